@@ -1,0 +1,40 @@
+"""Expected errors. Each message is one line that names the cause and the next step."""
+
+import errno
+
+_NEXT_STEP = {
+    errno.ENOSPC: "Free some disk space and try again.",
+    errno.EDQUOT: "Free some disk space and try again.",
+    errno.EACCES: "Make it accessible and writable, or choose another place.",
+    errno.EPERM: "Make it accessible and writable, or choose another place.",
+    errno.EROFS: "Remount it writable, or choose another place.",
+}
+
+
+class ElroyError(Exception):
+    """Something that the user can put right."""
+
+
+class ConflictError(ElroyError):
+    """A file changed between being read and being written."""
+
+
+class ModelError(ElroyError):
+    """A model could not be loaded or did not answer."""
+
+
+class RefusedError(ModelError):
+    """A provider rejected the shape of a request."""
+
+
+class OverflowedError(ModelError):
+    """A request did not fit in the model's window."""
+
+
+def explain(error: Exception) -> str:
+    """The one line to show for an expected error, ours or the operating system's."""
+    if isinstance(error, OSError):
+        place = f"{error.filename}: " if error.filename else ""
+        step = _NEXT_STEP.get(error.errno or 0, "Check it and try again.")
+        return f"{place}{error.strerror or error}. {step}"
+    return " ".join(str(error).split("\n"))

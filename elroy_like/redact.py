@@ -1,0 +1,29 @@
+"""Keeping API keys and card numbers out of logs, requests and messages."""
+
+import os
+import re
+
+REDACTED = "[redacted]"
+_KEY = re.compile(
+    r"-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)"
+    r"|(?<![A-Za-z0-9])(?:(?:sk|pk|rk|xai|gsk|hf|r8|pplx|glpat|npm)[-_](?=[\w-]*[0-9A-Z])[\w-]{16,}"
+    r"|gh[pousr]_\w{20,}|github_pat_\w{20,}|xox[abeprs]-[\w-]{10,}|A[KS]IA[0-9A-Z]{16}|AIza[\w-]{30,}"
+    r"|eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]{10,})",
+    re.DOTALL | re.ASCII,
+)
+_CARD = re.compile(r"(?<![\d#.])(?:[2-6]\d{12,18}|[2-6]\d{3}(?:[ -]\d{4}){3}|3\d{3}[ -]\d{6}[ -]\d{4,5})(?!\d)")
+_KEY_VARIABLE = re.compile(r"(?:API_?KEY|_TOKEN|SECRET_ACCESS_KEY)$")
+
+
+def redact(text: str) -> str:
+    for name, value in os.environ.items():
+        # Local servers take placeholders such as "anything", which are also ordinary words.
+        if len(value) >= 12 and _KEY_VARIABLE.search(name):
+            text = text.replace(value, REDACTED)
+    text = _KEY.sub(REDACTED, text)
+    return _CARD.sub(lambda match: REDACTED if _passes_luhn(match[0]) else match[0], text)
+
+
+def _passes_luhn(number: str) -> bool:
+    digits = [int(digit) for digit in reversed(number) if digit.isdigit()]
+    return (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0

@@ -1,0 +1,1 @@
+"""Notes and conversations on disk, what is visible, the write path and git."""

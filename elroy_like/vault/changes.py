@@ -1,0 +1,114 @@
+"""Plans: what an operation will do to files, made before anything is written."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date, datetime
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import webencodings
+
+from elroy_like import files, text
+from elroy_like.errors import ConflictError, ElroyError
+from elroy_like.vault import header, notes
+from elroy_like.vault.notes import Note
+
+
+@dataclass(frozen=True)
+class Edit:
+    path: str
+    content: bytes | None  # None removes the file
+    expected: str | None = None  # the digest that was read; None if the file must not exist yet
+
+
+@dataclass(frozen=True)
+class Change:
+    """One operation, and so one commit."""
+
+    operation: str
+    subject: str
+    edits: tuple[Edit, ...]
+    actor: str = "user"
+    run: str | None = None  # shared by the commits of a long operation, so that undo reverses them together
+    cites: tuple[str, ...] = ()  # paths of transcripts, which are committed first
+    trailers: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def message(self) -> str:
+        trailers = (("Operation", self.operation), ("Actor", self.actor), ("Run", self.run), *self.trailers)
+        lines = [f"Elroy-{name}: {text.shorten(value, 200)}" for name, value in trailers if value]
+        return "\n".join([text.shorten(self.subject, 100), "", *lines]) + "\n"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A note as it will be, and the edits that make it so."""
+
+    note: Note
+    edits: tuple[Edit, ...]
+
+
+def create(folder: str, body: str, at: date | datetime, fields: Mapping[str, Any] | None = None) -> Plan:
+    """A new note. Its name ends with part of its id, so that two machines never make the same one."""
+    all_fields = {"id": notes.new_id(), "created_at": at, **(fields or {})}
+    path = f"{folder}/{text.slug(all_fields.get('title') or body)}-{all_fields['id'][:4]}.md"
+    content = header.compose(all_fields, body.strip() + "\n").encode(errors="replace")
+    return _plan(path, content, at, Edit(path, content))
+
+
+def revise(
+    root: Path, note: Note, at: datetime, fields: Mapping[str, Any], body: str | None = None, folder: str | None = None
+) -> Plan:
+    """Change some fields (None removes one), and perhaps the body or the folder. All other lines stay as they are."""
+    if note.problem:
+        raise ElroyError(describe_problem(note.path, note.problem))
+    data = (root / note.path).read_bytes() if (root / note.path).is_file() else b""
+    if files.digest(data) != note.digest:
+        raise conflict(note.path)
+    path = note.path if folder is None else _free_path(root, note, folder)
+    # An id that comes from the path would be lost in a move.
+    changes = {**({"id": note.id} if path != note.path and note.get("id") != note.id else {}), **fields}
+    try:
+        new_body = None if body is None else body.strip() + "\n"
+        content = _encode_like(data, header.rewrite(notes.as_text(data), {**changes, "updated_at": at}, new_body))
+    except ValueError as error:
+        raise ElroyError(describe_problem(note.path, str(error))) from None
+    if path == note.path:
+        return _plan(path, content, note.modified, Edit(path, content, note.digest))
+    return _plan(path, content, note.modified, Edit(path, content), remove(note))
+
+
+def remove(note: Note) -> Edit:
+    return Edit(note.path, None, note.digest)
+
+
+def conflict(path: str) -> ConflictError:
+    return ConflictError(f"{path} was changed meanwhile, so it was left as it is. Try again.")
+
+
+def describe_problem(path: str, problem: str) -> str:
+    step = f"Fix it with: elroy-like edit {shlex.quote(path)}" if path.lower().endswith(".md") else "Fix or remove it."
+    return f"{path}: {problem}. {step}"
+
+
+def _plan(path: str, content: bytes, day: date, *edits: Edit) -> Plan:
+    if len(content) > notes.MAX_NOTE_BYTES:
+        raise ElroyError(f"A note can hold {notes.MAX_NOTE_BYTES // 10**6} MB at most. Split the text.")
+    return Plan(notes.parse(path, content, date(day.year, day.month, day.day)), edits)
+
+
+def _free_path(root: Path, note: Note, folder: str) -> str:
+    name = PurePosixPath(note.path)
+    path = f"{folder}/{name.name}"
+    taken = path != note.path and (root / path).exists()
+    return f"{folder}/{name.stem} {notes.new_id()[:4]}{name.suffix}" if taken else path
+
+
+def _encode_like(original: bytes, content: str) -> bytes:
+    """With the original's encoding, byte-order mark and line ends."""
+    old, encoding = webencodings.decode(original, "utf-8")
+    mark = webencodings.encode("\ufeff", encoding)
+    ending = "\r\n" if "\r\n" in old else "\r" if "\r" in old and "\n" not in old else "\n"
+    encoded = webencodings.encode(content.replace("\n", ending), encoding, "replace")
+    return (mark if original.startswith(mark) else b"") + encoded

@@ -1,0 +1,189 @@
+"""A note: one Markdown file that holds a memory, an agenda item or a document."""
+
+import re
+import secrets
+import unicodedata
+from dataclasses import dataclass
+from datetime import date, datetime
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import Any
+
+from elroy_like import dates, files, text
+from elroy_like.vault import header
+
+FOLDERS = {"memory": "memories", "agenda": "agenda", "document": "documents"}
+KINDS = {folder: kind for kind, folder in FOLDERS.items()}
+MAX_NOTE_BYTES = 20_000_000
+DATE_FIELDS = ("created_at", "updated_at", "expires", "valid_until")
+AGENDA_DATE_FIELDS = ("due", "done_through", "snoozed_until")
+# Fields that keep the books. Any other field is part of what a note says, and is searchable.
+BOOKKEEPING = frozenset(
+    (
+        *DATE_FIELDS,
+        *AGENDA_DATE_FIELDS,
+        *("id", "title", "type", "priority", "origin", "confidence", "status", "sources", "quote", "cues"),
+        *("superseded_by", "supersedes", "merged_into", "merged_from", "archived_because", "conflicts_with"),
+        *("review_because", "timezone", "repeat", "except", "uid", "rests_on", "source", "source_id", "source_hash"),
+    )
+)
+_ID_CHARACTERS = "abcdefghjkmnpqrstuvwxyz23456789"
+_HEADING = re.compile(r"^```.*?^```|^#{1,6}[ \t]+([^\n]*\S)", re.MULTILINE | re.DOTALL)
+_WIKILINK = re.compile(r"(?<!!)\[\[([^\[\]|#\n]+)[^\[\]\n]*\]\]")
+
+
+@dataclass(frozen=True)
+class Note:
+    id: str
+    path: str  # relative to the vault
+    fields: dict[str, Any]  # every scalar is a string
+    body: str
+    digest: str  # of the file as it was read
+    modified: date  # stands in for a missing date
+    problem: str | None = None
+
+    @property
+    def kind(self) -> str:
+        return KINDS[self.path.split("/")[0]]
+
+    def get(self, key: str) -> str:
+        """A field that should hold one value, or an empty string."""
+        value = self.fields.get(key)
+        if isinstance(value, list) and len(value) == 1:
+            value = value[0]
+        return value.strip() if isinstance(value, str) and value not in ("null", "~") else ""
+
+    def get_list(self, key: str) -> list[str]:
+        value = self.fields.get(key)
+        values = value if isinstance(value, list) else self.get(key).split(",")
+        # Unquoted, [[Ana]] is a list within a list.
+        values = [inner for item in values for inner in (item if isinstance(item, list) else [item])]
+        return [item.strip() for item in values if isinstance(item, str) and item.strip()]
+
+    def get_date(self, key: str) -> date | datetime | None:
+        try:
+            return dates.parse(value) if (value := self.get(key)) else None
+        except ValueError:
+            return None
+
+    def get_day(self, key: str) -> date | None:
+        return dates.day_of(moment) if (moment := self.get_date(key)) else None
+
+    @cached_property
+    def name(self) -> str:
+        """The title that someone gave it, if any. A file name that we made up goes stale when the body is edited."""
+        if title := self.get("title"):
+            return title
+        if heading := next((match[1] for match in _HEADING.finditer(self.body) if match[1]), None):
+            return heading
+        stem = unicodedata.normalize("NFC", PurePosixPath(self.path).stem)
+        return "" if self.get("id") and stem.endswith(f"-{self.get('id')[:4]}") else stem
+
+    @property
+    def title(self) -> str:
+        return self.name or text.shorten(self.body.split("\n", 1)[0], 100)
+
+    @cached_property
+    def day(self) -> date:
+        return self.get_day("created_at") or self.get_day("created") or self.get_day("date") or self.modified
+
+    @cached_property
+    def status(self) -> str:
+        """As the file has it. A status that we do not know never hides a note."""
+        stated = self.get("status").lower()
+        if self.kind == "agenda":
+            closed = {"done": "done", "completed": "done", "cancelled": "cancelled", "canceled": "cancelled"}
+            return closed.get(stated, "damaged" if self.problem else "open")
+        if stated in ("pending", "superseded", "archived"):
+            return stated
+        if self.get("superseded_by") and stated != "active":
+            return "superseded"
+        return "archived" if self.path.startswith("memories/archive/") else "active"
+
+    def status_on(self, today: date) -> str:
+        """A note holds through the day on which it expires."""
+        expires = self.get_day("expires")
+        return "expired" if self.status == "active" and expires and expires < today else self.status
+
+    @property
+    def priority(self) -> str:
+        return stated if (stated := self.get("priority").lower()) in ("high", "low") else "medium"
+
+    @property
+    def origin(self) -> str:
+        stated = "external" if self.kind == "document" else self.get("origin").lower()
+        return stated if stated in ("inferred", "external") else "user"
+
+    @property
+    def confidence(self) -> float:
+        value = self.get("confidence").replace(",", ".")
+        return float(value) if re.fullmatch(r"0?\.\d+|0", value) else 1.0
+
+    @property
+    def entities(self) -> list[str]:
+        named = self.get_list("entities") + self.get_list("related_entities")
+        linked = _WIKILINK.findall(" ".join([self.body, *(str(value) for value in self.details.values())]))
+        return list(dict.fromkeys(name.strip("[] ").split("|")[0] for name in named + linked))
+
+    @cached_property
+    def details(self) -> dict[str, str]:
+        """Tags, entities and the user's own fields, as text."""
+        values = {key: ", ".join(self.get_list(key)) for key in self.fields if key not in BOOKKEEPING}
+        return {key: value for key, value in values.items() if value}
+
+    @cached_property
+    def body_hash(self) -> str:
+        return body_hash(self.body)
+
+    @property
+    def ref(self) -> str:
+        """This note as it reads now: what a conversation's marks point to."""
+        return f"{self.id}@{self.body_hash}"
+
+
+def body_hash(body: str) -> str:
+    """Blind to spacing, so that an editor's reflow is no change."""
+    return files.digest(unicodedata.normalize("NFC", " ".join(body.split())))[:12]
+
+
+def new_id() -> str:
+    return secrets.choice(_ID_CHARACTERS[:23]) + "".join(secrets.choice(_ID_CHARACTERS) for _ in range(7))
+
+
+def id_from_path(path: str) -> str:
+    """For a note that has no id, or whose id an original holds."""
+    return "p" + files.digest(unicodedata.normalize("NFC", path))[:9]
+
+
+def as_text(data: bytes) -> str:
+    return files.decode(data).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def parse(path: str, data: bytes, modified: date) -> Note:
+    """Never fails: what is wrong with the file becomes the note's `problem`."""
+    content = as_text(data)
+    parts = header.split(content)
+    own_id = parts.fields.get("id")
+    usable = isinstance(own_id, str) and re.fullmatch(r"[^\s#@]{1,80}", own_id)
+    note_id = str(own_id) if usable else id_from_path(path)
+    problem = _encoding_problem(data, content) or parts.problem or _date_problem(path, parts)
+    return Note(note_id, path, parts.fields, parts.body.strip(), files.digest(data), modified, problem)
+
+
+def _encoding_problem(data: bytes, content: str) -> str | None:
+    unreadable = re.search("\0" if "\ufffd".encode() in data else "[\0\ufffd]", content)
+    if not unreadable:
+        return None
+    line = content.count("\n", 0, unreadable.start()) + 1
+    return f"line {line}: the file is not saved as UTF-8, so some letters cannot be read"
+
+
+def _date_problem(path: str, parts: header.Parts) -> str | None:
+    for key in DATE_FIELDS + (AGENDA_DATE_FIELDS if path.startswith("agenda/") else ()):
+        value = parts.fields.get(key)
+        if isinstance(value, str) and value not in ("", "null", "~"):
+            try:
+                dates.parse(value)
+            except ValueError as error:
+                return f"line {parts.line_of(key)}: {text.shorten(str(error), 120)}"
+    return None

@@ -1,0 +1,152 @@
+"""The vault's folder: making it, listing its files, and its locks."""
+
+import os
+import re
+import tempfile
+import time
+import tomllib
+from collections.abc import Iterator
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+
+from filelock import FileLock
+
+from elroy_like import files
+from elroy_like.errors import ElroyError
+from elroy_like.vault import notes
+from elroy_like.vault.changes import Change
+from elroy_like.vault.git import Git
+from elroy_like.vault.notes import Note
+
+FORMAT = 1
+FORGOTTEN = "forgotten.jsonl"
+SUFFIXES = {**dict.fromkeys(notes.KINDS, ".md"), "conversations": ".jsonl"}
+_GIT_FILES = {
+    ".gitignore": [".elroy/", ".*.elroy-tmp"],
+    ".gitattributes": ["conversations/** -diff merge=union", f"{FORGOTTEN} merge=union"],
+}
+_CLOCK_TICK_NS = 20_000_000
+
+
+class Vault:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.git = Git(root)
+        self._locks: dict[str, FileLock] = {}
+        self._scratch: tempfile.TemporaryDirectory[str] | None = None
+
+    @cached_property
+    def state(self) -> Path:
+        """`.elroy/`. A read-only vault can still be read and searched, with its index in a temporary folder."""
+        state = self.root / ".elroy"
+        if os.access(state if state.exists() else self.root, os.W_OK):
+            return state
+        self._scratch = tempfile.TemporaryDirectory(prefix="elroy-like-")
+        return Path(self._scratch.name)
+
+    def close(self) -> None:
+        if self._scratch:
+            self._scratch.cleanup()
+
+    def lock(self, name: str = "write") -> FileLock:
+        """Between processes and threads, and re-entrant. Whoever needs both takes `write` before `index`."""
+        path = self.state / "locks" / f"{name}.lock"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return self._locks.get(name) or self._locks.setdefault(name, FileLock(path, poll_interval=0.01))
+
+    def open(self) -> bool:
+        """Make the vault if it is not there, leaving any notes as they are. Says whether it was made."""
+        if (self.root / "elroy.toml").exists():
+            self.read_manifest()
+            if (self.git.folder / "HEAD").exists() or not os.access(self.root, os.W_OK):
+                return False
+        if self.root.is_file():
+            raise ElroyError(f"{self.root} is a file, and a vault is a folder. Choose another place with --vault.")
+        self.git.require()
+        self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with self.lock():
+            self._create()
+        return True
+
+    def _create(self) -> None:
+        if not (self.git.folder / "HEAD").exists():
+            self.git.run("init", "--quiet", "--initial-branch=main", "--template=")
+            self.git.run("config", "--unset", "core.worktree", check=False)  # it would break a moved vault
+        self.root.chmod(0o700)
+        for folder in ("memories", "agenda"):
+            (self.root / folder).mkdir(exist_ok=True)
+        for name, lines in _GIT_FILES.items():
+            old = (self.root / name).read_bytes() if (self.root / name).exists() else b""
+            missing = [line.encode() for line in lines if line.encode() not in old.splitlines()]
+            if missing:
+                files.write_atomically(self.root / name, b"\n".join([*old.splitlines(), *missing, b""]))
+        if not (self.root / "elroy.toml").exists():
+            files.write_atomically(self.root / "elroy.toml", f"format = {FORMAT}\n".encode())
+        if not self.git.busy():
+            self.git.commit(["elroy.toml", *_GIT_FILES], Change("init", "Create the vault", ()).message)
+
+    def read_manifest(self) -> dict[str, object]:
+        path = self.root / "elroy.toml"
+        try:
+            manifest = tomllib.loads(files.decode(path.read_bytes()))
+            found = int(manifest.get("format", FORMAT))
+        except (ValueError, TypeError) as error:
+            raise ElroyError(f"{path}: {error}. Restore it with: git checkout -- elroy.toml") from None
+        if found > FORMAT:
+            raise ElroyError(f"{self.root} has format {found}, and this release reads {FORMAT}. Upgrade elroy-like.")
+        return manifest
+
+    def locate(self, path: str) -> Path:
+        """Where a relative path is on disk. No path or link leads out of the vault, or into git's own files."""
+        place = (self.root / path).resolve()
+        if not place.is_relative_to(self.root) or ".git" in (part.lower() for part in Path(path).parts):
+            raise ElroyError(f"{path} leads outside the vault. Move the file itself into {self.root}.")
+        return place
+
+    def scan(self) -> dict[str, str]:
+        """Each note and transcript, with a stamp that changes when the file does. A link's stamp is `link`."""
+        recent = time.time_ns() - _CLOCK_TICK_NS
+        stamps = {}
+        for folder, suffix in SUFFIXES.items():
+            for path, entry in self._walk(folder, suffix):
+                try:
+                    stat = entry.stat(follow_symlinks=False)
+                except OSError:
+                    continue
+                # A second write within the file system's tick would leave the stamp alone, so a file that new gets
+                # an empty stamp, and is read again next time.
+                tick = 0 if stat.st_ctime_ns % 10**9 else 2 * 10**9
+                unsettled = 0 < stat.st_ctime_ns + tick - recent < 10**10
+                stamp = "" if unsettled else f"{stat.st_mtime_ns} {stat.st_ctime_ns} {stat.st_size}"
+                stamps[path] = "link" if entry.is_symlink() else stamp
+        return stamps
+
+    def _walk(self, folder: str, suffix: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
+        try:
+            with os.scandir(f"{self.root}/{folder}") as listing:
+                entries = list(listing)
+        except (FileNotFoundError, NotADirectoryError, PermissionError):
+            return
+        for entry in entries:
+            if entry.name.startswith("."):  # editors' swap and lock files, and our own temporary ones
+                continue
+            if entry.is_dir(follow_symlinks=False):
+                yield from self._walk(f"{folder}/{entry.name}", suffix)
+            elif entry.is_symlink() or (entry.name.lower().endswith(suffix) and entry.is_file()):
+                yield f"{folder}/{entry.name}", entry
+
+    def read_note(self, path: str) -> Note:
+        """From disk. A copy reads with its original's id here; the catalogue tells the two apart."""
+        with open(f"{self.root}/{path}", "rb") as file:
+            stat = os.fstat(file.fileno())
+            if stat.st_size > notes.MAX_NOTE_BYTES:
+                raise ElroyError(f"it is over {notes.MAX_NOTE_BYTES // 10**6} MB, so it is not read")
+            return notes.parse(path, file.read(), date.fromtimestamp(stat.st_mtime))
+
+    def outside_notes(self) -> list[Path]:
+        """Markdown files that lie in none of our folders, and so are not read."""
+        ours = {*SUFFIXES, "persona.md"}
+        tops = [top for top in self.root.iterdir() if top.name not in ours and not top.name.startswith(".")]
+        found = [path for top in tops for path in (top, *top.rglob("*"))]
+        return [path for path in found if re.fullmatch(r"[^.].*\.md", path.name, re.IGNORECASE) and path.is_file()]

@@ -1,0 +1,66 @@
+"""What is visible. The index, the context and learning all take their answer from `hidden`."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence, Set
+
+from elroy_like import files
+from elroy_like.vault.notes import Note
+from elroy_like.vault.vault import FORGOTTEN, Vault
+
+# Archiving for one of these reasons is housekeeping: it does not say that the fact was wrong.
+_HOUSEKEEPING = ("expired", "unused", "rejected")
+
+
+def read_forgotten(vault: Vault) -> frozenset[str]:
+    """The ids of forgotten notes, messages, conversations and imported sources."""
+    path = vault.root / FORGOTTEN
+    ids = set()
+    for line in files.decode(path.read_bytes()).split("\n") if path.exists() else []:
+        try:
+            ids.add(str(json.loads(line)["id"]))
+        except (ValueError, TypeError, KeyError):
+            continue
+    return frozenset(ids)
+
+
+def is_forgotten(item_id: str, forgotten: Set[str]) -> bool:
+    return item_id in forgotten or item_id.rpartition("#")[0] in forgotten
+
+
+def hidden(
+    marks: Iterable[tuple[str, str]], notes_with_hash: Callable[[str], Sequence[Note]], forgotten: Set[str]
+) -> set[str]:
+    """The ids not to serve: what was forgotten, and messages that rest on a note or message that no longer stands.
+
+    `marks` pairs a message's id with a note's ref or another message's id. A forgotten conversation is here by its
+    own id; `is_forgotten` extends that to its messages.
+    """
+    resting_on = defaultdict(list)
+    for message, target in marks:
+        resting_on[target].append(message)
+    fallen = [
+        target
+        for target in resting_on
+        if (is_forgotten(target, forgotten) if "#" in target else not _stands(target, notes_with_hash, forgotten, ()))
+    ]
+    result = set(forgotten)
+    while fallen:
+        for message in resting_on.pop(fallen.pop(), []):
+            result.add(message)
+            fallen.append(message)
+    return result
+
+
+def _stands(
+    ref: str, notes_with_hash: Callable[[str], Sequence[Note]], forgotten: Set[str], through: tuple[str, ...]
+) -> bool:
+    """Whether some note still says this. Any note with that body will do: one without an id loses it in a rename."""
+    for note in notes_with_hash(ref.rpartition("@")[2]):
+        if note.id in forgotten or note.id in through or note.status == "superseded":
+            continue
+        if note.status != "archived" or note.get("archived_because") in _HOUSEKEEPING:
+            return True
+        if (merged := note.get("merged_into")) and _stands(merged, notes_with_hash, forgotten, (*through, note.id)):
+            return True
+    return False

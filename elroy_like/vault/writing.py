@@ -1,0 +1,150 @@
+"""The one write path: lock, check, write, commit."""
+
+import json
+import os
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from elroy_like import files, text
+from elroy_like.vault import changes, notes
+from elroy_like.vault.changes import Change
+from elroy_like.vault.git import GitError
+from elroy_like.vault.vault import FORGOTTEN, Vault
+
+
+@dataclass(frozen=True)
+class Receipt:
+    subject: str
+    paths: tuple[str, ...]
+    commit: str | None
+    deferred: str | None = None  # why the files are saved but not committed yet
+
+
+def apply(vault: Vault, change: Change) -> Receipt:
+    """Apply a change as one commit. Raises ConflictError, with nothing written, if a file is not as it was read."""
+    paths = tuple(edit.path for edit in change.edits)
+    with vault.lock():
+        _check(vault, change)
+        existing = [edit.path for edit in change.edits if edit.expected]
+        deferred = _prepare(vault, existing, change.cites)
+        _check(vault, change)  # git took time, and an editor takes no lock
+        entry = _note_down(vault, change)
+        _write(vault, change, entry)
+        commit = None
+        if not deferred:
+            try:
+                commit = vault.git.commit(paths, change.message)
+                entry.unlink(missing_ok=True)
+            except GitError as error:
+                deferred = str(error)
+    return Receipt(text.shorten(change.subject, 100), paths, commit, deferred)
+
+
+def record_edits(vault: Vault, paths: Sequence[str] | None = None) -> Receipt | None:
+    """Commit the user's own edits, as theirs: to these files, or to every note."""
+    with vault.lock():
+        if vault.git.busy():
+            return None
+        commit_deferred(vault)
+        return _commit_edits(vault, _uncommitted(vault, *notes.KINDS, "persona.md") if paths is None else paths)
+
+
+def record_transcripts(vault: Vault, paths: Sequence[str] | None = None) -> None:
+    """Commit these transcripts, or all. What git cannot take now goes with a later call."""
+    with vault.lock(), suppress(GitError):
+        if not vault.git.busy():
+            commit_deferred(vault)
+            _commit_transcripts(vault, _uncommitted(vault, "conversations") if paths is None else paths)
+
+
+def commit_deferred(vault: Vault) -> None:
+    """Make the commits that git was too busy for, or that a kill cut off. The caller holds the lock."""
+    entries = sorted((vault.state / "uncommitted").glob("*.json"))
+    planned = [json.loads(entry.read_bytes()) for entry in entries]
+    written = {(path, digest) for plan in planned for path, digest in plan["files"].items()}
+    for entry, plan in zip(entries, planned, strict=True):
+        # What the user has changed since then is theirs to commit.
+        ours = [path for path in plan["files"] if (path, _digest(vault.root / path)) in written]
+        if ours:
+            vault.git.commit(ours, plan["message"])
+        entry.unlink()
+
+
+def _check(vault: Vault, change: Change) -> None:
+    for edit in change.edits:
+        if _digest(vault.locate(edit.path)) != edit.expected:
+            raise changes.conflict(edit.path)
+
+
+def _prepare(vault: Vault, existing: Sequence[str], transcripts: Sequence[str]) -> str | None:
+    """Commit what must come before a change. Returns the reason, if git cannot commit now."""
+    vault.git.require()
+    if busy := vault.git.busy():
+        return busy
+    try:
+        commit_deferred(vault)
+        _commit_transcripts(vault, [*transcripts, *(path for path in existing if path.startswith("conversations/"))])
+        _commit_edits(vault, existing)
+    except GitError as error:
+        return str(error)
+    return None
+
+
+def _note_down(vault: Vault, change: Change) -> Path:
+    """Keep the commit's message until the commit is made."""
+    digests = {edit.path: None if edit.content is None else files.digest(edit.content) for edit in change.edits}
+    entry = vault.state / "uncommitted" / f"{time.time_ns()}.json"
+    files.write_atomically(entry, json.dumps({"message": change.message, "files": digests}).encode())
+    return entry
+
+
+def _write(vault: Vault, change: Change, entry: Path) -> None:
+    """Additions before removals, so that a kill can leave a note twice but never lose it."""
+    originals: dict[Path, bytes | None] = {}
+    try:
+        for edit in sorted(change.edits, key=lambda edit: (edit.content is None, edit.expected is not None)):
+            place = vault.root / edit.path
+            original = place.read_bytes() if edit.expected else None
+            _put(place, edit.content)
+            originals[place] = original
+    except OSError:
+        with suppress(OSError):
+            for place, original in reversed(originals.items()):
+                _put(place, original)
+            entry.unlink()
+        raise
+
+
+def _put(place: Path, content: bytes | None) -> None:
+    if content is None:
+        place.unlink(missing_ok=True)
+    else:
+        files.write_atomically(place, content)
+
+
+def _digest(place: Path) -> str | None:
+    return files.digest(place.read_bytes()) if place.exists() else None
+
+
+def _uncommitted(vault: Vault, *places: str) -> list[str]:
+    status = vault.git.paths("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--", *places)
+    paths = [line[3:] for line in status]
+    return [path for path in paths if path.lower().endswith((".md", ".jsonl")) and "/." not in path]
+
+
+def _commit_edits(vault: Vault, paths: Sequence[str]) -> Receipt | None:
+    if not paths:
+        return None
+    what = os.path.basename(paths[0]) if len(paths) == 1 and paths[0] != FORGOTTEN else "notes"
+    change = Change("edit", f"Edit {what} by hand", ())
+    commit = vault.git.commit(paths, change.message, as_user=True)
+    return Receipt(change.subject, tuple(paths), commit) if commit else None
+
+
+def _commit_transcripts(vault: Vault, paths: Sequence[str]) -> None:
+    if paths:
+        what = f"conversation {Path(paths[0]).stem}" if len(set(paths)) == 1 else "conversations"
+        vault.git.commit(paths, Change("log", f"Log {what}", (), actor="chat").message)

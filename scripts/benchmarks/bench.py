@@ -1,0 +1,87 @@
+"""What the benchmarks share: a scratch home, generated notes, and timing a command."""
+
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from elroy_like import config, environment
+
+COMMAND = [sys.executable, "-P", "-m", "elroy_like"]
+_PEOPLE = "Ana Tomas Ines Mika Oona Bea Ravi Noor Lena Joost Priya Emeka Sofia Hugo Yuki Dara"
+_VERBS = "bought repaired borrowed painted sold recommended lost found ordered returned cleaned measured"
+_COLOURS = "red old tiny wooden spare striped heavy cheap antique folding green electric"
+_THINGS = "kayak kettle violin ladder bicycle lamp tent camera sofa guitar drill teapot rug printer clock scarf"
+_PLACES = "Leeds Porto Ghent Oslo Turin Kyoto Lyon Cork Graz Bergen Quito Accra"
+_REASONS = (
+    "before the wedding",
+    "because the last one broke",
+    "as a birthday present",
+    "after the flood in the cellar",
+    "for the school fair",
+    "on the way to the airport",
+    "while the shop had a sale",
+)
+
+
+@contextmanager
+def scratch_home() -> Iterator[Path]:
+    """No settings or vault of the user's are read or written. Only the model cache is shared."""
+    environment.prepare()
+    before = dict(os.environ)
+    with tempfile.TemporaryDirectory(prefix="elroy-like-benchmark-") as folder:
+        os.environ.setdefault("XDG_CACHE_HOME", str(config.cache_path().parent))
+        os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
+        for name in [name for name in os.environ if name.startswith(("ELROY_LIKE_", "PYTHONDONTWRITEBYTECODE"))]:
+            del os.environ[name]
+        os.environ.update(HOME=folder, XDG_CONFIG_HOME=f"{folder}/.config")
+        try:
+            yield Path(folder).resolve()
+        finally:
+            os.environ.clear()
+            os.environ.update(before)
+
+
+def sentences(count: int, seed: int = 0) -> list[str]:
+    """Distinct fictional facts."""
+    chance = random.Random(seed)
+    found: dict[str, None] = {}
+    while len(found) < count:
+        who, did, kind, thing, place = (chance.choice(w.split()) for w in (_PEOPLE, _VERBS, _COLOURS, _THINGS, _PLACES))
+        found[f"{who} {did} the {kind} {thing} in {place} {chance.choice(_REASONS)}."] = None
+    return list(found)
+
+
+def write_notes(vault: Path, texts: Sequence[str], prefix: str = "n") -> None:
+    (vault / "memories").mkdir(parents=True, exist_ok=True)
+    for number, body in enumerate(texts):
+        key = f"{prefix}{number:06}"
+        (vault / "memories" / f"note-{key}.md").write_text(f"---\nid: {key}\ncreated_at: 2026-01-05\n---\n{body}\n")
+
+
+def run(command: Sequence[str]) -> tuple[float, float]:
+    """Seconds and peak megabytes. It fails if the command does."""
+    started = time.perf_counter()
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"Failed: {' '.join(command)}")
+    return time.perf_counter() - started, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def median_run(command: Sequence[str], times: int = 5) -> tuple[float, float]:
+    """After one run that is not counted."""
+    seconds, megabytes = zip(*[run(command) for _ in range(times + 1)][1:], strict=True)
+    return statistics.median(seconds), max(megabytes)
+
+
+def timed(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
