@@ -1,0 +1,43 @@
+"""A hit: a note or a message, in the one shape that searches and lists give."""
+
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any
+
+from elroy_like import dates, text
+from elroy_like.vault.notes import Note
+from elroy_like.vault.transcripts import Message
+
+KINDS = ("memory", "agenda", "document", "message")
+
+
+@dataclass(frozen=True)
+class Hit:
+    id: str
+    kind: str
+    title: str
+    text: str
+    path: str
+    date: str | None
+    status: str
+    score: float = 0.0
+    speaker: str | None = None  # of a message: a name, `user` or `assistant`
+    section: str | None = None  # of a long text: the heading or page of the passage that matched
+    _passage: int = field(default=0, repr=False)
+    _signals: dict[str, float] = field(default_factory=dict, repr=False, compare=False)
+    _measures: dict[str, float] = field(default_factory=dict, repr=False, compare=False)
+
+    def as_dict(self, scored: bool = True) -> dict[str, Any]:
+        """The hit as `--json` prints it."""
+        always = ("id", "kind", "title", "text", "path", "date", "status", *(["score"] if scored else []))
+        return {name: getattr(self, name) for name in always} | {
+            name: value for name in ("speaker", "section") if (value := getattr(self, name))
+        }
+
+
+def hit_of(item: Note | Message, today: date) -> Hit:
+    if isinstance(item, Note):
+        return Hit(item.id, item.kind, item.title, item.body, item.path, item.day.isoformat(), item.status_on(today))
+    day = dates.day_of(item.at).isoformat() if item.at else None
+    title = text.shorten(item.text, 100)
+    return Hit(item.id, "message", title, item.text, item.path, day, "active", speaker=item.speaker or item.role)

@@ -1,0 +1,69 @@
+"""Cutting a note or a message into the passages that are embedded and matched."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from elroy_like import text
+from elroy_like.vault.notes import Note
+from elroy_like.vault.transcripts import Message
+
+PASSAGE_TOKENS = 200  # the default embedder reads 256
+CUES = -1  # the number of the passage that holds a note's cues
+_HEADING = re.compile(r"#{1,6}[ \t]+(.*\S)")
+
+
+@dataclass(frozen=True)
+class Passage:
+    number: int
+    section: str  # the heading that it stands under
+    text: str  # as it is shown
+    searched: str  # with its title, speaker or tags
+
+
+def passages(item: Note | Message) -> list[Passage]:
+    if isinstance(item, Message):
+        speaker = f"{item.speaker}: " if item.speaker else ""
+        return [Passage(number, "", part, speaker + part) for number, (_, part) in enumerate(cut(item.text))]
+    details = "\n".join(f"{key}: {value}" for key, value in item.details.items())
+    result = []
+    for number, (section, part) in enumerate(cut(item.body)):
+        labels = [label for label in dict.fromkeys((item.name, section)) if label and label not in part]
+        extra = [text.clip_tokens(details, PASSAGE_TOKENS)] if details and number == 0 else []
+        result.append(Passage(number, section, part or details, "\n".join([*labels, part, *extra]).strip()))
+    # Cues get a vector of their own: mixed into the note's, they would blur both.
+    if cues := item.get_list("cues"):
+        result.append(Passage(CUES, "", result[0].text, ", ".join(cues)))
+    return result
+
+
+def cut(body: str) -> list[tuple[str, str]]:
+    """(heading, text) pairs: at least one, each within the limit, broken at headings, lines or sentences."""
+    if len(body) < 4 * PASSAGE_TOKENS * 2 and text.count_tokens(body) <= PASSAGE_TOKENS:
+        return [(heading[1] if (heading := _HEADING.match(body)) else "", body)]
+    parts: list[tuple[str, str]] = []
+    section, current, size, fenced, only_headings = "", "", 0, False, True
+    for piece, tokens in _pieces(body):
+        fenced ^= piece.startswith("```")
+        heading = None if fenced else _HEADING.match(piece)
+        if current.strip() and (size + tokens > PASSAGE_TOKENS or (heading and not only_headings)):
+            parts.append((section, current.strip()))
+            current, size, only_headings = "", 0, True
+        if heading:
+            section = heading[1]
+        elif piece.strip():
+            only_headings = False
+        current, size = current + piece, size + tokens
+    return [*parts, (section, current.strip())] if current.strip() or not parts else parts
+
+
+def _pieces(body: str) -> Iterator[tuple[str, int]]:
+    for line in body.splitlines(keepends=True):
+        if (tokens := text.count_tokens(line)) <= PASSAGE_TOKENS // 2:
+            yield line, tokens
+            continue
+        for sentence in text.sentences(line):
+            width = PASSAGE_TOKENS // 2 if text.is_unspaced(sentence) else PASSAGE_TOKENS * 2
+            for piece in re.findall(rf"\S.{{0,{width}}}(?:\s|$)|.{{1,{width}}}", sentence + " "):
+                yield piece, text.count_tokens(piece)
+        yield "\n", 0

@@ -1,0 +1,53 @@
+"""What is asked of the index, and which notes and messages may answer it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+
+from elroy_like import text
+from elroy_like.index import periods
+from elroy_like.index.hits import KINDS
+
+_MAX_TERMS = 48
+_ARCHIVED_BY_AGE = "json_extract(fields, '$.archived_because') = 'expired'"
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    today: date
+    kinds: Sequence[str] = KINDS
+    as_of: date | None = None
+    context: str = ""  # recent turns, for a follow-up that does not name its subject
+    without: frozenset[str] = frozenset()  # ids that are not wanted
+
+    @cached_property
+    def terms(self) -> list[str]:
+        return list(dict.fromkeys(text.terms(self.text)))[:_MAX_TERMS]
+
+    @cached_property
+    def context_terms(self) -> list[str]:
+        return [term for term in dict.fromkeys(text.terms(self.context)) if term not in self.terms][:_MAX_TERMS]
+
+    @cached_property
+    def period(self) -> periods.Period | None:
+        return periods.named_in(self.text, self.as_of or self.today)
+
+    @cached_property
+    def condition(self) -> str:
+        """SQL that admits a row of `items`. It holds only our own words and dates."""
+        kinds = ", ".join(f"'{kind}'" for kind in KINDS if kind in self.kinds)
+        wanted = f"+kind IN ({kinds}) AND NOT hidden"
+        current = f"(kind = 'agenda' OR status = 'active' AND coalesce(ends, '9') >= '{self.as_of or self.today}')"
+        if self.as_of:
+            return f"{wanted} AND coalesce(day, '') <= '{self.as_of}' AND ({current} OR {_held(self.as_of)})"
+        if self.period and self.period.last < self.today:
+            return f"{wanted} AND ({current} OR day <= '{self.period.last}' AND {_held(self.period.first)})"
+        return f"{wanted} AND {current}"
+
+
+def _held(day: date) -> str:
+    """A note that is no longer current, and still held on that day."""
+    expired = f"(status = 'active' OR status = 'archived' AND {_ARCHIVED_BY_AGE})"
+    return f"(status = 'superseded' AND ends > '{day}' OR {expired} AND ends >= '{day}')"

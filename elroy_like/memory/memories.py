@@ -1,0 +1,67 @@
+"""Making, changing and listing memories."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from elroy_like import text
+from elroy_like.errors import ElroyError
+from elroy_like.memory.workspace import Workspace
+from elroy_like.vault import changes
+from elroy_like.vault.changes import Change, Plan
+from elroy_like.vault.notes import Note
+from elroy_like.vault.writing import Receipt
+
+ARCHIVE = "memories/archive"
+
+
+@dataclass(frozen=True)
+class Saved:
+    note: Note
+    receipt: Receipt
+
+
+@dataclass(frozen=True)
+class Author:
+    """Who makes a change, and for a change made in a conversation, the path of its transcript."""
+
+    actor: str = "user"
+    transcript: str | None = None
+
+
+USER = Author()
+
+
+def save(space: Workspace, operation: str, verb: str, plan: Plan, by: Author = USER) -> Saved:
+    """Commit a plan for one note, under a subject such as `Remember: Ana keeps bees.`"""
+    cites = (by.transcript,) if by.transcript else ()
+    change = Change(operation, f"{verb}: {text.shorten(plan.note.title, 70)}", plan.edits, by.actor, cites=cites)
+    return Saved(plan.note, space.apply(change))
+
+
+def remember(space: Workspace, words: str, fields: Mapping[str, Any] | None = None, by: Author = USER) -> Saved:
+    """Store these words as they are."""
+    return save(space, "remember", "Remember", changes.create("memories", _said(words), space.now(), fields), by)
+
+
+def update(space: Workspace, note: Note, words: str | None, fields: Mapping[str, Any], by: Author = USER) -> Saved:
+    body = None if words is None else _said(words)
+    return save(space, "update", "Update", changes.revise(space.vault.root, note, space.now(), fields, body), by)
+
+
+def archive(space: Workspace, note: Note, by: Author = USER) -> Saved:
+    plan = changes.revise(space.vault.root, note, space.now(), {"status": "archived"}, folder=ARCHIVE)
+    return save(space, "archive", "Archive", plan, by)
+
+
+def live(space: Workspace) -> list[Note]:
+    """The memories that hold today."""
+    space.catalogue.refresh()
+    today = space.today()
+    return [note for note in space.catalogue.notes("memory", ["active"]) if note.status_on(today) == "active"]
+
+
+def _said(words: str) -> str:
+    if not words.strip():
+        raise ElroyError("There is nothing to remember. Give the words to keep.")
+    return words.replace("\r\n", "\n")

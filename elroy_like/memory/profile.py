@@ -1,0 +1,43 @@
+"""The profile: what the model should know in every conversation, whether or not a search would find it."""
+
+from dataclasses import dataclass
+
+from elroy_like import dates, text
+from elroy_like.memory.workspace import Workspace
+from elroy_like.vault.notes import Note
+
+_SHARE = 0.1  # of the context budget
+_MAX_TOKENS = 2000
+NOTE_TOKENS = 200
+
+
+@dataclass(frozen=True)
+class Profile:
+    notes: list[Note]  # newest first
+    left_out: list[Note]  # over the budget, and so found only by recall
+
+
+def choose(space: Workspace) -> Profile:
+    """High-priority memories and standing instructions. Where they do not all fit, the newest are kept."""
+    space.catalogue.refresh()
+    wanted = [note for note in space.catalogue.mentioning("high", "instruction") if belongs(space, note)]
+    wanted.sort(key=lambda note: (_written(space, note), note.id), reverse=True)
+    room = min(_MAX_TOKENS, int(space.models.context_tokens * _SHARE)) if wanted else 0
+    for position, note in enumerate(wanted):
+        room -= min(NOTE_TOKENS, text.count_tokens(note.body)) + 15
+        if room < 0 and position:
+            return Profile(wanted[:position], wanted[position:])
+    return Profile(wanted, [])
+
+
+def belongs(space: Workspace, note: Note) -> bool:
+    """Outside text never does."""
+    standing = note.priority == "high" or note.get("type").lower() == "instruction"
+    return (
+        standing and note.kind == "memory" and note.origin != "external" and note.status_on(space.today()) == "active"
+    )
+
+
+def _written(space: Workspace, note: Note) -> float:
+    moment = note.get_date("updated_at") or note.get_date("created_at") or note.day
+    return dates.instant(moment, space.settings.zone).timestamp()

@@ -1,0 +1,62 @@
+"""One open vault with its settings, index and models: what every operation works on."""
+
+import threading
+from datetime import date, datetime
+from typing import TYPE_CHECKING
+
+from elroy_like import dates, environment
+from elroy_like.config import Settings
+from elroy_like.index.catalogue import Catalogue
+from elroy_like.models.roster import Roster
+from elroy_like.report import Reporter
+from elroy_like.vault import writing
+from elroy_like.vault.changes import Change
+from elroy_like.vault.vault import Vault
+from elroy_like.vault.writing import Receipt
+
+if TYPE_CHECKING:
+    from elroy_like.index.vectors import VectorIndex
+
+
+class Workspace:
+    def __init__(self, settings: Settings, reporter: Reporter | None = None) -> None:
+        environment.prepare()
+        self.reporter = reporter or Reporter()
+        self.vault = Vault(settings.vault)
+        self.is_new = self.vault.open()
+        self.catalogue = Catalogue(self.vault, self.reporter)
+        self.models = Roster(settings, self.reporter, lambda: self.vault.state / "usage.jsonl")
+        self._vectors: VectorIndex | None = None
+        self._loading = threading.Lock()
+
+    @property
+    def settings(self) -> Settings:
+        return self.models.settings
+
+    @property
+    def vectors(self) -> "VectorIndex":
+        """Asking for it imports Chroma."""
+        with self._loading:
+            from elroy_like.index.vectors import VectorIndex
+
+            self._vectors = self._vectors or VectorIndex(self.vault, self.catalogue, self.models, self.reporter)
+            return self._vectors
+
+    def now(self) -> datetime:
+        return dates.now(self.settings.zone)
+
+    def today(self) -> date:
+        return self.now().date()
+
+    def apply(self, change: Change) -> Receipt:
+        receipt = writing.apply(self.vault, change)
+        if receipt.deferred:
+            self.reporter.notice(
+                f"Saved, but not committed yet: {receipt.deferred}. The commit follows with a later change."
+            )
+        return receipt
+
+    def close(self) -> None:
+        if self._vectors:
+            self._vectors.close()
+        self.vault.close()

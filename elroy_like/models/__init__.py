@@ -1,0 +1,1 @@
+"""The chat models and the encoders, each loaded on first use."""

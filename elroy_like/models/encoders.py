@@ -1,0 +1,72 @@
+"""The embedder and the reranker. They run from ONNX, or through sentence-transformers if the export failed."""
+
+import json
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from elroy_like.models import converting
+from elroy_like.models.sessions import open_session
+from elroy_like.report import Reporter
+
+RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+Vectors = NDArray[np.float32]
+Input = str | tuple[str, str]
+Encode = Callable[[Sequence[Input]], Vectors]
+_WORKERS = min(8, os.cpu_count() or 1)
+
+
+class Graph:
+    """An exported encoder. Each text runs alone: quantized in a batch, its vector would depend on its neighbours."""
+
+    def __init__(self, folder: Path) -> None:
+        self._session = open_session(folder / "model.onnx", threads=1)
+        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._names = [node.name for node in self._session.get_inputs()]
+
+    def __call__(self, inputs: Sequence[Input]) -> Vectors:
+        if len(inputs) == 1:
+            return np.stack([self._run(inputs[0])])
+        with ThreadPoolExecutor(_WORKERS) as pool:
+            return np.stack(list(pool.map(self._run, inputs)))
+
+    def _run(self, item: Input) -> Vectors:
+        tokens = self._tokenizer.encode(item) if isinstance(item, str) else self._tokenizer.encode(*item)
+        columns = {"input_ids": tokens.ids, "token_type_ids": tokens.type_ids, "attention_mask": tokens.attention_mask}
+        feed = {name: np.array([columns[name]], dtype=np.int64) for name in self._names}
+        return np.asarray(self._session.run(None, feed)[0][0], dtype=np.float32)
+
+
+class Embedder:
+    def __init__(self, name: str, reporter: Reporter) -> None:
+        full_name = name if "/" in name or Path(name).is_dir() else f"sentence-transformers/{name}"
+        self._encode, self._prefixes = _load(full_name, "embedder", reporter)
+
+    def embed(self, texts: Sequence[str], kind: str = "document") -> Vectors:
+        """Unit vectors. `kind` is `document` or `query`, which some models tell apart."""
+        vectors = self._encode([self._prefixes.get(kind, "") + text for text in texts])
+        return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9), dtype=np.float32)
+
+
+class Reranker:
+    def __init__(self, reporter: Reporter) -> None:
+        self._encode, _ = _load(RERANKER, "reranker", reporter)
+
+    def score(self, query: str, texts: Sequence[str]) -> list[float]:
+        """How well each text answers the query, as a logit. It knows English only."""
+        return [float(score) for score in self._encode([(query, text) for text in texts]).reshape(-1)]
+
+
+def _load(name: str, kind: str, reporter: Reporter) -> tuple[Encode, dict[str, str]]:
+    folder = converting.converted(name, "elroy_like.models.export", kind, reporter=reporter)
+    prefixes = json.loads((folder / "export.json").read_text())["prefixes"]
+    if (folder / "model.onnx").exists():
+        return Graph(folder), prefixes
+    from elroy_like.models import export, hub
+
+    return export.Original(hub.fetch(name, reporter), kind), prefixes

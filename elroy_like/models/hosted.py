@@ -1,0 +1,174 @@
+"""Any model that litellm reaches, hosted or behind `api_base`."""
+
+import json
+import logging
+import os
+import secrets
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any
+
+import litellm
+import openai
+
+from elroy_like import files, text
+from elroy_like.errors import ModelError, OverflowedError, RefusedError
+from elroy_like.models import providers
+from elroy_like.models.chat import DEFAULT_WINDOW, ChatMessage, Request, ToolCall, Usage, check_turn
+from elroy_like.redact import redact
+
+litellm.suppress_debug_info = True  # its banners go to stdout
+litellm.disable_hf_tokenizer_download = True
+logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
+warnings.filterwarnings("ignore", message="Pydantic serializer warnings")
+
+_FIRST_PAUSE_SECONDS = 0.5
+
+
+class HostedModel:
+    def __init__(self, name: str, api_base: str | None, window: int | None, record: Callable[[Usage], None]) -> None:
+        self.name = name
+        self._api_base = api_base
+        self._window = window
+        self._record = record
+        self._model, self._provider = _route(name, api_base)
+        # By call id: the request that a call answered, and the reasoning that some providers want back with it.
+        self._reasoning: dict[str, tuple[str, dict[str, Any]]] = {}
+
+    @cached_property
+    def _info(self) -> dict[str, Any]:
+        """From litellm's bundled table. Its `get_model_info` would call some servers, and raises for the unknown."""
+        bare = self._model.removeprefix(f"{self._provider}/")
+        return dict(litellm.model_cost.get(self._model) or litellm.model_cost.get(bare) or {})
+
+    @property
+    def window(self) -> int:
+        return int(self._info.get("max_input_tokens") or DEFAULT_WINDOW)
+
+    @property
+    def has_tools(self) -> bool:
+        return self._info.get("supports_function_calling") is not False
+
+    @property
+    def takes_synthetic_calls(self) -> bool:
+        return self.has_tools and providers.takes_synthetic_calls(self._model)
+
+    def complete(self, request: Request) -> str:
+        response = self._send(request, stream=False)
+        answer = str(response.choices[0].message.content or "") if response.choices else ""
+        self._account(request, getattr(response, "usage", None), answer)
+        return answer
+
+    def stream(self, request: Request) -> Iterator[str | ToolCall]:
+        chunks = []
+        response = self._send(request, stream=True)
+        try:
+            for chunk in response:
+                chunks.append(chunk)
+                if chunk.choices and (piece := chunk.choices[0].delta.content):
+                    yield piece
+            whole = litellm.stream_chunk_builder(chunks, messages=list(request.messages))
+        except Exception as error:  # a broken stream surfaces as whatever the transport raised
+            raise self._explain(error, request) from None
+        if not whole or not whole.choices:
+            return
+        message = whole.choices[0].message
+        self._account(request, getattr(whole, "usage", None), message.content or "")
+        reasoning = {key: value for key in ("reasoning_content", "thinking_blocks") if (value := message.get(key))}
+        for call in message.tool_calls or []:
+            call_id = call.id or secrets.token_hex(5)[:9]
+            if reasoning:
+                self._reasoning[call_id] = (_fingerprint(list(request.messages)), reasoning)
+            yield ToolCall(call_id, call.function.name or "", call.function.arguments or "{}")
+
+    def _send(self, request: Request, stream: bool) -> Any:
+        options: dict[str, Any] = {"tools": list(request.tools)} if request.tools else {}
+        if self._provider == "ollama_chat":  # it would silently cut long prompts
+            options["num_ctx"] = self._window or min(self.window, DEFAULT_WINDOW)
+        if self._api_base and self._provider == "openai" and not os.getenv("OPENAI_API_KEY"):
+            options["api_key"] = "none"  # local servers need no key, but the client insists on one
+        attempt = 0
+        while True:
+            check_turn()
+            try:
+                return litellm.completion(
+                    model=self._model,
+                    messages=providers.render(self._provider, self._model, self._with_reasoning(request)),
+                    api_base=self._api_base,
+                    stream=stream,
+                    max_tokens=self._output_limit(request),
+                    timeout=request.timeout,
+                    max_retries=0,
+                    **options,
+                )
+            except Exception as error:  # litellm lets some of its providers' errors through unwrapped
+                status = getattr(error, "status_code", 0) or 0
+                if attempt >= request.retries or not (status == 429 or status >= 500):
+                    raise self._explain(error, request) from None
+            time.sleep(_FIRST_PAUSE_SECONDS * 3**attempt)
+            attempt += 1
+
+    def _output_limit(self, request: Request) -> int:
+        """A model's hidden reasoning counts against the limit, and would use up a short one."""
+        wanted = request.max_tokens + (4096 if self._info.get("supports_reasoning") else 0)
+        return min(wanted, int(self._info.get("max_output_tokens") or wanted))
+
+    def _with_reasoning(self, request: Request) -> list[ChatMessage]:
+        """Reasoning is signed over all that came before it, so it is dropped once that is rewritten."""
+        messages = list(request.messages)
+        result = []
+        for position, message in enumerate(messages):
+            kept = self._reasoning.get(message["tool_calls"][0]["id"]) if message.get("tool_calls") else None
+            result.append({**message, **kept[1]} if kept and kept[0] == _fingerprint(messages[:position]) else message)
+        return result
+
+    def _account(self, request: Request, usage: Any, answer: str) -> None:
+        read = getattr(usage, "prompt_tokens", 0) or text.count_tokens(json.dumps(request.messages, ensure_ascii=False))
+        written = getattr(usage, "completion_tokens", 0) or text.count_tokens(answer)
+        prices = [self._info.get(f"{side}_cost_per_token") for side in ("input", "output")]
+        cost = None if self._api_base or None in prices else read * (prices[0] or 0) + written * (prices[1] or 0)
+        self._record(Usage(request.purpose, self.name, read, written, cost))
+
+    def _explain(self, error: Exception, request: Request) -> ModelError:
+        said = redact(str(error))
+        detail = text.shorten(said.partition("Exception - ")[2] or said, 160).rstrip(".")
+        status = getattr(error, "status_code", None)
+        place = redact(self._api_base or self._provider)
+        if isinstance(error, litellm.ContextWindowExceededError):
+            return OverflowedError(f"The request is too long for {self.name}. Lower context_tokens, or start anew.")
+        if status in (401, 403) or "api_key" in said.lower() or "api key" in said.lower():
+            variable = f"{self._provider.removesuffix('_chat').upper()}_API_KEY"
+            return ModelError(f"The key for {self.name} is missing or was refused. Set {variable} and try again.")
+        if isinstance(error, openai.APITimeoutError) or "timed out" in said.lower():
+            return ModelError(
+                f"{self.name} gave no answer in {request.timeout:g} s. Try again, or choose another model."
+            )
+        if status == 429:
+            return ModelError(f"{self.name} is over its rate limit or quota. Wait a little and try again.")
+        if status == 404:
+            return ModelError(f"{place} does not know {self.name}. Check chat_model and api_base: elroy-like config")
+        if status in (400, 422) or "support tools" in said:
+            return RefusedError(f"{self.name} refused the request ({detail}). Try /new, or another model.")
+        if "connection" in said.lower():
+            return ModelError(f"The connection to {self.name} at {place} failed. Check that it is up, and try again.")
+        return ModelError(f"{self.name} failed ({detail}). Try again in a moment.")
+
+
+def _route(name: str, api_base: str | None) -> tuple[str, str]:
+    """litellm's name for the model, and its provider."""
+    if name.startswith("ollama/"):  # that route has no chat template or tools
+        name = "ollama_chat/" + name.removeprefix("ollama/")
+    if name.partition("/")[0] in litellm.provider_list and "/" in name:
+        return name, name.partition("/")[0]
+    if api_base:
+        return f"openai/{name}", "openai"
+    try:
+        return name, litellm.get_llm_provider(name)[1]
+    except openai.APIError:
+        raise ModelError(f"{name} names no provider. Write it as provider/model, or set api_base.") from None
+
+
+def _fingerprint(messages: list[ChatMessage]) -> str:
+    return files.digest(json.dumps(messages))
