@@ -1,0 +1,1 @@
+"""The turn, its context window and the model's tools."""

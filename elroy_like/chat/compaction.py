@@ -1,0 +1,118 @@
+"""Replacing the older part of a conversation's context with a summary. The transcript itself stays whole."""
+
+import json
+from collections.abc import Sequence
+from datetime import timedelta
+
+from elroy_like import dates, text
+from elroy_like.chat import setup
+from elroy_like.chat.conversation import Conversation
+from elroy_like.chat.window import Exchange, Window, size
+from elroy_like.errors import ModelError
+from elroy_like.models import chat
+from elroy_like.vault.transcripts import Message
+
+_FULL = 0.8
+_FREED = 0.5
+_SUMMARY_SHARE = 0.06
+_SUMMARIES_SHARE = 0.18
+_STALE = timedelta(days=1)
+
+
+def is_due(conversation: Conversation) -> bool:
+    window = setup.window(conversation)
+    return bool(window.exchanges) and (_is_full(conversation, window) or bool(_stale(conversation, window)))
+
+
+def compact(conversation: Conversation, spare_last: bool = False, overflowed: bool = False) -> None:
+    """One batch, summarised once from its own messages. Older summaries drop out; they are never summarised again."""
+    space = conversation.space
+    window = setup.window(conversation)
+    budget = space.models.context_tokens
+    exchanges = window.exchanges[:-1] if spare_last else window.exchanges
+    # After an overflow the model's window is smaller than we thought, and by how much is not known.
+    batch, summaries = (exchanges, []) if overflowed else _plan(conversation, window, exchanges)
+    if not batch:
+        return
+    said = window.said(batch)
+    try:
+        summary = _summarise(conversation, said, int(budget * _SUMMARY_SHARE)) if said else ""
+    except ModelError as error:
+        summary = ""
+        space.reporter.notice(f"Older messages left the context without a summary; recall still finds them. {error}")
+    with conversation.turn_lock:
+        if conversation.transcript.of_type("compaction") != window.transcript.of_type("compaction"):
+            return  # a turn could not wait, and compacted by itself
+        kept = [old.local_id for old in summaries]
+        if summary:
+            kept.append(conversation.log_text("summary", summary, covers=[message.local_id for message in said]))
+        conversation.log({"type": "compaction", "through": batch[-1].message["id"], "summaries": kept})
+
+
+def _plan(
+    conversation: Conversation, window: Window, exchanges: Sequence[Exchange]
+) -> tuple[Sequence[Exchange], list[Message]]:
+    """The exchanges to replace, and the earlier summaries that stay."""
+    budget = conversation.space.models.context_tokens
+    summaries = list(window.summaries)
+    while sum(text.count_tokens(old.text) for old in summaries) > budget * (_SUMMARIES_SHARE - _SUMMARY_SHARE):
+        summaries.pop(0)
+    count = len(_stale(conversation, window))
+    if _is_full(conversation, window):
+        used = setup.used(conversation, window)
+        to_free = max(budget * _FREED, used - budget * (_FULL - _FREED)) + budget * _SUMMARY_SHARE + 20
+        for position, exchange in enumerate(exchanges, 1):
+            count = max(count, position)
+            if (to_free := to_free - size(window.render(exchange))) <= 0:
+                break
+        while summaries and to_free > 0:
+            to_free -= text.count_tokens(summaries.pop(0).text)
+    return exchanges[:count], summaries
+
+
+def _is_full(conversation: Conversation, window: Window) -> bool:
+    return setup.used(conversation, window) >= _FULL * conversation.space.models.context_tokens
+
+
+def _stale(conversation: Conversation, window: Window) -> list[Exchange]:
+    """Once a message is a day old, all but the last half day goes, so that it is one batch and not a trickle."""
+    space = conversation.space
+    ages = {
+        message.local_id: space.now() - dates.instant(message.at, space.settings.zone)
+        for message in window.transcript.messages
+        if message.at
+    }
+    old = [exchange for exchange in window.exchanges if ages.get(exchange.message["id"], timedelta()) > _STALE / 2]
+    return old if old and ages[old[0].message["id"]] > _STALE else []
+
+
+def _summarise(conversation: Conversation, said: Sequence[Message], limit: int) -> str:
+    space = conversation.space
+    if isinstance(model := space.models.fast, chat.Judge):
+        return _extract(said, limit)
+    # A resumed or imported conversation can be far longer than the window: its newest part is what matters.
+    room = int(min(space.models.context_tokens, model.window) * _FULL)
+    lines: list[str] = []
+    for message in reversed(said):
+        line = json.dumps(
+            {message.speaker or message.role: text.clip_tokens(message.text, room // 2)}, ensure_ascii=False
+        )
+        if (room := room - text.count_tokens(line)) < 0:
+            break
+        lines.insert(0, line)
+    content = "\n".join([*lines, f"Write the summary in at most {limit // 2} words."])
+    if summary := chat.without_thinking(model.complete(chat.request("summary", content, max_tokens=limit))):
+        return text.clip_tokens(summary, limit)
+    raise ModelError("The model's summary was empty.")
+
+
+def _extract(said: Sequence[Message], limit: int) -> str:
+    """A small model's summaries invent things, so it gets the user's own statements: the densest, in order."""
+    parts = [part for message in said if message.role == "user" for part in text.sentences(message.text)]
+    statements = [part for part in dict.fromkeys(parts) if not part.endswith(("?", "？"))]
+    chosen = set()
+    for part in sorted(statements, key=lambda part: -sum(c.isdigit() or c.isupper() for c in part) / (len(part) + 40)):
+        if (cost := text.count_tokens(part)) <= limit - 6:
+            chosen.add(part)
+            limit -= cost
+    return "The user said: " + " ".join(part for part in statements if part in chosen) if chosen else ""

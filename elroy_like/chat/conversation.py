@@ -1,0 +1,94 @@
+"""An open conversation: its log, and the lock that keeps a second terminal out of it."""
+
+import secrets
+import threading
+from datetime import datetime, timedelta
+
+from filelock import Timeout
+
+from elroy_like import dates
+from elroy_like.errors import ElroyError
+from elroy_like.index.catalogue import ConversationRow
+from elroy_like.memory.workspace import Workspace
+from elroy_like.redact import redact
+from elroy_like.vault import transcripts, visibility, writing
+from elroy_like.vault.transcripts import Record, Transcript
+
+_RECENT = timedelta(hours=6)
+
+
+class Conversation:
+    """Its file appears with its first record. A private one has no file."""
+
+    def __init__(self, space: Workspace, path: str | None = None, private: bool = False) -> None:
+        self.space = space
+        self.path = path or transcripts.new_path(space.now())
+        self.id = Transcript(self.path, ()).id
+        self.private = private
+        self.turn_lock = threading.RLock()  # a compaction lands between turns, never within one
+        self._unsaved: list[Record] = []
+        self._lock = transcripts.open_lock(space.vault, self.id)
+        try:
+            self._lock.acquire(blocking=False)
+        except Timeout:
+            raise ElroyError(f"{self.id} is open in another terminal. Close it there, or start anew.") from None
+
+    @property
+    def transcript(self) -> Transcript:
+        """Read each time, since learning and forgetting write to it too."""
+        if self.private or not (self.space.vault.root / self.path).exists():
+            return Transcript(self.path, tuple(self._unsaved))
+        return transcripts.read(self.space.vault, self.path)
+
+    def log(self, *records: Record) -> None:
+        if self.private:
+            self._unsaved += records
+        elif records:
+            transcripts.append(self.space.vault, self.path, *records)
+
+    def log_text(self, kind: str, words: str, **fields: object) -> str:
+        """Log a message or a summary, and return its id. The suffix keeps ids apart if two clones go on with it."""
+        record_id = f"{kind[0]}{len(self.transcript.messages) + 1}-{secrets.token_hex(2)}"
+        self.log({"type": kind, "id": record_id, **fields, "at": self.space.now().isoformat(), "text": redact(words)})
+        return record_id
+
+    def hidden(self) -> set[str]:
+        catalogue = self.space.catalogue
+        known = catalogue.hidden()
+        if not self.private:
+            return known
+        marks = [(message, target) for message, _, target in self.transcript.marks]
+        return visibility.hidden(marks, catalogue.with_hash, known)
+
+    def close(self) -> None:
+        try:
+            if not self.private and (self.space.vault.root / self.path).exists():
+                writing.record_transcripts(self.space.vault, [self.path])
+        finally:
+            self._lock.release()
+
+
+def resume(space: Workspace, wanted: str) -> Conversation:
+    found = space.catalogue.resolve(wanted)
+    if not isinstance(found, ConversationRow):
+        raise ElroyError(f"{wanted} is not a conversation. List them with: elroy-like conversations")
+    return Conversation(space, found.path)
+
+
+def resume_recent(space: Workspace) -> Conversation:
+    """The last chat in a terminal if it was recent and is not open elsewhere, or else a new one."""
+    pointer = space.vault.state / "last-conversation"
+    path = pointer.read_text(errors="replace") if pointer.exists() else ""
+    if path.startswith("conversations/") and (space.vault.root / path).is_file():
+        transcript = transcripts.read(space.vault, path)
+        last = transcript.messages[-1].at if transcript.messages else None
+        is_recent = isinstance(last, datetime) and abs(space.now() - dates.instant(last, space.settings.zone)) < _RECENT
+        gone = transcript.id in visibility.read_forgotten(space.vault)
+        if is_recent and not gone and not transcripts.is_open(space.vault, transcript.id):
+            return Conversation(space, path)
+    return Conversation(space)
+
+
+def note_as_last(conversation: Conversation) -> None:
+    if not conversation.private:
+        (conversation.space.vault.state / "last-conversation").write_text(conversation.path)

@@ -1,0 +1,59 @@
+"""Cleaning a model's stream of thinking, echoed delimiters, and tool calls that were written as text."""
+
+import json
+import re
+import secrets
+from collections.abc import Collection, Iterable, Iterator
+
+from elroy_like.chat.recalled import DELIMITER
+from elroy_like.errors import ModelError
+from elroy_like.models.chat import ToolCall, parse_json
+
+_HIDDEN = re.compile(r"<(think|tool_call)>.*?(?:</\1>|\Z)", re.DOTALL)
+_TAGGED_CALL = re.compile(r"<tool_call>(.*?)(?:</tool_call>|\Z)", re.DOTALL)
+_OPEN_TAG = re.compile(r"<(?:/?[a-z_]{0,10}|/?recalled[^<>\n]{0,40})\Z", re.IGNORECASE)
+_CALL_STARTS = ('{"name"', '{"type"', '{"function"', '{"tool"')
+
+
+def new_call_id() -> str:
+    """Nine letters and digits, the only form that every provider takes."""
+    return secrets.token_hex(5)[:9]
+
+
+def clean(stream: Iterable[str | ToolCall], tools: Collection[str]) -> Iterator[str | ToolCall]:
+    written, shown = "", 0
+    for piece in stream:
+        if isinstance(piece, ToolCall):
+            yield piece
+            continue
+        written += piece
+        settled = _OPEN_TAG.sub("", _visible(written))
+        if len(settled) > shown and not (tools and _may_be_call(settled)):
+            yield settled[shown:]
+            shown = len(settled)
+    visible = _visible(written)
+    if not shown and _may_be_call(visible) and (call := _read_call(visible)) and call.name in tools:
+        yield call
+    elif visible[shown:]:
+        yield visible[shown:]
+    yield from (call for source in _TAGGED_CALL.findall(written) if tools and (call := _read_call(source)))
+
+
+def _visible(written: str) -> str:
+    return DELIMITER.sub("", _HIDDEN.sub("", written)).lstrip()
+
+
+def _may_be_call(start: str) -> bool:
+    packed = re.sub(r"\s", "", start[:60])
+    bare = re.sub(r"\A`{1,3}(?:json|jso|js|j)?", "", packed)
+    return any(opening.startswith(bare) or bare.startswith(opening) for opening in _CALL_STARTS)
+
+
+def _read_call(source: str) -> ToolCall | None:
+    try:
+        call = parse_json(source)
+        call = call["function"] if isinstance(call.get("function"), dict) else call
+        name, arguments = call.get("name") or call["tool"], call.get("arguments", call.get("parameters", {}))
+    except (ModelError, AttributeError, KeyError):
+        return None
+    return ToolCall(new_call_id(), str(name), arguments if isinstance(arguments, str) else json.dumps(arguments))

@@ -1,0 +1,110 @@
+"""What a tool is: a function whose signature and docstring are its schema."""
+
+import inspect
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pydantic import BaseModel, ValidationError, create_model
+
+from elroy_like import text
+from elroy_like.chat.conversation import Conversation
+from elroy_like.errors import ElroyError, explain
+from elroy_like.index.hits import Hit
+from elroy_like.memory.memories import Author, Saved
+from elroy_like.memory.workspace import Workspace
+from elroy_like.models.chat import ToolCall
+from elroy_like.vault.notes import Note
+from elroy_like.vault.transcripts import Message
+from elroy_like.vault.writing import Receipt
+
+Confirm = Callable[[str], bool]
+
+
+@dataclass(frozen=True)
+class Scene:
+    """The turn in which a tool is called."""
+
+    conversation: Conversation
+    message: Message  # the user's
+    held: Mapping[str, Note | Message]  # what is in context, by id
+    confirm: Confirm  # shows the user a text, and asks yes or no
+
+    @property
+    def space(self) -> Workspace:
+        return self.conversation.space
+
+    @property
+    def author(self) -> Author:
+        return Author("model", self.conversation.path)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`result` is logged, so a tool's holds no note's text; `hits` carry that. A shortcut's result is the reply."""
+
+    result: str
+    receipts: Sequence[Receipt] = ()
+    hits: Sequence[Hit] = ()
+    stated: Sequence[Note] = ()  # notes that now hold what the user's message said
+
+    @classmethod
+    def of(cls, result: str, saved: Saved) -> "Outcome":
+        return cls(result, [saved.receipt], stated=[saved.note])
+
+
+@dataclass(frozen=True)
+class Tool:
+    function: Callable[..., Outcome]  # takes the scene first
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    @cached_property
+    def _arguments(self) -> type[BaseModel]:
+        _, *parameters = inspect.signature(self.function).parameters.values()
+        fields: dict[str, Any] = {
+            p.name: (p.annotation, ... if p.default is p.empty else p.default) for p in parameters
+        }
+        return create_model(self.name, **fields)
+
+    @cached_property
+    def schema(self) -> dict[str, Any]:
+        full = self._arguments.model_json_schema()
+        properties = {name: _plain(schema) for name, schema in full["properties"].items()}
+        parameters = {"type": "object", "properties": properties, "required": full.get("required", [])}
+        description = " ".join((self.function.__doc__ or "").split())
+        return {
+            "type": "function",
+            "function": {"name": self.name, "description": description, "parameters": parameters},
+        }
+
+    def __call__(self, scene: Scene, arguments: str) -> Outcome:
+        given = json.loads(arguments or "{}")
+        given = {key: value for key, value in given.items() if value is not None} if isinstance(given, dict) else given
+        return self.function(scene, **dict(self._arguments.model_validate(given)))
+
+
+def run(tools: Sequence[Tool], scene: Scene, call: ToolCall) -> Outcome:
+    """A mistake that the model can correct goes back to it as the result."""
+    tool = next((tool for tool in tools if tool.name == call.name), None)
+    if not tool:
+        return Outcome(f"Error: there is no such tool. The tools are: {', '.join(tool.name for tool in tools)}.")
+    try:
+        return tool(scene, call.arguments)
+    except (json.JSONDecodeError, RecursionError):
+        return Outcome("Error: the arguments are not valid JSON. Nothing was done.")
+    except ValidationError as error:
+        problems = [f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors()]
+        return Outcome(f"Error: {'; '.join(problems)}. Nothing was done.")
+    except (ElroyError, OSError) as error:
+        return Outcome(f"Error: {text.shorten(explain(error), 400)}")
+
+
+def _plain(schema: dict[str, Any]) -> dict[str, Any]:
+    """Without titles, defaults and `or null`, which cost tokens and which some providers refuse."""
+    kept = {key: value for key, value in schema.items() if key not in ("title", "default", "anyOf")}
+    return {**schema.get("anyOf", [{}])[0], **kept}

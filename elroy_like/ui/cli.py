@@ -1,0 +1,104 @@
+"""The `elroy-like` command: its options, its one exit point, and the commands that `commands/` holds."""
+
+import copy
+import importlib
+import io
+import pkgutil
+import signal
+import sys
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer.core import TyperGroup
+
+from elroy_like import environment
+from elroy_like.errors import ElroyError, explain
+from elroy_like.ui import commands
+from elroy_like.ui.shell import Shell, shell_of
+
+app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+def _use_vault(context: typer.Context, value: Path | None) -> None:
+    shell = shell_of(context)
+    if value and shell.conversation:
+        raise ElroyError("A chat stays in its vault. Leave it to use --vault.")
+    shell.vault = value or shell.vault
+
+
+@app.callback(invoke_without_command=True)
+def start(
+    context: typer.Context,
+    vault: Annotated[Path | None, typer.Option(help="The vault's folder.", callback=_use_vault)] = None,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """An assistant whose memory you can read, edit, diff and revert. With no command, it opens the chat."""
+    shell = shell_of(context)
+    if version:
+        from importlib.metadata import version as version_of
+
+        shell.terminal.say(f"elroy-like {version_of('elroy-like')}")
+        raise typer.Exit
+    if context.invoked_subcommand is None and not shell.conversation:
+        from elroy_like.ui import repl
+
+        repl.start(shell, command(), run)
+
+
+@cache
+def command() -> TyperGroup:
+    """Each module in `commands/` adds its own. `--vault` is taken before or after a command's name."""
+    for module in pkgutil.iter_modules(commands.__path__):
+        app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").app)
+    group = typer.main.get_command(app)
+    assert isinstance(group, TyperGroup)
+    group.commands = dict(sorted(group.commands.items()))
+    vault = copy.copy(next(parameter for parameter in group.params if parameter.name == "vault"))
+    vault.expose_value = False
+    for each in group.commands.values():
+        each.params.append(vault)
+    return group
+
+
+def run(shell: Shell, arguments: Sequence[str]) -> int:
+    """Run one command, from the command line or after a slash, and return its exit status."""
+    try:
+        command().main(list(arguments), prog_name="elroy-like", obj=shell)
+    except SystemExit as ending:
+        if isinstance(ending, Terminated):
+            raise
+        return int(ending.code or 0)
+    except (ElroyError, OSError) as error:
+        shell.terminal.error(explain(error))
+        return 1
+    return 0
+
+
+class Terminated(SystemExit):
+    """SIGTERM or SIGHUP: unwind, so that the conversation is committed."""
+
+
+def main() -> None:
+    environment.prepare()
+    for stream in (sys.stdin, sys.stdout):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, _terminate)
+    shell = Shell()
+    try:
+        status = run(shell, sys.argv[1:])
+    finally:
+        try:
+            shell.close()
+        except (ElroyError, OSError) as error:
+            shell.terminal.error(explain(error))
+    sys.exit(status)
+
+
+def _terminate(number: int, frame: object) -> None:
+    raise Terminated(128 + number)

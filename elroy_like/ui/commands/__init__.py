@@ -1,0 +1,1 @@
+"""The commands, one module an area. Each is thin over an operation that returns data."""

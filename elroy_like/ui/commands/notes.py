@@ -1,0 +1,185 @@
+"""Commands that store, find and show notes."""
+
+import os
+import shlex
+import subprocess
+import sys
+from dataclasses import asdict
+from datetime import date
+from typing import Annotated
+
+import typer
+
+from elroy_like import dates, files, text
+from elroy_like.errors import ElroyError
+from elroy_like.index.catalogue import ConversationRow
+from elroy_like.index.hits import hit_of
+from elroy_like.memory import entities, memories, relevance
+from elroy_like.memory import recall as recalling
+from elroy_like.ui import hits
+from elroy_like.ui.shell import Id, Json, Shell, shell_of
+from elroy_like.vault import notes, transcripts
+from elroy_like.vault.notes import Note
+
+app = typer.Typer()
+
+
+@app.command()
+def remember(
+    context: typer.Context,
+    words: Annotated[
+        list[str], typer.Argument(metavar="TEXT", help="The words to keep, or - to read them from stdin.")
+    ],
+    important: Annotated[
+        bool, typer.Option("--important", help="Give it high priority: always in the profile.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Store these words as they are, with no model call."""
+    shell = shell_of(context)
+    said = files.decode(sys.stdin.buffer.read()) if words == ["-"] else " ".join(words)
+    saved = memories.remember(shell.space, said, {"priority": "high" if important else None})
+    if as_json:
+        shell.terminal.json({"id": saved.note.id, "path": saved.note.path})
+    else:
+        shell.terminal.receipt(saved.receipt)
+        shell.terminal.say(f"  {saved.note.id} · {saved.note.path}", "dim")
+
+
+@app.command()
+def recall(
+    context: typer.Context,
+    words: Annotated[list[str], typer.Argument(metavar="QUERY")],
+    count: Annotated[int, typer.Option("-k", min=1, help="How many hits.")] = 10,
+    kind: Annotated[list[str] | None, typer.Option(help="memory, agenda, document or message. Repeatable.")] = None,
+    as_of: Annotated[str | None, typer.Option(metavar="DATE", help="What was true on that day.")] = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Show each hit's signals.")] = False,
+    filtered: Annotated[bool, typer.Option("--filter", help="Apply the chat's relevance filter too.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Search memories, the agenda, documents and past messages."""
+    shell = shell_of(context)
+    query = " ".join(words)
+    found = recalling.search(shell.space, query, count, kind, _day(as_of) if as_of else None)
+    if filtered:
+        found, _ = relevance.keep(shell.space, query, (), relevance.plausible(shell.space, found))
+    if as_json:
+        shell.terminal.json([hit.as_dict() | ({"signals": hit._signals} if explain else {}) for hit in found])
+    elif found:
+        hits.show(shell.terminal, found, explain)
+    else:
+        shell.terminal.aside("Nothing found.")
+
+
+@app.command("list")
+def list_memories(context: typer.Context, as_json: Json = False) -> None:
+    """List every live memory."""
+    shell = shell_of(context)
+    live = sorted(memories.live(shell.space), key=lambda note: (note.day, note.get("created_at"), note.path))
+    shell.space.catalogue.warn(shell.space.catalogue.problems())
+    if as_json:
+        today = shell.space.today()
+        shell.terminal.json([hit_of(note, today).as_dict(scored=False) for note in live])
+    elif live:
+        shell.terminal.table([(note.id, note.day, text.shorten(note.title, 100)) for note in live], dim=(0, 1))
+    else:
+        shell.terminal.aside("No memories yet. Add one with: elroy-like remember TEXT")
+
+
+@app.command()
+def show(context: typer.Context, wanted: Id, as_json: Json = False) -> None:
+    """Show a note, a message or a conversation."""
+    shell = shell_of(context)
+    space = shell.space
+    found = space.catalogue.resolve(wanted)
+    if isinstance(found, ConversationRow):
+        _show_conversation(shell, found, as_json)
+        return
+    hit = hit_of(found, space.today())
+    if isinstance(found, Note) and found.problem:
+        space.catalogue.warn({found.path: found.problem})
+    if as_json:
+        shell.terminal.json(hit.as_dict(scored=False) | ({"fields": found.fields} if isinstance(found, Note) else {}))
+    elif isinstance(found, Note):
+        shell.terminal.aside(found.path)
+        shell.terminal.say(notes.as_text((space.vault.root / found.path).read_bytes()).rstrip())
+    else:
+        shell.terminal.aside(f"{hit.id} · {hit.date} · {hit.speaker}")
+        shell.terminal.say(hit.text)
+
+
+@app.command()
+def edit(context: typer.Context, wanted: Id) -> None:
+    """Open a note in your editor. `edit persona` opens the assistant's persona."""
+    shell = shell_of(context)
+    space = shell.space
+    path = "persona.md" if wanted in ("persona", "persona.md") else space.catalogue.resolve_note(wanted).path
+    open_in_editor(str(space.vault.locate(path)))
+    space.catalogue.refresh()
+
+
+@app.command()
+def about(
+    context: typer.Context, words: Annotated[list[str], typer.Argument(metavar="NAME")], as_json: Json = False
+) -> None:
+    """Show one person's, place's or thing's timeline."""
+    shell = shell_of(context)
+    entries = entities.timeline(shell.space, " ".join(words))
+    if as_json:
+        today = shell.space.today()
+        shell.terminal.json([hit_of(e.note, today).as_dict(scored=False) | {"until": e.until} for e in entries])
+        return
+    rows = []
+    for entry in entries:
+        span = f"{entry.note.day} to {entry.until}" if entry.until else str(entry.note.day)
+        status = "" if entry.status == "active" else f" ({entry.status})"
+        rows.append((entry.note.id, span, text.shorten(entry.note.body or entry.note.title, 160) + status))
+    shell.terminal.table(rows, dim=(0, 1))
+    if not rows:
+        shell.terminal.aside("No note mentions that name. Search more widely with: elroy-like recall")
+
+
+@app.command()
+def conversations(context: typer.Context, as_json: Json = False) -> None:
+    """List past conversations, newest first."""
+    shell = shell_of(context)
+    shell.space.catalogue.refresh()
+    rows = shell.space.catalogue.conversations()
+    if as_json:
+        shell.terminal.json([asdict(row) for row in rows])
+    elif rows:
+        shell.terminal.table([(row.id, f"{row.messages} messages", row.title) for row in rows], dim=(0, 1))
+    else:
+        shell.terminal.aside("No conversations yet.")
+
+
+def open_in_editor(path: str) -> None:
+    editor = os.getenv("EDITOR") or os.getenv("VISUAL") or "vi"
+    # As git does: the setting is shell syntax, and the path is only an argument.
+    if status := subprocess.run(["sh", "-c", f'{editor} "$@"', "editor", path]).returncode:
+        raise ElroyError(f"The editor {shlex.quote(editor)} ended with status {status}. Check the EDITOR variable.")
+
+
+def _show_conversation(shell: Shell, row: ConversationRow, as_json: bool) -> None:
+    hidden = shell.space.catalogue.hidden()
+    messages = [said for said in transcripts.read(shell.space.vault, row.path).messages if said.text.strip()]
+    shown = [message for message in messages if message.id not in hidden]
+    if as_json:
+        listed = [{"id": m.id, "role": m.role, "speaker": m.speaker, "at": m.at, "text": m.text} for m in shown]
+        shell.terminal.json(asdict(row) | {"messages": listed})
+        return
+    for message in shown:
+        when = f"{message.at:%Y-%m-%d %H:%M}" if message.at else "undated"
+        shell.terminal.say(f"{message.speaker or message.role} · {when} · {message.local_id}", "dim")
+        shell.terminal.say(message.text + "\n")
+    if len(shown) < len(messages):
+        shell.terminal.aside(
+            f"Not shown: {len(messages) - len(shown)} that stated something since changed or forgotten."
+        )
+
+
+def _day(written: str) -> date:
+    try:
+        return dates.day_of(dates.parse(written))
+    except ValueError as error:
+        raise ElroyError(f"{error}. Give a day such as 2026-03-31.") from None

@@ -1,0 +1,76 @@
+"""Commands that set up a vault, its settings and its index."""
+
+from typing import Annotated
+
+import typer
+
+from elroy_like import config as settings
+from elroy_like.errors import ElroyError
+from elroy_like.redact import redact
+from elroy_like.ui.shell import Json, shell_of
+from elroy_like.vault import sample as samples
+from elroy_like.vault import writing
+
+app = typer.Typer()
+
+
+@app.command()
+def init(
+    context: typer.Context, sample: Annotated[bool, typer.Option("--sample", help="Add a few fictional notes.")] = False
+) -> None:
+    """Make a vault, also of a folder that holds notes. No note is changed."""
+    shell = shell_of(context)
+    space = shell.space
+    if space.is_new and (receipt := writing.record_edits(space.vault)):
+        shell.terminal.receipt(receipt)
+    if sample and (change := samples.plan(space.vault)).edits:
+        shell.terminal.receipt(space.apply(change))
+    space.catalogue.refresh()
+    shell.terminal.say(f"The vault is {space.vault.root}. Notes in it: {len(space.catalogue.notes())}.")
+    if outside := space.vault.outside_notes():
+        shell.terminal.notice(
+            f"Markdown files outside memories/, agenda/ and documents/ are not read: {len(outside)}. "
+            "Move them into memories/, or bring them in with: elroy-like import PATH"
+        )
+
+
+@app.command()
+def config(
+    context: typer.Context,
+    key: Annotated[str | None, typer.Argument(help="The setting to show or change.")] = None,
+    value: Annotated[str | None, typer.Argument(help="Its new value.")] = None,
+    unset: Annotated[bool, typer.Option("--unset", help="Go back to the default.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Show the settings, or change one."""
+    shell = shell_of(context)
+    if key and (unset or value is not None):
+        settings.save(key, None if unset else value)
+        shell.reload_settings()
+    values = settings.load(vault=shell.vault).model_dump(mode="json")
+    if key and key not in values:
+        raise ElroyError(f"{key} is not a setting. The settings are: {', '.join(values)}.")
+    shown = {name: redact(it) if isinstance(it, str) else it for name, it in values.items() if key in (None, name)}
+    if as_json:
+        shell.terminal.json(shown)
+    elif key:
+        shell.terminal.say(str(shown[key] or ""))
+    else:
+        shell.terminal.aside(str(settings.settings_path()))
+        shell.terminal.table([(name, it or "") for name, it in shown.items()])
+
+
+@app.command()
+def reindex(context: typer.Context, as_json: Json = False) -> None:
+    """Rebuild the index from the files."""
+    shell = shell_of(context)
+    space = shell.space
+    embedded = space.vectors.rebuild()
+    space.catalogue.warn(space.catalogue.problems())
+    counts = {"notes": len(space.catalogue.notes()), "conversations": len(space.catalogue.conversations())}
+    if as_json:
+        shell.terminal.json(counts | {"embedded": embedded})
+    else:
+        shell.terminal.say(
+            f"Indexed. Notes: {counts['notes']}, conversations: {counts['conversations']}, embedded anew: {embedded}."
+        )

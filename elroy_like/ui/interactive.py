@@ -1,0 +1,111 @@
+"""The chat in a terminal: the prompt, and the loop around it."""
+
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.completion import WordCompleter
+from prompt_toolkit.filters import Condition
+from prompt_toolkit.history import InMemoryHistory
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.patch_stdout import patch_stdout
+
+from elroy_like import config, text
+from elroy_like.chat import conversation
+from elroy_like.errors import ElroyError, explain
+from elroy_like.models import converting
+from elroy_like.ui.background import Background
+from elroy_like.ui.shell import Shell
+from elroy_like.ui.slash import Leave, Slash, choose_model
+
+_WELCOME = """\
+With no model named, elroy-like runs SmolLM2-1.7B on this machine. It needs no key, and nothing you say leaves.
+That takes one download from Hugging Face: 3.4 GB, and 0.2 GB for search. Converted, it needs 2 GB more on disk.
+It is a small model. A larger one gives much better answers, and /model changes it at any time."""
+
+
+class Interactive:
+    def __init__(self, shell: Shell, slash: Slash) -> None:
+        self._shell = shell
+        self._slash = slash
+        self._terminal = shell.terminal
+        self._background = Background(shell)
+
+    def run(self) -> None:
+        shell = self._shell
+        self._offer_a_model()
+        shell.conversation = conversation.resume_recent(shell.space)
+        resumed = (
+            f"Resumed {shell.conversation.id}; /new starts afresh. " if shell.conversation.transcript.records else ""
+        )
+        self._terminal.aside(f"{resumed}/help lists the commands, and Ctrl-D leaves.")
+        self._background.start()
+        prompt = self._prompt()
+        unsent = ""
+        while True:
+            try:
+                with patch_stdout(raw=True), self._background.idle():
+                    line = prompt.prompt("you> ", default=unsent).strip()
+            except KeyboardInterrupt:
+                unsent = ""
+                continue
+            except EOFError:
+                return
+            try:
+                unsent = self._handle(line)
+            except Leave:
+                return
+            if self._slash.is_command(line):  # it may have forgotten something, or ended a private conversation
+                prompt = self._prompt(line)
+
+    def close(self) -> None:
+        self._background.stop()
+
+    def _handle(self, line: str) -> str:
+        """Returns what to put back at the prompt: a line that failed is not lost."""
+        from elroy_like.ui import replies
+
+        try:
+            if self._slash.is_command(line):
+                self._slash.run(line)
+            elif line:
+                current = self._shell.open_conversation
+                conversation.note_as_last(current)
+                self._slash.recalled = ()
+                self._slash.recalled = replies.take_turn(self._terminal, current, line).recalled
+        except KeyboardInterrupt:
+            self._terminal.aside("\rStopped.")
+        except (ElroyError, OSError) as error:
+            self._terminal.error(explain(error))
+            return line if isinstance(error, OSError) else ""
+        if line:
+            self._terminal.say()
+        return ""
+
+    def _prompt(self, last: str = "") -> PromptSession[str]:
+        """The history is read from the transcripts, so it holds nothing that was private, redacted or forgotten."""
+        catalogue = self._shell.space.catalogue
+        history = InMemoryHistory([text.printable(line) for line in (*catalogue.last_said(200), last) if line])
+        keys = KeyBindings()
+
+        @keys.add("escape", "enter")
+        def add_line(event: KeyPressEvent) -> None:
+            event.current_buffer.insert_text("\n")
+
+        helps = self._slash.descriptions
+        session: PromptSession[str] = PromptSession(
+            history=history,
+            key_bindings=keys,
+            completer=WordCompleter(list(helps), meta_dict=helps, sentence=True),
+            complete_while_typing=Condition(lambda: session.default_buffer.text.startswith("/")),
+        )
+        session.default_buffer.on_text_changed += lambda buffer: self._background.note_typing()
+        return session
+
+    def _offer_a_model(self) -> None:
+        """Once: before the first download."""
+        name = config.EMBEDDED_MODEL.removeprefix("local/")
+        if "chat_model" in config.given_values() or converting.folder_for(name).exists():
+            return
+        self._terminal.say(_WELCOME)
+        question = "Press Enter to use it, or name another (such as ollama/llama3.1, or openai/NAME with an address):"
+        if choice := self._terminal.ask(question):
+            choose_model(self._shell, choice)

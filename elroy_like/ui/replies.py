@@ -1,0 +1,101 @@
+"""Showing a turn: the reply as it streams, then one dim line of what was recalled and a receipt for each commit."""
+
+import time
+from contextlib import ExitStack, closing
+
+from markdown_it import MarkdownIt
+from rich.live import Live
+from rich.markdown import Markdown
+from rich.segment import SegmentLines
+from rich.spinner import Spinner
+
+from elroy_like import text
+from elroy_like.assistant import Answer
+from elroy_like.chat import turn
+from elroy_like.chat.conversation import Conversation
+from elroy_like.index.hits import Hit
+from elroy_like.ui import hits
+from elroy_like.ui.terminal import Terminal
+from elroy_like.vault.writing import Receipt
+
+_REDRAW_SECONDS = 0.08
+
+
+def take_turn(terminal: Terminal, conversation: Conversation, words: str, quiet: bool = False) -> Answer:
+    """With `quiet`, nothing goes to stdout."""
+    reply = ""
+    recalled: list[Hit] = []
+    receipts: list[Receipt] = []
+    view = _View(terminal, quiet)
+
+    def confirm(question: str) -> bool:
+        view.close()
+        terminal.notice(question)
+        return terminal.is_interactive and terminal.confirm("Go ahead?")
+
+    try:
+        with closing(view), closing(turn.take(conversation, words, confirm)) as events:
+            view.wait()
+            for event in events:
+                if isinstance(event, str):
+                    reply += event
+                    view.add(event)
+                elif isinstance(event, Receipt):
+                    receipts.append(event)
+                else:
+                    recalled += event.hits
+    finally:
+        if recalled and not quiet:
+            terminal.aside(hits.recalled_line(recalled, terminal.err.width))
+        for receipt in receipts:
+            terminal.receipt(receipt, aside=True)
+    return Answer(reply.strip(), recalled)
+
+
+class _View:
+    """Markdown that is redrawn as it grows, or plain text where the screen cannot be redrawn."""
+
+    def __init__(self, terminal: Terminal, quiet: bool) -> None:
+        self._terminal = terminal
+        self._console = terminal.out
+        self._quiet = quiet
+        self._text = ""
+        self._live: Live | None = None
+        self._held = ExitStack()
+        self._drawn = 0.0
+
+    def wait(self) -> None:
+        if self._console.is_interactive and not self._quiet:
+            spinner = Spinner("dots", style="dim")
+            self._live = self._held.enter_context(Live(spinner, console=self._console, transient=True))
+            self._held.enter_context(self._terminal.showing_progress_in(spinner))
+
+    def add(self, piece: str) -> None:
+        if self._quiet:
+            return
+        if not self._live:
+            self.wait()
+        self._text += text.printable(piece)
+        if not self._live:
+            self._console.file.write(text.printable(piece))
+            self._console.file.flush()
+        elif time.monotonic() - self._drawn > _REDRAW_SECONDS:
+            self._drawn = time.monotonic()
+            # Only what fits on the screen can be redrawn, so a long reply shows its end until it is whole.
+            lines = self._console.render_lines(_markdown(self._text), pad=False)[-(self._console.height - 2) :]
+            self._live.update(SegmentLines(lines, new_lines=True), refresh=True)
+
+    def close(self) -> None:
+        self._held.close()
+        if self._text:
+            self._console.print(_markdown(self._text) if self._live else "")
+        self._text, self._live = "", None
+
+
+def _markdown(reply: str) -> Markdown:
+    """Links show their address, and what looks like HTML is shown and not swallowed."""
+    rendered = Markdown("", hyperlinks=False)
+    rendered.parsed = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).parse(reply)
+    for token in (child for block in rendered.parsed for child in block.children or ()):
+        token.content = text.printable(token.content)  # an entity such as &#27; is decoded by now
+    return rendered

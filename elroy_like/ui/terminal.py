@@ -1,0 +1,136 @@
+"""The screen. Results go to stdout, notices and progress to stderr, and users' text is never markup or escapes."""
+
+import json
+import sys
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from rich.console import Console
+from rich.spinner import Spinner
+from rich.text import Text
+
+from elroy_like import text
+from elroy_like.errors import ElroyError
+from elroy_like.redact import redact
+from elroy_like.report import Advance, Reporter
+from elroy_like.vault.writing import Receipt
+
+_QUIET_SECONDS = 0.4  # shorter work gets no progress bar
+
+
+class Terminal(Reporter):
+    def __init__(self) -> None:
+        self.out = Console(markup=False, emoji=False, highlight=False)
+        self.err = Console(markup=False, emoji=False, highlight=False, stderr=True)
+        self._bar_shown = threading.Lock()
+        self._spinner: Spinner | None = None
+
+    @property
+    def is_interactive(self) -> bool:
+        return sys.stdin.isatty() and sys.stdout.isatty()
+
+    def say(self, words: str = "", style: str = "") -> None:
+        self.out.print(plain(words, style), soft_wrap=True)
+
+    def notice(self, text: str) -> None:
+        self.err.print(plain(text, "yellow"), soft_wrap=True)
+
+    def aside(self, words: str) -> None:
+        """A dim line that is no part of the result."""
+        self.err.print(plain(words, "dim"), soft_wrap=True)
+
+    def error(self, words: str) -> None:
+        self.err.print(plain(redact(words), "red"), soft_wrap=True)
+
+    def json(self, data: Any) -> None:
+        written = json.dumps(data, ensure_ascii=False, indent=2, default=lambda value: value.isoformat())
+        # JSON itself escapes only the first 32 control characters.
+        escapes = {ord(c): f"\\u{ord(c):04x}" for c in set(written) if not text.printable(c)}
+        sys.stdout.write(written.translate(escapes) + "\n")
+        sys.stdout.flush()
+
+    def receipt(self, receipt: Receipt, aside: bool = False) -> None:
+        line = plain(f"✓ {receipt.subject} ({receipt.commit or 'not committed yet'})", "green")
+        (self.err if aside else self.out).print(line, soft_wrap=True)
+
+    def table(self, rows: Iterable[Sequence[object]], dim: Sequence[int] = (0,)) -> None:
+        """Aligned columns, some of them dim. The last one is left to wrap, so that no id is ever cut."""
+        cells = [[plain(str(cell), "dim" if n in dim else "") for n, cell in enumerate(row)] for row in rows]
+        widths = [max(cell.cell_len for cell in column) for column in zip(*cells, strict=True)]
+        for row in cells:
+            for cell, width in zip(row[:-1], widths, strict=False):
+                cell.pad_right(width - cell.cell_len)
+        if cells:
+            self.out.print(Text("\n").join(Text("  ").join(row) for row in cells), soft_wrap=True)
+
+    def confirm(self, question: str, yes: bool = False) -> bool:
+        if yes:
+            return True
+        if not sys.stdin.isatty():
+            raise ElroyError("This needs your confirmation, and there is no terminal to ask at. Add --yes.")
+        return self.ask(f"{question} [y/N]").lower() in ("y", "yes", "是")
+
+    def ask(self, question: str) -> str:
+        try:
+            return self.err.input(plain(f"{question} ")).strip()
+        except EOFError:
+            return ""
+
+    @contextmanager
+    def progress(self, label: str, total: int | None = None) -> Iterator[Advance]:
+        """One bar at a time, for the work that the user is waiting for."""
+        if threading.current_thread() is not threading.main_thread() or not self._bar_shown.acquire(blocking=False):
+            yield lambda amount: None
+            return
+        started, done = time.monotonic(), 0
+        show: Advance | None = None
+
+        def advance(amount: int) -> None:
+            nonlocal done, show
+            done += amount
+            if not show and (total is None or (done < total and time.monotonic() - started > _QUIET_SECONDS)):
+                show = stack.enter_context(self._bar(label, total))
+            if show:
+                show(done)
+
+        with ExitStack() as stack:
+            stack.callback(self._bar_shown.release)
+            advance(0)
+            yield advance
+
+    @contextmanager
+    def showing_progress_in(self, spinner: Spinner) -> Iterator[None]:
+        """While a reply is awaited, its spinner holds the line that a bar would need."""
+        self._spinner = spinner
+        try:
+            yield
+        finally:
+            self._spinner = None
+
+    @contextmanager
+    def _bar(self, label: str, total: int | None) -> Iterator[Advance]:
+        if spinner := self._spinner:
+            yield lambda done: spinner.update(text=plain(f"{label} {_count(done, total)}", "dim"))
+            spinner.update(text=" ")
+            return
+        if not self.err.is_interactive:
+            self.aside(f"{label}…")
+            yield lambda done: None
+            return
+        from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+        columns = (TextColumn("{task.description}", markup=False), BarColumn(), TextColumn("{task.fields[count]}"))
+        with Progress(*columns, TimeElapsedColumn(), console=self.err, transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task(text.printable(label), total=total, count="")
+            yield lambda done: bar.update(task, completed=done, count=_count(done, total))
+
+
+def plain(words: str, style: str = "") -> Text:
+    return Text(text.printable(words), style)
+
+
+def _count(done: int, total: int | None) -> str:
+    return f"{done}/{total}" if total else str(done or "")

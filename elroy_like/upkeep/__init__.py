@@ -1,0 +1,1 @@
+"""Work across notes, conversations and the index."""

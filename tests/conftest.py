@@ -1,0 +1,80 @@
+"""Every test has a scratch home, and its chat model is a server on loopback. Only the model cache is shared."""
+
+import os
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+from person import Person
+from provider import Provider
+
+from elroy_like import config, dates, environment
+from elroy_like.memory.workspace import Workspace
+from elroy_like.report import Reporter
+
+environment.prepare()
+os.environ.setdefault("XDG_CACHE_HOME", str(config.cache_path().parent))
+os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
+
+
+@pytest.fixture
+def provider():
+    with closing(Provider()) as server:
+        yield server
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch, provider):
+    for name in list(os.environ):
+        if name.startswith(("ELROY_LIKE_", "GIT_", "OPENAI_")) or name.endswith(("_API_KEY", "_TOKEN")):
+            monkeypatch.delenv(name)
+    place = tmp_path / "home"
+    place.mkdir()
+    values = {
+        "HOME": place,
+        "XDG_CONFIG_HOME": place / ".config",
+        "XDG_DATA_HOME": place / ".local/share",
+        "XDG_STATE_HOME": place / ".local/state",
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "PYTHONPATH": Path(__file__).parent.parent,
+        "ELROY_LIKE_CHAT_MODEL": "openai/scripted",
+        "ELROY_LIKE_API_BASE": provider.url,
+        "ELROY_LIKE_TIMEZONE": "UTC",
+    }
+    for name, value in values.items():
+        monkeypatch.setenv(name, str(value))
+    return place
+
+
+@pytest.fixture
+def me(home):
+    """The user, with a vault in the default place."""
+    person = Person(home / "elroy-like")
+    person.run("init")
+    return person
+
+
+class Notices(Reporter):
+    def __init__(self):
+        self.seen = []
+
+    def notice(self, text):
+        self.seen.append(text)
+
+
+@pytest.fixture
+def space(me):
+    """The same vault, held open. Its notices are in `space.reporter.seen`."""
+    with closing(Workspace(config.load(vault=me.vault), Notices())) as opened:
+        yield opened
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Call it with an ISO time that has an offset, to set the time in this process."""
+
+    def set_to(written):
+        monkeypatch.setattr(dates, "now", lambda zone=UTC: datetime.fromisoformat(written).astimezone(zone))
+
+    return set_to

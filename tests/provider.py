@@ -1,0 +1,149 @@
+"""An OpenAI-compatible server on loopback. Its answers are scripted by prompt name, never by wording."""
+
+import json
+import threading
+import time
+from collections import defaultdict, deque
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib.resources import files
+
+from elroy_like import prompts
+
+
+@dataclass
+class Call:
+    name: str
+    arguments: dict | str
+
+
+@dataclass
+class Status:
+    code: int
+    message: str = "refused"
+
+
+@dataclass
+class Cut:
+    """The connection drops after this text."""
+
+    text: str
+
+
+@dataclass
+class Slow:
+    """A pause before each piece of the answer."""
+
+    seconds: float
+    answer: object = "OK."
+
+
+def keep_all(request):
+    return {"relevant": [candidate["n"] for candidate in json.loads(request["messages"][-1]["content"])["candidates"]]}
+
+
+def sent(request):
+    """All that a request says, as one text."""
+    return json.dumps(request["messages"], ensure_ascii=False)
+
+
+class Provider:
+    """An answer is a text, a dict (sent as JSON), a Call or a list of them, a Status, Cut or Slow, or a function of
+    the request that gives one of those."""
+
+    def __init__(self):
+        self.requests = defaultdict(list)
+        self.defaults = {"chat": "OK.", "filter": keep_all, "summary": "They talked."}
+        self._queues = defaultdict(deque)
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.provider = self
+        self._server.handle_error = lambda *_: None  # a client that hangs up
+        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+
+    def queue(self, prompt, *answers):
+        self._queues[prompt].extend(answers)
+
+    def count(self):
+        return sum(map(len, self.requests.values()))
+
+    def close(self):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def answer(self, request):
+        names = [path.name.removesuffix(".md") for path in files(prompts).iterdir() if path.name.endswith(".md")]
+        system = request["messages"][0]["content"]
+        name = next(name for name in names if system.startswith(prompts.messages(name)[0]["content"]))
+        self.requests[name].append(request)
+        answer = self._queues[name].popleft() if self._queues[name] else self.defaults.get(name, {})
+        return answer(request) if callable(answer) else answer
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def log_message(self, *_):
+        pass
+
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        answer = self.server.provider.answer(request)
+        pause, answer = (answer.seconds, answer.answer) if isinstance(answer, Slow) else (0, answer)
+        time.sleep(pause)
+        if isinstance(answer, Status):
+            return self._json(answer.code, {"error": {"message": answer.message, "type": "error"}})
+        answer = json.dumps(answer, ensure_ascii=False) if isinstance(answer, dict) else answer
+        if request.get("stream"):
+            return self._stream(answer, pause)
+        message = {"role": "assistant", "content": answer.text if isinstance(answer, Cut) else answer}
+        choice = {"index": 0, "message": message, "finish_reason": "stop"}
+        usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
+        return self._json(200, {"id": "c", "object": "chat.completion", "choices": [choice], "usage": usage})
+
+    def _json(self, status, body):
+        data = json.dumps(body).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(data)))
+        self.end_headers()
+        self.wfile.write(data)
+
+    def _stream(self, answer, pause):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.send_header("Transfer-Encoding", "chunked")
+        self.end_headers()
+        parts = answer if isinstance(answer, list) else [answer]
+        calls = [part for part in parts if isinstance(part, Call)]
+        words = "".join(part.text if isinstance(part, Cut) else part for part in parts if not isinstance(part, Call))
+        step = max(5, len(words) // 40)
+        for start in range(0, len(words), step):
+            self._delta({"role": "assistant", "content": words[start : start + step]})
+            time.sleep(pause)
+        if isinstance(answer, Cut):
+            self.close_connection = True
+            return
+        for index, call in enumerate(calls):
+            arguments = call.arguments if isinstance(call.arguments, str) else json.dumps(call.arguments)
+            entry = {"index": index, "id": f"call_{time.monotonic_ns()}", "type": "function"}
+            self._delta(
+                {
+                    "role": "assistant",
+                    "tool_calls": [{**entry, "function": {"name": call.name, "arguments": arguments}}],
+                }
+            )
+        self._delta({}, "tool_calls" if calls else "stop")
+        self._chunk("data: [DONE]\n\n")
+        self._chunk("")
+
+    def _delta(self, delta, finish=None):
+        choice = {"index": 0, "delta": delta, "finish_reason": finish}
+        event = {"id": "c", "object": "chat.completion.chunk", "created": 1, "model": "scripted", "choices": [choice]}
+        self._chunk(f"data: {json.dumps(event)}\n\n")
+
+    def _chunk(self, content):
+        data = content.encode()
+        self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+        self.wfile.flush()
