@@ -1,5 +1,6 @@
 """Words, sentences, slugs and sizes of text in any script."""
 
+import string
 import threading
 import unicodedata
 from functools import lru_cache
@@ -27,6 +28,7 @@ STOP_WORDS = frozenset(
         you your yours 的 了 是 我 你 在 吗 呢 吧 啊 什 么 什么 我的 这 那 有 和 个""",
     )
 )
+_SPARSE = (string.ascii_letters + string.whitespace + "_").encode()
 _stemmer = Stemmer.Stemmer("english")
 _stemming = threading.Lock()
 
@@ -80,7 +82,7 @@ def looks_english(text: str) -> bool:
 def count_tokens(text: str) -> int:
     """An estimate that errs high. It needs no tokenizer, and holds for Chinese, digits and code too."""
     wide = len(text) - len(text.encode("ascii", "ignore"))
-    dense = len(regex.findall(r"[0-9]|[^\w\s]", text, flags=regex.ASCII)) - wide
+    dense = len(text.encode("ascii", "ignore").translate(None, _SPARSE))
     return int((len(text) - wide - dense) / 3.8 + 0.7 * dense + 1.5 * wide) + 1
 
 

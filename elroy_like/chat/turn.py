@@ -8,11 +8,11 @@ from elroy_like import text
 from elroy_like.chat import compaction, recall_tool, recalled, reminders, setup, streams, toolbox, tools
 from elroy_like.chat.conversation import Conversation
 from elroy_like.chat.tools import Confirm, Outcome, Scene
-from elroy_like.chat.window import Window
+from elroy_like.chat.window import Window, message_limit
 from elroy_like.errors import ElroyError, ModelError, OverflowedError, RefusedError, explain
 from elroy_like.index.hits import Hit
 from elroy_like.memory import echoes, profile, recall
-from elroy_like.models.chat import Request, ToolCall
+from elroy_like.models.chat import Judge, Request, ToolCall, request
 from elroy_like.redact import redact
 from elroy_like.vault import transcripts
 from elroy_like.vault.notes import Note
@@ -48,7 +48,18 @@ def take(
         yield from _Turn(conversation, words, confirm).run()
 
 
-def snapshot_profile(conversation: Conversation) -> None:
+def warm(conversation: Conversation) -> None:
+    """Load the models, and have an embedded one read the context, before the next message arrives."""
+    models = conversation.space.models
+    if isinstance(models.chat, Judge):
+        window = setup.window(conversation)
+        models.chat.warm(Request("chat", window.messages()))
+    if isinstance(models.fast, Judge):
+        models.fast.warm(request("filter_one", ""))
+    _ = models.embedder, models.reranker
+
+
+def _snapshot_profile(conversation: Conversation) -> None:
     if not conversation.transcript.of_type("profile"):
         chosen = profile.choose(conversation.space)
         conversation.log({"type": "profile", "ids": [note.id for note in chosen.notes]})
@@ -75,10 +86,14 @@ class _Turn:
             )
 
     def run(self) -> Iterator[Event]:
-        snapshot_profile(self._conversation)
+        _snapshot_profile(self._conversation)
         self._allowance = self._space.models.context_tokens // _RECALL_SHARE
         if self._space.models.context_tokens < 150 * _RECALL_SHARE:  # or not even one note would fit
             self._allowance = 150
+        if text.count_tokens(self._message.text) > message_limit(self._space):
+            self._space.reporter.notice(
+                "That message is long: it is stored whole, but the model reads only its start and end."
+            )
         window = self._fitted(reserve=self._allowance)
         self._add_reminders(window)
         try:

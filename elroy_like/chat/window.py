@@ -13,12 +13,14 @@ from elroy_like import files, prompts, text
 from elroy_like.chat import recalled, reminders
 from elroy_like.chat.conversation import Conversation
 from elroy_like.memory import profile
+from elroy_like.memory.workspace import Workspace
 from elroy_like.models.chat import ChatMessage
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message, Record, strings
 
 MASK = "[Removed: this stated something that has since been changed or forgotten.]"
 _PERSONA_TOKENS = 1000
+_MESSAGE_SHARE = 0.4  # of the budget, at most, for one message
 _OVERHEAD_TOKENS = 4  # of each message
 
 
@@ -50,7 +52,10 @@ class Window:
         compaction = [{}, *self.transcript.of_type("compaction")][-1]
         self.summaries = [self._messages[key] for key in strings(compaction, "summaries") if key in self._messages]
         self.exchanges = _exchanges(self.transcript.records, compaction.get("through"))
-        self._profile_ids = strings([{}, *self.transcript.of_type("profile")][-1], "ids")
+        snapshots = self.transcript.of_type("profile")
+        self._profile_ids = (
+            strings(snapshots[-1], "ids") if snapshots else [n.id for n in profile.choose(self._space).notes]
+        )
         self._stated: dict[str, list[str]] = {}
         for message, how, target in self.transcript.marks:
             if how == "stated" and message in self._hidden:
@@ -168,12 +173,24 @@ class Window:
     def _content(self, message: Message) -> str:
         if not self._is_visible(message):
             return MASK
-        return recalled.defuse(text.clip_tokens(message.text, self._space.models.context_tokens // 2))
+        return recalled.defuse(_abridged(message.text, message_limit(self._space)))
 
     def _persona(self) -> str:
         path = self._space.vault.root / "persona.md"
         is_file = path.is_file() and not path.is_symlink()
-        return text.clip_tokens(files.decode(path.read_bytes()).strip(), _PERSONA_TOKENS) if is_file else ""
+        limit = min(_PERSONA_TOKENS, self._space.models.context_tokens // 10)
+        return text.clip_tokens(files.decode(path.read_bytes()).strip(), limit) if is_file else ""
+
+
+def message_limit(space: Workspace) -> int:
+    return int(space.models.context_tokens * _MESSAGE_SHARE)
+
+
+def _abridged(said: str, limit: int) -> str:
+    """What is asked about a long paste stands at one of its ends."""
+    if text.count_tokens(said) <= limit:
+        return said
+    return f"{text.clip_tokens(said, limit * 3 // 4)}\n{text.clip_tokens(said[::-1], limit // 4)[::-1]}"
 
 
 def size(messages: Sequence[ChatMessage]) -> int:

@@ -29,7 +29,7 @@ W = {
     "next": 0.15,
     "two": 0.1,
     "conv": 0.2,
-    "date": 0.25,
+    "date": 0.4,
     "speaker": 0.15,
     "user": 0.1,
     "rerank": 0.02,

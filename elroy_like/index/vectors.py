@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 
 import numpy as np
 
-from elroy_like import files, text
+from elroy_like import config, files, text
 from elroy_like.errors import ElroyError
 from elroy_like.index.catalogue import Catalogue, item_of
 from elroy_like.index.chroma import ChromaError, Store
@@ -95,7 +95,21 @@ class VectorIndex:
                     embedded += self._index(waiting[start : start + _BATCH])
                     advance(len(waiting[start : start + _BATCH]))
         with self._database.open() as connection, self._synced(connection):
+            if embedded:
+                self._suggest_multilingual(connection)
             return embedded
+
+    def _suggest_multilingual(self, connection: sqlite3.Connection) -> None:
+        told = self._vault.state / "suggested-multilingual"
+        if self._models.settings.embedder != config.DEFAULT_EMBEDDER or told.exists():
+            return
+        latest = [row[0] for row in connection.execute("SELECT text FROM passages ORDER BY n DESC LIMIT 60")]
+        if len(latest) >= 5 and 2 * sum(map(text.looks_english, latest)) < len(latest):
+            told.touch()
+            self._reporter.notice(
+                "Your notes are mostly not in English. For much better recall: "
+                "elroy-like config embedding_model multilingual"
+            )
 
     def _adopt_embedder(self, connection: sqlite3.Connection) -> None:
         """Two models' vectors are never mixed, even if they have the same width."""

@@ -72,6 +72,9 @@ class Judge(Protocol):
         """The logit of Yes minus that of No, after the named prompt's examples."""
         ...
 
+    def warm(self, request: Request) -> None:
+        """Read the start of a request ahead of time."""
+
 
 def request(prompt: str, content: str, **options: Any) -> Request:
     """A one-off request: the named prompt, then the material to work on."""

@@ -56,7 +56,6 @@ class EmbeddedModel:
         self._lock = threading.Lock()
 
     def warm(self, request: Request) -> None:
-        """Read the start of a request ahead of time."""
         with self._lock:
             self._read(request, self._runtime().render(request.messages))
 

@@ -22,7 +22,7 @@ from elroy_like.redact import redact
 litellm.suppress_debug_info = True  # its banners go to stdout
 litellm.disable_hf_tokenizer_download = True
 logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
-warnings.filterwarnings("ignore", message="Pydantic serializer warnings")
+warnings.filterwarnings("ignore", module=r"pydantic\.")  # about litellm's own types
 
 _FIRST_PAUSE_SECONDS = 0.5
 

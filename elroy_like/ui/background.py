@@ -1,45 +1,96 @@
-"""Work that goes on while the chat waits for the user."""
+"""Work that goes on while the chat waits for the user: loading models, watching, compacting, learning and tidying."""
 
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
+from elroy_like.chat import compaction, turn
+from elroy_like.errors import ElroyError, explain
+from elroy_like.models import chat
 from elroy_like.ui.shell import Shell
 
 _HEAD_START_SECONDS = 0.3  # for the prompt to be drawn before heavy imports compete with it
+_TICK_SECONDS = 0.25
+_IDLE_SECONDS = 20
 
 
 class Background:
-    """It works only at the prompt, and gives way as soon as the user sends something."""
+    """Models work only while the prompt is shown, and give way as soon as the user sends something."""
 
     def __init__(self, shell: Shell) -> None:
         self._shell = shell
+        self._space = shell.space
         self._busy = threading.Event()
         self._stopped = threading.Event()
         self._active_at = time.monotonic()
-        self._turns = 0
+        self._lines = 0  # sent by the user so far
+        self._done: dict[Callable[[], None], int] = {}  # after which line each job last ran
         self._failures: set[str] = set()
+        self._stop_watching: Callable[[float], None] | None = None
 
     def start(self) -> None:
-        threading.Thread(target=self._run, name="background", daemon=True).start()
+        for work in (self._watch, self._work, self._ring):
+            threading.Thread(target=work, name="background", daemon=True).start()
 
     def stop(self) -> None:
         self._stopped.set()
         self._busy.set()
+        if self._stop_watching:
+            self._stop_watching(0.5)
 
     def note_typing(self) -> None:
         self._active_at = time.monotonic()
 
     @contextmanager
     def idle(self) -> Iterator[None]:
-        self._turns += 1
         self.note_typing()
         self._busy.clear()
         try:
             yield
         finally:
             self._busy.set()
+            self._lines += 1
 
-    def _run(self) -> None:
+    def _watch(self) -> None:
+        if not self._stopped.wait(_HEAD_START_SECONDS):
+            from elroy_like.index.watcher import Watcher
+
+            watcher = Watcher(self._space.vault.root, lambda: self._space.vectors.refresh(), self._space.reporter)
+            watcher.start()
+            self._stop_watching = watcher.stop
+
+    def _ring(self) -> None:
+        while not self._stopped.wait(1):
+            pass
+
+    def _work(self) -> None:
+        chat.give_way.set(self._busy)
+        # Each job runs once after each line, when the user has been quiet for so many seconds.
+        jobs = {self._compact: 0, self._warm: 0}
         self._stopped.wait(_HEAD_START_SECONDS)
+        while not self._stopped.wait(_TICK_SECONDS):
+            for job, quiet in jobs.items():
+                lines = self._lines
+                ready = not self._busy.is_set() and time.monotonic() - self._active_at >= quiet
+                if ready and self._done.get(job) != lines:
+                    with suppress(chat.GaveWay):
+                        self._attempt(job)
+                        self._done[job] = lines
+
+    def _attempt(self, job: Callable[[], None]) -> None:
+        """Each failure is told once."""
+        try:
+            job()
+        except (ElroyError, OSError) as error:
+            if (cause := explain(error)) not in self._failures and not self._stopped.is_set():
+                self._failures.add(cause)
+                self._space.reporter.notice(cause)
+
+    def _warm(self) -> None:
+        turn.warm(self._shell.open_conversation)
+
+    def _compact(self) -> None:
+        conversation = self._shell.open_conversation
+        if compaction.is_due(conversation):
+            compaction.compact(conversation)

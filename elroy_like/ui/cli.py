@@ -3,9 +3,11 @@
 import copy
 import importlib
 import io
+import os
 import pkgutil
 import signal
 import sys
+import threading
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -92,11 +94,16 @@ def main() -> None:
     shell = Shell()
     try:
         status = run(shell, sys.argv[1:])
-    finally:
-        try:
-            shell.close()
-        except (ElroyError, OSError) as error:
-            shell.terminal.error(explain(error))
+    except Terminated as signalled:
+        status = int(signalled.code or 0)
+    try:
+        shell.close()
+    except (ElroyError, OSError) as error:
+        shell.terminal.error(explain(error))
+    if any(thread.name in ("background", "watcher") for thread in threading.enumerate()):
+        # Leaving never waits for background work, and a normal exit can crash a thread that is inside a model.
+        sys.stdout.flush()
+        os._exit(status)
     sys.exit(status)
 
 

@@ -1,6 +1,5 @@
 """The chat in a terminal: the prompt, and the loop around it."""
 
-
 from prompt_toolkit import PromptSession
 from prompt_toolkit.completion import WordCompleter
 from prompt_toolkit.filters import Condition
@@ -94,6 +93,8 @@ class Interactive:
         session: PromptSession[str] = PromptSession(
             history=history,
             key_bindings=keys,
+            rprompt=lambda: [("fg:ansibrightblack", self._terminal.activity)],
+            refresh_interval=0.5,
             completer=WordCompleter(list(helps), meta_dict=helps, sentence=True),
             complete_while_typing=Condition(lambda: session.default_buffer.text.startswith("/")),
         )

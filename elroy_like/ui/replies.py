@@ -1,9 +1,9 @@
 """Showing a turn: the reply as it streams, then one dim line of what was recalled and a receipt for each commit."""
 
-import time
 from contextlib import ExitStack, closing
 
 from markdown_it import MarkdownIt
+from rich.console import RenderableType
 from rich.live import Live
 from rich.markdown import Markdown
 from rich.segment import SegmentLines
@@ -15,10 +15,8 @@ from elroy_like.chat import turn
 from elroy_like.chat.conversation import Conversation
 from elroy_like.index.hits import Hit
 from elroy_like.ui import hits
-from elroy_like.ui.terminal import Terminal
+from elroy_like.ui.terminal import Terminal, plain
 from elroy_like.vault.writing import Receipt
-
-_REDRAW_SECONDS = 0.08
 
 
 def take_turn(terminal: Terminal, conversation: Conversation, words: str, quiet: bool = False) -> Answer:
@@ -62,13 +60,13 @@ class _View:
         self._text = ""
         self._live: Live | None = None
         self._held = ExitStack()
-        self._drawn = 0.0
+        self._spinner = Spinner("dots", style="dim")
 
     def wait(self) -> None:
         if self._console.is_interactive and not self._quiet:
-            spinner = Spinner("dots", style="dim")
-            self._live = self._held.enter_context(Live(spinner, console=self._console, transient=True))
-            self._held.enter_context(self._terminal.showing_progress_in(spinner))
+            live = Live(console=self._console, transient=True, refresh_per_second=10, get_renderable=self._draw)
+            self._live = self._held.enter_context(live)
+            self._held.enter_context(self._terminal.taking_line())
 
     def add(self, piece: str) -> None:
         if self._quiet:
@@ -79,11 +77,14 @@ class _View:
         if not self._live:
             self._console.file.write(text.printable(piece))
             self._console.file.flush()
-        elif time.monotonic() - self._drawn > _REDRAW_SECONDS:
-            self._drawn = time.monotonic()
-            # Only what fits on the screen can be redrawn, so a long reply shows its end until it is whole.
-            lines = self._console.render_lines(_markdown(self._text), pad=False)[-(self._console.height - 2) :]
-            self._live.update(SegmentLines(lines, new_lines=True), refresh=True)
+
+    def _draw(self) -> RenderableType:
+        if not self._text:
+            self._spinner.text = plain(self._terminal.activity, "dim")
+            return self._spinner
+        # Only what fits on the screen can be redrawn, so a long reply shows its end until it is whole.
+        lines = self._console.render_lines(_markdown(self._text), pad=False)
+        return SegmentLines(lines[-max(1, self._console.height - 2) :], new_lines=True)
 
     def close(self) -> None:
         self._held.close()

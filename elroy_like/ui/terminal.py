@@ -9,7 +9,6 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from rich.console import Console
-from rich.spinner import Spinner
 from rich.text import Text
 
 from elroy_like import text
@@ -25,8 +24,8 @@ class Terminal(Reporter):
     def __init__(self) -> None:
         self.out = Console(markup=False, emoji=False, highlight=False)
         self.err = Console(markup=False, emoji=False, highlight=False, stderr=True)
-        self._bar_shown = threading.Lock()
-        self._spinner: Spinner | None = None
+        self.activity = ""  # progress that has no bar; the prompt and the spinner show it
+        self._line_taken = False
 
     @property
     def is_interactive(self) -> bool:
@@ -81,10 +80,6 @@ class Terminal(Reporter):
 
     @contextmanager
     def progress(self, label: str, total: int | None = None) -> Iterator[Advance]:
-        """One bar at a time, for the work that the user is waiting for."""
-        if threading.current_thread() is not threading.main_thread() or not self._bar_shown.acquire(blocking=False):
-            yield lambda amount: None
-            return
         started, done = time.monotonic(), 0
         show: Advance | None = None
 
@@ -92,30 +87,37 @@ class Terminal(Reporter):
             nonlocal done, show
             done += amount
             if not show and (total is None or (done < total and time.monotonic() - started > _QUIET_SECONDS)):
-                show = stack.enter_context(self._bar(label, total))
+                is_main = threading.current_thread() is threading.main_thread()
+                display = self._bar if is_main and not self._line_taken else self._activity
+                show = stack.enter_context(display(label, total))
             if show:
                 show(done)
 
         with ExitStack() as stack:
-            stack.callback(self._bar_shown.release)
             advance(0)
             yield advance
 
     @contextmanager
-    def showing_progress_in(self, spinner: Spinner) -> Iterator[None]:
-        """While a reply is awaited, its spinner holds the line that a bar would need."""
-        self._spinner = spinner
+    def taking_line(self) -> Iterator[None]:
+        """While something is being redrawn, other progress goes to `activity`."""
+        before, self._line_taken = self._line_taken, True
         try:
             yield
         finally:
-            self._spinner = None
+            self._line_taken = before
+
+    @contextmanager
+    def _activity(self, label: str, total: int | None) -> Iterator[Advance]:
+        def show(done: int) -> None:
+            self.activity = f"{text.printable(label)} {_count(done, total)}"
+
+        try:
+            yield show
+        finally:
+            self.activity = ""
 
     @contextmanager
     def _bar(self, label: str, total: int | None) -> Iterator[Advance]:
-        if spinner := self._spinner:
-            yield lambda done: spinner.update(text=plain(f"{label} {_count(done, total)}", "dim"))
-            spinner.update(text=" ")
-            return
         if not self.err.is_interactive:
             self.aside(f"{label}…")
             yield lambda done: None
@@ -123,7 +125,8 @@ class Terminal(Reporter):
         from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
         columns = (TextColumn("{task.description}", markup=False), BarColumn(), TextColumn("{task.fields[count]}"))
-        with Progress(*columns, TimeElapsedColumn(), console=self.err, transient=True, redirect_stdout=False) as bar:
+        bar = Progress(*columns, TimeElapsedColumn(), console=self.err, transient=True, redirect_stdout=False)
+        with bar, self.taking_line():
             task = bar.add_task(text.printable(label), total=total, count="")
             yield lambda done: bar.update(task, completed=done, count=_count(done, total))
 
