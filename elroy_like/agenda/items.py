@@ -1,0 +1,236 @@
+"""An agenda item: a note, with its header read into a schedule and a state."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import date, datetime, time, timedelta, timezone, tzinfo
+from itertools import chain, takewhile
+
+from elroy_like import dates, text
+from elroy_like.agenda import repeats, rules
+from elroy_like.agenda.rules import Rule
+from elroy_like.agenda.schedule import Moment, Schedule, in_zone, last_instant, utc
+from elroy_like.errors import ElroyError
+from elroy_like.memory.workspace import Workspace
+from elroy_like.vault import changes
+from elroy_like.vault.notes import Note
+
+MAX_RULES = 10
+_EVENT_RINGS_FOR = timedelta(hours=1)  # at least: an event that is over is not brought up
+_SECOND = timedelta(seconds=1)
+_NEVER = ("", "none", "never", "no", "false", "once")
+
+
+@dataclass(frozen=True)
+class Item:
+    note: Note
+    zone: tzinfo  # of the times in its header
+    schedule: Schedule | None = None
+    done_through: datetime | None = None
+    snoozed_until: Moment | None = None
+    problem: str | None = None
+
+    @property
+    def id(self) -> str:
+        return self.note.id
+
+    @property
+    def title(self) -> str:
+        return self.note.title or "(untitled)"
+
+    @property
+    def is_event(self) -> bool:
+        return self.note.get("type").lower() == "event"
+
+    @property
+    def is_open(self) -> bool:
+        return self.note.status in ("open", "damaged")
+
+    @property
+    def cue(self) -> str:
+        return self.note.get("when")
+
+    def is_snoozed(self, now: datetime) -> bool:
+        return bool(self.snoozed_until and utc(self.snoozed_until, self.zone) > now)
+
+    def unfinished(self, since: datetime | None = None) -> Iterator[Moment]:
+        """The occurrences that are not done, at the times that the schedule gives them."""
+        limits = [limit for limit in (since, self.done_through and self.done_through + _SECOND) if limit]
+        return self.schedule.starts(max(limits, default=None)) if self.schedule else iter(())
+
+    def upcoming(self, since: datetime | None = None) -> Iterator[Moment]:
+        """The same, but those that were snoozed come as one, when the snooze ends."""
+        if not (self.snoozed_until and self.schedule):
+            return self.unfinished(since)
+        schedule, wakes = self.schedule, last_instant(self.snoozed_until, self.zone)
+        latest = schedule.latest(wakes)
+        if not latest or (self.done_through and schedule.instant(latest) <= self.done_through):
+            return self.unfinished(since)
+        # Earlier occurrences of an event took place; those of a reminder are still to do.
+        past = takewhile(lambda moment: self.is_event and moment != latest, self.unfinished(since))
+        if since and utc(self.snoozed_until, self.zone) < since:
+            return self.unfinished(max(since, wakes + _SECOND))
+        return chain(past, [self.snoozed_until], self.unfinished(wakes + _SECOND))
+
+    def current(self, now: datetime) -> Moment | None:
+        """The first occurrence that still calls for attention, whether it is past or to come."""
+        if not (self.is_event and self.schedule):
+            return next(self.upcoming(), None)
+        schedule = self.schedule
+        for moment in self.upcoming(now - max(schedule.length, timedelta(1)) - timedelta(hours=3)):
+            if max(schedule.end_of(moment), schedule.instant(moment) + _EVENT_RINGS_FOR) > now:
+                return moment
+        return None
+
+    def latest_due(self, now: datetime) -> Moment | None:
+        """The newest occurrence that has fallen due and still calls for attention."""
+        current = self.current(now)
+        if not (self.schedule and current) or self.is_snoozed(now) or utc(current, self.zone) > now:
+            return None
+        latest = self.schedule.latest(now)
+        return max(current, latest or current, key=self.schedule.instant)
+
+    def is_overdue(self, moment: Moment, now: datetime) -> bool:
+        return not self.is_event and last_instant(moment, self.zone) < now
+
+
+def of(note: Note, home: tzinfo) -> Item:
+    """Never fails: what cannot be read becomes the item's `problem`, and it keeps its first time if it can."""
+    try:
+        return _read(note, home)
+    except (ValueError, OverflowError, ElroyError) as error:
+        due = note.get_date("due")
+        schedule = Schedule(in_zone(due, home), home) if due else None
+        return Item(note, home, schedule, problem=note.problem or text.shorten(str(error), 200).rstrip("."))
+
+
+def open_items(space: Workspace) -> list[Item]:
+    """Damaged ones too."""
+    space.catalogue.refresh()
+    return [of(note, space.settings.zone) for note in space.catalogue.notes("agenda", ["open", "damaged"])]
+
+
+def find(space: Workspace, wanted: str) -> Item:
+    """By id, path or a prefix of either, or else by words that only one open item has in its title."""
+    try:
+        return of(space.catalogue.resolve_note(wanted, "agenda"), space.settings.zone)
+    except ElroyError:
+        candidates = open_items(space)
+    key = text.fold(wanted.strip())
+    found = (
+        [item for item in candidates if wanted and (item.id.startswith(wanted) or item.note.path.startswith(wanted))]
+        or [item for item in candidates if text.fold(item.title) == key]
+        or [item for item in candidates if len(key) > (0 if text.is_unspaced(key) else 2) and _has(item.title, key)]
+    )
+    if len(found) > 1:
+        shown = ", ".join(f"{item.id} ({item.note.path})" for item in found[:10])
+        raise ElroyError(f"{wanted} matches {shown}{' and more' if len(found) > 10 else ''}. Give one id.")
+    if not found:
+        raise ElroyError(f"No agenda item has the id, path or title {wanted!r}. Find one with: elroy-like agenda")
+    return found[0]
+
+
+def require_sound(item: Item) -> None:
+    if item.problem:
+        raise ElroyError(changes.describe_problem(item.note.path, item.problem))
+
+
+def zone_named(name: str) -> tzinfo:
+    """A name such as Europe/Berlin, or an offset such as UTC+2."""
+    if offset := re.fullmatch(r"(?:UTC|GMT)? ?([+-])([01]?\d)(?::?([0-5]\d))?", name.upper()):
+        return timezone(timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0)) * int(f"{offset[1]}1"))
+    return dates.zone_named(name)
+
+
+def _has(title: str, key: str) -> bool:
+    return bool(re.search(("" if text.is_unspaced(key) else r"(?<!\w)") + re.escape(key), text.fold(title)))
+
+
+def _read(note: Note, home: tzinfo) -> Item:
+    due, written_rules = _moment(note, "due"), _rules(note)
+    zone = zone_named(note.get("timezone")) if note.get("timezone") else home
+    if isinstance(due, datetime) and due.tzinfo and not note.get("timezone"):
+        # An offset that is the user's own stands for their zone, with its clock changes.
+        zone = home if due.astimezone(home).utcoffset() == due.utcoffset() else due.tzinfo
+    first = due or (note.day if written_rules else None)
+    schedule = _schedule(note, first, written_rules, zone, home) if first else None
+    zone = schedule.zone if schedule else zone
+    done, snoozed = _moment(note, "done_through"), _moment(note, "snoozed_until")
+    snoozed = snoozed and in_zone(snoozed, zone)
+    if snoozed and not schedule and not note.get("when"):  # a goal that was put off comes back as a reminder
+        schedule = Schedule(snoozed, zone)
+    return Item(note, zone, schedule, last_instant(done, zone) if done else None, snoozed, note.problem)
+
+
+def _schedule(note: Note, first: Moment, written: list[str], zone: tzinfo, home: tzinfo) -> Schedule:
+    read: list[Rule] = []
+    for each in written:
+        rule, first = _rule(each, first, zone, is_anchored=bool(note.get("due")))
+        read.append(rule)
+    if not isinstance(first, datetime) and any(rule.is_within_days or rule.get("BYHOUR") for rule in read):
+        first = datetime.combine(first, time())
+    also, skipped = ([in_zone(moment, zone) for moment in _moments(note, key)] for key in ("also", "except"))
+    if not isinstance(first, datetime):  # a day is the user's own day, wherever they are
+        read = [replace(rule, until=rule.until and dates.day_of(rule.until)) for rule in read]
+        zone, skipped = home, [dates.day_of(moment) for moment in skipped]
+    first = in_zone(first, zone)
+    schedule = Schedule(first, zone, tuple(read), tuple(also), tuple(skipped))
+    if ends := _moment(note, "ends"):
+        end = schedule.wall_time(ends if isinstance(ends, datetime) else ends + timedelta(1))
+        schedule = replace(schedule, length=max(timedelta(), end - schedule.wall_time(first)))
+    anchor = schedule.wall_time(first)
+    for rule in read:
+        # With neither part a rule always comes round again, and looking costs time for every item.
+        can_be_empty = rule.get("BYMONTH") or rule.get("BYSETPOS") or (rule.parts and rule.interval > 1)
+        if can_be_empty and not any(replace(rule, until=None).expand(anchor, zone)):
+            raise ValueError(f"repeat: no date fits {rule}")
+    return schedule
+
+
+def _rule(written: str, first: Moment, zone: tzinfo, is_anchored: bool) -> tuple[Rule, Moment]:
+    """A rule may be written in words too, and those may give the time of day."""
+    try:
+        if rules.is_rule(written):
+            rule, clock = rules.parse(written), ""
+        else:
+            rule, clock = repeats.read(written, dates.instant(first, zone))
+        if clock or not is_anchored:
+            day = dates.instant(dates.day_of(first), zone)
+            rule, first = repeats.anchored(rule, repeats.start_of(clock, day), day)
+    except (ValueError, ElroyError) as error:
+        raise ValueError(f"repeat: {error}") from None
+    return rule, first
+
+
+def _rules(note: Note) -> list[str]:
+    value = note.fields.get("repeat")
+    if isinstance(value, dict):
+        raise ValueError("repeat: write the rule on one line, such as FREQ=WEEKLY;BYDAY=MO")
+    written = note.get_list("repeat") if isinstance(value, list) else [note.get("repeat")]
+    if not all("FREQ" in each.upper() for each in written):  # YAML splits [FREQ=WEEKLY;BYDAY=MO,WE] at its comma
+        written = [",".join(written)]
+    if len(written) > MAX_RULES:
+        raise ValueError(f"repeat: an item can have {MAX_RULES} rules at most")
+    return [each for each in written if each.lower() not in _NEVER]
+
+
+def _moment(note: Note, key: str) -> date | datetime | None:
+    if not note.fields.get(key):
+        return None
+    found = _moments(note, key)
+    if len(found) > 1:
+        raise ValueError(f"{key}: give one date")
+    return found[0] if found else None
+
+
+def _moments(note: Note, key: str) -> list[date | datetime]:
+    if not note.fields.get(key):
+        return []
+    if whole := note.get_date(key):  # "March 29, 2027" is not a list
+        return [whole]
+    try:
+        if isinstance(note.fields[key], dict):
+            raise ValueError("write a date such as 2027-03-22 or 2027-03-22T08:00")
+        return [dates.parse(value) for value in note.get_list(key)]
+    except ValueError as error:
+        raise ValueError(f"{key}: {error}") from None

@@ -1,0 +1,145 @@
+"""An RFC 5545 recurrence rule: checked, and expanded in wall-clock time at a bounded cost."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date, datetime, time, timedelta, tzinfo
+from functools import lru_cache
+from typing import Any
+
+from dateutil import rrule
+
+from elroy_like import dates
+
+WEEKDAYS = ("MO", "TU", "WE", "TH", "FR", "SA", "SU")
+LAST_YEAR = 2398
+MAX_STEPS = 100_000
+_FREQUENCIES = ("YEARLY", "MONTHLY", "WEEKLY", "DAILY", "HOURLY", "MINUTELY")  # in dateutil's order
+_MINUTES = {"WEEKLY": 7 * 1440, "DAILY": 1440, "HOURLY": 60, "MINUTELY": 1}
+_RANGES = {
+    "BYSETPOS": (-366, 366),
+    "BYMONTH": (1, 12),
+    "BYMONTHDAY": (-31, 31),
+    "BYYEARDAY": (-366, 366),
+    "BYWEEKNO": (-53, 53),
+    "BYHOUR": (0, 23),
+    "BYMINUTE": (0, 59),
+    "BYSECOND": (0, 59),
+}
+# dateutil looks for a next occurrence until the year 9999, which takes many seconds if there is none. The calendar
+# repeats every 400 years, so rules are expanded 19 such cycles ahead, where that end is near.
+_AHEAD = timedelta(days=19 * 146_097)
+
+
+@dataclass(frozen=True)
+class Rule:
+    frequency: str
+    interval: int = 1
+    count: int | None = None
+    until: date | datetime | None = None  # a day is included whole
+    parts: tuple[tuple[str, str], ...] = ()  # BYDAY and the like
+
+    def __str__(self) -> str:
+        until = self.until and re.sub(r"[-:]", "", self.until.isoformat().replace("+00:00", "Z"))
+        interval = self.interval if self.interval > 1 else None
+        parts = (("FREQ", self.frequency), ("INTERVAL", interval), *self.parts, ("COUNT", self.count), ("UNTIL", until))
+        return ";".join(f"{name}={value}" for name, value in parts if value)
+
+    def get(self, name: str) -> str:
+        return dict(self.parts).get(name, "")
+
+    def with_part(self, name: str, value: str) -> "Rule":
+        return replace(self, parts=tuple((dict(self.parts) | {name: value}).items()))
+
+    @property
+    def is_within_days(self) -> bool:
+        return self.frequency in ("HOURLY", "MINUTELY")
+
+    def last_wall_time(self, zone: tzinfo) -> datetime:
+        if not isinstance(self.until, datetime):
+            return datetime.combine(self.until or date.max, time.max)
+        return dates.instant(self.until, zone).astimezone(zone).replace(tzinfo=None)
+
+    def expand(self, anchor: datetime, zone: tzinfo, since: datetime | None = None) -> Iterator[datetime]:
+        """Wall-clock times in order, from `since` on. The ValueError says that there are too many to pass over."""
+        since, last = since or anchor, self.last_wall_time(zone)
+        if max(anchor, since).year > LAST_YEAR or since > last:
+            return
+        if not self.count and self.frequency in _MINUTES:
+            # Whole periods are skipped, so an old daily rule costs no more than a new one.
+            period = timedelta(minutes=_MINUTES[self.frequency] * self.interval)
+            anchor += period * max(0, (since - anchor) // period - 1)
+        for steps, ahead in enumerate(self._library_rule(anchor + _AHEAD)):
+            moment = ahead - _AHEAD
+            if moment > last or moment.year > LAST_YEAR:
+                return
+            if moment >= since:
+                yield moment
+            elif steps > MAX_STEPS:
+                raise ValueError(f"it has repeated over {MAX_STEPS:,} times; move `due` nearer to today")
+
+    def _library_rule(self, anchor: datetime) -> rrule.rrule:
+        options: dict[str, Any] = {"wkst": WEEKDAYS.index(self.get("WKST") or "MO")}
+        for name, value in self.parts:
+            if name == "BYDAY":
+                days = [(WEEKDAYS.index(day[-2:]), int(day[:-2] or 0) or None) for day in value.split(",")]
+                options["byweekday"] = [rrule.weekday(*day) for day in days]
+            elif name != "WKST":
+                options[name.lower()] = [int(number) for number in value.split(",")]
+        frequency: Any = _FREQUENCIES.index(self.frequency)
+        return rrule.rrule(frequency, anchor, self.interval, count=self.count, **options)
+
+
+def is_rule(written: str) -> bool:
+    return "=" in written
+
+
+@lru_cache(maxsize=4096)
+def parse(written: str) -> Rule:
+    """The ValueError names the part that is wrong."""
+    cleaned = re.sub(r"^RRULE:", "", re.sub(r"\s*([;=,:])\s*", r"\1", written.strip().upper()))
+    pairs = [part.partition("=")[::2] for part in re.split(r"[;\n]|,(?=[A-Z]+=)|\s+(?=[A-Z]+=)", cleaned) if part]
+    given = {name: value for name, value in pairs if not name.startswith("X-")}
+    frequency = given.pop("FREQ", "")
+    if frequency not in _FREQUENCIES:
+        raise ValueError(f"FREQ must be one of {', '.join(_FREQUENCIES)}")
+    for name, usual in (("RSCALE", "GREGORIAN"), ("SKIP", "OMIT")):
+        if given.pop(name, usual) != usual:
+            raise ValueError(f"only {name}={usual} is supported")
+    interval = _number("INTERVAL", given.pop("INTERVAL", "1"), 1, 100_000)
+    count = _number("COUNT", given.pop("COUNT"), 1, MAX_STEPS) if "COUNT" in given else None
+    until = _until(given.pop("UNTIL")) if "UNTIL" in given else None
+    for name, value in given.items():
+        _check(name, value.split(","), frequency, within_month=frequency == "MONTHLY" or "BYMONTH" in given)
+    return Rule(frequency, interval, count, until, tuple(given.items()))
+
+
+def _check(name: str, values: list[str], frequency: str, within_month: bool) -> None:
+    if name in ("BYDAY", "WKST"):
+        position = "" if name == "WKST" else r"(?:[+-]?0?[1-5])?" if within_month else r"(?:[+-]?(?:[0-4]?\d|5[0-2]))?"
+        wrong = [day for day in values if not re.fullmatch(rf"{position}(?:{'|'.join(WEEKDAYS)})", day)]
+        if wrong or (name == "WKST" and len(values) > 1):
+            raise ValueError(f"{name}={','.join(values)} is not a day such as MO or FR")
+    elif name not in _RANGES:
+        raise ValueError(f"{name} is not part of a rule")
+    elif frequency in ("HOURLY", "MINUTELY") and name in ("BYSETPOS", "BYMONTHDAY", "BYYEARDAY", "BYWEEKNO"):
+        raise ValueError(f"{name} is not supported with FREQ={frequency}")
+    elif name == "BYSECOND" and len(values) > 1:
+        raise ValueError("a rule can repeat once a minute at most")
+    elif 0 in [_number(name, value, *_RANGES[name]) for value in values] and _RANGES[name][0]:
+        raise ValueError(f"{name} cannot be 0")
+
+
+def _number(name: str, value: str, least: int, most: int) -> int:
+    with suppress(ValueError):
+        if least <= int(value) <= most:
+            return int(value)
+    raise ValueError(f"{name} must be a number from {least} to {most:,}")
+
+
+def _until(value: str) -> date | datetime | None:
+    if re.match(r"9\d{3}-?\d\d-?\d\d", value):  # some programs' way to say never
+        return None
+    until = dates.parse(re.sub(r"(?<=^\d{8})Z$", "", value))
+    return until.astimezone(dates.zone_named("UTC")) if isinstance(until, datetime) and until.tzinfo else until

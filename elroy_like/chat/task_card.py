@@ -1,0 +1,94 @@
+"""The task card: the focused item's goal, steps and decisions, kept in front of the model.
+
+A card's record holds no text, only how many entries the item had and which steps were ticked. Work on a task adds
+entries and ticks boxes, so an earlier card still renders as it did, and the new state follows at the context's end.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from elroy_like import files, text
+from elroy_like.agenda import body
+from elroy_like.chat.conversation import Conversation
+from elroy_like.memory.workspace import Workspace
+from elroy_like.vault.notes import Note
+from elroy_like.vault.transcripts import Record, Transcript, strings
+
+_SHARE = 8  # a card takes about an eighth of the context at most
+_MOST_TOKENS = 1200
+
+
+def set_focus(conversation: Conversation, note: Note | None) -> None:
+    """For this conversation, and for those that are started later."""
+    conversation.log({"type": "focus", "item": note and note.id})
+    if not conversation.private:
+        files.write_atomically(conversation.space.vault.state / "focus", note.id.encode() if note else b"")
+
+
+def focused(space: Workspace, transcript: Transcript) -> Note | None:
+    """A task that is finished or gone is no longer in focus."""
+    key = ""
+    if chosen := transcript.of_type("focus"):
+        key = str(chosen[-1].get("item") or "")
+    elif not transcript.of_type("message")[1:]:  # a conversation that is under way keeps to its own subject
+        with suppress(OSError):
+            key = files.decode((space.vault.state / "focus").read_bytes())
+    note = space.catalogue.items([key]).get(key) if key else None
+    return note if isinstance(note, Note) and note.status in ("open", "damaged") else None
+
+
+def collect(space: Workspace, transcript: Transcript, in_context: Sequence[Record]) -> list[Record]:
+    """A card, unless the newest one in context is still right."""
+    note = focused(space, transcript)
+    last = next((r for r in reversed(in_context) if r["type"] == "agenda" and r.get("why") == "task"), {})
+    if not note:
+        return [{"type": "agenda", "why": "task"}] if strings(last, "ids") else []
+    records: list[Record] = []
+    if not transcript.of_type("focus"):
+        space.reporter.notice(f"Still focused on: {text.shorten(note.title)}. End that with /focus off.")
+        records.append({"type": "focus", "item": note.id})
+    parts = body.read(note.body)
+    ticks = "".join("x" if step.done else "-" for step in parts.steps)
+    # Under `ids`, the item counts as held, and recall does not bring a second copy.
+    card = {"type": "agenda", "why": "task", "ids": [note.id], "steps": ticks}
+    counts = {"decisions": len(parts.decisions), "updates": len(parts.updates)}
+    return records if card | counts == last else [*records, card | counts]
+
+
+def render(space: Workspace, record: Record) -> str:
+    if not strings(record, "ids"):
+        return "No task is in focus any more."
+    note = next(iter(space.catalogue.items(strings(record, "ids")).values()), None)
+    if not isinstance(note, Note):
+        return ""
+    parts = body.read(note.body)
+    ticks = zip(parts.steps, str(record.get("steps", "")), strict=False)
+    steps = [(f"{number}. {step.text}", tick == "x") for number, (step, tick) in enumerate(ticks, 1)]
+    decisions, updates = (_count(record, key) for key in ("decisions", "updates"))
+    budget = min(_MOST_TOKENS, space.models.context_tokens // _SHARE)
+    goal = " ".join(dict.fromkeys([note.title, *parts.goal]))
+    lines = [
+        f"Task in focus (agenda {note.id}; replaces any earlier card). Record progress on it as the work goes on.",
+        f"Goal: {text.clip_tokens(goal, max(40, budget // 4))}",
+        _section("Finished steps", [words for words, done in steps if done], budget // 8, newest=True),
+        _section("Next steps", [words for words, done in steps if not done], budget // 4, newest=False),
+        _section("Decisions", parts.decisions[:decisions], budget // 4, newest=True),
+        _section("Updates", parts.updates[:updates], budget // 8, newest=True),
+    ]
+    return "\n".join(line for line in lines if line)
+
+
+def _count(record: Record, key: str) -> int:
+    return value if isinstance(value := record.get(key), int) else 0
+
+
+def _section(name: str, entries: Sequence[str], budget: int, newest: bool) -> str:
+    """As many as fit, and always one."""
+    kept: list[str] = []
+    for entry in reversed(entries) if newest else entries:
+        clipped = text.clip_tokens(entry, 80)
+        if (budget := budget - text.count_tokens(clipped)) < 0 and kept:
+            break
+        kept.insert(0 if newest else len(kept), f"\n- {clipped}")
+    left = f" ({len(entries) - len(kept)} more not shown)" if len(kept) < len(entries) else ""
+    return f"{name}{left}:{''.join(kept)}" if kept else ""

@@ -1,0 +1,157 @@
+"""Commands for goals and reminders."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from elroy_like import dates, text
+from elroy_like.ui.shell import Json, Shell, shell_of
+
+if TYPE_CHECKING:
+    from elroy_like.agenda.actions import Changed
+
+app = typer.Typer()
+_ITEM = "An id, a path in the vault, a unique prefix, or words of its title."
+ItemId = Annotated[str, typer.Argument(metavar="ID", help=_ITEM)]
+
+
+@app.command()
+def remind(
+    context: typer.Context,
+    words: Annotated[
+        list[str], typer.Argument(metavar="TEXT", help="What to do. With no option, it may end in a time.")
+    ],
+    at: Annotated[str, typer.Option(metavar="WHEN", help='Such as "tomorrow 9am", "3 March" or "in 2 hours".')] = "",
+    every: Annotated[str, typer.Option(metavar="RULE", help='Such as "other Monday", or an RFC 5545 rule.')] = "",
+    when: Annotated[str, typer.Option(metavar="CONTEXT", help='Such as "I mention the hardware store".')] = "",
+    step: Annotated[list[str] | None, typer.Option(metavar="TEXT", help="A step. Repeatable.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Add a reminder, or with no time, a goal."""
+    from elroy_like.agenda import actions, phrases
+
+    shell = shell_of(context)
+    said = " ".join(words)
+    wish = phrases.Wish(said, at, when)
+    if not (at or every or when):
+        wish = (phrases.asked_for(f"remind {said}") if said.startswith("me ") else None) or phrases.within(said)
+    _report(shell, actions.add(shell.space, wish.what, wish.at, every, wish.cue, step or ()), as_json, in_full=True)
+
+
+@app.command()
+def agenda(
+    context: typer.Context,
+    first: Annotated[str, typer.Option("--from", metavar="DATE", help="The first day to list.")] = "",
+    last: Annotated[str, typer.Option("--to", metavar="DATE", help="The last day to list.")] = "",
+    as_json: Json = False,
+) -> None:
+    """List open goals, reminders and events, by day."""
+    from elroy_like.agenda import listing, times
+    from elroy_like.ui import agenda_table
+
+    shell = shell_of(context)
+    start, end = (dates.day_of(times.read(day, shell.space.now())) if day else None for day in (first, last))
+    rows = listing.agenda(shell.space, start, end)
+    if as_json:
+        shell.terminal.json([row.as_dict() for row in rows])
+    elif rows:
+        agenda_table.show(shell.terminal, rows, shell.space.now(), start, brief=not (first or last))
+    else:
+        shell.terminal.aside("Nothing is on the agenda. Add something with: elroy-like remind TEXT --at WHEN")
+
+
+@app.command()
+def due(
+    context: typer.Context,
+    notify: Annotated[
+        bool, typer.Option("--notify", help="Ring what has not rung yet on the desktop, and list only that.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """List what is due now."""
+    from elroy_like.agenda import listing, ringing
+    from elroy_like.ui import agenda_table
+
+    shell = shell_of(context)
+    rows = ringing.claim(shell.space) if notify else listing.due(shell.space)
+    if notify and not ringing.notify(ringing.lines(shell.space, rows)):
+        shell.terminal.notice("No desktop notification could be shown. On Linux it takes a desktop and notify-send.")
+    if as_json:
+        shell.terminal.json([row.as_dict() for row in rows])
+    elif rows:
+        agenda_table.show(shell.terminal, rows, shell.space.now())
+    elif not notify:  # cron mails whatever a timer prints
+        shell.terminal.aside("Nothing is due.")
+
+
+@app.command()
+def done(
+    context: typer.Context,
+    words: Annotated[list[str], typer.Argument(metavar="ID", help=_ITEM)],
+    step: Annotated[
+        list[str] | None, typer.Option(metavar="STEP", help="Tick only this step, by number or words. Repeatable.")
+    ] = None,
+    cancel: Annotated[bool, typer.Option("--cancel", help="Drop the item, with all its repetitions.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Finish an item. A repeating one moves on to its next time."""
+    from elroy_like.agenda import actions, items
+
+    if step and cancel:
+        raise typer.BadParameter("Give --step or --cancel, not both.")
+    shell = shell_of(context)
+    item = items.find(shell.space, " ".join(words))
+    changed = actions.progress(shell.space, item, step) if step else actions.finish(shell.space, item, cancel)
+    _report(shell, changed, as_json)
+
+
+@app.command()
+def snooze(
+    context: typer.Context,
+    wanted: ItemId,
+    words: Annotated[list[str], typer.Argument(metavar="WHEN", help='Such as "10m", "tonight" or "Monday 9am".')],
+    as_json: Json = False,
+) -> None:
+    """Put an item off until later."""
+    from elroy_like.agenda import actions, items
+
+    shell = shell_of(context)
+    _report(shell, actions.snooze(shell.space, items.find(shell.space, wanted), " ".join(words)), as_json)
+
+
+@app.command()
+def focus(
+    context: typer.Context,
+    words: Annotated[list[str] | None, typer.Argument(metavar="[ITEM]", help=f"{_ITEM} Or: off.")] = None,
+) -> None:
+    """In a chat, keep one item's goal, steps and decisions in front of the model."""
+    from elroy_like.agenda import actions, items
+    from elroy_like.chat import task_card
+
+    shell = shell_of(context)
+    conversation, space, wanted = shell.open_conversation, shell.space, " ".join(words or ())
+    if wanted.lower() == "off":
+        task_card.set_focus(conversation, None)
+    elif wanted:
+        item = items.find(space, wanted)
+        actions.require_open(item)
+        task_card.set_focus(conversation, item.note)
+    space.catalogue.refresh()
+    if note := task_card.focused(space, conversation.transcript):
+        shell.terminal.say(f"Focused on {text.shorten(note.title, 80)}. /focus off ends that.", "green")
+        shell.terminal.say(text.clip_tokens(note.body.removeprefix(f"# {note.title}").strip(), 600), "dim")
+    else:
+        shell.terminal.aside("No task is in focus. Choose one with: /focus ITEM")
+
+
+def _report(shell: Shell, changed: "Changed", as_json: bool, in_full: bool = False) -> None:
+    from elroy_like.agenda import wording
+
+    item = changed.item
+    if as_json:
+        shell.terminal.json({"id": item.id, "path": item.note.path, "due": changed.due})
+        return
+    shell.terminal.receipt(changed.receipt)
+    if in_full:
+        details = [item.schedule and wording.repetition(item.schedule), item.cue and f"when {item.cue}"]
+        shell.terminal.say("  " + " · ".join(part for part in (*details, item.id, item.note.path) if part), "dim")

@@ -1,0 +1,264 @@
+"""Times, repetitions and requests as people type them."""
+
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from elroy_like.agenda import phrases, repeats, times
+from elroy_like.errors import ElroyError
+
+NOW = datetime(2027, 2, 10, 10, 7, 30, tzinfo=ZoneInfo("Europe/Berlin"))  # a Wednesday
+
+
+def table(lines):
+    return [tuple(cell.strip() for cell in line.split("|")) for line in lines.strip().splitlines()]
+
+
+def plain(moment):
+    return moment.isoformat()[:16]
+
+
+TIMES = """
+tomorrow 9am | 2027-02-11T09:00
+Tomorrow at 9 | 2027-02-11T09:00
+tomorrow 9 | 2027-02-11T09:00
+9:30 p.m. tomorrow | 2027-02-11T21:30
+tomorrow | 2027-02-11
+today | 2027-02-10
+tomorrow evening | 2027-02-11T18:00
+tonight | 2027-02-10T20:00
+tonight at 9 | 2027-02-10T21:00
+this afternoon at 3 | 2027-02-10T15:00
+midnight | 2027-02-11T00:00
+noon | 2027-02-10T12:00
+12am | 2027-02-11T00:00
+08:00 | 2027-02-11T08:00
+17:45 | 2027-02-10T17:45
+half past nine tomorrow | 2027-02-11T09:30
+3 March | 2027-03-03
+March 3rd, 2028 at 2pm | 2028-03-03T14:00
+3 March 2027 14:00 | 2027-03-03T14:00
+Wed 3 March | 2027-03-03
+10 Feb | 2027-02-10
+3 January | 2028-01-03
+29 February | 2028-02-29
+the 30th | 2027-03-30
+end of the month | 2027-02-28
+25/03/2027 | 2027-03-25
+3/25/27 9am | 2027-03-25T09:00
+25.03.2027 09:15 | 2027-03-25T09:15
+2027-03-22 | 2027-03-22
+2027-03-22 08:00 | 2027-03-22T08:00
+2027-03-22 8am | 2027-03-22T08:00
+2027/3/2 | 2027-03-02
+in 2 hours | 2027-02-10T12:07
+in half an hour | 2027-02-10T10:37
+in an hour and a half | 2027-02-10T11:37
+in 1h30m | 2027-02-10T11:37
+10m | 2027-02-10T10:17
+2d | 2027-02-12T10:07
+in 90 seconds | 2027-02-10T10:09
+in three days at 9am | 2027-02-13T09:00
+in 2 weeks | 2027-02-24T10:07
+in a month | 2027-03-10T10:07
+next week | 2027-02-17
+next month | 2027-03-10
+day after tomorrow | 2027-02-12
+Friday | 2027-02-12
+wednesday 5pm | 2027-02-10T17:00
+wednesday 9am | 2027-02-17T09:00
+next Wednesday | 2027-02-17
+Friday next week | 2027-02-19
+this weekend | 2027-02-13
+morgen um 9 Uhr | 2027-02-11T09:00
+demain 9h30 | 2027-02-11T09:30
+3 mars | 2027-03-03
+明天下午三点 | 2027-02-11T15:00
+明天早上8点半 | 2027-02-11T08:30
+今晚十点 | 2027-02-10T22:00
+今晚十二点 | 2027-02-11T00:00
+后天中午 | 2027-02-12T12:00
+大后天 | 2027-02-13
+下周五上午十点十五分 | 2027-02-19T10:15
+周五 | 2027-02-12
+两小时后 | 2027-02-10T12:07
+半小时后 | 2027-02-10T10:37
+一个半小时以后 | 2027-02-10T11:37
+3月3日 | 2027-03-03
+2027年三月十五号晚上7:30 | 2027-03-15T19:30
+下个月5号 | 2027-03-05
+明天１５：００ | 2027-02-11T15:00
+後天下午兩點 | 2027-02-12T14:00
+"""
+
+
+@pytest.mark.parametrize(("typed", "expected"), table(TIMES))
+def test_a_typed_time(typed, expected):
+    assert plain(times.resolve(typed, NOW)) == expected
+
+
+def test_a_zone_or_an_offset_is_kept():
+    assert times.resolve("tomorrow 9am America/New_York", NOW).isoformat() == "2027-02-11T09:00:00-05:00"
+    assert times.resolve("2027-03-22T08:00Z", NOW).isoformat() == "2027-03-22T08:00:00+00:00"
+    assert times.resolve("tomorrow 9am UTC+5:30", NOW).isoformat() == "2027-02-11T09:00:00+05:30"
+
+
+def test_hours_are_real_hours_across_a_clock_change():
+    night = datetime(2027, 3, 28, 1, 30, tzinfo=NOW.tzinfo)
+    assert times.resolve("in 2 hours", night).isoformat() == "2027-03-28T04:30:00+02:00"
+
+
+REFUSED = """
+03/04/2027 | could be 2027-04-03 or 2027-03-04
+3.4. | ambiguous
+tomorrow at 5 | 05:00 or 17:00
+at 8 | 08:00 or 20:00
+明天三点 | 03:00 or 15:00
+yesterday | in the past
+today 9am | in the past
+2020-01-01 | in the past
+2 hours ago | in the past
+31 February | February has no day 31
+29 February 2027 | February 2027 has no day 29
+2027-02-30 | not a date
+2027-13-01 | not a date
+2月30日 | February has no day 30
+tomorrow 25:00 | not a time of day
+13pm | not a time of day
+Monday 3 March | is a Wednesday
+March | names no day
+2027-03-28 02:30 | clocks go forward
+2027-10-31 02:30 | clocks go back
+tomorrow 9am CST | several zones
+whenever | not a date or time
+2027 | not a date or time
+in 99999999 years | not a date or time
+"""
+
+
+@pytest.mark.parametrize(("typed", "cause"), table(REFUSED))
+def test_a_refused_time_names_its_cause(typed, cause):
+    with pytest.raises(ElroyError, match=cause):
+        times.resolve(typed, NOW)
+
+
+REPEATS = """
+day | 8am | FREQ=DAILY | 2027-02-11T08:00
+daily | | FREQ=DAILY | 2027-02-10
+every morning | | FREQ=DAILY | 2027-02-11T09:00
+every other Monday | | FREQ=WEEKLY;INTERVAL=2;BYDAY=MO | 2027-02-15
+other Monday | 9am | FREQ=WEEKLY;INTERVAL=2;BYDAY=MO | 2027-02-15T09:00
+Mon, Wed and Fri at 7:30am | | FREQ=WEEKLY;BYDAY=MO,WE,FR | 2027-02-12T07:30
+at 8pm every Tuesday | | FREQ=WEEKLY;BYDAY=TU | 2027-02-16T20:00
+Sundays | | FREQ=WEEKLY;BYDAY=SU | 2027-02-14
+weekday | 17:00 | FREQ=WEEKLY;BYDAY=MO,TU,WE,TH,FR | 2027-02-10T17:00
+3 weeks on Friday | | FREQ=WEEKLY;INTERVAL=3;BYDAY=FR | 2027-02-12
+fortnightly | 3 March | FREQ=WEEKLY;INTERVAL=2 | 2027-03-03
+month on the 31st | | FREQ=MONTHLY;BYMONTHDAY=31 | 2027-03-31
+monthly on the 1st and 15th | | FREQ=MONTHLY;BYMONTHDAY=1,15 | 2027-02-15
+last day of the month | | FREQ=MONTHLY;BYMONTHDAY=-1 | 2027-02-28
+on the 1st of every month at 9am | | FREQ=MONTHLY;BYMONTHDAY=1 | 2027-03-01T09:00
+first Monday of the month | | FREQ=MONTHLY;BYDAY=1MO | 2027-03-01
+last weekday of the month | | FREQ=MONTHLY;BYSETPOS=-1;BYDAY=MO,TU,WE,TH,FR | 2027-02-26
+every 3 March | | FREQ=YEARLY | 2027-03-03
+2 hours | | FREQ=HOURLY;INTERVAL=2 | 2027-02-10T12:07
+day until 3 March | 9pm | FREQ=DAILY;UNTIL=20270303 | 2027-02-10T21:00
+day at 9pm for 10 days | | FREQ=DAILY;UNTIL=20270219 | 2027-02-10T21:00
+week, 4 times | friday | FREQ=WEEKLY;COUNT=4 | 2027-02-12
+Monday starting 1 March | | FREQ=WEEKLY;BYDAY=MO | 2027-03-01
+rrule:freq=weekly;byday=mo | 2027-03-22T08:00 | FREQ=WEEKLY;BYDAY=MO | 2027-03-22T08:00
+FREQ=DAILY;BYHOUR=8,20 | | FREQ=DAILY;BYHOUR=8,20 | 2027-02-10T20:00
+每天早上八点 | | FREQ=DAILY | 2027-02-11T08:00
+每周一三五晚上七点 | | FREQ=WEEKLY;BYDAY=MO,WE,FR | 2027-02-10T19:00
+每周三十点 | | FREQ=WEEKLY;BYDAY=WE | 2027-02-17T10:00
+每隔一周的周一 | | FREQ=WEEKLY;INTERVAL=2;BYDAY=MO | 2027-02-15
+每月15号 | | FREQ=MONTHLY;BYMONTHDAY=15 | 2027-02-15
+每年3月3日 | | FREQ=YEARLY | 2027-03-03
+每两小时 | | FREQ=HOURLY;INTERVAL=2 | 2027-02-10T12:07
+"""
+
+
+@pytest.mark.parametrize(("every", "at", "rule", "first"), table(REPEATS))
+def test_a_typed_repetition(every, at, rule, first):
+    found, moment = repeats.resolve(every, at, NOW)
+    assert (str(found), plain(moment)) == (rule, first)
+
+
+BAD_REPEATS = """
+blue moon | not a repetition
+second Monday | ambiguous
+0 days | INTERVAL
+FREQ=SECONDLY | FREQ must be
+FREQ=DAILY;INTERVAL=0 | INTERVAL
+FREQ=DAILY;BYMONTH=2;BYMONTHDAY=30 | no date fits
+FREQ=WEEKLY;BYDAY=XX | not a day
+FREQ=DAILY;UNTIL=20200101 | ends before
+"""
+
+
+@pytest.mark.parametrize(("every", "cause"), table(BAD_REPEATS))
+def test_a_refused_repetition_names_its_cause(every, cause):
+    with pytest.raises(ElroyError, match=cause):
+        repeats.resolve(every, "", NOW)
+
+
+REQUESTS = """
+Remind me to call Ana tomorrow at 9am. | Call Ana | tomorrow at 9am |
+remind me tomorrow to call Ana at 9am | Call Ana | tomorrow at 9am |
+Could you remind me in 20 minutes to check the oven? | Check the oven | in 20 minutes |
+Tomorrow morning, remind me to water the ferns | Water the ferns | Tomorrow morning |
+remind me to book a table for 4 on Friday at 7pm, please | Book a table for 4 | on Friday at 7pm |
+remind me to take out the bins every other Monday | Take out the bins | every other Monday |
+remind me to pay rent on the 1st of every month | Pay rent | on the 1st of every month |
+remind me about the dentist on 3 March | The dentist | on 3 March |
+remind me to buy the Sunday paper | Buy the Sunday paper | |
+remind me to prepare for Monday | Prepare for Monday | |
+remind me to buy glue when I mention the hardware store | Buy glue | | I mention the hardware store
+When I go to the bank, remind me to ask about fees | Ask about fees | | I go to the bank
+remind me when I mention Ana to return her ladder | Return her ladder | | I mention Ana
+remind me when I go to the bank to talk to Ana | Talk to Ana | | I go to the bank
+提醒我明天下午三点给妈妈打电话 | 给妈妈打电话 | 明天下午三点 |
+明天早上八点提醒我吃药。 | 吃药 | 明天早上八点 |
+每天晚上十点提醒我关窗 | 关窗 | 每天晚上十点 |
+十分钟后提醒我关火 | 关火 | 十分钟后 |
+提醒我买一点水果 | 买一点水果 | |
+下次我提到五金店的时候提醒我买胶水 | 买胶水 | | 我提到五金店
+"""
+
+
+@pytest.mark.parametrize(("message", "what", "at", "cue"), table(REQUESTS))
+def test_a_request_for_a_reminder(message, what, at, cue):
+    assert phrases.asked_for(message) == phrases.Wish(what, at, cue)
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Remind me what I said about bees",
+        "You remind me of my aunt",
+        "Don't remind me to call Ana",
+        "remind me of my wifi password",
+        "提醒我昨天说了什么",
+        "不用提醒我了",
+    ],
+)
+def test_other_talk_of_reminding_sets_nothing(message):
+    assert phrases.asked_for(message) is None
+
+
+PIECES = "every other in at on 0 1 9 12 31 99 2027 9999 am pm : - / . th march monday day hours until"
+PIECES += " 点 每 月 周 十 号 后 FREQ="
+
+
+@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.sampled_from([*PIECES.split(), " ", " ", " ", " "]), max_size=8).map("".join))
+def test_any_words_give_a_time_to_come_or_a_message(typed):
+    try:
+        moment = repeats.resolve(typed, "", NOW)[1] if repeats.is_repeating(typed) else times.resolve(typed, NOW)
+    except ElroyError as error:
+        assert "\n" not in str(error)
+    else:
+        assert plain(moment) >= "2027-02-10"
