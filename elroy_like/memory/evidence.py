@@ -1,0 +1,233 @@
+"""Code's verdict on a proposal: is the quote there, is it the user's own, and does it support the memory?"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+
+import regex
+
+from elroy_like import text
+from elroy_like.errors import ElroyError
+from elroy_like.memory import claims, clauses, cues, lexicon, relative, screening, statements, traits
+from elroy_like.memory.claims import Gap
+from elroy_like.memory.proposals import Exchange, Proposal
+
+MAX_CHARACTERS = 600  # of a learned memory
+_INSTRUCTING = 400  # an instruction within a longer message may have been pasted
+ASSENT = regex.compile(
+    r"(?i)^\W*(?:yes|yeah|yep|ok(?:ay)?|sure|agreed|deal|sounds good|perfect|do it)\b|^\W*(?:好|行|可以|对)"
+    r"|\b(?:go(?:ing)? with|let's (?:do|use|take|go)|i(?:'ll)? (?:take|pick|choose)|option \w|the \w+ one)\b"
+    r"|就?选|就用|方案"
+)
+_OPTION = regex.compile(
+    r"(?i:option |方案)([A-Z\d])\b|(?:^|(?<=[\s：:；;，。]))[(*]*([A-H]|\d)(?:\)|[:：、]|\.(?=\s))|^\s*[-*•] ",
+    regex.MULTILINE,
+)
+_LABEL = regex.compile(
+    r"(?<![\p{Latin}\d'])(?:[A-H\d]|(?<=(?:with|option) )[a-h](?= ?(?:\W|$|please|then)))(?![\p{Latin}\d])"
+)
+
+
+class UnsupportedError(ElroyError):
+    """A proposal that is not stored at all."""
+
+
+@dataclass(frozen=True)
+class Fact:
+    """A proposal that passed, with its dates resolved."""
+
+    text: str
+    quote: str
+    sources: Sequence[str]
+    at: datetime
+    proposal: Proposal
+    doubt: str = ""  # why it has to wait for review
+    origin: str = "user"
+
+    @property
+    def type(self) -> str:
+        """Only words that instruct make an instruction, since that type is in every conversation's profile."""
+        by_code, offered = traits.type_of(self.text), self.proposal.type.lower()
+        if offered == "instruction":
+            return offered if screening.is_instruction(self.quote) else by_code
+        return offered if offered in traits.TYPES and by_code != "instruction" else by_code
+
+    @property
+    def expires(self) -> date | None:
+        return traits.expiry(self.text, self.at.date(), self.proposal.passing)
+
+    def fields(self) -> dict[str, object]:
+        offered = self.proposal.priority.lower()
+        priority = "high" if traits.is_vital(self.text) else offered if offered in ("high", "low") else "medium"
+        return {
+            "type": self.type,
+            "priority": "medium" if priority == "high" and self.origin != "user" else priority,
+            "origin": self.origin,
+            "confidence": 0.5 if self.doubt else 0.7 if self.origin == "inferred" else 1.0,
+            "entities": traits.entities(self.text, self.proposal.entities),
+            "cues": cues.clean(self.proposal.cues),
+            "expires": self.expires,
+            "sources": list(self.sources),
+            "quote": self.quote,
+        }
+
+
+def find(proposal: Proposal, exchanges: Sequence[Exchange]) -> Exchange:
+    """The message that holds the quote. Models get ids wrong more often than quotes, so the id only breaks ties."""
+    wanted = _bare(proposal.quote)
+    holders = [exchange for exchange in exchanges if wanted and wanted in _bare(exchange.own_words)]
+    if not holders:
+        raise UnsupportedError("The quote is not among the user's own words.")
+    cited = proposal.message.rpartition("#")[2]
+    return next((exchange for exchange in holders if exchange.message.local_id == cited), holders[0])
+
+
+def weigh(proposal: Proposal, exchange: Exchange, at: datetime, known: str = "") -> Fact:
+    """Raises an ElroyError if it must not be stored. `known` is the text of a memory that it may build on."""
+    words = relative.absolute(proposal.text, at.date())
+    if not lexicon.terms(words) or len(words) > MAX_CHARACTERS + len(known):
+        raise UnsupportedError("A memory is one short statement.")
+    screening.check(words, own=True)
+    own = "\n".join(part for part in exchange.own_words.splitlines() if not screening.has_secret(part))
+    quote = proposal.quote if not screening.has_secret(proposal.quote) else ""
+    quoted = [part for part in own.splitlines() if _overlaps(part, proposal.quote)]
+    if not quoted:
+        raise UnsupportedError("The quote holds a secret.")
+    origin = "inferred" if proposal.inferred else "user"
+    fact = Fact(
+        words, text.shorten(quote or quoted[0], MAX_CHARACTERS), [exchange.message.id], at, proposal, "", origin
+    )
+    claim = _impersonal(words, exchange.message.speaker)
+    sources = [relative.absolute(own, at.date()), *filter(None, [known])]
+    found = _gaps(claim, sources, proposal.type == "thread")
+    if found and exchange.before and (decided := _as_decision(fact, exchange, own)):
+        fact = decided
+    elif found:
+        fact = _salvaged(fact, found, exchange, "\n".join(quoted))
+    elif exchange.by_one_of_several and claim == words:
+        fact = replace(fact, text=f"{exchange.message.speaker}: {words}")
+    if fact.type == "instruction" and not fact.doubt:
+        if not screening.is_instruction(own) and "like" not in lexicon.terms(own):
+            raise UnsupportedError("The user gave no such instruction.")
+        if len(exchange.message.text) > _INSTRUCTING or proposal.inferred or exchange.by_one_of_several:
+            return replace(fact, doubt="it is a standing instruction, and may have been pasted")
+    return fact
+
+
+def _gaps(claim: str, sources: Sequence[str], is_thread: bool) -> list[Gap]:
+    if _bare(claim) in (_bare(part) for source in sources for part in statements.of(source)):
+        return []
+    found = claims.gaps(claim, [_with_weekdays(source) for source in sources])
+    if not is_thread and not any(clause.asserts for clause in clauses.read(claim)):
+        found.append(Gap("question", "it is no statement", True))
+    if not clauses.is_known_language(sources[0]) and not found:
+        # Without a grammar, a dropped word could be the subject or the negation.
+        is_whole = any(lexicon.terms(part) == lexicon.terms(claim) for part in text.sentences(sources[0]))
+        found += [] if is_whole else [Gap("words", "it leaves out words of the sentence")]
+    return found
+
+
+def _salvaged(fact: Fact, found: Sequence[Gap], exchange: Exchange, quoted: str) -> Fact:
+    """A memory that is only worded too freely is stored in the user's own words, so that nothing is lost to it."""
+    dated = relative.absolute(quoted, fact.at.date())
+    is_misdated = dated != quoted and regex.search(r"\d{4}", fact.text)  # the model did its own date arithmetic
+    if false := next(
+        (gap for gap in found if gap.is_false and not (is_misdated and gap.kind in ("number", "name"))), None
+    ):
+        raise UnsupportedError(f"The user did not say that: {false.reason}.")
+    claimed = lexicon.terms(fact.text)
+    candidates = [
+        relative.absolute(statement, fact.at.date())
+        for statement in statements.of(exchange.own_words)
+        if _overlaps(statement, fact.proposal.quote) and not screening.has_secret(statement)
+    ]
+    best = max(candidates, key=lambda statement: len(lexicon.terms(statement) & claimed), default="")
+    is_foreign = not clauses.is_known_language(quoted) or text.is_unspaced(quoted) != text.is_unspaced(fact.text)
+    if not lexicon.terms(best or dated) & claimed and not (best and is_foreign):
+        raise UnsupportedError("The quote has nothing to do with it.")
+    if fact.proposal.inferred or not best or len(best) > MAX_CHARACTERS or not is_self_contained(best):
+        return replace(fact, doubt=found[0].reason, origin="inferred")
+    speaker = f"{exchange.message.speaker}: " if exchange.by_one_of_several else ""
+    return replace(fact, text=speaker + best, proposal=replace(fact.proposal, extends=""))
+
+
+def is_self_contained(statement: str) -> bool:
+    leans = regex.search(r"(?i)^(?:yes|no|that|this|those)\b|\b(?:it|that|this|them|those|one)\W*$|^[这那]", statement)
+    return not leans and clauses.read(statement)[0].subject != clauses.UNKNOWN
+
+
+def chosen(own: str, offer: str) -> tuple[str, str] | None:
+    """What the user agreed to: the assistant's lead-in, and the one option that they named (if it gave options)."""
+    said = clauses.read(own)
+    if not ASSENT.search(own) or not said or not said[0].asserts or said[0].moods & {"hedged"}:
+        return None
+    if regex.search(r"(?i)^\W*(?:no\b|不)|(?:n't|\bnot|\bnever) (?:\w+ )?(?:go|use|do|take|pick|with)\b", own):
+        return None
+    starts = list(_OPTION.finditer(offer))
+    if len(starts) < 2:
+        return (offer, "") if not regex.search(r"\bor\b[^.!]*\?|还是", offer) else _one_of_two(own, offer)
+    ends = [match.start() for match in starts[1:]] + [len(offer)]
+    options = [offer[match.end() : end].strip().split("\n\n")[0] for match, end in zip(starts, ends, strict=True)]
+    options[-1] = (
+        "\n".join(part for part in text.sentences(options[-1]) if not part.endswith(("?", "？"))) or options[-1]
+    )
+    denied = {term for clause in said for term, negated in clause.signs.items() if negated}
+    heard = (lexicon.terms(own) | {label.lower() for label in _LABEL.findall(own)}) - denied
+    labels = [{(match[1] or match[2] or "").lower(), str(n)} for n, match in enumerate(starts, 1)]
+    picked = [option for option, names in zip(options, labels, strict=True) if names & heard]
+    picked = picked or [option for option in options if lexicon.terms(option) & heard - {"decid"}]
+    return (offer[: starts[0].start()], picked[0]) if len(picked) == 1 else None
+
+
+def _one_of_two(own: str, offer: str) -> tuple[str, str] | None:
+    """`Postgres or SQLite?`: the user's own words must name the choice, so only the rest is lent."""
+    lead = regex.sub(r"(?:\S+, )*\S+,? or (?:an? |the )?\S+|\w{1,8}还是\w{1,8}", " ", offer)
+    return (lead, "") if lexicon.terms(own) & (lexicon.terms(offer) - lexicon.terms(lead)) else None
+
+
+def _as_decision(fact: Fact, exchange: Exchange, own: str) -> Fact | None:
+    """A decision may take its words from the option that the user agreed to, and from no other."""
+    assert exchange.before
+    offer = exchange.before.text
+    if "decid" not in lexicon.terms(fact.text) and fact.proposal.type not in ("decision", "conclusion"):
+        return None
+    if not (agreed := chosen(own, offer)) or screening.is_instruction(fact.text):
+        return None
+    lent = relative.absolute("\n".join([*agreed, own]), fact.at.date())
+    unknown = lexicon.terms(fact.text) - lexicon.terms(lent) - {"decid", "option", "conclud"}
+    unknown -= {label.lower() for label in _LABEL.findall(own)}
+    if any(lexicon.is_number(term) or term in lexicon.names(fact.text) | lexicon.terms(offer) for term in unknown):
+        raise UnsupportedError("That is not what the user agreed to.")
+    if len(unknown) > len(lexicon.terms(fact.text)) / 2:
+        return None
+    is_denied = any(gap.kind == "negation" for gap in claims.gaps(fact.text, [lent]))
+    doubt = "its wording goes beyond what was agreed" if unknown or is_denied else ""
+    proposal = replace(fact.proposal, type="conclusion" if fact.proposal.type == "conclusion" else "decision")
+    return replace(fact, sources=[exchange.before.id, *fact.sources], doubt=doubt, proposal=proposal)
+
+
+def _impersonal(words: str, speaker: str | None) -> str:
+    return regex.sub(rf"(?<!\b(?:is|called|me) )\b{regex.escape(speaker)}\b", "the user", words) if speaker else words
+
+
+def _with_weekdays(source: str) -> str:
+    """A model may keep `Friday` where code has put the date."""
+
+    def add(match: regex.Match[str]) -> str:
+        day = relative.last_day(match[0])
+        return f"{lexicon.WEEKDAYS[day.weekday()]} {match[0]}" if day else match[0]
+
+    return regex.sub(r"\d{4}-\d\d-\d\d", add, source)
+
+
+def _overlaps(sentence: str, quote: str) -> bool:
+    mine, quoted = _bare(sentence), _bare(quote)
+    if mine and (mine in quoted or quoted in mine):
+        return True
+    terms = lexicon.terms(sentence)
+    return 2 * len(terms & lexicon.terms(quote)) > len(terms)
+
+
+def _bare(words: str) -> str:
+    """Blind to case, spacing and punctuation."""
+    return regex.sub(r"[^\p{L}\p{N}\p{M}]+", "", text.fold(words))

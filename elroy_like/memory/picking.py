@@ -1,0 +1,84 @@
+"""Proposals from a model too small for JSON: code picks the statements, and the model says Yes or No to each."""
+
+from collections.abc import Iterator, Sequence
+
+import regex
+
+from elroy_like import text
+from elroy_like.memory import clauses, evidence, lexicon, screening, statements, traits
+from elroy_like.memory.proposals import Exchange, Proposal
+from elroy_like.models import chat
+
+_YES = 0.0
+_MAX_STATEMENTS = 20  # of one message
+_CHATTER = regex.compile(
+    r"(?i)\b(?:you|your|thanks?|thank|sorry|never mind|brb|lol|i see"
+    r"|i(?: do not|'m not| don't) (?:know|sure|understand|get))\b"
+    r"|谢|你|抱歉|不好意思|明白|知道了|不知道|不懂"
+)
+# The model reads Chinese poorly, so there the words decide.
+_LASTING = regex.compile(
+    r"住在|搬|工作|上班|过敏|喜欢|讨厌|爱[吃喝看听]|不能?[吃喝]|吃素|素食|养了|有[一两二三四五]|叫|生日|每[天周年个月]|决定|岁|患有"
+    r"|[是当]一?[名个位]|[^不就但还也可]是[^不]|在学|怀孕|戒|结婚|毕业|出生|开一|预约|习惯|害怕|会说"
+)
+_FLEETING = regex.compile(r"现在有点|有点[累困饿]|好[累困饿]|刚才|马上|一会|真是|这个|那个|这是|那是")
+
+
+def candidates(exchange: Exchange) -> list[str]:
+    """The statements that could be about the user's life."""
+    found = [statement for statement in statements.of(exchange.own_words) if _is_personal(statement)]
+    return found[:_MAX_STATEMENTS]
+
+
+def ask(model: chat.Judge, exchanges: Sequence[Exchange]) -> Iterator[Proposal]:
+    for exchange in exchanges:
+        if decision := _decision(exchange):
+            yield decision
+            continue
+        for statement in candidates(exchange):
+            chat.check_turn()
+            if _is_lasting(model, statement):
+                yield Proposal(statement, _quote(statement, exchange), exchange.message.local_id)
+
+
+def _is_personal(statement: str) -> bool:
+    if len(statement) > evidence.MAX_CHARACTERS or screening.has_secret(statement):
+        return False
+    if screening.is_instruction(statement):
+        return True
+    if _CHATTER.search(statement) or not evidence.is_self_contained(statement):
+        return False
+    return (
+        bool(screening.FIRST_PERSON.search(statement)) or clauses.read(statement)[0].is_person or _is_terse(statement)
+    )
+
+
+def _is_terse(statement: str) -> bool:
+    """`Signed the lease yesterday`."""
+    return traits.type_of(f"I {statement.lower()}") == "event" and len(lexicon.terms(statement)) > 1
+
+
+def _is_lasting(model: chat.Judge, statement: str) -> bool:
+    if traits.is_vital(statement) or traits.type_of(statement) in ("instruction", "decision"):
+        return True
+    if regex.search(r"\p{Han}", statement):
+        return bool(_LASTING.search(statement)) and not _FLEETING.search(statement)
+    return model.judge("learn_one", f"Sentence: {statement}\nIs it worth remembering?") > _YES
+
+
+def _decision(exchange: Exchange) -> Proposal | None:
+    """`Yes, go with B` means nothing alone, so it is stored with the option that it names."""
+    own = exchange.own_words
+    if not exchange.before or len(own) > 80 or not (agreed := evidence.chosen(own, exchange.before.text)):
+        return None
+    lead, option = (" ".join(regex.sub(r"[*#`]", "", part).split()).strip(":：,;，； ") for part in agreed)
+    if not option:
+        return None
+    topic = f" ({text.shorten(text.sentences(lead)[-1], 120).rstrip('.')})" if lead else ""
+    words = f"{'决定：' if text.is_unspaced(own) else 'Decided on: '}{text.shorten(option, 300).rstrip('.')}{topic}"
+    return Proposal(words, own, exchange.message.local_id, type="decision")
+
+
+def _quote(statement: str, exchange: Exchange) -> str:
+    terms = lexicon.terms(statement)
+    return max(exchange.own_words.splitlines(), key=lambda sentence: len(lexicon.terms(sentence) & terms))

@@ -1,0 +1,143 @@
+"""Fitting a new fact in among the memories: nothing, add, update, supersede, or ask the user."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from elroy_like import text
+from elroy_like.errors import ElroyError
+from elroy_like.memory import claims, lexicon, rivalry, superseding
+from elroy_like.memory.evidence import Fact
+from elroy_like.memory.memories import ARCHIVE
+from elroy_like.memory.workspace import Workspace
+from elroy_like.vault import changes
+from elroy_like.vault.changes import Edit
+from elroy_like.vault.notes import Note
+
+_COMPARED_CHARACTERS = 2000  # a longer note is a document of the user's, which one fact never replaces
+_MAX_REPLACED = 3
+
+
+@dataclass(frozen=True)
+class Settlement:
+    note: Note  # the one that holds the fact
+    verb: str = ""  # empty if it was known already
+    edits: tuple[Edit, ...] = ()
+    retired: Sequence[Note] = ()  # as they were before
+
+    @property
+    def subject(self) -> str:
+        was = f" (was: {text.shorten(self.retired[0].title, 34)})" if self.verb == "Supersede" else ""
+        return f"{self.verb}: {text.shorten(self.note.title, 46 if was else 70)}{was}"
+
+
+def settle(space: Workspace, fact: Fact, memories: Sequence[Note], verb: str = "Learn") -> Settlement:
+    """`memories` are all of them, whatever their status. Nothing is written here."""
+    near = [n for n in memories if len(n.body) <= _COMPARED_CHARACTERS and rivalry.may_concern(fact.text, n.body)]
+    live = {note.id: note for note in memories if note.status_on(fact.at.date()) == "active"}
+    rivals = [note for note in near if note.id in live and _is_rival(fact, note)]
+    if known := _already_known(fact, [note for note in near if note not in rivals], live):
+        return Settlement(known)
+    doubt = fact.doubt
+    named = live.get(fact.proposal.replaces)
+    if named and not rivals and _could_end(fact, named):
+        rivals, doubt = [named], doubt or "the model says that it replaces another memory, and code cannot tell"
+    if not rivals and not doubt and (updated := _update(space, fact, live.get(fact.proposal.extends))):
+        return updated
+    later = [note for note in rivals if superseding.stated_at(space, note) > fact.at and _is_dated(note)]
+    if later and not doubt:
+        successor = min(later, key=lambda note: note.day)
+        plan = changes.create(ARCHIVE, fact.text, fact.at, fact.fields() | superseding.fields(successor))
+        return Settlement(plan.note, "Learn, as past", plan.edits)
+    if not (doubt := doubt or _objection(fact, rivals)):
+        try:
+            return _add(space, fact, rivals, verb)
+        except ElroyError:
+            if not rivals:
+                raise
+            doubt = "the memory that it replaces could not be changed"
+    waiting = {"status": "pending", "review_because": doubt, "conflicts_with": [note.id for note in rivals]}
+    plan = changes.create("memories", fact.text, fact.at, replace(fact, doubt=doubt).fields() | waiting)
+    return Settlement(plan.note, "For review", plan.edits)
+
+
+def _add(space: Workspace, fact: Fact, rivals: Sequence[Note], verb: str) -> Settlement:
+    fields = fact.fields() | {"supersedes": [note.id for note in rivals]}
+    if fact.origin == "user" and any(note.priority == "high" for note in rivals):
+        fields["priority"] = "high"
+    plan = changes.create("memories", fact.text, fact.at, fields)
+    edits = [edit for old in rivals for edit in superseding.plan(space, old, plan.note).edits]
+    return Settlement(plan.note, "Supersede" if rivals else verb, (*plan.edits, *edits), rivals)
+
+
+def _already_known(fact: Fact, near: Sequence[Note], live: dict[str, Note]) -> Note | None:
+    terms = lexicon.terms(fact.text)
+    for note in sorted(near, key=lambda note: note.id not in live):
+        held = lexicon.terms(note.body)
+        # A tool stored it during the turn, or a run was killed before it could record its progress.
+        if fact.sources[-1] in note.get_list("sources") and (terms <= held or held <= terms):
+            return note
+        is_waiting = note.status == "pending" or note.get("archived_because") == "rejected"
+        counts = (note.id in live and not _ends_sooner(note, fact)) or (is_waiting and bool(fact.doubt))
+        if counts and note.origin != "external" and terms - {"live"} <= held and _says_it(note, fact):
+            return note
+    return None
+
+
+def _says_it(note: Note, fact: Fact) -> bool:
+    return claims.keeps(fact.text, note.body) and not rivalry.contradicts(fact.text, note.body)
+
+
+def _ends_sooner(note: Note, fact: Fact) -> bool:
+    ends = note.get_day("expires")
+    return bool(ends and not fact.expires)
+
+
+def _is_rival(fact: Fact, note: Note) -> bool:
+    """An exception is not a change: neither one occasion nor a passing state ends a lasting fact."""
+    if (fact.expires and not note.get("expires")) or note.origin == "external":
+        return False
+    if rivalry.contradicts(fact.text, note.body):
+        return _is_change(fact)
+    if fact.proposal.replaces != note.id or not _is_change(fact) or not rivalry.may_replace(fact.text, note.body):
+        return False
+    return bool(rivalry.CHANGE.search(fact.quote)) or rivalry.differs_in_figures(fact.text, note.body)
+
+
+def _is_change(fact: Fact) -> bool:
+    is_occasion = fact.type == "event" or any(word in fact.text for word in (" didn't ", " did not "))
+    return not is_occasion or bool(rivalry.CHANGE.search(f"{fact.text} {fact.quote}"))
+
+
+def _could_end(fact: Fact, note: Note) -> bool:
+    is_about_both = rivalry.is_addition(fact.quote) or bool(fact.expires)
+    is_change = bool(rivalry.CHANGE.search(fact.quote)) and rivalry.is_same_subject(fact.text, note.body)
+    return is_change and not is_about_both and not claims.keeps(note.body, fact.text)
+
+
+def _objection(fact: Fact, rivals: Sequence[Note]) -> str:
+    if fact.origin != "user" and any(note.origin == "user" for note in rivals):
+        return "it is a model's inference, and conflicts with what you said"
+    if len(rivals) > _MAX_REPLACED:
+        return "it would replace several memories"
+    if any(rivalry.says_more(note.body, fact.text) for note in rivals):
+        return "it conflicts with a memory that says other things too"
+    if any(not _is_dated(note) and note.day > fact.at.date() for note in rivals):
+        return "it conflicts with a memory that may be newer"
+    return ""
+
+
+def _is_dated(note: Note) -> bool:
+    return any(note.get_day(key) for key in ("created_at", "created", "date"))
+
+
+def _update(space: Workspace, fact: Fact, old: Note | None) -> Settlement | None:
+    """Only a note that still reads as it was learned is reworded, and only to say more."""
+    if not old or fact.origin != "user" or fact.expires or not claims.keeps(old.body, fact.text):
+        return None
+    if not old.get("quote") or not any(mark.target == old.ref for mark in space.catalogue.marks()):
+        return None
+    added = fact.fields()
+    lists = {key: list(dict.fromkeys([*old.get_list(key), *added[key]])) for key in ("sources", "entities", "cues")}  # type: ignore[misc]
+    fields = {key: values for key, values in lists.items() if values} | {"quote": fact.quote}
+    plan = changes.revise(space.vault.root, old, space.now(), fields, fact.text)
+    return Settlement(plan.note, "Update", plan.edits, [old])

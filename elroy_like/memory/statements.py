@@ -1,0 +1,85 @@
+"""The statements in a message, in the user's own words. They stand in for a model's wording where that is in doubt."""
+
+import regex
+
+from elroy_like import text
+from elroy_like.memory import clauses, lexicon
+from elroy_like.memory.clauses import Clause
+
+_PREAMBLE = regex.compile(
+    r"""(?ix)^(?:[\s,:!.，：]+|(?:and|but|so|oh|well|ok|okay|actually|anyway|also|btw|fyi|by\ the\ way|hi|hey|hello
+    |thanks|just\ so\ you\ know|for\ the\ record|(?:good|big|great)\ news|since|because|as(?=\ i)|given\ that|now\ that
+    |(?:(?:can|could|would|will)\ you\ )?(?:please\ )?(?:remember|note|don't\ forget|keep\ in\ mind)(?:\ that)?)\b
+    |对了|另外|顺便说一下|其实|但是|因为|而且|请?(?:帮我)?记住)+"""
+)
+_REQUEST = regex.compile(
+    r"""(?ix)^(?:(?:and|so|now|also|please|just)\ )*(?:suggest|recommend|give|tell|show|write|make|help|find|list
+    |explain|plan|pick|draft|translate|summari[sz]e|convert|calculate|remind|add|create|set|fix|check|describe|compare
+    |forget|delete|remove|archive|update|change|search|look|book|schedule|mark|snooze|cancel|save|remember|note
+    |try|let\ me
+    |i(?:\ need|\ want|'d\ like|\ would\ like)\ (?:you|help|ideas|some|an?|to\ know))\b(?!\ (?:is|was|has|and|\w+s)\b\ )
+    |^(?:请|帮我|麻烦|给我|推荐|告诉我|提醒我|忘[记掉]|删)"""
+)
+_REASON = regex.compile(r"(?i)(?:because|since|as|so|but|unless|if|when|while|al)\b|因为|所以|但是")
+_NEW_SUBJECT = regex.compile(r"(?i)(?:i|we|my|our)\b|我")
+_CONTINUED = regex.compile(r"(?:live|work|have|keep|own|speak|drive|like|love|hate|prefer|play|am)\b")
+_FIRST_PERSON = regex.compile(r"(?i)(I|We)\b")
+
+
+def of(own_words: str) -> list[str]:
+    """Without questions, suppositions and requests. A sentence of two facts gives two, so each can change alone."""
+    runs: list[list[Clause]] = []
+    before = None
+    for clause in clauses.read(own_words):
+        if not clause.asserts or is_request(clause):
+            before = None
+            continue
+        goes_on = before and before.sentence == clause.sentence
+        if goes_on and not _stands_alone(clause, runs[-1]):
+            runs[-1].append(clause)
+        elif runs and clause.subject and clause.subject <= runs[-1][-1].terms and _leans(clause):
+            runs[-1].append(clause)  # `She is vegan` needs the sentence before it
+        else:
+            runs.append([clause])
+        before = clause
+    written = [_write(run, runs[position - 1] if position else []) for position, run in enumerate(runs)]
+    return [statement for statement in dict.fromkeys(written) if lexicon.terms(statement)]
+
+
+def is_request(clause: Clause) -> bool:
+    return bool(_REQUEST.match(clause.text)) and not (
+        _PREAMBLE.match(clause.text) and _NEW_SUBJECT.match(_PREAMBLE.sub("", clause.text))
+    )
+
+
+def tidy(words: str) -> str:
+    """Without what led up to it, and written as a sentence."""
+    words = _PREAMBLE.sub("", words).rstrip(" ,;:?，；？")
+    first = words.split(" ", 1)[0]
+    words = words[:1].upper() + words[1:] if first.islower() and regex.fullmatch(r"[\p{L}',]+", first) else words
+    if not words or regex.search(r"[.!。！…]\W?$", words):
+        return words
+    return words + ("。" if text.is_unspaced(words[-8:]) else ".")
+
+
+def _leans(clause: Clause) -> bool:
+    return bool(regex.match(r"(?i)(?:he|she|they|his|her|their|it)\b|[他她它]", clause.text))
+
+
+def _stands_alone(clause: Clause, run: list[Clause]) -> bool:
+    if _REASON.match(clause.text) or not any(earlier.signs for earlier in run):
+        return False
+    return bool(_NEW_SUBJECT.match(clause.text) or (_CONTINUED.match(clause.text) and _FIRST_PERSON.match(run[0].text)))
+
+
+def _write(run: list[Clause], before: list[Clause]) -> str:
+    parts = []
+    for sentence in dict.fromkeys(clause.sentence for clause in run):
+        own = [clause for clause in run if clause.sentence == sentence]
+        whole = lexicon.plain(sentence)
+        start = whole.find(own[0].text)
+        part = whole[start : whole.find(own[-1].text, start) + len(own[-1].text)]
+        if start and _CONTINUED.match(part) and before and (who := _FIRST_PERSON.search(whole)):
+            part = f"{who[1]} {part}"
+        parts.append(tidy(regex.sub(r"(?<=\p{Han}),", "，", part)))
+    return " ".join(parts)
