@@ -47,8 +47,10 @@ class Screen:
 
     def leave(self):
         self.until(lambda text: text.endswith("you>"))
-        self.process.sendeof()
-        self.process.expect(pexpect.EOF, timeout=60)
+        for _ in range(30):  # a dumb terminal's prompt is printed a moment before it reads keys
+            self.process.sendeof()
+            if self.process.expect([pexpect.TIMEOUT, pexpect.EOF], timeout=2):
+                break
         self.process.close()
         return self.process.exitstatus
 

@@ -137,13 +137,15 @@ class Window:
             self._space.catalogue.stands(ref) for ref in strings(record, "refs")
         )
         arguments = str(record.get("arguments") or "{}") if visible else "{}"
-        call, result = _call(record, str(record.get("name")), arguments, self._result(record) if visible else MASK)
+        # Forgetting hides the very message that asked for it, and the model must still learn that it worked.
+        result = self._result(record) if visible or record.get("name") == "forget" else MASK
+        call, answer = _call(record, str(record.get("name")), arguments, result)
         last = next((message for message in reversed(messages) if message["role"] == "assistant"), None)
         if last and (record.get("parallel") or (last is messages[-1] and "tool_calls" not in last)):
             last["tool_calls"] = [*last.get("tool_calls", []), *call["tool_calls"]]
-            messages.append(result)
+            messages.append(answer)
         else:
-            messages += [call, result]
+            messages += [call, answer]
 
     def _result(self, record: Record) -> str:
         return "\n".join(part for part in (record.get("result"), self._entries(record)) if part) or MASK

@@ -63,13 +63,21 @@ def recollect(
     space: Workspace, message: str, recent: Sequence[str] = (), without: frozenset[str] = frozenset()
 ) -> Recollection:
     """What bears on a message. `recent` holds the messages before it, and `without` the ids already in context."""
+    offered = candidates(space, message, recent, without)
+    kept, filtered_by = relevance.keep(space, message, recent, offered)
+    return Recollection(offered, kept, bool(recent) and _is_follow_up(message), filtered_by)
+
+
+def candidates(
+    space: Workspace, message: str, recent: Sequence[str] = (), without: frozenset[str] = frozenset()
+) -> list[Hit]:
+    """What is put to the filter."""
     if is_pleasantry(message):
-        return Recollection()
+        return []
     context = " ".join(text.shorten(said, 240) for said in recent[-2:]) if _is_follow_up(message) else ""
-    hits = search(space, message, _SEARCHED, context=context, without=without)
-    candidates = relevance.plausible(space, _distinct(space, hits))
-    kept, filtered_by = relevance.keep(space, message, recent, candidates)
-    return Recollection(candidates, kept, bool(context), filtered_by)
+    return relevance.plausible(
+        space, _distinct(space, search(space, message, _SEARCHED, context=context, without=without))
+    )
 
 
 def is_pleasantry(message: str) -> bool:

@@ -80,11 +80,16 @@ def _judge_each(model: chat.Judge, message: str, recent: Sequence[str], hits: Se
             relevant = is_strong(hit)
         else:
             question = f"Note: {_excerpt(hit, 240)}\nMessage: {asked}\nIs the note useful for this message?"
-            relevant = model.judge("filter_one", question) + (1.0 if is_strong(hit) else 0) > _YES
+            relevant = model.judge("filter_one", question) + _credit(hit) > _YES
         deadline = deadline or time.monotonic() + _DEADLINE_SECONDS / 2  # the first call may have loaded the model
         if relevant:
             kept.append(hit)
     return kept
+
+
+def _credit(hit: Hit) -> float:
+    """A small model's No must be firm to outweigh a match that the scores are sure of."""
+    return is_strong(hit) + min(4.0, max(0.0, hit._measures.get("logit", 0.0)))
 
 
 def _excerpt(hit: Hit, width: int) -> str:

@@ -51,5 +51,5 @@ class Causal:
         with torch.inference_mode():
             if surplus := cache.get_seq_length() - position:
                 cache.crop(-surplus)
-            logits = self._model(torch.tensor([tokens]), past_key_values=cache, use_cache=True).logits
+            logits = self._model(torch.tensor([tokens]), cache=cache, use_cache=True).logits
         return np.asarray(logits[0, -1].float().numpy(), dtype=np.float32)

@@ -37,12 +37,11 @@ class Interactive:
         )
         self._terminal.aside(f"{resumed}/help lists the commands, and Ctrl-D leaves.")
         self._background.start()
-        prompt = self._prompt()
-        unsent = ""
+        unsent = last = ""
         while True:
             try:
                 with patch_stdout(raw=True), self._background.idle():
-                    line = prompt.prompt("you> ", default=unsent).strip()
+                    line = self._prompt(last).prompt("you> ", default=unsent).strip()
             except KeyboardInterrupt:
                 unsent = ""
                 continue
@@ -52,8 +51,8 @@ class Interactive:
                 unsent = self._handle(line)
             except Leave:
                 return
-            if self._slash.is_command(line):  # it may have forgotten something, or ended a private conversation
-                prompt = self._prompt(line)
+            kept = line and not line.lower().startswith("/forget") and self._slash.is_command(line)
+            last = line if kept or shell.open_conversation.private else ""
 
     def close(self) -> None:
         self._background.stop()
@@ -79,7 +78,7 @@ class Interactive:
             self._terminal.say()
         return ""
 
-    def _prompt(self, last: str = "") -> PromptSession[str]:
+    def _prompt(self, last: str) -> PromptSession[str]:
         """The history is read from the transcripts, so it holds nothing that was private, redacted or forgotten."""
         catalogue = self._shell.space.catalogue
         history = InMemoryHistory([text.printable(line) for line in (*catalogue.last_said(200), last) if line])

@@ -97,6 +97,4 @@ def _markdown(reply: str) -> Markdown:
     """Links show their address, and what looks like HTML is shown and not swallowed."""
     rendered = Markdown("", hyperlinks=False)
     rendered.parsed = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).parse(reply)
-    for token in (child for block in rendered.parsed for child in block.children or ()):
-        token.content = text.printable(token.content)  # an entity such as &#27; is decoded by now
     return rendered

@@ -26,6 +26,8 @@ _GIT_FILES = {
     ".gitignore": [".elroy/", ".*.elroy-tmp"],
     ".gitattributes": ["conversations/** -diff merge=union", f"{FORGOTTEN} merge=union"],
 }
+# If a later commit made these, reverting it would remove them, and conflict with every commit that used them since.
+_ALWAYS_THERE = (FORGOTTEN, "memories/archive/.gitkeep")
 _CLOCK_TICK_NS = 20_000_000
 
 
@@ -74,8 +76,10 @@ class Vault:
             self.git.run("init", "--quiet", "--initial-branch=main", "--template=")
             self.git.run("config", "--unset", "core.worktree", check=False)  # it would break a moved vault
         self.root.chmod(0o700)
-        for folder in ("memories", "agenda"):
-            (self.root / folder).mkdir(exist_ok=True)
+        for folder in ("memories/archive", "agenda"):
+            (self.root / folder).mkdir(parents=True, exist_ok=True)
+        for name in _ALWAYS_THERE:
+            (self.root / name).touch()
         for name, lines in _GIT_FILES.items():
             old = (self.root / name).read_bytes() if (self.root / name).exists() else b""
             missing = [line.encode() for line in lines if line.encode() not in old.splitlines()]
@@ -84,7 +88,7 @@ class Vault:
         if not (self.root / "elroy.toml").exists():
             files.write_atomically(self.root / "elroy.toml", f"format = {FORMAT}\n".encode())
         if not self.git.busy():
-            self.git.commit(["elroy.toml", *_GIT_FILES], Change("init", "Create the vault", ()).message)
+            self.git.commit(["elroy.toml", *_GIT_FILES, *_ALWAYS_THERE], Change("init", "Create the vault", ()).message)
 
     def read_manifest(self) -> dict[str, object]:
         path = self.root / "elroy.toml"

@@ -1,0 +1,70 @@
+"""The chat, in a pseudo-terminal."""
+
+from contextlib import closing
+
+import pytest
+from provider import Call, Slow, sent
+from screen import Screen
+
+
+def test_a_chat_from_start_to_end(me, provider):
+    me.remember("Ana keeps bees.")
+    provider.queue(
+        "chat", "**Ana** does, &#27;[2J <b>surely</b>.", Call("remember", {"text": "I own a kayak."}), "Noted."
+    )
+    with closing(Screen()) as screen:
+        screen.enter("Who keeps bees?")
+        screen.wait_for("recalled: Ana keeps bees.")
+        assert "Ana does, \ufffd[2J <b>surely</b>." in screen.text
+        screen.enter("/recalled")
+        screen.wait_for("memories/ana-keeps-bees")
+        screen.enter("Remember that I own a kayak.")
+        screen.wait_for("✓ Remember: I own a kayak.")
+        assert me.git("log", "-1", "--format=%h") in screen.text
+
+        provider.queue("chat", Slow(0.5, "A very long story. " * 40), "Two lines.")
+        screen.enter("Tell me a story")
+        screen.wait_for("A very long")
+        screen.type("\x03")
+        screen.wait_for("Stopped.")
+        screen.enter("\x1b[200~first line\nsecond line\x1b[201~")
+        screen.wait_for("Two lines.")
+        assert "first line\\nsecond line" in sent(provider.requests["chat"][-1])
+        assert "A very long" in sent(provider.requests["chat"][-1])
+
+        screen.until(lambda text: text.endswith("you>"))
+        screen.type("/conv")
+        screen.wait_for("List past conversations")
+        screen.type("\x03")
+        assert screen.leave() == 0
+    assert me.git("status", "--porcelain") == ""
+
+    with closing(Screen()) as screen:
+        screen.wait_for("Resumed")
+        screen.until(lambda text: text.endswith("you>"))
+        screen.type("\x1b[A")
+        screen.until(lambda text: text.endswith("second line"))
+
+
+@pytest.mark.parametrize(
+    ("columns", "env"), [(24, {}), (80, {"TERM": "dumb", "NO_COLOR": "1"})], ids=["narrow", "dumb"]
+)
+def test_a_poor_terminal(me, provider, columns, env):
+    provider.queue("chat", "Hello to you.")
+    with closing(Screen(columns=columns, env=env)) as screen:
+        screen.enter("hi")
+        screen.wait_for("Hello to you.")
+        assert screen.leave() == 0
+
+
+def test_the_first_run_says_what_it_would_download_and_takes_another_model(me, provider, home, monkeypatch):
+    monkeypatch.delenv("ELROY_LIKE_CHAT_MODEL")
+    monkeypatch.delenv("ELROY_LIKE_API_BASE")
+    empty = {"XDG_CACHE_HOME": str(home / "cache"), "HF_HOME": str(home / "hub"), "HF_HUB_OFFLINE": "1"}
+    with closing(Screen(env=empty)) as screen:
+        screen.wait_for("Press Enter")
+        assert "3.4 GB" in screen.text
+        screen.type(f"openai/scripted {provider.url}\r")
+        screen.enter("hello")
+        screen.wait_for("OK.")
+    assert me.json("config")["api_base"] == provider.url
