@@ -1,0 +1,200 @@
+"""The events and to-dos of an iCalendar file, each read by itself so that a bad one never stops the rest."""
+
+import re
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from itertools import pairwise
+from typing import Any
+
+import icalendar
+from icalendar.timezone import tzp
+
+from elroy_like import dates, files, text
+from elroy_like.agenda import body, rules
+from elroy_like.agenda.rules import Rule
+from elroy_like.agenda.schedule import Moment, Schedule, in_zone
+
+_EDGE = re.compile(r"^(BEGIN|END):(VEVENT|VTODO|VTIMEZONE|VJOURNAL|VCALENDAR)[ \t]*$", re.MULTILINE | re.IGNORECASE)
+# What icalendar raises on a value that it cannot read.
+_UNREADABLE = (ValueError, OverflowError, TypeError, KeyError, AttributeError, RecursionError)
+
+
+@dataclass(frozen=True)
+class Component:
+    uid: str
+    title: str
+    description: str
+    is_event: bool
+    status: str
+    sequence: int
+    schedule: Schedule | None
+    is_floating: bool  # its times name no zone, and follow the user
+    replaces: Moment | None  # RECURRENCE-ID
+    and_future: bool
+    lead: timedelta  # from a to-do's start, which its rule counts from, to its deadline
+    details: dict[str, Any]  # header fields
+    unknown_zone: str  # one that it names, and that the file does not define
+
+
+def read(data: bytes, home: tzinfo, skip: Callable[[str, str], None]) -> Iterator[Component]:
+    """The ValueError says why the whole file cannot be read. `skip` is told of each part that cannot."""
+    try:
+        # A line may be folded in the middle of a letter's bytes.
+        content = files.decode(re.sub(rb"(?<![\r\n])[\r\n]++[ \t]", b"", data), "strict")
+    except UnicodeDecodeError:
+        raise ValueError("it is not saved as UTF-8") from None
+    content = re.sub(r"\n[ \t]", "", re.sub(r"\r+\n?", "\n", content))
+    edges = [(match[1].upper(), match[2].upper(), match) for match in _EDGE.finditer(content)]
+    if not edges:
+        raise ValueError("it is not an iCalendar file")
+    if edges[0][1] == "VCALENDAR" and "END:VCALENDAR" not in content[edges[-1][2].start() :].upper():
+        raise ValueError("it is cut short, with no END:VCALENDAR")
+    blocks = [
+        (name, content[begin.start() : end.end() if edge == "END" else end.start()])
+        for (opening, name, begin), (edge, _, end) in pairwise(edges)
+        if opening == "BEGIN"
+    ]
+    tzp.use_zoneinfo()  # forgets the zones that other files defined
+    for block in (block for name, block in blocks if name == "VTIMEZONE"):
+        with suppress(*_UNREADABLE):  # what needs it is reported below
+            _parse(block)
+    zone, is_cancelled = None, False
+    for name, block in blocks:
+        if name == "VCALENDAR":
+            zone = tzp.timezone(named) if (named := _raw(block, "X-WR-TIMEZONE")) else None
+            is_cancelled = _raw(block, "METHOD").upper() == "CANCEL"
+        elif name == "VJOURNAL":
+            skip(_raw(block, "SUMMARY"), "a journal entry is not an event or a to-do")
+        elif name != "VTIMEZONE":
+            try:
+                found = _component(_parse(block), zone, home)
+                yield replace(found, status="cancelled") if is_cancelled else found
+            except _UNREADABLE as error:
+                skip(_raw(block, "SUMMARY") or _raw(block, "UID"), text.shorten(str(error), 160))
+
+
+def _parse(block: str) -> Any:
+    with warnings.catch_warnings(action="ignore"):
+        return icalendar.Component.from_ical(block.encode())
+
+
+def _raw(block: str, name: str) -> str:
+    match = re.search(rf"^{name}(?:;[^:\n]*)?:(.*)", block, re.MULTILINE | re.IGNORECASE)
+    return match[1].strip() if match else ""
+
+
+def _component(source: Any, default: tzinfo | None, home: tzinfo) -> Component:
+    is_event = source.name == "VEVENT"
+    start, end = (next(iter(_times(source, key, default)), None) for key in ("DTSTART", "DTEND" if is_event else "DUE"))
+    if is_event and not start:
+        raise ValueError("it has no DTSTART")
+    if start and not end and "DURATION" in source:
+        length = _all(source, "DURATION")[0]
+        if isinstance(length, icalendar.vBroken) or not isinstance(length := length.dt, timedelta):
+            raise ValueError("its DURATION is not a length of time")
+        end = (start if isinstance(start, datetime) or not length.seconds else datetime.combine(start, time())) + length
+    start = start or end
+    zone = next((moment.tzinfo for moment in (start, end) if isinstance(moment, datetime) and moment.tzinfo), None)
+    schedule = _schedule(source, start, end or start, zone, default, home) if start else None
+    lead = schedule.length if schedule and not is_event else timedelta()
+    title = body.one_line(_text(source, "SUMMARY")) or "(no title)"
+    stated = _text(source, "STATUS").upper()
+    is_done = not is_event and (stated == "COMPLETED" or (not stated and "COMPLETED" in source))
+    sequence = _all(source, "SEQUENCE")
+    named = [value.params.get("TZID") for value in _all(source, "DTSTART") + _all(source, "DUE")]
+    return Component(
+        uid=_text(source, "UID") or files.digest(f"{title} {start}"),
+        title=title,
+        description=_text(source, "DESCRIPTION"),
+        is_event=is_event,
+        status="cancelled" if stated == "CANCELLED" else "done" if is_done else "open",
+        sequence=int(sequence[0]) if sequence and isinstance(sequence[0], int) else -1,
+        schedule=schedule and replace(schedule, length=schedule.length - lead),
+        is_floating=not zone,
+        replaces=next(iter(_times(source, "RECURRENCE-ID", default)), None),
+        and_future=any(str(v.params.get("RANGE")).upper() == "THISANDFUTURE" for v in _all(source, "RECURRENCE-ID")),
+        lead=lead,
+        details={
+            "location": body.one_line(_text(source, "LOCATION")),
+            "url": _text(source, "URL"),
+            "tags": [str(tag) for each in _all(source, "CATEGORIES") for tag in getattr(each, "cats", ()) if tag],
+            "when": _text(source, "X-ELROY-WHEN"),
+        },
+        unknown_zone=str(named[0] or "") if named and not zone and isinstance(start, datetime) else "",
+    )
+
+
+def _schedule(
+    source: Any, start: Moment, end: Moment, own: tzinfo | None, default: tzinfo | None, home: tzinfo
+) -> Schedule:
+    zone = own or home
+    if isinstance(start, datetime) or isinstance(end, datetime):
+        start, end = (dates.instant(moment, zone) for moment in (start, end))
+    if source.name == "VEVENT" or end < start:
+        start, end = sorted((start, end)) if source.name == "VEVENT" else (end, end)
+    schedule = Schedule(start, zone if isinstance(start, datetime) else home)
+    also = [in_zone(moment, zone) for moment in _times(source, "RDATE", default)]
+    if isinstance(start, datetime):
+        also = [dates.instant(moment, zone) for moment in also]
+    written = dict.fromkeys(_written(value) for value in _all(source, "RRULE"))
+    return replace(
+        schedule,
+        rules=tuple(_rule(each, start, own) for each in written if each),
+        also=tuple(dict.fromkeys(also if isinstance(start, datetime) else map(dates.day_of, also))),
+        skipped=tuple(_times(source, "EXDATE", default)),
+        length=schedule.wall_time(end) - schedule.wall_time(start),
+    )
+
+
+def _rule(written: str, start: Moment, zone: tzinfo | None) -> Rule:
+    """UNTIL should be of the same kind as the start. Where it is not, it is read as recurring-ical-events reads it."""
+    try:
+        rule = rules.parse(re.sub(r"COUNT=-\d+", "", written))  # some programs' way to say no count
+    except ValueError as error:
+        raise ValueError(f"RRULE: {error}") from None
+    if not rule.until or not isinstance(start, datetime):
+        return replace(rule, until=rule.until and dates.day_of(rule.until))
+    return replace(rule, until=dates.instant(rule.until, UTC).replace(tzinfo=UTC if zone else None))
+
+
+def _times(source: Any, key: str, default: tzinfo | None) -> list[Moment]:
+    """`default` is the calendar's X-WR-TIMEZONE, which its floating and UTC times are meant in."""
+    found: list[Moment] = []
+    for value in _all(source, key):
+        if isinstance(value, icalendar.vBroken):
+            found += [_spelled(key, part, value) for part in str(value).split(",") if part.strip()]
+            continue
+        for each in getattr(value, "dts", [value]):
+            moment = each.dt[0] if isinstance(each.dt, tuple) else each.dt  # a period's start
+            is_day = str(value.params.get("VALUE")).upper() == "DATE" and moment.timetuple()[3:6] == (0, 0, 0)
+            found.append(dates.day_of(moment) if is_day else moment)
+    if not all(isinstance(moment, date) and 1 < moment.year < 9999 for moment in found):
+        raise ValueError(f"{key} is not a date")
+    is_loose = [isinstance(m, datetime) and (not m.tzinfo or str(m.tzinfo) == "UTC") for m in found]
+    return [in_zone(m, default) if default and loose else m for m, loose in zip(found, is_loose, strict=True)]
+
+
+def _spelled(key: str, written: str, value: Any) -> Moment:
+    """Not in iCalendar's own form, such as 2027-03-22."""
+    try:
+        moment = dates.parse(written)
+    except ValueError as error:
+        raise ValueError(f"{key}: {error}") from None
+    zone = tzp.timezone(value.params["TZID"]) if value.params.get("TZID") else None
+    return in_zone(moment, zone) if zone else moment
+
+
+def _all(source: Any, key: str) -> list[Any]:
+    value = source.get(key, [])
+    return value if isinstance(value, list) else [value]
+
+
+def _written(value: Any) -> str:
+    return str(value) if isinstance(value, str) else str(value.to_ical().decode())
+
+
+def _text(source: Any, key: str) -> str:
+    return text.printable(str(next(iter(_all(source, key)), ""))).strip()

@@ -1,0 +1,153 @@
+"""From a calendar's components to items. A changed occurrence becomes an item, and an exception of its series."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from typing import Any
+
+from elroy_like import dates, files, text
+from elroy_like.agenda import body
+from elroy_like.agenda.calendars import components, reshaping
+from elroy_like.agenda.calendars.components import Component
+from elroy_like.agenda.schedule import Moment, Schedule, as_written, in_zone, last_instant
+
+
+@dataclass(frozen=True)
+class Entry:
+    uid: str
+    replaces: Moment | None
+    sequence: int
+    title: str
+    body: str
+    fields: dict[str, Any]  # None for those that it lacks, so that an update removes them
+    doubt: str = ""  # what the user should know of how it was read
+
+    @property
+    def recurrence_id(self) -> str:
+        return key_of(self.replaces)
+
+    @cached_property
+    def digest(self) -> str:
+        return files.digest(json.dumps([self.fields, self.body.split()], default=str))[:12]
+
+
+def read(data: bytes, now: datetime, skip: Callable[[str, str], None]) -> Iterator[Entry]:
+    series: dict[str, list[Component]] = defaultdict(list)
+    for component in components.read(data, now.tzinfo or UTC, skip):
+        series[component.uid].append(component)
+    for parts in series.values():
+        versions = {(part.replaces, part.sequence): part for part in reversed(parts)}
+        for part in parts:
+            if (kept := versions[part.replaces, part.sequence]).title != part.title or kept.schedule != part.schedule:
+                skip(part.title, "an earlier entry has the same UID and SEQUENCE")
+        try:
+            yield from list(_series(parts, now))
+        except (ValueError, OverflowError) as error:
+            skip(parts[0].title, text.shorten(str(error), 160))
+
+
+def key_of(moment: Moment | None) -> str:
+    if isinstance(moment, datetime) and moment.tzinfo:
+        moment = moment.astimezone(UTC)
+    return moment.isoformat() if moment else ""
+
+
+def occurrence_named(schedule: Schedule, named: Moment) -> Moment:
+    """Programs name an occurrence loosely: a day for a time, a time for a day, or the right time in the wrong zone."""
+    guesses: list[Moment]
+    if not isinstance(schedule.first, datetime):
+        guesses = [dates.day_of(named), dates.day_of(named + timedelta(hours=12))]
+    elif not isinstance(named, datetime):
+        guesses = [*schedule.between(schedule.instant(named), last_instant(named, schedule.zone)), named][:1]
+    else:
+        faces = [named, named.replace(tzinfo=None), dates.instant(named, UTC).astimezone(UTC).replace(tzinfo=None)]
+        guesses = [in_zone(face, schedule.zone) for face in faces]
+    return next((guess for guess in guesses if schedule.has(guess)), guesses[0])
+
+
+def _series(parts: Sequence[Component], now: datetime) -> Iterator[Entry]:
+    newest_first = sorted(parts, key=lambda part: -part.sequence)
+    master = next((part for part in newest_first if not part.replaces), None)
+    whole = master and master.schedule and replace(master.schedule, skipped=())
+    changes: dict[Moment, Component] = {}
+    for part in newest_first:
+        if part.replaces:
+            changes.setdefault(occurrence_named(whole, part.replaces) if whole else part.replaces, part)
+    if not (master and master.schedule and whole):
+        yield from (_entry(part, _alone(part), named, now) for named, part in changes.items())
+        yield from [_entry(master, None, None, now)] if master else []
+        return
+    is_timed = isinstance(whole.first, datetime)
+    removed = [
+        named if is_timed and not isinstance(named, datetime) else occurrence_named(whole, named)
+        for named in master.schedule.skipped
+    ]
+    changes = {
+        named: replace(part, status="cancelled") if master.status == "cancelled" else part
+        for named, part in changes.items()
+        if named not in removed and not _is_left_over(part, master, whole.has(named))
+    }
+    splits = sorted((named for named, part in changes.items() if part.and_future and whole.repeats), key=whole.instant)
+    singles = [named for named in changes if named not in splits]
+    whole = replace(whole, skipped=tuple(sorted({*removed, *singles}, key=whole.instant)))
+    pieces = [*(whole.before(whole.instant(split)) for split in splits), whole]
+    yield _entry(master, pieces[0], None, now)
+    for named, piece in zip(splits, pieces[1:], strict=True):
+        yield _entry(changes[named], _from_then_on(piece, named, changes[named]), named, now)
+    yield from (_entry(changes[named], _alone(changes[named]), named, now) for named in singles)
+
+
+def _is_left_over(change: Component, master: Component, has_place: bool) -> bool:
+    """Some programs leave an old copy of a series behind, as a change to an occurrence that no longer exists."""
+    is_a_copy = change.schedule and (change.schedule.repeats or change.schedule.skipped)
+    return bool(is_a_copy) and change.sequence < master.sequence and not has_place
+
+
+def _alone(change: Component) -> Schedule | None:
+    return change.schedule and replace(change.schedule, rules=(), also=(), skipped=())
+
+
+def _from_then_on(series: Schedule, named: Moment, change: Component) -> Schedule | None:
+    own, rest = change.schedule, series.rest(series.instant(named))
+    if not (own and rest):
+        return _alone(change)
+    by = series.wall_time(own.first) - series.wall_time(named)
+    return replace(reshaping.moved(rest, by, isinstance(own.first, datetime)), length=own.length)
+
+
+def _entry(source: Component, schedule: Schedule | None, replaces: Moment | None, now: datetime) -> Entry:
+    fields: dict[str, Any] = {"type": "event" if source.is_event else None, "status": source.status}
+    fields |= dict.fromkeys(("due", "ends", "timezone", "repeat", "also", "except"))
+    doubt = source.unknown_zone and f"The time zone {source.unknown_zone} is not known, so yours is used for it."
+    if schedule:
+        schedule = reshaping.moved(schedule, source.lead, isinstance(schedule.first, datetime))
+        schedule = schedule if source.is_floating else reshaping.in_known_zone(schedule, now)
+        fields |= _timing(schedule, source.is_floating)
+        if len(schedule.also) == reshaping.MAX_LISTED - 1:
+            doubt = f"{source.title} fits no rule here, so its first {reshaping.MAX_LISTED:,} dates are listed."
+    if isinstance(replaces, datetime) and source.is_floating:
+        replaces = replaces.replace(tzinfo=None)
+    content = body.compose(f"{source.title}\n{source.description}")
+    fields = {key: value or None for key, value in (fields | source.details).items()}
+    return Entry(source.uid, replaces, source.sequence, source.title, content, fields, doubt)
+
+
+def _timing(schedule: Schedule, is_floating: bool) -> dict[str, Any]:
+    def written(moment: Moment) -> Moment:
+        local = as_written(moment, schedule.zone)
+        return local.replace(tzinfo=None) if is_floating and isinstance(local, datetime) else local
+
+    is_timed = isinstance(schedule.first, datetime)
+    length = schedule.length if is_timed else schedule.length - timedelta(1)  # `ends` is the last day, not the next
+    rules = [str(rule) for rule in schedule.rules]
+    return {
+        "due": written(schedule.first),
+        "ends": written(schedule.first + length) if length > timedelta() else None,
+        "timezone": getattr(schedule.zone, "key", None) if is_timed and not is_floating else None,
+        "repeat": rules[0] if len(rules) == 1 else rules,
+        "also": [written(moment).isoformat() for moment in schedule.also],
+        "except": [written(moment).isoformat() for moment in schedule.skipped],
+    }

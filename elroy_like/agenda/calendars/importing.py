@@ -1,0 +1,199 @@
+"""Bringing a calendar into the agenda. Importing again updates by UID, and keeps what the user did meanwhile."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from elroy_like import files, text
+from elroy_like.agenda import items
+from elroy_like.agenda.calendars import entries, exporting
+from elroy_like.agenda.calendars.entries import Entry
+from elroy_like.agenda.schedule import as_written
+from elroy_like.errors import ElroyError
+from elroy_like.memory.workspace import Workspace
+from elroy_like.vault import changes, notes, visibility
+from elroy_like.vault.changes import Change, Edit
+from elroy_like.vault.notes import Note
+from elroy_like.vault.writing import Receipt
+
+MAX_BYTES = 100_000_000
+_FOLDER = "agenda/calendar"
+
+
+@dataclass
+class Imported:
+    added: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    skipped: list[tuple[str, str]] = field(default_factory=list)  # what, and why
+    receipt: Receipt | None = None  # None in a dry run, or if nothing changed
+
+
+def import_file(space: Workspace, path: Path, dry_run: bool = False) -> Imported:
+    """One commit. What cannot be read is skipped and named; a file that is no calendar raises ElroyError."""
+    with path.open("rb") as file:
+        data = file.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise ElroyError(f"{path}: a calendar can be {MAX_BYTES // 10**6} MB at most. Export it in parts.")
+    run = _Import(space)
+    found = []
+    try:
+        with space.reporter.progress("Reading the calendar", data.count(b"\nUID")) as advance:
+            for entry in entries.read(data, space.now(), run.skip):
+                found.append(entry)
+                advance(1)
+    except ValueError as error:
+        raise ElroyError(f"{path}: {error}. Export it from your calendar again.") from None
+    for doubt in sorted({entry.doubt for entry in found} - {""}):
+        space.reporter.notice(text.shorten(doubt, 300))
+    run.plan(found)
+    result = run.result
+    if run.edits and not dry_run:
+        count = len(run.edits)
+        subject = f"Import {count:,} agenda item{'s' * (count != 1)} from a calendar"
+        result.receipt = space.apply(Change("import", subject, tuple(run.edits.values()), "import"))
+    return result
+
+
+class _Import:
+    def __init__(self, space: Workspace) -> None:
+        self.result = Imported()
+        self.edits: dict[str, Edit] = {}
+        self._space = space
+        space.catalogue.refresh()
+        self._forgotten = visibility.read_forgotten(space.vault)
+        self._notes = sorted(space.catalogue.notes("agenda"), key=lambda note: -len(note.path))
+        self._by_uid = {exporting.own_uid(note): note for note in self._notes}  # of copies, the shortest path wins
+
+    def skip(self, what: str, why: str) -> None:
+        self.result.skipped.append((text.shorten(what) or "an entry", why))
+
+    def plan(self, found: Sequence[Entry]) -> None:
+        paired = [(entry, self._by_uid.get(_key(entry))) for entry in found]
+        ours = self._as_exported({n.get("uid") or n.id for entry, n in paired if n and _differs(entry, n)})
+        masters = {entry.uid: entry for entry in found if not entry.replaces}
+        # An older file must not undo a newer one.
+        stale = {e.uid for e, note in paired if note and not e.replaces and 0 <= e.sequence < _sequence(note)}
+        for entry, note in paired:
+            try:
+                if self._is_forgotten(entry):
+                    self.skip(_id(_key(entry)), "you had it forgotten")
+                elif note and (not _differs(entry, note) or ours.get(_key(entry)) == entry.digest):
+                    self.result.unchanged += 1
+                elif entry.uid in stale or (note and 0 <= entry.sequence < _sequence(note)):
+                    self.skip(entry.title, "the vault has a newer version of it")
+                elif note:
+                    self._update(note, entry)
+                else:
+                    self._add(entry)
+            except ElroyError as error:
+                self.skip(entry.title, str(error).rstrip("."))
+        self._make_way([entry for entry in found if entry.uid not in masters])
+        self._drop_reverted(masters.keys() - stale, {note.id for _, note in paired if note})
+
+    def _is_forgotten(self, entry: Entry) -> bool:
+        return bool({_id(_key(entry)), _id(entry.uid), entry.uid.removesuffix("@elroy-like")} & self._forgotten)
+
+    def _as_exported(self, series: set[str]) -> dict[str, str]:
+        """How these items read when they come back from our own export, which is then no change."""
+        space = self._space
+        among = [items.of(note, space.settings.zone) for note in self._notes if (note.get("uid") or note.id) in series]
+        back = entries.read(exporting.calendar_of(among, space.now()), space.now(), lambda what, why: None)
+        return {_key(entry): entry.digest for entry in back}
+
+    def _add(self, entry: Entry) -> None:
+        key = _id(_key(entry))
+        known_by = {"uid": entry.uid, "recurrence_id": entry.recurrence_id}
+        fields = {"id": key, "created_at": self._space.now(), **entry.fields, "origin": "external", **known_by}
+        lines = [f"{name}: {_yaml(value)}\n" for name, value in (fields | _stamps(entry)).items() if value]
+        content = f"---\n{''.join(lines)}---\n{entry.body}\n".encode()
+        path = f"{_FOLDER}/{text.slug(entry.title)}-{key}.md"
+        if len(content) > notes.MAX_NOTE_BYTES:
+            raise ElroyError(f"a note can hold {notes.MAX_NOTE_BYTES // 10**6} MB at most")
+        if problem := notes.parse(path, content, self._space.today()).problem:
+            raise ElroyError(problem)
+        if path in self.edits or self._space.vault.locate(path).exists():
+            raise ElroyError(f"{path} is in its place")
+        self.edits[path] = Edit(path, content)
+        self.result.added += 1
+
+    def _update(self, note: Note, entry: Entry) -> None:
+        fields = {**entry.fields, **_stamps(entry)}
+        # The user's own: a field that the calendar never had, and that they finished or dropped the item.
+        for key in ("tags", "when", "location", "url"):
+            if not fields[key] and (key in ("tags", "when") or not note.get("uid")):
+                del fields[key]
+        _, body_hash, status = [*note.get("source_hash").split("-"), "", ""][:3]
+        is_moved = note.get_date("due") != entry.fields["due"]
+        if entry.fields["status"] == "open" and note.status != status and not is_moved:
+            del fields["status"]
+        if is_moved:
+            fields["snoozed_until"] = None
+        is_edited = note.body_hash not in (body_hash, notes.body_hash(entry.body)) and bool(note.get("uid"))
+        if is_edited and body_hash != notes.body_hash(entry.body):
+            self._space.reporter.notice(f"{note.path}: its text changed both here and in the calendar. Yours is kept.")
+        self._revise(note, fields, None if is_edited else entry.body)
+
+    def _make_way(self, lone: Sequence[Entry]) -> None:
+        """An invitation can change one occurrence of a series that came in another file."""
+        for uid in dict.fromkeys(entry.uid for entry in lone if entry.uid in self._by_uid):
+            master = items.of(self._by_uid[uid], self._space.settings.zone)
+            if not master.schedule or master.problem:
+                continue
+            named = [entries.occurrence_named(master.schedule, e.replaces) for e in lone if e.uid == uid and e.replaces]
+            if new := [as_written(m, master.zone).isoformat() for m in named if master.schedule.has(m)]:
+                self._revise(master.note, {"except": [*master.note.get_list("except"), *new]}, None)
+
+    def _drop_reverted(self, series: set[str], kept: set[str]) -> None:
+        """Changed occurrences that their series no longer has. One that the user wrote in is only cancelled."""
+        for note in self._notes:
+            if (
+                note.get("recurrence_id")
+                and note.get("uid") in series
+                and note.id not in kept
+                and note.status == "open"
+            ):
+                if note.body_hash in note.get("source_hash"):
+                    self.edits[note.path] = changes.remove(note)
+                    self.result.updated += 1
+                else:
+                    self._revise(note, {"status": "cancelled", "source_hash": "-none-cancelled"}, None)
+
+    def _revise(self, note: Note, fields: dict[str, Any], body: str | None) -> None:
+        plan = changes.revise(self._space.vault.root, note, self._space.now(), fields, body)
+        self.edits[note.path] = plan.edits[0]
+        self.result.updated += 1
+
+
+def _key(entry: Entry) -> str:
+    return "/".join(filter(None, (entry.uid, entry.recurrence_id)))
+
+
+def _id(key: str) -> str:
+    return "c" + files.digest(key)[:9]
+
+
+def _differs(entry: Entry, note: Note) -> bool:
+    return not note.get("source_hash").startswith(entry.digest)
+
+
+def _sequence(note: Note) -> int:
+    return int(note.get("sequence")[:9]) if note.get("sequence").isdecimal() else 0
+
+
+def _stamps(entry: Entry) -> dict[str, Any]:
+    """`source_hash` tells, at the next import, what changed in the calendar and what the user changed."""
+    source_hash = f"{entry.digest}-{notes.body_hash(entry.body)}-{entry.fields['status']}"
+    return {"sequence": entry.sequence if entry.sequence > 0 else None, "source_hash": source_hash}
+
+
+def _yaml(value: Any) -> str:
+    """JSON is YAML, and is many times quicker to write."""
+    if isinstance(value, date):
+        return value.isoformat()
+    return (
+        value if value in ("event", "open", "done", "cancelled", "external") else json.dumps(value, ensure_ascii=False)
+    )
