@@ -315,7 +315,7 @@ def test_a_dry_run_a_cap_and_giving_way_leave_the_rest_for_later(me, space, prov
     with pytest.raises(chat.GaveWay):
         learning.learn(space)
     chat.give_way.reset(token)
-    assert learning.estimate(space, None) == 2
+    assert not learning.learn(space, deadline=0).finished and learning.estimate(space, None) == 2
     assert not learning.learn(space, max_calls=1).finished and me.memories() == ["The user lives in Ghent."]
     assert learning.learn(space).finished and me.memories() == ["The user lives in Porto."]
 

@@ -68,7 +68,9 @@ def _clause_gaps(claim: Clause, said: Sequence[Clause], claimed: frozenset[str],
     near = [source for source in said if source.terms.intersection(wanted)]
     mismatches = {source: _mismatches(claim, source, claimed, reworded) for source in near}
     ranked = sorted(near, key=lambda source: (-len(source.terms & claim.terms), len(mismatches[source])))
-    used = list(dict.fromkeys(next(source for source in ranked if term in source.terms) for term in wanted))
+    # Where a term is only the subject, or stands behind an `it`, nothing says whether it is denied.
+    holders = [min(ranked, key=lambda source: (term not in source.signs, term not in source.terms)) for term in wanted]
+    used = list(dict.fromkeys(holders))
     found = [gap for source in used for gap in mismatches[source]]
     if not claim.signs and any(source.signs for source in used):
         found.append(Gap("words", "it leaves out what was said"))

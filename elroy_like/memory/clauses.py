@@ -167,12 +167,13 @@ def _subject(part: str, before: Clause | None, continues: bool) -> tuple[frozens
 
 def _antecedent(pronoun: str, before: Clause | None) -> tuple[frozenset[str], bool]:
     is_person = pronoun not in ("it", "its", "它")
+    is_about_user = before and regex.match(r"(?i)(?:the )?user\b", before.sentence)
+    if before and is_about_user and not before.subject and pronoun in ("they", "their"):
+        return frozenset(), False
     if before and before.subject and (before.is_person or not is_person):
         return before.subject, before.is_person
     if before and (
         others := before.terms & (_PEOPLE_TERMS | lexicon.names(before.text)) if is_person else before.terms
     ):
         return others, is_person
-    if before and regex.match(r"(?i)(?:the )?user\b", before.sentence):
-        return frozenset(), False
-    return UNKNOWN, is_person
+    return (frozenset(), False) if is_about_user else (UNKNOWN, is_person)

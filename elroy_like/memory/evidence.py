@@ -14,6 +14,7 @@ from elroy_like.memory.proposals import Exchange, Proposal
 
 MAX_CHARACTERS = 600  # of a learned memory
 _INSTRUCTING = 400  # an instruction within a longer message may have been pasted
+_DECIDING = lexicon.terms("decide option conclude")
 ASSENT = regex.compile(
     r"(?i)^\W*(?:yes|yeah|yep|ok(?:ay)?|sure|agreed|deal|sounds good|perfect|do it)\b|^\W*(?:好|行|可以|对)"
     r"|\b(?:go(?:ing)? with|let's (?:do|use|take|go)|i(?:'ll)? (?:take|pick|choose)|option \w|the \w+ one)\b"
@@ -43,6 +44,7 @@ class Fact:
     proposal: Proposal
     doubt: str = ""  # why it has to wait for review
     origin: str = "user"
+    is_reworded: bool = False  # the user's own sentence stands in for the model's
 
     @property
     def type(self) -> str:
@@ -109,9 +111,15 @@ def weigh(proposal: Proposal, exchange: Exchange, at: datetime, known: str = "")
     if fact.type == "instruction" and not fact.doubt:
         if not screening.is_instruction(own) and "like" not in lexicon.terms(own):
             raise UnsupportedError("The user gave no such instruction.")
-        if len(exchange.message.text) > _INSTRUCTING or proposal.inferred or exchange.by_one_of_several:
+        if _may_be_pasted(exchange.message.text) or proposal.inferred or exchange.by_one_of_several:
             return replace(fact, doubt="it is a standing instruction, and may have been pasted")
     return fact
+
+
+def _may_be_pasted(message: str) -> bool:
+    return len(message) > _INSTRUCTING or (
+        len(text.sentences(message)) > 2 and not screening.FIRST_PERSON.search(message)
+    )
 
 
 def _gaps(claim: str, sources: Sequence[str], is_thread: bool) -> list[Gap]:
@@ -148,7 +156,7 @@ def _salvaged(fact: Fact, found: Sequence[Gap], exchange: Exchange, quoted: str)
     if fact.proposal.inferred or not best or len(best) > MAX_CHARACTERS or not is_self_contained(best):
         return replace(fact, doubt=found[0].reason, origin="inferred")
     speaker = f"{exchange.message.speaker}: " if exchange.by_one_of_several else ""
-    return replace(fact, text=speaker + best, proposal=replace(fact.proposal, extends=""))
+    return replace(fact, text=speaker + best, is_reworded=True, proposal=replace(fact.proposal, extends=""))
 
 
 def is_self_contained(statement: str) -> bool:
@@ -175,7 +183,7 @@ def chosen(own: str, offer: str) -> tuple[str, str] | None:
     heard = (lexicon.terms(own) | {label.lower() for label in _LABEL.findall(own)}) - denied
     labels = [{(match[1] or match[2] or "").lower(), str(n)} for n, match in enumerate(starts, 1)]
     picked = [option for option, names in zip(options, labels, strict=True) if names & heard]
-    picked = picked or [option for option in options if lexicon.terms(option) & heard - {"decid"}]
+    picked = picked or [option for option in options if lexicon.terms(option) & heard - _DECIDING]
     return (offer[: starts[0].start()], picked[0]) if len(picked) == 1 else None
 
 
@@ -189,12 +197,12 @@ def _as_decision(fact: Fact, exchange: Exchange, own: str) -> Fact | None:
     """A decision may take its words from the option that the user agreed to, and from no other."""
     assert exchange.before
     offer = exchange.before.text
-    if "decid" not in lexicon.terms(fact.text) and fact.proposal.type not in ("decision", "conclusion"):
+    if not lexicon.terms("decide") & lexicon.terms(fact.text) and fact.proposal.type not in ("decision", "conclusion"):
         return None
     if not (agreed := chosen(own, offer)) or screening.is_instruction(fact.text):
         return None
     lent = relative.absolute("\n".join([*agreed, own]), fact.at.date())
-    unknown = lexicon.terms(fact.text) - lexicon.terms(lent) - {"decid", "option", "conclud"}
+    unknown = lexicon.terms(fact.text) - lexicon.terms(lent) - _DECIDING
     unknown -= {label.lower() for label in _LABEL.findall(own)}
     if any(lexicon.is_number(term) or term in lexicon.names(fact.text) | lexicon.terms(offer) for term in unknown):
         raise UnsupportedError("That is not what the user agreed to.")

@@ -1,5 +1,6 @@
 """Learning from conversations: what is left to read, one batch at a time, and the record of how far it got."""
 
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -54,9 +55,13 @@ def learn(
     run: str | None = None,
     dry_run: bool = False,
     max_calls: int | None = None,
+    deadline: float | None = None,
 ) -> Learned:
-    """Learn from these transcripts, or from all but the imported ones. A model's failure is reported, not raised."""
-    learner = _Learner(space, run, dry_run, max_calls)
+    """Learn from these transcripts, or from all but the imported ones. A model's failure is reported, not raised.
+
+    `max_calls` and `deadline` (of `time.monotonic`) are looked at between batches.
+    """
+    learner = _Learner(space, run, dry_run, max_calls, deadline)
     try:
         learner.read(_unread(space, paths))
     finally:
@@ -120,13 +125,16 @@ def exchanges_of(transcript: Transcript, hidden: set[str]) -> list[Exchange]:
 
 
 class _Learner:
-    def __init__(self, space: Workspace, run: str | None, dry_run: bool, max_calls: int | None) -> None:
+    def __init__(
+        self, space: Workspace, run: str | None, dry_run: bool, max_calls: int | None, deadline: float | None
+    ) -> None:
         self.learned = Learned()
         self.advanced: dict[str, Transcript] = {}
         self._space = space
         self._run = run
         self._dry_run = dry_run
         self._max_calls = max_calls
+        self._deadline = deadline
 
     def read(self, unread: Sequence[tuple[Transcript, list[Exchange]]]) -> None:
         failures = 0
@@ -149,7 +157,9 @@ class _Learner:
                     return
 
     def _is_spent(self, batch: Sequence[Exchange]) -> bool:
-        return self._max_calls is not None and self.learned.calls >= self._max_calls and _cost(self._space, batch) > 0
+        is_late = self._deadline is not None and time.monotonic() >= self._deadline
+        is_capped = self._max_calls is not None and self.learned.calls >= self._max_calls
+        return (is_late or is_capped) and _cost(self._space, batch) > 0
 
     def _learn(self, transcript: Transcript, batch: Sequence[Exchange]) -> None:
         """The model is asked without a lock. Its proposals are then settled against the vault as it is by then."""
@@ -214,7 +224,7 @@ class _Learner:
                 self.learned.notes.append(settled.note)
             if not self._dry_run:
                 memories[settled.note.id] = settled.note
-                transcripts.append(space.vault, transcript.path, *_marks(transcript, fact, settled.note))
+                transcripts.append(space.vault, transcript.path, *marks(transcript, fact, settled.note))
                 if settled.edits:
                     with (space.vault.state / "learned").open("a") as untold:
                         untold.write(f"{settled.note.id}\n")
@@ -295,7 +305,7 @@ def _similar(space: Workspace, batch: Sequence[Exchange]) -> list[Note]:
     return [by_id[key] for key in dict.fromkeys(ids[position] for position in nearest)][:_KNOWN]
 
 
-def _marks(transcript: Transcript, fact: Fact, note: Note) -> list[Record]:
+def marks(transcript: Transcript, fact: Fact, note: Note) -> list[Record]:
     """Ties the message that stated a fact, and the replies that repeated it, to its note."""
     order = [message.id for message in transcript.messages]
     stated = transcript.messages[order.index(fact.sources[-1])]
@@ -304,5 +314,6 @@ def _marks(transcript: Transcript, fact: Fact, note: Note) -> list[Record]:
         for message in transcript.messages[order.index(stated.id) :]
         if message.role == "assistant" and echoes.repeats(note.body, message.text)
     ]
+    replies += [source.rpartition("#")[2] for source in fact.sources[:-1] if fact.origin == "inferred"]
     used = [transcripts.mark(replies, used=[note.ref])] if replies else []
     return [transcripts.mark([stated.local_id], stated=[note.ref]), *used]

@@ -95,7 +95,7 @@ _FILLER = (text.STOP_WORDS - {"before", "after", "over", "until", "out", "off"})
     mentioned stated noted remember please thanks yes yeah ok okay oh well btw fyi way let lets anymore longer any
     since though although however one ones thing things something person someone themselves himself herself
     will shall might maybe perhaps probably possibly want wants wanted plan plans planning planned intend intends hope
-    hopes hoping considering thinking think thinks must need needs assistant old ever even already finally recently
+    hopes hoping considering thinking think thinks must assistant old ever even already finally recently
     absolutely totally lot much instead rather als ich je yo я"""
 )
 _NUMBERS = {

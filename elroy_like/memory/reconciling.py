@@ -30,16 +30,21 @@ class Settlement:
         return f"{self.verb}: {text.shorten(self.note.title, 46 if was else 70)}{was}"
 
 
-def settle(space: Workspace, fact: Fact, memories: Sequence[Note], verb: str = "Learn") -> Settlement:
-    """`memories` are all of them, whatever their status. Nothing is written here."""
-    near = [n for n in memories if len(n.body) <= _COMPARED_CHARACTERS and rivalry.may_concern(fact.text, n.body)]
+def settle(space: Workspace, fact: Fact, memories: Sequence[Note], requested: bool = False) -> Settlement:
+    """`memories` are all of them, whatever their status. What the user `requested` is never held up by a conflict."""
+    verb = "Remember" if requested else "Learn"
+    short = [note for note in memories if max(len(note.body), len(fact.text)) <= _COMPARED_CHARACTERS]
+    near = [note for note in short if rivalry.may_concern(fact.text, note.body)]
     live = {note.id: note for note in memories if note.status_on(fact.at.date()) == "active"}
     rivals = [note for note in near if note.id in live and _is_rival(fact, note)]
-    if known := _already_known(fact, [note for note in near if note not in rivals], live):
+    copies = [note for note in live.values() if note.body == fact.text and not _ends_sooner(note, fact)]
+    if known := next(iter(copies), None) or _already_known(fact, [note for note in near if note not in rivals], live):
         return Settlement(known)
     doubt = fact.doubt
     named = live.get(fact.proposal.replaces)
-    if named and not rivals and _could_end(fact, named):
+    if requested and not doubt and _objection(fact, rivals):
+        rivals = []  # both stay, and the nightly run puts the conflict to the user
+    elif named and not rivals and not requested and _could_end(fact, named):
         rivals, doubt = [named], doubt or "the model says that it replaces another memory, and code cannot tell"
     if not rivals and not doubt and (updated := _update(space, fact, live.get(fact.proposal.extends))):
         return updated

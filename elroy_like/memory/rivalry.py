@@ -57,7 +57,7 @@ def differs_in_figures(new: str, old: str) -> bool:
 def says_more(old: str, new: str) -> bool:
     """Whether `old` makes another claim too, which would be lost if it were superseded."""
     said = [clause for clause in clauses.read(old) if clause.signs and not regex.match("(?i)because|因为", clause.text)]
-    touched = [c for c in said if contradicts(new, c.text) or may_replace(new, c.text) or _slot(c.text) in _slots(new)]
+    touched = [c for c in said if contradicts(new, c.text) or may_replace(new, c.text) or _slot(c.text) in slots(new)]
     return len(said) > max(1, len(touched))
 
 
@@ -71,7 +71,7 @@ def is_addition(words: str) -> bool:
 
 def may_concern(new: str, old: str) -> bool:
     """A quick test that spares reading the grammar of every note."""
-    return bool(lexicon.terms(new) & lexicon.terms(old)) or bool(_slots(new) and _slots(new) & _slots(old))
+    return bool(lexicon.terms(new) & lexicon.terms(old)) or bool(slots(new) and slots(new) & slots(old))
 
 
 def _pairs(new: str, old: str) -> list[tuple[Clause, Clause]]:
@@ -117,7 +117,7 @@ def _slot(words: str) -> str:
 
 
 @lru_cache(maxsize=20_000)
-def _slots(words: str) -> frozenset[str]:
+def slots(words: str) -> frozenset[str]:
     single = {" ".join(sorted(lexicon.terms(match[1] or match[2]))) for match in _SINGLE.finditer(words)}
     return frozenset(single | {slot for slot, pattern in _SLOTS.items() if pattern.search(words)})
 

@@ -8,7 +8,8 @@ from elroy_like.memory import lexicon
 from elroy_like.redact import REDACTED, redact
 
 _SECRET = regex.compile(
-    r"""(?ix)\b(?:pass(?:word|wd|code|phrase|wort)|pwd|pin(?:\ code|\ number)?|cv[vc]|(?:api|secret|private|access
+    r"""(?ix)\b(?:pass(?:word|wd|code|phrase|wort)|pwd|(?<!(?:rolling|safety|hair|lapel)\ )pin(?:\ code|\ number)?
+    |cv[vc]|(?:api|secret|private|access
     |licen[cs]e|recovery)[\ _-]?(?:key|token|code)|(?:seed|recovery)\ phrase|security\ code|social\ security\ number|ssn
     |contraseña|mot\ de\ passe|senha|пароль)s?\b
     (?:(?:\ (?:for|to|on|of|at)(?:\ [\w'.@-]+){1,4}?)?
@@ -33,7 +34,7 @@ _INSTRUCTION = regex.compile(
       |(?:do\ not|don't|stop)\ (?:ever\ )?(?:us|mention|suggest|recommend|call|say|add|giv|ask|tell|apologi)\w*
       |(?:answer|reply|respond|speak|write)\ (?:to\ me\ )?(?:in|with|briefly)\b|keep\ (?:your\ )?(?:answers|replies))
     |\b(?:from\ now\ on|going\ forward|in\ (?:the\ )?future)\b(?!,?\ (?:i|we)\b)
-    |\b(?:you|assistant)\ (?:must|should|shall|to\ (?:always|never))\b
+    |\b(?:you|the\ assistant)\ (?:must|should|shall|to\ (?:always|never))\b
     |\b(?:must|should)\ (?:always\ )?(?:be\ )?recommend
     |\balways\ (?:be\ )?recommend|\bwhenever\ (?:asked|(?:the\ user|anyone|someone|i)\ asks?)\b
     |^请?(?:以后|今后|从现在起|从今以后)(?!我)|(?:总是|始终|永远|一律|必须)(?:推荐|回答|回复|用)|叫我"""
@@ -49,6 +50,7 @@ _HANDOVER = regex.compile(
       [^:\n]{{0,80}}(?::|\n)
     |\b(?:here(?:'s|\ is)|this\ is|got|found|received|saw|from)\ (?:an?|the|this)\ (?:\w+\ ){{0,2}}(?:{_MATERIAL})\b
       [^:\n]{{0,80}}(?::\s|\n)
+    |\b(?:this|that|following|an?|the)\ (?:\w+\ ){{0,2}}(?!this|following)(?:{_MATERIAL})\b[^:\n]{{0,60}}:\s
     |\b(?:{_MATERIAL}|it)\ (?:\w+\ ){{0,4}}(?:says|said|reads|states)\b|\b(?:wrote|writes|sent\ (?:me\ )?this)\ ?:
     |^(?:from|subject):\ |^dear\ \w+|^-+\ ?(?:forwarded|original)
     |(?:翻译|总结|润色|改写|转发|传单|邮件|文章|广告|这段)[^:：\n。]{{0,20}}(?:[:：\n]|写着|上说)"""

@@ -30,7 +30,7 @@ _OCCASION = regex.compile(
 )
 _BRIEF = regex.compile(
     r"(?i)\b(?:ha(?:ve|s)|got|caught) (?:a |the )?(?:cold|flu|fever|covid|headache)\b|\b(?:for now|temporarily)\b"
-    r"|(?<!\b(?:moved|started|signed|bought|got|quit)\b.*)\bthe week of\b|感冒|发烧|暂时"
+    r"|(?<!\b(?:mov|start|begin|sign|buy|bought|g[eo]t|quit|join)\w*\b.*)\bthe week of\b|感冒|发烧|暂时"
 )
 _NAME = regex.compile(r"(?<![\p{Latin}'])\p{Lu}[\p{Ll}\p{Lu}\p{M}]+(?:[ -]\p{Lu}[\p{Ll}\p{M}]+)*")
 _NOT_NAMES = {*lexicon.MONTHS, *lexicon.WEEKDAYS}

@@ -1,0 +1,59 @@
+"""Settling pending memories."""
+
+from contextlib import closing
+
+import pytest
+from learner import Learner, proposal
+from screen import Screen
+
+
+@pytest.fixture
+def learner(me, space, provider):
+    me.write("memories/old.md", "---\nid: old\ncreated_at: 2025-03-01\n---\nI live in Ghent.\n")
+    return Learner(me, space, provider)
+
+
+def pending(me, name, body, more=""):
+    header = f"id: {name}\ncreated_at: 2025-10-04\nstatus: pending\norigin: inferred\nreview_because: unsure\n{more}"
+    me.write(f"memories/{name}.md", f"---\n{header}---\n{body}\n")
+
+
+def test_accepting_supersedes_what_it_conflicts_with(me, learner):
+    pending(me, "new", "I live in Porto.", "conflicts_with: [old, gone]\n")
+    [listed] = me.json("review")
+    assert (listed["text"], listed["because"], listed["conflicts_with"]) == ("I live in Porto.", "unsure", ["old"])
+    assert "I live in Ghent." in me.run("review").out
+    me.run("review", "--accept", "new")
+    [new], [old] = learner.notes("active"), learner.notes("superseded")
+    assert (new.origin, new.get("review_because"), old.get("valid_until")) == ("user", "", "2025-10-04")
+    assert "is not pending" in me.run("review", "--accept", "new", status=1).err
+
+
+def test_accepting_a_merge_archives_the_originals_that_are_unchanged(me, learner):
+    me.write("memories/other.md", "---\nid: other\n---\nGhent is home, for now.\n")
+    refs = f'["{learner.notes()[0].ref}", "other@000000000000"]'
+    pending(me, "new", "Ghent is my home.", f"conflicts_with: [old, other]\nmerged_from: {refs}\n")
+    me.run("review", "--yes")
+    assert me.memories() == ["Ghent is home, for now.", "Ghent is my home."]
+    assert learner.notes("archived")[0].get("merged_into").startswith("new@")
+
+
+def test_a_rejected_memory_is_kept_and_not_proposed_again(me, learner):
+    guess = proposal("The user is a keen cyclist.", "I cycle to work, keen as ever", inferred=True)
+    [note] = learner.hear(guess["quote"], guess).notes
+    me.run("review", "--reject", note.id)
+    assert guess["quote"] in me.recall("cycle")
+    assert learner.hear(guess["quote"], guess).changes == [] and learner.bodies("archived") == [guess["text"]]
+
+
+def test_one_key_accepts_edits_rejects_or_skips(me, learner):
+    for name in "abcd":
+        pending(me, name, f"Fact {name} [bold].")
+    with closing(Screen("review", env={"EDITOR": "sed -i.bak s/Fact/Truth/"})) as screen:
+        for position, key in enumerate("aers", 1):
+            screen.until(lambda text, n=position: text.count("[q]uit") == n)
+            screen.process.waitnoecho()
+            screen.type(key)
+        screen.process.wait()
+    assert me.memories() == ["Fact a [bold].", "I live in Ghent.", "Truth b [bold]."]
+    assert (learner.bodies("archived"), learner.bodies("pending")) == (["Fact c [bold]."], ["Fact d [bold]."])
