@@ -1,12 +1,16 @@
 """Git, confined to the vault's own repository and indifferent to the user's hooks, signing and staged files."""
 
+import fcntl
 import os
 import shutil
+import subprocess
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
+from typing import BinaryIO
 
 from elroy_like import text
 from elroy_like.errors import ElroyError
@@ -32,6 +36,7 @@ _UNFINISHED = {
     "REVERT_HEAD": "a revert",
 }
 _LOCK_WAIT_SECONDS = 1.5
+PURGE_CUT_OFF = "A purge was cut off, so its text may still be in git. Run the same forget --purge again."
 
 
 class GitError(ElroyError):
@@ -41,6 +46,7 @@ class GitError(ElroyError):
 class Git:
     def __init__(self, root: Path) -> None:
         self.root = root
+        self.inherited: tuple[int, ...] = ()  # descriptors of locks that must last for as long as git runs
 
     @staticmethod
     def require() -> None:
@@ -62,34 +68,57 @@ class Git:
         self.require()
         import git
 
-        environment = {
-            "GIT_DIR": str(self.root / ".git"),
-            "GIT_WORK_TREE": str(self.root),
-            "GIT_INDEX_FILE": str(self.folder / "index"),
-            "GIT_LITERAL_PATHSPECS": "1",
-            "GIT_OPTIONAL_LOCKS": "0",
-            **_identity("elroy-like", "elroy-like@localhost", "AUTHOR", "COMMITTER"),
-            **(env or {}),
-        }
-        command = ["git", *(part for option in _OPTIONS for part in ("-c", option)), *arguments]
-        with tempfile.TemporaryFile() as source:
-            source.write(stdin)
-            source.seek(0)
+        with _as_file(stdin) as source:
             # In its own session git outlives a signal to ours, and so leaves no lock behind.
             status, output, errors = git.Git(self.root).execute(
-                command,
+                _command(arguments),
                 istream=source,
-                env=environment,
+                env=self._environment(env),
                 with_extended_output=True,
                 with_exceptions=False,
                 stdout_as_string=False,
                 strip_newline_in_stdout=False,
                 start_new_session=True,
+                pass_fds=self.inherited,
             )
         if status and check:
             cause = text.shorten(errors or output.decode(errors="replace"), 200).rstrip(".")
             raise GitError(f"git {arguments[0]} failed: {cause}. Run: elroy-like doctor")
         return bytes(output)
+
+    def objects(self, hashes: Iterable[str] | None = None) -> Iterator[tuple[str, str, bytes]]:
+        """(hash, type, content) of these objects, or of every one, reachable or not. One is in memory at a time."""
+        arguments = ["cat-file", "--batch", "--buffer", *(["--batch-all-objects", "--unordered"] * (hashes is None))]
+        wanted = "".join(f"{each}\n" for each in hashes or ()).encode()
+        if hashes is not None and not wanted:
+            return
+        environment = {**os.environ, **self._environment()}
+        with (
+            _as_file(wanted) as source,
+            subprocess.Popen(
+                _command(arguments), stdin=source, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=environment
+            ) as process,
+        ):
+            assert process.stdout
+            while fields := process.stdout.readline().decode().split():
+                if len(fields) != 3:
+                    raise GitError(f"git has lost the object {fields[0]}. Run: elroy-like doctor")
+                yield fields[0], fields[1], process.stdout.read(int(fields[2]))
+                process.stdout.read(1)
+        if process.returncode:
+            raise GitError("git could not read its objects. Run: elroy-like doctor")
+
+    def _environment(self, extra: Mapping[str, str] | None = None) -> dict[str, str]:
+        return {
+            "GIT_DIR": str(self.root / ".git"),
+            "GIT_WORK_TREE": str(self.root),
+            "GIT_INDEX_FILE": str(self.folder / "index"),
+            "GIT_LITERAL_PATHSPECS": "1",
+            "GIT_OPTIONAL_LOCKS": "0",
+            "GIT_NO_REPLACE_OBJECTS": "1",
+            **_identity("elroy-like", "elroy-like@localhost", "AUTHOR", "COMMITTER"),
+            **(extra or {}),
+        }
 
     def paths(self, *arguments: str) -> list[str]:
         """The output of a command that lists paths and was given -z."""
@@ -103,11 +132,44 @@ class Git:
         if not (self.folder / "HEAD").read_text().startswith("ref:"):
             return "git is not on a branch"
         deadline = time.monotonic() + _LOCK_WAIT_SECONDS
-        while (self.folder / "index.lock").exists():
+        while (purging := self._is_purging()) or (self.folder / "index.lock").exists():
             if time.monotonic() > deadline:
-                return "another git program holds .git/index.lock"
+                return (
+                    "git is still clearing up after a purge" if purging else "another git program holds .git/index.lock"
+                )
             time.sleep(0.02)
         return None
+
+    @contextmanager
+    def purging(self) -> Iterator[None]:
+        """Leaves its mark unless the work ends well. Git inherits the mark's lock, because it outlives a kill of
+        ours, and while it prunes it would delete the objects of a commit that another process has under way."""
+        with self._purge_mark.open("a") as mark:
+            fcntl.flock(mark, fcntl.LOCK_EX)
+            self.inherited = (mark.fileno(),)
+            try:
+                yield
+            finally:
+                self.inherited = ()
+            self._purge_mark.unlink()
+
+    def purge_was_cut_off(self) -> bool:
+        return self._purge_mark.exists() and not self.inherited and not self._is_purging()
+
+    @property
+    def _purge_mark(self) -> Path:
+        return self.folder / "elroy-purging"
+
+    def _is_purging(self) -> bool:
+        """In another process."""
+        if self.inherited:
+            return False
+        try:
+            with self._purge_mark.open() as mark:
+                fcntl.flock(mark, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return False
 
     def commit(self, paths: Sequence[str], message: str, as_user: bool = False) -> str | None:
         """Commit these paths as they are on disk, and nothing else. Returns the hash, or None if they are unchanged."""
@@ -127,6 +189,18 @@ class Git:
     def _user(self) -> dict[str, str]:
         name, email = (self.run("config", key, check=False).strip() for key in ("user.name", "user.email"))
         return _identity(name or "you", email or "you@localhost", "AUTHOR")
+
+
+def _command(arguments: Sequence[str]) -> list[str]:
+    return ["git", *(part for option in _OPTIONS for part in ("-c", option)), *arguments]
+
+
+@contextmanager
+def _as_file(data: bytes) -> Iterator[BinaryIO]:
+    with tempfile.TemporaryFile() as source:
+        source.write(data)
+        source.seek(0)
+        yield source
 
 
 def _identity(name: str, email: str, *roles: str) -> dict[str, str]:

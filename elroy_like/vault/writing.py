@@ -49,7 +49,7 @@ def record_edits(vault: Vault, paths: Sequence[str] | None = None) -> Receipt | 
         if vault.git.busy():
             return None
         commit_deferred(vault)
-        return _commit_edits(vault, _uncommitted(vault, *notes.KINDS, "persona.md") if paths is None else paths)
+        return _commit_edits(vault, uncommitted(vault, *notes.KINDS, "persona.md") if paths is None else paths)
 
 
 def record_transcripts(vault: Vault, paths: Sequence[str] | None = None) -> None:
@@ -57,7 +57,7 @@ def record_transcripts(vault: Vault, paths: Sequence[str] | None = None) -> None
     with vault.lock(), suppress(GitError):
         if not vault.git.busy():
             commit_deferred(vault)
-            _commit_transcripts(vault, _uncommitted(vault, "conversations") if paths is None else paths)
+            _commit_transcripts(vault, uncommitted(vault, "conversations") if paths is None else paths)
 
 
 def commit_deferred(vault: Vault) -> None:
@@ -129,7 +129,8 @@ def _digest(place: Path) -> str | None:
     return files.digest(place.read_bytes()) if place.exists() else None
 
 
-def _uncommitted(vault: Vault, *places: str) -> list[str]:
+def uncommitted(vault: Vault, *places: str) -> list[str]:
+    """The notes and transcripts in these places that differ from the last commit."""
     status = vault.git.paths("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--", *places)
     paths = [line[3:] for line in status]
     return [path for path in paths if path.lower().endswith((".md", ".jsonl")) and "/." not in path]

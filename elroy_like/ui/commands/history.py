@@ -1,0 +1,95 @@
+"""Commands that explain memories and their changes, and reverse those."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from elroy_like import text
+from elroy_like.errors import ElroyError
+from elroy_like.ui import differences
+from elroy_like.ui.shell import Json, Yes, shell_of
+from elroy_like.ui.terminal import plain
+
+app = typer.Typer()
+SomeId = Annotated[str | None, typer.Argument(metavar="[ID]", help="An id, a path in the vault, or a unique prefix.")]
+_RECENT = 20
+
+
+@app.command()
+def why(context: typer.Context, wanted: SomeId = None, as_json: Json = False) -> None:
+    """Show where a memory came from, or with no id, what went into the last reply."""
+    from elroy_like.ui import provenance
+    from elroy_like.upkeep import why
+
+    shell = shell_of(context)
+    if wanted:
+        found = why.explain(shell.space, wanted)
+    elif shell.conversation and shell.conversation.transcript.messages:
+        found = why.of_reply(shell.space, shell.conversation.transcript)
+    else:
+        found = why.of_last_reply(shell.space)
+    if as_json:
+        shell.terminal.json(asdict(found))
+    elif isinstance(found, why.Provenance):
+        provenance.show_note(shell.terminal, found, shell.space.settings.zone)
+    else:
+        provenance.show_reply(shell.terminal, found)
+
+
+@app.command()
+def history(
+    context: typer.Context,
+    wanted: SomeId = None,
+    count: Annotated[
+        int | None, typer.Option("-n", min=1, help="How many commits. Default: 20, or all of one note's.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Show the latest changes, or all those to one note, newest first."""
+    from elroy_like.upkeep import timeline
+
+    shell = shell_of(context)
+    space, terminal = shell.space, shell.terminal
+    entries = timeline.of_note(space, wanted, count) if wanted else timeline.recent(space, count or _RECENT)
+    if as_json:
+        terminal.json([asdict(entry) for entry in entries])
+        return
+    for entry in entries:
+        who = "you" if entry.actor == "user" else entry.actor
+        when = f"{entry.at.astimezone(space.settings.zone):%Y-%m-%d %H:%M}" if entry.at else "not committed yet"
+        line = plain(f"{entry.commit or '·······'} ", "yellow") + plain(f"{when} · {who} · ", "dim")
+        terminal.out.print(line + plain(text.shorten(entry.subject, 120)), soft_wrap=True)
+        differences.show(terminal, entry.changes, entry.more, limit=20 if wanted else 5)
+    if not entries:
+        terminal.aside("No changes yet.")
+
+
+@app.command()
+def undo(
+    context: typer.Context,
+    commit: Annotated[str | None, typer.Argument(metavar="[COMMIT]", help="A commit from `history`.")] = None,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Reverse the last operation on notes, or one commit. Later work is kept."""
+    from elroy_like.upkeep import undo
+    from elroy_like.upkeep.forgetting import count
+
+    shell = shell_of(context)
+    terminal = shell.terminal
+    undoing = undo.plan(shell.space, commit)
+    if not (as_json and yes):
+        with differences.on_stderr(terminal, as_json):
+            terminal.say(f"To undo: {undoing.subject} ({undoing.commits[0].short})")
+            differences.show(terminal, undoing.changes)
+            if undoing.restored:
+                terminal.say(f"  {count(undoing.restored, 'id')} will leave the list of what is forgotten", "dim")
+    if not terminal.confirm("Undo it?", yes):
+        raise ElroyError("Nothing was undone.")
+    receipt = undo.apply(shell.space, undoing)
+    if as_json:
+        undone = [each.short for each in undoing.commits]
+        terminal.json({"commit": receipt.commit, "undone": undone, "changes": [asdict(c) for c in undoing.changes]})
+    else:
+        terminal.receipt(receipt)

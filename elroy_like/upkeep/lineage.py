@@ -1,0 +1,80 @@
+"""Which notes came from which, and finding one that is no longer in the vault."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import PurePosixPath
+
+from elroy_like.errors import ElroyError
+from elroy_like.index.catalogue import ConversationRow
+from elroy_like.memory.workspace import Workspace
+from elroy_like.vault import history
+from elroy_like.vault.history import History
+from elroy_like.vault.notes import Note
+from elroy_like.vault.transcripts import Message
+
+# For each relation, the field of the newer note and the field of the older one. Either may be missing.
+_FIELDS = {"merged": ("merged_from", "merged_into"), "superseded": ("supersedes", "superseded_by")}
+
+
+def ids_in(note: Note, field: str) -> list[str]:
+    """A field that holds ids, or refs of the form id@hash."""
+    return [value.partition("@")[0] for value in note.get_list(field)] if field in note.fields else []
+
+
+def links(notes: Iterable[Note], relation: str) -> list[tuple[str, str]]:
+    """(newer id, older id) pairs."""
+    from_newer, from_older = _FIELDS[relation]
+    found = []
+    for note in notes:
+        found += [(note.id, older) for older in ids_in(note, from_newer)]
+        found += [(newer, note.id) for newer in ids_in(note, from_older)]
+    return list(dict.fromkeys(found))
+
+
+def ancestors(notes: Sequence[Note], ids: Iterable[str], relations: Collection[str] = ("merged",)) -> set[str]:
+    """These ids, and those of all the notes that they came from."""
+    return reach(ids, [link for relation in relations for link in links(notes, relation)])
+
+
+def reach(starts: Iterable[str], edges: Iterable[tuple[str, str]]) -> set[str]:
+    """The starts, and all that the edges lead to from them."""
+    leads_to = defaultdict(list)
+    for source, target in edges:
+        leads_to[source].append(target)
+    found = set(starts)
+    waiting = list(found)
+    while waiting:
+        targets = leads_to.pop(waiting.pop(), [])
+        found.update(targets)
+        waiting += targets
+    return found
+
+
+def find(space: Workspace, log: History, wanted: str) -> Note | Message | ConversationRow:
+    """What the catalogue finds, or else the last version in git of a note or conversation that is gone or hidden."""
+    try:
+        return space.catalogue.resolve(wanted)
+    except ElroyError:
+        name, _, message = wanted.removeprefix(f"{space.vault.root}/").removeprefix("./").partition("#")
+        found: dict[str, history.Step] = {}
+        for step in log.steps():
+            stem = PurePosixPath(step.path).stem if history.is_transcript(step.path) else ""
+            key = stem or ("" if message else step.new_id or step.old_id)
+            if key and name and (key.startswith(name) or step.path.startswith(name)):
+                found.setdefault(key, step)
+        exact = {key: step for key, step in found.items() if name in (key, step.path)}
+        if len(exact or found) != 1 or (not exact and _is_present(space, found)):
+            raise
+        key, step = (exact or found).popitem()
+    if history.is_note(step.path):
+        return history.version(step.path, log.contents([step.new or step.old])[step.new or step.old])
+    return (
+        Message(f"{key}#{message}", step.path, "user", "", None)
+        if message
+        else ConversationRow(key, step.path, "", None, 0)
+    )
+
+
+def _is_present(space: Workspace, found: Collection[str]) -> bool:
+    """Then the prefix was ambiguous, between a committed note and one that is not."""
+    return bool(space.catalogue.items(found))
