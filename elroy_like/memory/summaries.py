@@ -1,0 +1,115 @@
+"""Summaries of conversations: for compaction, and to make a finished conversation searchable as a whole."""
+
+import json
+import secrets
+from collections.abc import Iterator, Sequence, Set
+
+from elroy_like import text
+from elroy_like.errors import ModelError, OverflowedError, RefusedError
+from elroy_like.memory.workspace import Workspace
+from elroy_like.models import chat
+from elroy_like.redact import redact
+from elroy_like.vault import transcripts
+from elroy_like.vault.transcripts import Message, Transcript
+
+MIN_MESSAGES = 8  # fewer are found well enough one by one
+_WINDOW_SHARE = 0.8
+_STORED_TOKENS = 400
+_KNOWN_SHARE = 0.5
+# What a summary says about the talk itself, and so need not have been said in it.
+_NARRATION = frozenset(
+    text.terms(
+        """user assistant asked said told mentioned discussed talked explained suggested recommended decided agreed
+        wanted plans noted conversation open task question 用户 助手 询问 提到 讨论 建议 决定"""
+    )
+)
+
+
+def summarise(space: Workspace, said: Sequence[Message], limit: int) -> str:
+    """Within `limit` tokens. Of messages that do not fit in the model's window, the newest are summarised."""
+    if (summary := _write(space, said, limit)) or isinstance(space.models.fast, chat.Judge):
+        return summary
+    raise ModelError("The model's summary was empty.")
+
+
+def _write(space: Workspace, said: Sequence[Message], limit: int) -> str:
+    if isinstance(model := space.models.fast, chat.Judge):
+        return _extract(said, limit)
+    lines = [line for _, line in next(_batches(space, said[::-1]))][::-1]
+    content = "\n".join([*lines, f"Write the summary in at most {limit // 2} words."])
+    answer = model.complete(chat.request("summary", content, max_tokens=limit))
+    return text.clip_tokens(chat.without_thinking(answer), limit)
+
+
+def wanting(space: Workspace, transcript: Transcript, hidden: Set[str]) -> list[list[Message]]:
+    """The visible messages that no summary covers, in batches that fit the window, if there are enough of them."""
+    covered = {key for record in transcript.of_type("summary") for key in transcripts.strings(record, "covers")}
+    said = [
+        message
+        for message in transcript.messages
+        if message.role in ("user", "assistant") and message.text.strip()
+        if message.local_id not in covered and message.id not in hidden
+    ]
+    if len(said) < MIN_MESSAGES:
+        return []
+    return [[message for message, _ in batch] for batch in _batches(space, said)]
+
+
+def store(space: Workspace, said: Sequence[Message]) -> bool:
+    """Append a summary to the transcript. It is dated by its last message, and hidden when any of them is."""
+    try:
+        written = _write(space, said, _STORED_TOKENS)
+    except (RefusedError, OverflowedError):  # it would be refused every night
+        written = ""
+    summary = _grounded(written, said) or _extract(said, _STORED_TOKENS)
+    if summary:
+        at = said[-1].at and said[-1].at.isoformat()
+        record = {"type": "summary", "id": f"s-{secrets.token_hex(3)}", "covers": [m.local_id for m in said], "at": at}
+        with space.vault.lock():
+            # It may have been forgotten or purged while the model wrote.
+            if set(said) <= set(transcripts.read(space.vault, said[0].path).messages):
+                transcripts.append(space.vault, said[0].path, record | {"text": redact(summary)})
+    return bool(summary)
+
+
+def _batches(space: Workspace, said: Sequence[Message]) -> Iterator[list[tuple[Message, str]]]:
+    """Each message with its line in the request."""
+    room = int(min(space.models.context_tokens, space.models.fast.window) * _WINDOW_SHARE)
+    batch: list[tuple[Message, str]] = []
+    used = 0
+    for message in said:
+        spoken = {message.speaker or message.role: text.clip_tokens(message.text, room // 2)}
+        line = json.dumps(spoken, ensure_ascii=False)
+        if batch and used + text.count_tokens(line) > room:
+            yield batch
+            batch, used = [], 0
+        batch.append((message, line))
+        used += text.count_tokens(line)
+    yield batch
+
+
+def _grounded(summary: str, said: Sequence[Message]) -> str:
+    """The sentences whose names and numbers, and most of whose words, occur in the conversation."""
+    heard = {term for message in said for term in text.terms(f"{message.speaker or ''} {message.text}")}
+
+    def is_grounded(sentence: str) -> bool:
+        terms = set(text.terms(sentence)) - _NARRATION
+        marked = [
+            word for n, word in enumerate(sentence.split()) if (n and word.istitle()) or any(map(str.isdigit, word))
+        ]
+        exact = {term for term in text.terms(" ".join(marked)) if not text.is_unspaced(term)} - _NARRATION
+        return exact <= heard and len(terms & heard) > _KNOWN_SHARE * len(terms)
+
+    return " ".join(filter(is_grounded, text.sentences(summary)))
+
+
+def _extract(said: Sequence[Message], limit: int) -> str:
+    """A small model's summaries invent things, so it gets the user's own statements: the densest, in order."""
+    parts = [part for message in said if message.role == "user" for part in text.sentences(message.text)]
+    statements = [part for part in dict.fromkeys(parts) if not part.endswith(("?", "？"))]
+    chosen = set()
+    for part in sorted(statements, key=lambda part: -sum(c.isdigit() or c.isupper() for c in part) / (len(part) + 40)):
+        if (cost := text.count_tokens(part)) <= limit - 6:
+            chosen.add(part)
+            limit -= cost
+    return "The user said: " + " ".join(part for part in statements if part in chosen) if chosen else ""

@@ -1,0 +1,171 @@
+"""One round of tidying: which notes it may touch, its caps, and its commits."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence, Set
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from typing import TypeVar
+
+from elroy_like import files, text
+from elroy_like.errors import ElroyError, ModelError
+from elroy_like.memory.memories import ARCHIVE
+from elroy_like.memory.workspace import Workspace
+from elroy_like.models import chat
+from elroy_like.vault import changes
+from elroy_like.vault.changes import Change, Edit
+from elroy_like.vault.notes import Note
+from elroy_like.vault.writing import Receipt
+
+MAX_CALLS = 300
+MAX_SECONDS = 20 * 60
+CHANGED_SHARE = 0.1
+MIN_CHANGED = 10
+_TRAILER = "Tidied"
+_KEEPER = f"{ARCHIVE}/.gitkeep"
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Step:
+    kind: str  # learned, merged, superseded, review, expired or unused
+    change: Change
+    receipt: Receipt | None  # None in a dry run
+
+
+@dataclass(frozen=True)
+class Deed:
+    """What a commit does to one note. It goes into a trailer, where later rounds read it."""
+
+    verb: str  # merged, superseded, expired or unused
+    note: str
+    detail: str = ""  # the other note's id, or the day of expiry
+
+
+class Tidying:
+    def __init__(self, space: Workspace, run: str, dry_run: bool, spared: Set[str] = frozenset()) -> None:
+        self.space = space
+        self.run = run
+        self.dry_run = dry_run
+        self.steps: list[Step] = []
+        self.calls = 0
+        self.notes: dict[str, Note] = {}  # the active memories, expired ones included
+        self.absorbed: dict[str, list[Note]] = defaultdict(list)  # by a note's id, those merged into it
+        self._archived_ids: set[str] = set()
+        # A stamp names a note or a conversation as it reads now.
+        self.seen: set[str] = set()
+        self.put_off: dict[str, date] = {}
+        self.present: set[str] = set()
+        self.waiting: set[str] = set()
+        self._failure: ModelError | None = None
+        self._spared = spared  # paths that this round must not write to
+        self._changed: set[str] = set()
+        self._room = MIN_CHANGED
+        self.deadline = time.monotonic() + MAX_SECONDS
+
+    def read_notes(self) -> None:
+        self.space.catalogue.refresh()
+        found = self.space.catalogue.notes("memory", ["active", "archived"])
+        self.notes = {note.id: note for note in found if note.status == "active"}
+        for note in (note for note in found if note.status == "archived"):
+            self._archived_ids.add(note.get("id"))
+            self.absorbed[note.get("merged_into").rpartition("@")[0]].append(note)
+        self._room = max(MIN_CHANGED, int(len(self.notes) * CHANGED_SHARE))
+
+    def unseen(self, stamps: Iterable[str]) -> list[str]:
+        """Those that this round should look at. They count as waiting until they are settled."""
+        listed = list(stamps)
+        self.present.update(listed)
+        self.waiting.update(stamp for stamp in listed if stamp not in self.seen)
+        return [stamp for stamp in listed if stamp not in self.seen and stamp not in self.put_off]
+
+    def settle(self, stamps: Iterable[str]) -> None:
+        for stamp in stamps:
+            self.seen.add(stamp)
+            self.waiting.discard(stamp)
+
+    def ask(self, call: Callable[[], T]) -> T:
+        """Make a model call. Once one has failed, the rest fail at once: each would wait for its own time-out."""
+        if self._failure:
+            raise self._failure
+        self.calls += 1
+        try:
+            return call()
+        except ModelError as error:
+            self._failure = error
+            raise
+
+    def is_free(self, note: Note) -> bool:
+        return note.id in self.notes and not note.problem and note.path not in self._spared
+
+    def has_time(self) -> bool:
+        chat.check_turn()
+        return time.monotonic() < self.deadline
+
+    def may_call(self) -> bool:
+        return self.calls < MAX_CALLS and self.has_time()
+
+    def may_change(self, count: int) -> bool:
+        return len(self._changed) + count <= self._room and self.has_time()
+
+    @cached_property
+    def overruled(self) -> set[Deed]:
+        """What was done or proposed before to a note that is active now: the user reverted it, or has not agreed.
+
+        It comes from git and not from `.elroy/`, so it holds in every clone, however the change was taken back.
+        """
+        key = f"Elroy-{_TRAILER}"
+        log = self.space.vault.git.run("log", f"--grep=^{key}:", f"--format=%(trailers:key={key},valueonly)")
+        deeds = {Deed(*words) for line in log.splitlines() if len(words := line.split()) in (2, 3)}
+        # A new file takes the id of an archived one that had the same path and no id of its own.
+        return {deed for deed in deeds if deed.note in self.notes and deed.note not in self._archived_ids}
+
+    def archive(self, note: Note, **fields: str) -> tuple[Edit, ...]:
+        space = self.space
+        return changes.revise(
+            space.vault.root, note, space.now(), {"status": "archived", **fields}, None, ARCHIVE
+        ).edits
+
+    def land(
+        self,
+        kind: str,
+        subject: str,
+        plan: Callable[[], Sequence[Edit]],
+        deeds: Sequence[Deed],
+        resting_on: Sequence[Note] = (),
+        capped: bool = True,
+    ) -> bool:
+        """Plan and commit one change, if the notes that it rests on still read as they did. If not, go on without."""
+        chat.check_turn()
+        trailers = tuple((_TRAILER, f"{deed.verb} {deed.note} {deed.detail}") for deed in deeds)
+        try:
+            with self.space.vault.lock():
+                for note in resting_on:
+                    place = self.space.vault.root / note.path
+                    if not place.is_file() or files.digest(place.read_bytes()) != note.digest:
+                        raise changes.conflict(note.path)
+                change = Change("nightly", subject, tuple(plan()), "nightly", self.run, trailers=trailers)
+                self.steps.append(Step(kind, change, None if self.dry_run else self._apply(change)))
+        except ElroyError as error:
+            self.space.reporter.notice(str(error))
+            return False
+        self._changed.update(deed.note for deed in deeds if capped)
+        if kind == "review":
+            self.overruled.update(deeds)
+            return True
+        for deed in deeds:
+            retired = self.notes.pop(deed.note)
+            if deed.verb == "merged":
+                self.absorbed[deed.detail] += [retired, *self.absorbed[retired.id]]
+        return True
+
+    def _apply(self, change: Change) -> Receipt:
+        # If reverting a commit emptied the archive, git would take that for a renamed folder, and stop at a conflict.
+        if not (self.space.vault.root / _KEEPER).exists():
+            self.space.apply(Change("init", "Make the archive folder", (Edit(_KEEPER, b""),), "nightly"))
+        return self.space.apply(change)
+
+
+def subject(verb: str, note: Note) -> str:
+    return f"{verb}: {text.shorten(note.title, 70)}"

@@ -1,0 +1,172 @@
+"""Commands that tidy the vault, by hand or on a timer, and count what it holds."""
+
+import difflib
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from datetime import time
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from elroy_like import config, text
+from elroy_like.errors import ElroyError
+from elroy_like.ui.shell import Json, Shell, Yes, shell_of
+from elroy_like.vault import notes
+from elroy_like.vault.changes import Change
+
+app = typer.Typer()
+_SHOWN = 5
+
+
+class Action(StrEnum):
+    install = "install"
+    show = "show"
+    remove = "remove"
+
+
+@app.command()
+def nightly(
+    context: typer.Context,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the diff and write nothing.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Learn from new conversations, merge duplicates, and archive what has expired."""
+    from elroy_like.upkeep import nightly as night
+
+    shell = shell_of(context)
+    terminal = shell.terminal
+    digest = night.run(shell.space, dry_run)
+    if as_json:
+        listed = [
+            {"kind": step.kind, "subject": step.change.subject, "commit": step.receipt and step.receipt.commit}
+            | {"paths": [edit.path for edit in step.change.edits]}
+            | ({"diff": "\n".join(_diff(shell, step.change))} if dry_run else {})
+            for step in digest.steps
+        ]
+        rest = {"summarised": digest.summarised, "waiting": digest.waiting, "problems": digest.problems}
+        terminal.json({"dry_run": dry_run, "changes": listed, **rest})
+        return
+    if digest.edits:
+        terminal.receipt(digest.edits)
+    for step in digest.steps:
+        if step.receipt:
+            terminal.receipt(step.receipt)
+            continue
+        terminal.say(step.change.subject, "bold")
+        for line in _diff(shell, step.change):
+            terminal.say(line, {"+": "green", "-": "red", "@": "dim"}.get(line[:1], ""))
+        terminal.say()
+    terminal.say(digest.line)
+    if digest.counts["review"] and not dry_run:
+        terminal.aside("Settle what waits for you with: elroy-like review")
+
+
+@app.command()
+def watch(context: typer.Context) -> None:
+    """Keep indexing, ringing reminders and tidying, until Ctrl-C."""
+    from elroy_like.ui import watching
+
+    watching.watch(shell_of(context))
+
+
+@app.command()
+def schedule(
+    context: typer.Context,
+    action: Annotated[Action | None, typer.Argument(help="With none: show the timers, or offer to install.")] = None,
+    at: Annotated[str | None, typer.Option(metavar="TIME", help="When the nightly run starts. Default: 03:30.")] = None,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Install, show or remove the timers for the nightly run and for reminders."""
+    from elroy_like.upkeep import schedule as timers
+
+    shell = shell_of(context)
+    terminal = shell.terminal
+    settings = config.load(vault=shell.vault)  # the timers of a vault that is gone can still be removed
+    start = _time_of_day(at or "03:30")
+    found = timers.remove(settings.vault) if action == Action.remove else timers.installed(settings.vault)
+    if action is None and (at or not found):
+        question = f"Install timers for the nightly run, daily at {start:%H:%M}, and for reminders?"
+        if at or yes or (terminal.is_interactive and not as_json and terminal.confirm(question)):
+            action = Action.install
+    if action == Action.install:
+        found = timers.install(shell.space.vault.root, start)
+        if not (settings.fast_model or settings.chat_model).startswith(("local/", "ollama")):
+            terminal.notice("No key is written into a timer. If your model needs one, see docs/nightly.md, Timers.")
+    if as_json:
+        terminal.json([] if action == Action.remove else [asdict(timer) for timer in found])
+    elif action == Action.remove:
+        terminal.say("Removed the timers." if found else "No timers were installed.")
+    elif found:
+        terminal.table([(timer.job, timer.when, f"{timer.scheduler}: {timer.name}") for timer in found], dim=(2,))
+    else:
+        terminal.say("No timers are installed. Install them with: elroy-like schedule install")
+
+
+@app.command()
+def stats(context: typer.Context, as_json: Json = False) -> None:
+    """Show counts, growth, the most and never recalled memories, and tokens and cost."""
+    from elroy_like.upkeep import stats as counting
+
+    shell = shell_of(context)
+    terminal = shell.terminal
+    found = counting.gather(shell.space)
+    if as_json:
+        terminal.json(asdict(found))
+        return
+    terminal.table(
+        [
+            ("Memories", _by_status(found.memories)),
+            ("Agenda", _by_status(found.agenda)),
+            ("Documents", f"{found.documents:,}"),
+            ("Conversations", f"{found.conversations:,}, with {found.messages:,} messages"),
+            ("Last nightly run", f"{found.last_nightly:%Y-%m-%d %H:%M}" if found.last_nightly else "none"),
+        ]
+    )
+    spending = [
+        (purpose, f"{spent.calls:,}", f"{spent.input_tokens:,}", f"{spent.output_tokens:,}", _cost(asdict(spent)))
+        for purpose, spent in found.usage.items()
+    ]
+    sections: dict[str, list[tuple[str, ...]]] = {
+        "New memories": [(month, f"{count:,}") for month, count in list(found.growth.items())[-12:]],
+        "Most recalled": [(row.id, f"{row.times}×", text.shorten(row.title)) for row in found.most_recalled[:_SHOWN]],
+        f"Never recalled: {len(found.never_recalled):,}, oldest first": [
+            (row.id, text.shorten(row.title)) for row in found.never_recalled[:_SHOWN]
+        ],
+        "Model use": [("purpose", "calls", "tokens in", "tokens out", "cost"), *spending] if spending else [],
+    }
+    for heading, rows in sections.items():
+        if rows:
+            terminal.say(f"\n{heading}", "bold")
+            terminal.table(rows)
+
+
+def _by_status(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {status}" for status, count in counts.items())
+
+
+def _cost(spent: Mapping[str, float]) -> str:
+    if spent["unpriced_calls"] == spent["calls"]:
+        return "unknown"
+    return f"{'at least ' if spent['unpriced_calls'] else ''}${spent['cost']:.4f}"
+
+
+def _time_of_day(written: str) -> time:
+    from dateutil import parser
+
+    try:
+        if any(mark in written.lower() for mark in (":", "：", "am", "pm")):
+            return parser.parse(text.fold(written)).time()
+    except (ValueError, OverflowError):
+        pass
+    raise ElroyError(f"{written} is not a time of day. Write it as 03:30.")
+
+
+def _diff(shell: Shell, change: Change) -> Iterator[str]:
+    for edit in (edit for edit in change.edits if edit.path.lower().endswith(".md")):
+        place = shell.space.vault.root / edit.path
+        old = notes.as_text(place.read_bytes()) if edit.expected and place.exists() else ""
+        new = notes.as_text(edit.content or b"")
+        names = (f"a/{edit.path}" if edit.expected else "/dev/null", f"b/{edit.path}" if edit.content else "/dev/null")
+        yield from difflib.unified_diff(old.splitlines(), new.splitlines(), *names, lineterm="")

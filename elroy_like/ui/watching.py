@@ -1,0 +1,71 @@
+"""The `watch` command: index on each change, ring reminders, and catch up on the nightly run."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from elroy_like.agenda import ringing
+from elroy_like.errors import ElroyError, explain
+from elroy_like.index.watcher import Watcher
+from elroy_like.models import chat
+from elroy_like.ui.shell import Shell
+from elroy_like.upkeep import nightly
+
+_RING_SECONDS = 1
+_TIDY_SECONDS = 60
+_LEAVE_SECONDS = 5
+
+
+def watch(shell: Shell) -> None:
+    space, terminal = shell.space, shell.terminal
+    stopped = threading.Event()
+
+    def index() -> None:
+        if embedded := space.vectors.refresh():
+            terminal.aside(f"{space.now():%H:%M} Passages indexed: {embedded}")
+
+    def ring() -> None:
+        if not (space.vault.root / "elroy.toml").exists() and not (space.vault.root / ".git").exists():
+            stopped.set()
+        elif lines := ringing.ring(space):
+            for line in lines:
+                terminal.say(line)
+            ringing.notify(lines)
+
+    def tidy() -> None:
+        chat.give_way.set(stopped)
+        if nightly.is_due(space) and (digest := nightly.run(space, catch_up=True)).steps:
+            for receipt in (step.receipt for step in digest.steps if step.receipt):
+                terminal.receipt(receipt)
+            terminal.say(digest.line)
+
+    def repeat(work: Callable[[], None], seconds: float) -> None:
+        """A failure is shown once, and the work is tried again."""
+        last_failure = ""
+        with suppress(chat.GaveWay):
+            while not stopped.is_set():
+                try:
+                    work()
+                    last_failure = ""
+                except (ElroyError, OSError) as error:
+                    if last_failure != (last_failure := explain(error)):
+                        terminal.notice(last_failure)
+                stopped.wait(seconds)
+
+    watcher = Watcher(space.vault.root, index, terminal)
+    # A run can take minutes, and a reminder must not wait for it.
+    tidier = threading.Thread(target=repeat, args=(tidy, _TIDY_SECONDS), name="nightly", daemon=True)
+    terminal.aside(f"Watching {space.vault.root}. Ctrl-C stops.")
+    watcher.start()
+    tidier.start()
+    try:
+        repeat(ring, _RING_SECONDS)
+        raise ElroyError(f"{space.vault.root} is gone. Start again with its new place: elroy-like watch --vault PATH")
+    except KeyboardInterrupt:
+        pass
+    finally:
+        stopped.set()
+        deadline = time.monotonic() + _LEAVE_SECONDS
+        watcher.stop(_LEAVE_SECONDS)
+        tidier.join(max(0, deadline - time.monotonic()))

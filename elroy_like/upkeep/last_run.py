@@ -1,0 +1,26 @@
+"""What the last nightly run left for the next. It holds no note's text, and losing it costs only a second look."""
+
+from datetime import date
+
+from pydantic import AwareDatetime, BaseModel
+
+from elroy_like import files
+from elroy_like.vault.vault import Vault
+
+
+class LastRun(BaseModel):
+    at: AwareDatetime | None = None
+    problems: list[str] = []
+    seen: set[str] = set()  # stamps of the notes and conversations that need no second look
+    put_off: dict[str, date] = {}  # stamps for which the model answered nonsense, and on which day
+
+
+def read(vault: Vault) -> LastRun:
+    try:
+        return LastRun.model_validate_json((vault.state / "nightly.json").read_bytes())
+    except (OSError, ValueError):
+        return LastRun()
+
+
+def write(vault: Vault, last: LastRun) -> None:
+    files.write_atomically(vault.state / "nightly.json", last.model_dump_json().encode())

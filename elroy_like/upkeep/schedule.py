@@ -1,0 +1,221 @@
+"""Timers for the nightly run and for reminders, in the platform's own scheduler: launchd, systemd or cron."""
+
+import os
+import plistlib
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from datetime import time
+from pathlib import Path
+from typing import Protocol
+
+import platformdirs
+
+from elroy_like import files, text
+from elroy_like.errors import ElroyError
+from elroy_like.redact import redact
+
+_COMMANDS = {"nightly": ("nightly",), "reminders": ("due", "--notify")}
+# A scheduler starts jobs with an almost empty environment. No provider's key is among these.
+_PASSED_ON = ("XDG_CONFIG_HOME", "XDG_CACHE_HOME", "HF_HOME", "PYTHONPATH", "DISPLAY", "DBUS_SESSION_BUS_ADDRESS")
+# A vault that has moved must not be made anew, and what a job prints must not end up in the system's log.
+_GUARD = 'test -f "$0" || exit 0; exec "$@" >/dev/null'
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    command: list[str]
+    at: time | None  # daily at this time, or else every minute
+
+
+@dataclass(frozen=True)
+class Timer:
+    job: str  # nightly or reminders
+    when: str
+    scheduler: str
+    name: str
+
+
+class Scheduler(Protocol):
+    label: str
+
+    def add(self, job: Job) -> None: ...
+    def remove(self, name: str) -> None: ...
+    def find(self, name: str) -> str | None:
+        """When the job runs, if it is installed."""
+
+
+def install(vault: Path, at: time) -> list[Timer]:
+    """Installing again replaces the vault's timers."""
+    scheduler = next(iter(_available()), None)
+    if not scheduler:
+        raise ElroyError("There is no systemd user session, launchd or cron here. Keep this running: elroy-like watch")
+    jobs = [Job(_name(vault, job), _command(vault, job), at if job == "nightly" else None) for job in _COMMANDS]
+    remove(vault)
+    for job in jobs:
+        scheduler.add(job)
+    return installed(vault)
+
+
+def installed(vault: Path) -> list[Timer]:
+    return [timer for _, timer in _found(vault)]
+
+
+def remove(vault: Path) -> list[Timer]:
+    found = _found(vault)
+    for scheduler, timer in found:
+        scheduler.remove(timer.name)
+    return [timer for _, timer in found]
+
+
+def _found(vault: Path) -> list[tuple[Scheduler, Timer]]:
+    return [
+        (scheduler, Timer(job, when, scheduler.label, _name(vault, job)))
+        for scheduler in _available()
+        for job in _COMMANDS
+        if (when := scheduler.find(_name(vault, job)))
+    ]
+
+
+def _available() -> list[Scheduler]:
+    """The best one first. Containers and WSL often have `systemctl` and no user session."""
+    if sys.platform == "darwin":
+        return [Launchd()]
+    has_systemd = shutil.which("systemctl") and not _call("systemctl", "--user", "show-environment").returncode
+    return [*([Systemd()] if has_systemd else []), *([Cron()] if shutil.which("crontab") else [])]
+
+
+def _name(vault: Path, job: str) -> str:
+    return f"elroy-like-{job}-{files.digest(str(vault))[:8]}"
+
+
+def _command(vault: Path, job: str) -> list[str]:
+    passed = {
+        name: value
+        for name, value in sorted(os.environ.items())
+        if name in _PASSED_ON or (name.startswith("ELROY_LIKE_") and name != "ELROY_LIKE_VAULT")
+        if value == redact(value) and not re.search(r"://[^/]*@|\?", value)  # an address can hold a password
+    }
+    programs = [found for program in ("git", "notify-send") if (found := shutil.which(program))]
+    passed["PATH"] = ":".join(dict.fromkeys([*map(os.path.dirname, programs), "/usr/bin", "/bin"]))
+    command = ["/bin/sh", "-c", _GUARD, str(vault / "elroy.toml"), "env", *(f"{k}={v}" for k, v in passed.items())]
+    command += [sys.executable, "-P", "-m", "elroy_like", "--vault", str(vault), *_COMMANDS[job]]
+    if odd := next((part for part in command if not part.isprintable()), None):
+        raise ElroyError(f"A timer cannot hold the control character in {odd!r}. Rename it, or use: elroy-like watch")
+    return command
+
+
+def _when(hour: object = None, minute: object = None) -> str:
+    return "every minute" if hour is None else f"daily at {hour:0>2}:{minute:0>2}"
+
+
+class Systemd:
+    label = "systemd"
+
+    def add(self, job: Job) -> None:
+        escaped = [re.sub(r'[\\"]', r"\\\g<0>", part).replace("%", "%%").replace("$", "$$") for part in job.command]
+        start = " ".join(f'"{part}"' for part in escaped)
+        # Persistent: a run that was missed while the machine was off is made up for.
+        calendar = f"*-*-* {job.at:%H:%M}:00\nPersistent=true" if job.at else "minutely\nAccuracySec=1s"
+        heading = f"[Unit]\nDescription={job.name}\n\n"
+        service = f"{heading}[Service]\nType=oneshot\nNice=10\nExecStart={start}\n"
+        timer = f"{heading}[Timer]\nOnCalendar={calendar}\n\n[Install]\nWantedBy=timers.target\n"
+        files.write_atomically(self._unit(job.name, "service"), service.encode())
+        files.write_atomically(self._unit(job.name, "timer"), timer.encode())
+        try:
+            _require("systemctl", "--user", "daemon-reload")
+            _require("systemctl", "--user", "enable", "--now", f"{job.name}.timer")
+        except ElroyError:
+            self.remove(job.name)
+            raise
+
+    def remove(self, name: str) -> None:
+        _call("systemctl", "--user", "disable", "--now", f"{name}.timer")
+        for kind in ("timer", "service"):
+            self._unit(name, kind).unlink(missing_ok=True)
+        _call("systemctl", "--user", "daemon-reload")
+
+    def find(self, name: str) -> str | None:
+        if not (unit := self._unit(name, "timer")).exists():
+            return None
+        clock = re.search(r"OnCalendar=.* (\d+):(\d+)", files.decode(unit.read_bytes()))
+        return _when(*clock.groups()) if clock else _when()
+
+    def _unit(self, name: str, kind: str) -> Path:
+        return platformdirs.user_config_path() / "systemd" / "user" / f"{name}.{kind}"
+
+
+class Cron:
+    """Our lines end with their job's name. Every other line is kept byte for byte."""
+
+    label = "cron"
+
+    def add(self, job: Job) -> None:
+        when = f"{job.at.minute} {job.at.hour} * * *" if job.at else "* * * * *"
+        # To cron a bare % ends the command, even within quotes.
+        command = " ".join("\\%".join(map(shlex.quote, part.split("%"))) for part in job.command)
+        self._write([*self._lines(), f"{when} {command} # {job.name}"])
+
+    def remove(self, name: str) -> None:
+        self._write([line for line in self._lines() if not line.endswith(f"# {name}")])
+
+    def find(self, name: str) -> str | None:
+        for line in self._lines():
+            if line.endswith(f"# {name}"):
+                clock = re.match(r"(\d+) (\d+) ", line)
+                return _when(clock[2], clock[1]) if clock else _when()
+        return None
+
+    def _lines(self) -> list[str]:
+        listed = _call("crontab", "-l")
+        # Any other failure must not pass for an empty table, which we would then write over the real one.
+        if listed.returncode and not re.search(rb"no crontab|No such file|\A\s*\Z", listed.stderr):
+            raise _failure(listed)
+        return os.fsdecode(listed.stdout).removesuffix("\n").split("\n") if listed.stdout else []
+
+    def _write(self, lines: list[str]) -> None:
+        _require("crontab", "-", stdin=os.fsencode("".join(f"{line}\n" for line in lines)))
+
+
+class Launchd:
+    label = "launchd"
+
+    def add(self, job: Job) -> None:
+        calendar = {"Hour": job.at.hour, "Minute": job.at.minute} if job.at else {}  # no field: every minute
+        agent = {"Label": job.name, "ProgramArguments": job.command, "StartCalendarInterval": calendar}
+        files.write_atomically(self._agent(job.name), plistlib.dumps(agent))
+        try:
+            _require("launchctl", "bootstrap", f"gui/{os.getuid()}", str(self._agent(job.name)))
+        except ElroyError:
+            self.remove(job.name)
+            raise
+
+    def remove(self, name: str) -> None:
+        _call("launchctl", "bootout", f"gui/{os.getuid()}/{name}")
+        self._agent(name).unlink(missing_ok=True)
+
+    def find(self, name: str) -> str | None:
+        if not (agent := self._agent(name)).exists():
+            return None
+        return _when(*re.findall(r"<key>(?:Hour|Minute)</key>\s*<integer>(\d+)", files.decode(agent.read_bytes()))[:2])
+
+    def _agent(self, name: str) -> Path:
+        return Path.home() / "Library" / "LaunchAgents" / f"{name}.plist"
+
+
+def _call(*command: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+    return subprocess.run(command, input=stdin, capture_output=True, env={**os.environ, "LC_ALL": "C"})
+
+
+def _require(*command: str, stdin: bytes = b"") -> None:
+    if (done := _call(*command, stdin=stdin)).returncode:
+        raise _failure(done)
+
+
+def _failure(done: subprocess.CompletedProcess[bytes]) -> ElroyError:
+    cause = text.shorten(files.decode(done.stderr), 160).rstrip(".") or f"status {done.returncode}"
+    return ElroyError(f"{done.args[0]} failed ({cause}). Put that right, or keep this running: elroy-like watch")

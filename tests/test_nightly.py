@@ -1,0 +1,405 @@
+"""The nightly run: what it merges, supersedes and archives, and what it refuses to."""
+
+import json
+import threading
+
+import pytest
+from provider import Status, sent
+from screen import Screen
+
+from elroy_like.memory import consolidation, likeness, review, tidying
+from elroy_like.models import chat
+from elroy_like.models.roster import Roster
+from elroy_like.upkeep import nightly
+
+HIVES = ("Ana keeps bees on her roof.", "Ana keeps bees in Ghent.")
+BOTH = "Ana keeps bees on her roof in Ghent."
+
+
+def note(me, name, body, day="2026-01-05", **fields):
+    lines = "".join(f"{key}: {value}\n" for key, value in {"id": name, "created_at": day, **fields}.items())
+    me.write(f"memories/note-{name}.md", f"---\n{lines}---\n{body}\n")
+
+
+def numbers(request):
+    return [entry["n"] for entry in json.loads(request["messages"][-1]["content"])["notes"]]
+
+
+def merge_into(words):
+    return lambda request: {"merge": [{"notes": numbers(request), "text": words}]}
+
+
+def conflict(request):
+    return {"conflicts": [numbers(request)[:2]]}
+
+
+def on_disk(me):
+    return {p: p.read_bytes() for p in me.vault.rglob("*") if p.is_file() and not {".elroy", ".git"} & set(p.parts)}
+
+
+def pending(me):
+    return [path for path in me.vault.glob("memories/*.md") if "status: pending" in path.read_text()]
+
+
+@pytest.fixture
+def judge(monkeypatch):
+    """Stands in for the embedded model."""
+
+    class Judge:
+        window, logit = 4096, 5.0
+
+        def judge(self, prompt, question):
+            return self.logit
+
+        def warm(self, request):
+            pass
+
+    monkeypatch.setattr(Roster, "fast", model := Judge())
+    return model
+
+
+def test_a_duplicate_is_archived_and_a_reverted_merge_stays_reverted(me, provider):
+    first = me.remember("Ana keeps bees.")
+    me.remember("ana keeps  bees")
+    assert "1 merged" in me.run("nightly").out
+    [kept] = me.json("list")
+    [archived] = me.vault.glob("memories/archive/*.md")
+    assert f'merged_into: "{kept["id"]}@' in archived.read_text() and provider.count() == 0
+    assert me.subjects()[0].startswith("Merge 2 duplicates")
+    me.git("revert", "--no-edit", "HEAD")
+    (me.vault / ".elroy/nightly.json").unlink()
+    provider.defaults["tidy"] = merge_into("Ana keeps bees.")
+    me.run("nightly")
+    assert len(me.memories()) == 2 and (me.vault / first["path"]).exists()
+
+
+def test_each_commit_reverts_by_itself_after_later_runs(me, provider):
+    note(me, "d1", "The boiler is out.")
+    note(me, "d2", "The boiler is out.", cues="[heating]")
+    note(me, "e1", "The fair is on.", expires="2026-01-06")
+    note(me, "h1", HIVES[0], origin="inferred")
+    note(me, "h2", HIVES[1], origin="inferred")
+    note(me, "s1", "I live in Ghent.")
+    provider.queue("tidy", merge_into(BOTH))
+    me.run("nightly")
+    note(me, "d3", "The boiler is out.", "2026-02-01", cues="[plumber]")
+    note(me, "h3", "Ana keeps bees on her roof in Ghent.", "2026-02-01", origin="inferred")
+    note(me, "s2", "We moved to Porto.", "2026-02-01")
+    note(me, "u1", "Liked a film about owls.", "2020-01-01", origin="inferred", priority="low")
+    me.run("nightly")
+    live = me.memories()
+    assert live == [BOTH, "The boiler is out.", "We moved to Porto."]
+    head, commits = me.git("rev-parse", "HEAD"), me.git("log", "--format=%h", "--grep=^Elroy-Tidied").split()
+    assert len(commits) == 7
+    for commit in commits:
+        me.git("revert", "--no-edit", commit)
+        assert not me.git("status", "--porcelain") and me.git("diff", "--stat", head)
+        me.git("reset", "--hard", head)
+
+
+@pytest.mark.parametrize("answer", [Status(401), "I am a teapot.", '{"merge": [{"notes": [1,'])
+def test_what_needs_no_model_is_done_when_the_model_fails(me, provider, answer, clock):
+    provider.defaults.update(tidy=answer, learn=answer)
+    me.conversation("talk", "2026-03-01T10:00:00Z", "I own a red kayak.")
+    for name, body in enumerate(["The boiler is out."] * 2 + ["Likes black coffee", "Prefers coffee black", *HIVES]):
+        note(me, f"n{name}", body)
+    note(me, "e1", "The fair is on.", expires="2026-01-06")
+    clock("2026-03-02T03:00:00Z")
+    assert "later run" in me.run("nightly").out
+    assert me.memories() == sorted([*HIVES, "Likes black coffee", "The boiler is out."])
+    clock("2026-03-03T03:00:00Z")
+    provider.defaults.update(tidy=merge_into(BOTH), learn={})
+    me.run("nightly")
+    assert len(pending(me)) == 1
+
+
+def test_a_second_run_makes_no_model_call_and_no_commit(me, provider):
+    said = [f"I planted {count} apple trees." for count in range(2, 10)]
+    me.conversation("talk", "2026-03-01T10:00:00Z", *said)
+    me.remember(HIVES[0])
+    me.remember(HIVES[1])
+    me.run("nightly")
+    before = (provider.count(), me.subjects())
+    assert set(provider.requests) == {"learn", "summary", "tidy"}
+    assert "nothing to do" in me.run("nightly").out
+    assert (provider.count(), me.subjects()) == before and not me.git("status", "--porcelain")
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "proposed"),
+    [
+        ("Allergic to peanuts.", "Allergic to shellfish.", "Allergic to peanuts."),
+        ("我不吃香菜", "我不吃葱", "我不吃香菜"),
+        ("Ana owes Tomas 50 euros.", "Tomas owes Ana 50 euros.", "Ana owes Tomas 50 euros."),
+        (*HIVES, "Ana keeps 12 hives of bees on her roof in Ghent."),
+        (*HIVES, "Ana keeps no bees on her roof in Ghent."),
+    ],
+)
+def test_a_merge_that_loses_or_invents_is_refused(me, provider, one, other, proposed, monkeypatch):
+    monkeypatch.setattr(consolidation, "NEAR", 0)  # so that the model is asked, however unlike they are
+    note(me, "n1", one, origin="inferred")
+    note(me, "n2", other, origin="inferred")
+    provider.defaults["tidy"] = merge_into(proposed)
+    me.run("nightly")
+    assert provider.requests["tidy"] and me.memories() == sorted([one, other]) and not pending(me)
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("Likes milk chocolate", "Likes chocolate milk"),
+        ("Likes tea more than coffee", "Likes coffee more than tea"),
+        ("The freezer is at -5", "The freezer is at 5"),
+        ("The door code is aB3x", "The door code is Ab3X"),
+        ("Owes Ana $50", "Owes Ana €50"),
+        ("The alarm is on", "The alarm is off"),
+        ("Owns a kayak", "Wants a kayak"),
+        ("I am vegetarian", "My sister is vegetarian"),
+        ("I lived in Ghent", "I live in Ghent"),
+        ("Takes vitamin A", "Takes vitamin D"),
+        ("Knows C++", "Knows C"),
+    ],
+)
+def test_small_differences_count(one, other):
+    assert not likeness.says_all(other, one) and not likeness.restates(other, one)
+    assert not likeness.is_faithful(one, [one, other])
+
+
+def test_a_long_note_is_never_rewritten_and_nothing_can_be_dropped(me, provider):
+    recipe = "\n".join(f"{n}. Stir in {n * 5} g of flour." for n in range(1, 61))
+    note(me, "r1", recipe, origin="inferred")
+    note(me, "r2", recipe.replace("300 g", "310 g"), origin="inferred")
+    for n in range(28):
+        note(me, f"n{n}", f"Stir in {n + 2} g of flour.", origin="inferred")
+    before = me.memories()
+    provider.defaults["tidy"] = lambda request: (
+        merge_into("Stir in flour (rest as before)")(request) | {"delete": list(range(20))}
+    )
+    me.run("nightly")
+    assert provider.requests["tidy"] and me.memories() == before
+
+
+def test_a_models_wording_replaces_inferred_notes_with_all_their_links(me, provider):
+    note(me, "n1", HIVES[0], origin="inferred", sources="[a#m1]", cues="[honey]")
+    note(me, "n2", HIVES[1], origin="inferred", sources="[b#m1]", priority="high")
+    provider.queue("tidy", merge_into(BOTH))
+    me.run("nightly")
+    [hit] = me.json("list")
+    fields = me.json("show", hit["id"])["fields"]
+    assert (hit["text"], sorted(fields["sources"]), len(fields["merged_from"])) == (BOTH, ["a#m1", "b#m1"], 2)
+    assert (fields["origin"], fields["priority"], fields["cues"]) == ("inferred", "high", ["honey"])
+    assert me.recall("roof", "--kind", "memory") == [BOTH]
+
+
+def test_the_users_words_are_reworded_only_through_review(me, space, provider):
+    for body in HIVES:
+        me.remember(body)
+    provider.defaults["tidy"] = merge_into(BOTH)
+    assert "elroy-like review" in me.run("nightly").err
+    (me.vault / ".elroy/nightly.json").unlink()
+    me.run("nightly")
+    assert me.memories() == sorted(HIVES)
+    [waiting] = review.pending(space)
+    review.accept(space, waiting.note)
+    assert me.memories() == [BOTH]
+
+
+def test_the_embedded_model_merges_where_one_note_says_it_all(me, judge):
+    for n, body in enumerate(["Likes black coffee", "Prefers coffee black", "Ana keeps bees.", *HIVES[:1]]):
+        note(me, f"n{n}", body)
+    me.run("nightly")
+    assert me.memories() == [HIVES[0], "Likes black coffee"]
+    judge.logit = -5
+    note(me, "n8", "Hugo is a retired pilot.")
+    note(me, "n9", "Hugo is a pilot.")
+    me.run("nightly")
+    assert len(me.memories()) == 4
+
+
+def test_the_same_words_about_other_things_are_no_duplicates(me):
+    for path in ("Ana.md", "Tomas.md", "mika/diet.md", "oona/diet.md"):
+        me.write(f"memories/{path}", "Allergic to peanuts.\n")
+    note(me, "n1", "Went for a run today.", "2026-01-05")
+    note(me, "n2", "Went for a run today.", "2026-01-09")
+    note(me, "n3", "A good read.", author="Le Guin")
+    note(me, "n4", "A good read.", author="Calvino")
+    me.write("memories/bees.md", "\ufeffAna keeps bees.\r\n")
+    me.write("memories/bees copy.md", "---\ntags: [honey]\n---\nAna keeps bees.".encode("utf-16"))
+    me.run("nightly")
+    assert len(me.memories()) == 9 and "honey" in me.read("memories/bees.md")
+
+
+def test_a_contradiction_is_superseded_when_code_bears_the_model_out(me, provider):
+    note(me, "old", "I live in Ghent.", "2026-03-01")
+    note(me, "new", "I live in Porto.", "2026-10-01")
+    provider.queue("tidy", conflict)
+    me.run("nightly")
+    assert me.memories() == ["I live in Porto."]
+    assert me.recall("Where do I live?", "--as-of", "2026-04-01") == ["I live in Ghent."]
+    me.git("revert", "--no-edit", "HEAD")
+    note(me, "new", "I live in Porto now.", "2026-10-01")
+    me.run("nightly")
+    assert len(me.memories()) == 2
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "origin"),
+    [
+        ("I live in Ghent.", "The user moved to Porto.", "inferred"),
+        ("Tomas is a nurse at Elmfield.", "Tomas runs Elmfield's choir.", "user"),
+        ("I live in Ghent and I keep bees.", "I moved to Porto.", "user"),
+    ],
+)
+def test_a_doubtful_conflict_waits_for_review_and_both_stay(me, provider, old, new, origin):
+    note(me, "old", old, "2026-03-01")
+    note(me, "new", new, "2026-10-01", origin=origin)
+    provider.defaults["tidy"] = conflict
+    me.run("nightly")
+    [waiting] = pending(me)
+    assert me.memories() == sorted([old, new]) and "conflicts_with: [old]" in waiting.read_text()
+
+
+def test_a_fact_that_was_stated_again_is_the_newer(me):
+    note(me, "n1", "We moved to Ghent.", "2026-01-01")
+    note(me, "n2", "We moved to Porto.", "2026-03-01")
+    note(me, "n3", "We moved to Ghent.", "2026-10-01")
+    me.run("nightly")
+    assert me.memories() == ["We moved to Ghent."]
+
+
+def test_only_minor_inferred_notes_decay_and_use_keeps_them(me, clock):
+    clock("2026-12-01T03:00:00Z")
+    minor = {"origin": "inferred", "priority": "low"}
+    note(me, "unused", "Liked a film about owls.", **minor)
+    note(me, "used", "The piano tuner is Oona.", **minor)
+    note(me, "recent", "Bought wood glue.", "2026-11-01", **minor)
+    note(me, "own", "The gate sticks.", priority="low")
+    note(me, "high", "Allergic to peanuts.", origin="inferred", priority="high")
+    note(me, "today", "The fair is on.", expires="2026-12-01")
+    me.run("ask", "Who is the piano tuner?")
+    me.run("nightly")
+    assert [path.name for path in me.vault.glob("memories/archive/*.md")] == ["note-unused.md"]
+
+
+def test_caps_leave_the_rest_for_later_and_spare_what_is_exempt(me, provider, monkeypatch):
+    for n, drink in enumerate(
+        ["coffee", "tea", "cocoa", "cider", "milk", "water", "juice", "soup", "broth", "beer", "wine", "lemonade"]
+    ):
+        note(me, f"a{n}", f"Likes hot {drink}")
+        note(me, f"b{n}", f"Prefers {drink} hot")
+    note(me, "e1", "The fair is on.", expires="2026-01-06")
+    first = me.json("nightly")
+    assert [change["kind"] for change in first["changes"]] == ["expired"] + ["merged"] * 10 and first["waiting"]
+    me.run("nightly")
+    assert len(me.memories()) == 12
+    for limit in ("MAX_CALLS", "MAX_SECONDS"):
+        monkeypatch.setattr(tidying, limit, 0)
+        for n, body in enumerate([*HIVES, HIVES[0]]):
+            note(me, f"{limit}{n}", body)
+        calls = provider.count()
+        assert me.json("nightly")["waiting"] and provider.count() == calls and len(me.memories()) == 14
+
+
+def test_a_dry_run_shows_the_diff_and_writes_nothing(me, provider):
+    me.conversation("talk", "2026-03-01T10:00:00Z", *["I own a red kayak."] * 8)
+    provider.queue(
+        "learn", {"memories": [{"text": "Owns a red kayak.", "message": "m1", "quote": "I own a red kayak"}]}
+    )
+    note(me, "n1", "Ana keeps bees.")
+    note(me, "n2", "Ana keeps bees.", priority="high", day="2026-02-01")
+    before = (on_disk(me), me.subjects())
+    shown = me.run("nightly", "--dry-run").out
+    assert "+Owns a red kayak." in shown and "+status: archived" in shown and "--- a/memories/note-n1.md" in shown
+    assert (on_disk(me), me.subjects()) == before and not (me.vault / ".elroy/nightly.json").exists()
+
+
+def test_a_finished_conversation_gets_a_summary_of_what_was_said(me, provider):
+    said = ["We plan a trip to Oslo.", "When?", "In May, by train.", "And the hotel?", "Near the harbour.", "OK."]
+    me.conversation("trip", "2026-03-01T10:00:00Z", *said, "Good.", "Bye.")
+    me.conversation("short", "2026-03-01T10:00:00Z", *said)
+    provider.queue("summary", "The user plans a trip to Oslo in May by train. Ines pays 900 for it. Cats rule.")
+    assert me.json("nightly")["summarised"] == ["trip"]
+    assert "The user plans a trip to Oslo in May by train." in me.recall("trip to Oslo")
+    me.write("forgotten.jsonl", '{"id": "trip#m3"}\n')
+    assert not [found for found in me.recall("trip to Oslo") if "The user" in found]
+
+
+def test_a_secret_is_sent_to_no_model(me, provider):
+    for body in ("The wifi password is hunter2x.", "The wifi is slow.", "The wifi is slow upstairs at night."):
+        me.remember(body)
+    me.run("nightly")
+    assert provider.requests["tidy"] and not [each for each in provider.requests["tidy"] if "hunter" in sent(each)]
+
+
+def test_a_catch_up_run_is_daily_gives_way_and_leaves_hand_edits(me, space, clock):
+    clock("2026-03-01T03:00:00Z")
+    for body in ["Ana keeps bees."] * 2:
+        me.remember(body)
+    note(me, "e1", "The fair is on.", expires="2026-01-06")
+    wanted = threading.Event()
+    wanted.set()
+    token = chat.give_way.set(wanted)
+    with pytest.raises(chat.GaveWay):
+        nightly.run(space, catch_up=True)
+    chat.give_way.reset(token)
+    assert nightly.is_due(space)
+    assert nightly.run(space, catch_up=True).line == "Nightly run: 1 merged."
+    assert me.git("status", "--porcelain") == "?? memories/note-e1.md"
+    for time, is_due in (("03-02T02:59", False), ("03-02T03:00", True), ("01-01T03:00", True)):
+        clock(f"2026-{time}:00Z")
+        assert nightly.is_due(space) == is_due
+    with space.vault.lock("nightly"):
+        assert "under way" in me.spawn("nightly", status=1).err
+
+
+def test_an_edit_during_the_run_is_not_overwritten(me, provider):
+    note(me, "n1", "Ana keeps bees.")
+    note(me, "n2", HIVES[0])
+
+    def edit_meanwhile(request):
+        me.replace("memories/note-n2.md", "bees", "pigeons")
+        return merge_into(HIVES[0])(request)
+
+    provider.queue("tidy", edit_meanwhile)
+    assert "changed meanwhile" in me.run("nightly").err
+    assert me.memories() == ["Ana keeps bees.", "Ana keeps pigeons on her roof."]
+
+
+def test_watch_indexes_rings_and_catches_up(me, home, monkeypatch):
+    notifier = home / "bin/notify-send"
+    notifier.parent.mkdir()
+    for program in (notifier, notifier.with_name("osascript")):
+        program.write_text('#!/bin/sh\necho "$@" >> "$HOME/shown"\n')
+        program.chmod(0o755)
+    monkeypatch.setenv("PATH", str(notifier.parent), prepend=":")
+    for body in ["Ana keeps bees."] * 2:
+        me.remember(body)
+    screen = Screen("watch")
+    try:
+        screen.wait_for("Nightly run: 1 merged.")
+        me.write("agenda/glue.md", "---\ndue: 2026-01-05T08:00\n---\n# Buy wood glue\n")
+        screen.until(lambda text: "Buy wood glue" in text and "indexed" in text and (home / "shown").exists(), 30)
+        screen.process.sendintr()
+        screen.until(lambda text: not screen.process.isalive())
+    finally:
+        screen.close()
+    assert screen.process.exitstatus == 0 and (home / "shown").read_text().count("Buy wood glue") == 1
+    assert me.git("status", "--porcelain", "-uall") == "?? agenda/glue.md"
+
+
+def test_stats_count_notes_recalls_and_tokens(me):
+    note(me, "bees", "Ana keeps bees.")
+    note(me, "gate", "The gate sticks.", "2026-02-01")
+    note(me, "fair", "The fair is on.", "2026-02-01", expires="2026-02-06")
+    me.run("ask", "Who keeps bees?")
+    with (me.vault / ".elroy/usage.jsonl").open("a") as ledger:
+        priced = {"purpose": "learn", "model": "m", "input_tokens": 7, "output_tokens": 2, "cost": 0.25}
+        ledger.write(f"{json.dumps(priced)}\n" * 2 + '{"purpose": "le')
+    found = me.json("stats")
+    assert (found["memories"], found["growth"]) == ({"active": 2, "expired": 1}, {"2026-01": 1, "2026-02": 2})
+    assert [(row["id"], row["times"]) for row in found["most_recalled"] + found["never_recalled"]] == [
+        ("bees", 1),
+        ("gate", 0),
+    ]
+    assert found["usage"]["learn"]["input_tokens"] == 14 and found["usage"]["chat"]["unpriced_calls"] == 1
+    assert "$0.5000" in me.run("stats").out
