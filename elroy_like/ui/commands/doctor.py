@@ -1,0 +1,37 @@
+"""The command that checks and repairs."""
+
+import shutil
+from dataclasses import asdict
+
+import typer
+
+from elroy_like.errors import ElroyError
+from elroy_like.ui.shell import Json, Yes, shell_of
+
+app = typer.Typer()
+_STYLES = {"problem": "red", "repaired": "green", "note": "dim"}
+_MIN_COLUMNS = 40
+
+
+@app.command()
+def doctor(context: typer.Context, yes: Yes = False, as_json: Json = False) -> None:
+    """Check the vault and its surroundings, and repair what is safe to repair."""
+    from elroy_like.upkeep.doctor import Finding, examine
+
+    shell = shell_of(context)
+    terminal = shell.terminal
+    found = examine(shell.vault, lambda question: yes or (terminal.is_interactive and terminal.confirm(question)))
+    if terminal.out.is_dumb_terminal:
+        found.append(Finding("terminal", "note", "TERM is dumb, so the chat has no colour, completion or redrawing."))
+    if terminal.out.is_terminal and (width := shutil.get_terminal_size().columns) < _MIN_COLUMNS:
+        found.append(Finding("terminal", "note", f"The terminal is narrow: {width} columns. Lines wrap."))
+    problems = sum(finding.state == "problem" for finding in found)
+    if as_json:
+        terminal.json([asdict(finding) for finding in found])
+    else:
+        for finding in found:
+            terminal.say(f"{finding.state.capitalize()}: {finding.message}", _STYLES[finding.state])
+        if not problems:
+            terminal.say("No problems are left." if any(f.state == "repaired" for f in found) else "No problems found.")
+    if problems:
+        raise ElroyError(f"Problems that need you: {problems}. Take the step that each names, and run doctor again.")
