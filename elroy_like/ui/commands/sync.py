@@ -1,0 +1,52 @@
+"""The command that syncs the vault with a git remote."""
+
+from typing import Annotated
+
+import typer
+
+from elroy_like.ui.shell import Json, Yes, shell_of
+
+app = typer.Typer()
+_OVERWRITE = "Replace the remote's history? What other clones pushed since your last sync stays only in them."
+_ADOPT = "Replace this clone's history? Files that only this clone has are set aside, next to the vault."
+
+
+@app.command()
+def sync(
+    context: typer.Context,
+    remote: Annotated[str | None, typer.Argument(help="A git URL, path or remote. It is remembered.")] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite-remote", help="After a purge here: replace the remote's history.")
+    ] = False,
+    adopt: Annotated[
+        bool, typer.Option("--adopt-remote", help="After a purge elsewhere: replace this clone's history.")
+    ] = False,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Commit your edits, then pull from a git remote and push to it."""
+    from elroy_like.upkeep import sync as syncing
+
+    if overwrite and adopt:
+        raise typer.BadParameter("Give only one of --overwrite-remote and --adopt-remote.")
+    shell = shell_of(context)
+    terminal = shell.terminal
+    if (overwrite or adopt) and not terminal.confirm(_OVERWRITE if overwrite else _ADOPT, yes):
+        terminal.aside("Nothing was changed.")
+        return
+    done = syncing.sync(shell.space, remote, "overwrite" if overwrite else "adopt" if adopt else None)
+    if as_json:
+        counts = {"remote": done.remote, "pulled": done.pulled, "pushed": done.pushed}
+        terminal.json(counts | {"conflicts": done.conflicts, "set_aside": done.set_aside and str(done.set_aside)})
+    else:
+        if done.edits:
+            terminal.receipt(done.edits)
+        terminal.say(f"In sync with {done.remote}. Commits pulled: {done.pulled}, pushed: {done.pushed}.")
+    for path in done.conflicts:
+        step = "Settle it with: elroy-like review" if path.startswith("memories/") else "Delete what you do not want."
+        terminal.notice(f"Two clones disagreed, and nothing was dropped: see {path}. {step}")
+    if done.set_aside:
+        terminal.notice(
+            f"What only this clone had is in {done.set_aside}. It may repeat what was purged, so read it, "
+            "copy into the vault what you want, and delete that folder."
+        )

@@ -1,0 +1,222 @@
+"""Merging two commits of a vault in memory. The working folder never sees a conflict marker or half a merge.
+
+Git's own merge goes by lines and by similarity. It would stop at two `updated_at` lines, and would not follow a
+short note into the archive. This one follows a note by its id.
+"""
+
+import io
+import json
+import os
+import tempfile
+from collections.abc import Iterable
+from datetime import date
+from pathlib import PurePosixPath
+
+from elroy_like import files
+from elroy_like.upkeep import sync_notes
+from elroy_like.vault import header, notes
+from elroy_like.vault.git import Git
+from elroy_like.vault.notes import Note
+from elroy_like.vault.vault import FORGOTTEN
+
+Tree = dict[str, tuple[str, str]]  # path: (mode, blob)
+_REGULAR = "100644"
+
+
+def read_tree(git: Git, commit: str, env: dict[str, str] | None = None) -> Tree:
+    entries = [entry.partition("\t") for entry in git.run("ls-tree", "-r", "-z", commit, env=env).split("\0") if entry]
+    return {path: (about.split()[0], about.split()[2]) for about, _, path in entries}
+
+
+def read_blobs(git: Git, blobs: Iterable[str]) -> dict[str, bytes]:
+    wanted = list(set(blobs))
+    stream = io.BytesIO(git.run_bytes("cat-file", "--batch", stdin="".join(f"{blob}\n" for blob in wanted).encode()))
+    found = {}
+    for blob in wanted:
+        size = stream.readline().split()[2:]  # none for a submodule
+        found[blob] = stream.read(int(size[0]) + 1)[:-1] if size else b""
+    return found
+
+
+def is_note(path: str) -> bool:
+    return path.partition("/")[0] in notes.KINDS and path.lower().endswith(".md")
+
+
+def is_listed(item_id: str, forgotten: bytes) -> bool:
+    """In a version of `forgotten.jsonl` that is not on disk."""
+    return any(json.dumps(item_id, ensure_ascii=plain).encode() in forgotten for plain in (True, False))
+
+
+class Side:
+    """One commit's files, and of those that differ from the merge base, the notes."""
+
+    def __init__(self, git: Git, tree: Tree, paths: set[str]) -> None:
+        self.tree = tree
+        blobs = read_blobs(git, (tree[path][1] for path in paths & tree.keys()))
+        self.files = {path: blobs[tree[path][1]] for path in sorted(paths & tree.keys())}
+        self.notes = {path: notes.parse(path, data, date.min) for path, data in self.files.items() if is_note(path)}
+
+    def moves(self, base: "Side") -> dict[str, str]:
+        """Where each note went that is no longer at its path."""
+        new = [note for note in self.notes.values() if note.path not in base.tree]
+        places = {key: note.path for note in new for key in (note.id, note.digest)}
+        gone = [note for note in base.notes.values() if note.path not in self.tree]
+        return {note.path: path for note in gone if (path := places.get(note.id) or places.get(note.digest))}
+
+
+class Merge:
+    def __init__(self, git: Git, base: str | None, ours: str, theirs: str) -> None:
+        self.conflicts: list[str] = []  # paths of the second versions that were kept
+        self._git = git
+        self._commits = (ours, theirs)
+        old, mine, other = (read_tree(git, commit) if commit else {} for commit in (base, ours, theirs))
+        self._changed = [{p for p in {*old, *new} if old.get(p) != new.get(p)} for new in (mine, other)]
+        self._base = Side(git, old, self._changed[0] | self._changed[1])
+        self._ours = Side(git, mine, self._changed[0] | {FORGOTTEN})
+        self._theirs = Side(git, other, self._changed[1] | {FORGOTTEN})
+        self._result: dict[str, bytes | None] = {}  # what differs from our commit
+
+    def commit(self, message: str) -> str:
+        """Write the merge as a commit that no branch points to yet."""
+        both = self._changed[0] & self._changed[1]
+        self._result = {path: self._theirs.files.get(path) for path in self._changed[1] - both}
+        moves = [side.moves(self._base) for side in (self._ours, self._theirs)]
+        followed = {moved[path] for moved in moves for path in both if path in moved}
+        for path in sorted(both - followed, key=lambda path: (path != FORGOTTEN, path)):
+            if is_note(path):
+                self._join_note(path, moves[0].get(path, path), moves[1].get(path, path))
+            elif self._ours.tree.get(path) != self._theirs.tree.get(path):
+                self._join_file(path)
+        self._drop_twin_merges()
+        self._undo_mutual_merges()
+        parents = [part for commit in self._commits for part in ("-p", commit)]
+        return self._git.run("commit-tree", self._write_tree(), *parents, stdin=message.encode()).strip()
+
+    def _join_file(self, path: str) -> None:
+        base, ours, theirs = (side.files.get(path) for side in (self._base, self._ours, self._theirs))
+        if ours is None or theirs is None:  # a change outranks a deletion
+            self._result[path] = None if self._is_forgotten(PurePosixPath(path).stem) else ours or theirs
+        elif path.endswith((".jsonl", ".gitignore", ".gitattributes")):
+            self._result[path] = sync_notes.join_lines(base or b"", ours, theirs)
+        elif path == "elroy.toml":  # its format and purges were checked
+            self._result[path] = theirs
+        elif (joined := sync_notes.join_text(self._git, base or b"", ours, theirs)) is not None:
+            self._result[path] = joined
+        else:
+            self.conflicts.append(self._add_beside(path, theirs, "conflict-"))
+
+    def _join_note(self, path: str, our_path: str, their_path: str) -> None:
+        base, ours, theirs = (
+            self._base.notes.get(path),
+            self._ours.notes.get(our_path),
+            self._theirs.notes.get(their_path),
+        )
+        if not ours and not theirs:
+            return
+        self._result[their_path] = self._result[our_path] = None
+        if base and self._is_forgotten(base.id):
+            return
+        if not ours or not theirs:
+            side, kept = (self._ours, our_path) if ours else (self._theirs, their_path)
+            self._after_deletion(base, side.notes[kept], side.files[kept])
+        elif not base and ours.get("id") and theirs.get("id") and ours.id != theirs.id:  # two notes, one file name
+            self._result[path] = self._ours.files[path]
+            self._add_beside(path, self._theirs.files[path], "")
+        elif not base and _is_twin(ours, theirs):
+            self._result[path] = self._theirs.files[path]
+        else:
+            self._join_versions(base, ours, theirs)
+
+    def _after_deletion(self, base: Note | None, note: Note, file: bytes) -> None:
+        """Only new words bring back a note that the other clone deleted."""
+        if base and base.body_hash == note.body_hash and base.details == note.details and note.kind != "agenda":
+            return
+        because = "it was edited on one machine and deleted on another"
+        waiting = note.kind == "memory" and sync_notes.with_fields(
+            file, {"status": "pending", "review_because": because}
+        )
+        self._result[note.path] = waiting or file
+        self.conflicts.append(note.path)
+
+    def _join_versions(self, base: Note | None, ours: Note, theirs: Note) -> None:
+        versions = [(ours, self._ours.files[ours.path]), (theirs, self._theirs.files[theirs.path])]
+        for (retired, retired_file), (edited, edited_file) in (versions, versions[::-1]):
+            is_retired = retired.status in ("archived", "superseded") and edited.status == "active"
+            if base and base.status == "active" and is_retired and _was_edited(base, edited):
+                if retired.get("merged_into") or retired.get("archived_because"):  # the person outranks the tidying
+                    self._result[edited.path] = edited_file
+                else:
+                    self._result[retired.path] = retired_file
+                    self._keep_for_review(edited, edited_file, "it was edited on one machine and retired on another")
+                return
+        joined = sync_notes.join_note(self._git, base, ours, theirs, versions[0][1])
+        if joined is None:
+            self._result[ours.path] = versions[0][1]
+            self._keep_for_review(*versions[1], "it was edited differently on two machines", ours)
+        else:
+            self._result[theirs.path if base and ours.path == base.path else ours.path] = joined
+
+    def _keep_for_review(self, note: Note, file: bytes, because: str, rival: Note | None = None) -> None:
+        fields: dict[str, object] = {"id": "c" + files.digest(file)[:7]}
+        if note.kind == "memory":
+            fields |= {"status": "pending", "review_because": because, "conflicts_with": rival and [rival.id]}
+        # A header that we cannot change becomes part of the text, so that nothing of it is lost.
+        marked = sync_notes.with_fields(file, fields) or header.compose(fields, notes.as_text(file)).encode()
+        self.conflicts.append(self._add_beside(note.path, marked, "conflict-"))
+
+    def _add_beside(self, path: str, content: bytes, label: str) -> str:
+        name = PurePosixPath(path)
+        beside = str(name.with_name(f"{name.stem}.{label}{files.digest(content)[:6]}{name.suffix}"))
+        self._result[beside] = content
+        return beside
+
+    def _drop_twin_merges(self) -> None:
+        """Both clones merged the same notes, in words and so under names of their own."""
+        published = {note.id: note for note in self._theirs.notes.values() if note.path not in self._base.tree}
+        for note in self._ours.notes.values():
+            twin = published.get(note.id)
+            if twin and twin.path != note.path and note.path not in self._base.tree and _is_twin(note, twin):
+                self._result[note.path] = None
+
+    def _undo_mutual_merges(self) -> None:
+        """If each clone archived one duplicate in favour of the other, none would be left. Ours comes back."""
+        into = [
+            {note.id: note.get("merged_into").rpartition("@")[0] for note in side.notes.values()}
+            for side in (self._ours, self._theirs)
+        ]
+        links = {key: target for side in into for key, target in side.items() if target}
+        for old_path, path in self._ours.moves(self._base).items():
+            chain = [start := self._ours.notes[path].id]
+            while (target := links.get(chain[-1])) and target not in chain:
+                chain.append(target)
+            if target == start and not into[1].get(start):
+                self._result |= {path: None, old_path: self._theirs.files.get(old_path) or self._base.files[old_path]}
+                del links[start]
+
+    def _is_forgotten(self, item_id: str) -> bool:
+        listed = self._result.get(FORGOTTEN) or self._ours.files.get(FORGOTTEN) or b""
+        return is_listed(item_id, listed)
+
+    def _write_tree(self) -> str:
+        entries = []
+        for path, content in sorted(self._result.items(), key=lambda entry: entry[1] is not None):
+            if content is None:
+                mode, blob = "0", "0" * len(self._commits[0])
+            elif known := [side.tree[path] for side in (self._theirs, self._ours) if side.files.get(path) == content]:
+                mode, blob = known[0]
+            else:
+                mode, blob = _REGULAR, self._git.run("hash-object", "-w", "--stdin", stdin=content).strip()
+            entries.append(os.fsencode(f"{mode} {blob}\t{path}\0"))
+        with tempfile.TemporaryDirectory() as folder:
+            apart = {"GIT_INDEX_FILE": f"{folder}/index"}
+            self._git.run("read-tree", self._commits[0], env=apart)
+            self._git.run("update-index", "-z", "--index-info", stdin=b"".join(entries), env=apart)
+            return self._git.run("write-tree", env=apart).strip()
+
+
+def _is_twin(ours: Note, theirs: Note) -> bool:
+    return ours.id == theirs.id and bool(ours.get_list("merged_from")) and not ours.get("updated_at")
+
+
+def _was_edited(base: Note, note: Note) -> bool:
+    return (base.body_hash, base.get("expires"), base.priority) != (note.body_hash, note.get("expires"), note.priority)

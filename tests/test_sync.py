@@ -1,0 +1,267 @@
+"""Two clones and a bare repository."""
+
+import json
+import os
+import random
+import signal
+import subprocess
+import time
+
+import pytest
+from person import COMMAND, Person
+
+
+@pytest.fixture
+def remote(home):
+    subprocess.run(["git", "init", "--quiet", "--bare", "--initial-branch=main", home / "remote.git"], check=True)
+    return Person(home / "remote.git")
+
+
+def clone(me, remote):
+    me.run("sync", remote.vault)
+    subprocess.run(["git", "clone", "--quiet", remote.vault, me.vault.with_name("other")], check=True)
+    return Person(me.vault.with_name("other"))
+
+
+def converge(me, other):
+    """`other` is the one that merges."""
+    me.run("sync")
+    merged = other.run("sync")
+    me.run("sync")
+    assert me.git("rev-parse", "HEAD") == other.git("rev-parse", "HEAD")
+    for person in (me, other):
+        assert not person.git("status", "--porcelain")
+        assert not person.git("grep", "-l", "^<<<<<<<", check=False)
+    return merged
+
+
+def notes(person, status):
+    return [path.read_text() for path in person.vault.rglob("*.md") if f"status: {status}" in path.read_text()]
+
+
+def objects(person):
+    return subprocess.run(
+        ["git", "-C", person.vault, "cat-file", "--batch-all-objects", "--batch"], capture_output=True, check=True
+    ).stdout
+
+
+def say(person, path, key, words):
+    with (person.vault / path).open("a") as log:
+        log.write(json.dumps({"type": "message", "id": key, "role": "user", "text": words}) + "\n")
+
+
+def test_clones_that_wrote_and_talked_apart_converge(me, remote):
+    me.conversation("talk", "2026-03-01T10:00:00Z", "Hello.", "Hi.")
+    other = clone(me, remote)
+    me.remember("Ana keeps bees.")
+    other.write("memories/周六.md", "周六带外婆去看牙医")
+    for person, name in ((me, "a"), (other, "b")):
+        say(person, "conversations/talk.jsonl", f"{name}1", f"First on {name}.")
+        say(person, "conversations/talk.jsonl", f"{name}2", f"Second on {name}.")
+    converge(me, other)
+    assert me.memories() == other.memories() == ["Ana keeps bees.", "周六带外婆去看牙医"]
+    assert [message["id"][5:] for message in me.json("show", "talk")["messages"]] == [
+        "m1",
+        "m2",
+        "b1",
+        "b2",
+        "a1",
+        "a2",
+    ]
+    before = me.subjects()
+    assert me.json("sync") | {"remote": ""} == {
+        "remote": "",
+        "pulled": 0,
+        "pushed": 0,
+        "conflicts": [],
+        "set_aside": None,
+    }
+    assert me.subjects() == before
+
+
+def test_changes_to_different_fields_and_lines_are_joined_through_a_rename(me, remote):
+    me.write(
+        "memories/trip.md", "---\nid: trip\ntags: [oslo] # mine\n---\nOut on Monday.\n\nHotel.\n\nBack on Friday.\n"
+    )
+    other = clone(me, remote)
+    for person, tag, day in ((me, "ski", 2), (other, "work", 3)):
+        person.replace("memories/trip.md", "[oslo] # mine", f"[oslo, {tag}] # mine\nupdated_at: 2026-01-0{day}")
+    me.replace("memories/trip.md", "Monday", "Sunday")
+    me.replace("memories/trip.md", "id: trip", "id: trip\npriority: high")
+    (me.vault / "memories/trip.md").rename(me.vault / "memories/oslo.md")
+    other.replace("memories/trip.md", "Friday", "Saturday")
+    assert not converge(me, other).err.count("disagreed")
+    [hit] = me.json("list")
+    assert (hit["path"], hit["text"]) == ("memories/oslo.md", "Out on Sunday.\n\nHotel.\n\nBack on Saturday.")
+    fields = me.json("show", "trip")["fields"]
+    assert fields == {"id": "trip", "tags": ["oslo", "work", "ski"], "updated_at": "2026-01-03", "priority": "high"}
+    assert "# mine" in me.read("memories/oslo.md")
+
+
+@pytest.mark.parametrize("head", ["", "---\nid: cat\n---\n", "---\ntitle: Cat: ours\n---\n"])
+def test_a_true_conflict_keeps_both_versions_for_review(me, remote, head):
+    me.write("memories/cat.md", f"{head}The cat is Biscuit.\n")
+    other = clone(me, remote)
+    me.replace("memories/cat.md", "Biscuit", "Pretzel")
+    other.replace("memories/cat.md", "Biscuit", "Waffle")
+    assert "elroy-like review" in converge(me, other).err
+    [kept] = me.json("list")
+    [waiting] = notes(me, "pending")
+    assert kept["text"] == "The cat is Waffle."
+    assert "Pretzel" in waiting and f"conflicts_with: [{kept['id']}]" in waiting
+
+
+def test_a_conflict_outside_memories_keeps_both_files(me, remote):
+    me.write("persona.md", "Be brief.\n")
+    me.write("agenda/dentist.md", "---\nid: dentist\ndue: 2027-03-01\n---\nDentist\n")
+    other = clone(me, remote)
+    for person, manner, day in ((me, "warm", "02"), (other, "dry", "03")):
+        person.replace("persona.md", "brief", manner)
+        person.replace("agenda/dentist.md", "03-01", f"03-{day}")
+    converge(me, other)
+    assert sorted(path.read_text() for path in me.vault.glob("persona*")) == ["Be dry.\n", "Be warm.\n"]
+    items = [me.json("show", f"agenda/{path.name}") for path in me.vault.glob("agenda/*.md")]
+    assert sorted(item["fields"]["due"] for item in items) == ["2027-03-02", "2027-03-03"]
+    assert len({item["fields"]["id"] for item in items}) == 2
+
+
+def test_an_edit_outlives_a_deletion_but_not_forgetting(me, remote):
+    for name in ("deleted", "forgotten"):
+        me.write(f"memories/{name}.md", f"---\nid: {name}\n---\nThe {name} one.\n")
+    other = clone(me, remote)
+    for name in ("deleted", "forgotten"):
+        (me.vault / f"memories/{name}.md").unlink()
+        other.replace(f"memories/{name}.md", " one", " one, edited")
+    me.write("forgotten.jsonl", '{"id": "forgotten"}\n')
+    converge(me, other)
+    assert [path.name for path in me.vault.glob("memories/*.md")] == ["deleted.md"]
+    assert "The deleted one, edited." in notes(me, "pending")[0]
+
+
+def test_clones_that_tidied_apart_converge(me, remote, clock):
+    for name in "ab":
+        me.write(f"memories/{name}.md", f"---\nid: {name}\ncreated_at: 2026-01-01\n---\nAna keeps bees.\n")
+    me.write("memories/fair.md", "---\nexpires: 2026-01-05\n---\nThe fair is on.\n")
+    other = clone(me, remote)
+    for person, hour in ((me, 3), (other, 4)):
+        clock(f"2026-02-01T0{hour}:00:00Z")
+        person.run("nightly")
+    converge(me, other)
+    assert me.memories() == ["Ana keeps bees."]
+    assert len(notes(me, "archived")) == 2 and not notes(me, "pending")
+
+
+def test_opposite_merges_leave_one_note_and_an_edit_outranks_tidying(me, remote):
+    for name in "ab":
+        me.write(f"memories/{name}.md", f"---\nid: {name}\ncreated_at: 2026-01-01\n---\nAna keeps bees.\n")
+    me.write("memories/fair.md", "---\nexpires: 2026-01-05\n---\nThe fair is on.\n")
+    other = clone(me, remote)
+    other.replace("memories/b.md", "2026-01-01", "2025-01-01")  # here the older one, and so the one that stays
+    other.replace("memories/fair.md", "2026", "2126")
+    me.run("nightly")
+    other.run("nightly")
+    converge(me, other)
+    assert me.memories() == ["Ana keeps bees.", "The fair is on."]
+
+
+def test_two_vaults_created_apart_become_one(me, remote, monkeypatch):
+    me.write("memories/todo.md", "---\nid: one\n---\nBuy glue.\n")
+    me.run("sync", remote.vault)
+    other = Person(me.vault.with_name("other"))
+    with monkeypatch.context() as patch:
+        patch.setenv("GIT_AUTHOR_DATE", "2020-01-01T00:00:00Z")
+        other.write("memories/todo.md", "---\nid: two\n---\nCall Oona.\n")
+        other.run("init")
+    other.git("branch", "-m", "master")
+    other.run("sync", remote.vault)
+    converge(me, other)
+    assert len(me.git("rev-list", "--max-parents=0", "HEAD").split()) == 2
+    assert me.memories() == ["Buy glue.", "Call Oona."]
+    assert remote.git("branch", "--format=%(refname:short)") == "main"
+
+
+def test_a_purge_is_not_undone_by_an_older_clone(me, remote):
+    secret = me.remember("I went to the Zebulon clinic.")
+    me.remember("Ana keeps bees.")
+    me.conversation("talk", "2026-03-01T10:00:00Z", "I went to the Zebulon clinic.", "I see.")
+    other = clone(me, remote)
+    other.remember("Oona tunes the piano.")
+    say(other, "conversations/talk.jsonl", "b1", "Said later.")
+    me.run("forget", "--matching", "Zebulon", "--purge", "--yes")
+
+    assert "--overwrite-remote" in me.run("sync", status=1).err
+    assert b"Zebulon" not in objects(me) and not (me.vault / ".elroy/incoming").exists()
+    me.run("sync", "--overwrite-remote", "--yes")
+    published = remote.git("rev-parse", "HEAD")
+    for flags in ((), ("--overwrite-remote", "--yes")):
+        assert "--adopt-remote" in other.run("sync", *flags, status=1).err
+    assert remote.git("rev-parse", "HEAD") == published
+
+    aside = other.vault.parent / json.loads(other.run("sync", "--adopt-remote", "--yes", "--json").out)["set_aside"]
+    assert b"Zebulon" not in objects(other) and not (other.vault / secret["path"]).exists()
+    for folder in (other.vault, aside):
+        assert not [path for path in folder.rglob("*") if path.is_file() and b"zebulon" in path.read_bytes().lower()]
+    subprocess.run(["cp", "-R", f"{aside}/.", other.vault], check=True)
+    converge(me, other)
+    assert me.memories() == ["Ana keeps bees.", "Oona tunes the piano."]
+    assert "Said later." in me.read("conversations/talk.jsonl")
+
+    newcomer = Person(me.vault.with_name("new"))
+    newcomer.run("sync", remote.vault)
+    assert newcomer.memories() == me.memories()
+
+
+def test_a_push_that_was_outrun_is_tried_again(me, remote):
+    other = clone(me, remote)
+    other.remember("Oona tunes the piano.")
+    other.git("push", "--quiet", "origin", "HEAD:refs/heads/waiting")
+    hook = remote.write(
+        "hooks/pre-receive", '#!/bin/sh\nrm "$0"\nunset GIT_QUARANTINE_PATH\ngit branch -f main waiting\n'
+    )
+    hook.chmod(0o755)
+    me.remember("Ana keeps bees.")
+    me.run("sync")
+    assert not hook.exists() and me.memories() == ["Ana keeps bees.", "Oona tunes the piano."]
+    assert remote.git("rev-parse", "main") == me.git("rev-parse", "HEAD")
+
+
+def test_a_remote_that_will_not_do_gets_one_line(me, remote, home):
+    assert "elroy-like sync URL" in me.run("sync", status=1).err
+    for wrong in (home / "nowhere", "--upload-pack=touch x", "-x:y"):
+        assert len(me.run("sync", "--", wrong, status=1).err.replace("Syncing…", "").strip().splitlines()) == 1
+    assert not me.git("remote")
+    code = Person(home / "code")
+    code.write("main.c", "int main;")
+    code.git("init", "--initial-branch=main")
+    code.git("add", ".")
+    code.git("commit", "-m", "Start")
+    assert "other than a vault" in me.run("sync", code.vault, status=1).err
+    other = clone(me, remote)
+    other.write("elroy.toml", "format = 2\n")
+    other.git("commit", "-am", "Upgrade")
+    other.git("push")
+    assert "format 2" in me.run("sync", status=1).err
+    me.git("checkout", "--detach")
+    assert "not on a branch" in me.run("sync", status=1).err
+
+
+def test_a_killed_sync_loses_nothing(me, remote):
+    other = clone(me, remote)
+    chance, facts = random.Random(7), []
+    for turn, number in enumerate([signal.SIGKILL, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL]):
+        for person in (me, other):
+            facts.append(f"Fact {turn} of {person.vault.name}.")
+            person.write(f"memories/{turn}-{person.vault.name}.md", facts[-1])
+        other.run("sync")
+        head = me.git("rev-parse", "HEAD")
+        process = subprocess.Popen([*COMMAND, "--vault", me.vault, "sync"], stdin=subprocess.DEVNULL)
+        while process.poll() is None and me.git("rev-parse", "HEAD") == head:  # until it is at work
+            time.sleep(0.005)
+        time.sleep(chance.uniform(0, 0.15))
+        if process.poll() is None:
+            os.kill(process.pid, number)
+        process.wait()
+        me.run("sync")
+        assert me.memories() == sorted(facts)
+    me.git("fsck", "--strict")
+    converge(me, other)
