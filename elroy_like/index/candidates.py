@@ -35,12 +35,12 @@ def direct(connection: sqlite3.Connection, index: VectorIndex, query: Query, pro
     return {*found, *_by_keyword(connection, query, width)}
 
 
-def neighbours(connection: sqlite3.Connection, query: Query, items: Iterable[int], reach: int) -> set[int]:
+def neighbours(connection: sqlite3.Connection, query: Query, items: Iterable[int]) -> set[int]:
     """The messages around these."""
     select = f"""WITH seeds AS (SELECT path AS place, position AS middle FROM items WHERE n IN {_LIST})
-        SELECT n FROM seeds JOIN items ON path = place AND position BETWEEN middle - ?2 AND middle + ?2
+        SELECT n FROM seeds JOIN items ON path = place AND position IN (middle - 1, middle + 1)
         WHERE {query.condition}"""
-    return {row[0] for row in connection.execute(select, (json.dumps(list(items)), reach))}
+    return {row[0] for row in connection.execute(select, (json.dumps(list(items)),))}
 
 
 def linked(connection: sqlite3.Connection, query: Query, terms: Sequence[str], limit: int) -> list[int]:

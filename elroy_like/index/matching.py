@@ -15,7 +15,8 @@ from elroy_like.models.encoders import Vectors
 
 _MEAN_SAMPLE = 400
 _MEAN_DOUBT = 30  # the mean of a few vectors says little, so it is shrunk as if this many zeros were among them
-_KEYWORD_WEIGHT = 0.3
+_KEYWORD_WEIGHT = 0.45
+_MESSAGE_KEYWORD_WEIGHT = 0.75  # talk is looser than a note, so its vector says less
 _EXACT_WEIGHT = 0.4
 _CONTEXT_WEIGHT = 0.5
 _SATURATION, _LENGTH_EFFECT, _USUAL_TERMS = 1.2, 0.3, 16  # BM25's k1, b and average length
@@ -66,7 +67,9 @@ class Matcher:
             terms = row["terms"].split()
             coverage = self._coverage(terms)
             exact = sum(term in terms for term in self._exact) / max(1, len(self._exact))
-            signals = {"meaning": meaning, "keywords": _KEYWORD_WEIGHT * coverage, "exact": _EXACT_WEIGHT * exact}
+            is_message = row["kind"] == "message"
+            keywords = coverage * (_MESSAGE_KEYWORD_WEIGHT if is_message else _KEYWORD_WEIGHT)
+            signals = {"meaning": meaning, "keywords": keywords, "exact": _EXACT_WEIGHT * exact}
             measures = {"cosine": cosine, "coverage": coverage, "cue": float(row["number"] == CUES)}
             match = Match(row, signals, measures)
             if row["id"] not in self._query.without and (

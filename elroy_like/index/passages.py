@@ -39,7 +39,8 @@ def passages(item: Note | Message) -> list[Passage]:
 
 def cut(body: str) -> list[tuple[str, str]]:
     """(heading, text) pairs: at least one, each within the limit, broken at headings, lines or sentences."""
-    if len(body) < 4 * PASSAGE_TOKENS * 2 and text.count_tokens(body) <= PASSAGE_TOKENS:
+    is_paged = body.startswith("## Page ")  # however short it is, a PDF is cited by page
+    if not is_paged and len(body) < 4 * PASSAGE_TOKENS * 2 and text.count_tokens(body) <= PASSAGE_TOKENS:
         return [(heading[1] if (heading := _HEADING.match(body)) else "", body)]
     parts: list[tuple[str, str]] = []
     section, current, size, fenced, only_headings = "", "", 0, False, True

@@ -2,13 +2,11 @@
 
 import json
 import sqlite3
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
-from datetime import date
 
 from elroy_like import text
-from elroy_like.index import candidates
+from elroy_like.index import candidates, signals
 from elroy_like.index.catalogue import Catalogue, item_of
 from elroy_like.index.database import healing
 from elroy_like.index.hits import Hit, hit_of
@@ -21,19 +19,9 @@ from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message
 
 _SEEDS = 30  # the best messages, whose neighbours become candidates
-_RERANKED = 24
+_RERANKED = 20
 _HOP_SOURCES, _HOP_LIMIT = 3, 12
-W = {
-    "prev": 0.15,
-    "ask": 0.4,
-    "next": 0.15,
-    "two": 0.1,
-    "conv": 0.2,
-    "date": 0.4,
-    "speaker": 0.15,
-    "user": 0.1,
-    "rerank": 0.02,
-}
+_RERANKER_WEIGHT, _LOWEST_LOGIT = 0.02, -11
 
 
 def search(catalogue: Catalogue, index: VectorIndex, models: Roster, query: Query, count: int) -> list[Hit]:
@@ -66,54 +54,16 @@ def _gather(
     matcher = Matcher(connection, query, vector)
     found = matcher.match(candidates.direct(connection, index, query, matcher.probes, count))
     seeds = [match.row["item"] for match in _in_order(found.values()) if match.row["kind"] == "message"][:_SEEDS]
-    found |= matcher.match(candidates.neighbours(connection, query, seeds, 2) - found.keys())
-    lead_ins = _add_surroundings(found.values())
-    _add_circumstances(found.values(), query)
+    found |= matcher.match(candidates.neighbours(connection, query, seeds) - found.keys())
+    lead_ins = signals.add_surroundings(found.values())
+    signals.add_circumstances(found.values(), query)
     _follow_links(connection, matcher, query, found)
     matches = _in_order(found.values())[: max(count, _RERANKED) + _RERANKED]
     items = _items(connection, matches)
     for match in matches:
         if isinstance(note := items[match.row["item"]], Note):
-            match.signals["standing"] = {"high": 0.01, "low": -0.01}.get(note.priority, 0) - 0.02 * (
-                1 - note.confidence
-            )
+            match.signals["standing"] = signals.standing(note)
     return _in_order(matches), items, lead_ins
-
-
-def _add_surroundings(matches: Iterable[Match]) -> dict[int, str]:
-    """An answer often shares no word with its question, so a message borrows from those around it.
-
-    Returns the end of the message before each one, which the reranker needs for the same reason.
-    """
-    places = {(match.row["path"], match.row["position"]): match for match in matches if match.row["kind"] == "message"}
-    own = defaultdict(float, {place: max(0.0, match.score) for place, match in places.items()})
-    best: dict[str, float] = defaultdict(float)
-    for (path, _), score in own.items():
-        best[path] = max(best[path], score)
-    lead_ins = {}
-    for (path, at), match in places.items():
-        before = places[path, at - 1].row["text"] if (path, at - 1) in places else ""
-        lead_ins[match.row["item"]] = before[-160:]
-        asked = before.rstrip().endswith(("?", "？"))
-        shares = {-2: W["two"], -1: W["ask"] if asked else W["prev"], 1: W["next"], 2: W["two"]}
-        borrowed = sum(share * own[path, at + step] for step, share in shares.items()) + W["conv"] * best[path]
-        # Scaled back, so that a message's score stays comparable with a note's.
-        match.signals["surroundings"] = (match.score + borrowed) / 1.5 - match.score
-    return lead_ins
-
-
-def _add_circumstances(matches: Iterable[Match], query: Query) -> None:
-    asked = set(text.words(query.text))
-    for match in matches:
-        row = match.row
-        if row["day"]:
-            day = date.fromisoformat(row["day"])
-            match.signals["date"] = W["date"] * query.period.closeness(day) if query.period else 0
-            match.signals["recency"] = 0.01 / (1 + abs((query.today - day).days) / 180)
-        if row["speaker"] and asked.intersection(text.words(row["speaker"])):
-            match.signals["speaker"] = W["speaker"]
-        if row["kind"] == "document" or row["role"] == "assistant" or row["status"] in ("done", "cancelled"):
-            match.signals["source"] = -W["user"]
 
 
 def _follow_links(connection: sqlite3.Connection, matcher: Matcher, query: Query, found: dict[int, Match]) -> None:
@@ -124,7 +74,7 @@ def _follow_links(connection: sqlite3.Connection, matcher: Matcher, query: Query
             terms = text.terms(name)
             reached = [] if set(terms) <= set(query.terms) else candidates.linked(connection, query, terms, _HOP_LIMIT)
             new = matcher.match(set(reached) - found.keys())
-            _add_circumstances(new.values(), query)
+            signals.add_circumstances(new.values(), query)
             found |= new
             for match in (found[item] for item in reached if item in found and found[item] is not source):
                 if (gain := 0.7 * (score - match.score)) > 0 and "link" not in match.signals:
@@ -144,7 +94,7 @@ def _rerank(models: Roster, query: Query, matches: list[Match], lead_ins: dict[i
     logits = reranker.score(f"{query.context} {query.text}"[-300:].strip(), texts)
     for match, logit in zip(matches, logits, strict=True):
         match.measures["logit"] = logit
-        match.signals["reranker"] = W["rerank"] * max(0.0, logit + 8)
+        match.signals["reranker"] = _RERANKER_WEIGHT * max(0.0, logit - _LOWEST_LOGIT)
 
 
 def _put_sources_below(matches: list[Match], items: dict[int, Note | Message]) -> None:

@@ -81,7 +81,7 @@ def search(home: Path) -> None:
 
 def watched_edit(assistant: Assistant) -> float:
     space, embedded = assistant._space, threading.Semaphore(0)
-    watcher = Watcher(space.vault.root, lambda: space.vectors.refresh() and embedded.release(), space.reporter)
+    watcher = Watcher(space.vault.root, lambda: embedded.release() if space.vectors.refresh() else None, space.reporter)
     watcher.start()
     times = []
     for number in range(7):

@@ -1,0 +1,163 @@
+"""Evidence recall on public data, through the public API, beside plain cosine search.
+
+Usage: python scripts/benchmarks/recall.py DATA [PART...]
+The parts are ranking, documents, unprompted, implied, filter and answers. The last three use the embedded chat model.
+"""
+
+import json
+import os
+import re
+import socket
+import statistics
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from unittest import mock
+
+import bench
+import recall_sets as sets
+from recall_sets import Case, Question
+
+from elroy_like import Assistant, text
+from elroy_like.memory import cues, recall, relevance
+
+_SAMPLE = 20
+
+
+@contextmanager
+def opened(case: Case) -> Iterator[Assistant]:
+    with tempfile.TemporaryDirectory() as folder:
+        case.write(Path(folder))
+        with Assistant(vault=folder) as assistant:
+            yield assistant
+
+
+def share(case: Case, question: Question, ids: Iterable[str]) -> float:
+    return len(question.evidence & {key for found in ids for key in case.covers.get(found, ())}) / len(
+        question.evidence
+    )
+
+
+def evaluate(cases: Iterable[Case], k: int) -> tuple[list[float], list[float]]:
+    """For each question, the share of its evidence among the first k hits: by cosine, and by our ranking."""
+    cosine, ours = [], []
+    for case in cases:
+        with opened(case) as assistant:
+            embedder, ids = assistant._space.models.embedder, list(case.texts)
+            vectors = embedder.embed(list(case.texts.values()))
+            for question in case.questions:
+                nearest = (vectors @ -embedder.embed([question.text], "query")[0]).argsort()[:k]
+                cosine.append(share(case, question, [ids[row] for row in nearest]))
+                ours.append(share(case, question, [hit.id for hit in assistant.recall(question.text, k=k)]))
+    return cosine, ours
+
+
+def report(name: str, cosine: Sequence[float], ours: Sequence[float]) -> None:
+    print(
+        f"{name}: {100 * statistics.mean(ours):.1f} (cosine {100 * statistics.mean(cosine):.1f}, {len(ours)} questions)"
+    )
+
+
+def ranking(data: Path) -> None:
+    report("LoCoMo facts @10", *evaluate(sets.locomo_facts(data), 10))
+    report("LoCoMo messages @10", *evaluate(sets.locomo_messages(data), 10))
+    report("BEAM @10", *evaluate(sets.beam(data), 10))
+    report("PrefEval @5", *evaluate(sets.prefeval(data), 5))
+    with mock.patch.dict(os.environ, ELROY_LIKE_EMBEDDING_MODEL="multilingual"):
+        cosine, ours = evaluate(sets.chinese(data), 1)
+    print(f"Chinese, first hits: {sum(ours):.0f} of {len(ours)} (cosine {sum(cosine):.0f})")
+
+
+def documents(data: Path) -> None:
+    """The documents are the starts of BEAM's assistant replies: real prose, about other things."""
+    replies = [said for case in sets.beam(data) for said in case.texts.values() if len(said) > 1200][:1000]
+    cases = list(sets.locomo_facts(data))
+    for case in cases:
+        case.files |= {f"documents/d{number}.md": said[:700] for number, said in enumerate(replies)}
+    print(f"LoCoMo facts @10 among {len(replies)} documents: {100 * statistics.mean(evaluate(cases, 10)[1]):.1f}")
+
+
+def unprompted(data: Path) -> None:
+    """With a chat model that cannot be reached, so that scores alone decide."""
+    groups = json.loads((data / "cases" / "no-memory-needed.json").read_text())
+    injected: Counter[str] = Counter()
+    needed = []
+    cases = list(sets.locomo_facts(data))
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        model = {
+            "ELROY_LIKE_CHAT_MODEL": "openai/none",
+            "ELROY_LIKE_API_BASE": f"http://127.0.0.1:{closed.getsockname()[1]}",
+        }
+        for case in cases:
+            with mock.patch.dict(os.environ, model), opened(case) as assistant, mock.patch("logging.Logger.warning"):
+                for group, messages in groups.items():
+                    injected[group] += sum(bool(recall.recollect(assistant._space, said).kept) for said in messages)
+                for question in case.questions[::5]:
+                    needed.append(
+                        share(case, question, [h.id for h in recall.recollect(assistant._space, question.text).kept])
+                    )
+    turns = len(cases) * sum(map(len, groups.values()))
+    print(f"No memory needed, no filter: {injected.total() / turns:.1%} of {turns} turns inject ({dict(injected)})")
+    print(f"  The same rule injects {statistics.mean(needed):.1%} of the evidence of {len(needed)} LoCoMo questions")
+
+
+def implied(data: Path) -> None:
+    """Each memory's cues are written by the embedded model, which sees only the memory."""
+    pairs = json.loads((data / "cases" / "implicit.json").read_text())
+    with opened(Case()) as assistant:
+        written = [cues.write(assistant._space, pair["memory"]) for pair in pairs]
+    for label, lists in (("with cues", written), ("without", [[]] * len(pairs))):
+        case = next(sets.locomo_facts(data))
+        for number, (pair, found) in enumerate(zip(pairs, lists, strict=True)):
+            case.add_memory(pair["memory"], {str(number)}, header=f"cues: {json.dumps(found)}\n")
+        with opened(case) as assistant:
+            offered = [recall.candidates(assistant._space, pair["message"]) for pair in pairs]
+        reached = sum(any(str(n) in case.covers[hit.id] for hit in hits) for n, hits in enumerate(offered))
+        print(f"Implied relevance, {label}: {reached} of {len(pairs)} reach the filter")
+
+
+def filter_(data: Path) -> None:
+    case = next(sets.prefeval(data))
+    counts: Counter[tuple[bool, bool]] = Counter()
+    with opened(case) as assistant:
+        for question in case.questions[:_SAMPLE]:
+            offered = recall.candidates(assistant._space, question.text)
+            kept, _ = relevance.keep(assistant._space, question.text, (), offered)
+            counts.update((hit in kept, share(case, question, [hit.id]) > 0) for hit in offered)
+    right = counts[True, True]
+    precision, found = (right / max(1, right + counts[wrong]) for wrong in ((True, False), (False, True)))
+    print(f"Filter, {counts.total()} PrefEval candidates: precision {precision:.0%}, recall {found:.0%}")
+
+
+def answers(data: Path) -> None:
+    case = next(sets.locomo_facts(data))
+    questions = case.questions[:: len(case.questions) // _SAMPLE][:_SAMPLE]
+    for label, vault in (("with memory", case), ("without", Case())):
+        scores = []
+        with opened(vault) as assistant:
+            for question in questions:
+                scores.append(f1(assistant.ask(question.text).reply, question.answer))
+                for log in assistant._space.vault.root.glob("conversations/**/*.jsonl"):
+                    log.unlink()  # or one answer could be recalled for the next
+        print(f"Answer F1 on {len(scores)} LoCoMo questions, {label}: {100 * statistics.mean(scores):.1f}")
+
+
+def f1(reply: str, answer: str) -> float:
+    said, wanted = (
+        Counter(map(text.stem, text.words(re.sub(r"\b(?:an?|the)\b", "", s.lower())))) for s in (reply, answer)
+    )
+    return 2 * (said & wanted).total() / (said.total() + wanted.total())
+
+
+if __name__ == "__main__":
+    parts: list[Callable[[Path], None]] = [ranking, documents, unprompted, implied, filter_, answers]
+    by_name = {part.__name__.rstrip("_"): part for part in parts}
+    if len(sys.argv) < 2 or set(sys.argv[2:]) - by_name.keys():
+        sys.exit(__doc__)
+    with bench.scratch_home():
+        for name in sys.argv[2:] or by_name:
+            by_name[name](Path(sys.argv[1]))
