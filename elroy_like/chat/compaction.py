@@ -19,9 +19,15 @@ _SUMMARIES_SHARE = 0.18
 _STALE = timedelta(days=1)
 
 
-def is_due(conversation: Conversation) -> bool:
+def tidy(conversation: Conversation) -> None:
+    """Between turns: if a compaction is due, learn from what will leave the context, and compact."""
     window = setup.window(conversation)
-    return bool(window.exchanges) and (_is_full(conversation, window) or bool(_stale(conversation, window)))
+    if window.exchanges and (_is_full(conversation, window) or _stale(conversation, window)):
+        from elroy_like.memory import learning
+
+        if not conversation.private:
+            learning.learn(conversation.space, [conversation.path])
+        compact(conversation)
 
 
 def compact(conversation: Conversation, spare_last: bool = False, overflowed: bool = False) -> None:

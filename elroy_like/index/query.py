@@ -1,5 +1,6 @@
 """What is asked of the index, and which notes and messages may answer it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -10,6 +11,12 @@ from elroy_like.index import periods
 from elroy_like.index.hits import KINDS
 
 _MAX_TERMS = 48
+_FRAME = re.compile(
+    r"\A\W*what (?:did|have) (?:we|i|you) (?:say|said|tell \w+|told \w+|"
+    r"talk(?:ed)?|discuss(?:ed)?|mention(?:ed)?)(?: about)? ",
+    re.IGNORECASE,
+)
+_WHEN = re.compile(r" (?:yesterday|today|(?:last|this) (?:night|week|month|year))\b", re.IGNORECASE)
 _ARCHIVED_BY_AGE = "json_extract(fields, '$.archived_because') = 'expired'"
 
 
@@ -23,8 +30,14 @@ class Query:
     without: frozenset[str] = frozenset()  # ids that are not wanted
 
     @cached_property
+    def subject(self) -> str:
+        """Without "what did we say about" and "last week", which would match any talk about talking."""
+        rest = _WHEN.sub("", _FRAME.sub("", self.text))
+        return rest if _FRAME.match(self.text) and text.terms(rest) else self.text
+
+    @cached_property
     def terms(self) -> list[str]:
-        return list(dict.fromkeys(text.terms(self.text)))[:_MAX_TERMS]
+        return list(dict.fromkeys(text.terms(self.subject)))[:_MAX_TERMS]
 
     @cached_property
     def context_terms(self) -> list[str]:

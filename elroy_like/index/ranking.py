@@ -43,7 +43,7 @@ def search(catalogue: Catalogue, index: VectorIndex, models: Roster, query: Quer
 
 
 def _embed(models: Roster, query: Query) -> Vectors:
-    texts = [query.text, f"{query.context}\n{query.text}"] if query.context else [query.text]
+    texts = [query.subject, f"{query.context}\n{query.text}"] if query.context else [query.subject]
     vector = models.embedder.embed(texts, "query").T @ ([0.3, 0.7] if query.context else [1.0])
     return (vector / (vector @ vector) ** 0.5).astype("float32")
 
@@ -91,7 +91,7 @@ def _rerank(models: Roster, query: Query, matches: list[Match], lead_ins: dict[i
     for match in matches:
         speaker = f"{match.row['speaker']}: " if match.row["speaker"] else ""
         texts.append(f"{lead_ins.get(match.row['item'], '')} {speaker}{match.row['text']}".strip())
-    logits = reranker.score(f"{query.context} {query.text}"[-300:].strip(), texts)
+    logits = reranker.score(f"{query.context} {query.subject}"[-300:].strip(), texts)
     for match, logit in zip(matches, logits, strict=True):
         match.measures["logit"] = logit
         match.signals["reranker"] = _RERANKER_WEIGHT * max(0.0, logit - _LOWEST_LOGIT)

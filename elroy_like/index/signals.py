@@ -15,7 +15,7 @@ from elroy_like.vault.notes import Note
 _FROM_QUESTION, _FROM_REPLY, _FROM_CONVERSATION, _FROM_SAME_DAY = 0.3, 0.4, 0.4, 0.35
 # What was borrowed is scaled back, so that kinds stay comparable. Of equals, the memory stays ahead.
 _SCALES = {"message": 1.5, "memory": 1.25}
-_DATE, _SPEAKER, _RECENCY = 0.4, 0.25, 0.01
+_DATE, _SPEAKER, _RECENCY = 0.5, 0.25, 0.01
 _ASSISTANT, _DOCUMENT, _CLOSED = -0.2, -0.1, -0.1
 _LENGTH, _FIRST_PERSON, _LATER_PASSAGE = 0.04, 0.02, -0.1
 _ONESELF = re.compile(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur)\b|我")

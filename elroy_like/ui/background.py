@@ -1,10 +1,13 @@
 """Work that goes on while the chat waits for the user: loading models, watching, compacting, learning and tidying."""
 
+import subprocess
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+from elroy_like.agenda import ringing
 from elroy_like.chat import compaction, turn
 from elroy_like.errors import ElroyError, explain
 from elroy_like.models import chat
@@ -12,6 +15,7 @@ from elroy_like.ui.shell import Shell
 
 _HEAD_START_SECONDS = 0.3  # for the prompt to be drawn before heavy imports compete with it
 _TICK_SECONDS = 0.25
+_RING_SECONDS = 0.5
 _IDLE_SECONDS = 20
 
 
@@ -39,6 +43,14 @@ class Background:
         if self._stop_watching:
             self._stop_watching(0.5)
 
+    def learn_after_leaving(self) -> None:
+        """In a process that nobody waits for. An embedded model would slow the next chat, so it waits for that."""
+        settings = self._space.settings
+        if self._lines > 1 and not (settings.fast_model or settings.chat_model).startswith("local/"):
+            command = [sys.executable, "-P", "-m", "elroy_like", "--vault", str(self._space.vault.root), "learn"]
+            nowhere = subprocess.DEVNULL
+            subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere, start_new_session=True)
+
     def note_typing(self) -> None:
         self._active_at = time.monotonic()
 
@@ -61,13 +73,17 @@ class Background:
             self._stop_watching = watcher.stop
 
     def _ring(self) -> None:
-        while not self._stopped.wait(1):
-            pass
+        while not self._stopped.wait(_RING_SECONDS):
+            self._attempt(self._show_due)
+
+    def _show_due(self) -> None:
+        for line in ringing.ring(self._space):
+            self._shell.terminal.ring(line)
 
     def _work(self) -> None:
         chat.give_way.set(self._busy)
         # Each job runs once after each line, when the user has been quiet for so many seconds.
-        jobs = {self._compact: 0, self._warm: 0}
+        jobs = {self._compact: 0, self._warm: 0, self._learn: _IDLE_SECONDS}
         self._stopped.wait(_HEAD_START_SECONDS)
         while not self._stopped.wait(_TICK_SECONDS):
             for job, quiet in jobs.items():
@@ -91,6 +107,10 @@ class Background:
         turn.warm(self._shell.open_conversation)
 
     def _compact(self) -> None:
-        conversation = self._shell.open_conversation
-        if compaction.is_due(conversation):
-            compaction.compact(conversation)
+        compaction.tidy(self._shell.open_conversation)
+
+    def _learn(self) -> None:
+        from elroy_like.memory import learning
+
+        for receipt in learning.learn(self._space).receipts:
+            self._shell.terminal.receipt(receipt, aside=True)

@@ -8,6 +8,7 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.patch_stdout import patch_stdout
 
 from elroy_like import config, text
+from elroy_like.agenda import briefing
 from elroy_like.chat import conversation
 from elroy_like.errors import ElroyError, explain
 from elroy_like.models import converting
@@ -36,6 +37,12 @@ class Interactive:
             f"Resumed {shell.conversation.id}; /new starts afresh. " if shell.conversation.transcript.records else ""
         )
         self._terminal.aside(f"{resumed}/help lists the commands, and Ctrl-D leaves.")
+        for line in briefing.lines(shell.space):
+            self._terminal.say(line)
+        if (shell.space.vault.state / "learned").exists():  # most launches can skip the import
+            from elroy_like.memory import learning
+
+            self._terminal.aside(learning.news(shell.space) or "")
         self._background.start()
         unsent = last = ""
         while True:
@@ -56,6 +63,10 @@ class Interactive:
 
     def close(self) -> None:
         self._background.stop()
+        if self._shell.conversation:
+            self._shell.conversation.close()
+            self._shell.conversation = None
+            self._background.learn_after_leaving()
 
     def _handle(self, line: str) -> str:
         """Returns what to put back at the prompt: a line that failed is not lost."""

@@ -37,8 +37,7 @@ def _piped(shell: Shell, slash: Slash) -> bool:
             if slash.is_command(line):
                 succeeded &= slash.run(line) == 0
             else:
-                if compaction.is_due(shell.conversation):
-                    compaction.compact(shell.conversation)
+                compaction.tidy(shell.conversation)
                 slash.recalled = replies.take_turn(shell.terminal, shell.conversation, line).recalled
         except Leave:
             break

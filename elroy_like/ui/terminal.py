@@ -41,6 +41,10 @@ class Terminal(Reporter):
         """A dim line that is no part of the result."""
         self.err.print(plain(words, "dim"), soft_wrap=True)
 
+    def ring(self, line: str) -> None:
+        self.err.bell()
+        self.err.print(plain(f"⏰ {line}", "bold"), soft_wrap=True)
+
     def error(self, words: str) -> None:
         self.err.print(plain(redact(words), "red"), soft_wrap=True)
 
