@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from types import TracebackType
 from typing import Self
 
@@ -18,6 +18,16 @@ from elroy_like.memory.workspace import Workspace
 class Answer:
     reply: str
     recalled: list[Hit]
+
+
+@dataclass(frozen=True)
+class AgendaItem:
+    """One occurrence. `due` is a day, a time with its offset, or None for an item that has no date."""
+
+    id: str
+    title: str
+    due: date | datetime | None
+    path: str
 
 
 class Assistant:
@@ -46,6 +56,39 @@ class Assistant:
         return recall.search(
             self._space, query, k, [kinds] if isinstance(kinds, str) else kinds, as_of and dates.day_of(as_of)
         )
+
+    def update(self, id: str, text: str) -> Hit:
+        """Replace a memory's text, in one commit. Its id and header stay."""
+        note = self._space.catalogue.resolve_note(id, "memory")
+        return hit_of(memories.update(self._space, note, text, {}).note, self._space.today())
+
+    def forget(self, id: str) -> None:
+        """Forget a note, message or conversation and what derives from it, in one commit that `undo` reverses."""
+        from elroy_like.upkeep import forgetting
+
+        forgetting.apply(self._space, forgetting.plan(self._space, [id]))
+
+    def remind(self, text: str, *, at: str | date = "", every: str = "", when: str = "") -> AgendaItem:
+        """Add an agenda item. `at`, `every` and `when` take the same words as the `remind` command."""
+        from elroy_like.agenda import actions
+
+        moment = at.replace(microsecond=0) if isinstance(at, datetime) else at
+        added = actions.add(self._space, text, str(moment), every, when)
+        return AgendaItem(added.item.id, added.item.title, added.due, added.item.note.path)
+
+    def agenda(self, start: date | None = None, end: date | None = None) -> list[AgendaItem]:
+        """Open occurrences in order, both days included. With neither day: what is overdue, coming or undated."""
+        from elroy_like.agenda import listing
+
+        rows = listing.agenda(self._space, start and dates.day_of(start), end and dates.day_of(end))
+        return [AgendaItem(row.item.id, row.item.title, row.due, row.item.note.path) for row in rows]
+
+    def done(self, id: str) -> None:
+        """Finish an agenda item. One that repeats moves on to its next occurrence."""
+        from elroy_like.agenda import actions, items
+
+        note = self._space.catalogue.resolve_note(id, "agenda")
+        actions.finish(self._space, items.of(note, self._space.settings.zone))
 
     def ask(self, text: str) -> Answer:
         """One turn in a new conversation."""
