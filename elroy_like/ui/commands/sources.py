@@ -1,0 +1,169 @@
+"""Commands that bring data in, take it out, and serve it to other programs."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from elroy_like import text
+from elroy_like.errors import ElroyError
+from elroy_like.ui.shell import Json, Shell, Yes, shell_of
+
+if TYPE_CHECKING:
+    from elroy_like.sources.intake import Summary
+
+app = typer.Typer()
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would come in, and change nothing.")]
+_NAMES_SHOWN = 10
+_MANY = 200  # files, past which the first search takes a noticeable time
+
+
+@app.command()
+def ingest(
+    context: typer.Context,
+    wanted: Annotated[str, typer.Argument(metavar="PATH|URL", help="A file, a folder or a web address.")],
+    dry_run: DryRun = False,
+    as_json: Json = False,
+) -> None:
+    """Add Markdown, text, PDF, HTML or docx to your documents, or update what changed."""
+    from elroy_like.sources import documents
+
+    shell = shell_of(context)
+    summary = documents.ingest(shell.space, wanted, dry_run)
+    if as_json:
+        shell.terminal.json(_as_dict(summary, dry_run))
+    else:
+        _show(shell, summary, dry_run)
+
+
+@app.command("import")
+def import_data(
+    context: typer.Context,
+    path: Annotated[Path, typer.Argument(metavar="PATH", help="An export, a folder of notes or a calendar.")],
+    dry_run: DryRun = False,
+    learn: Annotated[bool, typer.Option("--learn", help="Also learn memories from its conversations.")] = False,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Bring in data from ChatGPT, Claude, Elroy, Markdown notes, an .ics calendar or `export`."""
+    from elroy_like.sources import importing
+
+    shell = shell_of(context)
+    try:
+        summary = importing.run(shell.space, path, dry_run)
+    except KeyboardInterrupt:
+        shell.terminal.notice("Stopped. Run the same command to go on from here.")
+        raise
+    if not as_json:
+        _show(shell, summary, dry_run)
+    learning = _learn(shell, summary, dry_run, yes, as_json) if learn else {}
+    if as_json:
+        shell.terminal.json(_as_dict(summary, dry_run) | learning)
+    elif summary.added["conversation"] and not (learn or dry_run):
+        shell.terminal.aside("The conversations can be searched now. To learn memories from them too, add --learn.")
+    if failure := next((skipped for skipped in summary.skipped if skipped.failed), None):
+        raise ElroyError(f"{failure.what} was not imported whole: {failure.why}.")
+
+
+@app.command()
+def export(
+    context: typer.Context,
+    path: Annotated[
+        Path | None, typer.Argument(metavar="[PATH]", help="A .zip for everything, or an .ics for the agenda.")
+    ] = None,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Write everything held about you to one archive of Markdown and JSON, or the agenda to a calendar."""
+    from elroy_like.sources.intake import counted
+    from elroy_like.upkeep import export as exporting
+
+    shell = shell_of(context)
+    space = shell.space
+    target = (path or Path()).expanduser().absolute()
+    if target.is_dir():
+        target /= f"elroy-like-{space.now():%Y-%m-%d-%H%M%S}.zip"
+    if target.is_file() and not shell.terminal.confirm(f"Replace {target}?", yes):
+        shell.terminal.aside("Nothing was exported.")
+        return
+    if target.suffix.lower() == ".ics":
+        exporting.to_calendar(space, target)
+        what = "the agenda"
+    else:
+        what = counted(exporting.to_archive(space, target)) or "an empty vault"
+    if as_json:
+        shell.terminal.json({"path": str(target)})
+    else:
+        shell.terminal.say(f"Exported {what} to {target}")
+
+
+@app.command()
+def mcp(context: typer.Context) -> None:
+    """Serve your memory to another assistant, over MCP on stdin and stdout."""
+    shell = shell_of(context)
+    if shell.conversation:
+        raise ElroyError("An MCP client starts that by itself. Give it the command: elroy-like mcp")
+    from elroy_like.ui import mcp_server
+
+    mcp_server.build(shell.space).run("stdio")
+
+
+def _learn(shell: Shell, summary: "Summary", dry_run: bool, yes: bool, quiet: bool) -> dict[str, Any]:
+    from elroy_like.memory import learning
+
+    space, terminal = shell.space, shell.terminal
+    if dry_run and summary.added["conversation"]:
+        terminal.aside("The model calls are estimated once the conversations are imported, before any is made.")
+        return {}
+    calls = learning.estimate(space, summary.conversations) if summary.conversations else 0
+    estimate = f"{calls:,} model call{'s' * (calls != 1)}"
+    model = space.settings.fast_model or space.settings.chat_model
+    terminal.aside(f"Learning takes about {estimate}, to {model}." if calls else "Nothing is left to learn.")
+    if not calls or dry_run or not terminal.confirm("Learn now?", yes):
+        return {"estimated_calls": calls, "learned": 0}
+    with terminal.progress("Learning"):
+        learned = learning.learn(space, summary.conversations, run=summary.run)
+    for receipt in learned.receipts:
+        terminal.receipt(receipt, aside=quiet)
+    if not learned.finished:
+        terminal.aside("Run the same command to learn from the rest.")
+    return {"estimated_calls": calls, "learned": len(learned.receipts)}
+
+
+def _as_dict(summary: "Summary", dry_run: bool) -> dict[str, Any]:
+    return {
+        "format": summary.format,
+        "dry_run": dry_run,
+        "added": dict(summary.added),
+        "updated": dict(summary.updated),
+        "unchanged": summary.unchanged,
+        "skipped": [{"item": skipped.what, "reason": skipped.why} for skipped in summary.skipped],
+        "left_out": dict(summary.left_out),
+    }
+
+
+def _show(shell: Shell, summary: "Summary", dry_run: bool) -> None:
+    from elroy_like.sources.intake import counted
+
+    terminal = shell.terminal
+    for receipt in summary.receipts:
+        terminal.receipt(receipt)
+    verbs = ("Would add", "Would update") if dry_run else ("Added", "Updated")
+    changed = zip(verbs, (summary.added, summary.updated), strict=True)
+    parts = [f"{verb} {counted(kinds)}." for verb, kinds in changed if kinds] or ["Nothing is new."]
+    terminal.say(" ".join(parts + [f"Unchanged: {summary.unchanged:,}."] * bool(summary.unchanged)))
+    by_reason = defaultdict(list)
+    for skipped in summary.skipped:
+        by_reason[skipped.why].append(skipped.what)
+    for why, names in by_reason.items():
+        terminal.say(f"Skipped, because {why}:")
+        for name in names[:_NAMES_SHOWN]:
+            terminal.say(f"  {text.shorten(name, 200)}", "dim")
+        if len(names) > _NAMES_SHOWN:
+            terminal.say(f"  and {len(names) - _NAMES_SHOWN:,} more, which --json lists", "dim")
+    if summary.left_out:
+        listed = "; ".join(f"{what} ({count:,})" for what, count in summary.left_out.items())
+        terminal.say(f"Left out of conversations: {listed}.", "dim")
+    if summary.added.total() > _MANY and not dry_run:
+        terminal.aside("The next search indexes all this first. To have that done now: elroy-like reindex")
