@@ -10,6 +10,8 @@ import time
 import pytest
 from person import COMMAND, Person
 
+from elroy_like.vault import rewriting
+
 
 @pytest.fixture
 def remote(home):
@@ -109,6 +111,10 @@ def test_a_true_conflict_keeps_both_versions_for_review(me, remote, head):
     [waiting] = notes(me, "pending")
     assert kept["text"] == "The cat is Waffle."
     assert "Pretzel" in waiting and f"conflicts_with: [{kept['id']}]" in waiting
+    [entry] = me.json("review")
+    me.run("review", "--accept", entry["id"])
+    converge(me, other)
+    assert ["Pretzel" in body for body in other.memories()] == [True]
 
 
 def test_a_conflict_outside_memories_keeps_both_files(me, remote):
@@ -180,7 +186,7 @@ def test_two_vaults_created_apart_become_one(me, remote, monkeypatch):
     assert remote.git("branch", "--format=%(refname:short)") == "main"
 
 
-def test_a_purge_is_not_undone_by_an_older_clone(me, remote):
+def test_a_purge_is_not_undone_by_an_older_clone(me, remote, monkeypatch):
     secret = me.remember("I went to the Zebulon clinic.")
     me.remember("Ana keeps bees.")
     me.conversation("talk", "2026-03-01T10:00:00Z", "I went to the Zebulon clinic.", "I see.")
@@ -197,7 +203,12 @@ def test_a_purge_is_not_undone_by_an_older_clone(me, remote):
         assert "--adopt-remote" in other.run("sync", *flags, status=1).err
     assert remote.git("rev-parse", "HEAD") == published
 
-    aside = other.vault.parent / json.loads(other.run("sync", "--adopt-remote", "--yes", "--json").out)["set_aside"]
+    with monkeypatch.context() as patch:
+        patch.setattr(rewriting, "destroy_unreachable", lambda git: git.run("interrupted"))
+        other.run("sync", "--adopt-remote", "--yes", status=1)
+    assert "cut off" in other.run("sync", status=1).err and "cut off" in other.run("doctor", status=1).out
+    other.run("sync", "--adopt-remote", "--yes")
+    [aside] = other.vault.parent.glob("other-unsynced-*")
     assert b"Zebulon" not in objects(other) and not (other.vault / secret["path"]).exists()
     for folder in (other.vault, aside):
         assert not [path for path in folder.rglob("*") if path.is_file() and b"zebulon" in path.read_bytes().lower()]

@@ -23,7 +23,6 @@ MAX_SECONDS = 20 * 60
 CHANGED_SHARE = 0.1
 MIN_CHANGED = 10
 _TRAILER = "Tidied"
-_KEEPER = f"{ARCHIVE}/.gitkeep"
 T = TypeVar("T")
 
 
@@ -146,7 +145,7 @@ class Tidying:
                     if not place.is_file() or files.digest(place.read_bytes()) != note.digest:
                         raise changes.conflict(note.path)
                 change = Change("nightly", subject, tuple(plan()), "nightly", self.run, trailers=trailers)
-                self.steps.append(Step(kind, change, None if self.dry_run else self._apply(change)))
+                self.steps.append(Step(kind, change, None if self.dry_run else self.space.apply(change)))
         except ElroyError as error:
             self.space.reporter.notice(str(error))
             return False
@@ -159,12 +158,6 @@ class Tidying:
             if deed.verb == "merged":
                 self.absorbed[deed.detail] += [retired, *self.absorbed[retired.id]]
         return True
-
-    def _apply(self, change: Change) -> Receipt:
-        # If reverting a commit emptied the archive, git would take that for a renamed folder, and stop at a conflict.
-        if not (self.space.vault.root / _KEEPER).exists():
-            self.space.apply(Change("init", "Make the archive folder", (Edit(_KEEPER, b""),), "nightly"))
-        return self.space.apply(change)
 
 
 def subject(verb: str, note: Note) -> str:

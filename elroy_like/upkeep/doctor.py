@@ -24,7 +24,7 @@ from elroy_like.models import converting
 from elroy_like.report import Reporter
 from elroy_like.upkeep import last_run
 from elroy_like.vault import changes, writing
-from elroy_like.vault.git import GitError
+from elroy_like.vault.git import PURGE_CUT_OFF, GitError
 from elroy_like.vault.vault import SUFFIXES, Vault
 
 _MIN_FREE_BYTES = 50_000_000
@@ -134,12 +134,14 @@ def _git_state(vault: Vault, confirm: Confirm) -> Iterator[Finding]:
     if (work := busy.rpartition(" ")[2]) in _WAYS_OUT:
         step = f"Finish it with `{command} {_WAYS_OUT[work]}`, or give it up with `{command} {work} --abort`."
         yield Finding("git", "problem", f"Changes are saved but not committed, since {busy}. {step}")
-    elif busy:
+    elif "branch" in busy:
         branch = git.run(
             "for-each-ref", "--count=1", "--sort=-committerdate", "--format=%(refname:short)", "refs/heads"
         )
         step = f"Go back with: {command} switch {shlex.quote(branch.strip() or 'main')}"
         yield Finding("git", "problem", f"Changes are saved but not committed: HEAD is detached, on no branch. {step}")
+    if git.purge_was_cut_off():
+        yield Finding("git", "problem", f"{PURGE_CUT_OFF} If it was sync --adopt-remote, run that again.")
     elsewhere = git.run("config", "--local", "core.worktree", check=False).strip()
     if elsewhere and (git.folder / elsewhere).resolve() != vault.root:
         git.run("config", "--local", "--unset", "core.worktree")

@@ -79,7 +79,8 @@ def _run(space: Workspace, dry_run: bool, catch_up: bool) -> Digest:
     if not dry_run and not catch_up:
         digest.edits = writing.record_edits(space.vault)
     last = last_run.read(space.vault)
-    tidying = Tidying(space, f"nightly-{secrets.token_hex(4)}", dry_run, _edited(space) if catch_up else frozenset())
+    edited = writing.uncommitted(space.vault, "memories") if catch_up else []
+    tidying = Tidying(space, f"nightly-{secrets.token_hex(4)}", dry_run, frozenset(edited))
     tidying.seen = last.seen
     tidying.put_off = {stamp: day for stamp, day in last.put_off.items() if day == space.today()}
     try:
@@ -149,8 +150,3 @@ def _summarise(tidying: Tidying, digest: Digest) -> None:
         digest.summarised = list(dict.fromkeys(row.id for row in written))
         if written and not tidying.dry_run:
             writing.record_transcripts(space.vault, sorted({row.path for row in written}))
-
-
-def _edited(space: Workspace) -> frozenset[str]:
-    listing = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--", "memories")
-    return frozenset(line[3:] for line in space.vault.git.paths(*listing))

@@ -14,9 +14,9 @@ from elroy_like.errors import ElroyError
 from elroy_like.memory.workspace import Workspace
 from elroy_like.upkeep import sync_merge, sync_remote
 from elroy_like.upkeep.sync_remote import OutrunError, Remote
-from elroy_like.vault import notes, transcripts, writing
+from elroy_like.vault import history, notes, rewriting, transcripts, writing
 from elroy_like.vault.changes import Change
-from elroy_like.vault.git import GitError
+from elroy_like.vault.git import PURGE_CUT_OFF, GitError
 from elroy_like.vault.vault import FORGOTTEN, FORMAT, Vault
 from elroy_like.vault.writing import Receipt
 
@@ -40,6 +40,8 @@ def sync(space: Workspace, named: str | None = None, after_purge: AfterPurge | N
     try:
         with vault.lock("sync").acquire(blocking=False):
             _require_idle(vault)
+            if vault.git.purge_was_cut_off() and after_purge != "adopt":
+                raise ElroyError(f"{PURGE_CUT_OFF} If it was sync --adopt-remote, run that again.")
             branch = vault.git.run("symbolic-ref", "--short", "HEAD").strip()
             remote = sync_remote.choose(vault, branch, named)
             result = Synced(remote.shown)
@@ -118,7 +120,7 @@ def _their_manifest(vault: Vault, remote: Remote, commit: str, seeing: dict[str,
 def _way(vault: Vault, remote: Remote, manifest: dict[str, object], chosen: AfterPurge | None) -> AfterPurge | None:
     """None for a merge. Merging across a purge would bring back the history that it erased."""
     ours, theirs = (_purges(each) for each in (vault.read_manifest(), manifest))
-    if theirs - ours:
+    if theirs - ours or (chosen == "adopt" and theirs == ours and vault.git.purge_was_cut_off()):
         is_new = not vault.scan() and not ours
         if chosen == "adopt" or is_new:
             return "adopt"
@@ -177,14 +179,10 @@ def _adopt(space: Workspace, theirs: str) -> Path | None:
     for path, content in unsynced.items():
         aside.mkdir(mode=0o700, exist_ok=True)
         files.write_atomically(aside / path, content)
-    git.run("reset", "--quiet", "--hard", theirs)
-    for ref in git.run("for-each-ref", "--format=%(refname)", "refs/remotes").split():
-        git.run("update-ref", "--no-deref", "-d", ref)
-    for name in ("ORIG_HEAD", "FETCH_HEAD", "COMMIT_EDITMSG"):
-        (git.folder / name).unlink(missing_ok=True)
-    space.vectors.erase()
-    git.run("reflog", "expire", "--expire=now", "--all")
-    git.run("gc", "--quiet", "--prune=now")
+    with git.purging():
+        git.run("reset", "--quiet", "--hard", theirs)
+        rewriting.destroy_unreachable(git)
+        space.vectors.erase()
     if kept := git.run("for-each-ref", "--format=%(refname:short)", "--no-merged=HEAD").split():
         space.reporter.notice(f"These branches or tags still hold the old history: {', '.join(kept)}. Delete them.")
     return aside if unsynced else None
@@ -202,7 +200,7 @@ def _unsynced(vault: Vault, theirs: str) -> dict[str, bytes]:
     found = {}
     for path in sorted(path for path in paths - {"elroy.toml"} if (vault.root / path).is_file()):
         content = (vault.root / path).read_bytes()
-        item_id = notes.parse(path, content, date.min).id if sync_merge.is_note(path) else Path(path).stem
+        item_id = notes.parse(path, content, date.min).id if history.is_note(path) else Path(path).stem
         if sync_merge.is_listed(item_id, forgotten):
             continue
         if path.endswith(".jsonl") and path in their_tree:

@@ -4,11 +4,9 @@ Git's own merge goes by lines and by similarity. It would stop at two `updated_a
 short note into the archive. This one follows a note by its id.
 """
 
-import io
 import json
 import os
 import tempfile
-from collections.abc import Iterable
 from datetime import date
 from pathlib import PurePosixPath
 
@@ -16,30 +14,17 @@ from elroy_like import files
 from elroy_like.upkeep import sync_notes
 from elroy_like.vault import header, notes
 from elroy_like.vault.git import Git
+from elroy_like.vault.history import is_note
 from elroy_like.vault.notes import Note
 from elroy_like.vault.vault import FORGOTTEN
 
 Tree = dict[str, tuple[str, str]]  # path: (mode, blob)
-_REGULAR = "100644"
+_REGULAR, _SUBMODULE = "100644", "160000"
 
 
 def read_tree(git: Git, commit: str, env: dict[str, str] | None = None) -> Tree:
     entries = [entry.partition("\t") for entry in git.run("ls-tree", "-r", "-z", commit, env=env).split("\0") if entry]
     return {path: (about.split()[0], about.split()[2]) for about, _, path in entries}
-
-
-def read_blobs(git: Git, blobs: Iterable[str]) -> dict[str, bytes]:
-    wanted = list(set(blobs))
-    stream = io.BytesIO(git.run_bytes("cat-file", "--batch", stdin="".join(f"{blob}\n" for blob in wanted).encode()))
-    found = {}
-    for blob in wanted:
-        size = stream.readline().split()[2:]  # none for a submodule
-        found[blob] = stream.read(int(size[0]) + 1)[:-1] if size else b""
-    return found
-
-
-def is_note(path: str) -> bool:
-    return path.partition("/")[0] in notes.KINDS and path.lower().endswith(".md")
 
 
 def is_listed(item_id: str, forgotten: bytes) -> bool:
@@ -52,8 +37,9 @@ class Side:
 
     def __init__(self, git: Git, tree: Tree, paths: set[str]) -> None:
         self.tree = tree
-        blobs = read_blobs(git, (tree[path][1] for path in paths & tree.keys()))
-        self.files = {path: blobs[tree[path][1]] for path in sorted(paths & tree.keys())}
+        keys = {path: tree[path][1] for path in sorted(paths & tree.keys())}
+        blobs = {key: data for key, _, data in git.objects(k for p, k in keys.items() if tree[p][0] != _SUBMODULE)}
+        self.files = {path: blobs.get(key, key.encode()) for path, key in keys.items()}
         self.notes = {path: notes.parse(path, data, date.min) for path, data in self.files.items() if is_note(path)}
 
     def moves(self, base: "Side") -> dict[str, str]:
@@ -103,7 +89,7 @@ class Merge:
         elif (joined := sync_notes.join_text(self._git, base or b"", ours, theirs)) is not None:
             self._result[path] = joined
         else:
-            self.conflicts.append(self._add_beside(path, theirs, "conflict-"))
+            self.conflicts.append(self._add_beside(path, theirs, f"conflict-{files.digest(theirs)[:4]}"))
 
     def _join_note(self, path: str, our_path: str, their_path: str) -> None:
         base, ours, theirs = (
@@ -121,7 +107,7 @@ class Merge:
             self._after_deletion(base, side.notes[kept], side.files[kept])
         elif not base and ours.get("id") and theirs.get("id") and ours.id != theirs.id:  # two notes, one file name
             self._result[path] = self._ours.files[path]
-            self._add_beside(path, self._theirs.files[path], "")
+            self._add_beside(path, self._theirs.files[path], files.digest(theirs.id)[:6])
         elif not base and _is_twin(ours, theirs):
             self._result[path] = self._theirs.files[path]
         else:
@@ -157,16 +143,20 @@ class Merge:
             self._result[theirs.path if base and ours.path == base.path else ours.path] = joined
 
     def _keep_for_review(self, note: Note, file: bytes, because: str, rival: Note | None = None) -> None:
-        fields: dict[str, object] = {"id": "c" + files.digest(file)[:7]}
+        new_id = "c" + files.digest(file)[:7]
+        is_named_by_file = note.name == PurePosixPath(note.path).stem
+        fields: dict[str, object] = {"id": new_id, **({"title": note.name} if is_named_by_file else {})}
         if note.kind == "memory":
             fields |= {"status": "pending", "review_because": because, "conflicts_with": rival and [rival.id]}
         # A header that we cannot change becomes part of the text, so that nothing of it is lost.
         marked = sync_notes.with_fields(file, fields) or header.compose(fields, notes.as_text(file)).encode()
-        self.conflicts.append(self._add_beside(note.path, marked, "conflict-"))
+        self.conflicts.append(self._add_beside(note.path, marked, f"conflict-{new_id[:4]}"))
 
     def _add_beside(self, path: str, content: bytes, label: str) -> str:
         name = PurePosixPath(path)
-        beside = str(name.with_name(f"{name.stem}.{label}{files.digest(content)[:6]}{name.suffix}"))
+        beside = str(name.with_name(f"{name.stem}.{label}{name.suffix}"))
+        if beside in self._ours.tree or beside in self._theirs.tree:
+            return self._add_beside(beside, content, label)
         self._result[beside] = content
         return beside
 
