@@ -67,7 +67,7 @@ class _Consolidation:
         # `Lives in Ghent` and `moved to Porto` are far apart as vectors.
         self._by_slot: dict[str, list[str]] = defaultdict(list)
         for note in sorted(live, key=lambda note: note.day, reverse=True):
-            for slot in rivalry._slots(note.body):
+            for slot in rivalry.slots(note.body):
                 self._by_slot[slot].append(note.id)
 
     def work_through(self, fresh: Sequence[Note]) -> None:
@@ -99,7 +99,7 @@ class _Consolidation:
         tidying = self._tidying
         if not tidying.is_free(note):
             return False
-        slotted = [key for slot in rivalry._slots(note.body) for key in self._by_slot[slot][: 10 * _RIVALS]]
+        slotted = [key for slot in rivalry.slots(note.body) for key in self._by_slot[slot][: 10 * _RIVALS]]
         around = [key for key in dict.fromkeys([*nearest, *slotted]) if key != note.id]
         others = self._free([key for key in around if frozenset((note.id, key)) not in self._compared])
         near = [other for other in others if nearest.get(other.id, 0) >= NEAR]

@@ -117,7 +117,9 @@ def _surviving(space: Workspace, digest: Digest) -> Iterator[None]:
 
 def _learn(tidying: Tidying, digest: Digest) -> None:
     """It gets half of the calls, so that a backlog of conversations does not starve the rest."""
-    learned = learning.learn(tidying.space, run=tidying.run, dry_run=tidying.dry_run, max_calls=MAX_CALLS // 2)
+    learned = learning.learn(
+        tidying.space, run=tidying.run, dry_run=tidying.dry_run, max_calls=MAX_CALLS // 2, deadline=tidying.deadline
+    )
     tidying.calls += learned.calls
     for change, note, receipt in zip_longest(learned.changes, learned.notes, learned.receipts):
         tidying.steps.append(Step("review" if note.status == "pending" else "learned", change, receipt))
