@@ -112,6 +112,7 @@ def test_a_true_conflict_keeps_both_versions_for_review(me, remote, head):
     assert kept["text"] == "The cat is Waffle."
     assert "Pretzel" in waiting and f"conflicts_with: [{kept['id']}]" in waiting
     [entry] = me.json("review")
+    me.write("memories/cat.md", me.read("memories/cat.md").replace("Cat: ours", "Cat"))
     me.run("review", "--accept", entry["id"])
     converge(me, other)
     assert ["Pretzel" in body for body in other.memories()] == [True]
