@@ -101,7 +101,7 @@ _FORMS: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     ("下个?月", "next month"),
     (r"\d{1,2}:\d\d", r"\g<0>"),
 ]
-_PHRASE = re.compile("(?:(?:" + "|".join(form for form, _ in _FORMS) + r")[的\s]?)+")
+_PHRASE = "(?:(?:" + "|".join(form for form, _ in _FORMS) + r")[的\s]?)+"  # slow to compile, so not at import
 # 买一点水果 and 3号线 hold no time.
 _BARE = re.compile(r"[一二两]点\s?|\S{1,3}[号时]\s?|每[月年]")
 
@@ -120,13 +120,13 @@ def translate(written: str) -> str:
             rest = rest[part.end() :]
         return f" {' '.join(words)} "
 
-    return " ".join(_PHRASE.sub(phrase, written.translate(_TRADITIONAL).removeprefix("在")).split())
+    return " ".join(re.sub(_PHRASE, phrase, written.translate(_TRADITIONAL).removeprefix("在")).split())
 
 
 def find_time(sentence: str) -> tuple[str, str]:
     """The words that open a sentence and name a time, and the rest."""
     start = sentence.lstrip("在于，, ")
-    match = _PHRASE.match(start.translate(_TRADITIONAL))
+    match = re.match(_PHRASE, start.translate(_TRADITIONAL))
     if not match or (_BARE.fullmatch(match[0]) and start[match.end() : match.end() + 1] in tuple("线楼门床点儿")):
         return "", sentence
     return start[: match.end()].rstrip("的 "), re.sub(r"^(?:的?时候)?[，,\s]*", "", start[match.end() :])

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
+from functools import cached_property, lru_cache
 from itertools import chain, takewhile
 
 from elroy_like import dates, text
@@ -34,11 +35,11 @@ class Item:
     def id(self) -> str:
         return self.note.id
 
-    @property
+    @cached_property
     def title(self) -> str:
         return self.note.title or "(untitled)"
 
-    @property
+    @cached_property
     def is_event(self) -> bool:
         return self.note.get("type").lower() == "event"
 
@@ -55,8 +56,9 @@ class Item:
 
     def unfinished(self, since: datetime | None = None) -> Iterator[Moment]:
         """The occurrences that are not done, at the times that the schedule gives them."""
-        limits = [limit for limit in (since, self.done_through and self.done_through + _SECOND) if limit]
-        return self.schedule.starts(max(limits, default=None)) if self.schedule else iter(())
+        if self.done_through and (not since or since <= self.done_through):
+            since = self.done_through + _SECOND
+        return self.schedule.starts(since) if self.schedule else iter(())
 
     def upcoming(self, since: datetime | None = None) -> Iterator[Moment]:
         """The same, but those that were snoozed come as one, when the snooze ends."""
@@ -135,6 +137,7 @@ def require_sound(item: Item) -> None:
         raise ElroyError(changes.describe_problem(item.note.path, item.problem))
 
 
+@lru_cache(maxsize=1024)
 def zone_named(name: str) -> tzinfo:
     """A name such as Europe/Berlin, or an offset such as UTC+2."""
     if offset := re.fullmatch(r"(?:UTC|GMT)? ?([+-])([01]?\d)(?::?([0-5]\d))?", name.upper()):
@@ -163,6 +166,8 @@ def _read(note: Note, home: tzinfo) -> Item:
 
 
 def _schedule(note: Note, first: Moment, written: list[str], zone: tzinfo, home: tzinfo) -> Schedule:
+    if not (written or note.fields.keys() & {"also", "except", "ends"}):  # most items
+        return Schedule(in_zone(first, zone), zone if isinstance(first, datetime) else home)
     read: list[Rule] = []
     for each in written:
         rule, first = _rule(each, first, zone, is_anchored=bool(note.get("due")))
@@ -203,7 +208,8 @@ def _rule(written: str, first: Moment, zone: tzinfo, is_anchored: bool) -> tuple
 
 
 def _rules(note: Note) -> list[str]:
-    value = note.fields.get("repeat")
+    if not (value := note.fields.get("repeat")):
+        return []
     if isinstance(value, dict):
         raise ValueError("repeat: write the rule on one line, such as FREQ=WEEKLY;BYDAY=MO")
     written = note.get_list("repeat") if isinstance(value, list) else [note.get("repeat")]
@@ -217,6 +223,8 @@ def _rules(note: Note) -> list[str]:
 def _moment(note: Note, key: str) -> date | datetime | None:
     if not note.fields.get(key):
         return None
+    if moment := "," not in note.fields[key] and note.get_date(key):
+        return moment
     found = _moments(note, key)
     if len(found) > 1:
         raise ValueError(f"{key}: give one date")
@@ -226,11 +234,11 @@ def _moment(note: Note, key: str) -> date | datetime | None:
 def _moments(note: Note, key: str) -> list[date | datetime]:
     if not note.fields.get(key):
         return []
-    if whole := note.get_date(key):  # "March 29, 2027" is not a list
-        return [whole]
     try:
         if isinstance(note.fields[key], dict):
             raise ValueError("write a date such as 2027-03-22 or 2027-03-22T08:00")
         return [dates.parse(value) for value in note.get_list(key)]
     except ValueError as error:
+        if whole := note.get_date(key):  # "March 29, 2027" is not a list
+            return [whole]
         raise ValueError(f"{key}: {error}") from None

@@ -37,22 +37,26 @@ class Row:
         return always | {key: value for key, value in extras.items() if value}
 
 
-def agenda(space: Workspace, first: date | None = None, last: date | None = None) -> list[Row]:
+def agenda(space: Workspace, first: date | None = None, last: date | None = None, ahead: timedelta = SOON) -> list[Row]:
     """Open occurrences on these days of the user's, and every damaged item.
 
-    Without `first`, all that an item has missed is one row. Without `last`, a repeating item is listed for two weeks,
+    Without `first`, all that an item has missed is one row. Without `last`, a repeating item is listed for `ahead`,
     or once if it comes later. With neither, items that have no date are listed too.
     """
     if first and last and first > last:
         raise ElroyError(f"The period ends ({last}) before it begins ({first}). Swap the dates.")
     now, zone = space.now(), space.settings.zone
     start = utc(first or now.date(), zone)
-    end = last_instant(last or max(first or now.date(), now.date()) + SOON, zone)
+    end = last_instant(last or max(first or now.date(), now.date()) + ahead, zone)
 
     def rows_of(item: Item) -> list[Row]:
         schedule = item.schedule
         if not schedule or item.problem:
             return [Row(item, item.current(now))] if item.problem or not (first or last) else []
+        if not (schedule.repeats or first or item.is_event):  # most items
+            moment = item.current(now)
+            is_listed = moment and (not last or schedule.instant(moment) <= end)
+            return [Row(item, moment, item.is_overdue(moment, now))] if moment and is_listed else []
         # An event that began earlier may still be going on.
         since, missed = start - schedule.length - timedelta(hours=3) if schedule.length else start, []
         if not (first or item.is_event) and (oldest := item.current(now)) and item.is_overdue(oldest, now):

@@ -11,6 +11,7 @@ from typing import Any
 from dateutil import rrule
 
 from elroy_like import dates
+from elroy_like.errors import ElroyError
 
 WEEKDAYS = ("MO", "TU", "WE", "TH", "FR", "SA", "SU")
 LAST_YEAR = 2398
@@ -30,6 +31,10 @@ _RANGES = {
 # dateutil looks for a next occurrence until the year 9999, which takes many seconds if there is none. The calendar
 # repeats every 400 years, so rules are expanded 19 such cycles ahead, where that end is near.
 _AHEAD = timedelta(days=19 * 146_097)
+
+
+class TooDenseError(ElroyError, ValueError):
+    """A rule has too many occurrences to pass over."""
 
 
 @dataclass(frozen=True)
@@ -62,14 +67,17 @@ class Rule:
         return dates.instant(self.until, zone).astimezone(zone).replace(tzinfo=None)
 
     def expand(self, anchor: datetime, zone: tzinfo, since: datetime | None = None) -> Iterator[datetime]:
-        """Wall-clock times in order, from `since` on. The ValueError says that there are too many to pass over."""
+        """Wall-clock times in order, from `since` on."""
         since, last = since or anchor, self.last_wall_time(zone)
         if max(anchor, since).year > LAST_YEAR or since > last:
             return
         if not self.count and self.frequency in _MINUTES:
             # Whole periods are skipped, so an old daily rule costs no more than a new one.
             period = timedelta(minutes=_MINUTES[self.frequency] * self.interval)
-            anchor += period * max(0, (since - anchor) // period - 1)
+            anchor += period * max(0, (since - anchor) // period - bool(self.get("BYSETPOS")))
+        elif not self.count and (anchor.month, anchor.day) != (2, 29):
+            years = max(0, (since - anchor).days // 366 // self.interval) * self.interval
+            anchor = anchor.replace(year=anchor.year + years)
         for steps, ahead in enumerate(self._library_rule(anchor + _AHEAD)):
             moment = ahead - _AHEAD
             if moment > last or moment.year > LAST_YEAR:
@@ -77,7 +85,7 @@ class Rule:
             if moment >= since:
                 yield moment
             elif steps > MAX_STEPS:
-                raise ValueError(f"it has repeated over {MAX_STEPS:,} times; move `due` nearer to today")
+                raise TooDenseError(f"{self.frequency} with so many times a day is too dense; use FREQ=DAILY")
 
     def _library_rule(self, anchor: datetime) -> rrule.rrule:
         options: dict[str, Any] = {"wkst": WEEKDAYS.index(self.get("WKST") or "MO")}

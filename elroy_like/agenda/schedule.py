@@ -59,6 +59,9 @@ class Schedule:
         return takewhile(lambda moment: self.instant(moment) <= through, self.starts(since))
 
     def latest(self, through: datetime) -> Moment | None:
+        if self.rules and all(rule.until for rule in self.rules):  # look back from its end, which may be long ago
+            ends = [self.first, *self.also, *(rule.last_wall_time(self.zone) for rule in self.rules)]
+            through = min(through, max(map(self.instant, ends)))
         for span in _LOOKS_BACK if self.repeats else (None,):
             if found := deque(self.between(through - span if span else None, through), maxlen=1):
                 return found[0]
@@ -111,7 +114,9 @@ def utc(moment: Moment, zone: tzinfo) -> datetime:
 
 
 def in_zone(moment: Moment, zone: tzinfo) -> Moment:
-    return dates.instant(moment, zone).astimezone(zone) if isinstance(moment, datetime) else moment
+    if not isinstance(moment, datetime):
+        return moment
+    return moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
 
 
 def last_instant(moment: Moment, zone: tzinfo) -> datetime:

@@ -1,5 +1,6 @@
 """Commands for goals and reminders."""
 
+from datetime import timedelta
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -51,11 +52,12 @@ def agenda(
 
     shell = shell_of(context)
     start, end = (dates.day_of(times.read(day, shell.space.now())) if day else None for day in (first, last))
-    rows = listing.agenda(shell.space, start, end)
+    brief = not (first or last or as_json)
+    rows = listing.agenda(shell.space, start, end, timedelta() if brief else listing.SOON)
     if as_json:
         shell.terminal.json([row.as_dict() for row in rows])
     elif rows:
-        agenda_table.show(shell.terminal, rows, shell.space.now(), start, brief=not (first or last))
+        agenda_table.show(shell.terminal, rows, shell.space.now(), start, brief)
     else:
         shell.terminal.aside("Nothing is on the agenda. Add something with: elroy-like remind TEXT --at WHEN")
 
