@@ -199,6 +199,13 @@ def test_half_a_line_in_a_conversation_loses_nothing_else(me):
     assert {"The boiler is in the attic.", "The fuse box is in the hall."} < set(me.recall("where is it"))
 
 
+def test_a_conversation_saved_as_utf_16_can_be_resumed(me):
+    path = me.conversation("talk", "2026-01-01T10:00:00Z", "The café is shut.")
+    path.write_text(path.read_text(), encoding="utf-16")
+    me.chat("/resume talk", "Thanks")
+    assert {"The café is shut.", "Thanks"} < {message["text"] for message in me.json("show", "talk")["messages"]}
+
+
 def test_a_rewrite_within_the_same_instant_is_seen(me, space):
     for number in range(30):
         me.write("memories/count.md", f"Count {number:02}")

@@ -1,6 +1,5 @@
 """Replacing the older part of a conversation's context with a summary. The transcript itself stays whole."""
 
-import json
 from collections.abc import Sequence
 from datetime import timedelta
 
@@ -9,7 +8,7 @@ from elroy_like.chat import setup
 from elroy_like.chat.conversation import Conversation
 from elroy_like.chat.window import Exchange, Window, size
 from elroy_like.errors import ModelError
-from elroy_like.models import chat
+from elroy_like.memory.summaries import summarise
 from elroy_like.vault.transcripts import Message
 
 _FULL = 0.8
@@ -42,7 +41,7 @@ def compact(conversation: Conversation, spare_last: bool = False, overflowed: bo
         return
     said = window.said(batch)
     try:
-        summary = _summarise(conversation, said, int(budget * _SUMMARY_SHARE)) if said else ""
+        summary = summarise(space, said, int(budget * _SUMMARY_SHARE)) if said else ""
     except ModelError as error:
         summary = ""
         space.reporter.notice(f"Older messages left the context without a summary; recall still finds them. {error}")
@@ -90,35 +89,3 @@ def _stale(conversation: Conversation, window: Window) -> list[Exchange]:
     }
     old = [exchange for exchange in window.exchanges if ages.get(exchange.message["id"], timedelta()) > _STALE / 2]
     return old if old and ages[old[0].message["id"]] > _STALE else []
-
-
-def _summarise(conversation: Conversation, said: Sequence[Message], limit: int) -> str:
-    space = conversation.space
-    if isinstance(model := space.models.fast, chat.Judge):
-        return _extract(said, limit)
-    # A resumed or imported conversation can be far longer than the window: its newest part is what matters.
-    room = int(min(space.models.context_tokens, model.window) * _FULL)
-    lines: list[str] = []
-    for message in reversed(said):
-        line = json.dumps(
-            {message.speaker or message.role: text.clip_tokens(message.text, room // 2)}, ensure_ascii=False
-        )
-        if (room := room - text.count_tokens(line)) < 0:
-            break
-        lines.insert(0, line)
-    content = "\n".join([*lines, f"Write the summary in at most {limit // 2} words."])
-    if summary := chat.without_thinking(model.complete(chat.request("summary", content, max_tokens=limit))):
-        return text.clip_tokens(summary, limit)
-    raise ModelError("The model's summary was empty.")
-
-
-def _extract(said: Sequence[Message], limit: int) -> str:
-    """A small model's summaries invent things, so it gets the user's own statements: the densest, in order."""
-    parts = [part for message in said if message.role == "user" for part in text.sentences(message.text)]
-    statements = [part for part in dict.fromkeys(parts) if not part.endswith(("?", "？"))]
-    chosen = set()
-    for part in sorted(statements, key=lambda part: -sum(c.isdigit() or c.isupper() for c in part) / (len(part) + 40)):
-        if (cost := text.count_tokens(part)) <= limit - 6:
-            chosen.add(part)
-            limit -= cost
-    return "The user said: " + " ".join(part for part in statements if part in chosen) if chosen else ""

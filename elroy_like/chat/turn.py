@@ -99,7 +99,7 @@ class _Turn:
         try:
             handled = not window.style.tools and not self._conversation.private and self._by_code(toolbox.SHORTCUTS)
             if not handled:
-                yield from self._recall(window)
+                yield from self._recall(setup.window(self._conversation))
                 if window.style.small and not self._recalled:
                     handled = self._by_code([recall_tool.admit_ignorance])
             if handled:

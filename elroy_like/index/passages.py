@@ -10,6 +10,7 @@ from elroy_like.vault.transcripts import Message
 
 PASSAGE_TOKENS = 200  # the default embedder reads 256
 CUES = -1  # the number of the passage that holds a note's cues
+_MAX_CUES = 12
 _HEADING = re.compile(r"#{1,6}[ \t]+(.*\S)")
 
 
@@ -31,9 +32,10 @@ def passages(item: Note | Message) -> list[Passage]:
         labels = [label for label in dict.fromkeys((item.name, section)) if label and label not in part]
         extra = [text.clip_tokens(details, PASSAGE_TOKENS)] if details and number == 0 else []
         result.append(Passage(number, section, part or details, "\n".join([*labels, part, *extra]).strip()))
-    # Cues get a vector of their own: mixed into the note's, they would blur both.
+    # Cues get vectors of their own, singly and together: mixed into the note's, they would blur both.
     if cues := item.get_list("cues"):
-        result.append(Passage(CUES, "", result[0].text, ", ".join(cues)))
+        searched = dict.fromkeys([", ".join(cues), *cues[:_MAX_CUES]])
+        result += [Passage(CUES, "", result[0].text, cue) for cue in searched]
     return result
 
 

@@ -11,6 +11,7 @@ from elroy_like.models.roster import Roster
 from elroy_like.report import Reporter
 from elroy_like.vault import writing
 from elroy_like.vault.changes import Change
+from elroy_like.vault.git import PURGE_CUT_OFF
 from elroy_like.vault.vault import Vault
 from elroy_like.vault.writing import Receipt
 
@@ -24,6 +25,8 @@ class Workspace:
         self.reporter = reporter or Reporter()
         self.vault = Vault(settings.vault)
         self.is_new = self.vault.open()
+        if self.vault.git.purge_was_cut_off():
+            self.reporter.notice(PURGE_CUT_OFF)
         self.catalogue = Catalogue(self.vault, self.reporter)
         self.models = Roster(settings, self.reporter, lambda: self.vault.state / "usage.jsonl")
         self._vectors: VectorIndex | None = None

@@ -83,7 +83,7 @@ class Background:
     def _work(self) -> None:
         chat.give_way.set(self._busy)
         # Each job runs once after each line, when the user has been quiet for so many seconds.
-        jobs = {self._compact: 0, self._warm: 0, self._learn: _IDLE_SECONDS}
+        jobs = {self._compact: 0, self._warm: 0, self._learn: _IDLE_SECONDS, self._catch_up: _IDLE_SECONDS}
         self._stopped.wait(_HEAD_START_SECONDS)
         while not self._stopped.wait(_TICK_SECONDS):
             for job, quiet in jobs.items():
@@ -114,3 +114,9 @@ class Background:
 
         for receipt in learning.learn(self._space).receipts:
             self._shell.terminal.receipt(receipt, aside=True)
+
+    def _catch_up(self) -> None:
+        from elroy_like.upkeep import nightly
+
+        if nightly.is_due(self._space) and (digest := nightly.run(self._space, catch_up=True)).steps:
+            self._shell.terminal.aside(digest.line)

@@ -85,7 +85,7 @@ class Eraser:
             return data
         parts = header.split(notes.as_text(data))
         fields = {key: self._value(value, None) if key in _LINKS else value for key, value in parts.fields.items()}
-        rebuilt = changes._encode_like(data, header.compose(fields, parts.body))
+        rebuilt = changes.encode_like(data, header.compose(fields, parts.body))
         return data if self._needles.stored_in(rebuilt) else rebuilt
 
     def _transcript(self, path: str, data: bytes) -> bytes | None:

@@ -52,13 +52,13 @@ class Trim:
         parts = header.split(content)
         body = parts.body if self.body == self.note.body else self.body + "\n"
         if parts.source is None:
-            return changes._encode_like(data, body)
+            return changes.encode_like(data, body)
         try:
             if parts.problem:
                 raise ValueError(parts.problem)
-            return changes._encode_like(data, header.rewrite(content, self.fields, body))
+            return changes.encode_like(data, header.rewrite(content, self.fields, body))
         except ValueError:  # what can be read of the header is all that can be checked
-            return changes._encode_like(data, header.compose(parts.fields | self.fields, body))
+            return changes.encode_like(data, header.compose(parts.fields | self.fields, body))
 
 
 def trim(note: Note, wording: Wording, merged: bool = False) -> Trim | None:

@@ -218,7 +218,7 @@ class _Draft:
             rewritten = header.rewrite(notes.as_text(now), fields, body.decode()) if fields or ours.fields else None
         except ValueError:
             return None
-        return changes._encode_like(now, rewritten or body.decode())
+        return changes.encode_like(now, rewritten or body.decode())
 
     def _merge_lines(self, *versions: bytes) -> bytes | None:
         with tempfile.TemporaryDirectory(dir=self._space.vault.state) as folder:

@@ -71,7 +71,7 @@ def revise(
     changes = {**({"id": note.id} if path != note.path and note.get("id") != note.id else {}), **fields}
     try:
         new_body = None if body is None else body.strip() + "\n"
-        content = _encode_like(data, header.rewrite(notes.as_text(data), {**changes, "updated_at": at}, new_body))
+        content = encode_like(data, header.rewrite(notes.as_text(data), {**changes, "updated_at": at}, new_body))
     except ValueError as error:
         raise ElroyError(describe_problem(note.path, str(error))) from None
     if path == note.path:
@@ -105,7 +105,7 @@ def _free_path(root: Path, note: Note, folder: str) -> str:
     return f"{folder}/{name.stem} {notes.new_id()[:4]}{name.suffix}" if taken else path
 
 
-def _encode_like(original: bytes, content: str) -> bytes:
+def encode_like(original: bytes, content: str) -> bytes:
     """With the original's encoding, byte-order mark and line ends."""
     old, encoding = webencodings.decode(original, "utf-8")
     mark = webencodings.encode("\ufeff", encoding)

@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
 
+import webencodings
 from filelock import FileLock, Timeout
 
 from elroy_like import dates, files
@@ -128,7 +129,9 @@ def append(vault: Vault, path: str, *records: Record) -> None:
         with place.open("a+b") as file:
             file.seek(max(0, file.tell() - 1))
             whole = file.read(1) in (b"", b"\n")  # a kill can leave half a line
-            file.write((b"" if whole else b"\n") + encode(records))
+            file.seek(0)
+            _, encoding = webencodings.decode(file.read(4), "utf-8")  # an editor may have saved it as UTF-16
+            file.write(webencodings.encode(("" if whole else "\n") + encode(records).decode(), encoding))
             file.flush()
             os.fsync(file.fileno())
 
