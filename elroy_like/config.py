@@ -2,13 +2,13 @@
 
 import os
 import tomllib
+from dataclasses import dataclass, fields
 from datetime import UTC, tzinfo
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import platformdirs
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from elroy_like import dates, files
 from elroy_like.errors import ElroyError
@@ -18,34 +18,18 @@ MULTILINGUAL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L1
 DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 
 
-class Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True, validate_default=True)
+@dataclass(frozen=True)
+class Settings:
+    """Checked by hand: importing pydantic would add a quarter to the start of every command."""
 
-    vault: Path = Path("~/elroy-like")
+    vault: Path
     timezone: str | None = None
     chat_model: str = EMBEDDED_MODEL
     fast_model: str | None = None
     api_base: str | None = None
-    context_tokens: int | None = Field(default=None, ge=1000)
+    context_tokens: int | None = None
     embedding_model: str = DEFAULT_EMBEDDER
     chroma_url: str | None = None
-
-    @field_validator("vault")
-    @classmethod
-    def _absolute(cls, path: Path) -> Path:
-        return path.expanduser().resolve()
-
-    @field_validator("timezone")
-    @classmethod
-    def _known_zone(cls, name: str | None) -> str | None:
-        return name and dates.zone_named(name).key
-
-    @field_validator("api_base", "chroma_url")
-    @classmethod
-    def _address(cls, url: str | None) -> str | None:
-        if url and not url.startswith(("http://", "https://")):
-            raise ValueError("it should start with http:// or https://")
-        return url
 
     @cached_property
     def zone(self) -> tzinfo:
@@ -61,6 +45,9 @@ class Settings(BaseModel):
     @property
     def embedder(self) -> str:
         return MULTILINGUAL_EMBEDDER if self.embedding_model.lower() == "multilingual" else self.embedding_model
+
+
+KEYS = tuple(field.name for field in fields(Settings))
 
 
 def settings_path() -> Path:
@@ -80,27 +67,29 @@ def given_values() -> dict[str, Any]:
         raise ElroyError(f"{path}: {error}. Correct the file, saved as UTF-8, or delete it.") from None
     values = {key.lower().replace("-", "_"): value for key, value in stored.items() if value != ""}
     if isinstance(values.get("vault"), str):  # never relative to the working directory
-        values["vault"] = Path.home() / Path(values["vault"]).expanduser()
-    return values | {key: value for key in Settings.model_fields if (value := os.getenv(f"ELROY_LIKE_{key.upper()}"))}
+        values["vault"] = Path.home() / os.path.expanduser(values["vault"])
+    return values | {key: value for key in KEYS if (value := os.getenv(f"ELROY_LIKE_{key.upper()}"))}
 
 
 def load(**flags: Any) -> Settings:
-    return _validate(given_values() | {key: value for key, value in flags.items() if value is not None})
+    given = {key: value for key, value in flags.items() if value is not None}
+    values = {"vault": "~/elroy-like"} | given_values() | given
+    return Settings(**{key: _checked(key, value) for key, value in values.items()})
 
 
 def save(key: str, value: str | None) -> None:
     """Set or remove one key in the file, keeping its comments."""
     import tomlkit
 
-    if key not in Settings.model_fields:
-        raise ElroyError(f"{key} is not a setting. The settings are: {', '.join(Settings.model_fields)}.")
+    if key not in KEYS:
+        raise ElroyError(f"{key} is not a setting. The settings are: {', '.join(KEYS)}.")
     given_values()  # a broken file is reported, not overwritten
     document = tomlkit.parse(_stored_text())
     for spelling in [name for name in document if name.lower().replace("-", "_") == key]:
         if not value or spelling != key:
             del document[spelling]
     if value:
-        checked = getattr(_validate({key: value}), key)
+        checked = _checked(key, value)
         document[key] = checked if isinstance(checked, int) else str(checked)
     files.write_atomically(settings_path().resolve(), document.as_string().encode())
 
@@ -110,13 +99,20 @@ def _stored_text() -> str:
     return files.decode(path.read_bytes(), "strict") if path.exists() else ""
 
 
-def _validate(values: dict[str, Any]) -> Settings:
-    try:
-        return Settings(**values)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        key = str(problem["loc"][0])
-        if problem["type"] == "extra_forbidden":
-            raise ElroyError(f"{settings_path()}: {key} is not a setting. Remove that line.") from None
-        cause = problem["msg"].removeprefix("Value error, ")
-        raise ElroyError(f"{key}: {cause}. Correct it in {settings_path()} or ELROY_LIKE_{key.upper()}.") from None
+def _checked(key: str, value: object) -> Any:
+    if key not in KEYS:
+        raise ElroyError(f"{settings_path()}: {key} is not a setting. Remove that line.")
+    written = str(value).strip()
+    if key == "context_tokens":
+        if written.isdecimal() and int(written) >= 1000:
+            return int(written)
+        wanted = "a whole number, 1000 or more"
+    elif not isinstance(value, str | os.PathLike) or not written:
+        wanted = "text, in quotation marks"
+    elif key == "vault":
+        return Path(os.path.expanduser(value)).resolve()
+    elif key in ("api_base", "chroma_url") and not written.startswith(("http://", "https://")):
+        wanted = "an address that starts with http:// or https://"
+    else:
+        return dates.zone_named(written).key if key == "timezone" else written
+    raise ElroyError(f"{key} should be {wanted}. Correct it in {settings_path()} or ELROY_LIKE_{key.upper()}.")

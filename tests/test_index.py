@@ -10,7 +10,7 @@ import pytest
 from person import COMMAND
 from watchdog.observers import Observer
 
-from elroy_like import config
+from elroy_like import Assistant, config
 from elroy_like.index.watcher import Watcher
 from elroy_like.models import converting
 
@@ -106,6 +106,14 @@ def test_processes_that_write_and_search_at_once_lose_nothing(me, space):
     space.vectors.refresh()
     with space.catalogue.database.open() as connection:
         assert len(space.vectors.nearest(connection, space.models.embedder.embed(["skis"]), 10)[0]) == 6
+
+
+def test_two_openings_of_one_vault_in_one_process_survive_each_other(me, space):
+    me.remember("Ana keeps bees.")
+    with Assistant(vault=me.vault) as other:
+        assert other.recall("bees") and space.vectors.refresh() == 0
+        space.vectors.erase()
+        assert space.vectors.refresh() == 1 and other.recall("bees")
 
 
 def test_the_multilingual_embedder_is_suggested_once(me):

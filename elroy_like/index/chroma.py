@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 from urllib.parse import urlsplit
+from weakref import WeakSet
 
 from pydantic_settings import DotEnvSettingsSource
 
@@ -28,6 +29,8 @@ _BATCH = 2000
 # A low threshold keeps short the log that each opening replays.
 _CONFIGURATION: Any = {"hnsw": {"space": "ip", "ef_construction": 64, "ef_search": 200, "sync_threshold": 100}}
 
+_stores: "WeakSet[Store]" = WeakSet()
+
 
 class ChromaError(ElroyError):
     """The store failed."""
@@ -42,6 +45,7 @@ class Store:
         self._client: Any = None
         self._collection: Any = None
         self._sealed = ""
+        _stores.add(self)
 
     def seal(self) -> str:
         """Changes whenever the store does."""
@@ -85,9 +89,11 @@ class Store:
         return [[int(n) for n in ids] for ids in found["ids"]]
 
     def close(self) -> None:
-        client, self._client, self._collection = self._client, None, None
-        if client:
-            client.close()
+        """Chroma shares one engine among a process's clients of a folder, and reloads it only once all have closed."""
+        for store in [store for store in _stores if store._folder == self._folder]:
+            client, store._client, store._collection = store._client, None, None
+            if client:
+                client.close()
 
     def _read_seal(self) -> str:
         if not self._url:

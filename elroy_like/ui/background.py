@@ -7,13 +7,11 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from elroy_like.agenda import ringing
-from elroy_like.chat import compaction, turn
 from elroy_like.errors import ElroyError, explain
 from elroy_like.models import chat
 from elroy_like.ui.shell import Shell
 
-_HEAD_START_SECONDS = 0.3  # for the prompt to be drawn before heavy imports compete with it
+_HEAD_START_SECONDS = 0.3  # for the prompt to be drawn before the heavy imports, made in the jobs, compete with it
 _TICK_SECONDS = 0.25
 _RING_SECONDS = 0.5
 _IDLE_SECONDS = 20
@@ -77,6 +75,8 @@ class Background:
             self._attempt(self._show_due)
 
     def _show_due(self) -> None:
+        from elroy_like.agenda import ringing
+
         for line in ringing.ring(self._space):
             self._shell.terminal.ring(line)
 
@@ -104,9 +104,13 @@ class Background:
                 self._space.reporter.notice(cause)
 
     def _warm(self) -> None:
+        from elroy_like.chat import turn
+
         turn.warm(self._shell.open_conversation)
 
     def _compact(self) -> None:
+        from elroy_like.chat import compaction
+
         compaction.tidy(self._shell.open_conversation)
 
     def _learn(self) -> None:

@@ -42,7 +42,8 @@ class Interactive:
         if (shell.space.vault.state / "learned").exists():  # most launches can skip the import
             from elroy_like.memory import learning
 
-            self._terminal.aside(learning.news(shell.space) or "")
+            if news := learning.news(shell.space):
+                self._terminal.aside(news)
         self._background.start()
         unsent = last = ""
         while True:
@@ -70,12 +71,12 @@ class Interactive:
 
     def _handle(self, line: str) -> str:
         """Returns what to put back at the prompt: a line that failed is not lost."""
-        from elroy_like.ui import replies
-
         try:
             if self._slash.is_command(line):
                 self._slash.run(line)
             elif line:
+                from elroy_like.ui import replies
+
                 current = self._shell.open_conversation
                 conversation.note_as_last(current)
                 self._slash.recalled = ()

@@ -7,7 +7,7 @@ from contextlib import closing
 import typer
 from typer.core import TyperGroup
 
-from elroy_like.chat import compaction, conversation
+from elroy_like.chat import conversation
 from elroy_like.errors import ElroyError, explain
 from elroy_like.ui.shell import Shell
 from elroy_like.ui.slash import Leave, Slash
@@ -28,6 +28,7 @@ def start(shell: Shell, commands: TyperGroup, run: Run) -> None:
 
 def _piped(shell: Shell, slash: Slash) -> bool:
     """Each line is one turn of one new conversation. Says whether all of them succeeded."""
+    from elroy_like.chat import compaction
     from elroy_like.ui import replies
 
     shell.conversation = conversation.Conversation(shell.space)

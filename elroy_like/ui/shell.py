@@ -43,8 +43,7 @@ class Shell:
     def reload_settings(self) -> None:
         """An open vault takes up other chat models and zones; the rest waits for the next start."""
         if self._space:
-            live = {"chat_model", "fast_model", "api_base", "context_tokens", "timezone"}
-            kept = self._space.settings.model_dump(exclude=live)
+            kept = {key: getattr(self._space.settings, key) for key in ("vault", "embedding_model", "chroma_url")}
             self._space.models.settings = config.load(**kept)
 
     def close(self) -> None:

@@ -9,7 +9,7 @@ from rich.text import Text
 from typer.core import TyperGroup
 
 from elroy_like import config, text
-from elroy_like.chat import conversation, setup
+from elroy_like.chat import conversation
 from elroy_like.chat.conversation import Conversation
 from elroy_like.errors import ElroyError
 from elroy_like.index.hits import Hit, hit_of
@@ -83,6 +83,8 @@ class Slash:
 
     def _resume(self, rest: str) -> None:
         """Go on with a past conversation: the one with this id, or the latest."""
+        from elroy_like.chat import setup
+
         space, current = self._shell.space, self._shell.open_conversation
         space.catalogue.refresh()
         wanted = rest or next((row.id for row in space.catalogue.conversations() if row.id != current.id), "")
@@ -109,6 +111,8 @@ class Slash:
 
     def _context(self, rest: str) -> None:
         """Show what fills the model's window."""
+        from elroy_like.chat import setup
+
         current = self._shell.open_conversation
         parts = setup.breakdown(current, setup.window(current))
         budget = self._shell.space.models.context_tokens

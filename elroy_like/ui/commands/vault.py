@@ -1,5 +1,6 @@
 """Commands that set up a vault, its settings and its index."""
 
+from dataclasses import asdict
 from typing import Annotated
 
 import typer
@@ -47,7 +48,8 @@ def config(
     if key and (unset or value is not None):
         settings.save(key, None if unset else value)
         shell.reload_settings()
-    values = settings.load(vault=shell.vault).model_dump(mode="json")
+    loaded = settings.load(vault=shell.vault)
+    values = asdict(loaded) | {"vault": str(loaded.vault)}
     if key and key not in values:
         raise ElroyError(f"{key} is not a setting. The settings are: {', '.join(values)}.")
     shown = {name: redact(it) if isinstance(it, str) else it for name, it in values.items() if key in (None, name)}
