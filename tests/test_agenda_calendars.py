@@ -285,6 +285,7 @@ SAVED_AS = {
     "folded within a letter": lambda data: data.replace("ö".encode(), b"\xc3\r\n \xb6"),
     "lower case": lambda data: data.replace(b"BEGIN:VEVENT", b"begin:vevent").replace(b"DTSTART", b"dtstart"),
     "blank lines": lambda data: b"\n" + data.replace(b"\r\n", b"\r\n\r\n"),
+    "trailing spaces": lambda data: data.replace(b"\r\n", b" \r\n"),
     "dashed dates": lambda data: data.replace(b"20270301T190000", b"2027-03-01T19:00:00"),
 }
 

@@ -17,7 +17,7 @@ from elroy_like.agenda import body, rules
 from elroy_like.agenda.rules import Rule
 from elroy_like.agenda.schedule import Moment, Schedule, in_zone
 
-_EDGE = re.compile(r"^(BEGIN|END):(VEVENT|VTODO|VTIMEZONE|VJOURNAL|VCALENDAR)[ \t]*$", re.MULTILINE | re.IGNORECASE)
+_EDGE = re.compile(r"^(BEGIN|END):(VEVENT|VTODO|VTIMEZONE|VJOURNAL|VCALENDAR)$", re.MULTILINE | re.IGNORECASE)
 # What icalendar raises on a value that it cannot read.
 _UNREADABLE = (ValueError, OverflowError, TypeError, KeyError, AttributeError, RecursionError)
 
@@ -47,6 +47,7 @@ def read(data: bytes, home: tzinfo, skip: Callable[[str, str], None]) -> Iterato
     except UnicodeDecodeError:
         raise ValueError("it is not saved as UTF-8") from None
     content = re.sub(r"\n[ \t]", "", re.sub(r"\r+\n?", "\n", content))
+    content = "\n".join(line.rstrip() for line in content.split("\n"))
     edges = [(match[1].upper(), match[2].upper(), match) for match in _EDGE.finditer(content)]
     if not edges:
         raise ValueError("it is not an iCalendar file")

@@ -2,7 +2,8 @@
 
 import re
 from dataclasses import replace
-from datetime import datetime, timedelta, timezone
+from datetime import datetime, timedelta, timezone, tzinfo
+from functools import lru_cache
 from itertools import islice
 from zoneinfo import ZoneInfo
 
@@ -14,7 +15,7 @@ from elroy_like.agenda.schedule import Moment, Schedule
 
 MAX_LISTED = 2000
 _COMPARED = 400
-_AHEAD = timedelta(days=3 * 366)
+_CHECKED = 24  # reading an offset from a file's own zone is slow
 
 
 def moved(schedule: Schedule, by: timedelta, timed: bool) -> Schedule:
@@ -45,25 +46,22 @@ def in_known_zone(schedule: Schedule, now: datetime) -> Schedule:
     if not isinstance(schedule.first, datetime) or isinstance(schedule.zone, ZoneInfo):
         return schedule
     if schedule.repeats:
-        through = max(now, schedule.first) + _AHEAD
-        recent = schedule.between(max(min(now, _last(schedule, through)) - _AHEAD, schedule.first), through)
-        moments = [*islice(schedule.starts(), _COMPARED), *islice(recent, 5 * MAX_LISTED)]
-        probes = [moment for moment in moments if isinstance(moment, datetime)]
-        for zone in _candidates(schedule, now):
-            if all(probe.astimezone(zone).utcoffset() == probe.utcoffset() for probe in probes):
+        starts = [moment for moment in islice(schedule.starts(), _CHECKED) if isinstance(moment, datetime)]
+        for zone in _twins(schedule.zone, max(now.year, schedule.first.year), now.tzinfo):
+            if all(start.astimezone(zone).utcoffset() == start.utcoffset() for start in starts):
                 return replace(schedule, zone=zone, first=schedule.first.astimezone(zone))
     return _listed(schedule, list(islice(schedule.starts(), MAX_LISTED)))
 
 
-def _last(schedule: Schedule, through: datetime) -> datetime:
-    return schedule.instant(schedule.latest(through) or schedule.first)
-
-
-def _candidates(schedule: Schedule, now: datetime) -> list[ZoneInfo]:
-    """The user's zone, then those whose city the zone's own name mentions, then one for each rule in use."""
+@lru_cache(maxsize=64)
+def _twins(zone: tzinfo, year: int, home: tzinfo | None) -> list[ZoneInfo]:
+    """The zones whose clocks agree with it all through a year: the user's first, then those of cities that it names."""
+    noons = [datetime(year, 1, 1, 12, tzinfo=zone) + timedelta(day) for day in range(366)]
+    probes = [(noon.replace(tzinfo=None), noon.utcoffset()) for noon in noons]
     names = sorted(set(WINDOWS_TO_OLSON.values()))
-    names.sort(key=lambda name: (name.rpartition("/")[2].replace("_", " ") not in repr(schedule.zone), "Etc/" in name))
-    return [*([now.tzinfo] if isinstance(now.tzinfo, ZoneInfo) else []), *map(ZoneInfo, names)]
+    names.sort(key=lambda name: (name.rpartition("/")[2].replace("_", " ") not in repr(zone), "Etc/" in name))
+    known = [*([home] if isinstance(home, ZoneInfo) else []), *map(ZoneInfo, names)]
+    return [each for each in known if all(each.utcoffset(wall) == offset for wall, offset in probes)]
 
 
 def _listed(schedule: Schedule, moments: list[Moment]) -> Schedule:
