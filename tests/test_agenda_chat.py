@@ -147,7 +147,7 @@ def test_progress_on_the_task_leaves_the_prefix_as_it_was(me, provider):
     requests = provider.requests["chat"]
     assert_each_begins_with_the_last(requests)
     assert [sent(request).count("Task in focus") for request in requests] == [1, 1, 1, 2, 2, 2, 2]
-    newest = next(m["content"] for m in requests[3]["messages"] if "What now?" in (m["content"] or ""))
+    newest = next(m["content"] for m in requests[3]["messages"] if "What now?" in m.get("content", ""))
     assert "Next steps:\n- 3. Oil the wood\n- 4. Hang it" in newest and "No varnish" in newest
     assert "No task is in focus" in sent(requests[-1])
 
