@@ -46,7 +46,7 @@ def judge(monkeypatch):
     """Stands in for the embedded model."""
 
     class Judge:
-        window, logit = 4096, 5.0
+        window, logit = 4096, 1.5
 
         def judge(self, prompt, question):
             return self.logit
@@ -71,6 +71,16 @@ def test_a_duplicate_is_archived_and_a_reverted_merge_stays_reverted(me, provide
     provider.defaults["tidy"] = merge_into("Ana keeps bees.")
     me.run("nightly")
     assert len(me.memories()) == 2 and (me.vault / first["path"]).exists()
+
+
+def test_undo_reverses_a_whole_run_for_good(me):
+    for name in ("n1", "n2"):
+        note(me, name, "Ana keeps bees.")
+    note(me, "e1", "The fair is on.", expires="2026-01-06")
+    before = on_disk(me)
+    assert len(me.json("nightly")["changes"]) == 2
+    me.run("undo", "--yes")
+    assert on_disk(me) == before and not me.json("nightly")["changes"]
 
 
 def test_each_commit_reverts_by_itself_after_later_runs(me, provider):
@@ -209,11 +219,14 @@ def test_the_embedded_model_merges_where_one_note_says_it_all(me, judge):
         note(me, f"n{n}", body)
     me.run("nightly")
     assert me.memories() == [HIVES[0], "Likes black coffee"]
-    judge.logit = -5
     note(me, "n8", "Hugo is a retired pilot.")
     note(me, "n9", "Hugo is a pilot.")
     me.run("nightly")
     assert len(me.memories()) == 4
+    judge.logit = -5
+    note(me, "n10", BOTH)
+    me.run("nightly")
+    assert len(me.memories()) == 5
 
 
 def test_the_same_words_about_other_things_are_no_duplicates(me):

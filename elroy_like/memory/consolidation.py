@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from itertools import combinations
 
 import numpy as np
@@ -22,7 +22,7 @@ CLUSTER = 6  # notes in one request
 MAX_CHARACTERS = 1200  # a longer note is one of the user's documents, and merges only with its exact copy
 _RIVALS = 8
 _RECALLED_AMONG = 3
-_YES = 1.0  # the embedded model leans to Yes
+_SURE = 2.0  # the embedded model leans to Yes, even on `a retired teacher` being `a teacher`
 _PATIENCE = 3  # unreadable answers in a row
 _BLOCK = 256
 
@@ -41,8 +41,9 @@ def consolidate(tidying: Tidying) -> None:
     """Raises ModelError if the model failed, after doing what needs no model."""
     today = tidying.space.today()
     live = [n for n in tidying.notes.values() if 0 < len(n.body) <= MAX_CHARACTERS and n.status_on(today) == "active"]
-    stamps = {_stamp(note): note for note in sorted(live, key=lambda note: (note.modified, note.day), reverse=True)}
-    fresh = [stamps[stamp] for stamp in tidying.unseen(stamps)]
+    stamps = {_stamp(note): note for note in live}
+    # The latest first, so that today's notes do not wait behind the backlog of a large import.
+    fresh = sorted((stamps[stamp] for stamp in tidying.unseen(stamps)), key=partial(_written, tidying), reverse=True)
     if len(live) < 2:
         tidying.settle(stamps)
     elif fresh:
@@ -52,6 +53,13 @@ def consolidate(tidying: Tidying) -> None:
 def _stamp(note: Note) -> str:
     """Too little of the hash to confirm a guess at the text, once that is purged."""
     return f"{note.id}@{note.body_hash[:4]}"
+
+
+def _written(tidying: Tidying, note: Note) -> float:
+    try:
+        return (tidying.space.vault.root / note.path).stat().st_mtime
+    except OSError:
+        return 0
 
 
 class _Consolidation:
@@ -64,6 +72,7 @@ class _Consolidation:
         self._compared: set[frozenset[str]] = set()
         self._failure: ModelError | None = None
         self._unreadable = 0
+        self._has_secret = cache(screening.has_secret)
         # `Lives in Ghent` and `moved to Porto` are far apart as vectors.
         self._by_slot: dict[str, list[str]] = defaultdict(list)
         for note in sorted(live, key=lambda note: note.day, reverse=True):
@@ -109,7 +118,7 @@ class _Consolidation:
             return True
         rivals = [other for other in others if contradictions.is_evident(tidying, note, other)]
         # Secrets, which only `remember` stores, are sent to no model unasked.
-        asked = [each for each in (note, *rivals, *near) if not screening.has_secret(each.body)]
+        asked = [each for each in (note, *rivals, *near) if not self._has_secret(each.body)]
         cluster = self._free(list(dict.fromkeys(each.id for each in asked)))[:CLUSTER]
         verdict = self._verdict(cluster) if len(cluster) > 1 and cluster[0].id == note.id else Verdict()
         for originals, words in verdict.merges if verdict else []:
@@ -152,7 +161,8 @@ class _Consolidation:
                 if likeness.says_all(whole.body, part.body) and merging.are_alike(whole, part):
                     self._require_call()
                     question = f"First: {whole.body}\nSecond: {part.body}\nMust the second be true?"
-                    if self._tidying.ask(partial(model.judge, "tidy_one", question)) > _YES:
+                    needed = 0 if likeness.leaves_unqualified(whole.body, part.body) else _SURE
+                    if self._tidying.ask(partial(model.judge, "tidy_one", question)) > needed:
                         verdict.merges.append(([whole, part], whole.body))
                         break
         return verdict

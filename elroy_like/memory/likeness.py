@@ -29,6 +29,7 @@ _TELLING = frozenset(
     )
 )
 _RELATING = frozenset(("than", "from", "to", "into", "for", "by", "before", "after", "over", "under", "then", "比"))
+_CONTINUING = frozenset(("in", "on", "at", "with", "near", "since", "because", "and"))
 # How a thing is taken. `Black coffee` is `coffee black`, but `milk chocolate` is not `chocolate milk`.
 _MANNER = frozenset(("black", "hot", "cold", "iced", "strong", "weak", "rare", "spicy", "sweet", "plain", "short"))
 
@@ -53,6 +54,13 @@ def says_all(rewritten: str, original: str) -> bool:
     if ("on" in old and "on" not in new and "off" in new) or _is_reordered(new, old):
         return False
     return claims.keeps(original, rewritten)
+
+
+def leaves_unqualified(whole: str, part: str) -> bool:
+    """Whether `whole` adds nothing, or only a phrase at the end. A word put elsewhere can undo it: `a toy car`."""
+    new, old = _tokens(whole), _tokens(part)
+    is_continued = new[: len(old)] == old and not _CONTINUING.isdisjoint(new[len(old) : len(old) + 1])
+    return is_continued or lexicon.terms(whole) == lexicon.terms(part)
 
 
 def is_faithful(merged: str, originals: Sequence[str]) -> bool:

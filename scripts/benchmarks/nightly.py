@@ -18,7 +18,7 @@ from unittest import mock
 import bench
 
 from elroy_like import config
-from elroy_like.memory import tidying
+from elroy_like.memory import consolidation
 from elroy_like.memory.workspace import Workspace
 from elroy_like.models.chat import Request
 from elroy_like.models.roster import Roster
@@ -59,8 +59,9 @@ def main(count: int = 10_000, new: int = 50) -> None:
     with bench.scratch_home() as home:
         vault = home / "vault"
         bench.write_notes(vault, texts[:count])
-        with mock.patch.multiple(tidying, MAX_CALLS=count, MAX_SECONDS=3600):
-            print(f"Setting up: {bench.timed(lambda: print(*run(vault))):.0f} s to index and look at {count:,} notes.")
+        # The old notes stand for a vault that has been tidied every night, so they need no model's verdict.
+        with mock.patch.multiple(consolidation, NEAR=2, _RIVALS=0):
+            print(f"Setting up: {bench.timed(lambda: print(*run(vault))):.0f} s to index {count:,} notes.")
         fifth = new // 5
         extended = [words + _DETAIL for words in texts[fifth : 2 * fifth]]
         bench.write_notes(vault, [*texts[:fifth], *extended, *texts[count + 2 * fifth :]], "new")
