@@ -1,9 +1,13 @@
 """The nightly run: what it merges, supersedes and archives, and what it refuses to."""
 
 import json
+import signal
+import subprocess
 import threading
+import time
 
 import pytest
+from person import COMMAND
 from provider import Status, sent
 from screen import Screen
 
@@ -358,8 +362,8 @@ def test_a_catch_up_run_is_daily_gives_way_and_leaves_hand_edits(me, space, cloc
     assert nightly.is_due(space)
     assert nightly.run(space, catch_up=True).line == "Nightly run: 1 merged."
     assert me.git("status", "--porcelain") == "?? memories/note-e1.md"
-    for time, is_due in (("03-02T02:59", False), ("03-02T03:00", True), ("01-01T03:00", True)):
-        clock(f"2026-{time}:00Z")
+    for moment, is_due in (("03-02T02:59", False), ("03-02T03:00", True), ("01-01T03:00", True)):
+        clock(f"2026-{moment}:00Z")
         assert nightly.is_due(space) == is_due
     with space.vault.lock("nightly"):
         assert "under way" in me.spawn("nightly", status=1).err
@@ -416,3 +420,20 @@ def test_stats_count_notes_recalls_and_tokens(me):
     ]
     assert found["usage"]["learn"]["input_tokens"] == 14 and found["usage"]["chat"]["unpriced_calls"] == 1
     assert "$0.5000" in me.run("stats").out
+
+
+def test_a_killed_run_loses_nothing_and_the_next_finishes_it(me):
+    facts = [f"Locker {n} is Ana's." for n in range(10, 22)]
+    for n, body in enumerate(facts * 2):
+        note(me, f"n{n}", body)
+    for number in (signal.SIGKILL, signal.SIGTERM):
+        archived = set(me.vault.glob("memories/archive/*.md"))
+        process = subprocess.Popen([*COMMAND, "nightly"], stdin=subprocess.DEVNULL)
+        while process.poll() is None and set(me.vault.glob("memories/archive/*.md")) == archived:
+            time.sleep(0.001)
+        process.send_signal(number)
+        process.wait()
+        assert sorted(set(me.memories())) == facts
+    me.run("nightly")
+    assert me.memories() == facts and not me.git("status", "--porcelain")
+    me.git("fsck", "--strict")

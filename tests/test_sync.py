@@ -6,11 +6,16 @@ import random
 import signal
 import subprocess
 import time
+from contextlib import closing
 
 import pytest
 from person import COMMAND, Person
 
-from elroy_like.vault import rewriting
+from elroy_like import config
+from elroy_like.memory import merging
+from elroy_like.memory.tidying import Tidying
+from elroy_like.memory.workspace import Workspace
+from elroy_like.vault import rewriting, writing
 
 
 @pytest.fixture
@@ -171,6 +176,16 @@ def test_opposite_merges_leave_one_note_and_an_edit_outranks_tidying(me, remote)
     assert me.memories() == ["Ana keeps bees.", "The fair is on."]
 
 
+def test_a_duplicate_that_was_deleted_here_and_kept_there_leaves_the_other(me, remote):
+    for name in "ab":
+        me.write(f"memories/{name}.md", f"---\nid: {name}\ncreated_at: 2026-01-01\n---\nAna keeps bees.\n")
+    other = clone(me, remote)
+    me.run("nightly")
+    (other.vault / me.json("list")[0]["path"]).unlink()
+    converge(me, other)
+    assert me.memories() == ["Ana keeps bees."]
+
+
 def test_two_vaults_created_apart_become_one(me, remote, monkeypatch):
     me.write("memories/todo.md", "---\nid: one\n---\nBuy glue.\n")
     me.run("sync", remote.vault)
@@ -277,3 +292,37 @@ def test_a_killed_sync_loses_nothing(me, remote):
         assert me.memories() == sorted(facts)
     me.git("fsck", "--strict")
     converge(me, other)
+
+
+@pytest.mark.parametrize("seed", [0, 14])
+def test_whatever_two_clones_did_apart_no_new_words_are_lost(me, remote, seed):
+    chance = random.Random(seed)
+    for n in range(6):
+        head = f"---\nid: n{n}\ncreated_at: 2026-01-0{n + 1}\n---\n" * (n % 3 > 0)
+        me.write(f"memories/{n}.md", f"{head}Fact {n // 2}.\n")
+    other = clone(me, remote)
+    for turn in range(2):
+        written = []
+        for person in (me, other):
+            paths = sorted(person.vault.glob("memories/*.md"))
+            for n, path in enumerate(chance.sample(paths, min(4, len(paths)))):
+                words = f"Words {turn}{n}{person.vault.name[0]}."
+                deed = chance.choice(["append", "append", "delete", "rename", "copy", "new"])
+                if deed == "delete":
+                    path.unlink()
+                elif deed in ("rename", "copy"):
+                    path.with_stem(f"{path.stem}-{chance.randrange(2)}{turn}").write_bytes(path.read_bytes())
+                    if deed == "rename":
+                        path.unlink()
+                else:
+                    with (path if deed == "append" else path.with_stem(f"new{turn}{n}")).open("a") as file:
+                        file.write(f"{words}\n")
+                    written.append(words)
+            with closing(Workspace(config.load(vault=person.vault))) as space:
+                writing.record_edits(space.vault)
+                round_ = Tidying(space, "run", dry_run=False)
+                round_.read_notes()
+                merging.merge_exact(round_)
+        converge(me, other)
+        held = " ".join([*me.memories(), *notes(me, "pending")])
+        assert [words for words in written if words not in held] == []

@@ -11,6 +11,7 @@ from datetime import date
 from pathlib import PurePosixPath
 
 from elroy_like import files
+from elroy_like.memory.memories import ARCHIVE
 from elroy_like.upkeep import sync_notes
 from elroy_like.vault import header, notes
 from elroy_like.vault.git import Git
@@ -75,6 +76,7 @@ class Merge:
                 self._join_file(path)
         self._drop_twin_merges()
         self._undo_mutual_merges()
+        self._undo_stranded_merges()
         parents = [part for commit in self._commits for part in ("-p", commit)]
         return self._git.run("commit-tree", self._write_tree(), *parents, stdin=message.encode()).strip()
 
@@ -140,7 +142,8 @@ class Merge:
             self._result[ours.path] = versions[0][1]
             self._keep_for_review(*versions[1], "it was edited differently on two machines", ours)
         else:
-            self._result[theirs.path if base and ours.path == base.path else ours.path] = joined
+            follows = (base and ours.path == base.path) or theirs.path.startswith(f"{ARCHIVE}/")
+            self._result[theirs.path if follows else ours.path] = joined
 
     def _keep_for_review(self, note: Note, file: bytes, because: str, rival: Note | None = None) -> None:
         new_id = "c" + files.digest(file)[:7]
@@ -182,6 +185,17 @@ class Merge:
             if target == start and not into[1].get(start):
                 self._result |= {path: None, old_path: self._theirs.files.get(old_path) or self._base.files[old_path]}
                 del links[start]
+
+    def _undo_stranded_merges(self) -> None:
+        """One clone merged a note into another, which the second clone deleted or rewrote. The first note comes back."""
+        for side, other in ((self._ours, self._theirs), (self._theirs, self._ours)):
+            held = {note.body_hash for note in other.notes.values()}
+            touched = [note for path, note in self._base.notes.items() if other.tree.get(path) != self._base.tree[path]]
+            fallen = {note.ref for note in touched if note.body_hash not in held}
+            for old_path, path in side.moves(self._base).items():
+                is_untouched = other.tree.get(old_path) == self._base.tree[old_path]
+                if is_untouched and side.notes[path].get("merged_into") in fallen:
+                    self._result |= {path: None, old_path: self._base.files[old_path]}
 
     def _is_forgotten(self, item_id: str) -> bool:
         listed = self._result.get(FORGOTTEN) or self._ours.files.get(FORGOTTEN) or b""
