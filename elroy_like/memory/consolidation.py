@@ -69,7 +69,7 @@ class _Consolidation:
         self._space.vectors.refresh()
         self._ids, self._vectors = self._space.vectors.of_items([note.id for note in live])
         self._rows = {key: row for row, key in enumerate(self._ids)}
-        self._compared: set[frozenset[str]] = set()
+        self._compared: set[frozenset[str]] = set()  # pairs that the model has seen
         self._failure: ModelError | None = None
         self._unreadable = 0
         self._has_secret = cache(screening.has_secret)
@@ -109,16 +109,16 @@ class _Consolidation:
         if not tidying.is_free(note):
             return False
         slotted = [key for slot in rivalry.slots(note.body) for key in self._by_slot[slot][: 10 * _RIVALS]]
-        around = [key for key in dict.fromkeys([*nearest, *slotted]) if key != note.id]
-        others = self._free([key for key in around if frozenset((note.id, key)) not in self._compared])
+        others = self._free([key for key in dict.fromkeys([*nearest, *slotted]) if key != note.id])
         near = [other for other in others if nearest.get(other.id, 0) >= NEAR]
         for other in near:
             self._keep_one([note.id, other.id], by_model=False)
         if note.id not in tidying.notes:
             return True
         rivals = [other for other in others if contradictions.is_evident(tidying, note, other)]
+        unasked = [other for other in (*rivals, *near) if frozenset((note.id, other.id)) not in self._compared]
         # Secrets, which only `remember` stores, are sent to no model unasked.
-        asked = [each for each in (note, *rivals, *near) if not self._has_secret(each.body)]
+        asked = [each for each in (note, *unasked) if not self._has_secret(each.body)]
         cluster = self._free(list(dict.fromkeys(each.id for each in asked)))[:CLUSTER]
         verdict = self._verdict(cluster) if len(cluster) > 1 and cluster[0].id == note.id else Verdict()
         for originals, words in verdict.merges if verdict else []:
@@ -131,7 +131,7 @@ class _Consolidation:
                 self._require_room(1)
                 contradictions.settle(tidying, both[0], both[1], by_model)
         if verdict:
-            self._compared.update(frozenset((note.id, other.id)) for other in others)
+            self._compared.update(frozenset((note.id, other.id)) for other in cluster)
         elif self._unreadable:
             tidying.put_off[_stamp(note)] = self._space.today()
         return verdict is not None

@@ -20,6 +20,7 @@ from elroy_like.vault import transcripts, writing
 from elroy_like.vault.writing import Receipt
 
 _INTERVAL = timedelta(days=1)
+_LOCK_WAIT_SECONDS = 2  # a killed run's lock lasts until the git that it was starting has started
 _KINDS = {
     "learned": "learned",
     "merged": "merged",
@@ -64,7 +65,7 @@ def run(space: Workspace, dry_run: bool = False, catch_up: bool = False) -> Dige
     """A catch-up run leaves the user's uncommitted edits alone, and does nothing if another run is under way."""
     with ExitStack() as stack:
         try:
-            stack.enter_context(space.vault.lock("nightly").acquire(blocking=False))
+            stack.enter_context(space.vault.lock("nightly").acquire(0 if catch_up else _LOCK_WAIT_SECONDS))
         except Timeout:
             if catch_up:
                 return Digest()

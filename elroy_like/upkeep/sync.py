@@ -22,6 +22,7 @@ from elroy_like.vault.writing import Receipt
 
 AfterPurge = Literal["overwrite", "adopt"]
 _ATTEMPTS = 3
+_LOCK_WAIT_SECONDS = 2  # a killed run's lock lasts until the git that it was starting has started
 _FROM_A_HOST = re.compile(r"readme.*|licen[cs]e.*|\.git\w+", re.IGNORECASE)  # what a new repository may come with
 
 
@@ -38,7 +39,7 @@ class Synced:
 def sync(space: Workspace, named: str | None = None, after_purge: AfterPurge | None = None) -> Synced:
     vault = space.vault
     try:
-        with vault.lock("sync").acquire(blocking=False):
+        with vault.lock("sync").acquire(_LOCK_WAIT_SECONDS):
             _require_idle(vault)
             if vault.git.purge_was_cut_off() and after_purge != "adopt":
                 raise ElroyError(f"{PURGE_CUT_OFF} If it was sync --adopt-remote, run that again.")

@@ -187,7 +187,7 @@ class Merge:
                 del links[start]
 
     def _undo_stranded_merges(self) -> None:
-        """One clone merged a note into another, which the second clone deleted or rewrote. The first note comes back."""
+        """One clone merged a note into another, which the second clone deleted or rewrote. It comes back."""
         for side, other in ((self._ours, self._theirs), (self._theirs, self._ours)):
             held = {note.body_hash for note in other.notes.values()}
             touched = [note for path, note in self._base.notes.items() if other.tree.get(path) != self._base.tree[path]]
