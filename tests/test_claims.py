@@ -35,6 +35,10 @@ def stored(said, text, before=None, **fields):
         ("We moved from Ghent to Porto", "The user lives in Porto."),
         ("My sister Ana visited. She is vegan.", "The user's sister Ana is vegan."),
         ("My cat is called Miso", "The user has a cat named Miso."),
+        ("No I live in Porto", "The user lives in Porto."),
+        ("I earn 50k", "The user earns 50,000."),
+        ("I have a sister who is a vet", "The user's sister is a vet."),
+        ('My favourite song is "The Man Who Left Today".', 'The user\'s favorite song is "The Man Who Left Today".'),
         ("I have two kids", "The user has 2 children."),
         ("I don't eat meat, fish or eggs", "The user does not eat fish."),
         ("My doctor says I have asthma", "The user has asthma."),
@@ -54,6 +58,11 @@ def test_a_supported_memory_keeps_its_wording(said, text):
         ("My sister is vegetarian and I love steak", "The user is vegetarian."),
         ("I'm vegetarian and my sister loves steak", "The user's sister is vegetarian."),
         ("My sister's husband is vegan", "The user's sister is vegan."),
+        ("I have a sister who is vegetarian", "The user is vegetarian."),
+        ("I know Ana is vegetarian", "The user is vegetarian."),
+        ("I told Ana that she is a genius", "The user is a genius."),
+        ("Ana, my sister, is a vet", "The user is a vet."),
+        ("I think I am lactose intolerant", "The user is lactose intolerant."),
         ("She is vegan", "The user is vegan."),
         ("Ana owes Tomas 50 euros", "Tomas owes Ana 50 euros."),
         ("I owe Ana 50 euros", "Ana owes the user 50 euros."),
@@ -103,6 +112,21 @@ def test_an_unsupported_memory_never_becomes_active(said, text):
 )
 def test_a_decision_takes_only_the_chosen_option(said, text, is_stored):
     assert (stored(said, text, "You could go:\n1. by train\n2. by ferry\nWhich?") == text) is is_stored
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "Forget that I live in Ghent",
+        "I live in Ghent. Don't remember this.",
+        "Delete the note that I live in Ghent",
+        "Translate this: I live in Ghent",
+        "```\nI live in Ghent\n```",
+        pytest.param("I " + "today " * 150_000, id="one endless sentence"),
+    ],
+)
+def test_what_is_not_meant_as_a_statement_gives_none(said):
+    assert statements.of(Exchange(Message("c#m1", "", "user", said, NOW)).own_words) == []
 
 
 def test_sameness_and_keeping():

@@ -23,22 +23,29 @@ _VERB = (
 )
 _ADVERB = r"(?:also|still|now|never|always|usually|often|just|only|really|currently|recently|no longer|finally)"
 _OPENER = r"(?:i|we|my|our|he|she|they|his|her|it|the user|user|please|what|which|how|where|any)"
+REPORTING = (
+    r"(?:remember|note|forget|know|knew|says?|said|told\ \w+|heard|thinks?|guess|suspects?|hopes?|bet|glad|sure)"
+)
+_FRESH_SUBJECT = rf"(?:(?:i|we|he|she|they)\b|(?:(?:my|our)(?:\ [\w']+){{1,3}}|(?-i:\p{{Lu}}\w+))\ {_VERB}\b)"
 _BREAK = regex.compile(
     rf"""(?ix) \s*[;；]\s* | ，| (?<=\p{{Han}}), | \s+[-—]+\s+ | — | (?<=\p{{Han}})(?=但是|因为|所以|而且)
     | ,?\s+(?=(?:but|because|although|though|whereas|while|unless|if)\b)
     | ,?\s+(?=(?:so|since|as|when|now\ that|given\ that)\ (?:{_OPENER}|{_AUXILIARY})\b)
     | (?:,?\s+and|[,:])\s+(?=(?:{_ADVERB}\ )?(?:(?:{_OPENER}|{_VERB}|not)\b|(?-i:\p{{Lu}}\p{{Ll}}+)\ {_VERB}\b))
       (?!(?:i|my\ \w+)\ (?:are|were|both)\b)(?<!^(?:my\ \w+|\w+)\ and\ )
-    | (?<=\b(?:remember|note|forget|know|says?|said|told\ me))\s+(?:that\s+)?(?=(?:i|we|my|our)\b)"""
+    | (?<=\b{REPORTING})\s+(?:that\s+)?(?={_FRESH_SUBJECT}) | \s+that\s+(?={_FRESH_SUBJECT})
+    | (?<=\b(?:{lexicon.PEOPLE})s?|(?-i:\b\p{{Lu}}\p{{Ll}}+)),?\s+(?=(?-i:who|that\ (?:is|has))\b)"""
 )
 _LEAD = regex.compile(
-    r"""(?ix)^(?:\W+|(?:and|but|so|because|since|as|when|while|although|though|now\ that|given\ that|if|also|oh|well|ok
-    |okay|yes|yeah|actually|anyway|btw|fyi|by\ the\ way|hi|hey|hello|please|remember|note|that|now|then|maybe|perhaps
+    r"""(?ix)^(?:\W+|(?:and|but|so|because|since|as|when|while|although|though|now\ that|given\ that|if
+    |no(?=,|\ i\b)|just(?=\ fyi)|also|oh|well|ok
+    |okay|yes|yeah|actually|anyway|btw|fyi|by\ the\ way|hi|hey|hello|please|remember|note
+    |that(?!\ is|\ has)|now|then|maybe|perhaps
     |today|yesterday|tomorrow|these\ days|(?:last|next|this|every)\ \w+|(?:on|in)\ [\d-]+|(?:on|in)\ \w+(?:\ \d+)?,)\b
     |但是|因为|所以|而且|其实|对了|另外|顺便说一下|现在|目前|最近|[今昨明前后去][天年]|[上下这]个?[周月]|请?记住|如果)+"""
 )
 _USER = regex.compile(r"(?i)(?:i|im|ive|we|let's|(?:the )?user(?!'s)|(?:my \w+|\w+) and (?:i|the user))\b")
-_PRONOUN = regex.compile(r"(?i)(?:he|she|they|his|her|their|it|its)\b|[他她它]")
+_PRONOUN = regex.compile(r"(?i)(?:he|she|they|his|her|their|it|its|who|that(?= is| has))\b|[他她它]")
 _PHRASE = regex.compile(
     rf"(?i)((?:(?:the )?user's |my |our |the |an? )?+(?:[\w'.,-]+ ){{0,5}}?[\w.,-]+?)(?:'s(?= (?:an?|not|\w+ing)\b)"
     rf"| (?:{_ADVERB} )?{_VERB}\b)"
@@ -51,6 +58,7 @@ _CHINESE_SUBJECT = regex.compile(
     rf"|(?:我们?|用户)的(\w{{1,8}}?)(?:{_CHINESE_VERB})|(?:我|用户)|((?:(?!{_CHINESE_VERB}|我)\w){{2,5}})(?:{_CHINESE_VERB})"
 )
 _PERSON = regex.compile(rf"(?i)\b(?:{lexicon.PEOPLE})s?\b|{lexicon.CHINESE_PEOPLE}")
+_SOMEBODY = regex.compile(rf"(?i:(?:my|our|(?:the )?user's) (?:\w+ )?(?:{lexicon.PEOPLE}))(?:,? \p{{Lu}}\w+)?,?")
 _ASKS = regex.compile(
     rf"""(?ix)^(?:(?:what|which|who|whom|whose|where|why|how)\b(?!\ an?\b)|when\ {_AUXILIARY}\b|any\ \w+.*\?
     |(?:{_AUXILIARY}|shall|may)\ (?:i|we|you|he|she|they|there)\b|(?:is|are|was|does|did|should|can)\ (?:my|it|our)\b
@@ -118,6 +126,8 @@ def read(words: str) -> tuple[Clause, ...]:
             # What follows a leading `if` depends on it.
             supposing = supposing or ("supposed" in moods and position == 0)
             moods |= {name for name, holds in (("supposed", supposing), ("question", asking[position])) if holds}
+            if position and regex.search(rf"(?i)\b{REPORTING}$", parts[position - 1]):
+                moods |= found[-1].moods - {"past", "question"}  # `I think` makes a guess of what follows
             subject, is_person = _subject(_LEAD.sub("", part), found[-1] if found else None, position > 0)
             found.append(Clause(part, sentence, subject, is_person, frozenset(moods)))
     return tuple(found)
@@ -134,7 +144,9 @@ def is_known_language(words: str) -> bool:
 def _questions(parts: list[str]) -> list[bool]:
     """`I'm vegan, what can I cook?` asserts its first half, and `What can I cook, since I'm vegan?` its second."""
     opens = [bool(_ASKS.search(part) or _ASKS.search(_LEAD.sub("", part))) for part in parts]
-    if parts and not any(opens) and regex.search(r"[?؟]\W*$", parts[-1]):
+    is_asked = bool(parts and regex.search(r"[?؟]\W*$", parts[-1]))
+    opens = [does and (is_asked or not (n and parts[n].startswith(("who ", "which ")))) for n, does in enumerate(opens)]
+    if is_asked and not any(opens):
         return [position == len(parts) - 1 or not text.is_unspaced(part) for position, part in enumerate(parts)]
     asking, result = False, []
     for position, part in enumerate(parts):
@@ -156,6 +168,8 @@ def _subject(part: str, before: Clause | None, continues: bool) -> tuple[frozens
         match = _CHINESE_SUBJECT.match(part)
         phrase = next((group for group in match.groups() if group), "") if match else ""
         return (lexicon.terms(phrase), not (match and match[2]) and bool(phrase)) if match else inherited
+    if _SOMEBODY.fullmatch(part) and (named := lexicon.terms(part)):  # `Ana, my sister, is a vet`
+        return named | (inherited[0] if before and not before.signs else frozenset()), True
     match = None if _STARTS_WITH_VERB.match(part) else _NOUN_AND_VERB.match(part) or _PHRASE.match(part)
     if match and (longer := _PHRASE.match(part)) and regex.search(rf"(?i)(?:{_AUXILIARY})$", longer[0]):
         match = longer if not regex.search(r"(?i)\b(?:i|we|that|who|which|she|he)\b", longer[1]) else match

@@ -139,8 +139,11 @@ def _salvaged(fact: Fact, found: Sequence[Gap], exchange: Exchange, quoted: str)
     """A memory that is only worded too freely is stored in the user's own words, so that nothing is lost to it."""
     dated = relative.absolute(quoted, fact.at.date())
     is_misdated = dated != quoted and regex.search(r"\d{4}", fact.text)  # the model did its own date arithmetic
+    # `Ghent, Belgium` adds to what was said. `Bruges` would replace it.
+    marked = lexicon.names(quoted) | set(filter(lexicon.is_number, lexicon.terms(quoted)))
+    is_embellished = is_misdated or (marked and marked <= lexicon.terms(fact.text))
     if false := next(
-        (gap for gap in found if gap.is_false and not (is_misdated and gap.kind in ("number", "name"))), None
+        (gap for gap in found if gap.is_false and not (is_embellished and gap.kind in ("number", "name"))), None
     ):
         raise UnsupportedError(f"The user did not say that: {false.reason}.")
     claimed = lexicon.terms(fact.text)

@@ -32,7 +32,8 @@ class Exchange:
 
     @cached_property
     def own_words(self) -> str:
-        return screening.own_words(self.message.text)
+        own = screening.own_words(self.message.text)
+        return "" if screening.is_off_the_record(own) else own
 
 
 @dataclass(frozen=True)

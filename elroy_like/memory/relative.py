@@ -72,7 +72,8 @@ def absolute(words: str, today: date) -> str:
         dated = sentence
         for pattern, read in _RULES:
             for match in reversed(list(pattern.finditer(dated))):
-                if span := _within_the_calendar(read, match, today):
+                is_quoted = sum(map(dated[: match.start()].count, '"“”《》')) % 2
+                if not is_quoted and (span := _within_the_calendar(read, match, today)):
                     dated = dated[: match.start()] + _write(span, match) + dated[match.end() :]
         words = words.replace(sentence, dated, 1)
     return words

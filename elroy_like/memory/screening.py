@@ -59,9 +59,15 @@ _NOT_PROSE = regex.compile(
     r"""(?msx)```.*?(?:```|\Z)|\"\"\".*?(?:\"\"\"|\Z)|^[ \t]*(?:>|\$\ |\#!|Traceback|File\ ")[^\n]*
     |^[ \t]*(?:sudo|tar|git|ls|cd|rm|cp|mv|curl|wget|pip|npm|docker|ssh|grep|chmod|apt|brew|kubectl|python3?|SELECT)
       \ (?!(?:is|was|has|and)\b)[^\n]*
-    |^[^\n]*(?:\ --?[a-z]+\ \S*[/.]\w|[{}]\s*$|\);\s*$|\ &&\ |\ \|\ )[^\n]*
-    |["“「](?:[^"“”「」\s]+\ ){5,}[^"“”「」]*["”」]|[“「]\p{Han}[^“”「」]{9,}[”」]"""
+    |^[^\n]*(?:\ --?[a-z]+\ \S*[/.]\w|[{}]\s*$|\);\s*$|\ &&\ |\ \|\ )[^\n]*"""
 )
+_QUOTATION = regex.compile(r"[^.!?。！？\n\"“「]{0,200}[\"“「]([^\"“”「」]+)[\"”」]")
+_OFF_THE_RECORD = regex.compile(
+    r"(?i)(?<!(?:n't|not|never|i|always|often|to) )\bforget (?:that|this|what|about|my|it|i)\b|\boff the record\b"
+    r"|(?<!\bi )\b(?:don't|do not) (?:remember|save|store|keep|note|record) (?:this|that|it)\b"
+    r"|[别不]要?(?:记|保存)[住下这]|忘掉"
+)
+_READ = 20_000  # characters of one message
 _LONG = 1500  # characters; past this, a paragraph in which the user does not appear is taken for pasted
 FIRST_PERSON = regex.compile(
     r"(?i)\b(?:i|im|my|me|we|our|us|mine|ich|mein\w*|je|mon|yo|mi|я|мо[йяи]|меня)\b|[我私僕]|나는|저는"
@@ -93,10 +99,25 @@ def is_instruction(words: str) -> bool:
 
 def own_words(message: str) -> str:
     """A message without code, commands, quotations and pasted material."""
-    message = _NOT_PROSE.sub("\n", message[:100_000].replace("’", "'"))
+    message = _NOT_PROSE.sub("\n", message[:_READ].replace("’", "'"))
+    message = _QUOTATION.sub(lambda match: "\n" if _is_speech(match[1]) else match[0], message)
     if handover := _HANDOVER.search(message):
         message = message[: handover.start()]
     paragraphs = message.splitlines()
     if len(message) > _LONG:
         paragraphs = [part for part in paragraphs if FIRST_PERSON.search(part)]
-    return "\n".join(part for line in paragraphs for part in text.sentences(line) if not _PLANTED.search(part))
+    sentences = [part for line in paragraphs for part in text.sentences(line) if len(part) <= _LONG]
+    return "\n".join(part for part in sentences if not _PLANTED.search(part))
+
+
+def is_off_the_record(own: str) -> bool:
+    """`Don't remember this`, `forget that I said so`."""
+    return bool(_OFF_THE_RECORD.search(own))
+
+
+def _is_speech(quoted: str) -> bool:
+    """As opposed to a title or a name."""
+    size = len(quoted) / 2 if text.is_unspaced(quoted) else len(quoted.split())
+    return size > 8 or (
+        size > 2 and not quoted.istitle() and bool(FIRST_PERSON.search(quoted) or is_instruction(quoted))
+    )

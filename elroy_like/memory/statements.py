@@ -8,7 +8,8 @@ from elroy_like.memory.clauses import Clause
 
 _PREAMBLE = regex.compile(
     r"""(?ix)^(?:[\s,:!.，：]+|(?:and|but|so|oh|well|ok|okay|actually|anyway|also|btw|fyi|by\ the\ way|hi|hey|hello
-    |thanks|just\ so\ you\ know|for\ the\ record|(?:good|big|great)\ news|since|because|as(?=\ i)|given\ that|now\ that
+    |thanks|just(?=\ fyi)|no(?=,|\ i\b)
+    |just\ so\ you\ know|for\ the\ record|(?:good|big|great)\ news|since|because|as(?=\ i)|given\ that|now\ that
     |(?:(?:can|could|would|will)\ you\ )?(?:please\ )?(?:remember|note|don't\ forget|keep\ in\ mind)(?:\ that)?)\b
     |对了|另外|顺便说一下|其实|但是|因为|而且|请?(?:帮我)?记住)+"""
 )
@@ -17,9 +18,11 @@ _REQUEST = regex.compile(
     |explain|plan|pick|draft|translate|summari[sz]e|convert|calculate|remind|add|create|set|fix|check|describe|compare
     |forget|delete|remove|archive|update|change|search|look|book|schedule|mark|snooze|cancel|save|remember|note
     |try|let\ me
-    |i(?:\ need|\ want|'d\ like|\ would\ like)\ (?:you|help|ideas|some|an?|to\ know))\b(?!\ (?:is|was|has|and|\w+s)\b\ )
+    |i(?:\ need|\ want|'d\ like|\ would\ like)\ (?:you|help|ideas|some|an?|to\ know))\b
+      (?!-|\ (?:\w\ )?(?:is|was|has|and)\b)
     |^(?:请|帮我|麻烦|给我|推荐|告诉我|提醒我|忘[记掉]|删)"""
 )
+_DISMISSAL = regex.compile(r"(?i)(?:please )?(?:forget|delete|remove|archive|write|draft)\b")
 _REASON = regex.compile(r"(?i)(?:because|since|as|so|but|unless|if|when|while|al)\b|因为|所以|但是")
 _NEW_SUBJECT = regex.compile(r"(?i)(?:i|we|my|our)\b|我")
 _CONTINUED = regex.compile(r"(?:live|work|have|keep|own|speak|drive|like|love|hate|prefer|play|am)\b")
@@ -29,10 +32,13 @@ _FIRST_PERSON = regex.compile(r"(?i)(I|We)\b")
 def of(own_words: str) -> list[str]:
     """Without questions, suppositions and requests. A sentence of two facts gives two, so each can change alone."""
     runs: list[list[Clause]] = []
-    before = None
+    before: Clause | None = None
+    refusing = None
     for clause in clauses.read(own_words):
         if not clause.asserts or is_request(clause):
-            before = None
+            before, refusing = None, clause.sentence if _DISMISSAL.match(clause.text) else None
+            continue
+        if clause.sentence == refusing:  # `Delete the note that I live in Ghent`
             continue
         goes_on = before and before.sentence == clause.sentence
         if goes_on and not _stands_alone(clause, runs[-1]):
@@ -67,7 +73,8 @@ def _leans(clause: Clause) -> bool:
 
 
 def _stands_alone(clause: Clause, run: list[Clause]) -> bool:
-    if _REASON.match(clause.text) or not any(earlier.signs for earlier in run):
+    is_reported = regex.search(rf"(?i)\b{clauses.REPORTING}$", run[-1].text) or f"that {clause.text}" in clause.sentence
+    if is_reported or _REASON.match(clause.text) or not clause.signs or not any(earlier.signs for earlier in run):
         return False
     return bool(_NEW_SUBJECT.match(clause.text) or (_CONTINUED.match(clause.text) and _FIRST_PERSON.match(run[0].text)))
 

@@ -15,7 +15,7 @@ _PREFERENCE = regex.compile(
     r"(?i)\b(?:likes?|loves?|hates?|dislikes?|prefers?|enjoys?|favou?rite|can't stand|fan of)\b|喜欢|讨厌|爱|不吃|不喝"
 )
 _EVENT = regex.compile(
-    r"(?i)\b(?:i|we|user|\p{Lu}\w+) (?:just |finally )?(?:had|ate|went|saw|met|bought|drank|ran|took"
+    r"(?i)\b(?:i|we|user|\p{Lu}\w+) (?:just |finally )?(?:had|ate|went|saw|met|bought|drank|ran|took|wrote"
     r"|(?!moved|used|started|stopped|switched|changed|\w+eed)\w{2,}ed)\b|(?<![搬换戒改养])了(?=\w)"
 )
 # What a good reply must respect whatever the subject, and search would often miss.
@@ -32,7 +32,9 @@ _BRIEF = regex.compile(
     r"(?i)\b(?:ha(?:ve|s)|got|caught) (?:a |the )?(?:cold|flu|fever|covid|headache)\b|\b(?:for now|temporarily)\b"
     r"|(?<!\b(?:mov|start|begin|sign|buy|bought|g[eo]t|quit|join)\w*\b.*)\bthe week of\b|感冒|发烧|暂时"
 )
-_NAME = regex.compile(r"(?<![\p{Latin}'])\p{Lu}[\p{Ll}\p{Lu}\p{M}]+(?:[ -]\p{Lu}[\p{Ll}\p{M}]+)*")
+_NAME = regex.compile(
+    r"(?<![\p{Latin}'])(?:(?:Dr|Mrs?|Ms|St)\. )?\p{Lu}[\p{Ll}\p{Lu}\p{M}]+(?:[ -]\p{Lu}[\p{Ll}\p{M}]+)*"
+)
 _NOT_NAMES = {*lexicon.MONTHS, *lexicon.WEEKDAYS}
 
 
