@@ -362,6 +362,9 @@ class SmallModel:
     def judge(self, prompt, question):
         return -5.0 if "tired" in question else 5.0
 
+    def warm(self, request):
+        pass
+
     def complete(self, request):
         return "snacks, Recipes, snacks\nmore"
 

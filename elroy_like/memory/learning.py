@@ -14,11 +14,13 @@ from elroy_like.memory import (
     echoes,
     evidence,
     lexicon,
+    memories,
     picking,
     proposals,
     recall,
     reconciling,
     relative,
+    screening,
     statements,
 )
 from elroy_like.memory.evidence import Fact
@@ -184,6 +186,7 @@ class _Learner:
             return []
         model = self._space.models.fast
         known = [] if isinstance(model, chat.Judge) else _similar(self._space, worth_reading)
+        known = [note for note in known if not screening.has_secret(note.body[:1000])]
         self.learned.calls += _cost(self._space, batch)
         if isinstance(model, chat.Judge):
             proposed = list(picking.ask(model, worth_reading))
@@ -209,13 +212,13 @@ class _Learner:
     def _keep(self, transcript: Transcript, facts: Sequence[Fact]) -> None:
         """A note is written before its marks: a kill between the two must not hide a message whose fact is nowhere."""
         space = self._space
-        memories = {note.id: note for note in space.catalogue.notes("memory")} if facts else {}
+        held = {note.id: note for note in space.catalogue.notes("memory")} if facts else {}
         for fact in facts:
             # A dry run's notes are not on disk: they can be repeated, but there is no file to supersede.
             unwritten = [note for note in self.learned.notes if self._dry_run and claims.same(note.body, fact.text)]
-            settled = reconciling.settle(space, fact, [*memories.values(), *unwritten])
+            settled = reconciling.settle(space, fact, [*held.values(), *unwritten])
             for old in settled.retired:
-                del memories[old.id]
+                del held[old.id]
             if settled.edits:
                 change = Change("learn", settled.subject, settled.edits, "learning", self._run, (transcript.path,))
                 if not self._dry_run:
@@ -223,7 +226,7 @@ class _Learner:
                 self.learned.changes.append(change)
                 self.learned.notes.append(settled.note)
             if not self._dry_run:
-                memories[settled.note.id] = settled.note
+                held[settled.note.id] = settled.note
                 transcripts.append(space.vault, transcript.path, *marks(transcript, fact, settled.note))
                 if settled.edits:
                     with (space.vault.state / "learned").open("a") as untold:
@@ -288,8 +291,7 @@ def _cost(space: Workspace, batch: Sequence[Exchange]) -> int:
 
 def _similar(space: Workspace, batch: Sequence[Exchange]) -> list[Note]:
     """The memories that the messages may repeat or change: all of a few, or else each statement's nearest."""
-    space.catalogue.refresh()
-    live = [note for note in space.catalogue.notes("memory", ["active"]) if note.origin != "external"]
+    live = [note for note in memories.live(space) if note.origin != "external"]
     if len(live) <= _KNOWN:
         return live
     said = [statement for exchange in batch for statement in statements.of(exchange.own_words)][: 2 * _KNOWN]

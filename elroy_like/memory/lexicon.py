@@ -147,14 +147,14 @@ _REWRITES = [
         (r"(?<=\d) ?[年日号]|(?<=\d)(?:st|nd|rd|th|:00)\b|(?<=\d),(?=\d{3}\b)", ""),
     )
 ]
+_MARKS = str.maketrans("’‘“”–", "''\"\"-")
 _TOKEN = regex.compile(r"\d+(?:\.\d+)?|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|(?V1)[[\p{L}\p{M}]--\p{Han}]+[+#]*")
 _NAME = regex.compile(r"(?<=[\p{L}\p{N},;(] ?)(?<!\p{Latin})\p{Lu}[\p{Ll}\p{Lu}\p{M}]+")
 
 
 def plain(words: str) -> str:
     """With one kind of apostrophe, quotation mark, width and space."""
-    marks = str.maketrans("’‘“”–", "''\"\"-")
-    return " ".join(unicodedata.normalize("NFKC", words).translate(marks).split())
+    return " ".join(unicodedata.normalize("NFKC", words).translate(_MARKS).split())
 
 
 @lru_cache(maxsize=50_000)

@@ -34,7 +34,8 @@ def settle(space: Workspace, fact: Fact, memories: Sequence[Note], requested: bo
     """`memories` are all of them, whatever their status. What the user `requested` is never held up by a conflict."""
     verb = "Remember" if requested else "Learn"
     short = [note for note in memories if max(len(note.body), len(fact.text)) <= _COMPARED_CHARACTERS]
-    near = [note for note in short if rivalry.may_concern(fact.text, note.body)]
+    close = {note.id for note in rivalry.concerned(fact.text, short)} | {fact.proposal.replaces}
+    near = [note for note in short if note.id in close or fact.sources[-1] in note.fields.get("sources", ())]
     live = {note.id: note for note in memories if note.status_on(fact.at.date()) == "active"}
     rivals = [note for note in near if note.id in live and _is_rival(fact, note)]
     copies = [note for note in live.values() if note.body == fact.text and not _ends_sooner(note, fact)]
@@ -79,8 +80,10 @@ def _already_known(fact: Fact, near: Sequence[Note], live: dict[str, Note]) -> N
     for note in sorted(near, key=lambda note: note.id not in live):
         held = lexicon.terms(note.body)
         # A tool stored it during the turn, or a run was killed before it could record its progress.
-        if fact.sources[-1] in note.get_list("sources") and (terms <= held or held <= terms):
-            return note
+        if fact.sources[-1] in note.get_list("sources"):
+            is_nearly = len(terms - held) <= 1 and claims.keeps(note.body, fact.text)
+            if terms == held or is_nearly or claims.keeps(fact.text, note.body):
+                return note
         is_waiting = note.status == "pending" or note.get("archived_because") == "rejected"
         counts = (note.id in live and not _ends_sooner(note, fact)) or (is_waiting and bool(fact.doubt))
         if counts and note.origin != "external" and terms - {"live"} <= held and _says_it(note, fact):

@@ -1,11 +1,14 @@
 """Whether a new fact and an old one can both be true."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import regex
 
+from elroy_like import text
 from elroy_like.memory import clauses, lexicon
 from elroy_like.memory.clauses import Clause
+from elroy_like.vault.notes import Note
 
 # Things that a person has one of at a time. The pattern ends where the value begins.
 _SLOTS = {
@@ -69,9 +72,20 @@ def is_addition(words: str) -> bool:
     return bool(_ADDITION.search(words))
 
 
-def may_concern(new: str, old: str) -> bool:
-    """A quick test that spares reading the grammar of every note."""
-    return bool(lexicon.terms(new) & lexicon.terms(old)) or bool(slots(new) and slots(new) & slots(old))
+def concerned(new: str, notes: Sequence[Note]) -> list[Note]:
+    """The notes that could hold or contradict a fact. The tests go from cheap to dear, as there may be thousands."""
+    words, taken = set(text.terms(new)) - {"user"}, slots(new)
+    cores = [core for clause in clauses.read(new) if (core := _core(clause) or clause.terms)]
+    return [
+        note
+        for note in notes
+        if (taken and taken & slots(note.body))
+        or (not words.isdisjoint(text.terms(note.body)) and any(core <= lexicon.terms(note.body) for core in cores))
+    ]
+
+
+def _core(clause: Clause) -> set[str]:
+    return {term for term in clause.signs if not lexicon.is_number(term) and term not in _WHEN}
 
 
 def _pairs(new: str, old: str) -> list[tuple[Clause, Clause]]:
@@ -100,7 +114,7 @@ def _clash(mine: Clause, theirs: Clause) -> bool:
         new, old = _value(mine), _value(theirs)
         if new and old and not (new <= old or old <= new) and not any(mine.signs.get(term) for term in new):
             return not any(theirs.signs.get(term) for term in old)
-    said, held = ({t for t in c.signs if not lexicon.is_number(t) and t not in _WHEN} for c in (mine, theirs))
+    said, held = _core(mine), _core(theirs)
     flipped = {term for term in said & held if mine.signs[term] != theirs.signs[term]}
     # `I don't drink coffee after six` is no denial of `I drink coffee`.
     return bool(flipped) and flipped == said and (said == held or (len(said) > 1 and all(map(mine.signs.get, said))))
