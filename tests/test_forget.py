@@ -1,5 +1,6 @@
 """`forget`, by command and in a chat."""
 
+import json
 from contextlib import closing
 
 import pytest
@@ -190,9 +191,27 @@ def test_it_stays_gone_whether_or_not_it_was_learned(me, space, provider, learne
         provider.queue("chat", Call("forget", {"about": "my clinic visit"}), "Done.")
         take(chat, "Forget my clinic visit")
     provider.requests.clear()
-    learning.learn(space)
+    me.run("nightly")
     assert "Zorblax" not in str(dict(provider.requests))
     assert me.memories() == [] and "clinic" not in recalled(me, "clinic visit") and "bees" in recalled(me, "bees")
+
+
+@pytest.mark.parametrize("options", [(), ("--purge",)])
+def test_the_same_import_does_not_bring_it_back(me, tmp_path, options):
+    said = [{"uuid": f"u{n}", "sender": "human", "text": words} for n, words in enumerate((FACT, "I keep bees."))]
+    export = tmp_path / "conversations.json"
+    export.write_text(
+        json.dumps([{"uuid": "c1", "name": "Zorblax", "created_at": "2026-05-16", "chat_messages": said}])
+    )
+    (folder := tmp_path / "notes").mkdir()
+    (folder / "visit.md").write_text(FACT)
+    (folder / "week.md").write_text(f"Bought plums.\n{FACT}\n")
+    for source in (export, folder):
+        me.run("import", source)
+    me.run("forget", "--matching", "zorblax", "--yes", *options)
+    for source in (export, folder):
+        me.run("import", source)
+    assert sorted(me.recall("Zorblax")) == ["Bought plums.", "I keep bees."]
 
 
 def test_a_hand_edit_hides_the_source_and_the_replies(me, provider):

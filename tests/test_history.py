@@ -113,7 +113,7 @@ def test_a_run_is_undone_together_and_a_merge_comes_apart(me, space):
     assert len(me.json("undo", "--yes")["undone"]) == 2
     me.run("undo", "--yes")
     assert me.memories() == ["Likes black coffee.", "Prefers coffee black."]
-    assert not list((me.vault / "memories/archive").iterdir())
+    assert not list(me.vault.glob("memories/archive/*.md"))
 
 
 @pytest.mark.parametrize("name", ["nothing", "--all", "HEAD:elroy.toml"])

@@ -115,6 +115,8 @@ class Eraser:
             left = {key: value for key, value in record.items() if key in _FRAME} | {"text": ""}
         elif record["type"] == "tool" and f"{conversation}#{record.get('message')}" in self._messages:
             left = {key: value for key, value in left.items() if key != "refs"} | {"arguments": "{}", "result": ""}
+        elif record["type"] == "import" and conversation in self._touched and "title" in left:
+            left["title"] = ""  # a model made it from the messages
         elif record["type"] == "mark":
             marked = transcripts.strings(record, "messages")
             left["messages"] = [key for key in marked if f"{conversation}#{key}" not in self._messages]

@@ -73,7 +73,8 @@ def describe(
     space: Workspace, wanted: Wanted, traces: Traces, said: Sequence[Transcript], gone: Set[str]
 ) -> Forgetting:
     """Without the messages that are `gone` already."""
-    messages = [m for each in said for m in each.messages if m.id in traces.messages and m.text]
+    touched = {key.rpartition("#")[0] for key in traces.messages}
+    messages = [m for each in said if each.id in touched for m in each.messages if m.id in traces.messages and m.text]
     fresh = [message for message in messages if not visibility.is_forgotten(message.id, gone)]
     whole = [each for each in said if each.id in traces.conversations]
     loose = [message for message in fresh if message.id.rpartition("#")[0] not in traces.conversations]
@@ -94,7 +95,7 @@ def apply(space: Workspace, forgetting: Forgetting, actor: str = "user") -> Rece
     with space.vault.lock():
         edits = [changes.remove(note) for note in forgetting.notes]
         edits += _trim_edits(space, forgetting.traces.trims, forgetting.wanted.wording or forgetting.traces.facts)
-        edits += part_from_copies(space, forgetting.notes, {edit.path for edit in edits})
+        edits += part_from_copies(space, forgetting.notes, forgetting.traces.live, {edit.path for edit in edits})
         ids = set(forgetting.traces.messages) | own_ids(forgetting.notes)
         for transcript in forgetting.conversations:
             place = space.vault.root / transcript.path
@@ -181,10 +182,12 @@ def own_ids(going: Iterable[Note]) -> set[str]:
     return {note.id for note in going if note.id != notes.id_from_path(note.path)}
 
 
-def part_from_copies(space: Workspace, going: Sequence[Note], changing: Collection[str]) -> list[Edit]:
+def part_from_copies(
+    space: Workspace, going: Sequence[Note], live: Sequence[Note], changing: Collection[str]
+) -> list[Edit]:
     """A note that began as a copy has the same id in its file, and would be hidden along with the original."""
     ids = own_ids(going)
-    copies = [note for note in space.catalogue.notes() if note.get("id") in ids] if ids else []
+    copies = [note for note in live if note.get("id") in ids]
     plans = [
         changes.revise(space.vault.root, note, space.now(), {"id": note.id})
         for note in copies

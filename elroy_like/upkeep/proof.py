@@ -30,16 +30,12 @@ def prove(vault: Vault, needles: Literal, blobs: Set[str] = frozenset()) -> Proo
     kinds: Counter[str] = Counter()
     found = []
     size = count = 0
-    clean: dict[bytes, bytes] = {}  # the last large tree of each folder, known by its first entry
+    trees = _Trees(needles)
     for key, kind, data in vault.git.objects():
         kinds[kind] += 1
         size += len(data)
-        is_large = kind == "tree" and len(data) > _LARGE_TREE
-        part = _new_part(data, clean.get(data[:16], b"")) if is_large else data
-        if key in blobs or needles.stored_in(part) or (kind == "tree" and _is_named(part, needles)):
+        if key in blobs or (trees.hold_it(data) if kind == "tree" else needles.stored_in(data)):
             found.append(f"git {kind} {key[:12]}")
-        elif is_large:
-            clean = {**dict(list(clean.items())[-8:]), data[:16]: data}
     for path, shown in _files(vault):
         count += 1
         try:
@@ -66,13 +62,27 @@ def _files(vault: Vault) -> Iterator[tuple[Path, str]]:
     yield config.settings_path(), str(config.settings_path())
 
 
-def _is_named(tree: bytes, needles: Literal) -> bool:
-    names = re.findall(rb"[0-7]{5} ([^\0]{1,255})\0", tree) if needles.texts else []
-    return needles.names("\n".join(map(os.fsdecode, names)))
+class _Trees:
+    """Thousands of large trees differ by one entry each, so an entry that was clean once is not folded again."""
+
+    def __init__(self, needles: Literal) -> None:
+        self._needles = needles
+        self._entries: set[bytes] = set()
+        self._last = b""  # the latest large one that was clean
+
+    def hold_it(self, tree: bytes) -> bool:
+        is_large = len(tree) > _LARGE_TREE
+        entries = set((_new_part(tree, self._last) if is_large else tree).split(b"\0")) - self._entries
+        names = b"\n".join(entries).decode(errors="replace")
+        if self._needles.stored_in(names) or self._needles.names(names):
+            return True
+        self._entries |= entries
+        self._last = tree if is_large and 2 * len(tree) > len(self._last) else self._last
+        return False
 
 
 def _new_part(tree: bytes, clean: bytes) -> bytes:
-    """Thousands of large trees differ by one entry each. What is the same as in a clean one is not folded again."""
+    """Without the start and the end that it shares with a clean one."""
     view = memoryview(tree)
     start, end = 0, 0
     step = 1 << len(tree).bit_length()

@@ -211,7 +211,7 @@ def _clean_files(space: Workspace, purge: Purge) -> None:
         writing.record_edits(vault, behind)
     if not (edits or purge.versions or purge.names or _messages(purge.held.log, purge, {})):
         return
-    edits += forgetting.part_from_copies(space, purge.shown.notes, {edit.path for edit in edits})
+    edits += forgetting.part_from_copies(space, purge.shown.notes, traces.live, {edit.path for edit in edits})
     staying = {note.id for note in purge.held.live} - {note.id for note in purge.shown.notes}
     ids = (forgetting.own_ids(traces.going) - staying) | traces.messages
     ids |= {key for key in traces.conversations if not transcripts.is_open(vault, key)}

@@ -145,6 +145,8 @@ def _difference(path: str, source: str | None, old: bytes | None, new: bytes | N
     change = "moved" if source else "added" if old is None else "removed" if new is None else "edited"
     if history.is_transcript(path):
         return Difference(PurePosixPath(path).stem, path, change, None, (), {})
+    if not path.lower().endswith(".md"):
+        return Difference(None, path, change, None, (), {})
     before, after = history.version(source or path, old or b""), history.version(path, new or b"")
     values = {key: (_field(before, key), _field(after, key)) for key in {**before.fields, **after.fields}}
     fields = {key: pair for key, pair in values.items() if pair[0] != pair[1] and key not in _ROUTINE}

@@ -35,6 +35,7 @@ class Traces:
     conversations: set[str] = field(default_factory=set)
     related: list[Note] = field(default_factory=list)  # they stay, unless the user wants them gone too
     facts: Facts = field(default_factory=lambda: Facts(()))
+    live: Sequence[Note] = ()  # every note that was in the vault
 
 
 def trace(wanted: Wanted, notes: Sequence[Note], transcripts: Sequence[Transcript], live: Sequence[Note]) -> Traces:
@@ -52,7 +53,7 @@ def trace(wanted: Wanted, notes: Sequence[Note], transcripts: Sequence[Transcrip
     heirs = lineage.reach(gone, [(older, newer) for newer, older in merged]) - gone
     # A merge joins notes that say much the same, so the other originals may hold the fact too.
     kin = lineage.reach(heirs, merged) - gone
-    traces = Traces(list(going), conversations=conversations, facts=facts)
+    traces = Traces(list(going), conversations=conversations, facts=facts, live=live)
     taken = {id(note) for note in going}
     for note in (note for note in notes if id(note) not in taken):
         trim = trimming.trim(note, wanted.wording, "merged_from" in note.fields) if wanted.wording else None
@@ -100,7 +101,8 @@ def _with_kin(
     names = {(note.path, note.id) for note in chosen}
     ids = {note.id for note in chosen}
     bodies = {note.body_hash for note in chosen if note.kind == "memory" and note.body}
-    twins = {note.id for note in live if note.kind == "memory" and bodies and note.body_hash in bodies} - ids
+    sizes = {len(note.body.split()) for note in chosen}  # quicker to compare than hashes
+    twins = {n.id for n in live if len(n.body.split()) in sizes and n.kind == "memory" and n.body_hash in bodies} - ids
     apart = {note.id for note in live if "merged_into" not in note.fields and note.status == "active"}  # again
     more = lineage.reach(ids | twins, [link for link in merged if link[1] not in apart]) - ids
     return [note for note in notes if (note.path, note.id) in names or note.id in more]

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from elroy_like import files, text
 from elroy_like.errors import ConflictError, ElroyError
+from elroy_like.index.catalogue import Catalogue
 from elroy_like.memory.workspace import Workspace
 from elroy_like.upkeep import timeline
 from elroy_like.vault import changes, forgotten, header, history, notes, transcripts, writing
@@ -19,6 +20,7 @@ from elroy_like.vault.writing import Receipt
 
 # These record what happened elsewhere. They are reversed only when named.
 _RECORDING = ("", "log", "init", "edit", "sync")
+_SETTINGS = ("elroy.toml", ".gitignore", ".gitattributes")
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,8 @@ def _require_idle(space: Workspace) -> None:
 def _require_reversible(commit: Commit) -> None:
     if commit.operation == "purge":
         raise ElroyError("A purge cannot be undone. To undo something before it, name that: elroy-like history")
+    if commit.operation == "init":
+        raise ElroyError(f"{commit.short} sets up the vault, and cannot be undone. See: elroy-like history")
     if commit.operation == "log":
         raise ElroyError(f"{commit.short} only logs a conversation. Remove one with: elroy-like forget ID")
     if len(commit.parents) > 1:
@@ -133,7 +137,7 @@ class _Draft:
                 self.files[path] = forgotten.reverse(self._read(path), old, new)
             elif history.is_transcript(path):
                 self._reverse_transcript(commit, path, old, new)
-            elif (history.is_note(path) or path == "persona.md") and path not in sources:
+            elif path not in sources and path not in _SETTINGS:
                 source = moves.get(path, path)
                 self._reverse_note(commit, source, before[source], path, new)
 
@@ -183,16 +187,16 @@ class _Draft:
             return path
         key = _id(path, content)
         if key != notes.id_from_path(path):
-            return self._places.get(key, path)
-        live = {place: each for each, place in self._places.items()}
-        alike = self._space.catalogue.with_hash(history.version(path, content).body_hash)
+            return found.path if (found := self._catalogue.items([key]).get(key)) else path
+        live = {note.path: note.id for note in self._catalogue.notes()}
+        alike = self._catalogue.with_hash(history.version(path, content).body_hash)
         renamed = [note.path for note in alike if (path, key) in self._log.follow([note.id], live)]
-        return self._places.get(key) or next(iter(renamed), path)
+        return next(iter([place for place, each in live.items() if each == key] + renamed), path)
 
     @cached_property
-    def _places(self) -> dict[str, str]:
+    def _catalogue(self) -> Catalogue:
         self._space.catalogue.refresh()
-        return {note.id: note.path for note in self._space.catalogue.notes()}
+        return self._space.catalogue
 
     def _read(self, path: str) -> bytes | None:
         if path not in self.files:

@@ -12,6 +12,7 @@ from elroy_like import files, text
 
 _ESCAPE = re.compile(r"\\+(?:u(d[89ab]..)\\+u(d[c-f]..)|u([0-9a-f]{4})|([nrt])|(?=[\"/]))", re.IGNORECASE)
 _NAMED = regex.compile(r"(?<=[\p{L}\p{N},:] )\p{Lu}\p{L}{2,}|\p{N}+")
+_OPENING = regex.compile(r"^\W*(\p{Lu}\p{L}+)")  # it may be a name, and then all turns on it
 _UNTELLING = frozenset(
     text.terms(
         """user remember monday tuesday wednesday thursday friday saturday sunday january february march april may
@@ -19,7 +20,7 @@ _UNTELLING = frozenset(
     )
 )
 _RARE_LETTERS = 8  # a word this long is seldom used twice by chance
-_SAID_AGAIN = 0.75  # of a fact's words
+_SAID_AGAIN = 0.8  # of a fact's words
 
 
 def plain(words: str) -> str:
@@ -106,7 +107,7 @@ class Facts:
             terms = set(text.terms(sentence)) - {"user", "rememb"}
             if len(terms) >= 2:
                 needed = ceil(len(terms) * _SAID_AGAIN)
-                marked = " ".join(_NAMED.findall(sentence))
+                marked = " ".join([*_OPENING.findall(sentence), *_NAMED.findall(sentence)])
                 self._facts.append((terms, terms & set(text.terms(marked)), needed))
                 roots.update(sorted(map(_root, terms), key=len)[needed - 1 :])  # a repeat has one of these at least
         self._quick = re.compile("|".join(map(re.escape, roots)) or "(?!)")
@@ -115,7 +116,10 @@ class Facts:
 
     def within(self, words: str) -> bool:
         """Whether it says one of them: most of its words, and all its names and numbers."""
-        if not self._quick.search(text.fold(words)):
+        folded = text.fold(words)
+        if not self._quick.search(folded) or not any(
+            sum(_root(term) in folded for term in terms) >= needed for terms, _, needed in self._facts
+        ):
             return False
         # In a long text, any few words may meet by chance.
         parts = text.sentences(words)

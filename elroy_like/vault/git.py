@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
@@ -35,7 +35,9 @@ _UNFINISHED = {
     "CHERRY_PICK_HEAD": "a cherry-pick",
     "REVERT_HEAD": "a revert",
 }
+_WRITING = ("commit", "update-index", "update-ref", "merge", "reset", "read-tree", "gc", "repack", "prune")
 _LOCK_WAIT_SECONDS = 1.5
+_PIPE_BYTES = 2**20  # a proof reads gigabytes of trees
 PURGE_CUT_OFF = "A purge was cut off, so its text may still be in git. Run the same forget --purge again."
 
 
@@ -68,7 +70,7 @@ class Git:
         self.require()
         import git
 
-        with _as_file(stdin) as source:
+        with _as_file(stdin) as source, self._announced(arguments[0]) as locks:
             # In its own session git outlives a signal to ours, and so leaves no lock behind.
             status, output, errors = git.Git(self.root).execute(
                 _command(arguments),
@@ -79,7 +81,7 @@ class Git:
                 stdout_as_string=False,
                 strip_newline_in_stdout=False,
                 start_new_session=True,
-                pass_fds=self.inherited,
+                pass_fds=(*self.inherited, *locks),
             )
         if status and check:
             cause = text.shorten(errors or output.decode(errors="replace"), 200).rstrip(".")
@@ -96,7 +98,12 @@ class Git:
         with (
             _as_file(wanted) as source,
             subprocess.Popen(
-                _command(arguments), stdin=source, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=environment
+                _command(arguments),
+                stdin=source,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                env=environment,
+                pipesize=_PIPE_BYTES,
             ) as process,
         ):
             assert process.stdout
@@ -107,6 +114,20 @@ class Git:
                 process.stdout.read(1)
         if process.returncode:
             raise GitError("git could not read its objects. Run: elroy-like doctor")
+
+    @contextmanager
+    def _announced(self, command: str) -> Iterator[tuple[int, ...]]:
+        """A lock on git's folder that git inherits, so that after a kill of ours the next writer waits for it."""
+        if command not in _WRITING:
+            yield ()
+            return
+        descriptor = os.open(self.folder, os.O_RDONLY)
+        try:
+            with suppress(OSError):  # some network file systems cannot lock a folder
+                fcntl.flock(descriptor, fcntl.LOCK_SH)
+            yield (descriptor,)
+        finally:
+            os.close(descriptor)
 
     def _environment(self, extra: Mapping[str, str] | None = None) -> dict[str, str]:
         return {
@@ -132,12 +153,17 @@ class Git:
         if not (self.folder / "HEAD").read_text().startswith("ref:"):
             return "git is not on a branch"
         deadline = time.monotonic() + _LOCK_WAIT_SECONDS
-        while (purging := self._is_purging()) or (self.folder / "index.lock").exists():
+        while other := self._other_writer():
             if time.monotonic() > deadline:
-                return (
-                    "git is still clearing up after a purge" if purging else "another git program holds .git/index.lock"
-                )
+                return other
             time.sleep(0.02)
+        return None
+
+    def _other_writer(self) -> str | None:
+        if (self.folder / "index.lock").exists():
+            return "another git program holds .git/index.lock"
+        if _is_locked(self.folder, fcntl.LOCK_EX) or self._is_purging():
+            return "git is still at work for another command"
         return None
 
     @contextmanager
@@ -162,14 +188,7 @@ class Git:
 
     def _is_purging(self) -> bool:
         """In another process."""
-        if self.inherited:
-            return False
-        try:
-            with self._purge_mark.open() as mark:
-                fcntl.flock(mark, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except OSError as error:
-            return isinstance(error, BlockingIOError)
-        return False
+        return not self.inherited and _is_locked(self._purge_mark, fcntl.LOCK_SH)
 
     def commit(self, paths: Sequence[str], message: str, as_user: bool = False) -> str | None:
         """Commit these paths as they are on disk, and nothing else. Returns the hash, or None if they are unchanged."""
@@ -177,8 +196,9 @@ class Git:
         changed = set(self.paths("diff", "--cached", "--name-only", "--no-renames", "-z")).intersection(paths)
         if not changed:
             return None
+        (written := self.folder / "COMMIT_EDITMSG").write_bytes(message.encode(errors="replace"))
         self.run(
-            *("commit", "--quiet", "--only", "--cleanup=whitespace", "--message", message),
+            *("commit", "--quiet", "--only", "--cleanup=whitespace", "--file", str(written)),
             *("--pathspec-from-file=-", "--pathspec-file-nul"),
             stdin=_listed(sorted(changed)),
             env=self._user if as_user else None,
@@ -189,6 +209,18 @@ class Git:
     def _user(self) -> dict[str, str]:
         name, email = (self.run("config", key, check=False).strip() for key in ("user.name", "user.email"))
         return _identity(name or "you", email or "you@localhost", "AUTHOR")
+
+
+def _is_locked(path: Path, against: int) -> bool:
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            fcntl.flock(descriptor, against | fcntl.LOCK_NB)
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
 
 
 def _command(arguments: Sequence[str]) -> list[str]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from elroy_like import files, text
-from elroy_like.vault import changes, notes
+from elroy_like.vault import changes, landing, notes
 from elroy_like.vault.changes import Change
 from elroy_like.vault.git import GitError
 from elroy_like.vault.vault import FORGOTTEN, Vault
@@ -27,12 +27,17 @@ def apply(vault: Vault, change: Change) -> Receipt:
     """Apply a change as one commit. Raises ConflictError, with nothing written, if a file is not as it was read."""
     paths = tuple(edit.path for edit in change.edits)
     with vault.lock():
+        landing.finish(vault)
         _check(vault, change)
         existing = [edit.path for edit in change.edits if edit.expected]
         deferred = _prepare(vault, existing, change.cites)
         _check(vault, change)  # git took time, and an editor takes no lock
         entry = _note_down(vault, change)
-        _write(vault, change, entry)
+        try:
+            landing.write(vault, change.edits)
+        except OSError:
+            entry.unlink(missing_ok=True)
+            raise
         commit = None
         if not deferred:
             try:
@@ -62,12 +67,13 @@ def record_transcripts(vault: Vault, paths: Sequence[str] | None = None) -> None
 
 def commit_deferred(vault: Vault) -> None:
     """Make the commits that git was too busy for, or that a kill cut off. The caller holds the lock."""
+    landing.finish(vault)
     entries = sorted((vault.state / "uncommitted").glob("*.json"))
     planned = [json.loads(entry.read_bytes()) for entry in entries]
     written = {(path, digest) for plan in planned for path, digest in plan["files"].items()}
     for entry, plan in zip(entries, planned, strict=True):
         # What the user has changed since then is theirs to commit.
-        ours = [path for path in plan["files"] if (path, _digest(vault.root / path)) in written]
+        ours = [path for path in plan["files"] if (path, landing.digest_of(vault.root / path)) in written]
         if ours:
             vault.git.commit(ours, plan["message"])
         entry.unlink()
@@ -75,7 +81,7 @@ def commit_deferred(vault: Vault) -> None:
 
 def _check(vault: Vault, change: Change) -> None:
     for edit in change.edits:
-        if _digest(vault.locate(edit.path)) != edit.expected:
+        if landing.digest_of(vault.locate(edit.path)) != edit.expected:
             raise changes.conflict(edit.path)
 
 
@@ -99,34 +105,6 @@ def _note_down(vault: Vault, change: Change) -> Path:
     entry = vault.state / "uncommitted" / f"{time.time_ns()}.json"
     files.write_atomically(entry, json.dumps({"message": change.message, "files": digests}).encode())
     return entry
-
-
-def _write(vault: Vault, change: Change, entry: Path) -> None:
-    """Additions before removals, so that a kill can leave a note twice but never lose it."""
-    originals: dict[Path, bytes | None] = {}
-    try:
-        for edit in sorted(change.edits, key=lambda edit: (edit.content is None, edit.expected is not None)):
-            place = vault.root / edit.path
-            original = place.read_bytes() if edit.expected else None
-            _put(place, edit.content)
-            originals[place] = original
-    except OSError:
-        with suppress(OSError):
-            for place, original in reversed(originals.items()):
-                _put(place, original)
-            entry.unlink()
-        raise
-
-
-def _put(place: Path, content: bytes | None) -> None:
-    if content is None:
-        place.unlink(missing_ok=True)
-    else:
-        files.write_atomically(place, content)
-
-
-def _digest(place: Path) -> str | None:
-    return files.digest(place.read_bytes()) if place.exists() else None
 
 
 def uncommitted(vault: Vault, *places: str) -> list[str]:

@@ -1,0 +1,36 @@
+"""A kill at any moment loses nothing."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from elroy_like.memory import memories
+from elroy_like.vault import landing
+
+SCRIPT = Path(__file__).parent.parent / "scripts" / "benchmarks" / "kills.py"
+
+
+def test_one_kill_in_each_kind_of_work():
+    done = subprocess.run([sys.executable, SCRIPT, "--kills", "10", "--seed", "1"], capture_output=True, text=True)
+    assert done.returncode == 0 and "10 kills, 0 faults" in done.stdout, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt(), OSError(28, "No space left on device")])
+def test_a_change_of_several_files_lands_whole_or_not_at_all(me, space, monkeypatch, error):
+    note = space.catalogue.resolve_note(me.remember("Ana keeps bees.")["id"])
+    move = landing._move
+
+    def only_additions(place, name):
+        if not name:
+            raise error
+        move(place, name)
+
+    with monkeypatch.context() as patch, pytest.raises(type(error)):
+        patch.setattr(landing, "_move", only_additions)
+        memories.archive(space, note)
+    me.remember("The next write.")
+    places = [str(path.parent.relative_to(me.vault)) for path in me.vault.rglob("*") if "bees" in path.name]
+    assert places == ["memories" if isinstance(error, OSError) else "memories/archive"]
+    assert not me.git("status", "--porcelain") and not list(me.vault.rglob("*.elroy-tmp"))
