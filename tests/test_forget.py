@@ -2,6 +2,7 @@
 
 import json
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from auditing import commit, merge, recalled
@@ -36,7 +37,7 @@ def test_forget_is_one_commit_that_can_be_reversed(me, provider, reverse):
     before, commits = recalled(me, "clinic"), len(me.subjects())
     shown = me.run("forget", key, "--yes").out
     assert all(part in shown for part in (FACT, SAID, "treated you well", "It was at Zorblax", "Keeps bees."))
-    assert [s for s in me.subjects()[:-commits] if "forgotten.jsonl" not in s] == ["Forget 1 memory and 3 messages"]
+    assert me.subjects()[:-commits] == ["Forget 1 memory, 1 part of a note and 3 messages"]  # the other's quote
     assert "zorblax" not in recalled(me, "clinic Zorblax") + me.read("forgotten.jsonl").lower()
     assert me.memories() == ["Keeps bees."] and "like tea" in recalled(me, "tea")
     (me.run if reverse[0] == "undo" else me.git)(*reverse)
@@ -151,7 +152,7 @@ def test_bad_requests_forget_nothing(me, arguments, status, words):
 def test_forgetting_in_chat_needs_a_yes_and_hides_the_request(me, space, provider, tools):
     tell(me, provider)
     if not tools:
-        space.models.settings = space.settings.model_copy(update={"context_tokens": 3000})
+        space.models.settings = replace(space.settings, context_tokens=3000)
     with closing(Conversation(space)) as chat:
         for agree in (False, True):
             provider.queue("chat", *([Call("forget", {"about": "the Zorblax clinic"}), "As you wish."] * tools))
@@ -166,15 +167,16 @@ def test_forgetting_in_chat_needs_a_yes_and_hides_the_request(me, space, provide
 @pytest.mark.parametrize("words", ["Forget it.", "forget about it", "Don't forget my clinic visit", "忘记了诊所在哪"])
 def test_a_manner_of_speaking_is_no_request(me, space, words):
     me.remember(FACT)
-    space.models.settings = space.settings.model_copy(update={"context_tokens": 3000})
+    space.models.settings = replace(space.settings, context_tokens=3000)
     with closing(Conversation(space)) as chat:
-        assert take(chat, words) == ([], "OK.")
+        asked, _ = take(chat, words)
+    assert asked == [] and FACT in me.memories()
 
 
 def test_forgetting_in_chinese(me, space):
     me.remember("周六去诊所看病")
     me.remember("给Mika买了生日蛋糕")
-    space.models.settings = space.settings.model_copy(update={"context_tokens": 3000})
+    space.models.settings = replace(space.settings, context_tokens=3000)
     with closing(Conversation(space)) as chat:
         take(chat, "请忘掉我说过的关于诊所的事")
     assert me.memories() == ["给Mika买了生日蛋糕"]
