@@ -66,6 +66,11 @@ def sentences(text: str) -> list[str]:
     return [part.strip() for part in _SENTENCE_END.split(text) if part.strip()]
 
 
+def is_bare_question(text: str) -> bool:
+    """A short message that only asks, and so tells nothing."""
+    return len(text) < 80 and all(part.endswith(("?", "？")) for part in sentences(text))
+
+
 def is_unspaced(text: str) -> bool:
     return bool(_HAS_UNSPACED.search(text))
 

@@ -135,6 +135,13 @@ def test_a_passage_deep_in_a_long_note_is_found_and_injected(me, provider):
     assert "accordion case" in sent(provider.requests["chat"][0]) and len(sent(provider.requests["chat"][0])) < 6000
 
 
+def test_a_memory_outranks_the_question_about_it_and_the_reply_that_repeated_it(me, provider):
+    me.remember("Our dog goes by Biscuit.")
+    provider.queue("chat", "Your dog is called Biscuit.")
+    me.chat("What is my dog called?")
+    assert me.recall("What is my dog called?")[0] == me.recall("dog")[0] == "Our dog goes by Biscuit."
+
+
 def test_a_follow_up_recalls_on_the_subject_at_hand(me, provider):
     fill(me, 50)
     me.remember("My work laptop is a ThinkPad with 32 GB of memory.")

@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import NamedTuple
 
 from elroy_like import text
 from elroy_like.index import candidates, signals
@@ -24,21 +25,30 @@ _HOP_SOURCES, _HOP_LIMIT = 3, 12
 _RERANKER_WEIGHT, _LOWEST_LOGIT = 0.02, -11
 
 
+class _Gathered(NamedTuple):
+    """All that is read under the index lock. The reranker runs after that is released."""
+
+    matches: list[Match]
+    items: dict[int, Note | Message]
+    lead_ins: dict[int, str]
+    sources: list[tuple[Match, Match]]
+
+
 def search(catalogue: Catalogue, index: VectorIndex, models: Roster, query: Query, count: int) -> list[Hit]:
     """The best `count` hits, after bringing the index up to date."""
 
-    def gather() -> tuple[list[Match], dict[int, Note | Message], dict[int, str]]:
+    def gather() -> _Gathered:
         index.refresh()
         with catalogue.database.open() as connection:
             if not connection.execute("SELECT 1 FROM passages").fetchone():
-                return [], {}, {}
+                return _Gathered([], {}, {}, [])
         vector = _embed(models, query)
         with catalogue.database.open() as connection:
             return _gather(connection, index, query, vector, count)
 
-    matches, items, lead_ins = healing(gather)
+    matches, items, lead_ins, sources = healing(gather)
     _rerank(models, query, matches[:_RERANKED], lead_ins)
-    _put_sources_below(matches, items)
+    _put_sources_below(sources)
     return [_hit(match, items[match.row["item"]], query) for match in _in_order(matches)[:count]]
 
 
@@ -48,9 +58,7 @@ def _embed(models: Roster, query: Query) -> Vectors:
     return (vector / (vector @ vector) ** 0.5).astype("float32")
 
 
-def _gather(
-    connection: sqlite3.Connection, index: VectorIndex, query: Query, vector: Vectors, count: int
-) -> tuple[list[Match], dict[int, Note | Message], dict[int, str]]:
+def _gather(connection: sqlite3.Connection, index: VectorIndex, query: Query, vector: Vectors, count: int) -> _Gathered:
     matcher = Matcher(connection, query, vector)
     found = matcher.match(candidates.direct(connection, index, query, matcher.probes, count))
     seeds = [match.row["item"] for match in _in_order(found.values()) if match.row["kind"] == "message"][:_SEEDS]
@@ -63,7 +71,7 @@ def _gather(
     for match in matches:
         if isinstance(note := items[match.row["item"]], Note):
             match.signals["standing"] = signals.standing(note)
-    return _in_order(matches), items, lead_ins
+    return _Gathered(_in_order(matches), items, lead_ins, _sources(connection, matches, items))
 
 
 def _follow_links(connection: sqlite3.Connection, matcher: Matcher, query: Query, found: dict[int, Match]) -> None:
@@ -97,14 +105,27 @@ def _rerank(models: Roster, query: Query, matches: list[Match], lead_ins: dict[i
         match.signals["reranker"] = _RERANKER_WEIGHT * max(0.0, logit - _LOWEST_LOGIT)
 
 
-def _put_sources_below(matches: list[Match], items: dict[int, Note | Message]) -> None:
-    """A memory outranks the message that it came from."""
-    by_id = {match.row["id"]: match for match in matches}
+def _sources(
+    connection: sqlite3.Connection, matches: list[Match], items: dict[int, Note | Message]
+) -> list[tuple[Match, Match]]:
+    """Each note among the matches, paired with each message among them that stated or repeated it."""
+    messages = {match.row["id"]: match for match in matches if match.row["kind"] == "message"}
+    select = "SELECT target, message FROM marks WHERE message IN (SELECT value FROM json_each(?))"
+    marks = connection.execute(select, (json.dumps(list(messages)),)).fetchall()
+    pairs = []
     for match in matches:
         if isinstance(note := items[match.row["item"]], Note):
-            sources = [by_id[source].score for source in note.get_list("sources") if "#" in source and source in by_id]
-            if sources and max(sources) >= match.score:
-                match.signals["its message"] = max(sources) - match.score + 0.001
+            tied = {*note.get_list("sources"), *(message for target, message in marks if target == note.ref)}
+            pairs += [(match, messages[key]) for key in sorted(tied & messages.keys())]
+    return pairs
+
+
+def _put_sources_below(pairs: list[tuple[Match, Match]]) -> None:
+    """A memory outranks its transcript, unless the query is about something else that the message says."""
+    for note, message in pairs:
+        lead = message.score - note.score
+        if lead >= 0 and note.measures["cosine"] >= 0.6 * message.measures["cosine"]:
+            note.signals["its message"] = note.signals.get("its message", 0) + lead + 0.001
 
 
 def _items(connection: sqlite3.Connection, matches: list[Match]) -> dict[int, Note | Message]:

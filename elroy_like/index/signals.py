@@ -18,6 +18,7 @@ _SCALES = {"message": 1.5, "memory": 1.25}
 _DATE, _SPEAKER, _RECENCY = 0.5, 0.25, 0.01
 _ASSISTANT, _DOCUMENT, _CLOSED = -0.2, -0.1, -0.1
 _LENGTH, _FIRST_PERSON, _LATER_PASSAGE = 0.04, 0.02, -0.1
+_BARE_QUESTION = -0.5  # it matches the same question, asked again, better than any answer does
 _ONESELF = re.compile(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur)\b|我")
 
 
@@ -74,6 +75,8 @@ def _occasion(match: Match) -> str:
 
 def _substance(match: Match) -> float:
     """A few words of chatter hold no fact, and talk of oneself often does. A long reply has many chances to match."""
+    if match.row["number"] == 0 and text.is_bare_question(match.row["text"]):
+        return _BARE_QUESTION
     length = math.log(min(30, match.row["terms"].count(" ") + 1)) - 3
     about_oneself = min(3, len(_ONESELF.findall(match.row["text"])))
     return _LENGTH * length + _FIRST_PERSON * about_oneself + (_LATER_PASSAGE if match.row["number"] > 0 else 0)

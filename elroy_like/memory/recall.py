@@ -95,8 +95,7 @@ def _distinct(space: Workspace, hits: Sequence[Hit]) -> list[Hit]:
     echoes = space.catalogue.resting_on_notes([hit.id for hit in hits if hit.kind == "message"])
     seen: dict[str, Hit] = {}
     for hit in hits:
-        parts = text.sentences(hit.text)
-        is_question = all(part.endswith(("?", "？")) for part in parts) and len(hit.text) < 80
-        if hit.kind != "message" or not (is_question or (hit.id in echoes and len(parts) <= 2)):
+        is_echo = hit.id in echoes and len(text.sentences(hit.text)) <= 2
+        if hit.kind != "message" or not (is_echo or text.is_bare_question(hit.text)):
             seen.setdefault(" ".join(text.words(hit.text)), hit)
     return list(seen.values())
