@@ -213,3 +213,17 @@ def test_no_purge_in_the_middle_of_a_merge(me):
     me.remember(f"{WORD} is my clinic.")
     me.write(".git/MERGE_HEAD", me.git("rev-parse", "HEAD"))
     assert "middle of a merge" in purge(me, status=1).err and len(me.memories()) == 1
+
+
+def test_a_message_that_is_rewritten_may_hold_hashes_and_numbers(me):
+    me.remember(f"My dentist is at {WORD} Clinic.")
+    bees = me.remember("Ana keeps bees.")
+    named = me.git("rev-parse", "HEAD")[:10]
+    me.replace(bees["path"], "bees", "goats")
+    commit(me, f"Correct {named}, as {WORD} says. Ring 01632960123.")
+
+    purge(me)
+
+    assert traces(me, WORD) == []
+    assert_sound(me)
+    assert me.memories() == ["Ana keeps goats."] and len(me.json("history", bees["id"])) == 2

@@ -11,7 +11,7 @@ from typing import Any
 
 import git_filter_repo as library
 
-_HASH = re.compile(rb"\b[0-9a-f]{7,40}\b")
+_HASH = re.compile(rb"\b([0-9a-f]{7,40})\b")  # the library reads group 1
 
 
 def main() -> None:

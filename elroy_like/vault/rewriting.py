@@ -191,7 +191,9 @@ def _filter(git: Git, scratch: Path, refs: Mapping[str, str], work: Mapping[str,
         pass_fds=git.inherited,
     )
     if done.returncode:
-        cause = text.shorten(done.stderr.decode(errors="replace").strip().rpartition("\n")[2], 200)
+        # When the filter dies, fast-import has the last word, and it only says that its input ended.
+        said = done.stderr.decode(errors="replace").partition("fatal: stream ends early")[0].strip()
+        cause = text.shorten(said.rpartition("\n")[2], 200) or f"status {done.returncode}"
         raise GitError(f"git-filter-repo failed ({cause}), so the history is as it was. Run: elroy-like doctor")
     rows = git.run("for-each-ref", "--format=%(refname) %(objectname)", env=_within(git, scratch)).split("\n")
     return {ref: key for ref, _, key in (row.partition(" ") for row in rows) if ref in refs}
