@@ -437,3 +437,12 @@ def test_a_killed_run_loses_nothing_and_the_next_finishes_it(me):
     me.run("nightly")
     assert me.memories() == facts and not me.git("status", "--porcelain")
     me.git("fsck", "--strict")
+
+
+def test_a_file_s_name_tells_notes_apart_even_under_one_heading(me):
+    for name in ("Daily/2023-09-12", "Daily/2023-09-30", "Templates/Daily Note"):
+        me.write(f"memories/{name}.md", "## Notes\n\n![[Daily.base]]\n")
+    for name in ("Ana", "Tomas", "Tomas copy"):
+        me.write(f"memories/{name}.md", "# Allergies\n\nPeanuts.\n")
+    me.run("nightly")
+    assert [path.name for path in (me.vault / "memories/archive").glob("*.md")] == ["Tomas copy.md"]

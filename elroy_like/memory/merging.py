@@ -195,8 +195,8 @@ def _own_fields(note: Note) -> dict[str, Any]:
 
 
 def _label(note: Note) -> set[str]:
-    """What its title and folder say, and its body does not."""
-    name = " ".join([*PurePosixPath(note.path).parts[1:-1], note.name])
+    """What its title, file name and folder say, and its body does not."""
+    name = " ".join([*PurePosixPath(note.path).parts[1:-1], note.name, note.file_name])
     words = {term for term in text.terms(name) if term.isalpha() and (len(term) > 1 or text.is_unspaced(term))}
     return (words - _NAMES_NOTHING - set(text.terms(note.body))) | set(re.findall(r"\d{4}-\d\d(?:-\d\d)?", name))
 

@@ -72,11 +72,16 @@ class Note:
 
     @cached_property
     def name(self) -> str:
-        """The title that someone gave it, if any. A file name that we made up goes stale when the body is edited."""
+        """The title that someone gave it, if any."""
         if title := self.get("title"):
             return title
         if heading := next((match[1] for match in _HEADING.finditer(self.body) if match[1]), None):
             return heading
+        return self.file_name
+
+    @property
+    def file_name(self) -> str:
+        """Empty for one that we made up, since that goes stale when the body is edited."""
         stem = unicodedata.normalize("NFC", PurePosixPath(self.path).stem)
         return "" if self.get("id") and stem.endswith(f"-{self.get('id')[:4]}") else stem
 
