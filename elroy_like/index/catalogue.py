@@ -176,8 +176,8 @@ class Catalogue:
             if generation != get_meta(connection, "generation") or not generation:
                 generation = get_meta(connection, "generation")
                 known = dict(connection.execute("SELECT path, stamp FROM files").fetchall())
-            changed = sorted(path for path, stamp in on_disk.items() if not stamp or known.get(path) != stamp)
-            gone = known.keys() - on_disk.keys()
+            changed = sorted([path for path, stamp in on_disk.items() if not stamp or known.get(path) != stamp])
+            gone = known.keys() - on_disk.keys() if changed or len(known) != len(on_disk) else set()
             forgotten = visibility.read_forgotten(self._vault)
             forgotten_digest = files.digest(" ".join(sorted(forgotten)))
             if changed or gone or forgotten_digest != get_meta(connection, "forgotten"):

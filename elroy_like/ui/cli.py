@@ -1,6 +1,7 @@
 """The `elroy-like` command: its options, its one exit point, and the commands that `commands/` holds."""
 
 import copy
+import gc
 import importlib
 import io
 import os
@@ -85,6 +86,7 @@ class Terminated(SystemExit):
 
 def main() -> None:
     environment.prepare()
+    gc.set_threshold(100_000)  # at the default, a quarter of the heavy imports' time goes on finding no garbage
     for stream in (sys.stdin, sys.stdout):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
@@ -104,6 +106,7 @@ def main() -> None:
         # Leaving never waits for background work, and a normal exit can crash a thread that is inside a model.
         sys.stdout.flush()
         os._exit(status)
+    gc.freeze()  # nor is there any point in collecting on the way out
     sys.exit(status)
 
 

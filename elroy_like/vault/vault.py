@@ -5,7 +5,7 @@ import re
 import tempfile
 import time
 import tomllib
-from collections.abc import Iterator
+from contextlib import ExitStack, suppress
 from datetime import date
 from functools import cached_property
 from pathlib import Path
@@ -110,35 +110,27 @@ class Vault:
 
     def scan(self) -> dict[str, str]:
         """Each note and transcript, with a stamp that changes when the file does. A link's stamp is `link`."""
-        recent = time.time_ns() - _CLOCK_TICK_NS
-        stamps = {}
+        stamps: dict[str, str] = {}
         for folder, suffix in SUFFIXES.items():
-            for path, entry in self._walk(folder, suffix):
-                try:
-                    stat = entry.stat(follow_symlinks=False)
-                except OSError:
-                    continue
-                # A second write within the file system's tick would leave the stamp alone, so a file that new gets
-                # an empty stamp, and is read again next time.
-                tick = 0 if stat.st_ctime_ns % 10**9 else 2 * 10**9
-                unsettled = 0 < stat.st_ctime_ns + tick - recent < 10**10
-                stamp = "" if unsettled else f"{stat.st_mtime_ns} {stat.st_ctime_ns} {stat.st_size}"
-                stamps[path] = "link" if entry.is_symlink() else stamp
+            self._scan(folder, suffix, time.time_ns() - _CLOCK_TICK_NS, stamps)
         return stamps
 
-    def _walk(self, folder: str, suffix: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
-        try:
-            with os.scandir(f"{self.root}/{folder}") as listing:
-                entries = list(listing)
-        except (FileNotFoundError, NotADirectoryError, PermissionError):
-            return
-        for entry in entries:
-            if entry.name.startswith("."):  # editors' swap and lock files, and our own temporary ones
-                continue
-            if entry.is_dir(follow_symlinks=False):
-                yield from self._walk(f"{folder}/{entry.name}", suffix)
-            elif entry.is_symlink() or (entry.name.lower().endswith(suffix) and entry.is_file()):
-                yield f"{folder}/{entry.name}", entry
+    def _scan(self, folder: str, suffix: str, recent: int, stamps: dict[str, str]) -> None:
+        """It runs before every search. Through the folder's handle, no stat has to resolve a whole path."""
+        with ExitStack() as stack, suppress(FileNotFoundError, NotADirectoryError, PermissionError):
+            handle = os.open(f"{self.root}/{folder}", os.O_RDONLY | os.O_DIRECTORY)
+            stack.callback(os.close, handle)
+            for entry in list(os.scandir(handle)):
+                name = entry.name
+                if name[0] == ".":  # editors' swap and lock files, and our own temporary ones
+                    continue
+                if entry.is_file(follow_symlinks=False):
+                    if name.lower().endswith(suffix) and (stamp := _stamp(entry, recent)) is not None:
+                        stamps[f"{folder}/{name}"] = stamp
+                elif entry.is_symlink():
+                    stamps[f"{folder}/{name}"] = "link"
+                elif entry.is_dir():
+                    self._scan(f"{folder}/{name}", suffix, recent, stamps)
 
     def read_note(self, path: str) -> Note:
         """From disk. A copy reads with its original's id here; the catalogue tells the two apart."""
@@ -154,3 +146,16 @@ class Vault:
         tops = [top for top in self.root.iterdir() if top.name not in ours and not top.name.startswith(".")]
         found = [path for top in tops for path in (top, *top.rglob("*"))]
         return [path for path in found if re.fullmatch(r"[^.].*\.md", path.name, re.IGNORECASE) and path.is_file()]
+
+
+def _stamp(entry: os.DirEntry[str], recent: int) -> str | None:
+    try:
+        stat = entry.stat()
+    except OSError:
+        return None
+    changed = stat.st_ctime_ns
+    # A second write within the file system's tick would leave the stamp alone, so a file that new gets an empty
+    # stamp, and is read again next time.
+    if changed > recent - 2 * 10**9 and 0 < changed + (0 if changed % 10**9 else 2 * 10**9) - recent < 10**10:
+        return ""
+    return str(hash((stat.st_mtime_ns, changed, stat.st_size)))
