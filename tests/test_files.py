@@ -1,6 +1,7 @@
 """Notes as people write, save, move and version them."""
 
 import codecs
+import json
 import shutil
 import time
 from datetime import UTC, datetime
@@ -250,3 +251,21 @@ def test_any_bytes_make_a_note_and_a_transcript(data):
 )
 def test_a_time_is_read_in_any_clear_spelling(moment, spelling):
     assert dates.parse(moment.strftime(spelling)) == moment.replace(second=0, microsecond=0, tzinfo=UTC)
+
+
+def test_a_no_break_space_counts_as_a_space(me):
+    me.write("agenda/a.md", "#\xa0Water the ferns\n\n-\xa0[x]\xa0The hall\n-\xa0[\xa0]\xa0The stairs\n")
+    assert [row["title"] for row in me.json("agenda")] == ["Water the ferns"]
+    assert "1/2 steps" in me.run("agenda").out
+
+
+def test_json_loses_nothing_where_stdout_is_not_utf_8(me):
+    me.remember("Zoë 养蜂 🐝")
+    printed = me.spawn("list", "--json", env={"PYTHONIOENCODING": "ascii"}).out
+    assert json.loads(printed)[0]["text"] == "Zoë 养蜂 🐝"
+
+
+def test_a_template_s_placeholder_is_named_as_the_cause(me):
+    me.write("memories/Book.md", "---\ntags: [books]\ncreated: {{date}}\n---\nA book.\n")
+    warning = me.run("list").err
+    assert "line 3" in warning and "{{date}} needs quotation marks" in warning

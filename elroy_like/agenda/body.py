@@ -9,8 +9,8 @@ from elroy_like import text
 from elroy_like.errors import ElroyError
 
 UPDATES, DECISIONS = "Updates", "Decisions"
-_STEP = re.compile(r"(\s*(?:[-*+]|\d+[.)])\s+\[)([ xX-]?)(\]\s+)(\S.*)")
-_HEADING = re.compile(r"#{1,6}[ \t]+(.*\S)\s*")
+_STEP = re.compile(r"(\s*(?:[-*+]|\d+[.)])\s+\[)([ \xa0xX-]?)(\]\s+)(\S.*)")
+_HEADING = re.compile(r"#{1,6}[^\S\n]+(.*\S)\s*")
 _BULLET = re.compile(r"(?:[-*+]|\d+[.)])\s+")
 
 

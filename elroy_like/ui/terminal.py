@@ -49,7 +49,8 @@ class Terminal(Reporter):
         self.err.print(plain(redact(words), "red"), soft_wrap=True)
 
     def json(self, data: Any) -> None:
-        written = json.dumps(data, ensure_ascii=False, indent=2, default=lambda value: value.isoformat())
+        is_narrow = self.out.encoding != "utf-8"  # what stdout cannot encode would become question marks
+        written = json.dumps(data, ensure_ascii=is_narrow, indent=2, default=lambda value: value.isoformat())
         # JSON itself escapes only the first 32 control characters.
         escapes = {ord(c): f"\\u{ord(c):04x}" for c in set(written) if not text.printable(c)}
         sys.stdout.write(written.translate(escapes) + "\n")

@@ -51,6 +51,8 @@ def split(text: str) -> Parts:
     except yaml.YAMLError as error:
         fields, line = _salvage(source)
         cause = getattr(error, "problem", None) or getattr(error, "reason", "unreadable")
+        if cause == "found unhashable key":  # as in Obsidian's templates
+            cause = "a value such as {{date}} needs quotation marks"
         return Parts(source, body, fields, f"line {first_line + line}: the header is not valid YAML ({cause})")
     if loaded and not isinstance(loaded, dict):  # prose between two rules
         return Parts(None, text)

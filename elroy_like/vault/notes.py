@@ -29,7 +29,7 @@ BOOKKEEPING = frozenset(
     )
 )
 _ID_CHARACTERS = "abcdefghjkmnpqrstuvwxyz23456789"
-_HEADING = re.compile(r"^```.*?^```|^#{1,6}[ \t]+([^\n]*\S)", re.MULTILINE | re.DOTALL)
+_HEADING = re.compile(r"^```.*?^```|^#{1,6}[^\S\n]+([^\n]*\S)", re.MULTILINE | re.DOTALL)
 _WIKILINK = re.compile(r"(?<!!)\[\[([^\[\]|#\n]+)[^\[\]\n]*\]\]")
 
 
