@@ -16,6 +16,7 @@ _ACCENT = regex.compile(r"(?<=[\p{Latin}\p{Greek}])\p{Mn}+")
 _SENTENCE_END = regex.compile(
     r"(?<=[.!?…][\"'”’)]?)(?<!\b(?:Dr|Mr|Mrs|Ms|St|Prof|vs|e\.g|i\.e|\p{Lu})\.)\s+|(?<=[。！？])|\n+"
 )
+_HEADING = regex.compile(r"(?m)^#{1,6} +(.*[^:\n]):?$")
 _CONTROL = regex.compile(r"(?V1)[[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]--[\n\t]]")
 STOP_WORDS = frozenset(
     regex.findall(
@@ -105,6 +106,12 @@ def shorten(text: str, width: int = 60) -> str:
         return line
     head = line[: width - 1]
     return (head.rsplit(" ", 1)[0] if " " in head[width // 2 :] else head) + "…"
+
+
+def flatten(markdown: str, width: int) -> str:
+    """As `shorten`, for a note: on one line, a heading's marks would only be noise."""
+    lines = _HEADING.sub(r"\1:", markdown[: width * 20].rstrip() + "\n")
+    return shorten(lines.removesuffix(":\n") if not markdown.rstrip().endswith(":") else lines, width)
 
 
 def printable(text: str) -> str:

@@ -273,3 +273,12 @@ def test_the_agenda_commands_load_no_model_and_no_date_library(me):
         loaded = me.spawn(command, env={"PYTHONPROFILEIMPORTTIME": "1"}).err
         assert "agenda.listing" in loaded
         assert not any(name in loaded for name in ("numpy", "chromadb", "litellm", "dateparser", "icalendar"))
+
+
+def test_an_item_reads_cleanly_wherever_it_is_shown(me):
+    added = me.json("remind", "Buy glue", "--when", "when I mention the shop", "--step", "Find the list")
+    assert added["path"] == f"agenda/buy-glue-{added['id'][:4]}.md"
+    assert "· when I mention the shop" in me.run("agenda").out
+    assert me.run("recall", "glue").out.startswith("Buy glue: - [ ] Find the list\n")
+    me.run("done", "glue", "--step", "1")
+    assert "- [-[ ]-]{+[x]+} Find the list" in me.run("history", "-n", "1").out

@@ -164,3 +164,10 @@ def test_why_alone_explains_the_last_reply(me, provider):
     assert why["searched"] == "Who keeps bees?" and why["filter"] == "model"
     outcomes = {each["text"]: each["outcome"] for each in why["found"]}
     assert outcomes == {"Ana keeps bees.": "injected", "Bees frighten Tomas.": "filtered out"}
+
+
+def test_why_says_which_of_the_notes_in_context_no_longer_hold(me):
+    bees = me.remember("Ana keeps bees.")
+    me.chat("Who keeps bees?", "Thanks!")
+    me.replace(bees["path"], "id:", "status: archived\nid:")
+    assert f"({bees['id']}, archived)" in me.run("why").out

@@ -1,6 +1,7 @@
 """Times and rules in words, always in the user's own zone."""
 
 import calendar
+import re
 from datetime import date, datetime, tzinfo
 
 from elroy_like import dates
@@ -28,6 +29,11 @@ def near(moment: Moment, now: datetime) -> str:
 
 def repetition(schedule: Schedule) -> str:
     return "; ".join(map(_rule, schedule.rules)) or ("on several dates" if schedule.also else "")
+
+
+def situation(cue: str) -> str:
+    """People and models often begin it with "when" themselves."""
+    return cue if re.match(r"(?:when(?:ever)?|if|(?:the )?next time)\b", cue, re.IGNORECASE) else f"when {cue}"
 
 
 def _rule(rule: Rule) -> str:

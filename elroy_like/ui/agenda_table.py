@@ -82,7 +82,7 @@ def _details(row: Row, now: datetime) -> list[str]:
         item.id,
         f"{sum(step.done for step in steps)}/{len(steps)} steps" if steps else "",
         wording.repetition(item.schedule) if item.schedule else "",
-        f"when {text.shorten(item.cue)}" if item.cue else "",
+        wording.situation(text.shorten(item.cue)) if item.cue else "",
         "snoozed" if item.is_snoozed(now) else "",
         text.shorten(item.note.get("location"), 40),
     ]

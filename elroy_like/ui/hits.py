@@ -10,7 +10,8 @@ from elroy_like.ui.terminal import Terminal
 def show(terminal: Terminal, hits: Sequence[Hit], explain: bool = False) -> None:
     for hit in hits:
         named = hit.kind != "message" and hit.title.rstrip("…") not in " ".join(hit.text[:400].split())
-        terminal.say(text.shorten(f"{hit.title}: {hit.text}" if named else hit.text, 300))
+        words = text.shorten(hit.text, 300) if hit.kind == "message" else text.flatten(hit.text, 300)
+        terminal.say(text.shorten(f"{hit.title}: {words}" if named else words, 300))
         status = None if hit.status in ("active", "open") else hit.status
         place = hit.speaker or hit.path
         terminal.say("  " + " · ".join(part for part in (hit.id, hit.date, status, place, hit.section) if part), "dim")

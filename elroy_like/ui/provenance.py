@@ -61,13 +61,14 @@ def _rows(label: str, lines: Sequence[str], limit: int = 20) -> list[tuple[str, 
 
 def _event(event: Event, zone: tzinfo) -> str:
     how = "by hand" if event.operation in ("edit", "commit") else event.operation
-    how += f" by {event.actor}" if event.actor not in ("user", event.operation) else ""
+    how += f" by {event.actor}" if event.actor not in ("user", "learning", event.operation) else ""
     return f"{_when(event.at, zone)}, {how} ({event.commit})" if event.commit else f"{how} (not committed yet)"
 
 
 def _mention(item: Mention | Candidate) -> str:
     score = f", score {item.score:.2f}" if isinstance(item, Candidate) and isinstance(item.score, float) else ""
-    return f"{text.shorten(item.text, 120) if item.text else _GONE} ({item.id}{score})"
+    status = f", {item.status}" if isinstance(item, Mention) and item.status not in (None, "active", "open") else ""
+    return f"{text.shorten(item.text, 120) if item.text else _GONE} ({item.id}{score}{status})"
 
 
 def _words(words: str | None, width: int = 300) -> str:

@@ -15,7 +15,7 @@ from elroy_like.vault import history, notes, writing
 from elroy_like.vault.history import Commit, History, Step
 from elroy_like.vault.notes import Note
 
-_TOKEN = re.compile(r"\s+|[\u2e80-\ud7af]|[^\W\u2e80-\ud7af]+|.")
+_TOKEN = re.compile(r"\[[ xX]\]|\s+|[\u2e80-\ud7af]|[^\W\u2e80-\ud7af]+|.")
 _MAX_TOKENS = 4000  # comparing is quadratic, so more are shown as replaced whole
 _FILES_SHOWN = 20
 _ROUTINE = ("id", "created_at", "updated_at")

@@ -245,7 +245,7 @@ def _mentions(space: Workspace, ids: Sequence[str]) -> list[Mention]:
     for key in dict.fromkeys(ids):
         item = items.get(key)
         if isinstance(item, Note):
-            words = text.shorten(item.body or item.title, 300)
+            words = text.flatten(item.body or item.title, 300)
             found.append(Mention(key, words, item.day, item.status_on(space.today())))
         else:
             found.append(Mention(key, text.shorten(item.text, 300), item.at) if item else Mention(key, None))

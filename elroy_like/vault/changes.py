@@ -52,7 +52,8 @@ class Plan:
 def create(folder: str, body: str, at: date | datetime, fields: Mapping[str, Any] | None = None) -> Plan:
     """A new note. Its name ends with part of its id, so that two machines never make the same one."""
     all_fields = {"id": notes.new_id(), "created_at": at, **(fields or {})}
-    path = f"{folder}/{text.slug(all_fields.get('title') or body)}-{all_fields['id'][:4]}.md"
+    heading = body.partition("\n")[0] if body.startswith("# ") else None
+    path = f"{folder}/{text.slug(all_fields.get('title') or heading or body)}-{all_fields['id'][:4]}.md"
     content = header.compose(all_fields, body.strip() + "\n").encode(errors="replace")
     return _plan(path, content, at, Edit(path, content))
 

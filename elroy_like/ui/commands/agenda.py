@@ -155,5 +155,5 @@ def _report(shell: Shell, changed: "Changed", as_json: bool, in_full: bool = Fal
         return
     shell.terminal.receipt(changed.receipt)
     if in_full:
-        details = [item.schedule and wording.repetition(item.schedule), item.cue and f"when {item.cue}"]
+        details = [item.schedule and wording.repetition(item.schedule), item.cue and wording.situation(item.cue)]
         shell.terminal.say("  " + " · ".join(part for part in (*details, item.id, item.note.path) if part), "dim")

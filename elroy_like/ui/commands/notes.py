@@ -133,7 +133,7 @@ def about(
     for entry in entries:
         span = f"{entry.note.day} to {entry.until}" if entry.until else str(entry.note.day)
         status = "" if entry.status == "active" else f" ({entry.status})"
-        rows.append((entry.note.id, span, text.shorten(entry.note.body or entry.note.title, 160) + status))
+        rows.append((entry.note.id, span, text.flatten(entry.note.body or entry.note.title, 160) + status))
     shell.terminal.table(rows, dim=(0, 1))
     if not rows:
         shell.terminal.aside("No note mentions that name. Search more widely with: elroy-like recall")
