@@ -68,3 +68,9 @@ def test_the_first_run_says_what_it_would_download_and_takes_another_model(me, p
         screen.enter("hello")
         screen.wait_for("OK.")
     assert me.json("config")["api_base"] == provider.url
+
+
+def test_a_mistyped_command_gets_help_in_the_chat_s_own_spelling(me):
+    said = me.chat("/lsit", "/show", "/help forget", status=1)
+    assert "Did you mean /list?" in said.err and "Try '/show --help'" in said.err
+    assert "Usage: /forget [OPTIONS] [ID]...\n" in said.out

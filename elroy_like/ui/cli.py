@@ -45,7 +45,7 @@ def start(
 
         shell.terminal.say(f"elroy-like {version_of('elroy-like')}")
         raise typer.Exit
-    if context.invoked_subcommand is None and not shell.conversation:
+    if context.invoked_subcommand is None:
         from elroy_like.ui import repl
 
         repl.start(shell, command(), run)
@@ -69,7 +69,10 @@ def command() -> TyperGroup:
 def run(shell: Shell, arguments: Sequence[str]) -> int:
     """Run one command, from the command line or after a slash, and return its exit status."""
     try:
-        command().main(list(arguments), prog_name="elroy-like", obj=shell)
+        if shell.conversation:  # so that help and errors spell it as it is typed there
+            command().commands[arguments[0]].main(list(arguments[1:]), prog_name=f"/{arguments[0]}", obj=shell)
+        else:
+            command().main(list(arguments), prog_name="elroy-like", obj=shell)
     except SystemExit as ending:
         if isinstance(ending, Terminated):
             raise

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Callable, Sequence
+from difflib import get_close_matches
 
 from rich.panel import Panel
 from rich.text import Text
@@ -60,7 +61,10 @@ class Slash:
             self._own[name](rest.strip())
             return 0
         if name not in self._commands:
-            raise ElroyError(f"/{name} is not a command here. See them with /help.")
+            guess = "".join(
+                f"Did you mean {near}? " for near in get_close_matches(f"/{name}", self.descriptions, 1, 0.75)
+            )
+            raise ElroyError(f"/{name} is not a command here. {guess}See them with /help.")
         return self._run(self._shell, [name, *_split(name, rest)])
 
     def _help(self, rest: str) -> None:

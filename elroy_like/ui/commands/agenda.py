@@ -124,7 +124,7 @@ def snooze(
 @app.command()
 def focus(
     context: typer.Context,
-    words: Annotated[list[str] | None, typer.Argument(metavar="[ITEM]", help=f"{_ITEM} Or: off.")] = None,
+    words: Annotated[list[str] | None, typer.Argument(metavar="ITEM", help=f"{_ITEM} Or: off.")] = None,
 ) -> None:
     """In a chat, keep one item's goal, steps and decisions in front of the model."""
     from elroy_like.agenda import actions, items

@@ -21,7 +21,7 @@ def forget(
     context: typer.Context,
     ids: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[ID]...", help="Memories, agenda items, documents, conversations or messages."),
+        typer.Argument(metavar="ID", help="Memories, agenda items, documents, conversations or messages."),
     ] = None,
     matching: Annotated[str | None, typer.Option(metavar="TEXT", help="All that holds this text, in any case.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="Every note and conversation.")] = False,

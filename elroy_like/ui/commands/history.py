@@ -12,7 +12,7 @@ from elroy_like.ui.shell import Json, Yes, shell_of
 from elroy_like.ui.terminal import plain
 
 app = typer.Typer()
-SomeId = Annotated[str | None, typer.Argument(metavar="[ID]", help="An id, a path in the vault, or a unique prefix.")]
+SomeId = Annotated[str | None, typer.Argument(metavar="ID", help="An id, a path in the vault, or a unique prefix.")]
 _RECENT = 20
 
 
@@ -68,7 +68,7 @@ def history(
 @app.command()
 def undo(
     context: typer.Context,
-    commit: Annotated[str | None, typer.Argument(metavar="[COMMIT]", help="A commit from `history`.")] = None,
+    commit: Annotated[str | None, typer.Argument(metavar="COMMIT", help="A commit from `history`.")] = None,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:

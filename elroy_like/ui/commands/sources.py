@@ -70,7 +70,7 @@ def import_data(
 def export(
     context: typer.Context,
     path: Annotated[
-        Path | None, typer.Argument(metavar="[PATH]", help="A .zip for everything, or an .ics for the agenda.")
+        Path | None, typer.Argument(metavar="PATH", help="A .zip for everything, or an .ics for the agenda.")
     ] = None,
     yes: Yes = False,
     as_json: Json = False,
