@@ -326,3 +326,9 @@ def test_whatever_two_clones_did_apart_no_new_words_are_lost(me, remote, seed):
         converge(me, other)
         held = " ".join([*me.memories(), *notes(me, "pending")])
         assert [words for words in written if words not in held] == []
+
+
+def test_a_clone_has_the_notes_whatever_branch_the_bare_repository_began_with(me, remote):
+    remote.git("symbolic-ref", "HEAD", "refs/heads/master")
+    me.remember("Ana keeps bees.")
+    assert clone(me, remote).memories() == ["Ana keeps bees."]

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -72,6 +72,7 @@ class Remote:
         self._call(
             "push", "--quiet", "--no-verify", "--no-follow-tags", *lease, "--", self.name or self.address, target
         )
+        self._name_default(branch)
 
     def remember(self, local_branch: str, branch: str, commit: str) -> None:
         """Make it the branch's upstream, for the next `sync` and for the user's own git."""
@@ -83,6 +84,15 @@ class Remote:
         git.run("config", f"branch.{local_branch}.remote", name)
         git.run("config", f"branch.{local_branch}.merge", f"refs/heads/{branch}")
         git.run("update-ref", f"refs/remotes/{name}/{branch}", commit)
+
+    def _name_default(self, branch: str) -> None:
+        """As hosts do. `git init --bare` may have named a branch that never came, and a clone would then be empty."""
+        if not os.path.isfile(self.vault.root / self.address / "HEAD"):
+            return
+        there = ("--git-dir", self.address)
+        with suppress(ElroyError):  # the push itself has worked
+            if self._call(*there, "branch", "--format=%(HEAD)%(refname)").split() == [f"refs/heads/{branch}"]:
+                self._call(*there, "symbolic-ref", "HEAD", f"refs/heads/{branch}")
 
     def _objects(self) -> Path:
         return (self.vault.root / self.vault.git.run("rev-parse", "--git-path", "objects").strip()).resolve()
