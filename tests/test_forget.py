@@ -225,3 +225,9 @@ def test_a_hand_edit_hides_the_source_and_the_replies(me, provider):
     provider.requests.clear()
     me.chat("Tell me my dog's name")
     assert "Biscuit" not in str(dict(provider.requests)) + str(me.recall("dog Biscuit"))
+
+
+@pytest.mark.parametrize("options", [(), ("--purge",)])
+def test_words_in_place_of_an_id_are_pointed_to_matching(me, options):
+    me.remember("My dentist is at Elm Clinic.")
+    assert "--matching" in me.run("forget", "Elm", "Clinic", *options, "--yes", status=1).err

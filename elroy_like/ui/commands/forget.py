@@ -36,7 +36,13 @@ def forget(
     if bool(ids) + (matching is not None) + everything != 1:
         raise typer.BadParameter("Give ids, or --matching TEXT, or --all. Put quotes around a text of several words.")
     shell = shell_of(context)
-    (_purge if purge else _forget)(_Dialogue(shell, yes, as_json), Request(ids or (), matching, everything, related))
+    request = Request(ids or (), matching, everything, related)
+    try:
+        (_purge if purge else _forget)(_Dialogue(shell, yes, as_json), request)
+    except ElroyError as error:
+        if str(error).startswith("Nothing has the id"):
+            raise ElroyError(f'{error}. To forget by words, use --matching "TEXT".') from None
+        raise
 
 
 @dataclass(frozen=True)
