@@ -31,7 +31,7 @@ def test_only_what_changed_is_embedded_again(me, space):
     for name in ("one", "two", "three"):
         me.write(f"memories/{name}.md", f"# Fact {name}")
     assert space.vectors.refresh() == 3
-    (me.vault / "memories/one.md").rename(me.vault / "memories/uno.md")
+    (me.vault / "memories/one.md").rename(me.vault / "memories/archive/one.md")
     me.write("memories/two.md", "# Another fact")
     assert space.vectors.refresh() == 1
     assert space.vectors.rebuild() == 0

@@ -142,6 +142,12 @@ def test_a_memory_outranks_the_question_about_it_and_the_reply_that_repeated_it(
     assert me.recall("What is my dog called?")[0] == me.recall("dog")[0] == "Our dog goes by Biscuit."
 
 
+def test_a_note_with_a_heading_is_found_by_its_file_name_too(me):
+    fill(me, 20)
+    me.write("memories/The Machine Stops.md", "## Quotes\n\nBeware of first-hand ideas.")
+    assert me.json("recall", "The Machine Stops")[0]["path"] == "memories/The Machine Stops.md"
+
+
 def test_a_follow_up_recalls_on_the_subject_at_hand(me, provider):
     fill(me, 50)
     me.remember("My work laptop is a ThinkPad with 32 GB of memory.")

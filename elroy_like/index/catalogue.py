@@ -131,6 +131,7 @@ class Catalogue:
         ):
             found[row["id"]] = item_of(row)
         if not found or not wanted:
+            self.warn({path: problem for path, problem in self.problems().items() if wanted and wanted in path})
             raise ElroyError(f"Nothing has the id or path {wanted!r}. Find one with: elroy-like list")
         if len(found) > 1:
             shown = ", ".join(f"{key} ({item.path})" for key, item in list(found.items())[:10])

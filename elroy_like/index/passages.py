@@ -11,7 +11,7 @@ from elroy_like.vault.transcripts import Message
 PASSAGE_TOKENS = 200  # the default embedder reads 256
 CUES = -1  # the number of the passage that holds a note's cues
 _MAX_CUES = 12
-_HEADING = re.compile(r"#{1,6}[ \t]+(.*\S)")
+_HEADING = re.compile(r"#{1,6}[^\S\n]+(.*\S)")
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,10 @@ def passages(item: Note | Message) -> list[Passage]:
     details = "\n".join(f"{key}: {value}" for key, value in item.details.items())
     result = []
     for number, (section, part) in enumerate(cut(item.body)):
-        labels = [label for label in dict.fromkeys((item.name, section)) if label and label not in part]
+        labels: list[str] = []
+        for label in (item.name, item.file_name if number == 0 else "", section):
+            if not set(text.words(label)) <= set(text.words(" ".join([*labels, part]) if label else "")):
+                labels.append(label)
         extra = [text.clip_tokens(details, PASSAGE_TOKENS)] if details and number == 0 else []
         result.append(Passage(number, section, part or details, "\n".join([*labels, part, *extra]).strip()))
     # Cues get vectors of their own, singly and together: mixed into the note's, they would blur both.

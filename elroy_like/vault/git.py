@@ -85,6 +85,8 @@ class Git:
             )
         if status and check:
             cause = text.shorten(errors or output.decode(errors="replace"), 200).rstrip(".")
+            if "index.lock': File exists" in errors:
+                raise GitError("another git program holds .git/index.lock. If none is running, run: elroy-like doctor")
             raise GitError(f"git {arguments[0]} failed: {cause}. Run: elroy-like doctor")
         return bytes(output)
 
