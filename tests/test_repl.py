@@ -74,3 +74,12 @@ def test_a_mistyped_command_gets_help_in_the_chat_s_own_spelling(me):
     said = me.chat("/lsit", "/show", "/help forget", status=1)
     assert "Did you mean /list?" in said.err and "Try '/show --help'" in said.err
     assert "Usage: /forget [OPTIONS] [ID]...\n" in said.out
+
+
+def test_a_notice_during_a_turn_has_a_line_of_its_own(me, provider):
+    me.remember("Ana keeps bees.")
+    provider.queue("filter", Slow(0.3, "Not JSON."))
+    with closing(Screen()) as screen:
+        screen.enter("Who keeps bees?")
+        screen.wait_for("recalled:")
+        assert "\nThe relevance filter failed" in screen.text

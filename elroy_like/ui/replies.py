@@ -67,6 +67,7 @@ class _View:
             live = Live(console=self._console, transient=True, refresh_per_second=10, get_renderable=self._draw)
             self._live = self._held.enter_context(live)
             self._held.enter_context(self._terminal.taking_line())
+            self._held.enter_context(self._terminal.printing_above())
 
     def add(self, piece: str) -> None:
         if self._quiet:

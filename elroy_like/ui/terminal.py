@@ -112,6 +112,16 @@ class Terminal(Reporter):
             self._line_taken = before
 
     @contextmanager
+    def printing_above(self) -> Iterator[None]:
+        """While stdout is being redrawn, only its own console can put a notice above that and not into it."""
+        err = self.err
+        self.err = self.out if err.is_terminal else err
+        try:
+            yield
+        finally:
+            self.err = err
+
+    @contextmanager
     def _activity(self, label: str, total: int | None) -> Iterator[Advance]:
         def show(done: int) -> None:
             self.activity = f"{text.printable(label)} {_count(done, total)}"
