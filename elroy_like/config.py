@@ -44,7 +44,8 @@ class Settings:
 
     @property
     def embedder(self) -> str:
-        return MULTILINGUAL_EMBEDDER if self.embedding_model.lower() == "multilingual" else self.embedding_model
+        name = MULTILINGUAL_EMBEDDER if self.embedding_model.lower() == "multilingual" else self.embedding_model
+        return name if "/" in name or Path(name).is_dir() else f"sentence-transformers/{name}"
 
 
 KEYS = tuple(field.name for field in fields(Settings))

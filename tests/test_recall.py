@@ -27,6 +27,7 @@ def fill(me, count):
     ("query", "first"),
     [
         ("牙医", "周六带外婆去看牙医"),
+        ("外婆几点去？", "周六带外婆去看牙医"),
         ("Mika", "给Mika买了生日蛋糕"),
         ("48213", "Order #48213 is late."),
         ("order 48231?", "Order #48231 is late."),

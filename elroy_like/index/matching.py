@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from elroy_like import text
 from elroy_like.index import candidates
 from elroy_like.index.passages import CUES
 from elroy_like.index.query import Query
@@ -19,6 +20,8 @@ _KEYWORD_WEIGHT = 0.45
 _MESSAGE_KEYWORD_WEIGHT = 0.75  # talk is looser than a note, so its vector says less
 _EXACT_WEIGHT = 0.4
 _CONTEXT_WEIGHT = 0.5
+_CHARACTER_WEIGHT, _STRADDLING_WEIGHT = 0.2, 0.5
+_UNREAD_TRUST = 0.5
 _SATURATION, _LENGTH_EFFECT, _USUAL_TERMS = 1.2, 0.3, 16  # BM25's k1, b and average length
 
 
@@ -38,16 +41,21 @@ class Match:
 class Matcher:
     """Scores on a fixed scale, so that they mean the same in every vault and need no look at the whole store."""
 
-    def __init__(self, connection: sqlite3.Connection, query: Query, vector: Vectors) -> None:
+    def __init__(self, connection: sqlite3.Connection, query: Query, vector: Vectors, is_readable: bool) -> None:
         self._connection = connection
         self._query = query
         self._vector = vector
+        # In a script that the embedder cannot read, all texts look alike to it, and keywords must decide.
+        self._trust = 1.0 if is_readable else _UNREAD_TRUST
         # What all of a person's notes have in common tells none of them apart, so it is subtracted.
         some = candidates.sample(connection, _MEAN_SAMPLE)
         self._mean = some.sum(axis=0) / (len(some) + _MEAN_DOUBT) if len(some) else np.zeros_like(vector)
         self._centred = _unit(vector - self._mean)
         total, counts = candidates.frequencies(connection, [*query.terms, *query.context_terms])
         self._weights = {term: math.log(1 + (total + 1) / (count + 1)) for term, count in counts.items()}
+        for term in filter(text.is_unspaced, counts):
+            # Most single characters are parts of words, and most pairs that occur nowhere straddle two.
+            self._weights[term] *= _CHARACTER_WEIGHT if len(term) == 1 else 1 if counts[term] else _STRADDLING_WEIGHT
         for term in query.context_terms:
             self._weights[term] *= _CONTEXT_WEIGHT
         self._exact = [term for term in query.terms if len(term) > 3 and _is_code(term) and 0 < counts[term] <= 10]
@@ -61,7 +69,8 @@ class Matcher:
         if not rows:
             return {}
         vectors = stack([row["vector"] for row in rows])
-        cosines, meanings = vectors @ self._vector, _unit(vectors - self._mean) @ self._centred
+        cosines = self._trust * (vectors @ self._vector)
+        meanings = self._trust**3 * (_unit(vectors - self._mean) @ self._centred)
         best: dict[int, Match] = {}
         for row, cosine, meaning in zip(rows, cosines.tolist(), meanings.tolist(), strict=True):
             terms = row["terms"].split()

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from elroy_like import text
+from elroy_like.config import DEFAULT_EMBEDDER
 from elroy_like.index import candidates, signals
 from elroy_like.index.catalogue import Catalogue, item_of
 from elroy_like.index.database import healing
@@ -44,7 +45,8 @@ def search(catalogue: Catalogue, index: VectorIndex, models: Roster, query: Quer
                 return _Gathered([], {}, {}, [])
         vector = _embed(models, query)
         with catalogue.database.open() as connection:
-            return _gather(connection, index, query, vector, count)
+            is_readable = models.settings.embedder != DEFAULT_EMBEDDER or not text.is_unspaced(query.text)
+            return _gather(connection, index, Matcher(connection, query, vector, is_readable), query, count)
 
     matches, items, lead_ins, sources = healing(gather)
     _rerank(models, query, matches[:_RERANKED], lead_ins)
@@ -58,8 +60,9 @@ def _embed(models: Roster, query: Query) -> Vectors:
     return (vector / (vector @ vector) ** 0.5).astype("float32")
 
 
-def _gather(connection: sqlite3.Connection, index: VectorIndex, query: Query, vector: Vectors, count: int) -> _Gathered:
-    matcher = Matcher(connection, query, vector)
+def _gather(
+    connection: sqlite3.Connection, index: VectorIndex, matcher: Matcher, query: Query, count: int
+) -> _Gathered:
     found = matcher.match(candidates.direct(connection, index, query, matcher.probes, count))
     seeds = [match.row["item"] for match in _in_order(found.values()) if match.row["kind"] == "message"][:_SEEDS]
     found |= matcher.match(candidates.neighbours(connection, query, seeds) - found.keys())

@@ -44,8 +44,7 @@ class Graph:
 
 class Embedder:
     def __init__(self, name: str, reporter: Reporter) -> None:
-        full_name = name if "/" in name or Path(name).is_dir() else f"sentence-transformers/{name}"
-        self._encode, self._prefixes = _load(full_name, "embedder", reporter)
+        self._encode, self._prefixes = _load(name, "embedder", reporter)
 
     def embed(self, texts: Sequence[str], kind: str = "document") -> Vectors:
         """Unit vectors. `kind` is `document` or `query`, which some models tell apart."""
