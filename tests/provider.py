@@ -118,7 +118,7 @@ class _Handler(BaseHTTPRequestHandler):
         parts = answer if isinstance(answer, list) else [answer]
         calls = [part for part in parts if isinstance(part, Call)]
         words = "".join(part.text if isinstance(part, Cut) else part for part in parts if not isinstance(part, Call))
-        step = max(5, len(words) // 40)
+        step = max(5, len(words) // (40 if pause else 6))
         for start in range(0, len(words), step):
             self._delta({"role": "assistant", "content": words[start : start + step]})
             time.sleep(pause)

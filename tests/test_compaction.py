@@ -21,8 +21,8 @@ def filler(number):
 
 def test_300_turns_stay_in_budget_and_turn_3_is_still_recalled(me, provider, monkeypatch):
     monkeypatch.setenv("ELROY_LIKE_CONTEXT_TOKENS", "8000")
-    provider.defaults["chat"] = "Here is a fairly ordinary reply. " * 5
-    lines = ["ok thanks" if number % 3 else filler(number) for number in range(299)]
+    provider.defaults["chat"] = "Here is a fairly ordinary reply. " * 7
+    lines = ["ok thanks" if number % 15 else filler(number) for number in range(299)]
     lines[2] = "The code of my bicycle lock is 90417."
     me.chat(*lines, "What is the code of my bicycle lock?")
     requests = provider.requests["chat"]

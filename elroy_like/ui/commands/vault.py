@@ -65,9 +65,12 @@ def config(
 @app.command()
 def reindex(context: typer.Context, as_json: Json = False) -> None:
     """Rebuild the index from the files."""
+    from elroy_like.vault.history import History
+
     shell = shell_of(context)
     space = shell.space
     embedded = space.vectors.rebuild()
+    History(space.vault).steps()  # so that the first `why` after a clone need not wait for it
     space.catalogue.warn(space.catalogue.problems())
     counts = {"notes": len(space.catalogue.notes()), "conversations": len(space.catalogue.conversations())}
     if as_json:
