@@ -1,10 +1,13 @@
 """The embedded path, on the smallest model of its family. Its wording is never tested."""
 
 import threading
+from contextlib import closing
 
 import numpy as np
 import pytest
 
+from elroy_like.chat import setup, window
+from elroy_like.chat.conversation import Conversation
 from elroy_like.models import chat, embedded, hub
 from elroy_like.report import Reporter
 
@@ -24,6 +27,15 @@ def test_it_remembers_recalls_and_admits_what_it_does_not_know(me, provider):
     assert "Biscuit" in answer["recalled"][0]["text"] and answer["reply"]
     assert me.json("ask", "What did I say about volcanoes?")["reply"] == "I have nothing in memory about that."
     assert provider.count() == 0
+
+
+def test_an_exchange_that_an_edit_has_masked_is_left_out(me, space):
+    me.chat("Remember that my dog is called Biscuit.", "Remember that I keep bees.")
+    [dog] = [hit for hit in me.json("list") if "Biscuit" in hit["text"]]
+    me.replace(dog["path"], "Biscuit", "Pretzel")
+    with closing(Conversation(space, me.json("conversations")[0]["path"])) as conversation:
+        request = str(setup.window(conversation).messages())
+    assert "I keep bees" in request and "Biscuit" not in request and window.MASK not in request
 
 
 def test_background_work_gives_way_to_the_user(space):

@@ -378,3 +378,10 @@ def test_a_small_model_only_says_yes_or_no_to_the_users_own_sentences(learner, s
         *("I can't eat peanuts.", "I live in Ghent.", "I work at Acme.", "我对花生过敏。"),
     ]
     assert {tuple(note.get_list("cues")) for note in learner.notes()} == {("snacks", "recipes")}
+
+
+def test_a_lasting_state_is_no_event():
+    from elroy_like.memory import traits
+
+    said = ("My dog is called Biscuit.", "We are married.", "My sister visited on Monday.")
+    assert [traits.type_of(words) for words in said] == ["fact", "fact", "event"]

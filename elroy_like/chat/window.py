@@ -52,6 +52,8 @@ class Window:
         compaction = [{}, *self.transcript.of_type("compaction")][-1]
         self.summaries = [self._messages[key] for key in strings(compaction, "summaries") if key in self._messages]
         self.exchanges = _exchanges(self.transcript.records, compaction.get("through"))
+        if style.small:  # it would copy a mask as its own reply, so such an exchange is left out, and recalled anew
+            self.exchanges = [each for each in self.exchanges if each is self.exchanges[-1] or self._is_whole(each)]
         snapshots = self.transcript.of_type("profile")
         self._profile_ids = (
             strings(snapshots[-1], "ids") if snapshots else [n.id for n in profile.choose(self._space).notes]
@@ -168,6 +170,10 @@ class Window:
             heir = item.get("superseded_by") or item.get("merged_into").partition("@")[0]
             item = self._space.catalogue.items([heir]).get(heir) if heir else None
         return None
+
+    def _is_whole(self, exchange: Exchange) -> bool:
+        spoken = [record for record in (exchange.message, *exchange.records) if record["type"] == "message"]
+        return len(self.said([exchange])) == len(spoken)
 
     def _is_visible(self, message: Message) -> bool:
         return bool(message.text.strip()) and message.id not in self._hidden

@@ -15,7 +15,8 @@ _PREFERENCE = regex.compile(
     r"(?i)\b(?:likes?|loves?|hates?|dislikes?|prefers?|enjoys?|favou?rite|can't stand|fan of)\b|喜欢|讨厌|爱|不吃|不喝"
 )
 _EVENT = regex.compile(
-    r"(?i)\b(?:i|we|user|\p{Lu}\w+) (?:just |finally )?(?:had|ate|went|saw|met|bought|drank|ran|took|wrote"
+    r"(?i)\b(?!(?:is|are|am|re|be) )(?:i|\p{L}\w+) (?:just |finally )?"
+    r"(?:had|ate|went|saw|met|bought|drank|ran|took|wrote"
     r"|(?!moved|used|started|stopped|switched|changed|\w+eed)\w{2,}ed)\b|(?<![搬换戒改养])了(?=\w)"
 )
 # What a good reply must respect whatever the subject, and search would often miss.
