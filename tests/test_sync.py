@@ -3,18 +3,19 @@
 import json
 import os
 import random
-import signal
+import select
+import shutil
 import subprocess
-import time
 from contextlib import closing
 
 import pytest
-from person import COMMAND, Person
+from person import Person
 
 from elroy_like import config
 from elroy_like.memory import merging
 from elroy_like.memory.tidying import Tidying
 from elroy_like.memory.workspace import Workspace
+from elroy_like.upkeep import sync_remote
 from elroy_like.vault import rewriting, writing
 
 
@@ -272,26 +273,43 @@ def test_a_remote_that_will_not_do_gets_one_line(me, remote, home):
     assert "not on a branch" in me.run("sync", status=1).err
 
 
-def test_a_killed_sync_loses_nothing(me, remote):
-    other = clone(me, remote)
-    chance, facts = random.Random(7), []
-    for turn, number in enumerate([signal.SIGKILL, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL]):
-        for person in (me, other):
-            facts.append(f"Fact {turn} of {person.vault.name}.")
-            person.write(f"memories/{turn}-{person.vault.name}.md", facts[-1])
-        other.run("sync")
-        head = me.git("rev-parse", "HEAD")
-        process = subprocess.Popen([*COMMAND, "--vault", me.vault, "sync"], stdin=subprocess.DEVNULL)
-        while process.poll() is None and me.git("rev-parse", "HEAD") == head:  # until it is at work
-            time.sleep(0.005)
-        time.sleep(chance.uniform(0, 0.15))
-        if process.poll() is None:
-            os.kill(process.pid, number)
-        process.wait()
-        me.run("sync")
-        assert me.memories() == sorted(facts)
-    me.git("fsck", "--strict")
-    converge(me, other)
+def interrupting_git(home, patch, words, script):
+    """Puts a git on the path that, given these words, runs a script in which `interrupt` is the user's Ctrl-C."""
+    lines = (
+        f'#!/bin/sh\ninterrupt() {{ sleep 0.1; kill -INT {os.getpid()}; }}\ncase "$*" in *"{words}"*) {script};; esac\n'
+    )
+    Person(home).write("bin/git", f'{lines}exec {shutil.which("git")} "$@"\n').chmod(0o755)
+    patch.setenv("PATH", str(home / "bin"), prepend=os.pathsep)
+
+
+@pytest.mark.parametrize(("words", "lock"), [(" push ", "refs/remotes/origin/main"), (" config branch", "config")])
+def test_a_sync_that_is_interrupted_while_git_holds_a_lock(me, remote, home, monkeypatch, words, lock):
+    me.run("sync", remote.vault)
+    me.remember("Ana keeps bees.")
+    with monkeypatch.context() as patch:
+        interrupting_git(home, patch, words, f"touch .git/{lock}.lock; interrupt; sleep 0.8; rm .git/{lock}.lock")
+        me.run("sync", status=130)
+    me.run("sync")
+    assert me.git("rev-parse", "origin/main") == remote.git("rev-parse", "main") == me.git("rev-parse", "HEAD")
+
+
+def test_an_interrupted_sync_leaves_no_git_waiting_for_the_network(me, remote, home, monkeypatch):
+    os.mkfifo(pipe := home / "pipe")
+    reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
+    monkeypatch.setattr(sync_remote, "_GRACE_SECONDS", 0)
+    interrupting_git(home, monkeypatch, " ls-remote ", f"sleep 60 > {pipe} & interrupt; wait")
+    me.run("sync", remote.vault, status=130)
+    assert select.select([reader], [], [], 30)[0]  # its child has let go of the pipe
+    os.close(reader)
+
+
+@pytest.mark.parametrize("lock", ["refs/remotes/origin/main", "config"])
+def test_a_lock_left_by_a_power_cut_is_named_and_doctor_removes_it(me, remote, lock):
+    me.run("sync", remote.vault)
+    me.write(f".git/{lock}.lock", "")
+    assert f"{lock.split('/')[-1]}.lock. If none is running, run: elroy-like doctor" in me.run("sync", status=1).err
+    me.run("doctor", "--yes")
+    me.run("sync")
 
 
 @pytest.mark.parametrize("seed", [0, 14])

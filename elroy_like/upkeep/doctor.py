@@ -121,7 +121,7 @@ def _foundations(vault: Vault) -> Iterator[Finding]:
 def _git_state(vault: Vault, confirm: Confirm) -> Iterator[Finding]:
     git, command = vault.git, f"git -C {shlex.quote(str(vault.root))}"
     git.busy()  # it waits a moment for a git that is at work
-    for lock in [*git.folder.glob("*.lock"), *git.folder.glob("refs/**/*.lock")]:
+    for lock in sorted(git.folder.rglob("*.lock")):
         name = f".git/{lock.relative_to(git.folder)}"
         # An editor that was opened by `git commit` holds the lock for as long as it likes.
         if confirm(f"{name} blocks commits. If no other git program is running, delete it?"):

@@ -2,7 +2,9 @@
 
 import os
 import re
+import secrets
 import shutil
+import signal
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
@@ -16,6 +18,7 @@ from elroy_like.redact import redact
 from elroy_like.vault.vault import Vault
 
 _TIMEOUT_SECONDS = 600
+_GRACE_SECONDS = 1
 _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
 
 
@@ -49,8 +52,9 @@ class Remote:
 
         The remote may still hold what was purged here, so nothing of it enters `.git` before `admit`.
         """
-        incoming = self.vault.state / "incoming"
-        shutil.rmtree(incoming, ignore_errors=True)
+        incoming = (
+            self.vault.state / "incoming" / secrets.token_hex(4)
+        )  # a killed sync's fetch may still write to its own
         (incoming / "info").mkdir(parents=True)
         (incoming / "info" / "alternates").write_bytes(os.fsencode(self._objects()) + b"\n")
         seeing = {"GIT_OBJECT_DIRECTORY": str(incoming)}
@@ -59,7 +63,7 @@ class Remote:
             self._call("fetch", *quiet, "--", self.name or self.address, f"refs/heads/{branch}", env=seeing)
             yield seeing
         finally:
-            shutil.rmtree(incoming, ignore_errors=True)
+            shutil.rmtree(incoming.parent, ignore_errors=True)
 
     def admit(self, commit: str, seeing: Mapping[str, str]) -> None:
         packing = ("pack-objects", "--quiet", "--revs", "--local", "--non-empty", "--stdout")
@@ -87,36 +91,42 @@ class Remote:
 
     def _name_default(self, branch: str) -> None:
         """As hosts do. `git init --bare` may have named a branch that never came, and a clone would then be empty."""
-        if not os.path.isfile(self.vault.root / self.address / "HEAD"):
+        if not self._is_local():
             return
-        there = ("--git-dir", self.address)
+        git, there = self.vault.git, {"GIT_DIR": self.address}
         with suppress(ElroyError):  # the push itself has worked
-            if self._call(*there, "branch", "--format=%(HEAD)%(refname)").split() == [f"refs/heads/{branch}"]:
-                self._call(*there, "symbolic-ref", "HEAD", f"refs/heads/{branch}")
+            if git.run("branch", "--format=%(HEAD)%(refname)", env=there).split() == [f"refs/heads/{branch}"]:
+                git.run("symbolic-ref", "HEAD", f"refs/heads/{branch}", env=there)
+
+    def _is_local(self) -> bool:
+        return os.path.isfile(self.vault.root / self.address / "HEAD")
 
     def _objects(self) -> Path:
         return (self.vault.root / self.vault.git.run("rev-parse", "--git-path", "objects").strip()).resolve()
 
     def _call(self, *arguments: str, env: Mapping[str, str] | None = None) -> str:
         """At a terminal git may ask for a password. Elsewhere it may not, and it outlives a signal to us."""
-        can_ask = sys.stdin is not None and sys.stdin.isatty()
+        can_ask = sys.stdin is not None and sys.stdin.isatty() and not self._is_local()
         environment = {name: value for name, value in os.environ.items() if name not in _INHERITED}
         environment |= {"LC_ALL": "C", **({} if can_ask else {"GIT_TERMINAL_PROMPT": "0"}), **(env or {})}
+        process = subprocess.Popen(
+            ["git", "--git-dir", str(self.vault.root / ".git"), "-c", f"core.hooksPath={os.devnull}", *arguments],
+            cwd=self.vault.root,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=not can_ask,
+        )
         try:
-            done = subprocess.run(
-                ["git", "--git-dir", str(self.vault.root / ".git"), "-c", f"core.hooksPath={os.devnull}", *arguments],
-                cwd=self.vault.root,
-                env=environment,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=_TIMEOUT_SECONDS,
-                start_new_session=not can_ask,
-            )
+            output, errors = process.communicate(timeout=_TIMEOUT_SECONDS)
         except subprocess.TimeoutExpired:
             raise ElroyError(f"{self.shown} took over {_TIMEOUT_SECONDS} s. Check the network and try again.") from None
-        if done.returncode:
-            raise self._failure(done.stderr.decode(errors="replace"))
-        return os.fsdecode(done.stdout)
+        finally:
+            _stop(process, with_children=not can_ask)
+        if process.returncode:
+            raise self._failure(errors.decode(errors="replace"))
+        return os.fsdecode(output)
 
     def _failure(self, said: str) -> ElroyError:
         if re.search(r"fetch first|non-fast-forward|stale info|cannot lock ref|failed to update ref", said):
@@ -141,6 +151,14 @@ def choose(vault: Vault, local_branch: str, named: str | None) -> Remote:
     if address.startswith("-"):
         raise ElroyError(f"{named} is not an address. Give a URL, a path, or the name of a git remote.")
     return Remote(vault, address, next((name for name, url in known.items() if url == address), None))
+
+
+def _stop(process: subprocess.Popen[bytes], with_children: bool) -> None:
+    """Never by SIGKILL, as `subprocess.run` would on a signal to us: git would leave its lock files behind."""
+    try:
+        process.wait(_GRACE_SECONDS)
+    except subprocess.TimeoutExpired:  # so it is waiting for the network
+        (os.killpg if with_children else os.kill)(process.pid, signal.SIGTERM)
 
 
 def _setting(vault: Vault, key: str) -> str:

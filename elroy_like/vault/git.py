@@ -2,11 +2,12 @@
 
 import fcntl
 import os
+import re
 import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -21,6 +22,7 @@ _OPTIONS = (
     "core.quotepath=false",
     "core.fsmonitor=false",
     "core.safecrlf=false",
+    "core.filesRefLockTimeout=1500",  # the push of a killed sync may still be moving its ref
     "color.ui=false",
     "log.showSignature=false",
     "i18n.commitEncoding=utf-8",
@@ -35,8 +37,13 @@ _UNFINISHED = {
     "CHERRY_PICK_HEAD": "a cherry-pick",
     "REVERT_HEAD": "a revert",
 }
-_WRITING = ("commit", "update-index", "update-ref", "merge", "reset", "read-tree", "gc", "repack", "prune")
-_LOCK_WAIT_SECONDS = 1.5
+# The commands that make lock files or delete objects.
+_WRITING = (
+    *("init", "config", "remote", "commit", "update-index", "update-ref", "symbolic-ref", "merge", "reset"),
+    *("read-tree", "reflog", "repack", "prune"),
+)
+_LOCK_WAIT_SECONDS = 1.5  # for the user's git, which may be waiting for an editor
+_OWN_WAIT_SECONDS = 30  # for ours, which ends by itself
 _PIPE_BYTES = 2**20  # a proof reads gigabytes of trees
 PURGE_CUT_OFF = "A purge was cut off, so its text may still be in git. Run the same forget --purge again."
 
@@ -85,8 +92,8 @@ class Git:
             )
         if status and check:
             cause = text.shorten(errors or output.decode(errors="replace"), 200).rstrip(".")
-            if "index.lock': File exists" in errors:
-                raise GitError("another git program holds .git/index.lock. If none is running, run: elroy-like doctor")
+            if lock := re.search(r"([^/\s]+?)(?:\.lock')?: File exists", errors):
+                raise GitError(f"another git program holds {lock[1]}.lock. If none is running, run: elroy-like doctor")
             raise GitError(f"git {arguments[0]} failed: {cause}. Run: elroy-like doctor")
         return bytes(output)
 
@@ -154,19 +161,15 @@ class Git:
                 return f"git is in the middle of {work}"
         if not (self.folder / "HEAD").read_text().startswith("ref:"):
             return "git is not on a branch"
-        deadline = time.monotonic() + _LOCK_WAIT_SECONDS
-        while other := self._other_writer():
-            if time.monotonic() > deadline:
-                return other
-            time.sleep(0.02)
+        if not self.wait_for_own():
+            return "git is still at work for another command"
+        if _lasts((self.folder / "index.lock").exists, _LOCK_WAIT_SECONDS):
+            return "another git program holds .git/index.lock"
         return None
 
-    def _other_writer(self) -> str | None:
-        if (self.folder / "index.lock").exists():
-            return "another git program holds .git/index.lock"
-        if _is_locked(self.folder, fcntl.LOCK_EX) or self._is_purging():
-            return "git is still at work for another command"
-        return None
+    def wait_for_own(self) -> bool:
+        """For the git processes of our other commands, killed ones included. Says whether they have all ended."""
+        return not _lasts(lambda: _is_locked(self.folder, fcntl.LOCK_EX) or self._is_purging(), _OWN_WAIT_SECONDS)
 
     @contextmanager
     def purging(self) -> Iterator[None]:
@@ -211,6 +214,15 @@ class Git:
     def _user(self) -> dict[str, str]:
         name, email = (self.run("config", key, check=False).strip() for key in ("user.name", "user.email"))
         return _identity(name or "you", email or "you@localhost", "AUTHOR")
+
+
+def _lasts(is_so: Callable[[], bool], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while is_so():
+        if time.monotonic() > deadline:
+            return True
+        time.sleep(0.02)
+    return False
 
 
 def _is_locked(path: Path, against: int) -> bool:

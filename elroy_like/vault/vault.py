@@ -72,9 +72,11 @@ class Vault:
         return True
 
     def _create(self) -> None:
+        self.git.folder.mkdir(exist_ok=True)
+        self.git.wait_for_own()
         if not (self.git.folder / "HEAD").exists():
             self.git.run("init", "--quiet", "--initial-branch=main", "--template=")
-            self.git.run("config", "--unset", "core.worktree", check=False)  # it would break a moved vault
+        self.git.run("config", "--unset", "core.worktree", check=False)  # it would break a moved vault
         self.root.chmod(0o700)
         for folder in ("memories/archive", "agenda"):
             (self.root / folder).mkdir(parents=True, exist_ok=True)

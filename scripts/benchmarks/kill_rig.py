@@ -113,6 +113,9 @@ class Rig:
             note = notes.parse(str(path.relative_to(self.vault)), path.read_bytes(), date.min)
             expect(not note.problem and note.body.endswith("."), f"{note.path} is not whole")
         self.git("fsck", "--full", "--strict")
+        while locks := [path for path in self.folder.rglob("*.lock") if ".elroy" not in path.parts]:
+            expect(time.monotonic() < deadline, f"git's locks were left behind: {locks}")
+            time.sleep(0.05)
         return live
 
     def _fork(self, work: Work, delay: float | None) -> tuple[int, str, str]:
