@@ -72,6 +72,11 @@ def test_a_supported_memory_keeps_its_wording(said, text):
         ("I'm not allergic to cats", "The user is allergic to cats."),
         ("I might be allergic to cats", "The user is allergic to cats."),
         ("If I win, I buy a boat", "The user buys a boat."),
+        ("I almost bought a boat", "The user bought a boat."),
+        ("I have a vegetarian sister", "The user is vegetarian."),
+        ("My niece knits", "The user knits."),
+        ("In my dream I am a pilot", "The user is a pilot."),
+        ("Could my cough be asthma", "The user's cough is asthma."),
         ("I used to smoke", "The user smokes."),
         ("I lived in Ghent", "The user lives in Ghent."),
         ("I want to live in Porto", "The user lives in Porto."),
@@ -105,6 +110,8 @@ def test_an_unsupported_memory_never_becomes_active(said, text):
         ("the second one", "Decided to go by ferry.", True),
         ("ok, go with the ferry", "Decided to go by ferry.", True),
         ("the second one", "Decided to go by train.", False),
+        ("2", "Decided to go by ferry.", True),
+        ("2 is too dear", "Decided to go by ferry.", False),
         ("yes", "Decided to go by train.", False),
         ("don't go with 2", "Decided to go by ferry.", False),
         ("Should I go with 2?", "Decided to go by ferry.", False),
@@ -121,6 +128,7 @@ def test_a_decision_takes_only_the_chosen_option(said, text, is_stored):
         "I live in Ghent. Don't remember this.",
         "Delete the note that I live in Ghent",
         "Translate this: I live in Ghent",
+        "ffmpeg -i talk.mov talk.mp4",
         "```\nI live in Ghent\n```",
         pytest.param("I " + "today " * 150_000, id="one endless sentence"),
     ],
@@ -129,10 +137,27 @@ def test_what_is_not_meant_as_a_statement_gives_none(said):
     assert statements.of(Exchange(Message("c#m1", "", "user", said, NOW)).own_words) == []
 
 
-def test_sameness_and_keeping():
-    assert claims.same("Likes black coffee", "Prefers coffee black")
-    assert not claims.same("Likes black coffee", "Hates black coffee")
-    assert not claims.same("The boiler is out.", "The boiler is on.")
+@pytest.mark.parametrize(
+    ("old", "new", "is_change"),
+    [
+        ("My dentist is Dr Varga", "I switched dentists to Dr Pohl", True),
+        ("My home is in Utrecht", "we moved to malmö", True),
+        ("I work at Orbis", "I quit Orbis", True),
+        ("My dentist is Dr Varga", "My dentist is great", False),
+        ("I live in Utrecht", "I miss living in Malmö", False),
+        ("I live in Utrecht", "We moved to Friday", False),
+    ],
+)
+def test_what_code_takes_for_a_change(old, new, is_change):
+    assert rivalry.contradicts(new, old) is is_change
+
+
+def test_implying_and_keeping():
+    assert claims.implies("Likes black coffee", "Prefers coffee black")
+    assert claims.implies("Ana keeps bees on her roof.", "Ana keeps bees.")
+    assert not claims.implies("Likes black coffee", "Hates black coffee")
+    assert not claims.implies("Hugo is a retired pilot.", "Hugo is a pilot.")
+    assert claims.keeps("Hugo is a pilot.", "Hugo is a retired pilot.")
     assert claims.keeps("Allergic to shellfish.", "Allergic to peanuts and shellfish.")
     assert not claims.keeps("Allergic to shellfish.", "Allergic to peanuts.")
     assert not claims.keeps("不吃葱", "不吃香菜")

@@ -203,15 +203,41 @@ def test_thinking_and_fences_are_parsed(learner, provider, wrapping):
 def test_a_bad_answer_marks_nothing_as_learned(learner, provider, space, answer):
     provider.queue("learn", answer)
     failed = learner.hear(*GHENT)
-    assert not failed.finished and failed.failure in space.reporter.seen[-1] and learner.bodies() == []
+    assert not failed.finished and str(failed.failure) in space.reporter.seen[-1] and learner.bodies() == []
     assert learning.learn(space).finished and learner.bodies() == ["The user lives in Ghent."]
 
 
-def test_one_unreadable_answer_does_not_hold_up_other_conversations(learner, me, provider):
-    me.conversation("2025-01-01-old", "2025-01-01", "I keep bees.")
-    provider.queue("learn", "No.")
-    learner.hear(*GHENT)
-    assert learner.bodies() == ["The user lives in Ghent."]
+def test_conversations_that_always_fail_do_not_hold_up_the_others(learner, me, provider):
+    for number in range(12):
+        me.conversation(f"2025-01-01-old{number}", "2025-01-01", "I keep bees.")
+    provider.queue("learn", *[lambda request: "No." if "keep bees" in sent(request) else GHENT[1]] * 13)
+    learner.hear(GHENT[0])
+    assert learner.bodies() == ["The user lives in Ghent."] and provider.count() == 11
+
+
+@pytest.mark.parametrize(
+    "too_much",
+    [Status(400, "This model's maximum context length is 2048 tokens."), '{"memories": [' + '{"text": "I"}, ' * 900],
+    ids=["request", "answer"],
+)
+def test_a_batch_that_is_too_long_is_asked_in_halves(learner, provider, too_much):
+    def answer(request):
+        heard = json.loads(request["messages"][-1]["content"])["messages"]
+        return too_much if len(heard) > 2 else proposal(heard[-1]["text"])
+
+    provider.queue("learn", *[answer] * 3)
+    assert learner.hear(["I keep bees.", "Nice.", "I play the oboe."]).finished
+    assert learner.bodies() == ["I keep bees.", "I play the oboe."]
+
+
+def test_a_move_long_ago_ends_nothing_and_a_clock_that_was_ahead_saves_nothing(learner, me, clock):
+    clock("2126-01-01T00:00:00Z")
+    me.remember("I work at Acme.")
+    clock(OCTOBER)
+    learner.hear(*GHENT, at=MARCH)
+    said = ["We moved to Porto in 2009.", "I work at Globex now."]
+    learner.hear(" ".join(said), *map(proposal, said), at=OCTOBER)
+    assert learner.bodies("superseded") == ["I work at Acme."] and len(learner.bodies("active")) == 3
 
 
 def test_a_claim_to_have_saved_shows_no_receipt_and_learning_picks_it_up(me, space, provider):

@@ -5,10 +5,11 @@ import signal
 import subprocess
 import threading
 import time
+from functools import partial
 
 import pytest
 from person import COMMAND
-from provider import Status, sent
+from provider import Cut, Slow, Status, sent
 from screen import Screen
 
 from elroy_like.memory import consolidation, likeness, review, tidying
@@ -111,20 +112,58 @@ def test_each_commit_reverts_by_itself_after_later_runs(me, provider):
         me.git("reset", "--hard", head)
 
 
-@pytest.mark.parametrize("answer", [Status(401), "I am a teapot.", '{"merge": [{"notes": [1,'])
-def test_what_needs_no_model_is_done_when_the_model_fails(me, provider, answer, clock):
+@pytest.mark.parametrize(("answer", "status"), [(Status(401), 1), ("I am a teapot.", 0)])
+def test_what_needs_no_model_is_done_when_the_model_fails(me, provider, answer, status, clock):
     provider.defaults.update(tidy=answer, learn=answer)
     me.conversation("talk", "2026-03-01T10:00:00Z", "I own a red kayak.")
     for name, body in enumerate(["The boiler is out."] * 2 + ["Likes black coffee", "Prefers coffee black", *HIVES]):
         note(me, f"n{name}", body)
     note(me, "e1", "The fair is on.", expires="2026-01-06")
     clock("2026-03-02T03:00:00Z")
-    assert "later run" in me.run("nightly").out
+    assert "later run" in me.run("nightly", status=status).out
     assert me.memories() == sorted([*HIVES, "Likes black coffee", "The boiler is out."])
     clock("2026-03-03T03:00:00Z")
     provider.defaults.update(tidy=merge_into(BOTH), learn={})
     me.run("nightly")
     assert len(pending(me)) == 1
+
+
+def hang_up(request):
+    raise ConnectionError
+
+
+TOO_LONG = Status(400, "This model's maximum context length is 2048 tokens.")
+# What the server does, the exit status, and what the one line says.
+FAULTS = [
+    *((Status(401), 1, "key"), (Status(429), 1, "rate limit"), (Status(500), 1, "failed")),
+    *((Slow(5), 1, "no answer"), (hang_up, 1, "failed"), (TOO_LONG, 1, "too long")),
+    *((Cut('{"memories": [{"text": "The user ow'), 0, "JSON"), ("", 0, "JSON"), ({"other": 1}, 0, "JSON")),
+]
+
+
+def test_a_bad_model_costs_one_line_and_its_work_is_done_later(me, provider, clock, monkeypatch):
+    request = chat.request
+    me.conversation("talk", "2026-03-01T10:00:00Z", "I own a red kayak.")
+    for n, body in enumerate(HIVES):
+        note(me, f"n{n}", body, origin="inferred")
+    before = on_disk(me)
+    for day, (answer, status, cause) in enumerate(FAULTS, 10):
+        timeout = 0.2 if isinstance(answer, Slow) else 60
+        monkeypatch.setattr(chat, "request", partial(request, timeout=timeout, retries=0))
+        provider.defaults.update(learn=answer, tidy=answer)
+        clock(f"2026-03-{day}T03:00:00Z")
+        [line] = me.run("nightly", status=status).err.splitlines()
+        assert cause in line and on_disk(me) == before
+    clock("2026-03-20T03:00:00Z")
+    provider.defaults.update(learn={"text": "Owns a red kayak.", "quote": "I own a red kayak"}, tidy=merge_into(BOTH))
+    assert not me.run("nightly").err and me.memories() == [BOTH, "Owns a red kayak."]
+
+
+def test_notes_that_overflow_the_window_together_are_compared_in_pairs(me, provider):
+    for n, body in enumerate([*HIVES, "Ana keeps bees with Tomas."]):
+        note(me, f"n{n}", body)
+    provider.defaults["tidy"] = lambda request: TOO_LONG if len(numbers(request)) > 2 else {}
+    assert not me.json("nightly")["waiting"] and len(numbers(provider.requests["tidy"][0])) == 3
 
 
 def test_a_second_run_makes_no_model_call_and_no_commit(me, provider):

@@ -104,7 +104,7 @@ def test_no_fact_is_lost_and_none_invented(me, provider, clock, monkeypatch, see
     me.conversation("talk", "2026-02-01T10:00:00Z", *(words for said in SAID for words in (said, "I see.")))
     for night in range(1, 4):
         clock(f"2026-03-0{night}T03:00:00Z")
-        me.run("nightly")
+        assert me.run("nightly", status=None).status in (0, 1)
         live = me.memories()
         held = " ".join(live)
         for same in FACTS:

@@ -5,7 +5,8 @@ from datetime import date, timedelta
 from functools import partial
 
 from elroy_like import dates
-from elroy_like.memory.tidying import Deed, Tidying, subject
+from elroy_like.memory.memories import archiving, subject
+from elroy_like.memory.tidying import Deed, Tidying
 from elroy_like.memory.workspace import Workspace
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message
@@ -54,5 +55,5 @@ def _last_written(note: Note) -> date:
 
 def _archive(tidying: Tidying, note: Note, deed: Deed, capped: bool) -> None:
     if tidying.is_free(note) and deed not in tidying.overruled:
-        plan = partial(tidying.archive, note, archived_because=deed.verb)
-        tidying.land(deed.verb, subject(f"Archive, {deed.verb}", note), plan, [deed], capped=capped)
+        plan = partial(archiving, tidying.space, note, archived_because=deed.verb)
+        tidying.land(deed.verb, subject(f"Archive, {deed.verb}", note), lambda: plan().edits, [deed], capped=capped)

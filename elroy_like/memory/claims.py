@@ -2,24 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import regex
 
-from elroy_like import text
 from elroy_like.memory import clauses, lexicon
 from elroy_like.memory.clauses import Clause
 
-_FINISHED = regex.compile(r"(?i)\b(?:\w{2,}ed|was|were|had|ate|went|took|got|ago|once|former\w*)\b|以前|曾|过|了")
+_FINISHED = regex.compile(rf"(?i)\b(?:{lexicon.PAST_VERB}|ago|once|former\w*)\b|以前|曾|过|了")
 _UNSURE = {"hedged", "planned"}
 _STATED = regex.compile(r"(?i)^(?!.*\d{4}-)(?:i|we|my|our|the)\b|^我")  # as opposed to an order, or a date to come
 _MOVED = regex.compile(r"(?i)\b(?:moved|relocated)\b|搬")
+_MOVING = lexicon.terms("moved relocated 搬家 到 去")
+_JOINT = regex.compile(
+    r"(?i)(?P<list>,? (?:and|or|nor) |, |[、和与及或])| (?:in|on|at|with|near|since|for|from|to|as|called|named) "
+)
 
 
 @dataclass(frozen=True)
 class Gap:
     """One way in which a text goes beyond its sources."""
 
-    kind: str  # words, name, number, subject, negation, question, mood or order
+    kind: str  # words, name, number, subject, negation, question, mood, order, qualifier or detail
     reason: str
     is_false: bool = False  # the sources say otherwise, as opposed to not saying it
 
@@ -46,8 +50,8 @@ def gaps(claim: str, sources: Sequence[str]) -> list[Gap]:
 
 
 def supports(sources: Sequence[str], claim: str) -> bool:
-    """Whether the sources say everything that `claim` does."""
-    return not gaps(claim, sources)
+    """Whether the sources have all that `claim` says, perhaps among other words."""
+    return all(gap.kind in ("qualifier", "detail") for gap in gaps(claim, sources))
 
 
 def keeps(original: str, rewritten: str) -> bool:
@@ -55,11 +59,9 @@ def keeps(original: str, rewritten: str) -> bool:
     return supports([rewritten], original)
 
 
-def same(first: str, second: str) -> bool:
-    """Whether two texts say the same, in whatever words and order."""
-    if not lexicon.terms(first):
-        return text.words(first) == text.words(second)
-    return lexicon.terms(first) == lexicon.terms(second) and keeps(first, second) and keeps(second, first)
+def implies(whole: str, part: str) -> bool:
+    """Whether `part` must be true if `whole` is. `A retired pilot` keeps `a pilot`, and does not imply it."""
+    return all(gap.kind == "detail" for gap in gaps(part, [whole]))
 
 
 def _clause_gaps(claim: Clause, said: Sequence[Clause], claimed: frozenset[str], reworded: bool) -> list[Gap]:
@@ -104,10 +106,34 @@ def _mismatches(claim: Clause, source: Clause, claimed: frozenset[str], reworded
         is_other = is_other or (source.subject == clauses.UNKNOWN and source.is_person and not claim.subject)
         found.append(Gap("subject", "it was said of somebody or something else", is_other))
     for marked in (set(filter(lexicon.is_number, shared)), lexicon.names(source.text).intersection(shared)):
-        is_dated = source.terms.intersection(lexicon.terms(" ".join(lexicon.MONTHS)))  # dates come in any order
+        is_dated = source.terms & lexicon.CALENDAR  # dates come in any order
         if not is_dated and [t for t in shared if t in marked] != [t for t in source.signs if t in marked]:
             found.append(Gap("order", "names or numbers changed places"))
-    return found
+    return found + _omissions(source, claimed)
+
+
+def _omissions(source: Clause, claimed: frozenset[str]) -> list[Gap]:
+    """A whole phrase that is left out (`on her roof`) is a detail. Any other word may be what the clause turns on:
+    `I almost bought`, `a vegetarian sister`. The other items of a list can be left out freely."""
+    is_denial = any(negated for term, negated in source.signs.items() if term in claimed)
+    spared = {term for term, negated in source.signs.items() if negated and not is_denial}  # `tea, not coffee`
+    spared |= source.subject | (_MOVING if "live" in claimed else set())
+    joints = list(_JOINT.finditer(source.text))
+    edges = [0, *(joint.start() for joint in joints), len(source.text)]
+    phrases = [
+        [term for term, _ in lexicon.signed_terms(source.text[start:end]) if term in source.terms - spared]
+        for start, end in pairwise(edges)
+    ]
+    kinds = set()
+    for position, phrase in enumerate(phrases):
+        if not (dropped := [term for term in phrase if term not in claimed]):
+            continue
+        is_whole = position > 0 and dropped == phrase
+        later = {term for each in phrases[position + 1 :] for term in each}
+        is_listed = later & claimed and joints[position]["list"]
+        if not (is_whole and joints[position - 1]["list"]) and not (is_listed and phrase[-len(dropped) :] == dropped):
+            kinds.add("detail" if is_whole and not is_denial else "qualifier")
+    return [Gap(kind, "it leaves out some of what was said") for kind in sorted(kinds)]
 
 
 def _is_possession(claim: Clause, source: Clause) -> bool:

@@ -12,14 +12,14 @@ from elroy_like import text
 from elroy_like.memory import lexicon
 
 UNKNOWN = frozenset("?")  # the subject of a `she` with nobody before it
+_SENTENCE_CHARACTERS = 2000
 _AUXILIARY = (
     r"(?:am|is|are|was|were|has|have|had|do|does|did|can|could|will|would|should|must|might|cannot|won)(?:n?'t)?"
 )
 _VERB = (
     rf"(?:{_AUXILIARY}|(?:live|work|like|love|hate|dislike|prefer|enjoy|keep|own|use|need|want|eat|drink|drive|play"
-    r"|run|speak|take|make|get|give|plan|hope|avoid|wear|ride|swim|cook|train|say|think|know|live|move|start|owe)s?"
-    r"|go|goes|went|got|teach(?:es)?|stud(?:y|ies)|bought|sold|took|made|gave|ate|met|left|lost|broke|quit|said|told"
-    r"|chose|ran|grew|found|paid|wrote|built|\p{L}{2,}[^e\W]ed)"
+    r"|run|speak|take|make|get|give|plan|hope|avoid|wear|ride|swim|cook|train|say|think|know|move|start|owe)s?"
+    rf"|go|goes|teach(?:es)?|stud(?:y|ies)|{lexicon.PAST_VERB})"
 )
 _ADVERB = r"(?:also|still|now|never|always|usually|often|just|only|really|currently|recently|no longer|finally)"
 _OPENER = r"(?:i|we|my|our|he|she|they|his|her|it|the user|user|please|what|which|how|where|any)"
@@ -29,20 +29,18 @@ REPORTING = (
 _FRESH_SUBJECT = rf"(?:(?:i|we|he|she|they)\b|(?:(?:my|our)(?:\ [\w']+){{1,3}}|(?-i:\p{{Lu}}\w+))\ {_VERB}\b)"
 _BREAK = regex.compile(
     rf"""(?ix) \s*[;；]\s* | ，| (?<=\p{{Han}}), | \s+[-—]+\s+ | — | (?<=\p{{Han}})(?=但是|因为|所以|而且)
-    | ,?\s+(?=(?:but|because|although|though|whereas|while|unless|if)\b)
-    | ,?\s+(?=(?:so|since|as|when|now\ that|given\ that)\ (?:{_OPENER}|{_AUXILIARY})\b)
+    | (?<!\b(?:anything|everything)),?\s+(?=(?:but|because|although|though|whereas|while|unless|if)\b)
+    | ,?\s+(?=(?:so|since|as|when|now\ that|given\ that)\ (?:{_OPENER}|{_AUXILIARY}|suggest|recommend|find)\b)
     | (?:,?\s+and|[,:])\s+(?=(?:{_ADVERB}\ )?(?:(?:{_OPENER}|{_VERB}|not)\b|(?-i:\p{{Lu}}\p{{Ll}}+)\ {_VERB}\b))
       (?!(?:i|my\ \w+)\ (?:are|were|both)\b)(?<!^(?:my\ \w+|\w+)\ and\ )
     | (?<=\b{REPORTING})\s+(?:that\s+)?(?={_FRESH_SUBJECT}) | \s+that\s+(?={_FRESH_SUBJECT})
     | (?<=\b(?:{lexicon.PEOPLE})s?|(?-i:\b\p{{Lu}}\p{{Ll}}+)),?\s+(?=(?-i:who|that\ (?:is|has))\b)"""
 )
 _LEAD = regex.compile(
-    r"""(?ix)^(?:\W+|(?:and|but|so|because|since|as|when|while|although|though|now\ that|given\ that|if
-    |no(?=,|\ i\b)|just(?=\ fyi)|also|oh|well|ok
-    |okay|yes|yeah|actually|anyway|btw|fyi|by\ the\ way|hi|hey|hello|please|remember|note
+    rf"""(?ix)^(?:\W+|{lexicon.LEAD_IN}|(?:as|when|while|although|though|if|yes|yeah|please|remember|note
     |that(?!\ is|\ has)|now|then|maybe|perhaps
     |today|yesterday|tomorrow|these\ days|(?:last|next|this|every)\ \w+|(?:on|in)\ [\d-]+|(?:on|in)\ \w+(?:\ \d+)?,)\b
-    |但是|因为|所以|而且|其实|对了|另外|顺便说一下|现在|目前|最近|[今昨明前后去][天年]|[上下这]个?[周月]|请?记住|如果)+"""
+    |所以|现在|目前|最近|[今昨明前后去][天年]|[上下这]个?[周月]|请?记住|如果)+"""
 )
 _USER = regex.compile(r"(?i)(?:i|im|ive|we|let's|(?:the )?user(?!'s)|(?:my \w+|\w+) and (?:i|the user))\b")
 _PRONOUN = regex.compile(r"(?i)(?:he|she|they|his|her|their|it|its|who|that(?= is| has))\b|[他她它]")
@@ -50,7 +48,11 @@ _PHRASE = regex.compile(
     rf"(?i)((?:(?:the )?user's |my |our |the |an? )?+(?:[\w'.,-]+ ){{0,5}}?[\w.,-]+?)(?:'s(?= (?:an?|not|\w+ing)\b)"
     rf"| (?:{_ADVERB} )?{_VERB}\b)"
 )
-_NOUN_AND_VERB = regex.compile(r"((?:(?i:(?:the )?user's|my|our) \w+(?: \p{Lu}\w+)?|\p{Lu}\w+))(?:'s| \p{Ll}+s)\b")
+_NAME = r"(?!(?:The|My|Our|An?|User|This|That|Every\w+|People)\b)\p{Lu}"
+_NOUN_AND_VERB = regex.compile(
+    rf"((?:(?i:(?:the )?user's|my|our) \w+(?: \p{{Lu}}\w+)?|{_NAME}\w+))(?:'s| \p{{Ll}}+s)\b"
+)
+_OWNED = regex.compile(r"(?i)((?:(?:the )?user's|my|our) \w+)")
 _STARTS_WITH_VERB = regex.compile(rf"(?i)(?:{_ADVERB} )?(?:{_VERB}|call|not|no)\b(?! (?:is|was|has)\b)")
 _CHINESE_VERB = r"是|在|不|没|有|喜欢|爱|住|对|吃|喝|很|叫|会|要|养|搬|每|今年|已经|也|都|最|把|去|开|做|换|说"
 _CHINESE_SUBJECT = regex.compile(
@@ -61,22 +63,25 @@ _PERSON = regex.compile(rf"(?i)\b(?:{lexicon.PEOPLE})s?\b|{lexicon.CHINESE_PEOPL
 _SOMEBODY = regex.compile(rf"(?i:(?:my|our|(?:the )?user's) (?:\w+ )?(?:{lexicon.PEOPLE}))(?:,? \p{{Lu}}\w+)?,?")
 _ASKS = regex.compile(
     rf"""(?ix)^(?:(?:what|which|who|whom|whose|where|why|how)\b(?!\ an?\b)|when\ {_AUXILIARY}\b|any\ \w+.*\?
-    |(?:{_AUXILIARY}|shall|may)\ (?:i|we|you|he|she|they|there)\b|(?:is|are|was|does|did|should|can)\ (?:my|it|our)\b
+    |(?:{_AUXILIARY}|shall|may)\ (?:i|we|you|he|she|they|there)\b
+    |(?:is|are|was|does|did|should|can|could|might)\ (?:my|it|our)\b
     |(?:i\ wonder|tell\ me|check|ask)\b.*\b(?:if|whether)\b|¿)
-    |吗|嗎|是不是|是否|有没有|会不会|能不能|要不要|(?<!没)什么(?!都)|怎么|哪|多少|谁|(?:ですか|ますか|까|나요)\W*$"""
+    |吗|嗎|难道|是不是|是否|有没有|会不会|能不能|要不要|(?<!没)什么(?!都)|怎么|哪|多少|谁|(?:ですか|ますか|까|나요)\W*$"""
 )
 _GIVEN = regex.compile(r"(?i)(?:because|since|as|now that|given that)\b|因为")
 _MOODS = {
     name: regex.compile(pattern, regex.IGNORECASE)
     for name, pattern in {
         "supposed": r"\b(?:if|unless|suppose|supposing|imagine|pretend\w*|hypothetically|wish(?:es)?|whether|let's say"
-        r"|role-?play\w*|just kidding)\b|如果|假如|假设|要是|假装|万一",
-        "hedged": r"\b(?:might|maybe|perhaps|possibly|probably|may (?:be|have)|not sure|unsure|suspects?|guess"
-        r"|thinks?|thinking (?:of|about)|considering|wonder\w*|seems?)\b|可能|也许|大概|好像|或许|考虑|不确定",
+        r"|role-?play\w*|just kidding|in (?:my|the) (?:novel|story|dream|game))\b"
+        r"|^say$|\bnot true$|如果|假如|假设|要是|假装|万一",
+        "hedged": r"\b(?:might|maybe|perhaps|possibly|probably|may (?:be|have)|(?:i|we) could(?!n)|not sure|unsure"
+        r"|suspects?|guess|thinks?|thinking (?:of|about)|considering|wonder\w*|seems?)\b"
+        r"|可能|也许|大概|好像|或许|考虑|不确定",
         "planned": r"\b(?:wants?|hop(?:e|es|ing)|plan(?:s|ning)?|intends?|going to|will|would like|should|needs? to"
         r"|ha(?:ve|s) to|must|trying to|moving|about to)\b|'ll\b|'d like|想|打算|计划|准备|希望|将|(?<![需重主不])要",
         "past": r"(?<!(?:'ve|have|has|'s|always) )\b(?:was(?! born| diagnosed)|were|lived|worked|owned|liked|loved"
-        r"|smoked|played|had|used to|ago)\b|以前|曾经|过去|小时候",
+        r"|smoked|played|had|used to|(?:years?|long|ages) ago)\b|以前|曾经|过去|小时候",
     }.items()
 }
 _PEOPLE_TERMS = lexicon.terms(" ".join([*lexicon.PEOPLE.split("|"), "neighbour neighbor fiance"])) | lexicon.terms(
@@ -118,7 +123,9 @@ class Clause:
 def read(words: str) -> tuple[Clause, ...]:
     found: list[Clause] = []
     for sentence in text.sentences(words):
-        parts = [part for part in _BREAK.split(lexicon.plain(sentence)[:2000]) if part and part.strip(" ,")]
+        parts = [
+            part for part in _BREAK.split(lexicon.plain(sentence)[:_SENTENCE_CHARACTERS]) if part and part.strip(" ,")
+        ]
         asking = _questions(parts)
         supposing = False
         for position, part in enumerate(parts):
@@ -173,10 +180,10 @@ def _subject(part: str, before: Clause | None, continues: bool) -> tuple[frozens
     match = None if _STARTS_WITH_VERB.match(part) else _NOUN_AND_VERB.match(part) or _PHRASE.match(part)
     if match and (longer := _PHRASE.match(part)) and regex.search(rf"(?i)(?:{_AUXILIARY})$", longer[0]):
         match = longer if not regex.search(r"(?i)\b(?:i|we|that|who|which|she|he)\b", longer[1]) else match
+    match = match or _OWNED.match(part)  # whatever its verb, `my niece …` is not about the user
     if not match or not (subject := lexicon.terms(match[1])):
         return inherited
-    is_name = regex.match(r"(?!(?:The|My|Our|An?|User|This|That)\b)\p{Lu}", match[1])
-    return subject, bool(is_name or _PERSON.search(match[1]))
+    return subject, bool(regex.match(_NAME, match[1]) or _PERSON.search(match[1]))
 
 
 def _antecedent(pronoun: str, before: Clause | None) -> tuple[frozenset[str], bool]:

@@ -10,8 +10,9 @@ from itertools import combinations
 import numpy as np
 
 from elroy_like import text
-from elroy_like.errors import ModelError, OverflowedError, RefusedError
-from elroy_like.memory import contradictions, likeness, merging, rivalry, screening
+from elroy_like.errors import ModelError, OverflowedError
+from elroy_like.memory import contradictions, likeness, merging, rivalry, screening, slots
+from elroy_like.memory.proposals import UnreadableError, is_outage, read_json
 from elroy_like.memory.tidying import Tidying
 from elroy_like.models import chat
 from elroy_like.models.encoders import Vectors
@@ -21,10 +22,11 @@ NEAR = 0.6  # the cosine from which two notes are compared
 CLUSTER = 6  # notes in one request
 MAX_CHARACTERS = 1200  # a longer note is one of the user's documents, and merges only with its exact copy
 _RIVALS = 8
+_SLOT_RIVALS = 80  # the latest notes that name a home, say: most are other people's
 _RECALLED_AMONG = 3
-_SURE = 2.0  # the embedded model leans to Yes, even on `a retired teacher` being `a teacher`
-_PATIENCE = 3  # unreadable answers in a row
-_BLOCK = 256
+_PATIENCE = 3  # requests in a row that fail
+_BLOCK = 256  # notes whose cosines are held at once
+_JOINING_CHARACTERS = 40  # that a merged text may add to its originals
 
 
 @dataclass
@@ -71,12 +73,12 @@ class _Consolidation:
         self._rows = {key: row for row, key in enumerate(self._ids)}
         self._compared: set[frozenset[str]] = set()  # pairs that the model has seen
         self._failure: ModelError | None = None
-        self._unreadable = 0
+        self._failures = 0  # in a row
         self._has_secret = cache(screening.has_secret)
         # `Lives in Ghent` and `moved to Porto` are far apart as vectors.
         self._by_slot: dict[str, list[str]] = defaultdict(list)
         for note in sorted(live, key=lambda note: note.day, reverse=True):
-            for slot in rivalry.slots(note.body):
+            for slot in slots.named(note.body):
                 self._by_slot[slot].append(note.id)
 
     def work_through(self, fresh: Sequence[Note]) -> None:
@@ -108,7 +110,7 @@ class _Consolidation:
         tidying = self._tidying
         if not tidying.is_free(note):
             return False
-        slotted = [key for slot in rivalry.slots(note.body) for key in self._by_slot[slot][: 10 * _RIVALS]]
+        slotted = [key for slot in slots.named(note.body) for key in self._by_slot[slot][:_SLOT_RIVALS]]
         others = self._free([key for key in dict.fromkeys([*nearest, *slotted]) if key != note.id])
         near = [other for other in others if nearest.get(other.id, 0) >= NEAR]
         for other in near:
@@ -132,25 +134,21 @@ class _Consolidation:
                 contradictions.settle(tidying, both[0], both[1], by_model)
         if verdict:
             self._compared.update(frozenset((note.id, other.id)) for other in cluster)
-        elif self._unreadable:
+        elif isinstance(self._failure, UnreadableError):
             tidying.put_off[_stamp(note)] = self._space.today()
         return verdict is not None
 
     def _verdict(self, cluster: Sequence[Note]) -> Verdict | None:
         """None if the model failed, or answered nonsense."""
-        if self._failure:
+        if self._failures >= _PATIENCE:
             return None
         try:
             model = self._space.models.fast
             verdict = self._judge(model, cluster) if isinstance(model, chat.Judge) else self._ask(model, cluster)
-        except (RefusedError, OverflowedError):  # it may be the fault of these notes alone
-            verdict = None
         except ModelError as error:
-            self._failure, self._unreadable = error, 0
+            self._failure, self._failures = error, _PATIENCE if is_outage(error) else self._failures + 1
             return None
-        self._unreadable = 0 if verdict else self._unreadable + 1
-        if self._unreadable >= _PATIENCE:
-            self._failure = ModelError("The model's answers were not the JSON that was asked for. Try another one.")
+        self._failures = 0
         return verdict
 
     def _judge(self, model: chat.Judge, cluster: Sequence[Note]) -> Verdict:
@@ -160,21 +158,25 @@ class _Consolidation:
             for whole, part in ((cluster[0], other), (other, cluster[0])):
                 if likeness.says_all(whole.body, part.body) and merging.are_alike(whole, part):
                     self._require_call()
-                    question = f"First: {whole.body}\nSecond: {part.body}\nMust the second be true?"
-                    needed = 0 if likeness.leaves_unqualified(whole.body, part.body) else _SURE
-                    if self._tidying.ask(partial(model.judge, "tidy_one", question)) > needed:
+                    first, second = (" ".join(note.body.split()) for note in (whole, part))
+                    question = f"First: {first}\nSecond: {second}\nMust the second be true?"
+                    if self._tidying.ask(partial(model.judge, "tidy_one", question)) > 0:
                         verdict.merges.append(([whole, part], whole.body))
                         break
         return verdict
 
-    def _ask(self, model: chat.ChatModel, cluster: Sequence[Note]) -> Verdict | None:
+    def _ask(self, model: chat.ChatModel, cluster: Sequence[Note]) -> Verdict:
         self._require_call()
         listed = [{"n": n, "date": str(note.day), "text": note.body} for n, note in enumerate(cluster, 1)]
         size = 200 + 2 * sum(text.count_tokens(note.body) for note in cluster)
         request = chat.request("tidy", json.dumps({"notes": listed}, ensure_ascii=False), max_tokens=size)
-        verdict = _read(self._tidying.ask(partial(model.complete, request)), cluster)
-        if verdict:
-            self._compared.update(frozenset((one.id, other.id)) for one, other in combinations(cluster, 2))
+        try:
+            verdict = _read(self._tidying.ask(partial(model.complete, request)), cluster)
+        except OverflowedError:
+            if len(cluster) == 2:
+                raise
+            return self._ask(model, cluster[:2])
+        self._compared.update(frozenset((one.id, other.id)) for one, other in combinations(cluster, 2))
         return verdict
 
     def _merge(self, ids: Sequence[str], words: str) -> None:
@@ -186,7 +188,7 @@ class _Consolidation:
         if not is_open or not all(merging.are_alike(one, other) for one, other in combinations(originals, 2)):
             return
         bodies = [note.body for note in originals]
-        fits = 0 < len(words) <= sum(map(len, bodies)) + 40 and words == text.printable(words)
+        fits = 0 < len(words) <= sum(map(len, bodies)) + _JOINING_CHARACTERS and words == text.printable(words)
         is_new_order = screening.is_instruction(words) and not any(map(screening.is_instruction, bodies))
         is_sound = fits and not is_new_order and likeness.is_faithful(words, bodies)
         if is_sound and self._is_recalled(self._space.models.embedder.embed([words])[0], originals):
@@ -234,17 +236,13 @@ class _Consolidation:
             raise _CappedError
 
 
-def _read(answer: str, cluster: Sequence[Note]) -> Verdict | None:
+def _read(answer: str, cluster: Sequence[Note]) -> Verdict:
     """Entries that name no notes of the cluster are dropped."""
-    try:
-        parsed = chat.parse_json(answer)
-    except ModelError:
-        return None
-    if not isinstance(parsed, dict) or (parsed and not {"merge", "conflicts"} & parsed.keys()):
-        return None
-    merges, conflicts = parsed.get("merge") or [], parsed.get("conflicts") or []
+    parsed = read_json(answer)
+    is_verdict = isinstance(parsed, dict) and (not parsed or {"merge", "conflicts"} & parsed.keys())
+    merges, conflicts = (parsed.get(key) or [] if is_verdict else None for key in ("merge", "conflicts"))
     if not isinstance(merges, list) or not isinstance(conflicts, list):
-        return None
+        raise UnreadableError
     numbered = {str(n): note for n, note in enumerate(cluster, 1)}
 
     def named(numbers: object) -> list[Note]:

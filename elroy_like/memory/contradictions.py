@@ -2,9 +2,10 @@
 
 from datetime import datetime
 
-from elroy_like import files, text
+from elroy_like import files
 from elroy_like.memory import merging, rivalry, superseding
-from elroy_like.memory.tidying import Deed, Tidying, subject
+from elroy_like.memory.memories import subject
+from elroy_like.memory.tidying import Deed, Tidying
 from elroy_like.vault import changes
 from elroy_like.vault.notes import Note
 
@@ -23,7 +24,7 @@ def settle(tidying: Tidying, one: Note, other: Note, by_model: bool) -> None:
         return
     space = tidying.space
     if not (doubt := _doubt(tidying, old, new, by_model)):
-        title = f"Supersede: {text.shorten(new.title, 46)} (was: {text.shorten(old.title, 34)})"
+        title = subject("Supersede", new, was=old)
         until = _last_stated(tidying, new).date()
         tidying.land("superseded", title, lambda: superseding.plan(space, old, new, until).edits, [deed], [new])
     elif rivalry.is_same_subject(new.body, old.body):
@@ -31,9 +32,7 @@ def settle(tidying: Tidying, one: Note, other: Note, by_model: bool) -> None:
             "id": "r" + files.digest(f"{old.ref} {new.ref}")[:7],
             "origin": new.origin,
             "sources": [new.id, *new.get_list("sources")],
-            "status": "pending",
-            "review_because": doubt,
-            "conflicts_with": [old.id],
+            **superseding.pending(doubt, [old]),
         }
         plan = changes.create("memories", new.body, new.get_date("created_at") or new.day, fields)
         tidying.land("review", subject("For review", new), lambda: plan.edits, [deed], [old, new])
@@ -43,20 +42,18 @@ def _can_conflict(old: Note, new: Note) -> bool:
     """Outside text ends nothing. Neither does one occasion, or a passing state."""
     is_occasion = new.get("type").lower() == "event" and not rivalry.CHANGE.search(new.body)
     is_passing = bool(new.get("expires")) and not old.get("expires")
-    is_outside = "external" in (old.origin, new.origin)
-    return not (is_occasion or is_passing or is_outside) and merging.is_same_subject(old, new)
+    is_apart = "external" in (old.origin, new.origin) or superseding.predates(new.body, old)
+    return not (is_occasion or is_passing or is_apart) and merging.is_same_subject(old, new)
 
 
 def _doubt(tidying: Tidying, old: Note, new: Note, by_model: bool) -> str:
     if not rivalry.contradicts(new.body, old.body):
         return "the model says that it conflicts with another memory, and code cannot tell"
-    if new.origin != "user" and old.origin == "user":
-        return "it is a model's inference, and conflicts with what you said"
-    is_dated = all(note.get_day("created_at") or note.get_day("created") or note.get_day("date") for note in (old, new))
-    if not is_dated or _last_stated(tidying, old) == _last_stated(tidying, new):
-        return "it conflicts with a memory that may be newer"
-    if rivalry.says_more(old.body, new.body):
-        return "it conflicts with a memory that says other things too"
+    if objection := superseding.objection(new.body, new.origin, old):
+        return objection
+    is_in_order = _last_stated(tidying, old) < _last_stated(tidying, new) <= tidying.space.now()
+    if not (is_in_order and superseding.is_dated(old) and superseding.is_dated(new)):
+        return superseding.MAY_BE_NEWER
     if not by_model and not rivalry.CHANGE.search(new.body):
         return "it seems to conflict with an older memory"
     return ""

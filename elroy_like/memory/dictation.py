@@ -9,11 +9,12 @@ import regex
 
 from elroy_like import text
 from elroy_like.errors import ElroyError
-from elroy_like.memory import claims, clauses, evidence, lexicon, relative, screening, statements
+from elroy_like.memory import claims, clauses, evidence, lexicon, relative, screening
 from elroy_like.memory.evidence import Fact, UnsupportedError
 from elroy_like.memory.proposals import Exchange, Proposal
 
 _LOOK_BACK = 6  # messages in which `remember that` may find its fact
+_QUOTE_CHARACTERS = 200
 _COMMAND = regex.compile(
     r"""(?isx)\W*(?:(?:ok(?:ay)?|oh|also|and|hey|btw)\W+)*(?P<polite>(?:can|could|would|will)\ you\ )?(?:please,?\ )?
     (?:(?:remember|don['’]t\ forget|keep\ in\ mind|make\ a\ note)(?P<joint>\ that\b[:,]?|\ this\ ?:|\ ?[:,])?\s+
@@ -53,7 +54,7 @@ def as_dictated(words: str, exchange: Exchange, at: datetime) -> Fact:
     is_own = lexicon.terms(words) <= lexicon.terms(exchange.own_words) and len(words) <= evidence.MAX_CHARACTERS
     screening.check(words, own=is_own)
     body = relative.absolute(words, at.date()) if is_own else words
-    quote = text.shorten(words, 200)
+    quote = text.shorten(words, _QUOTE_CHARACTERS)
     return Fact(body, quote, [exchange.message.id], at, Proposal(words, quote))
 
 
@@ -102,11 +103,12 @@ def _as_passage(proposal: Proposal, last: Exchange, at: datetime) -> Fact | None
 def _quote(words: str, exchange: Exchange) -> str:
     """The user's sentences that bear on a memory."""
     terms = lexicon.terms(words)
-    sentences = exchange.own_words.splitlines()
-    if not clauses.is_known_language(exchange.own_words) or not statements.of(exchange.own_words):
-        return max(sentences, key=lambda part: len(lexicon.terms(part) & terms), default="")
-    return " ".join(part for part in sentences if lexicon.terms(part) & terms) or exchange.own_words
+    if not clauses.is_known_language(exchange.own_words) or not exchange.statements:
+        return exchange.nearest_sentence(words)
+    return (
+        " ".join(part for part in exchange.own_words.splitlines() if lexicon.terms(part) & terms) or exchange.own_words
+    )
 
 
 def _safe_quote(exchange: Exchange) -> str:
-    return "" if screening.has_secret(exchange.own_words) else text.shorten(exchange.own_words, 200)
+    return "" if screening.has_secret(exchange.own_words) else text.shorten(exchange.own_words, _QUOTE_CHARACTERS)

@@ -8,25 +8,13 @@ import regex
 
 from elroy_like import text
 from elroy_like.errors import ElroyError
-from elroy_like.memory import claims, clauses, cues, lexicon, relative, screening, statements, traits
+from elroy_like.memory import claims, clauses, cues, decisions, lexicon, relative, screening, statements, traits
 from elroy_like.memory.claims import Gap
 from elroy_like.memory.proposals import Exchange, Proposal
 
 MAX_CHARACTERS = 600  # of a learned memory
 _INSTRUCTING = 400  # an instruction within a longer message may have been pasted
-_DECIDING = lexicon.terms("decide option conclude")
-ASSENT = regex.compile(
-    r"(?i)^\W*(?:yes|yeah|yep|ok(?:ay)?|sure|agreed|deal|sounds good|perfect|do it)\b|^\W*(?:好|行|可以|对)"
-    r"|\b(?:go(?:ing)? with|let's (?:do|use|take|go)|i(?:'ll)? (?:take|pick|choose)|option \w|the \w+ one)\b"
-    r"|就?选|就用|方案"
-)
-_OPTION = regex.compile(
-    r"(?i:option |方案)([A-Z\d])\b|(?:^|(?<=[\s：:；;，。]))[(*]*([A-H]|\d)(?:\)|[:：、]|\.(?=\s))|^\s*[-*•] ",
-    regex.MULTILINE,
-)
-_LABEL = regex.compile(
-    r"(?<![\p{Latin}\d'])(?:[A-H\d]|(?<=(?:with|option) )[a-h](?= ?(?:\W|$|please|then)))(?![\p{Latin}\d])"
-)
+_LENT_SHARE = 0.5  # of a decision's words, how many must come from the offer
 
 
 class UnsupportedError(ElroyError):
@@ -102,7 +90,7 @@ def weigh(proposal: Proposal, exchange: Exchange, at: datetime, known: str = "")
     claim = _impersonal(words, exchange.message.speaker)
     sources = [relative.absolute(own, at.date()), *filter(None, [known])]
     found = _gaps(claim, sources, proposal.type == "thread")
-    if found and exchange.before and (decided := _as_decision(fact, exchange, own)):
+    if found and (decided := _as_decision(fact, exchange)):
         fact = decided
     elif found:
         fact = _salvaged(fact, found, exchange, "\n".join(quoted))
@@ -125,7 +113,7 @@ def _may_be_pasted(message: str) -> bool:
 def _gaps(claim: str, sources: Sequence[str], is_thread: bool) -> list[Gap]:
     if _bare(claim) in (_bare(part) for source in sources for part in statements.of(source)):
         return []
-    found = claims.gaps(claim, [_with_weekdays(source) for source in sources])
+    found = claims.gaps(claim, [_with_weekdays(source, claim) for source in sources])
     if not is_thread and not any(clause.asserts for clause in clauses.read(claim)):
         found.append(Gap("question", "it is no statement", True))
     if not clauses.is_known_language(sources[0]) and not found:
@@ -149,84 +137,59 @@ def _salvaged(fact: Fact, found: Sequence[Gap], exchange: Exchange, quoted: str)
     claimed = lexicon.terms(fact.text)
     candidates = [
         relative.absolute(statement, fact.at.date())
-        for statement in statements.of(exchange.own_words)
+        for statement in exchange.statements
         if _overlaps(statement, fact.proposal.quote) and not screening.has_secret(statement)
     ]
     best = max(candidates, key=lambda statement: len(lexicon.terms(statement) & claimed), default="")
     is_foreign = not clauses.is_known_language(quoted) or text.is_unspaced(quoted) != text.is_unspaced(fact.text)
     if not lexicon.terms(best or dated) & claimed and not (best and is_foreign):
         raise UnsupportedError("The quote has nothing to do with it.")
-    if fact.proposal.inferred or not best or len(best) > MAX_CHARACTERS or not is_self_contained(best):
+    is_abridged = all(gap.kind in ("qualifier", "detail") for gap in found)
+    if best and not (is_foreign or is_abridged or statements.is_about_something(best)):
+        raise UnsupportedError("The user stated nothing.")
+    if fact.proposal.inferred or not best or len(best) > MAX_CHARACTERS or not statements.is_self_contained(best):
         return replace(fact, doubt=found[0].reason, origin="inferred")
     speaker = f"{exchange.message.speaker}: " if exchange.by_one_of_several else ""
     return replace(fact, text=speaker + best, is_reworded=True, proposal=replace(fact.proposal, extends=""))
 
 
-def is_self_contained(statement: str) -> bool:
-    leans = regex.search(r"(?i)^(?:yes|no|that|this|those)\b|\b(?:it|that|this|them|those|one)\W*$|^[这那]", statement)
-    return not leans and clauses.read(statement)[0].subject != clauses.UNKNOWN
-
-
-def chosen(own: str, offer: str) -> tuple[str, str] | None:
-    """What the user agreed to: the assistant's lead-in, and the one option that they named (if it gave options)."""
-    said = clauses.read(own)
-    if not ASSENT.search(own) or not said or not said[0].asserts or said[0].moods & {"hedged"}:
-        return None
-    if regex.search(r"(?i)^\W*(?:no\b|不)|(?:n't|\bnot|\bnever) (?:\w+ )?(?:go|use|do|take|pick|with)\b", own):
-        return None
-    starts = list(_OPTION.finditer(offer))
-    if len(starts) < 2:
-        return (offer, "") if not regex.search(r"\bor\b[^.!]*\?|还是", offer) else _one_of_two(own, offer)
-    ends = [match.start() for match in starts[1:]] + [len(offer)]
-    options = [offer[match.end() : end].strip().split("\n\n")[0] for match, end in zip(starts, ends, strict=True)]
-    options[-1] = (
-        "\n".join(part for part in text.sentences(options[-1]) if not part.endswith(("?", "？"))) or options[-1]
-    )
-    denied = {term for clause in said for term, negated in clause.signs.items() if negated}
-    heard = (lexicon.terms(own) | {label.lower() for label in _LABEL.findall(own)}) - denied
-    labels = [{(match[1] or match[2] or "").lower(), str(n)} for n, match in enumerate(starts, 1)]
-    picked = [option for option, names in zip(options, labels, strict=True) if names & heard]
-    picked = picked or [option for option in options if lexicon.terms(option) & heard - _DECIDING]
-    return (offer[: starts[0].start()], picked[0]) if len(picked) == 1 else None
-
-
-def _one_of_two(own: str, offer: str) -> tuple[str, str] | None:
-    """`Postgres or SQLite?`: the user's own words must name the choice, so only the rest is lent."""
-    lead = regex.sub(r"(?:\S+, )*\S+,? or (?:an? |the )?\S+|\w{1,8}还是\w{1,8}", " ", offer)
-    return (lead, "") if lexicon.terms(own) & (lexicon.terms(offer) - lexicon.terms(lead)) else None
-
-
-def _as_decision(fact: Fact, exchange: Exchange, own: str) -> Fact | None:
+def _as_decision(fact: Fact, exchange: Exchange) -> Fact | None:
     """A decision may take its words from the option that the user agreed to, and from no other."""
-    assert exchange.before
-    offer = exchange.before.text
-    if not lexicon.terms("decide") & lexicon.terms(fact.text) and fact.proposal.type not in ("decision", "conclusion"):
+    choice, terms = exchange.choice, lexicon.terms(fact.text)
+    if not choice or not exchange.before or screening.is_instruction(fact.text):
         return None
-    if not (agreed := chosen(own, offer)) or screening.is_instruction(fact.text):
+    own = exchange.own_words
+    names_option = bool(terms & lexicon.terms(choice.option) - lexicon.terms(own))
+    if not (names_option or terms & decisions.DECIDING or fact.proposal.type in ("decision", "conclusion")):
         return None
-    lent = relative.absolute("\n".join([*agreed, own]), fact.at.date())
-    unknown = lexicon.terms(fact.text) - lexicon.terms(lent) - _DECIDING
-    unknown -= {label.lower() for label in _LABEL.findall(own)}
-    if any(lexicon.is_number(term) or term in lexicon.names(fact.text) | lexicon.terms(offer) for term in unknown):
-        raise UnsupportedError("That is not what the user agreed to.")
-    if len(unknown) > len(lexicon.terms(fact.text)) / 2:
-        return None
-    is_denied = any(gap.kind == "negation" for gap in claims.gaps(fact.text, [lent]))
-    doubt = "its wording goes beyond what was agreed" if unknown or is_denied else ""
     proposal = replace(fact.proposal, type="conclusion" if fact.proposal.type == "conclusion" else "decision")
-    return replace(fact, sources=[exchange.before.id, *fact.sources], doubt=doubt, proposal=proposal)
+    fact = replace(fact, sources=[exchange.before.id, *fact.sources], proposal=proposal)
+    lent = relative.absolute("\n".join([choice.lead, choice.option, own]), fact.at.date())
+    unknown = terms - lexicon.terms(lent) - decisions.DECIDING - decisions.labels(own)
+    if not unknown and not any(gap.kind == "negation" for gap in claims.gaps(fact.text, [lent])):
+        return fact
+    if terms & lexicon.terms(choice.option):
+        screening.check(choice.words)
+        return replace(fact, text=relative.absolute(choice.words, fact.at.date()), is_reworded=True)
+    if unknown & (lexicon.names(fact.text) | lexicon.terms(exchange.before.text)) or any(
+        map(lexicon.is_number, unknown)
+    ):
+        raise UnsupportedError("That is not what the user agreed to.")
+    is_mostly_lent = len(unknown) <= _LENT_SHARE * len(terms)
+    return replace(fact, doubt="its wording goes beyond what was agreed") if is_mostly_lent else None
 
 
 def _impersonal(words: str, speaker: str | None) -> str:
     return regex.sub(rf"(?<!\b(?:is|called|me) )\b{regex.escape(speaker)}\b", "the user", words) if speaker else words
 
 
-def _with_weekdays(source: str) -> str:
+def _with_weekdays(source: str, claim: str) -> str:
     """A model may keep `Friday` where code has put the date."""
 
     def add(match: regex.Match[str]) -> str:
         day = relative.last_day(match[0])
-        return f"{lexicon.WEEKDAYS[day.weekday()]} {match[0]}" if day else match[0]
+        name = day and lexicon.WEEKDAYS[day.weekday()]
+        return f"{name} {match[0]}" if name in lexicon.terms(claim) else match[0]
 
     return regex.sub(r"\d{4}-\d\d-\d\d", add, source)
 

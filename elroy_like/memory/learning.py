@@ -1,30 +1,17 @@
 """Learning from conversations: what is left to read, one batch at a time, and the record of how far it got."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from elroy_like import dates, text
-from elroy_like.errors import ConflictError, ElroyError, ModelError, OverflowedError, RefusedError, explain
-from elroy_like.memory import (
-    claims,
-    cues,
-    echoes,
-    evidence,
-    lexicon,
-    memories,
-    picking,
-    proposals,
-    recall,
-    reconciling,
-    relative,
-    screening,
-    statements,
-)
+from elroy_like.errors import ConflictError, ElroyError, ModelError, explain
+from elroy_like.memory import asking, claims, cues, echoes, evidence, reconciling, relative
 from elroy_like.memory.evidence import Fact
-from elroy_like.memory.proposals import Exchange, Proposal, UnreadableError
+from elroy_like.memory.proposals import Exchange, Proposal, is_outage
 from elroy_like.memory.workspace import Workspace
 from elroy_like.models import chat
 from elroy_like.vault import transcripts, writing
@@ -33,11 +20,9 @@ from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Record, Transcript
 from elroy_like.vault.writing import Receipt
 
-_BATCH_MESSAGES = 20
-_BATCH_TOKENS = 6000
-_SMALL_BATCH = 2  # the embedded model is slow, and an interruption loses the batch in hand
-_KNOWN = 24  # memories shown to the model
-_PATIENCE = 5  # conversations in a row with an unreadable answer
+_PATIENCE = 5  # conversations in a row that fail
+_TITLES_TOLD = 3
+_UNTOLD = "learned"  # a file in the vault's state, with the ids of the notes that no chat has announced
 
 
 @dataclass
@@ -46,9 +31,8 @@ class Learned:
     receipts: list[Receipt] = field(default_factory=list)  # none in a dry run
     notes: list[Note] = field(default_factory=list)  # one for each change
     calls: int = 0
-    refused: int = 0  # proposals that the checks turned down
     finished: bool = True  # False if a cap or a failure left messages for a later run
-    failure: str | None = None
+    failure: ElroyError | None = None
 
 
 def learn(
@@ -72,18 +56,19 @@ def learn(
         if closed:
             writing.record_transcripts(space.vault, closed)
     if learner.learned.failure:
-        space.reporter.notice(f"Learning will be tried again later. {learner.learned.failure}")
+        space.reporter.notice(f"Learning will be tried again later. {explain(learner.learned.failure)}")
     return learner.learned
 
 
 def estimate(space: Workspace, paths: Sequence[str] | None) -> int:
     """About how many model calls `learn` would make."""
-    return sum(_cost(space, batch) for _, exchanges in _unread(space, paths) for batch in _batches(space, exchanges))
+    batches = [batch for _, exchanges in _unread(space, paths) for batch in asking.batches(space, exchanges)]
+    return sum(asking.cost(space, batch) for batch in batches)
 
 
 def news(space: Workspace) -> str | None:
     """One line on what was learned since it was last asked for."""
-    place = space.vault.state / "learned"
+    place = space.vault.state / _UNTOLD
     if not place.exists():
         return None
     with space.vault.lock(), suppress(FileNotFoundError):
@@ -92,17 +77,17 @@ def news(space: Workspace) -> str | None:
         space.catalogue.refresh()
         found = [note for note in space.catalogue.items(ids).values() if isinstance(note, Note)]
         titles = [text.shorten(note.title, 50).rstrip(".。") for note in found if note.status == "active"]
-        more = f" and {len(titles) - 3} more" if len(titles) > 3 else ""
+        more = f" and {len(titles) - _TITLES_TOLD} more" if len(titles) > _TITLES_TOLD else ""
         waiting = sum(note.status == "pending" for note in found)
         parts = [
-            f"Learned: {'; '.join(titles[:3])}{more}." if titles else "",
+            f"Learned: {'; '.join(titles[:_TITLES_TOLD])}{more}." if titles else "",
             f"{waiting} for /review." * (waiting > 0),
         ]
         return " ".join(filter(None, parts)) or None
     return None
 
 
-def said_at(space: Workspace, transcript: Transcript, message_id: str) -> datetime:
+def _said_at(space: Workspace, transcript: Transcript, message_id: str) -> datetime:
     """In the user's local time. A message without one takes that of the one before, or the day in the file's name."""
     at = None
     for message in transcript.messages:
@@ -139,29 +124,30 @@ class _Learner:
         self._deadline = deadline
 
     def read(self, unread: Sequence[tuple[Transcript, list[Exchange]]]) -> None:
-        failures = 0
-        for transcript, exchanges in unread:
-            try:
-                for batch in _batches(self._space, exchanges):
-                    chat.check_turn()
-                    if self._is_spent(batch):
-                        self.learned.finished = False
+        """Conversations that always fail gather at the old end, so after too many of them it works from the new."""
+        waiting = deque(unread)
+        for take in (waiting.popleft, waiting.pop):
+            failures = 0
+            while waiting and failures < _PATIENCE:
+                transcript, exchanges = take()
+                try:
+                    for batch in asking.batches(self._space, exchanges):
+                        chat.check_turn()
+                        if self._is_spent(batch):
+                            self.learned.finished = False
+                            return
+                        self._learn(transcript, batch)
+                    failures = 0
+                except (ModelError, ConflictError) as error:
+                    self.learned.finished, self.learned.failure = False, error
+                    failures += 1
+                    if is_outage(error):
                         return
-                    self._learn(transcript, batch)
-                failures = 0
-            except (ModelError, ConflictError) as error:
-                self.learned.finished, self.learned.failure = False, explain(error)
-                failures += 1
-                # These may be one conversation's fault, and must not hold up the others for good.
-                if not isinstance(error, UnreadableError | RefusedError | OverflowedError | ConflictError):
-                    return
-                if failures >= _PATIENCE:
-                    return
 
     def _is_spent(self, batch: Sequence[Exchange]) -> bool:
         is_late = self._deadline is not None and time.monotonic() >= self._deadline
         is_capped = self._max_calls is not None and self.learned.calls >= self._max_calls
-        return (is_late or is_capped) and _cost(self._space, batch) > 0
+        return (is_late or is_capped) and asking.cost(self._space, batch) > 0
 
     def _learn(self, transcript: Transcript, batch: Sequence[Exchange]) -> None:
         """The model is asked without a lock. Its proposals are then settled against the vault as it is by then."""
@@ -181,19 +167,12 @@ class _Learner:
                     transcripts.append(space.vault, current.path, {"type": "learned", "messages": done})
 
     def _facts(self, transcript: Transcript, batch: Sequence[Exchange]) -> list[Fact]:
-        worth_reading = [exchange for exchange in batch if _says_something(exchange)]
-        if not worth_reading:
+        if not (worth_reading := list(filter(asking.says_something, batch))):
             return []
-        model = self._space.models.fast
-        known = [] if isinstance(model, chat.Judge) else _similar(self._space, worth_reading)
-        known = [note for note in known if not screening.has_secret(note.body[:1000])]
-        self.learned.calls += _cost(self._space, batch)
-        if isinstance(model, chat.Judge):
-            proposed = list(picking.ask(model, worth_reading))
-        else:
-            proposed = proposals.ask(model, worth_reading, known)
+        self.learned.calls += asking.cost(self._space, batch)
+        proposed, known = asking.ask(self._space, worth_reading)
         facts = [fact for proposal in proposed if (fact := self._weigh(proposal, transcript, worth_reading, known))]
-        if isinstance(model, chat.Judge):
+        if isinstance(self._space.models.fast, chat.Judge):
             facts = [replace(f, proposal=replace(f.proposal, cues=cues.write(self._space, f.text))) for f in facts]
         order = [exchange.message.id for exchange in batch]
         return sorted(facts, key=lambda fact: order.index(fact.sources[-1]))
@@ -204,9 +183,8 @@ class _Learner:
         try:
             exchange = evidence.find(proposal, batch)
             extended = next((note.body for note in known if note.id == proposal.extends and note.origin == "user"), "")
-            return evidence.weigh(proposal, exchange, said_at(self._space, transcript, exchange.message.id), extended)
+            return evidence.weigh(proposal, exchange, _said_at(self._space, transcript, exchange.message.id), extended)
         except ElroyError:
-            self.learned.refused += 1
             return None
 
     def _keep(self, transcript: Transcript, facts: Sequence[Fact]) -> None:
@@ -215,7 +193,7 @@ class _Learner:
         held = {note.id: note for note in space.catalogue.notes("memory")} if facts else {}
         for fact in facts:
             # A dry run's notes are not on disk: they can be repeated, but there is no file to supersede.
-            unwritten = [note for note in self.learned.notes if self._dry_run and claims.same(note.body, fact.text)]
+            unwritten = [note for note in self.learned.notes if self._dry_run and claims.implies(note.body, fact.text)]
             settled = reconciling.settle(space, fact, [*held.values(), *unwritten])
             for old in settled.retired:
                 del held[old.id]
@@ -229,7 +207,7 @@ class _Learner:
                 held[settled.note.id] = settled.note
                 transcripts.append(space.vault, transcript.path, *marks(transcript, fact, settled.note))
                 if settled.edits:
-                    with (space.vault.state / "learned").open("a") as untold:
+                    with (space.vault.state / _UNTOLD).open("a") as untold:
                         untold.write(f"{settled.note.id}\n")
 
 
@@ -248,63 +226,7 @@ def _unread(space: Workspace, paths: Sequence[str] | None) -> list[tuple[Transcr
         done = {one for record in transcript.of_type("learned") for one in transcripts.strings(record, "messages")}
         if waiting := [each for each in exchanges_of(transcript, hidden) if each.message.local_id not in done]:
             found.append((transcript, waiting))
-    return sorted(found, key=lambda entry: (said_at(space, entry[0], entry[1][0].message.id), entry[0].path))
-
-
-def _batches(space: Workspace, exchanges: Sequence[Exchange]) -> Iterator[list[Exchange]]:
-    """A conversation with nothing to read is one batch, and loads no model."""
-    if not any(map(_says_something, exchanges)):
-        yield list(exchanges)
-        return
-    model = space.models.fast
-    most = _SMALL_BATCH if isinstance(model, chat.Judge) else _BATCH_MESSAGES
-    room = min(_BATCH_TOKENS, model.window // 4)
-    batch: list[Exchange] = []
-    count = size = 0
-    for exchange in exchanges:
-        if _says_something(exchange):
-            tokens = min(text.count_tokens(exchange.own_words), proposals.MESSAGE_TOKENS)
-            tokens += min(text.count_tokens(exchange.before.text), proposals.REPLY_TOKENS) if exchange.before else 0
-            if count and (count == most or size + tokens > room):
-                yield batch
-                batch, count, size = [], 0, 0
-            count, size = count + 1, size + tokens
-        batch.append(exchange)
-    yield batch
-
-
-def _says_something(exchange: Exchange) -> bool:
-    """Questions, requests, pasted text and pleasantries support no memory, so they cost no call."""
-    own = exchange.own_words
-    if recall.is_pleasantry(own):
-        offer = exchange.before.text.rstrip() if exchange.before else ""
-        return offer.endswith(("?", "？")) and bool(evidence.ASSENT.search(own))
-    return bool(statements.of(own))
-
-
-def _cost(space: Workspace, batch: Sequence[Exchange]) -> int:
-    worth_reading = [exchange for exchange in batch if _says_something(exchange)]
-    if worth_reading and isinstance(space.models.fast, chat.Judge):
-        return 2 * sum(len(picking.candidates(exchange)) for exchange in worth_reading)  # a verdict, then cues
-    return int(bool(worth_reading))
-
-
-def _similar(space: Workspace, batch: Sequence[Exchange]) -> list[Note]:
-    """The memories that the messages may repeat or change: all of a few, or else each statement's nearest."""
-    live = [note for note in memories.live(space) if note.origin != "external"]
-    if len(live) <= _KNOWN:
-        return live
-    said = [statement for exchange in batch for statement in statements.of(exchange.own_words)][: 2 * _KNOWN]
-    try:
-        space.vectors.refresh()
-        ids, vectors = space.vectors.of_items([note.id for note in live])
-        scores = space.models.embedder.embed(said or [""]) @ vectors.T
-    except ElroyError:
-        terms = lexicon.terms("\n".join(said))
-        return sorted(live, key=lambda note: -len(terms & lexicon.terms(note.body[:1000])))[:_KNOWN]
-    by_id = {note.id: note for note in live}
-    nearest = (-scores).argsort(axis=1)[:, :8].T.ravel()  # every statement's best, then every second best
-    return [by_id[key] for key in dict.fromkeys(ids[position] for position in nearest)][:_KNOWN]
+    return sorted(found, key=lambda entry: (_said_at(space, entry[0], entry[1][0].message.id), entry[0].path))
 
 
 def marks(transcript: Transcript, fact: Fact, note: Note) -> list[Record]:

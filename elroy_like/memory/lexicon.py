@@ -22,6 +22,15 @@ CHINESE_PEOPLE = (
     "姐姐?|妹妹?|哥哥?|弟弟?|妈妈?|母亲|爸爸?|父亲|父母|老婆|妻子|太太|老公|丈夫|[男女]?朋友|儿子|女儿|孩子|外婆|外公"
     "|奶奶|爷爷|阿姨|叔叔|舅舅|同事|同学|老板|邻居|室友|房东|医生|牙医|老师|猫|狗"
 )
+PAST_VERB = (
+    r"(?:was|were|had|did|went|got|bought|sold|took|made|gave|ate|drank|met|saw|left|lost|broke|quit|said|told|chose"
+    r"|ran|drove|flew|swam|spoke|taught|grew|found|paid|wrote|wore|kept|built|became|\p{L}{2,}[^e\W]ed)"
+)
+# Words that lead up to a statement, and are no part of it.
+LEAD_IN = (
+    r"(?:and|but|so|oh|well|ok|okay|actually|anyway|also|btw|fyi|by\ the\ way|hi|hey|hello|just(?=\ fyi)|no(?=,|\ i\b)"
+    r"|since|because|given\ that|now\ that)\b|对了|另外|顺便说一下|其实|但是|因为|而且"
+)
 
 
 def _set(words: str) -> frozenset[str]:
@@ -114,7 +123,7 @@ _UNITS = {"十": 10, "百": 100, "千": 1000, "万": 10_000}
 _REWRITES = [
     (regex.compile(pattern), replacement)
     for pattern, replacement in (
-        (r"\b(?:can't stand|cannot stand|hates?|hated|dislikes?|detests?|loathes?)\b|讨厌", " opposite like "),
+        (r"\b(?:can't stand|cannot stand|hates?|hated|dislikes?|detests?|loathes?)\b|讨厌[吃喝]?", " opposite like "),
         (r"\b(?:can|won|shan)'t\b|n't\b|\b(?:dont|doesnt|didnt|isnt|cant|wont)\b", " not "),
         (r"\b(?:used to|g[ai]ves? up|given up)\b", " not "),
         (r"\bnot (?:only|just)\b|不但|不仅|不错|不过|差不多|特别|非常|无论|别人", " "),
@@ -126,7 +135,7 @@ _REWRITES = [
         (r"\b((?:mov|switch|chang|relocat)\w* (?:.+ )?)from\b", r"\1 not "),
         (r"\b((?:mov|switch|chang|relocat)\w* .*not .+? )to\b", r"\1 affirmed "),
         (r"\b(?:go(?:es|ing)?|went) with\b|决定|选择|选", " decide "),
-        (r"喜欢|喜爱|偏好|偏爱|爱", " like "),
+        (r"(?:喜欢|喜爱|偏好|偏爱|爱)[吃喝]?", " like "),
         (r"居住|住", " live "),
         (r"工作|上班|任职|就职", " work "),
         (r"名字|名叫|叫做|称呼|叫", " call "),
@@ -179,8 +188,16 @@ def terms(words: str) -> frozenset[str]:
     return frozenset(term for part in text.sentences(words) for term, _ in signed_terms(part))
 
 
+CALENDAR = terms(" ".join([*MONTHS, *WEEKDAYS]))
+
+
 def is_number(term: str) -> bool:
-    return term[0].isdigit() or term[0] == "."
+    return term[0].isdigit()
+
+
+def is_figure(term: str) -> bool:
+    """A number, a month or a day of the week."""
+    return is_number(term) or term in CALENDAR
 
 
 def names(words: str) -> frozenset[str]:

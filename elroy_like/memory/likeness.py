@@ -17,9 +17,9 @@ _TOKEN = regex.compile(
     r"|[\p{S}%?]"
 )
 _PLAIN_WORD = regex.compile(r"(?!\p{Lu}\Z)\p{L}[\p{Ll}\p{Lo}\p{M}]*(?:-\p{L}[\p{Ll}\p{M}]*)*")
-_PAST = regex.compile(r"\w{2,}ed|was|were|had|did|ate|drank|went|took|drove|flew|ran|swam|spoke|taught|wrote|wore|kept")
-_IDLE = frozenset(("a", "an", "the", "i", "m", "my", "user", "s", "am", "is", "really", "我", "的", "很"))
-_LIKING = dict.fromkeys(("prefer", "love", "enjoy"), "like")
+_PAST = regex.compile(lexicon.PAST_VERB)
+_IDLE = frozenset(("a", "an", "the", "i", "m", "my", "their", "user", "s", "am", "is", "really", "我", "的", "很"))
+_SYNONYMS = {"prefer": "like", "love": "like", "enjoy": "like", "named": "called"}
 # `claims` passes over these, and each can be the whole difference between two facts.
 _TELLING = frozenset(
     regex.findall(
@@ -29,9 +29,8 @@ _TELLING = frozenset(
     )
 )
 _RELATING = frozenset(("than", "from", "to", "into", "for", "by", "before", "after", "over", "under", "then", "比"))
-_CONTINUING = frozenset(("in", "on", "at", "with", "near", "since", "because", "and"))
 # How a thing is taken. `Black coffee` is `coffee black`, but `milk chocolate` is not `chocolate milk`.
-_MANNER = frozenset(("black", "hot", "cold", "iced", "strong", "weak", "rare", "spicy", "sweet", "plain", "short"))
+_MANNER = regex.compile(r"black|hot|cold|strong|weak|(?:medium-)?rare|spicy|sweet|plain|short|\p{L}{2,}ed")
 
 
 def restates(rewritten: str, original: str) -> bool:
@@ -53,14 +52,7 @@ def says_all(rewritten: str, original: str) -> bool:
         return False
     if ("on" in old and "on" not in new and "off" in new) or _is_reordered(new, old):
         return False
-    return claims.keeps(original, rewritten)
-
-
-def leaves_unqualified(whole: str, part: str) -> bool:
-    """Whether `whole` adds nothing, or only a phrase at the end. A word put elsewhere can undo it: `a toy car`."""
-    new, old = _tokens(whole), _tokens(part)
-    is_continued = new[: len(old)] == old and not _CONTINUING.isdisjoint(new[len(old) : len(old) + 1])
-    return is_continued or lexicon.terms(whole) == lexicon.terms(part)
+    return claims.implies(rewritten, original)
 
 
 def is_faithful(merged: str, originals: Sequence[str]) -> bool:
@@ -81,7 +73,7 @@ def _tokens(words: str) -> tuple[str, ...]:
             if (token := token.lower()) in _IDLE:
                 continue
             token = token.removesuffix("s") if len(token) > 3 and token != "always" else token
-        found.append(_LIKING.get(token, token))
+        found.append(_SYNONYMS.get(token, token))
     return tuple(found)
 
 
@@ -94,16 +86,20 @@ def _exact(tokens: Sequence[str]) -> set[str]:
 
 def _outline(sentence: str) -> tuple[str, ...]:
     tokens = list(_tokens(sentence))
-    if len(tokens) > 2 and tokens[-1] in _MANNER and tokens[-3] in ("like", "take", "drink"):
+    if len(tokens) > 2 and _MANNER.fullmatch(tokens[-1]) and tokens[-3] in ("like", "take", "drink"):
         tokens[-2:] = tokens[-1], tokens[-2]
     return tuple(tokens)
+
+
+def _can_move(token: str) -> bool:
+    return token in lexicon.MONTHS or bool(_MANNER.fullmatch(token))
 
 
 def _is_reordered(new: Sequence[str], old: Sequence[str]) -> bool:
     """Two neighbours that changed places, or `than`, `from` or `to` before something else."""
     pairs = set(pairwise(new))
     return any(
-        ((second, first) in pairs and not _MANNER & {first, second}) or (first in _RELATING and first in new)
+        ((second, first) in pairs and not any(map(_can_move, (first, second)))) or (first in _RELATING and first in new)
         for first, second in pairwise(old)
         if (first, second) not in pairs
     )

@@ -32,10 +32,22 @@ class Author:
 USER = Author()
 
 
+def subject(verb: str, note: Note, was: Note | None = None) -> str:
+    """Of a commit: `Remember: Ana keeps bees.`"""
+    if was:
+        return f"{verb}: {text.shorten(note.title, 46)} (was: {text.shorten(was.title, 34)})"
+    return f"{verb}: {text.shorten(note.title, 70)}"
+
+
+def archiving(space: Workspace, note: Note, **fields: object) -> Plan:
+    """The plan that moves a note to the archive, with the fields that say why."""
+    return changes.revise(space.vault.root, note, space.now(), {"status": "archived", **fields}, folder=ARCHIVE)
+
+
 def save(space: Workspace, operation: str, verb: str, plan: Plan, by: Author = USER) -> Saved:
-    """Commit a plan for one note, under a subject such as `Remember: Ana keeps bees.`"""
+    """Commit a plan for one note."""
     cites = (by.transcript,) if by.transcript else ()
-    change = Change(operation, f"{verb}: {text.shorten(plan.note.title, 70)}", plan.edits, by.actor, cites=cites)
+    change = Change(operation, subject(verb, plan.note), plan.edits, by.actor, cites=cites)
     return Saved(plan.note, space.apply(change))
 
 
@@ -50,8 +62,7 @@ def update(space: Workspace, note: Note, words: str | None, fields: Mapping[str,
 
 
 def archive(space: Workspace, note: Note, by: Author = USER) -> Saved:
-    plan = changes.revise(space.vault.root, note, space.now(), {"status": "archived"}, folder=ARCHIVE)
-    return save(space, "archive", "Archive", plan, by)
+    return save(space, "archive", "Archive", archiving(space, note), by)
 
 
 def live(space: Workspace) -> list[Note]:

@@ -12,8 +12,10 @@ from datetime import date
 from pathlib import PurePosixPath
 from typing import Any
 
-from elroy_like import dates, files, text
-from elroy_like.memory.tidying import Deed, Tidying, subject
+from elroy_like import files, text
+from elroy_like.memory import superseding
+from elroy_like.memory.memories import archiving, subject
+from elroy_like.memory.tidying import Deed, Tidying
 from elroy_like.vault import changes, notes
 from elroy_like.vault.changes import Edit
 from elroy_like.vault.notes import Note
@@ -36,7 +38,7 @@ def merge_exact(tidying: Tidying) -> None:
     groups = defaultdict(list)
     for note in tidying.notes.values():
         if note.body and tidying.is_free(note) and note.status_on(today) == "active":
-            groups[wording(note), _DEICTIC.search(note.body) and note.day].append(note)
+            groups[_wording(note), _DEICTIC.search(note.body) and note.day].append(note)
     for group in (group for group in groups.values() if len(group) > 1):
         waiting = by_standing(tidying, group)
         while waiting:
@@ -52,7 +54,7 @@ def merge_exact(tidying: Tidying) -> None:
                 keep(tidying, keeper, absorbed, capped=False)
 
 
-def wording(note: Note) -> str:
+def _wording(note: Note) -> str:
     """Blind to spacing, the first letter's case and a final stop. Other case can matter, as in a code."""
     words = unicodedata.normalize("NFC", " ".join(note.body.split())).rstrip(".!。！")
     return words[:1].lower() + words[1:]
@@ -62,7 +64,6 @@ def by_standing(tidying: Tidying, group: Sequence[Note]) -> list[Note]:
     """The best one to keep comes first."""
 
     def rank(note: Note) -> tuple[object, ...]:
-        made = dates.instant(note.get_date("created_at") or note.day, tidying.space.settings.zone)
         return (
             note.origin != "user",
             not is_pinned(tidying, note),
@@ -70,7 +71,7 @@ def by_standing(tidying: Tidying, group: Sequence[Note]) -> list[Note]:
             -len(_label(note)),
             not note.get_list("merged_from"),
             -_PRIORITIES.index(note.priority),
-            made,
+            superseding.stated_at(tidying.space, note),
             len(note.path),
             note.path,
         )
@@ -129,13 +130,13 @@ def keep(tidying: Tidying, keeper: Note, others: Sequence[Note], capped: bool = 
     revised = [keeper]
 
     def plan() -> list[Edit]:
-        edits = [edit for note in others for edit in tidying.archive(note, merged_into=keeper.ref)]
+        edits = _archived(tidying, others, keeper)
         if has_material or wants_cues:
             links = {"merged_from": [*keeper.get_list("merged_from"), *(note.ref for note in others)]}
             revision = changes.revise(space.vault.root, keeper, space.now(), fields | links)
             revised[0] = revision.note
-            return [*revision.edits, *_apart(edits)]
-        return _apart(edits)
+            return [*revision.edits, *edits]
+        return edits
 
     deeds = [Deed("merged", note.id, keeper.id) for note in others]
     landed = tidying.land(
@@ -159,14 +160,12 @@ def reword(tidying: Tidying, originals: Sequence[Note], body: str) -> bool:
         "merged_from": [note.ref for note in originals],
     }
     if needs_review:
-        because = "it would reword what you wrote"
-        fields |= {"status": "pending", "review_because": because, "conflicts_with": [note.id for note in originals]}
+        fields |= superseding.pending("it would reword what you wrote", originals)
     latest = max(originals, key=lambda note: note.day)
     new = changes.create("memories", body, latest.get_date("created_at") or latest.day, fields)
 
     def plan() -> list[Edit]:
-        archived = () if needs_review else originals
-        return [*new.edits, *_apart([e for note in archived for e in tidying.archive(note, merged_into=new.note.ref)])]
+        return [*new.edits, *_archived(tidying, () if needs_review else originals, new.note)]
 
     verb = "Propose a merge" if needs_review else f"Merge {len(originals)} duplicates"
     deeds = [Deed("merged", note.id, new.note.id) for note in originals]
@@ -205,10 +204,10 @@ def _ends(note: Note) -> date:
     return note.get_day("expires") or date.max
 
 
-def _apart(edits: Sequence[Edit]) -> list[Edit]:
+def _archived(tidying: Tidying, originals: Sequence[Note], into: Note) -> list[Edit]:
     """Notes from two folders can have one name, which the archive can give only once."""
     found: dict[str, Edit] = {}
-    for edit in edits:
+    for edit in (edit for note in originals for edit in archiving(tidying.space, note, merged_into=into.ref).edits):
         path = PurePosixPath(edit.path)
         if edit.content is not None and edit.path.casefold() in found:
             edit = Edit(str(path.with_stem(f"{path.stem} {notes.new_id()[:4]}")), edit.content)

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import regex
 
-from elroy_like import text
 from elroy_like.memory import clauses, evidence, lexicon, screening, statements, traits
 from elroy_like.memory.proposals import Exchange, Proposal
 from elroy_like.models import chat
 
 _YES = 1.0  # the embedded model leans to Yes
 _MAX_STATEMENTS = 20  # of one message
+_ANSWER_CHARACTERS = 80  # a longer message does more than pick an option
 _CHATTER = regex.compile(
     r"(?i)\b(?:you|your|thanks?|thank|sorry|never mind|brb|lol|i see"
     r"|i(?: do not|'m not| don't) (?:know|sure|understand|get))\b"
@@ -34,19 +34,20 @@ _FLEETING = regex.compile(r"现在有点|有点[累困饿]|好[累困饿]|刚才
 
 def candidates(exchange: Exchange) -> list[str]:
     """The statements that could be about the user's life."""
-    found = [statement for statement in statements.of(exchange.own_words) if _is_personal(statement)]
+    found = [statement for statement in exchange.statements if _is_personal(statement)]
     return found[:_MAX_STATEMENTS]
 
 
 def ask(model: chat.Judge, exchanges: Sequence[Exchange]) -> Iterator[Proposal]:
     for exchange in exchanges:
-        if decision := _decision(exchange):
-            yield decision
+        own, choice = exchange.own_words, exchange.choice
+        if choice and choice.option and len(own) <= _ANSWER_CHARACTERS:
+            yield Proposal(choice.words, own, exchange.message.local_id, type="decision")
             continue
         for statement in candidates(exchange):
             chat.check_turn()
             if _is_lasting(model, statement):
-                yield Proposal(statement, _quote(statement, exchange), exchange.message.local_id)
+                yield Proposal(statement, exchange.nearest_sentence(statement), exchange.message.local_id)
 
 
 def _is_personal(statement: str) -> bool:
@@ -54,18 +55,8 @@ def _is_personal(statement: str) -> bool:
         return False
     if screening.is_instruction(statement):
         return True
-    if _CHATTER.search(statement) or not evidence.is_self_contained(statement):
-        return False
-    return (
-        bool(screening.FIRST_PERSON.search(statement))
-        or bool(clauses.read(statement)[0].subject)
-        or _is_terse(statement)
-    )
-
-
-def _is_terse(statement: str) -> bool:
-    """`Signed the lease yesterday`."""
-    return traits.type_of(f"I {statement.lower()}") == "event" and len(lexicon.terms(statement)) > 1
+    stands = statements.is_self_contained(statement) and statements.is_about_something(statement)
+    return stands and not _CHATTER.search(statement)
 
 
 def _is_lasting(model: chat.Judge, statement: str) -> bool:
@@ -79,21 +70,3 @@ def _is_lasting(model: chat.Judge, statement: str) -> bool:
         _MOMENTARY.search(statement)
     )
     return model.judge("learn_one", f"Sentence: {statement}\nIs it worth remembering?") + prior > _YES
-
-
-def _decision(exchange: Exchange) -> Proposal | None:
-    """`Yes, go with B` means nothing alone, so it is stored with the option that it names."""
-    own = exchange.own_words
-    if not exchange.before or len(own) > 80 or not (agreed := evidence.chosen(own, exchange.before.text)):
-        return None
-    lead, option = (" ".join(regex.sub(r"[*#`]", "", part).split()).strip(":：,;，； ") for part in agreed)
-    if not option:
-        return None
-    topic = f" ({text.shorten(text.sentences(lead)[-1], 120).rstrip('.')})" if lead else ""
-    words = f"{'决定：' if text.is_unspaced(own) else 'Decided on: '}{text.shorten(option, 300).rstrip('.')}{topic}"
-    return Proposal(words, own, exchange.message.local_id, type="decision")
-
-
-def _quote(statement: str, exchange: Exchange) -> str:
-    terms = lexicon.terms(statement)
-    return max(exchange.own_words.splitlines(), key=lambda sentence: len(lexicon.terms(sentence) & terms))

@@ -7,19 +7,42 @@ from functools import cached_property
 from typing import Any
 
 from elroy_like import text
-from elroy_like.errors import ModelError
-from elroy_like.memory import screening
+from elroy_like.errors import ElroyError, ModelError, OverflowedError, RefusedError
+from elroy_like.memory import decisions, lexicon, screening, statements
 from elroy_like.models import chat
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message
 
-MESSAGE_TOKENS = 1500
-REPLY_TOKENS = 400
+_MESSAGE_TOKENS = 1500
+_REPLY_TOKENS = 400
+_MIN_ANSWER_TOKENS, _MAX_ANSWER_TOKENS = 500, 3000
+_KNOWN_CHARACTERS = 300
 _MAX_PROPOSALS = 40
+_MAX_ITEMS = 20  # of a list in a proposal
+_MAX_CHARACTERS = 4000  # of a text in one
 
 
 class UnreadableError(ModelError):
-    """The model answered, but not with proposals."""
+    """The model answered, but not with what was asked for."""
+
+    def __init__(self) -> None:
+        super().__init__("The model's answer was not the JSON that was asked for. If that goes on, set fast_model.")
+
+
+class CutShortError(UnreadableError):
+    """The answer ran into its limit, as it would again."""
+
+
+def read_json(answer: str) -> Any:
+    try:
+        return chat.parse_json(answer)
+    except ModelError:
+        raise UnreadableError from None
+
+
+def is_outage(error: ElroyError) -> bool:
+    """Whether other requests would fail too. The rest may be the fault of one conversation, or of a few notes."""
+    return isinstance(error, ModelError) and not isinstance(error, UnreadableError | RefusedError | OverflowedError)
 
 
 @dataclass(frozen=True)
@@ -34,6 +57,29 @@ class Exchange:
     def own_words(self) -> str:
         own = screening.own_words(self.message.text)
         return "" if screening.is_off_the_record(own) else own
+
+    @cached_property
+    def statements(self) -> list[str]:
+        return statements.of(self.own_words)
+
+    @cached_property
+    def choice(self) -> decisions.Choice | None:
+        return decisions.chosen(self.own_words, self.before.text) if self.before else None
+
+    @cached_property
+    def shown(self) -> list[dict[str, str]]:
+        """As the model gets it."""
+        speaker = {"speaker": self.message.speaker} if self.message.speaker else {}
+        words = text.clip_tokens(self.own_words, _MESSAGE_TOKENS)
+        said = {"id": self.message.local_id, "role": "user", **speaker, "text": words}
+        if not self.before:
+            return [said]
+        return [{"role": "assistant", "text": text.clip_tokens(self.before.text, _REPLY_TOKENS)}, said]
+
+    def nearest_sentence(self, words: str) -> str:
+        """The one of the user's that shares most with these words."""
+        terms = lexicon.terms(words)
+        return max(self.own_words.splitlines(), key=lambda part: len(lexicon.terms(part) & terms), default="")
 
 
 @dataclass(frozen=True)
@@ -53,38 +99,39 @@ class Proposal:
     extends: str = ""
 
 
-def ask(model: chat.ChatModel, exchanges: Sequence[Exchange], known: Sequence[Note]) -> list[Proposal]:
-    messages = []
-    for exchange in exchanges:
-        if exchange.before:
-            messages.append({"role": "assistant", "text": text.clip_tokens(exchange.before.text, REPLY_TOKENS)})
-        said = exchange.message
-        speaker = {"speaker": said.speaker} if said.speaker else {}
-        words = text.clip_tokens(exchange.own_words, MESSAGE_TOKENS)
-        messages.append({"id": said.local_id, "role": "user", **speaker, "text": words})
-    memories = [{"id": note.id, "date": str(note.day), "text": text.shorten(note.body, 300)} for note in known]
+def ask(model: chat.ChatModel, exchanges: Sequence[Exchange], known: Sequence[Note], window: int) -> list[Proposal]:
+    messages = [message for exchange in exchanges for message in exchange.shown]
+    memories = [
+        {"id": note.id, "date": str(note.day), "text": text.shorten(note.body, _KNOWN_CHARACTERS)} for note in known
+    ]
     content = json.dumps({"known": memories, "messages": messages}, ensure_ascii=False)
-    return parse(model.complete(chat.request("learn", content, max_tokens=min(3000, model.window // 3))))
-
-
-def parse(answer: str) -> list[Proposal]:
+    size = max(_MIN_ANSWER_TOKENS, min(_MAX_ANSWER_TOKENS, window // 3))
+    answer = model.complete(chat.request("learn", content, max_tokens=size))
     try:
-        parsed = chat.parse_json(answer)
-    except ModelError as error:
-        raise UnreadableError(str(error)) from None
+        return _parse(answer)
+    except UnreadableError:
+        if 2 * text.count_tokens(answer) > size:  # our count is an estimate
+            raise CutShortError from None
+        raise
+
+
+def _parse(answer: str) -> list[Proposal]:
+    parsed = read_json(answer)
     if isinstance(parsed, dict):
-        parsed = [parsed] if "quote" in parsed else parsed.get("memories", None if parsed else [])
-    if not isinstance(parsed, list) or (parsed and not any(isinstance(entry, dict) for entry in parsed)):
-        raise UnreadableError("The model's answer held no list of memories.")
-    return [_proposal(entry) for entry in parsed[:_MAX_PROPOSALS] if isinstance(entry, dict)]
+        parsed = (parsed["memories"] or []) if "memories" in parsed else [parsed] if parsed else []
+    entries = parsed[:_MAX_PROPOSALS] if isinstance(parsed, list) else [parsed]
+    offered = [_proposal(entry) for entry in entries if isinstance(entry, dict)]
+    if entries and not any(proposal.text and proposal.quote for proposal in offered):
+        raise UnreadableError
+    return offered
 
 
 def _proposal(entry: dict[str, Any]) -> Proposal:
     def clean(value: object) -> str:
-        return text.printable(value[:4000]).strip() if isinstance(value, str) else ""
+        return text.printable(value[:_MAX_CHARACTERS]).strip() if isinstance(value, str) else ""
 
     def several(value: object) -> list[str]:
-        return [clean(item) for item in value[:20]] if isinstance(value, list) else clean(value).split(",")
+        return [clean(item) for item in value[:_MAX_ITEMS]] if isinstance(value, list) else clean(value).split(",")
 
     words = ("text", "quote", "message", "type", "priority", "replaces", "extends")
     fields: dict[str, Any] = {key: clean(entry.get(key)) for key in words}

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from elroy_like import text
 from elroy_like.errors import ElroyError
 from elroy_like.memory import claims, lexicon, rivalry, superseding
 from elroy_like.memory.evidence import Fact
-from elroy_like.memory.memories import ARCHIVE
+from elroy_like.memory.memories import ARCHIVE, subject
 from elroy_like.memory.workspace import Workspace
 from elroy_like.vault import changes
 from elroy_like.vault.changes import Edit
@@ -26,8 +25,7 @@ class Settlement:
 
     @property
     def subject(self) -> str:
-        was = f" (was: {text.shorten(self.retired[0].title, 34)})" if self.verb == "Supersede" else ""
-        return f"{self.verb}: {text.shorten(self.note.title, 46 if was else 70)}{was}"
+        return subject(self.verb, self.note, self.retired[0] if self.verb == "Supersede" else None)
 
 
 def settle(space: Workspace, fact: Fact, memories: Sequence[Note], requested: bool = False) -> Settlement:
@@ -49,7 +47,7 @@ def settle(space: Workspace, fact: Fact, memories: Sequence[Note], requested: bo
         rivals, doubt = [named], doubt or "the model says that it replaces another memory, and code cannot tell"
     if not rivals and not doubt and (updated := _update(space, fact, live.get(fact.proposal.extends))):
         return updated
-    later = [note for note in rivals if superseding.stated_at(space, note) > fact.at and _is_dated(note)]
+    later = [note for note in rivals if _is_later(space, note, fact)]
     if later and not doubt:
         successor = min(later, key=lambda note: note.day)
         plan = changes.create(ARCHIVE, fact.text, fact.at, fact.fields() | superseding.fields(successor))
@@ -61,8 +59,8 @@ def settle(space: Workspace, fact: Fact, memories: Sequence[Note], requested: bo
             if not rivals:
                 raise
             doubt = "the memory that it replaces could not be changed"
-    waiting = {"status": "pending", "review_because": doubt, "conflicts_with": [note.id for note in rivals]}
-    plan = changes.create("memories", fact.text, fact.at, replace(fact, doubt=doubt).fields() | waiting)
+    fields = replace(fact, doubt=doubt).fields() | superseding.pending(doubt, rivals)
+    plan = changes.create("memories", fact.text, fact.at, fields)
     return Settlement(plan.note, "For review", plan.edits)
 
 
@@ -92,7 +90,7 @@ def _already_known(fact: Fact, near: Sequence[Note], live: dict[str, Note]) -> N
 
 
 def _says_it(note: Note, fact: Fact) -> bool:
-    return claims.keeps(fact.text, note.body) and not rivalry.contradicts(fact.text, note.body)
+    return claims.implies(note.body, fact.text) and not rivalry.contradicts(fact.text, note.body)
 
 
 def _ends_sooner(note: Note, fact: Fact) -> bool:
@@ -102,7 +100,7 @@ def _ends_sooner(note: Note, fact: Fact) -> bool:
 
 def _is_rival(fact: Fact, note: Note) -> bool:
     """An exception is not a change: neither one occasion nor a passing state ends a lasting fact."""
-    if (fact.expires and not note.get("expires")) or note.origin == "external":
+    if (fact.expires and not note.get("expires")) or note.origin == "external" or superseding.predates(fact.text, note):
         return False
     if rivalry.contradicts(fact.text, note.body):
         return _is_change(fact)
@@ -123,19 +121,17 @@ def _could_end(fact: Fact, note: Note) -> bool:
 
 
 def _objection(fact: Fact, rivals: Sequence[Note]) -> str:
-    if fact.origin != "user" and any(note.origin == "user" for note in rivals):
-        return "it is a model's inference, and conflicts with what you said"
     if len(rivals) > _MAX_REPLACED:
         return "it would replace several memories"
-    if any(rivalry.says_more(note.body, fact.text) for note in rivals):
-        return "it conflicts with a memory that says other things too"
-    if any(not _is_dated(note) and note.day > fact.at.date() for note in rivals):
-        return "it conflicts with a memory that may be newer"
-    return ""
+    if any(not superseding.is_dated(note) and note.day > fact.at.date() for note in rivals):
+        return superseding.MAY_BE_NEWER
+    return next(filter(None, (superseding.objection(fact.text, fact.origin, note) for note in rivals)), "")
 
 
-def _is_dated(note: Note) -> bool:
-    return any(note.get_day(key) for key in ("created_at", "created", "date"))
+def _is_later(space: Workspace, note: Note, fact: Fact) -> bool:
+    """A note that is dated after the present was written by a clock that has jumped since, and so before the fact."""
+    stated = superseding.stated_at(space, note)
+    return superseding.is_dated(note) and stated > fact.at and not fact.at <= space.now() < stated
 
 
 def _update(space: Workspace, fact: Fact, old: Note | None) -> Settlement | None:

@@ -16,6 +16,8 @@ _DAYS = {
     "yesterday": -1,
     "last night": -1,
     "tomorrow": 1,
+    "tmrw": 1,
+    "a fortnight ago": -14,
     **dict.fromkeys(("today", "tonight", "this morning", "this afternoon", "this evening", "今天", "今晚", "今早"), 0),
     "大前天": -3,
     "大后天": 3,
@@ -52,7 +54,7 @@ _UNITS = {"天": "day", "周": "week", "星期": "week", "礼拜": "week", "月"
 _WEEKDAY = "|".join(lexicon.WEEKDAYS)
 _MONTH = "|".join(lexicon.MONTHS)
 _COUNT = r"\d{1,3}|an?|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
-_PAST = regex.compile(r"(?i)\b(?:\w{2,}[^e\W]ed|was|were|had|did|went|got|met|saw|bought|sold|took|ate|ran)\b|[了过]")
+_PAST = regex.compile(rf"(?i)\b{lexicon.PAST_VERB}\b|[了过]")
 _FUTURE = regex.compile(r"(?i)\b(?:will|going|until|by|due|booked|scheduled|moved to \w+day|is|am|are)\b|'(?:ll|m|re)")
 _HABIT = regex.compile(r"(?i)\b(?:every|each|usually|always|weekly|never|often)\b|每|都|通常")
 _ONCE = regex.compile(r"(?i)\b(?:will|going|until|due|appointment|flight|interview|exam|\w+ing)\b|'ll|要|去|到")
@@ -148,7 +150,7 @@ def _named_month(match: regex.Match[str], today: date) -> Span:
 
 
 def _counted(match: regex.Match[str], today: date) -> Span:
-    is_ago = match[0].lower().endswith(("ago", "前"))
+    is_ago = match[0].lower().endswith(("ago", "back", "前"))
     return _shifted(today, (lexicon.number(match[1]) or 0) * (-1 if is_ago else 1), match[2])
 
 
@@ -162,6 +164,7 @@ _SPACED = "|".join(word for word in _DAYS if not text.is_unspaced(word))
 _UNSPACED = "|".join(word for word in _DAYS if text.is_unspaced(word))
 _NOT_A_SPAN = r"(?<!\b(?:the|my|our|every|her|his|their) )"
 _PATTERNS: list[tuple[str, Rule]] = [
+    (rf"\b({_COUNT}) (day|week|month|year)s? from (?:today|now)\b", _counted),
     (
         rf"(?<!USA )\b(?:{_SPACED})\b|(?<![以之然目如])(?:{_UNSPACED})",
         lambda m, day: _shifted(day, _DAYS[m[0].lower()], "day"),
@@ -170,7 +173,7 @@ _PATTERNS: list[tuple[str, Rule]] = [
     (rf"(?<=\b(on|until|till|by) )({_WEEKDAY})\b(?!,? (?:\d|the \d|{_MONTH}|mornings|evenings|nights|and))", _weekday),
     (rf"{_NOT_A_SPAN}\b(last|this|next) ((?-i:\p{{Lu}})(?<=\b.)\w+)(?<=\b(?:{_MONTH}))\b", _named_month),
     (rf"{_NOT_A_SPAN}\b(last|this|next) (week|month|year)\b", lambda m, day: _shifted(day, _STEPS[m[1].lower()], m[2])),
-    (rf"(?<!(?:half|\d|ty)[ .-])\b({_COUNT}) (day|week|month|year)s? ago\b", _counted),
+    (rf"(?<!(?:half|\d|ty)[ .-])\b({_COUNT}) (day|week|month|year)s? (?:ago|back)\b", _counted),
     (rf"\bin ({_COUNT}) (day|week|month|year)s?(?:' time)?\b", _ahead),
     (r"(?<![晚早马线])([上这本下])个?(?:周|星期|礼拜)([一二三四五六日天末])", _chinese_weekday),
     (r"(?<![晚早马线一])([上这本下])个?(周|星期|礼拜|月)", lambda m, day: _shifted(day, _STEPS[m[1]], m[2])),

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-from elroy_like import text
 from elroy_like.errors import ElroyError
 from elroy_like.memory import memories, superseding
-from elroy_like.memory.memories import ARCHIVE, Saved
+from elroy_like.memory.memories import Saved
 from elroy_like.memory.workspace import Workspace
 from elroy_like.vault import changes
 from elroy_like.vault.changes import Change, Plan
@@ -42,23 +41,20 @@ def accept(space: Workspace, note: Note, words: str | None = None) -> Saved:
     superseded = {"supersedes": [old.id for old in replaced]} if replaced and not merged else {}
     plan = changes.revise(space.vault.root, note, space.now(), fields | superseded, words)
     edits = [edit for old in replaced for edit in _retire(space, old, plan.note, bool(merged)).edits]
-    change = Change("review", f"Accept: {text.shorten(plan.note.title, 70)}", (*plan.edits, *edits))
+    change = Change("review", memories.subject("Accept", plan.note), (*plan.edits, *edits))
     return Saved(plan.note, space.apply(change))
 
 
 def reject(space: Workspace, note: Note) -> Saved:
     """It is archived, not deleted, so that it is not proposed again."""
     _require_pending(note)
-    fields = {"status": "archived", "archived_because": "rejected"}
-    plan = changes.revise(space.vault.root, note, space.now(), fields, folder=ARCHIVE)
-    return memories.save(space, "review", "Reject", plan)
+    return memories.save(space, "review", "Reject", memories.archiving(space, note, archived_because="rejected"))
 
 
 def _retire(space: Workspace, old: Note, new: Note, is_merge: bool) -> Plan:
-    if not is_merge:
-        return superseding.plan(space, old, new, max(old.day, new.day))
-    fields = {"status": "archived", "merged_into": new.ref}
-    return changes.revise(space.vault.root, old, space.now(), fields, folder=ARCHIVE)
+    if is_merge:
+        return memories.archiving(space, old, merged_into=new.ref)
+    return superseding.plan(space, old, new, max(old.day, new.day))
 
 
 def _conflicts(space: Workspace, note: Note) -> list[Note]:

@@ -45,7 +45,8 @@ _MATERIAL = (
 )
 # Whatever follows one of these was written by somebody else, or is only there to be worked on.
 _HANDOVER = regex.compile(
-    rf"""(?imx)\b(?:summari[sz]e|translate|proofread|rewrite|rephrase|paraphrase|pasted?|pasting|forward(?:ed|ing)
+    rf"""(?imx)(?<!\b(?:i|we)\ (?!\w+ed\b|[^\n]*:))  # `I translate novels` hands nothing over
+      \b(?:summari[sz]e|translate|proofread|rewrite|rephrase|paraphrase|pasted?|pasting|forward(?:ed|ing)
       |(?:fix|check|correct|edit|improve|read|explain|look\ at|think\ (?:of|about)|make\ of)\ (?:this|the|these|my))\b
       [^:\n]{{0,80}}(?::|\n)
     |\b(?:here(?:'s|\ is)|this\ is|got|found|received|saw|from)\ (?:an?|the|this)\ (?:\w+\ ){{0,2}}(?:{_MATERIAL})\b
@@ -57,8 +58,10 @@ _HANDOVER = regex.compile(
 )
 _NOT_PROSE = regex.compile(
     r"""(?msx)```.*?(?:```|\Z)|\"\"\".*?(?:\"\"\"|\Z)|^[ \t]*(?:>|\$\ |\#!|Traceback|File\ ")[^\n]*
-    |^[ \t]*(?:sudo|tar|git|ls|cd|rm|cp|mv|curl|wget|pip|npm|docker|ssh|grep|chmod|apt|brew|kubectl|python3?|SELECT)
+    |^[ \t]*(?:sudo|tar|git|ls|cd|rm|cp|mv|curl|wget|pip|npm|docker|ssh|grep|chmod|apt|brew|kubectl|python3?|SELECT
+      |systemctl|unzip|rsync|scp|mkdir)
       \ (?!(?:is|was|has|and)\b)[^\n]*
+    |^[ \t]*(?!i\b|my\b|we\b)[a-z][\w-]*(?:\ \S+)?\ --?[a-zA-Z][^\n]*
     |^[^\n]*(?:\ --?[a-z]+\ \S*[/.]\w|[{}]\s*$|\);\s*$|\ &&\ |\ \|\ )[^\n]*"""
 )
 _QUOTATION = regex.compile(r"[^.!?。！？\n\"“「]{0,200}[\"“「]([^\"“”「」]+)[\"”」]")

@@ -3,25 +3,25 @@
 import regex
 
 from elroy_like import text
-from elroy_like.memory import clauses, lexicon
+from elroy_like.memory import clauses, lexicon, screening
 from elroy_like.memory.clauses import Clause
 
 _PREAMBLE = regex.compile(
-    r"""(?ix)^(?:[\s,:!.，：]+|(?:and|but|so|oh|well|ok|okay|actually|anyway|also|btw|fyi|by\ the\ way|hi|hey|hello
-    |thanks|just(?=\ fyi)|no(?=,|\ i\b)
-    |just\ so\ you\ know|for\ the\ record|(?:good|big|great)\ news|since|because|as(?=\ i)|given\ that|now\ that
+    rf"""(?ix)^(?:[\s,:!.，：]+|{lexicon.LEAD_IN}|(?:thanks|(?:yes|yeah)(?=,?\ (?:i|we|my|our)\b)
+    |just\ so\ you\ know|for\ the\ record|(?:good|big|great)\ news|as(?=\ i)
     |(?:(?:can|could|would|will)\ you\ )?(?:please\ )?(?:remember|note|don't\ forget|keep\ in\ mind)(?:\ that)?)\b
-    |对了|另外|顺便说一下|其实|但是|因为|而且|请?(?:帮我)?记住)+"""
+    |请?(?:帮我)?记住)+"""
 )
 _REQUEST = regex.compile(
     r"""(?ix)^(?:(?:and|so|now|also|please|just)\ )*(?:suggest|recommend|give|tell|show|write|make|help|find|list
     |explain|plan|pick|draft|translate|summari[sz]e|convert|calculate|remind|add|create|set|fix|check|describe|compare
-    |forget|delete|remove|archive|update|change|search|look|book|schedule|mark|snooze|cancel|save|remember|note
+    |forget|delete|remove|archive|update|change|search|look|book|schedule|mark(?=.*\b(?:as|done|off)\b)|snooze|cancel|save|remember|note
     |try|let\ me
     |i(?:\ need|\ want|'d\ like|\ would\ like)\ (?:you|help|ideas|some|an?|to\ know))\b
       (?!-|\ (?:\w\ )?(?:is|was|has|and)\b)
     |^(?:请|帮我|麻烦|给我|推荐|告诉我|提醒我|忘[记掉]|删)"""
 )
+_THANKS = regex.compile(r"(?i)(?:many )?(?:thanks?|thx|cheers)\b(?!.*\b(?:i|my|we|our)\b)|[多谢感]谢(?!.*我)")
 _DISMISSAL = regex.compile(r"(?i)(?:please )?(?:forget|delete|remove|archive|write|draft)\b")
 _REASON = regex.compile(r"(?i)(?:because|since|as|so|but|unless|if|when|while|al)\b|因为|所以|但是")
 _NEW_SUBJECT = regex.compile(r"(?i)(?:i|we|my|our)\b|我")
@@ -35,7 +35,7 @@ def of(own_words: str) -> list[str]:
     before: Clause | None = None
     refusing = None
     for clause in clauses.read(own_words):
-        if not clause.asserts or is_request(clause):
+        if not clause.asserts or _is_request(clause) or _THANKS.match(clause.text):
             before, refusing = None, clause.sentence if _DISMISSAL.match(clause.text) else None
             continue
         if clause.sentence == refusing:  # `Delete the note that I live in Ghent`
@@ -52,13 +52,25 @@ def of(own_words: str) -> list[str]:
     return [statement for statement in dict.fromkeys(written) if lexicon.terms(statement)]
 
 
-def is_request(clause: Clause) -> bool:
+def is_self_contained(statement: str) -> bool:
+    leans = regex.search(r"(?i)^(?:yes|no|that|this|those)\b|\b(?:it|that|this|them|those|one)\W*$|^[这那]", statement)
+    return not leans and clauses.read(statement)[0].subject != clauses.UNKNOWN
+
+
+def is_about_something(statement: str) -> bool:
+    """As opposed to a search phrase or an order: `capital of Peru`. `Signed the lease` counts."""
+    has_subject = screening.FIRST_PERSON.search(statement) or clauses.read(statement)[0].subject
+    is_terse = regex.match(rf"(?i)(?:just |finally )?{lexicon.PAST_VERB} \w", statement)
+    return bool(has_subject or is_terse or screening.is_instruction(statement))
+
+
+def _is_request(clause: Clause) -> bool:
     return bool(_REQUEST.match(clause.text)) and not (
         _PREAMBLE.match(clause.text) and _NEW_SUBJECT.match(_PREAMBLE.sub("", clause.text))
     )
 
 
-def tidy(words: str) -> str:
+def _tidy(words: str) -> str:
     """Without what led up to it, and written as a sentence."""
     words = _PREAMBLE.sub("", words).rstrip(" ,;:?，；？")
     first = words.split(" ", 1)[0]
@@ -88,5 +100,5 @@ def _write(run: list[Clause], before: list[Clause]) -> str:
         part = whole[start : whole.find(own[-1].text, start) + len(own[-1].text)]
         if start and _CONTINUED.match(part) and before and (who := _FIRST_PERSON.search(whole)):
             part = f"{who[1]} {part}"
-        parts.append(tidy(regex.sub(r"(?<=\p{Han}),", "，", part)))
+        parts.append(_tidy(regex.sub(r"(?<=\p{Han}),", "，", part)))
     return " ".join(parts)

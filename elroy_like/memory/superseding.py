@@ -1,22 +1,47 @@
 """Replacing a memory with a newer one. The old note is kept, with the day on which it stopped being true."""
 
+from collections.abc import Sequence
 from datetime import date, datetime
 
+import regex
+
 from elroy_like import dates
-from elroy_like.memory.memories import ARCHIVE
+from elroy_like.memory import memories, rivalry
 from elroy_like.memory.workspace import Workspace
-from elroy_like.vault import changes
 from elroy_like.vault.changes import Plan
 from elroy_like.vault.notes import Note
+
+MAY_BE_NEWER = "it conflicts with a memory that may be newer"
 
 
 def plan(space: Workspace, old: Note, new: Note, until: date | None = None) -> Plan:
     """The edits that retire `old` in favour of `new`: from `until`, or else from the day of `new`."""
-    return changes.revise(space.vault.root, old, space.now(), fields(new, until), folder=ARCHIVE)
+    return memories.archiving(space, old, **fields(new, until))
 
 
 def fields(new: Note, until: date | None = None) -> dict[str, object]:
     return {"status": "superseded", "superseded_by": new.id, "valid_until": until or new.day}
+
+
+def pending(because: str, conflicts: Sequence[Note]) -> dict[str, object]:
+    """The fields of a note that would replace others, if the user agrees."""
+    return {"status": "pending", "review_because": because, "conflicts_with": [note.id for note in conflicts]}
+
+
+def objection(words: str, origin: str, old: Note) -> str:
+    """Why the user has to be asked before a new fact ends an old one. Empty if there is no need."""
+    if origin != "user" and old.origin == "user":
+        return "it is a model's inference, and conflicts with what you said"
+    return "it conflicts with a memory that says other things too" if rivalry.says_more(old.body, words) else ""
+
+
+def predates(words: str, old: Note) -> bool:
+    """`We moved to Porto in 2009` ends nothing that was stated years after that."""
+    return any(int(year) < old.day.year - 1 for year in regex.findall(r"\bin (?:\w+ )?((?:19|20)\d\d)\b", words))
+
+
+def is_dated(note: Note) -> bool:
+    return any(note.get_day(key) for key in ("created_at", "created", "date"))
 
 
 def stated_at(space: Workspace, note: Note) -> datetime:

@@ -8,9 +8,9 @@ from datetime import date
 from functools import cached_property
 from typing import TypeVar
 
-from elroy_like import files, text
+from elroy_like import files
 from elroy_like.errors import ElroyError, ModelError
-from elroy_like.memory.memories import ARCHIVE
+from elroy_like.memory.proposals import is_outage
 from elroy_like.memory.workspace import Workspace
 from elroy_like.models import chat
 from elroy_like.vault import changes
@@ -57,7 +57,7 @@ class Tidying:
         self.put_off: dict[str, date] = {}
         self.present: set[str] = set()
         self.waiting: set[str] = set()
-        self._failure: ModelError | None = None
+        self.outage: ElroyError | None = None
         self._spared = spared  # paths that this round must not write to
         self._changed: set[str] = set()
         self._room = MIN_CHANGED
@@ -85,14 +85,14 @@ class Tidying:
             self.waiting.discard(stamp)
 
     def ask(self, call: Callable[[], T]) -> T:
-        """Make a model call. Once one has failed, the rest fail at once: each would wait for its own time-out."""
-        if self._failure:
-            raise self._failure
+        """Make a model call. After an outage the rest fail at once: each would wait for its own time-out."""
+        if self.outage:
+            raise self.outage
         self.calls += 1
         try:
             return call()
         except ModelError as error:
-            self._failure = error
+            self.outage = error if is_outage(error) else None
             raise
 
     def is_free(self, note: Note) -> bool:
@@ -119,12 +119,6 @@ class Tidying:
         deeds = {Deed(*words) for line in log.splitlines() if len(words := line.split()) in (2, 3)}
         # A new file takes the id of an archived one that had the same path and no id of its own.
         return {deed for deed in deeds if deed.note in self.notes and deed.note not in self._archived_ids}
-
-    def archive(self, note: Note, **fields: str) -> tuple[Edit, ...]:
-        space = self.space
-        return changes.revise(
-            space.vault.root, note, space.now(), {"status": "archived", **fields}, None, ARCHIVE
-        ).edits
 
     def land(
         self,
@@ -158,7 +152,3 @@ class Tidying:
             if deed.verb == "merged":
                 self.absorbed[deed.detail] += [retired, *self.absorbed[retired.id]]
         return True
-
-
-def subject(verb: str, note: Note) -> str:
-    return f"{verb}: {text.shorten(note.title, 70)}"

@@ -11,8 +11,9 @@ from itertools import zip_longest
 
 from filelock import Timeout
 
-from elroy_like.errors import ElroyError
+from elroy_like.errors import ElroyError, explain
 from elroy_like.memory import ageing, consolidation, learning, merging, summaries
+from elroy_like.memory.proposals import UnreadableError, is_outage
 from elroy_like.memory.tidying import MAX_CALLS, Step, Tidying
 from elroy_like.memory.workspace import Workspace
 from elroy_like.upkeep import last_run
@@ -39,7 +40,16 @@ class Digest:
     summarised: list[str] = field(default_factory=list)  # conversations' ids
     waiting: int = 0  # notes and conversations left for a later run
     is_learning_done: bool = True
-    problems: list[str] = field(default_factory=list)
+    failures: list[ElroyError] = field(default_factory=list)
+
+    @property
+    def problems(self) -> list[str]:
+        return [explain(failure) for failure in self.failures]
+
+    @property
+    def has_failed(self) -> bool:
+        """Turning down a model's nonsense is part of the job. Any other problem needs the user."""
+        return not all(isinstance(failure, UnreadableError) for failure in self.failures)
 
     @property
     def counts(self) -> dict[str, int]:
@@ -111,9 +121,9 @@ def _surviving(space: Workspace, digest: Digest) -> Iterator[None]:
     try:
         yield
     except ElroyError as error:
-        if str(error) not in digest.problems:
-            digest.problems.append(str(error))
-            space.reporter.notice(f"Part of the nightly run waits for the next. {error}")
+        if explain(error) not in digest.problems:
+            digest.failures.append(error)
+            space.reporter.notice(f"Part of the nightly run waits for the next. {explain(error)}")
 
 
 def _learn(tidying: Tidying, digest: Digest) -> None:
@@ -124,7 +134,9 @@ def _learn(tidying: Tidying, digest: Digest) -> None:
     tidying.calls += learned.calls
     for change, note, receipt in zip_longest(learned.changes, learned.notes, learned.receipts):
         tidying.steps.append(Step("review" if note.status == "pending" else "learned", change, receipt))
-    digest.problems += [learned.failure] if learned.failure else []
+    if learned.failure:
+        digest.failures.append(learned.failure)
+        tidying.outage = learned.failure if is_outage(learned.failure) else None
     digest.is_learning_done = learned.finished
 
 

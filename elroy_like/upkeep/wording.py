@@ -9,16 +9,12 @@ from typing import Protocol
 import regex
 
 from elroy_like import files, text
+from elroy_like.memory import echoes, lexicon
 
 _ESCAPE = re.compile(r"\\+(?:u(d[89ab]..)\\+u(d[c-f]..)|u([0-9a-f]{4})|([nrt])|(?=[\"/]))", re.IGNORECASE)
-_NAMED = regex.compile(r"(?<=[\p{L}\p{N},:] )\p{Lu}\p{L}{2,}|\p{N}+")
+_NAMED = regex.compile(rf"{echoes.NAME}|\p{{N}}+")
 _OPENING = regex.compile(r"^\W*(\p{Lu}\p{L}+)")  # it may be a name, and then all turns on it
-_UNTELLING = frozenset(
-    text.terms(
-        """user remember monday tuesday wednesday thursday friday saturday sunday january february march april may
-        june july august september october november december tomorrow yesterday"""
-    )
-)
+_UNTELLING = echoes.FRAMING | set(text.terms(" ".join([*lexicon.MONTHS, *lexicon.WEEKDAYS, "tomorrow yesterday"])))
 _RARE_LETTERS = 8  # a word this long is seldom used twice by chance
 _SAID_AGAIN = 0.8  # of a fact's words
 
@@ -104,7 +100,7 @@ class Facts:
         self._facts: list[tuple[set[str], set[str], int]] = []
         roots: set[str] = set()
         for sentence in self.sentences:
-            terms = set(text.terms(sentence)) - {"user", "rememb"}
+            terms = set(text.terms(sentence)) - echoes.FRAMING
             if len(terms) >= 2:
                 needed = ceil(len(terms) * _SAID_AGAIN)
                 marked = " ".join([*_OPENING.findall(sentence), *_NAMED.findall(sentence)])

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from datetime import time
 from enum import StrEnum
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -15,8 +15,13 @@ from elroy_like.ui.shell import Json, Shell, Yes, shell_of
 from elroy_like.vault import notes
 from elroy_like.vault.changes import Change
 
+if TYPE_CHECKING:
+    from elroy_like.upkeep.nightly import Digest
+    from elroy_like.upkeep.stats import Spent
+
 app = typer.Typer()
 _SHOWN = 5
+_MONTHS_SHOWN = 12
 
 
 class Action(StrEnum):
@@ -35,7 +40,6 @@ def nightly(
     from elroy_like.upkeep import nightly as night
 
     shell = shell_of(context)
-    terminal = shell.terminal
     digest = night.run(shell.space, dry_run)
     if as_json:
         listed = [
@@ -45,21 +49,11 @@ def nightly(
             for step in digest.steps
         ]
         rest = {"summarised": digest.summarised, "waiting": digest.waiting, "problems": digest.problems}
-        terminal.json({"dry_run": dry_run, "changes": listed, **rest})
-        return
-    if digest.edits:
-        terminal.receipt(digest.edits)
-    for step in digest.steps:
-        if step.receipt:
-            terminal.receipt(step.receipt)
-            continue
-        terminal.say(step.change.subject, "bold")
-        for line in _diff(shell, step.change):
-            terminal.say(line, {"+": "green", "-": "red", "@": "dim"}.get(line[:1], ""))
-        terminal.say()
-    terminal.say(digest.line)
-    if digest.counts["review"] and not dry_run:
-        terminal.aside("Settle what waits for you with: elroy-like review")
+        shell.terminal.json({"dry_run": dry_run, "changes": listed, **rest})
+    else:
+        _show(shell, digest)
+    if digest.has_failed:  # its cause was told when it happened
+        raise typer.Exit(1)
 
 
 @app.command()
@@ -125,11 +119,11 @@ def stats(context: typer.Context, as_json: Json = False) -> None:
         ]
     )
     spending = [
-        (purpose, f"{spent.calls:,}", f"{spent.input_tokens:,}", f"{spent.output_tokens:,}", _cost(asdict(spent)))
+        (purpose, f"{spent.calls:,}", f"{spent.input_tokens:,}", f"{spent.output_tokens:,}", _cost(spent))
         for purpose, spent in found.usage.items()
     ]
     sections: dict[str, list[tuple[str, ...]]] = {
-        "New memories": [(month, f"{count:,}") for month, count in list(found.growth.items())[-12:]],
+        "New memories": [(month, f"{count:,}") for month, count in list(found.growth.items())[-_MONTHS_SHOWN:]],
         "Most recalled": [(row.id, f"{row.times}×", text.shorten(row.title)) for row in found.most_recalled[:_SHOWN]],
         f"Never recalled: {len(found.never_recalled):,}, oldest first": [
             (row.id, text.shorten(row.title)) for row in found.never_recalled[:_SHOWN]
@@ -142,14 +136,31 @@ def stats(context: typer.Context, as_json: Json = False) -> None:
             terminal.table(rows)
 
 
+def _show(shell: Shell, digest: "Digest") -> None:
+    terminal = shell.terminal
+    if digest.edits:
+        terminal.receipt(digest.edits)
+    for step in digest.steps:
+        if step.receipt:
+            terminal.receipt(step.receipt)
+            continue
+        terminal.say(step.change.subject, "bold")
+        for line in _diff(shell, step.change):
+            terminal.say(line, {"+": "green", "-": "red", "@": "dim"}.get(line[:1], ""))
+        terminal.say()
+    terminal.say(digest.line)
+    if digest.counts["review"] and not digest.dry_run:
+        terminal.aside("Settle what waits for you with: elroy-like review")
+
+
 def _by_status(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{count:,} {status}" for status, count in counts.items())
 
 
-def _cost(spent: Mapping[str, float]) -> str:
-    if spent["unpriced_calls"] == spent["calls"]:
+def _cost(spent: "Spent") -> str:
+    if spent.unpriced_calls == spent.calls:
         return "unknown"
-    return f"{'at least ' if spent['unpriced_calls'] else ''}${spent['cost']:.4f}"
+    return f"{'at least ' if spent.unpriced_calls else ''}${spent.cost:.4f}"
 
 
 def _time_of_day(written: str) -> time:

@@ -53,16 +53,14 @@ def review(
 
 
 @app.command(hidden=True)
-def learn(context: typer.Context, paths: Annotated[list[str] | None, typer.Argument()] = None) -> None:
-    """Learn from these conversations, or from all that are new. The chat starts it when it ends."""
+def learn(context: typer.Context) -> None:
+    """Learn from the conversations that are new. The chat starts it when it ends."""
     from elroy_like.memory import learning
 
     shell = shell_of(context)
     space = shell.space
     with space.vault.lock("learn"):  # several chats may end at once, and each would load a model
-        space.catalogue.refresh()
-        known = {name: row.path for row in space.catalogue.conversations() for name in (row.id, row.path)}
-        learned = learning.learn(space, [known[path] for path in paths if path in known] if paths else None)
+        learned = learning.learn(space)
     for receipt in learned.receipts:
         shell.terminal.receipt(receipt)
     if learned.failure:
