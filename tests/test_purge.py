@@ -113,6 +113,12 @@ def test_branches_tags_stashes_and_staged_work_survive_without_it(me, tmp_path):
     ]
     assert len(me.git("stash", "list").splitlines()) == 2 and len(me.git("log", "--merges", "--oneline")) > 0
     assert me.git("status", "--porcelain") == "A  memories/staged.md" and me.git("remote") == "origin"
+    carried = json.loads(me.read(".elroy/history.json"))
+    (me.vault / ".elroy/history.json").unlink()
+    me.run("history", "memories/list.md")
+    rebuilt = json.loads(me.read(".elroy/history.json"))
+    assert me.git("log", "--format=%H", "--grep=Between") in carried
+    assert all(carried[key] == rebuilt[key] for key in carried.keys() & rebuilt.keys())
 
 
 @pytest.mark.parametrize("word", ["协和诊所", "Ström Clinic", "4821"])

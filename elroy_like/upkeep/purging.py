@@ -108,12 +108,15 @@ def apply(space: Workspace, purge: Purge) -> Purged:
             purge = plan(space, purge.request)
         with vault.git.purging(), space.reporter.progress("Purging"):
             _clean_files(space, purge)
-            commits, blobs = _clean_history(vault, purge)
+            rewriting.drop_remote_refs(vault.git)
+            past = holdings.Past(vault)
+            rewritten, blobs = _clean_history(vault, past, purge)
             rewriting.destroy_unreachable(vault.git)
             with vault.lock("index"):
                 unreached = _clean_derived(space, purge.needles)
+                past.log.carry_over(rewritten.alike)
                 shown = proof.prove(vault, purge.needles, blobs)
-    return Purged(commits, shown, vault.git.run("remote").split(), unreached)
+    return Purged(rewritten.commits, shown, vault.git.run("remote").split(), unreached)
 
 
 def _wanted(space: Workspace, request: Request, held: Holdings) -> Wanted:
@@ -235,9 +238,8 @@ def _announced(vault: Vault) -> Edit:
     return Edit("elroy.toml", manifest.as_string().encode(), files.digest(data))
 
 
-def _clean_history(vault: Vault, purge: Purge) -> tuple[int, set[str]]:
-    """Returns the number of commits that were changed, and the blobs that must be gone."""
-    past = holdings.Past(vault)
+def _clean_history(vault: Vault, past: holdings.Past, purge: Purge) -> tuple[rewriting.Rewritten, set[str]]:
+    """Also returns the blobs that must be gone."""
     today = past.in_last_commit()
     contents, lost = {}, {}
     for path, blob, data in past.versions():

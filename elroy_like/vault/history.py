@@ -1,8 +1,10 @@
 """Reading git's log: the commits, what each did to each file, and which versions belong to one note."""
 
 import json
+import os
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -21,6 +23,7 @@ _RAW = re.compile(r"(\w{40,64})\0|:(\d+) (\d+) (\w+) (\w+) \w+\0([^\0]*)\0")
 _SUBMODULE = "160000"
 _SIMILAR = 0.6  # of their words, for a file without an id to count as renamed and edited
 _RENAME_CANDIDATES = 200
+_SHARE = 1000  # commits: fewer are not worth a git process of their own
 
 
 @dataclass(frozen=True)
@@ -107,13 +110,20 @@ class History:
             known = self._compare(wanted)  # sooner done than the cache is read
         elif missing := [commit for commit in wanted if commit.hash not in self._known]:
             known = self._known
-            known |= self._compare(missing)
-            with suppress(OSError), self._vault.lock("index"):  # under the lock, as a purge deletes it
+            share = max(_SHARE, len(missing) // (os.cpu_count() or 1) + 1)
+            with ThreadPoolExecutor() as pool:
+                for found in pool.map(self._compare, (missing[n : n + share] for n in range(0, len(missing), share))):
+                    known |= found
+            with self._vault.lock("index"):  # a purge deletes the cache under this lock, and the commits before that
                 if not self._git.run("cat-file", "--batch-check", stdin=missing[0].hash.encode()).endswith("missing\n"):
-                    files.write_atomically(self._cache, json.dumps(known).encode())
+                    self._save(known)
         else:
             known = self._known
         return [Step(commit.hash, *row) for commit in wanted for row in known[commit.hash]]
+
+    def carry_over(self, hashes: Mapping[str, str]) -> None:
+        """Make the cache anew after a rewrite, from the old and the new hash of each commit that does what it did."""
+        self._save({new: self._known[old] for old, new in hashes.items()})
 
     def contents(self, blobs: Iterable[str]) -> dict[str, bytes]:
         return {key: data for key, _, data in self._git.objects(set(blobs) - {""})}
@@ -173,6 +183,10 @@ class History:
             return dict(json.loads(self._cache.read_bytes()))
         except (OSError, ValueError, TypeError):
             return {}
+
+    def _save(self, known: Mapping[str, list[list[str]]]) -> None:
+        with suppress(OSError):
+            files.write_atomically(self._cache, json.dumps(known).encode())
 
     def _compare(self, commits: Sequence[Commit]) -> dict[str, list[list[str]]]:
         listed = "".join(" ".join([commit.hash, *commit.parents[:1]]) + "\n" for commit in commits).encode()

@@ -38,6 +38,12 @@ class Rewrite:
     is_erased: Callable[[str], bool]  # of an author's name or address
 
 
+@dataclass(frozen=True)
+class Rewritten:
+    commits: int  # that were changed in themselves
+    alike: Mapping[str, str]  # the old and the new hash of each commit that does to the files just what it did
+
+
 def require_rewritable(git: Git) -> None:
     if busy := git.busy():
         raise ElroyError(f"Nothing was purged, because {busy}. Finish that, and try again.")
@@ -61,9 +67,8 @@ def tips(git: Git) -> dict[str, str]:
     return found
 
 
-def rewrite(git: Git, log: History, orders: Rewrite) -> int:
-    """Returns the number of commits that changed in themselves. The caller is within `git.purging()`."""
-    _drop_remote_refs(git)
+def rewrite(git: Git, log: History, orders: Rewrite) -> Rewritten:
+    """The caller is within `git.purging()`."""
     refs = tips(git)
     peeled = git.run("cat-file", "--batch-check", stdin="".join(f"{key}^{{}}\n" for key in refs.values()).encode())
     targets = {ref: row.split()[0] for ref, row in zip(refs, peeled.splitlines(), strict=True)}
@@ -87,6 +92,7 @@ def rewrite(git: Git, log: History, orders: Rewrite) -> int:
         if not after.isdisjoint(commit.parents):
             after.add(commit.hash)
     moving = {ref: key for ref, key in refs.items() if targets[ref] in after}
+    alike = {key: key for key in log.commits.keys() - after}
     if moving:
         # A ref, a stash or a merge needs the commits that it names, even if they are left empty.
         needed = {*targets.values(), *(p for c in log.commits.values() if len(c.parents) > 1 for p in c.parents)}
@@ -102,18 +108,23 @@ def rewrite(git: Git, log: History, orders: Rewrite) -> int:
             "people": people,
         }
         _swap(git, moving, _filter(git, scratch, moving, work), orders)
-    return len(changed & log.commits.keys())
+        hashes = map(str.split, (scratch / "filter-repo" / "commit-map").read_text().splitlines())
+        alike |= {old: new for old, new in hashes if old in after and old not in touched}
+    return Rewritten(len(changed & log.commits.keys()), alike)
 
 
 def destroy_unreachable(git: Git) -> None:
     """With the reflogs and git's scratch files. The stash's log is the stash, so it stays."""
-    _drop_remote_refs(git)
+    drop_remote_refs(git)
     git.run("update-index", "--clear-resolve-undo", "--no-split-index", "--no-untracked-cache", check=False)
     for path in [path for pattern in _LEFTOVERS for path in git.folder.glob(pattern)]:
         shutil.rmtree(path) if path.is_dir() else path.unlink()
     never = [f"gc.{_STASH}.{setting}=never" for setting in ("reflogExpire", "reflogExpireUnreachable")]
     always = [f"gc.{setting}=now" for setting in ("reflogExpire", "reflogExpireUnreachable")]
     git.run("reflog", "expire", "--all", env=_configured(*never, *always))
+    # With no loose object left, `prune` need not walk the whole history once more.
+    git.run("maintenance", "run", "--quiet", "--task=loose-objects", check=False)
+    git.run("prune-packed", "--quiet")
     git.run("repack", "-a", "-d", "-q", "-n", "--no-write-bitmap-index")
     git.run("prune", "--expire=now")
     for pack in git.folder.glob("objects/pack/*.pack"):
@@ -121,7 +132,7 @@ def destroy_unreachable(git: Git) -> None:
             pack.unlink()
 
 
-def _drop_remote_refs(git: Git) -> None:
+def drop_remote_refs(git: Git) -> None:
     """They hold the old history, and the next fetch makes them again."""
     names = git.run("for-each-ref", "--format=%(refname)", "refs/remotes", "refs/prefetch", "refs/original").split()
     if names:
