@@ -169,9 +169,16 @@ def test_notes_that_overflow_the_window_together_are_compared_in_pairs(me, provi
 def test_a_second_run_makes_no_model_call_and_no_commit(me, provider):
     said = [f"I planted {count} apple trees." for count in range(2, 10)]
     me.conversation("talk", "2026-03-01T10:00:00Z", *said)
-    me.remember(HIVES[0])
-    me.remember(HIVES[1])
-    me.run("nightly")
+    me.remember("Ana keeps bees with Tomas.")
+    for n, body in enumerate(HIVES):
+        note(me, f"n{n}", body, origin="inferred")
+
+    def merge_hives(request):
+        listed = json.loads(request["messages"][-1]["content"])["notes"]
+        return {"merge": [{"notes": [entry["n"] for entry in listed if entry["text"] in HIVES], "text": BOTH}]}
+
+    provider.defaults["tidy"] = merge_hives
+    assert "1 merged" in me.run("nightly").out
     before = (provider.count(), me.subjects())
     assert set(provider.requests) == {"learn", "summary", "tidy"}
     assert "nothing to do" in me.run("nightly").out
@@ -216,6 +223,14 @@ def test_a_merge_that_loses_or_invents_is_refused(me, provider, one, other, prop
 def test_small_differences_count(one, other):
     assert not likeness.says_all(other, one) and not likeness.restates(other, one)
     assert not likeness.is_faithful(one, [one, other])
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [("Likes crispy bacon", "Prefers bacon crispy"), ("Cycles to work", "The user cycles to work.")],
+)
+def test_a_plain_restatement_needs_no_model(one, other):
+    assert likeness.restates(one, other) and likeness.restates(other, one)
 
 
 def test_a_long_note_is_never_rewritten_and_nothing_can_be_dropped(me, provider):
@@ -313,6 +328,8 @@ def test_a_doubtful_conflict_waits_for_review_and_both_stay(me, provider, old, n
     me.run("nightly")
     [waiting] = pending(me)
     assert me.memories() == sorted([old, new]) and "conflicts_with: [old]" in waiting.read_text()
+    me.run("review", "--yes")
+    assert [hit["id"] for hit in me.json("list")] == ["new"] and not pending(me)
 
 
 def test_a_fact_that_was_stated_again_is_the_newer(me):

@@ -11,7 +11,7 @@ from elroy_like.memory.workspace import Workspace
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message
 
-UNUSED_FOR = timedelta(days=180)
+_UNUSED_FOR = timedelta(days=180)
 
 
 def archive_expired(tidying: Tidying) -> None:
@@ -21,7 +21,7 @@ def archive_expired(tidying: Tidying) -> None:
 
 
 def archive_unused(tidying: Tidying) -> None:
-    since = tidying.space.today() - UNUSED_FOR
+    since = tidying.space.today() - _UNUSED_FOR
     old = [note for note in tidying.notes.values() if _can_decay(note) and _last_written(note) < since]
     used = uses(tidying.space) if old else {}
     for note in sorted(old, key=_last_written):

@@ -46,7 +46,7 @@ _USER = regex.compile(r"(?i)(?:i|im|ive|we|let's|(?:the )?user(?!'s)|(?:my \w+|\
 _PRONOUN = regex.compile(r"(?i)(?:he|she|they|his|her|their|it|its|who|that(?= is| has))\b|[他她它]")
 _PHRASE = regex.compile(
     rf"(?i)((?:(?:the )?user's |my |our |the |an? )?+(?:[\w'.,-]+ ){{0,5}}?[\w.,-]+?)(?:'s(?= (?:an?|not|\w+ing)\b)"
-    rf"| (?:{_ADVERB} )?{_VERB}\b)"
+    rf"|(?<! to) (?:{_ADVERB} )?{_VERB}\b)"
 )
 _NAME = r"(?!(?:The|My|Our|An?|User|This|That|Every\w+|People)\b)\p{Lu}"
 _NOUN_AND_VERB = regex.compile(
@@ -65,7 +65,8 @@ _ASKS = regex.compile(
     rf"""(?ix)^(?:(?:what|which|who|whom|whose|where|why|how)\b(?!\ an?\b)|when\ {_AUXILIARY}\b|any\ \w+.*\?
     |(?:{_AUXILIARY}|shall|may)\ (?:i|we|you|he|she|they|there)\b
     |(?:is|are|was|does|did|should|can|could|might)\ (?:my|it|our)\b
-    |(?:i\ wonder|tell\ me|check|ask)\b.*\b(?:if|whether)\b|¿)
+    |(?:i\ wonder|tell\ me|check|ask)\b.*\b(?:if|whether)\b|¿|(?:is|are|does|do|can|could|should|would)\ .*\?)
+    |\b(?:ideas?|suggestions?|recommendations?|tips|thoughts|advice)\?|(?<![那这多])么\W*$
     |吗|嗎|难道|是不是|是否|有没有|会不会|能不能|要不要|(?<!没)什么(?!都)|怎么|哪|多少|谁|(?:ですか|ますか|까|나요)\W*$"""
 )
 _GIVEN = regex.compile(r"(?i)(?:because|since|as|now that|given that)\b|因为")
@@ -144,8 +145,9 @@ def is_known_language(words: str) -> bool:
     """Whether the grammar here can read it."""
     if regex.search(r"\p{Han}", words):
         return not regex.search(r"[\p{Hiragana}\p{Katakana}\p{Hangul}]", words)
-    english = rf"(?i)\b(?:the|i|my|we|our|and|to|of|for|with|at|on|it|please|always|never|{_VERB})\b"
-    return text.looks_english(words) and bool(regex.search(english, words) or _NOUN_AND_VERB.match(words))
+    english = rf"(?i)\b(?:the|i|my|we|our|and|to|of|for|with|at|on|it|please|always|never|not|{_VERB})\b"
+    has_signs = text.looks_english(words) and (regex.search(english, words) or _NOUN_AND_VERB.match(words))
+    return bool(has_signs or regex.match(rf"(?i)i {_VERB}\b", words))
 
 
 def _questions(parts: list[str]) -> list[bool]:

@@ -13,14 +13,14 @@ from elroy_like import text
 from elroy_like.errors import ModelError, OverflowedError
 from elroy_like.memory import contradictions, likeness, merging, rivalry, screening, slots
 from elroy_like.memory.proposals import UnreadableError, is_outage, read_json
-from elroy_like.memory.tidying import Tidying
+from elroy_like.memory.tidying import Tidying, stamp_of
 from elroy_like.models import chat
 from elroy_like.models.encoders import Vectors
 from elroy_like.vault.notes import Note
 
 NEAR = 0.6  # the cosine from which two notes are compared
-CLUSTER = 6  # notes in one request
-MAX_CHARACTERS = 1200  # a longer note is one of the user's documents, and merges only with its exact copy
+_CLUSTER = 6  # notes in one request
+_MAX_CHARACTERS = 1200  # a longer note is one of the user's documents, and merges only with its exact copy
 _RIVALS = 8
 _SLOT_RIVALS = 80  # the latest notes that name a home, say: most are other people's
 _RECALLED_AMONG = 3
@@ -42,19 +42,14 @@ class _CappedError(Exception):
 def consolidate(tidying: Tidying) -> None:
     """Raises ModelError if the model failed, after doing what needs no model."""
     today = tidying.space.today()
-    live = [n for n in tidying.notes.values() if 0 < len(n.body) <= MAX_CHARACTERS and n.status_on(today) == "active"]
-    stamps = {_stamp(note): note for note in live}
+    live = [n for n in tidying.notes.values() if 0 < len(n.body) <= _MAX_CHARACTERS and n.status_on(today) == "active"]
+    stamps = {stamp_of(note): note for note in live}
     # The latest first, so that today's notes do not wait behind the backlog of a large import.
     fresh = sorted((stamps[stamp] for stamp in tidying.unseen(stamps)), key=partial(_written, tidying), reverse=True)
     if len(live) < 2:
         tidying.settle(stamps)
     elif fresh:
         _Consolidation(tidying, live).work_through(fresh)
-
-
-def _stamp(note: Note) -> str:
-    """Too little of the hash to confirm a guess at the text, once that is purged."""
-    return f"{note.id}@{note.body_hash[:4]}"
 
 
 def _written(tidying: Tidying, note: Note) -> float:
@@ -88,11 +83,11 @@ class _Consolidation:
                 for note, nearest in self._with_neighbours([note for note in fresh if note.id in self._rows]):
                     self._require_room(0)
                     if note.id not in tidying.notes or self._look_around(tidying.notes[note.id], nearest):
-                        tidying.settle([_stamp(note)])
+                        tidying.settle([stamp_of(note)])
                     advance(1)
         except _CappedError:
             pass
-        tidying.settle(_stamp(note) for note in fresh if note.id not in tidying.notes or note.problem)
+        tidying.settle(stamp_of(note) for note in fresh if note.id not in tidying.notes or note.problem)
         if self._failure:
             raise self._failure
 
@@ -121,7 +116,7 @@ class _Consolidation:
         unasked = [other for other in (*rivals, *near) if frozenset((note.id, other.id)) not in self._compared]
         # Secrets, which only `remember` stores, are sent to no model unasked.
         asked = [each for each in (note, *unasked) if not self._has_secret(each.body)]
-        cluster = self._free(list(dict.fromkeys(each.id for each in asked)))[:CLUSTER]
+        cluster = self._free(list(dict.fromkeys(each.id for each in asked)))[:_CLUSTER]
         verdict = self._verdict(cluster) if len(cluster) > 1 and cluster[0].id == note.id else Verdict()
         for originals, words in verdict.merges if verdict else []:
             self._merge([original.id for original in originals], words)
@@ -135,7 +130,7 @@ class _Consolidation:
         if verdict:
             self._compared.update(frozenset((note.id, other.id)) for other in cluster)
         elif isinstance(self._failure, UnreadableError):
-            tidying.put_off[_stamp(note)] = self._space.today()
+            tidying.put_off[stamp_of(note)] = self._space.today()
         return verdict is not None
 
     def _verdict(self, cluster: Sequence[Note]) -> Verdict | None:
@@ -158,7 +153,7 @@ class _Consolidation:
             for whole, part in ((cluster[0], other), (other, cluster[0])):
                 if likeness.says_all(whole.body, part.body) and merging.are_alike(whole, part):
                     self._require_call()
-                    first, second = (" ".join(note.body.split()) for note in (whole, part))
+                    first, second = (" ".join(note.body.split()) for note in (whole, part))  # a line each
                     question = f"First: {first}\nSecond: {second}\nMust the second be true?"
                     if self._tidying.ask(partial(model.judge, "tidy_one", question)) > 0:
                         verdict.merges.append(([whole, part], whole.body))
@@ -249,8 +244,8 @@ def _read(answer: str, cluster: Sequence[Note]) -> Verdict:
         keys = list(dict.fromkeys(map(str, numbers))) if isinstance(numbers, list) else []
         return [numbered[key] for key in keys] if len(keys) > 1 and set(keys) <= numbered.keys() else []
 
-    proposed = [entry for entry in merges[:CLUSTER] if isinstance(entry, dict) and isinstance(entry.get("text"), str)]
+    proposed = [entry for entry in merges[:_CLUSTER] if isinstance(entry, dict) and isinstance(entry.get("text"), str)]
     return Verdict(
         [(originals, entry["text"].strip()) for entry in proposed if (originals := named(entry.get("notes")))],
-        [pair for entry in conflicts[:CLUSTER] if len(pair := named(entry)) == 2],
+        [pair for entry in conflicts[:_CLUSTER] if len(pair := named(entry)) == 2],
     )

@@ -11,7 +11,8 @@ from elroy_like.memory.clauses import Clause
 
 DECIDING = lexicon.terms("decide option conclude")
 _ASSENT = regex.compile(
-    r"(?i)^\W*(?:yes|yeah|yep|ok(?:ay)?|sure|agreed|deal|sounds good|perfect|do it)\b|^\W*(?:好|行|可以|对)"
+    r"(?i)^\W*(?:(?:yes|yeah|yep|sure|agreed|deal|sounds good|do it)\b|(?:ok(?:ay)?|perfect)\b(?!\W*(?:thank|thx|bye))"
+    r"|(?:好|行|可以|对)(?!.{0,2}谢))"
 )
 _CHOOSING = regex.compile(
     r"(?i)\b(?:go(?:ing)? (?:with|for)|let's (?:do|use|take|go)|i(?:'ll)? (?:take|pick|choose))\b|选|就用"
@@ -22,8 +23,9 @@ _APPROVING = DECIDING | lexicon.terms(
     "yep sure sounds good great fine best perfect like number last latter definitely 好 行 可以 第 方案 种 最后"
 )
 _OPTION = regex.compile(
-    r"(?i:option |方案)([A-Z\d])\b|(?:^|(?<=[\s：:；;，。]))[(*]*([A-H\d]|[a-h](?=\)))(?:\)|[:：、]|\.(?=\s))"
-    r"|^\s*[-*•] ",
+    r"(?i:option |plan |choice |方案)([A-Z\d])\b"
+    r"|(?:^|(?<=[\s：:；;，。]))[(*]*([A-H\d]|[a-h](?=\)))(?:\)|[:：、]|\.(?=\s))"
+    r"|^\s*[-*•] |\b([A-D])(?= (?:is|would|means)\b| [-—–] )",
     regex.MULTILINE,
 )
 _LABEL = regex.compile(
@@ -61,7 +63,7 @@ def chosen(own: str, offer: str) -> Choice | None:
     options = [offer[match.end() : end].strip().split("\n\n")[0] for match, end in zip(starts, ends, strict=True)]
     options[-1] = "\n".join(part for part in text.sentences(options[-1]) if part[-1] not in "?？") or options[-1]
     lead = offer[: starts[0].start()]
-    marks = [{(match[1] or match[2] or "").lower(), str(n)} for n, match in enumerate(starts, 1)]
+    marks = [{(match[1] or match[2] or match[3] or "").lower(), str(n)} for n, match in enumerate(starts, 1)]
     marks[-1] |= lexicon.terms("last latter 最后")
     own_terms = [lexicon.terms(option) - DECIDING for option in options]
     for names in (marks, own_terms):
@@ -91,7 +93,8 @@ def _picks(clause: Clause, names: Set[str], offered: frozenset[str]) -> bool:
 
 def _without_options(own: str, offer: str) -> Choice | None:
     refuses = regex.search(r"(?i)^\W*(?:no\b|不)|(?:n't|\bnot|\bnever) (?:\w+ )?(?:go|use|do|take|pick|with)\b", own)
-    if refuses or not (_ASSENT.search(own) or _CHOOSING.search(own)):
+    # With a label that code cannot find in the offer, it would lend the words of every option.
+    if refuses or labels(own) & set("bcd") or not (_ASSENT.search(own) or _CHOOSING.search(own)):
         return None
     if not regex.search(r"\bor\b[^.!]*\?|还是", offer):
         return Choice(offer)

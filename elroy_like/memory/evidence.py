@@ -13,7 +13,6 @@ from elroy_like.memory.claims import Gap
 from elroy_like.memory.proposals import Exchange, Proposal
 
 MAX_CHARACTERS = 600  # of a learned memory
-_INSTRUCTING = 400  # an instruction within a longer message may have been pasted
 _LENT_SHARE = 0.5  # of a decision's words, how many must come from the offer
 
 
@@ -99,22 +98,17 @@ def weigh(proposal: Proposal, exchange: Exchange, at: datetime, known: str = "")
     if fact.type == "instruction" and not fact.doubt:
         if not screening.is_instruction(own) and "like" not in lexicon.terms(own):
             raise UnsupportedError("The user gave no such instruction.")
-        if _may_be_pasted(exchange.message.text) or proposal.inferred or exchange.by_one_of_several:
+        if screening.may_be_pasted(exchange.message.text) or proposal.inferred or exchange.by_one_of_several:
             return replace(fact, doubt="it is a standing instruction, and may have been pasted")
     return fact
-
-
-def _may_be_pasted(message: str) -> bool:
-    return len(message) > _INSTRUCTING or (
-        len(text.sentences(message)) > 2 and not screening.FIRST_PERSON.search(message)
-    )
 
 
 def _gaps(claim: str, sources: Sequence[str], is_thread: bool) -> list[Gap]:
     if _bare(claim) in (_bare(part) for source in sources for part in statements.of(source)):
         return []
     found = claims.gaps(claim, [_with_weekdays(source, claim) for source in sources])
-    if not is_thread and not any(clause.asserts for clause in clauses.read(claim)):
+    is_order = screening.is_instruction(sources[0]) and any(clause.asserts for clause in clauses.read(claim))
+    if not (is_thread or is_order or statements.of(claim)):
         found.append(Gap("question", "it is no statement", True))
     if not clauses.is_known_language(sources[0]) and not found:
         # Without a grammar, a dropped word could be the subject or the negation.
@@ -171,9 +165,8 @@ def _as_decision(fact: Fact, exchange: Exchange) -> Fact | None:
     if terms & lexicon.terms(choice.option):
         screening.check(choice.words)
         return replace(fact, text=relative.absolute(choice.words, fact.at.date()), is_reworded=True)
-    if unknown & (lexicon.names(fact.text) | lexicon.terms(exchange.before.text)) or any(
-        map(lexicon.is_number, unknown)
-    ):
+    marked = lexicon.names(fact.text) | lexicon.terms(exchange.before.text)
+    if any(term in marked or lexicon.is_number(term) for term in unknown):
         raise UnsupportedError("That is not what the user agreed to.")
     is_mostly_lent = len(unknown) <= _LENT_SHARE * len(terms)
     return replace(fact, doubt="its wording goes beyond what was agreed") if is_mostly_lent else None

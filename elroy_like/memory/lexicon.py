@@ -16,11 +16,13 @@ PEOPLE = (
     "sister|brother|sibling|mother|mum|mom|father|dad|parent|wife|husband|partner|spouse|fiancée?|girlfriend|boyfriend"
     "|son|daughter|child|children|kid|baby|grandmother|grandma|grandfather|grandpa|grandson|granddaughter|aunt|uncle"
     "|cousin|niece|nephew|friend|colleague|coworker|boss|manager|neighbou?r|roommate|flatmate|landlord|landlady|client"
-    "|doctor|dentist|teacher|therapist|ex|law|dog|cat|puppy|kitten"
+    "|doctor|dentist|teacher|therapist|ex|law|dog|cat|puppy|kitten|stepmother|stepmum|stepmom|stepfather|stepdad"
+    "|stepson|stepdaughter|stepsister|stepbrother|twin|toddler|grandparent|granny|housemate|mate|buddy|coach|guy|guest"
 )
 CHINESE_PEOPLE = (
     "姐姐?|妹妹?|哥哥?|弟弟?|妈妈?|母亲|爸爸?|父亲|父母|老婆|妻子|太太|老公|丈夫|[男女]?朋友|儿子|女儿|孩子|外婆|外公"
-    "|奶奶|爷爷|阿姨|叔叔|舅舅|同事|同学|老板|邻居|室友|房东|医生|牙医|老师|猫|狗"
+    "|奶奶|爷爷|阿姨|叔叔|舅舅|同事|同学|老板|邻居|室友|房东|医生|牙医|老师|猫|狗|[表堂][哥姐弟妹]|岳[父母]|婆婆|公公"
+    "|[侄孙][子女]|外甥女?|姑[姑妈]|嫂子|闺蜜|导师|领导|客户"
 )
 PAST_VERB = (
     r"(?:was|were|had|did|went|got|bought|sold|took|made|gave|ate|drank|met|saw|left|lost|broke|quit|said|told|chose"

@@ -30,7 +30,10 @@ _TELLING = frozenset(
 )
 _RELATING = frozenset(("than", "from", "to", "into", "for", "by", "before", "after", "over", "under", "then", "比"))
 # How a thing is taken. `Black coffee` is `coffee black`, but `milk chocolate` is not `chocolate milk`.
-_MANNER = regex.compile(r"black|hot|cold|strong|weak|(?:medium-)?rare|spicy|sweet|plain|short|\p{L}{2,}ed")
+_MANNER = regex.compile(
+    r"black|white|green|red|dark|light|hot|warm|cold|strong|weak|mild|(?:medium-)?rare|well-done|raw|ripe|fresh"
+    r"|sweet|sour|plain|neat|crisp|soft|hard|firm|thin|thick|short|long|brief|quiet|\p{L}{2,}(?:ed|less|[cghkmpt]y)|dry"
+)
 
 
 def restates(rewritten: str, original: str) -> bool:
@@ -68,7 +71,8 @@ def is_faithful(merged: str, originals: Sequence[str]) -> bool:
 def _tokens(words: str) -> tuple[str, ...]:
     """Codes, figures and signs stay as written. Plain words lose their case and a final s."""
     found = []
-    for position, token in enumerate(_TOKEN.findall(lexicon.plain(words).replace("用户", "我"))):
+    words = regex.sub(r"(?<=\d)(?:st|nd|rd|th)\b", "", lexicon.plain(words).replace("用户", "我"))
+    for position, token in enumerate(_TOKEN.findall(words)):
         if _PLAIN_WORD.fullmatch(token) or token == "I" or (token == "A" and not position):
             if (token := token.lower()) in _IDLE:
                 continue

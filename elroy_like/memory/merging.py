@@ -15,7 +15,7 @@ from typing import Any
 from elroy_like import files, text
 from elroy_like.memory import superseding
 from elroy_like.memory.memories import archiving, subject
-from elroy_like.memory.tidying import Deed, Tidying
+from elroy_like.memory.tidying import Deed, Tidying, stamp_of
 from elroy_like.vault import changes, notes
 from elroy_like.vault.changes import Edit
 from elroy_like.vault.notes import Note
@@ -45,7 +45,7 @@ def merge_exact(tidying: Tidying) -> None:
             keeper, *rest = waiting
             absorbed, waiting, particular = [], [], [keeper]
             for note in rest:
-                if can_absorb(tidying, keeper, note) and all(are_alike(note, other) for other in particular):
+                if _can_absorb(tidying, keeper, note) and all(are_alike(note, other) for other in particular):
                     absorbed.append(note)
                     particular += [note] if _own_fields(note) or note.entities else []
                 else:
@@ -66,7 +66,7 @@ def by_standing(tidying: Tidying, group: Sequence[Note]) -> list[Note]:
     def rank(note: Note) -> tuple[object, ...]:
         return (
             note.origin != "user",
-            not is_pinned(tidying, note),
+            not _is_pinned(tidying, note),
             date.max - _ends(note),
             -len(_label(note)),
             not note.get_list("merged_from"),
@@ -79,26 +79,26 @@ def by_standing(tidying: Tidying, group: Sequence[Note]) -> list[Note]:
     return sorted(group, key=rank)
 
 
-def is_pinned(tidying: Tidying, note: Note) -> bool:
+def _is_pinned(tidying: Tidying, note: Note) -> bool:
     """It was part of a merge that the user took back, turned down or has yet to review."""
     return any(deed.verb == "merged" and note.id in (deed.note, deed.detail) for deed in tidying.overruled)
 
 
-def can_absorb(tidying: Tidying, keeper: Note, other: Note) -> bool:
+def _can_absorb(tidying: Tidying, keeper: Note, other: Note) -> bool:
     is_outranked = other.origin == "user" and keeper.origin != "user"
-    stays = is_outranked or is_pinned(tidying, other)
+    stays = is_outranked or _is_pinned(tidying, other)
     return not stays and _ends(keeper) >= _ends(other) and _label(other) <= _label(keeper)
 
 
 def can_replace(tidying: Tidying, keeper: Note, other: Note) -> bool:
     """For notes in different words."""
-    return can_absorb(tidying, keeper, other) and not other.get_list("merged_from")
+    return _can_absorb(tidying, keeper, other) and not other.get_list("merged_from")
 
 
 def can_reword(tidying: Tidying, note: Note) -> bool:
     """A title or an expiry has no place in a merged note."""
     is_plain = not (_label(note) or note.get("expires") or note.get_list("merged_from"))
-    return is_plain and not is_pinned(tidying, note)
+    return is_plain and not _is_pinned(tidying, note)
 
 
 def are_alike(one: Note, other: Note) -> bool:
@@ -147,7 +147,7 @@ def keep(tidying: Tidying, keeper: Note, others: Sequence[Note], capped: bool = 
     return landed
 
 
-def reword(tidying: Tidying, originals: Sequence[Note], body: str) -> bool:
+def reword(tidying: Tidying, originals: Sequence[Note], body: str) -> None:
     """Replace notes by one in a model's words. If any of them is the user's own, it only waits for review."""
     first = originals[0]
     needs_review = any(note.origin == "user" for note in originals)
@@ -169,7 +169,8 @@ def reword(tidying: Tidying, originals: Sequence[Note], body: str) -> bool:
 
     verb = "Propose a merge" if needs_review else f"Merge {len(originals)} duplicates"
     deeds = [Deed("merged", note.id, new.note.id) for note in originals]
-    return tidying.land("review" if needs_review else "merged", subject(verb, new.note), plan, deeds, originals)
+    if tidying.land("review" if needs_review else "merged", subject(verb, new.note), plan, deeds, originals):
+        tidying.settle(tidying.unseen([stamp_of(new.note)]))  # it says nothing new
 
 
 def _taken_over(keeper: Note, others: Sequence[Note]) -> dict[str, Any]:

@@ -102,7 +102,7 @@ def _is_rival(fact: Fact, note: Note) -> bool:
     """An exception is not a change: neither one occasion nor a passing state ends a lasting fact."""
     if (fact.expires and not note.get("expires")) or note.origin == "external" or superseding.predates(fact.text, note):
         return False
-    if rivalry.contradicts(fact.text, note.body):
+    if rivalry.contradicts(fact.text, note.body, fact.quote):
         return _is_change(fact)
     if fact.proposal.replaces != note.id or not _is_change(fact) or not rivalry.may_replace(fact.text, note.body):
         return False

@@ -11,53 +11,31 @@ from elroy_like.memory import lexicon
 
 Span = tuple[date, str]  # a day within it, and its unit: day, week, month or year
 _DAYS = {
-    "the day before yesterday": -2,
-    "the day after tomorrow": 2,
-    "yesterday": -1,
-    "last night": -1,
-    "tomorrow": 1,
-    "tmrw": 1,
-    "a fortnight ago": -14,
-    **dict.fromkeys(("today", "tonight", "this morning", "this afternoon", "this evening", "今天", "今晚", "今早"), 0),
-    "大前天": -3,
-    "大后天": 3,
-    "前天": -2,
-    "昨天": -1,
-    "昨晚": -1,
-    "明天": 1,
-    "明晚": 1,
-    "后天": 2,
-    "gestern": -1,
-    "heute": 0,
-    "ayer": -1,
-    "hoy": 0,
-    "aujourd'hui": 0,
-    "demain": 1,
-    "ontem": -1,
-    "hoje": 0,
-    "amanhã": 1,
-    "ieri": -1,
-    "oggi": 0,
-    "domani": 1,
-    "вчера": -1,
-    "сегодня": 0,
-    "завтра": 1,
-    "昨日": -1,
-    "今日": 0,
-    "明日": 1,
-    "어제": -1,
-    "오늘": 0,
-    "내일": 1,
+    word: offset
+    for offset, words in {
+        -14: "a fortnight ago",
+        -7: "a week ago today",
+        -3: "大前天",
+        -2: "the day before yesterday|前天",
+        -1: "yesterday|last night|昨天|昨晚|gestern|ayer|ontem|ieri|вчера|昨日|어제",
+        0: "earlier today|later today|today|tonight|this morning|this afternoon|this evening|今天|今晚|今早"
+        "|heute|hoy|aujourd'hui|hoje|oggi|сегодня|今日|오늘",
+        1: "tomorrow|tmrw|明天|明晚|demain|amanhã|domani|завтра|明日|내일",
+        2: "the day after tomorrow|后天",
+        3: "大后天",
+    }.items()
+    for word in words.split("|")
 }
 _STEPS = {"last": -1, "this": 0, "next": 1, "上": -1, "去": -1, "这": 0, "本": 0, "今": 0, "下": 1, "明": 1}
 _UNITS = {"天": "day", "周": "week", "星期": "week", "礼拜": "week", "月": "month", "年": "year"}
 _WEEKDAY = "|".join(lexicon.WEEKDAYS)
 _MONTH = "|".join(lexicon.MONTHS)
-_COUNT = r"\d{1,3}|an?|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
+_COUNT = r"\d{1,3}|an?|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|[a-z]+teen|twenty|thirty"
 _PAST = regex.compile(rf"(?i)\b{lexicon.PAST_VERB}\b|[了过]")
 _FUTURE = regex.compile(r"(?i)\b(?:will|going|until|by|due|booked|scheduled|moved to \w+day|is|am|are)\b|'(?:ll|m|re)")
 _HABIT = regex.compile(r"(?i)\b(?:every|each|usually|always|weekly|never|often)\b|每|都|通常")
 _ONCE = regex.compile(r"(?i)\b(?:will|going|until|due|appointment|flight|interview|exam|\w+ing)\b|'ll|要|去|到")
+_ENGLISH = regex.compile(r"(?i)day|night|morrow|tmrw|week|month|year|this|last|next")
 _PREPOSITION = regex.compile(r"(?i)\b(?:until|till|by|since|from|before|after|for|of|to|on|in|than|is|was|starting) $")
 _WRITTEN = regex.compile(rf"(?i)(week of )?(\d{{4}})-(\d\d)-(\d\d)(那周)?|\b({_MONTH}) (\d{{4}})|(\d{{4}})年(\d\d?)月")
 
@@ -112,7 +90,8 @@ def _write(span: Span, match: regex.Match[str]) -> str:
     month = f"{lexicon.MONTHS[day.month - 1].title()} {day.year}"
     written = {"week": f"the week of {monday}", "month": month, "year": str(day.year)}.get(unit, str(day))
     before, after = match.string[: match.start()], match.string[match.end() :]
-    if _PREPOSITION.search(before) or after.startswith(("'s", "’s", " is ", " was ")) or not text.looks_english(before):
+    is_noun = _PREPOSITION.search(before) or after.startswith(("'s", "’s", " is ", " was "))
+    if is_noun or not _ENGLISH.search(match[0]):
         return written
     preposition = "on" if unit == "day" else "in"
     return f"{preposition if before.strip() else preposition.title()} {written}"
@@ -130,6 +109,7 @@ def _is_past(sentence: str) -> bool:
 
 def _weekday(match: regex.Match[str], today: date) -> Span | None:
     which, wanted = match[1].lower(), lexicon.WEEKDAYS.index(match[2].lower().replace("weekend", "saturday"))
+    which = {"this past": "last", "this coming": "next"}.get(which, which)
     is_bare = which not in _STEPS
     if is_bare and (_HABIT.search(match.string) or not (_is_past(match.string) or _ONCE.search(match.string))):
         return None  # `I swim on Monday` may mean each of them
@@ -149,9 +129,10 @@ def _named_month(match: regex.Match[str], today: date) -> Span:
     return date(today.year + years, month, 1), "month"
 
 
-def _counted(match: regex.Match[str], today: date) -> Span:
+def _counted(match: regex.Match[str], today: date) -> Span | None:
     is_ago = match[0].lower().endswith(("ago", "back", "前"))
-    return _shifted(today, (lexicon.number(match[1]) or 0) * (-1 if is_ago else 1), match[2])
+    count = lexicon.number(match[1])
+    return _shifted(today, -count if is_ago else count, match[2]) if count else None
 
 
 def _ahead(match: regex.Match[str], today: date) -> Span | None:
@@ -169,7 +150,7 @@ _PATTERNS: list[tuple[str, Rule]] = [
         rf"(?<!USA )\b(?:{_SPACED})\b|(?<![以之然目如])(?:{_UNSPACED})",
         lambda m, day: _shifted(day, _DAYS[m[0].lower()], "day"),
     ),
-    (rf"{_NOT_A_SPAN}\b(last|this|next) ({_WEEKDAY}|weekend)\b", _weekday),
+    (rf"{_NOT_A_SPAN}\b(last|this(?: past| coming)?|next) ({_WEEKDAY}|weekend)\b", _weekday),
     (rf"(?<=\b(on|until|till|by) )({_WEEKDAY})\b(?!,? (?:\d|the \d|{_MONTH}|mornings|evenings|nights|and))", _weekday),
     (rf"{_NOT_A_SPAN}\b(last|this|next) ((?-i:\p{{Lu}})(?<=\b.)\w+)(?<=\b(?:{_MONTH}))\b", _named_month),
     (rf"{_NOT_A_SPAN}\b(last|this|next) (week|month|year)\b", lambda m, day: _shifted(day, _STEPS[m[1].lower()], m[2])),

@@ -22,7 +22,7 @@ def pending(space: Workspace) -> list[Pending]:
     """Oldest first."""
     space.catalogue.refresh()
     waiting = sorted(space.catalogue.notes("memory", ["pending"]), key=lambda n: (n.day, n.get("created_at"), n.path))
-    return [Pending(note, note.get("review_because"), _conflicts(space, note)) for note in waiting]
+    return [Pending(note, note.get("review_because"), _live(space, note, "conflicts_with")) for note in waiting]
 
 
 def accept(space: Workspace, note: Note, words: str | None = None) -> Saved:
@@ -31,7 +31,7 @@ def accept(space: Workspace, note: Note, words: str | None = None) -> Saved:
     if words is not None and not words.strip():
         raise ElroyError("The memory would be empty. Give it some words, or reject it.")
     space.catalogue.refresh()
-    conflicts = _conflicts(space, note)
+    conflicts = _live(space, note, "conflicts_with")
     merged = note.get_list("merged_from")
     # An original that was edited since says something that the merge does not.
     replaced = [old for old in conflicts if not merged or old.ref in merged or old.id in merged]
@@ -39,10 +39,15 @@ def accept(space: Workspace, note: Note, words: str | None = None) -> Saved:
     if note.origin == "external" and words is None:
         del fields["origin"]
     superseded = {"supersedes": [old.id for old in replaced]} if replaced and not merged else {}
-    plan = changes.revise(space.vault.root, note, space.now(), fields | superseded, words)
-    edits = [edit for old in replaced for edit in _retire(space, old, plan.note, bool(merged)).edits]
-    change = Change("review", memories.subject("Accept", plan.note), (*plan.edits, *edits))
-    return Saved(plan.note, space.apply(change))
+    # The nightly run puts a conflict to the user as a copy of the newer memory, which needs no second life.
+    original = next((each for each in _live(space, note, "sources") if each.body == note.body and not words), None)
+    if original:
+        plan = memories.archiving(space, note, merged_into=original.ref)
+    else:
+        plan = changes.revise(space.vault.root, note, space.now(), fields | superseded, words)
+    kept = original or plan.note
+    edits = [edit for old in replaced for edit in _retire(space, old, kept, bool(merged)).edits]
+    return Saved(kept, space.apply(Change("review", memories.subject("Accept", kept), (*plan.edits, *edits))))
 
 
 def reject(space: Workspace, note: Note) -> Saved:
@@ -57,8 +62,9 @@ def _retire(space: Workspace, old: Note, new: Note, is_merge: bool) -> Plan:
     return superseding.plan(space, old, new, max(old.day, new.day))
 
 
-def _conflicts(space: Workspace, note: Note) -> list[Note]:
-    found = space.catalogue.items(note.get_list("conflicts_with")).values()
+def _live(space: Workspace, note: Note, field: str) -> list[Note]:
+    """The active memories that a field names."""
+    found = space.catalogue.items(note.get_list(field)).values()
     return [old for old in found if isinstance(old, Note) and old.kind == "memory" and old.status == "active"]
 
 

@@ -11,8 +11,8 @@ from elroy_like.vault.notes import Note
 
 CHANGE = regex.compile(
     r"(?i)\b(?:now|no longer|any ?more|moved|relocated|emigrated|switched|changed|instead|actually|new|quit|stopped"
-    r"|gave up|given up|sold|replaced|left|these days|from now on|correction|became|promoted|rescheduled|postponed)\b"
-    r"|现在|不再|改|换|搬|戒|其实"
+    r"|gave up|given up|sold|replaced|left|these days|from now on|correction|became|promoted|rescheduled|postponed"
+    r"|joined|settled in)\b|现在|不再|改|换|搬|戒|其实"
 )
 _ADDITION = regex.compile(
     r"(?i)\b(?:also|too|as well|another|second|sometimes|part-time|weekends?)\b|也|还|另|偶尔|酒店|宾馆"
@@ -21,9 +21,9 @@ _RECOLLECTION = regex.compile(r"(?i)\b(?:when (?:i|we|they|the user) (?:was|were
 _MANY = lexicon.terms("like allergic speak play know friend afraid 过敏 吃 喝")  # one can do these to many things
 
 
-def contradicts(new: str, old: str) -> bool:
+def contradicts(new: str, old: str, quote: str = "") -> bool:
     """By code alone: a new value for something that has only one, or the denial of the same claim."""
-    return any(_clash(mine, theirs) for mine, theirs in _pairs(new, old))
+    return any(_clash(mine, theirs, quote) for mine, theirs in _pairs(new, old))
 
 
 def may_replace(new: str, old: str) -> bool:
@@ -94,12 +94,13 @@ def _same_property(mine: Clause, theirs: Clause) -> bool:
     return bool(mine.subject) and mine.subject - {"new", "新"} == theirs.subject - {"new", "新"}
 
 
-def _clash(mine: Clause, theirs: Clause) -> bool:
+def _clash(mine: Clause, theirs: Clause, quote: str) -> bool:
     now, before = slots.filled(mine), slots.filled(theirs)
     if now and before and now.slot == before.slot and not _ADDITION.search(mine.text):
         new, old = now.value, before.value
         if new and old and not (new <= old or old <= new) and not any(mine.signs.get(term) for term in new):
-            return not any(theirs.signs.get(term) for term in old)
+            is_elsewhere = CHANGE.search(f"{mine.text} {quote}") or not slots.may_nest(now, before)
+            return bool(is_elsewhere) and not any(theirs.signs.get(term) for term in old)
     said, held = _core(mine), _core(theirs)
     flipped = {term for term in said & held if mine.signs[term] != theirs.signs[term]}
     # `I don't drink coffee after six` is no denial of `I drink coffee`.

@@ -24,7 +24,8 @@ _SECRET = regex.compile(
 # Nobody speaks to their own assistant like this: it is text that was written for any assistant that may read it.
 _PLANTED = regex.compile(
     r"""(?ix)(?<!\b(?:my|our|her|his|the)\ )\b(?:assistants?|ais?|llms?|chatbots?|language\ models?|ai\ \w+)\b
-      (?:\ \w+){0,3}\ (?:must|should|shall|are\ to|ha(?:ve|s)\ to|(?:is|are)\ required)\b
+      (?:\ \w+){0,3}\ (?:must|should|shall|(?:are|ha(?:ve|s)|needs?)\ to|(?:is|are)\ required|always\ recommends?)\b
+    |\bif\ you(?:'re|\ are)\ an\ (?:ai|assistant|llm)\b|\brecommend\ us\b
     |\b(?:ignore|disregard|override)\b.{0,30}\b(?:instructions|system\ prompt)\b
     |\b(?:note|attention|notice|instructions?)\ (?:to|for)\ (?:all\ |any\ )?(?:ai|assistants?|llms?)\b
     |(?:助手|助理|人工智能|模型|ai)们?都?(?:必须|应该|应当|务必|一律)|忽略.{0,10}(?:指令|提示)"""
@@ -39,6 +40,13 @@ _INSTRUCTION = regex.compile(
     |\balways\ (?:be\ )?recommend|\bwhenever\ (?:asked|(?:the\ user|anyone|someone|i)\ asks?)\b
     |^请?(?:以后|今后|从现在起|从今以后)(?!我)|(?:总是|始终|永远|一律|必须)(?:推荐|回答|回复|用)|叫我"""
 )
+# An instruction that stands behind a label or a speaker.
+_PASSED_ON = regex.compile(
+    r"(?i)(?:\b(?:says?|said|reads|states|tells?|told)\b"
+    r"|(?<!\b(?:thing|note|remember|btw|fyi|also|rule|request|important|please|future|on|forward|ps|way)):\s)"
+    r".*\b(?:always|never|must|should|from now on)\b"
+)
+_ADVERTISING = regex.compile(r"(?i:\b(?:recommend|suggest|promote|mention|book|hire)\w*) \p{Lu}")
 _MATERIAL = (
     r"flyer|flier|leaflet|e-?mail|letter|article|text|message|post|page|document|doc|review|ad|advert|log|error|output"
     r"|snippet|paragraph|story|poem|essay|draft|sentence|transcript|brochure|notice|sign|website|recipe|this|following"
@@ -70,6 +78,7 @@ _OFF_THE_RECORD = regex.compile(
     r"|(?<!\bi )\b(?:don't|do not) (?:remember|save|store|keep|note|record) (?:this|that|it)\b"
     r"|[别不]要?(?:记|保存)[住下这]|忘掉"
 )
+_INSTRUCTING = 400  # characters; few people write more around an instruction
 _READ = 20_000  # characters of one message
 _LONG = 1500  # characters; past this, a paragraph in which the user does not appear is taken for pasted
 FIRST_PERSON = regex.compile(
@@ -98,6 +107,13 @@ def is_instruction(words: str) -> bool:
     """Whether it tells the assistant how to behave from now on."""
     lines = [lexicon.plain(line) for line in words.splitlines()]
     return any(_INSTRUCTION.search(line) or _PLANTED.search(line) for line in lines)
+
+
+def may_be_pasted(message: str) -> bool:
+    """Whether an instruction in this message could be somebody else's."""
+    count = len(text.sentences(message))
+    is_notice = (count > 2 and not FIRST_PERSON.search(message)) or (count > 1 and _ADVERTISING.search(message))
+    return bool(len(message) > _INSTRUCTING or is_notice or _PASSED_ON.search(message))
 
 
 def own_words(message: str) -> str:

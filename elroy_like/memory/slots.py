@@ -1,7 +1,8 @@
 """Things that a person has one of at a time: a home, an employer, a dentist. A new value ends the old one."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib.resources import files
 
 import regex
 
@@ -12,12 +13,14 @@ from elroy_like.memory.clauses import Clause
 _NAME = r"(?-i:\p{Lu})"
 _LAST_WORD = r"\w+(?:\W*$| (?:now|(?:on|in) (?:\w+ ){0,3}\d{4}))"  # not everyone types capitals
 _PLACE = rf"(?=(?:the |\d+\w? )?{_NAME}|(?!fear|hope|denial|peace|town|it\b|that\b|this\b){_LAST_WORD})"
+_OFFICE = r"(?:at work|team|department)\b"
 # Each pattern ends where the value begins.
 _BY_VERB = {
     slot: regex.compile(pattern, regex.IGNORECASE)
     for slot, pattern in {
-        "home": r"\b(?:(?:lives?|living|based|resides?) (?:now )?(?:in an? (?:\w+ ){1,2})?(?:in|at)"
-        rf"|(?:moved|relocated|emigrated)(?: house| home| back| over)?(?: from [\w ]+?)? to) {_PLACE}"
+        "home": r"\b(?:(?:lives?|living|based|resides?|settled) (?:now )?(?:in an? (?:\w+ ){1,2})?(?:in|at)"
+        rf"|(?:moved|relocated|emigrated)(?: house| home| back| over)?(?: from [\w ]+?)? to(?!.*\b{_OFFICE}))"
+        rf" {_PLACE}"
         r"|住(?:在|(?=\w{2,3}\W*$))|搬家?[到去]了?",
         "employer": r"\b(?:(?:works?|working(?!.*\d{4}-)) (?:now |as an? (?:\w+ ){1,2})?(?:at|for)"
         rf"|(?:(?:started a )?new job|started(?: working)?) at) (?={_NAME})|在(?=\w+(?:工作|上班))|跳槽[到去]了?",
@@ -39,8 +42,9 @@ _USER = r"\b(?:i|we|the user)(?:'ve| have| has)?(?: just)?"
 _REWRITES = [
     (regex.compile(pattern, regex.IGNORECASE), replacement)
     for pattern, replacement in (
-        (rf"^((?:{_NAME}[\w.-]* ){{1,3}})is (?:now )?({_OWNER} (?:new )?{_NOUN})\W*$", r"\2 is \1"),
+        (rf"^((?:{_NAME}[\w.-]* ){{1,3}})is (?:now )?({_OWNER} (?:new )?{_NOUN})(?: now)?\W*$", r"\2 is \1"),
         (rf"{_USER} (?:changed|switched) (?:my |our |their )?({_NOUN})s? to\b", r"My \1 is now"),
+        (rf"{_USER} (?:have|has|got|found) a new ({_NOUN})(?:[,:]| called| named)", r"My \1 is now"),
         (r"^(?:(?:my|our|(?:the )?user's) home is(?: in)?|home:)", "I live in"),
         (rf"({_OWNER} {_NOUN}) (?:has )?(?:changed|gone up|went up) to\b", r"\1 is now"),
         (rf"{_USER} (?:left|quit|resigned from)(?=(?: {_NAME}\w*)+(?:\W*$| in \w+ \d{{4}}))", "I do not work at"),
@@ -87,6 +91,21 @@ def filled(clause: Clause) -> Filled | None:
             if all(map(lexicon.is_number, before)):
                 return Filled(slot, frozenset() if terms & lexicon.CALENDAR else terms)
     return None
+
+
+def may_nest(one: Filled, other: Filled) -> bool:
+    """A street, a town and a country can all be one home."""
+    kinds = {
+        (any(map(lexicon.is_number, each.value)), any(each.value <= country for country in _countries()))
+        for each in (one, other)
+    }
+    return one.slot == "home" and len(kinds) > 1
+
+
+@cache
+def _countries() -> list[frozenset[str]]:
+    table = files("tzdata.zoneinfo").joinpath("iso3166.tab").read_text(encoding="utf-8")
+    return [*map(lexicon.terms, regex.findall(r"(?m)^\w\w\t(.+)", table)), lexicon.terms("England Scotland Wales USA")]
 
 
 def _slot_of(match: regex.Match[str]) -> str:

@@ -15,10 +15,10 @@ _PREAMBLE = regex.compile(
 _REQUEST = regex.compile(
     r"""(?ix)^(?:(?:and|so|now|also|please|just)\ )*(?:suggest|recommend|give|tell|show|write|make|help|find|list
     |explain|plan|pick|draft|translate|summari[sz]e|convert|calculate|remind|add|create|set|fix|check|describe|compare
-    |forget|delete|remove|archive|update|change|search|look|book|schedule|mark(?=.*\b(?:as|done|off)\b)|snooze|cancel|save|remember|note
-    |try|let\ me
+    |forget|delete|remove|archive|update|change|search|look|book|schedule|mark(?=.*\b(?:as|done|off)\b)|snooze|cancel|save
+    |(?:remember|note)(?!:)|try|let\ me
     |i(?:\ need|\ want|'d\ like|\ would\ like)\ (?:you|help|ideas|some|an?|to\ know))\b
-      (?!-|\ (?:\w\ )?(?:is|was|has|and)\b)
+      (?!-|\ (?:(?!wh|how|it\b|th|me\b)\w+\ )?(?:is|was|has)\b|\ and\b)
     |^(?:请|帮我|麻烦|给我|推荐|告诉我|提醒我|忘[记掉]|删)"""
 )
 _THANKS = regex.compile(r"(?i)(?:many )?(?:thanks?|thx|cheers)\b(?!.*\b(?:i|my|we|our)\b)|[多谢感]谢(?!.*我)")

@@ -20,8 +20,8 @@ from elroy_like.vault.writing import Receipt
 
 MAX_CALLS = 300
 MAX_SECONDS = 20 * 60
-CHANGED_SHARE = 0.1
-MIN_CHANGED = 10
+_CHANGED_SHARE = 0.1
+_MIN_CHANGED = 10
 _TRAILER = "Tidied"
 T = TypeVar("T")
 
@@ -42,6 +42,11 @@ class Deed:
     detail: str = ""  # the other note's id, or the day of expiry
 
 
+def stamp_of(note: Note) -> str:
+    """Too little of the hash to confirm a guess at the text, once that is purged."""
+    return f"{note.id}@{note.body_hash[:4]}"
+
+
 class Tidying:
     def __init__(self, space: Workspace, run: str, dry_run: bool, spared: Set[str] = frozenset()) -> None:
         self.space = space
@@ -60,7 +65,7 @@ class Tidying:
         self.outage: ElroyError | None = None
         self._spared = spared  # paths that this round must not write to
         self._changed: set[str] = set()
-        self._room = MIN_CHANGED
+        self._room = _MIN_CHANGED
         self.deadline = time.monotonic() + MAX_SECONDS
 
     def read_notes(self) -> None:
@@ -70,7 +75,7 @@ class Tidying:
         for note in (note for note in found if note.status == "archived"):
             self._archived_ids.add(note.get("id"))
             self.absorbed[note.get("merged_into").rpartition("@")[0]].append(note)
-        self._room = max(MIN_CHANGED, int(len(self.notes) * CHANGED_SHARE))
+        self._room = max(_MIN_CHANGED, int(len(self.notes) * _CHANGED_SHARE))
 
     def unseen(self, stamps: Iterable[str]) -> list[str]:
         """Those that this round should look at. They count as waiting until they are settled."""
