@@ -114,9 +114,16 @@ def test_code_sees_a_plain_change_without_the_models_help(learner, old, said):
 
 
 def test_the_model_may_name_a_change_that_code_can_bear_out(learner):
-    [old] = learner.hear("I drive a Volvo.", proposal("I drive a Volvo."), at=MARCH).notes
-    learner.hear("I drive a Fiat now.", proposal("I drive a Fiat now.", replaces=old.id), at=OCTOBER)
-    assert learner.bodies("active") == ["I drive a Fiat now."]
+    changes = {
+        "I drive a Volvo.": "I drive a Fiat now.",
+        "I use Vim.": "I switched from Vim to Helix.",
+        "Standup is at 9:30.": "Standup moved to 10:15.",
+    }
+    olds = learner.hear(" ".join(changes), *map(proposal, changes), at=MARCH).notes
+    learner.hear(
+        " ".join(changes.values()), *(proposal(changes[old.body], replaces=old.id) for old in olds), at=OCTOBER
+    )
+    assert learner.bodies("active") == sorted(changes.values())
 
 
 def test_an_inference_or_a_partial_conflict_waits_for_review(learner, me, clock):

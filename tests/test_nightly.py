@@ -218,6 +218,8 @@ def test_a_merge_that_loses_or_invents_is_refused(me, provider, one, other, prop
         ("I lived in Ghent", "I live in Ghent"),
         ("Takes vitamin A", "Takes vitamin D"),
         ("Knows C++", "Knows C"),
+        ("Flies to Oslo", "Flies from Oslo"),
+        ("Rarely eats meat", "Never eats meat"),
     ],
 )
 def test_small_differences_count(one, other):
@@ -231,6 +233,11 @@ def test_small_differences_count(one, other):
 )
 def test_a_plain_restatement_needs_no_model(one, other):
     assert likeness.restates(one, other) and likeness.restates(other, one)
+
+
+def test_a_plural_needs_a_model_and_a_whole_list_is_faithful():
+    assert not likeness.restates("Has a son", "Has sons")
+    assert likeness.is_faithful("Allergic to nuts and wasps.", ["Allergic to nuts.", "Allergic to wasps."])
 
 
 def test_a_long_note_is_never_rewritten_and_nothing_can_be_dropped(me, provider):

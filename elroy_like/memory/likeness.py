@@ -25,10 +25,11 @@ _TELLING = frozenset(
     regex.findall(
         r"\S+",
         """off up down out only always usually both all each or old own want need use keep plan hope must should one
-        might maybe probably 只 都 或 想 要""",
+        can might maybe probably never rarely seldom hardly 只 都 或 想 要""",
     )
 )
-_RELATING = frozenset(("than", "from", "to", "into", "for", "by", "before", "after", "over", "under", "then", "比"))
+_RELATING = frozenset(regex.findall(r"\S+", "than from to into for with against by before after over under then 比"))
+_HAVING = ("like", "take", "drink")
 # How a thing is taken. `Black coffee` is `coffee black`, but `milk chocolate` is not `chocolate milk`.
 _MANNER = regex.compile(
     r"black|white|green|red|dark|light|hot|warm|cold|strong|weak|mild|(?:medium-)?rare|well-done|raw|ripe|fresh"
@@ -69,14 +70,16 @@ def is_faithful(merged: str, originals: Sequence[str]) -> bool:
 
 @lru_cache(maxsize=20_000)
 def _tokens(words: str) -> tuple[str, ...]:
-    """Codes, figures and signs stay as written. Plain words lose their case and a final s."""
-    found = []
+    """Codes, figures and signs stay as written. Plain words lose their case, and verbs their final s."""
+    found: list[str] = []
     words = regex.sub(r"(?<=\d)(?:st|nd|rd|th)\b", "", lexicon.plain(words).replace("用户", "我"))
     for position, token in enumerate(_TOKEN.findall(words)):
         if _PLAIN_WORD.fullmatch(token) or token == "I" or (token == "A" and not position):
             if (token := token.lower()) in _IDLE:
                 continue
-            token = token.removesuffix("s") if len(token) > 3 and token != "always" else token
+            bare = token.removesuffix("s")
+            if bare in (*_HAVING, *_SYNONYMS, *_TELLING) or (not found and len(token) > 3 and token != "always"):
+                token = bare
         found.append(_SYNONYMS.get(token, token))
     return tuple(found)
 
@@ -90,7 +93,7 @@ def _exact(tokens: Sequence[str]) -> set[str]:
 
 def _outline(sentence: str) -> tuple[str, ...]:
     tokens = list(_tokens(sentence))
-    if len(tokens) > 2 and _MANNER.fullmatch(tokens[-1]) and tokens[-3] in ("like", "take", "drink"):
+    if len(tokens) > 2 and _MANNER.fullmatch(tokens[-1]) and tokens[-3] in _HAVING:
         tokens[-2:] = tokens[-1], tokens[-2]
     return tuple(tokens)
 
@@ -100,10 +103,17 @@ def _can_move(token: str) -> bool:
 
 
 def _is_reordered(new: Sequence[str], old: Sequence[str]) -> bool:
-    """Two neighbours that changed places, or `than`, `from` or `to` before something else."""
+    """Two neighbours that changed places, or a word behind another `than`, `from` or `to`."""
     pairs = set(pairwise(new))
+    # Each word with the last of those before it, which holds through a list: `allergic to nuts and wasps`.
+    related, relation = set(), ""
+    for token in new:
+        relation = token if token in _RELATING else relation
+        related.add((relation, token))
+    claimed = {token for relation, token in related if relation}
     return any(
-        ((second, first) in pairs and not any(map(_can_move, (first, second)))) or (first in _RELATING and first in new)
+        ((second, first) in pairs and not any(map(_can_move, (first, second))))
+        or (first in _RELATING and (first, second) not in related and (first in new or second in claimed))
         for first, second in pairwise(old)
         if (first, second) not in pairs
     )

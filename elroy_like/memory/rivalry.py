@@ -17,6 +17,10 @@ CHANGE = regex.compile(
 _ADDITION = regex.compile(
     r"(?i)\b(?:also|too|as well|another|second|sometimes|part-time|weekends?)\b|也|还|另|偶尔|酒店|宾馆"
 )
+_GIVING_UP = regex.compile(
+    r"(?i)(?<!(?:n't|not|never|almost|nearly) )\b(?:(?:switched|changed) from|sold|quit|replaced) (?:the |my |our )?"
+    r"(\w+)(?=\W*$|,| (?:and|to|for|with)\b)"
+)
 _RECOLLECTION = regex.compile(r"(?i)\b(?:when (?:i|we|they|the user) (?:was|were)|as a (?:child|kid|student))\b")
 _MANY = lexicon.terms("like allergic speak play know friend afraid 过敏 吃 喝")  # one can do these to many things
 
@@ -29,6 +33,9 @@ def contradicts(new: str, old: str, quote: str = "") -> bool:
 def may_replace(new: str, old: str) -> bool:
     """Whether a model's view that one replaces the other is borne out: the same subject and the same matter."""
     for mine, theirs in _pairs(new, old):
+        is_given_up = lexicon.terms(" ".join(_GIVING_UP.findall(mine.text))) & lexicon.names(theirs.text)
+        if is_given_up or (CHANGE.search(mine.text) and differs_in_figures(CHANGE.sub("", mine.text), theirs.text)):
+            return True
         shared = (mine.terms & theirs.terms) - _MANY - lexicon.names(f"{mine.text} {theirs.text}")
         if {term for term in shared if not lexicon.is_figure(term)} - (mine.subject if mine.is_person else set()):
             return not _ADDITION.search(mine.text)
