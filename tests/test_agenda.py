@@ -8,6 +8,8 @@ import pytest
 from person import COMMAND
 
 from elroy_like.agenda import actions, briefing, items, ringing
+from elroy_like.errors import ElroyError
+from elroy_like.memory.memories import Author
 
 
 @pytest.fixture(autouse=True)
@@ -53,6 +55,40 @@ def test_a_refused_time_is_one_line_and_stores_nothing(me):
     result = me.run("remind", "Call Ana", "--at", "03/04/2027", status=1)
     assert len(result.err.splitlines()) == 1 and "ambiguous" in result.err
     assert me.json("agenda") == []
+
+
+def test_a_past_date_with_its_year_is_overdue_unless_a_model_gave_it(me, space):
+    assert "in the past" in me.run("remind", "Tax", "--at", "yesterday", status=1).err
+    assert "in the past, so the item is overdue" in me.run("remind", "Tax", "--at", "2026-12-31T09:00").err
+    assert [(row["due"], row["status"]) for row in me.json("due")] == [("2026-12-31T09:00:00+01:00", "overdue")]
+    assert "in the past" in me.run("snooze", "Tax", "2027-01-01", status=1).err
+    with pytest.raises(ElroyError, match="in the past"):
+        actions.add(space, "Vet", "2026-01-21", by=Author("assistant"))
+
+
+def test_an_all_day_item_is_due_all_day_and_rings_in_the_morning(me, space, clock):
+    item(me, "due: 2027-01-21")
+    clock("2027-01-21T08:59:59+01:00")
+    assert len(me.json("due")) == 1 and ringing.ring(space) == []
+    clock("2027-01-21T09:00:00+01:00")
+    assert ringing.ring(space) == ["Reminder: Water the ferns (today) · a"]
+
+
+def test_each_alarm_rings_once_before_each_occurrence(me, space, clock):
+    item(me, "type: event\ndue: 2027-01-20T12:00\nrepeat: daily\nalarm_minutes: [10, 30]")
+    rung = {}
+    for at in ("20T11:29", "20T11:30", "20T11:40", "20T11:50", "20T12:00", "20T12:01", "21T11:55", "21T11:56"):
+        clock(f"2027-01-{at}:00+01:00")
+        rung |= dict.fromkeys([at] * len(ringing.ring(space)))
+    assert list(rung) == ["20T11:30", "20T11:50", "20T12:00", "21T11:55"]
+    assert me.json("due") == []
+
+
+def test_what_rang_while_the_clock_was_far_ahead_rings_at_its_true_time(me, space, clock):
+    item(me, "due: 2027-02-01T09:00")
+    for at, rings in (("2031-01-01", 1), ("2027-01-20", 0), ("1970-01-02", 0), ("2027-02-01", 1)):
+        clock(f"{at}T10:00:00+01:00")
+        assert len(ringing.ring(space)) == rings
 
 
 def test_three_missed_days_are_shown_once_as_overdue(me, space, clock):
@@ -184,6 +220,7 @@ DAMAGE = {
     "due: 2027-03-01\nrepeat: FREQ=SECONDLY": "FREQ must be",
     "due: 2027-03-01\nrepeat: FREQ=YEARLY;BYMONTH=2;BYMONTHDAY=30": "no date fits",
     "due: 2027-03-01\nrepeat: now and then": "not a repetition",
+    "due: 2027-03-01\nalarm_minutes: soon": "alarm_minutes: give",
     "due: 2027-03-01\nexcept: [soon]": "except: soon is not a date",
 }
 

@@ -1,12 +1,14 @@
 """Calendars in and out, against the recurring-ical-events library. All events here are fictional."""
 
 from datetime import UTC, date, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import icalendar
 import pytest
 import recurring_ical_events
+from exports import write, zipped
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -62,12 +64,8 @@ def by_agenda(space, first=date(2018, 1, 1), last=date(2029, 12, 31)):
 
 
 @pytest.fixture
-def bring(space, tmp_path):
-    def bring_in(data, **options):
-        (tmp_path / "in.ics").write_bytes(data)
-        return calendars.import_file(space, tmp_path / "in.ics", **options)
-
-    return bring_in
+def bring(space):
+    return partial(calendars.import_calendar, space)
 
 
 WEEKLY = (f"DTSTART;{BERLIN}:20270301T190000", f"DTEND;{BERLIN}:20270301T203000", "RRULE:FREQ=WEEKLY;BYDAY=MO;COUNT=12")
@@ -277,6 +275,25 @@ def test_our_own_items_go_out_from_what_is_left_and_come_back_as_themselves(me, 
     assert items.find(space, "Tape").cue == "I mention the hardware store"
 
 
+def test_alarms_before_the_start_come_in_and_go_out(space, bring):
+    triggers = [":-PT15M", ":-P1D", ":PT0S", ";RELATED=END:-PT5M", ";VALUE=DATE-TIME:19760401T005545Z", ":soon"]
+    bring(
+        calendar(event(*WEEKLY, *(f"BEGIN:VALARM\r\nACTION:DISPLAY\r\nTRIGGER{it}\r\nEND:VALARM" for it in triggers)))
+    )
+    assert items.find(space, "Choir").alarms == (15, 1440)
+    (exported,) = icalendar.Calendar.from_ical(calendars.export(space)).events
+    assert [alarm.TRIGGER for alarm in exported.walk("VALARM")] == [timedelta(minutes=-15), timedelta(days=-1)]
+    assert not bring(calendars.export(space)).receipt
+
+
+def test_a_zip_of_calendars_goes_past_a_bad_one_and_is_undone_as_one(me, space, tmp_path):
+    contents = {"a.ics": calendar(event(*WEEKLY)), "b.ics": "Dear Ana", "c.ICS": calendar(event(*WEEKLY, uid="two"))}
+    result = me.run("import", write(tmp_path, {"all.zip": zipped(contents)}) / "all.zip", status=1)
+    assert "b.ics was not imported whole: it is not an iCalendar file" in result.err and len(by_agenda(space)) == 24
+    me.run("undo", "--yes")
+    assert by_agenda(space) == []
+
+
 SAVED_AS = {
     "LF": lambda data: data.replace(b"\r\n", b"\n"),
     "CR": lambda data: data.replace(b"\r\n", b"\r"),
@@ -301,7 +318,7 @@ def test_a_bad_entry_is_named_and_the_rest_come_in(space, bring):
     bad = [event("DTSTART:20270230T100000", uid="a", title="A"), event("DUE:soon", kind="VTODO", uid="b", title="B")]
     bad += [event("DTSTART:20270301T100000", "RRULE:FREQ=SECONDLY", uid="c", title="C")]
     vague = event("DTSTART;TZID=Atlantis:20270301T100000", uid="../../d", title="../\x1b[31m: #")
-    result = bring(calendar(*bad, vague))
+    result = bring(calendar(own_zone("Atlantis", "+0100", "+0200").replace("YEARLY", "SECONDLY"), *bad, vague))
     assert [what for what, _ in result.skipped] == ["A", "B", "C"]
     assert by_agenda(space) == [("2027-03-01T17:00:00+00:00", "../[31m: #")]
     assert "Atlantis is not known" in space.reporter.seen[0]

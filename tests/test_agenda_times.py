@@ -1,13 +1,15 @@
 """Times, repetitions and requests as people type them."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
+from itertools import islice
 from zoneinfo import ZoneInfo
 
 import pytest
+from dateutil.rrule import rrulestr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from elroy_like.agenda import phrases, repeats, times
+from elroy_like.agenda import phrases, repeats, rules, times
 from elroy_like.errors import ElroyError
 
 NOW = datetime(2027, 2, 10, 10, 7, 30, tzinfo=ZoneInfo("Europe/Berlin"))  # a Wednesday
@@ -60,6 +62,12 @@ in an hour and a half | 2027-02-10T11:37
 in 1h30m | 2027-02-10T11:37
 10m | 2027-02-10T10:17
 2d | 2027-02-12T10:07
+in twenty five minutes | 2027-02-10T10:32
+in Ninety minutes | 2027-02-10T11:37
+12 noon | 2027-02-10T12:00
+2027-W12-1 | 2027-03-22
+22. März 2027 8 Uhr | 2027-03-22T08:00
+2020-01-01 08:00 | 2020-01-01T08:00
 in 90 seconds | 2027-02-10T10:09
 in three days at 9am | 2027-02-13T09:00
 in 2 weeks | 2027-02-24T10:07
@@ -119,7 +127,10 @@ at 8 | 08:00 or 20:00
 明天三点 | 03:00 or 15:00
 yesterday | in the past
 today 9am | in the past
-2020-01-01 | in the past
+9.30 | a time as 9:30
+tomorrow 2-3pm | more than one time
+tomorrow 2 to 3pm | more than one time
+8am and 8pm | more than one time
 2 hours ago | in the past
 31 February | February has no day 31
 29 February 2027 | February 2027 has no day 29
@@ -194,6 +205,7 @@ second Monday | ambiguous
 FREQ=SECONDLY | FREQ must be
 FREQ=DAILY;INTERVAL=0 | INTERVAL
 FREQ=DAILY;BYMONTH=2;BYMONTHDAY=30 | no date fits
+FREQ=DAILY;BYSETPOS=2,3,4,5,6,7,8,9,10,11,12 | 10 positions
 FREQ=WEEKLY;BYDAY=XX | not a day
 FREQ=DAILY;UNTIL=20200101 | ends before
 """
@@ -209,6 +221,7 @@ REQUESTS = """
 Remind me to call Ana tomorrow at 9am. | Call Ana | tomorrow at 9am |
 remind me tomorrow to call Ana at 9am | Call Ana | tomorrow at 9am |
 Could you remind me in 20 minutes to check the oven? | Check the oven | in 20 minutes |
+remind me to stir in twenty-five minutes | Stir | in twenty-five minutes |
 Tomorrow morning, remind me to water the ferns | Water the ferns | Tomorrow morning |
 remind me to book a table for 4 on Friday at 7pm, please | Book a table for 4 | on Friday at 7pm |
 remind me to take out the bins every other Monday | Take out the bins | every other Monday |
@@ -261,4 +274,31 @@ def test_any_words_give_a_time_to_come_or_a_message(typed):
     except ElroyError as error:
         assert "\n" not in str(error)
     else:
-        assert plain(moment) >= "2027-02-10"
+        assert plain(moment) >= "2027-02-10" or str(moment.year) in typed
+
+
+@settings(max_examples=200, derandomize=True, deadline=None, database=None)
+@given(
+    moment=st.datetimes(datetime(2027, 2, 11), datetime(2060, 1, 1)).filter(lambda moment: moment.hour != 2),
+    day=st.sampled_from(["%Y-%m-%d", "%Y/%m/%d", "%d %B %Y", "%b %d, %Y", "%A %d %b %Y", "%Y年%m月%d日"]),
+    clock=st.sampled_from([" %H:%M", " at %I:%M %p", ", %I.%M%p"]),
+    case=st.sampled_from([str, str.lower, str.upper]),
+)
+def test_any_time_is_read_back_from_any_spelling(moment, day, clock, case):
+    assert plain(times.resolve(case(f"{moment:{day}{clock}}"), NOW)) == plain(moment)
+
+
+@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@given(
+    anchor=st.datetimes(datetime(2023, 1, 1), datetime(2027, 1, 1)).map(lambda moment: moment.replace(microsecond=0)),
+    frequency=st.sampled_from(["DAILY", "WEEKLY", "MONTHLY", "YEARLY"]),
+    interval=st.integers(1, 6),
+    part=st.sampled_from(["", ";BYDAY=TU,SU", ";BYDAY=MO,SU;WKST=SU", ";BYHOUR=8,20", ";COUNT=40", ";UNTIL=20290101"]),
+    days=st.integers(0, 900),
+)
+def test_any_rule_is_written_back_and_expands_from_any_day_as_dateutil_does(anchor, frequency, interval, part, days):
+    written = f"FREQ={frequency};INTERVAL={interval}{part}"
+    rule, since = rules.parse(written.lower()), anchor + timedelta(days)
+    assert rules.parse(str(rule)) == rule
+    expected = rrulestr(written.replace("0101", "0101T235959"), dtstart=anchor).xafter(since, 5, inc=True)
+    assert list(islice(rule.expand(anchor, NOW.tzinfo, since), 5)) == list(expected)

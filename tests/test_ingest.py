@@ -3,6 +3,7 @@
 import gzip
 import threading
 import time
+import zipfile
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -78,6 +79,28 @@ def test_a_folder_of_every_format_becomes_documents(me, space, tmp_path):
     assert (lease.get("source"), lease.status, lease.get_list("tags")) == (str(folder / "lease.md"), "active", ["flat"])
     assert skipped.keys() == {"photo.png", "old.txt", "broken.docx"} and "UTF-8" in skipped["old.txt"]
     assert snapshot(folder) == before and me.memories() == []
+
+
+def test_html_may_leave_out_its_end_tags(me, space, tmp_path):
+    page = "<p>Old." * 600 + "<ul><li>a<li>b</ul><table><tr><td>1<td>2<tr><td>3<td>4</table>"
+    me.run("ingest", write(tmp_path, {"old.html": page}) / "old.html")
+    assert documents(space)["old"].body == "Old.\n\n" * 600 + "- a\n- b\n\n| 1 | 2 |\n| --- | --- |\n| 3 | 4 |"
+
+
+def test_a_zip_is_refused_by_what_it_would_unpack_to_and_its_links_are_skipped(me, tmp_path):
+    def pack(size):
+        with zipfile.ZipFile(tmp_path / "papers.zip", "w") as archive:
+            for name in ("fine.txt", "link.txt", "large.txt"):
+                archive.writestr(name, "Words.")
+            archive.getinfo("link.txt").external_attr = 0o120777 << 16
+            archive.getinfo("large.txt").file_size = size
+        return tmp_path / "papers.zip"
+
+    assert "over 50 GB" in me.run("ingest", pack(51 * 10**9), status=1).err
+    assert "100 times its size" in me.run("ingest", pack(2 * 10**9), status=1).err
+    result = me.json("ingest", pack(21 * 10**6))
+    link, large = (row["reason"] for row in result["skipped"])
+    assert result["added"] == {"document": 1} and "a link" in link and "over 20 MB" in large
 
 
 def test_a_passage_is_cited_by_its_page(me, tmp_path):

@@ -42,7 +42,7 @@ def add(
     for step in filter(str.strip, steps):
         content = body.add_step(content, step)
     refs = list(dict.fromkeys([*rests_on, *links.suggest(space, words.strip().partition("\n")[0][:300])]))
-    fields = {"status": "open", **_timing(space, at, every), "when": body.one_line(when) or None}
+    fields = {"status": "open", **_timing(space, at, every, by), "when": body.one_line(when) or None}
     plan = changes.create("agenda", content, space.now(), {**fields, "rests_on": refs, "sources": list(sources)})
     return _save(space, "remind", "Remind" if at or every or when else "Add goal", plan, by)
 
@@ -74,7 +74,9 @@ def snooze(space: Workspace, item: Item, until: str, by: Author = USER) -> Chang
     if isinstance(first, datetime) and not isinstance(moment, datetime):  # "tomorrow" keeps the time of day
         moment = datetime.combine(moment, first.astimezone(now.tzinfo).timetz())
     if utc(moment, item.zone) <= now:
-        raise ElroyError(f"{wording.absolute(moment, space.settings.zone)} has already begun. Give a later time.")
+        raise ElroyError(
+            f"{wording.absolute(moment, space.settings.zone)} is in the past or has begun. Give a later time."
+        )
     if first and last_instant(moment, item.zone) < utc(first, item.zone):
         due = wording.absolute(first, space.settings.zone)
         raise ElroyError(f"It is not due until {due}. Give a later time, or change it with: elroy-like edit {item.id}")
@@ -89,7 +91,12 @@ def change(
     items.require_sound(item)
     fields: dict[str, Any] = {"when": body.one_line(when)} if when.strip() else {}
     if at.strip() or every.strip():
-        fields |= {"status": "open", "done_through": None, "snoozed_until": None, **_retimed(space, item, at, every)}
+        fields |= {
+            "status": "open",
+            "done_through": None,
+            "snoozed_until": None,
+            **_retimed(space, item, at, every, by),
+        }
     if title.strip() and item.note.get("title"):
         fields["title"] = body.one_line(title)
     content = body.retitle(item.note.body, title) if title.strip() and "title" not in fields else None
@@ -128,13 +135,17 @@ def progress(
     return _save(space, "update", "Progress", plan, by, tally)
 
 
-def _timing(space: Workspace, at: str, every: str) -> dict[str, Any]:
+def _timing(space: Workspace, at: str, every: str, by: Author) -> dict[str, Any]:
     now, at, every = space.now(), at.strip(), every.strip()
     if not every and repeats.is_repeating(at):
         at, every = "", at
     if not (at or every):
         return {}
     rule, due = repeats.resolve(every, at, now) if every else (None, times.resolve(at, now))
+    if times.is_past(due, now):
+        if by != USER:  # a model that names a past date has mistaken the year
+            raise times.past_error(at or every, due)
+        space.reporter.notice(f"{wording.absolute(due, space.settings.zone)} is in the past, so the item is overdue.")
     days = (
         rule.get("BYMONTHDAY") or str(due.day) if rule and rule.frequency == "MONTHLY" and not rule.get("BYDAY") else ""
     )
@@ -148,12 +159,12 @@ def _timing(space: Workspace, at: str, every: str) -> dict[str, Any]:
     }
 
 
-def _retimed(space: Workspace, item: Item, at: str, every: str) -> dict[str, Any]:
+def _retimed(space: Workspace, item: Item, at: str, every: str, by: Author) -> dict[str, Any]:
     """What the new words leave unsaid stays: the rule, the time of day, and the length."""
     old = item.schedule
     if old and len(old.rules) == 1 and not every.strip() and not repeats.is_repeating(at):
         every = str(old.rules[0])
-    fields = _timing(space, at, "" if every.strip().lower() in ("never", "none") else every) or {"repeat": None}
+    fields = _timing(space, at, "" if every.strip().lower() in ("never", "none") else every, by) or {"repeat": None}
     if old and "due" in fields:
         if isinstance(old.first, datetime) and not isinstance(fields["due"], datetime):
             kept = datetime.combine(fields["due"], old.first.timetz())

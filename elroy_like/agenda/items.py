@@ -17,6 +17,8 @@ from elroy_like.vault import changes
 from elroy_like.vault.notes import Note
 
 MAX_RULES = 10
+MAX_ALARMS = 10
+MAX_ALARM_MINUTES = 366 * 1440
 _EVENT_RINGS_FOR = timedelta(hours=1)  # at least: an event that is over is not brought up
 _SECOND = timedelta(seconds=1)
 _NEVER = ("", "none", "never", "no", "false", "once")
@@ -30,6 +32,7 @@ class Item:
     done_through: datetime | None = None
     snoozed_until: Moment | None = None
     problem: str | None = None
+    alarms: tuple[int, ...] = ()  # minutes before an occurrence at which it rings too
 
     @property
     def id(self) -> str:
@@ -162,7 +165,14 @@ def _read(note: Note, home: tzinfo) -> Item:
     snoozed = snoozed and in_zone(snoozed, zone)
     if snoozed and not schedule and not note.get("when"):  # a goal that was put off comes back as a reminder
         schedule = Schedule(snoozed, zone)
-    return Item(note, zone, schedule, last_instant(done, zone) if done else None, snoozed, note.problem)
+    return Item(note, zone, schedule, last_instant(done, zone) if done else None, snoozed, note.problem, _alarms(note))
+
+
+def _alarms(note: Note) -> tuple[int, ...]:
+    written = note.get_list("alarm_minutes") if "alarm_minutes" in note.fields else []
+    if len(written) > MAX_ALARMS or not all(it.isdecimal() and int(it) <= MAX_ALARM_MINUTES for it in written):
+        raise ValueError(f"alarm_minutes: give up to {MAX_ALARMS} numbers, each within a year, such as [15, 1440]")
+    return tuple(map(int, written))
 
 
 def _schedule(note: Note, first: Moment, written: list[str], zone: tzinfo, home: tzinfo) -> Schedule:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from elroy_like import text
 from elroy_like.agenda import chinese
-from elroy_like.agenda.times import MONTH, NUMBERS, WEEKDAY
+from elroy_like.agenda.times import MONTH, NUMBER, WEEKDAY
 
 _ASKING = re.compile(
     r"\W*(?:(?:hey|ok|please|can you|could you|would you|will you)\W+)*(?:(?P<lead>[^.?!]{1,60}?),? )??(?:please )?"
@@ -18,7 +18,7 @@ _ASKING_IN_CHINESE = re.compile(
 _CUE_IN_CHINESE = re.compile(r"(?:下次|当|如果|等)?(我?(?:提到|说到|聊到|谈到|去|到).+?)(?:的时候|时)[，,]?")
 _CUE = r"(?:when(?:ever)?|(?:the )?next time|if) "
 _QUESTION = re.compile(r"(?:what|who|where|why|how|which|whether|when (?:is|was|my|the|did))\b", re.IGNORECASE)
-_COUNT = rf"(?:\d+(?:\.\d+)?|an?|half an|a couple of|{'|'.join(NUMBERS)}|fifteen|twenty|thirty|forty(?:-five)?|fifty)"
+_COUNT = rf"(?:\d+(?:\.\d+)?|an?|half an|a couple of|{NUMBER})"
 _UNIT = r"(?:s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|days?|weeks?|fortnight|months?|years?)"
 _ORDINAL = r"(?:\d\d?(?:st|nd|rd|th))"
 _PART = r"(?:morning|afternoon|evening|night)"
@@ -39,7 +39,7 @@ _PIECES = (
     rf"(?:on|by|until) (?:the {_ORDINAL}|the last day|\d\d?[/.]\d\d?(?:[/.]\d{{2,4}})?)",
     r"(?:on |by |until )?\d{4}-\d\d-\d\d(?:T[\d:]+)?",
     r"(?:at |by |@ ?)?\d\d?(?:[:.]\d\d)? ?[ap]\.?m\.?|(?:at |by )?\d\d?:\d\d",
-    rf"at (?:(?:half|quarter) past )?(?:\d\d?|{'|'.join(NUMBERS)})(?: o['’]?clock)?|at (?:noon|midday|midnight|night)",
+    rf"at (?:(?:half|quarter) past )?(?:\d\d?|{NUMBER})(?: o['’]?clock)?|at (?:noon|midday|midnight|night)",
     rf"(?:this|in the) {_PART}|next (?:week|month|year)|(?:this|at the|on the) weekend|(?:at|by) the end of the month",
 )
 _PIECE = rf"(?:{'|'.join(_PIECES)})(?![\w'’:])"

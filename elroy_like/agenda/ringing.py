@@ -8,18 +8,20 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
 from weakref import WeakKeyDictionary
 
 from elroy_like import dates, files, text
 from elroy_like.agenda import items, listing, wording
 from elroy_like.agenda.items import Item
 from elroy_like.agenda.listing import Row
-from elroy_like.agenda.schedule import utc
+from elroy_like.agenda.schedule import Moment, utc
 from elroy_like.memory.workspace import Workspace
 
 _SHOWN = 10  # more than this at once is a backlog, and the agenda is the place to read it
 _LATE = timedelta(minutes=5)
+_MORNING = time(9)  # when an item with no time of day rings
+_AHEAD = timedelta(days=2)  # more than any two zones differ by
 _NOTIFY_SECONDS = 10
 _APPLESCRIPT = ("on run argv", 'display notification (item 1 of argv) with title "elroy-like"', "end run")
 
@@ -43,28 +45,36 @@ def ring(space: Workspace) -> list[str]:
         return []
     among = items.open_items(space)
     rows = claim(space, among)
-    coming = [moment for item in among if (moment := _next_time(item, now))]
-    _quiet[space] = _Quiet(stamp, utc(now, space.settings.zone), min([*coming, now + timedelta(hours=1)]))
+    times = [at for item in among for at in _ring_times(item, _coming(item, now))]
+    times += [datetime.combine(now.date(), _MORNING, now.tzinfo), utc(now, UTC) + timedelta(hours=1)]
+    _quiet[space] = _Quiet(stamp, utc(now, UTC), min(at for at in times if at > now))
     return lines(space, rows)
 
 
 def claim(space: Workspace, among: Sequence[Item] | None = None) -> list[Row]:
-    """The due rows that no process has rung, which are hereby marked as rung."""
+    """The rows that should ring and that no process has rung, which are hereby marked as rung."""
     now, place = space.now(), space.vault.state / "rung.json"
     among = items.open_items(space) if among is None else among
-    rows = {row.item.id: row for row in listing.due(space, among) if row.due}
-    marks = {key: mark for key, row in rows.items() if (mark := occurrence(row.item, now))}
-    if not marks:
+    ringing = [(mark, row) for row in listing.due(space, among) if (mark := _ring_mark(row.item, now))]
+    ringing += [alarm for item in among if (alarm := _alarm(item, now))]
+    if not (ringing or place.exists()):
         return []
     with space.vault.lock("ring"):
-        rung: dict[str, list[str]] = {}
+        stored: dict[str, list[str]] = {}
         with suppress(OSError, ValueError, TypeError, AttributeError):
-            rung = {key: list(value) for key, value in json.loads(place.read_bytes()).items()}
-        # A few marks are kept, so that neither a clock set back nor a slower process rings one again.
-        new = {key: [*rung.get(key, [])[-3:], mark] for key, mark in marks.items() if mark not in rung.get(key, [])}
-        if new:
-            files.write_atomically(place, json.dumps(rung | new).encode())
-    return [rows[key] for key in new]
+            stored = {key: list(map(str, value)) for key, value in json.loads(place.read_bytes()).items()}
+        # What rang while the clock was far ahead must ring again at its true time.
+        horizon = (now + _AHEAD).isoformat()
+        rung = {key: [mark for mark in marks if mark < horizon] for key, marks in stored.items()}
+        new: dict[str, Row] = {}
+        for mark, row in ringing:
+            if mark not in (marks := rung.get(row.item.id, [])):
+                # A few marks are kept, so that neither a clock set back nor a slower process rings one again.
+                rung[row.item.id] = [*marks[-3 - len(row.item.alarms) :], mark]
+                new.setdefault(row.item.id, row)
+        if rung != stored:
+            files.write_atomically(place, json.dumps(rung).encode())
+    return list(new.values())
 
 
 def occurrence(item: Item, now: datetime) -> str | None:
@@ -110,11 +120,27 @@ def _line(row: Row, now: datetime) -> str:
     return f"Reminder: {text.shorten(row.item.title, 200)} ({when}{flag}) · {row.item.id}"
 
 
-def _next_time(item: Item, now: datetime) -> datetime | None:
+def _ring_mark(item: Item, now: datetime) -> str | None:
+    mark = occurrence(item, now)
+    return None if mark == now.date().isoformat() and now.time() < _MORNING else mark
+
+
+def _alarm(item: Item, now: datetime) -> tuple[str, Row] | None:
+    """The next occurrence, if one of its alarms has come. Of several that have, only the latest counts."""
+    if not item.alarms or item.is_snoozed(now) or not (coming := _coming(item, now)):
+        return None
+    passed = [at for at in _ring_times(item, coming) if at <= now]
+    return (max(passed).isoformat(), Row(item, coming)) if passed else None
+
+
+def _coming(item: Item, now: datetime) -> Moment | None:
     with suppress(ValueError, OverflowError):
-        if moment := next(item.upcoming(utc(now, item.zone) + timedelta(seconds=1)), None):
-            return utc(moment, item.zone)
+        return next(item.upcoming(utc(now, item.zone) + timedelta(seconds=1)), None)
     return None
+
+
+def _ring_times(item: Item, moment: Moment | None) -> list[datetime]:
+    return [utc(moment, item.zone) - timedelta(minutes=ahead) for ahead in (0, *item.alarms)] if moment else []
 
 
 def _stamp(space: Workspace) -> int:

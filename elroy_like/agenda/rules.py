@@ -16,6 +16,7 @@ from elroy_like.errors import ElroyError
 WEEKDAYS = ("MO", "TU", "WE", "TH", "FR", "SA", "SU")
 LAST_YEAR = 2398
 MAX_STEPS = 100_000
+MAX_POSITIONS = 10
 _FREQUENCIES = ("YEARLY", "MONTHLY", "WEEKLY", "DAILY", "HOURLY", "MINUTELY")  # in dateutil's order
 _MINUTES = {"WEEKLY": 7 * 1440, "DAILY": 1440, "HOURLY": 60, "MINUTELY": 1}
 _RANGES = {
@@ -133,6 +134,8 @@ def _check(name: str, values: list[str], frequency: str, within_month: bool) -> 
         raise ValueError(f"{name} is not part of a rule")
     elif frequency in ("HOURLY", "MINUTELY") and name in ("BYSETPOS", "BYMONTHDAY", "BYYEARDAY", "BYWEEKNO"):
         raise ValueError(f"{name} is not supported with FREQ={frequency}")
+    elif name == "BYSETPOS" and len(values) > MAX_POSITIONS:  # each is looked for in every period
+        raise ValueError(f"BYSETPOS can name {MAX_POSITIONS} positions at most")
     elif name == "BYSECOND" and len(values) > 1:
         raise ValueError("a rule can repeat once a minute at most")
     elif 0 in [_number(name, value, *_RANGES[name]) for value in values] and _RANGES[name][0]:

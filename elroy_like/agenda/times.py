@@ -19,8 +19,11 @@ MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
     r"|nov(?:ember)?|dec(?:ember)?)"
 )
-NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
-_TENS = {"fifteen": "15", "twenty": "20", "thirty": "30", "forty": "40", "forty-five": "45", "fifty": "50"}
+_NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
+_TEENS = ("thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen")
+_TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
+_VALUES = dict(zip(_NUMBERS + _TEENS + _TENS, [*range(1, 20), *range(20, 100, 10)], strict=True))
+NUMBER = rf"(?:(?:{'|'.join(_TENS)})(?:[ -](?:{'|'.join(_NUMBERS[:9])}))?|{'|'.join(_TEENS + _NUMBERS)})"
 _PARTS_OF_DAY = {"morning": 9, "noon": 12, "midday": 12, "afternoon": 15, "evening": 18, "night": 20, "tonight": 20}
 _LANGUAGES = ["de", "fr", "es", "pt", "it", "nl", "sv", "pl", "ru", "uk", "tr", "ja", "zh"]
 _MAX_CHARACTERS = 200
@@ -28,7 +31,7 @@ _SPAN = r"\d+(?:\.\d+)? ?(?:s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|da
 _CLOCKS = (
     r"(?:(?:at|@) ?)?(?<![\d:./-])(?P<hour>\d{1,2})(?:[:.]?(?P<minute>\d\d))?(?::(?P<second>\d\d))? ?(?P<half>[ap])m\b",
     r"(?:(?:at|@|um|à|a las) ?)?(?<![\d:])(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d))?(?: uhr)?",
-    r"(?:\b(?:um|à|às|om|alle) |(?<=[^\W\d] ))(?P<hour>\d{1,2})(?P<exact> ?uhr|h)(?P<minute>\d\d)?\b",
+    r"(?:\b(?:um|à|às|om|alle) |(?<=[^\W\d] )|(?<=\d{4} ))(?P<hour>\d{1,2})(?P<exact> ?uhr|h)(?P<minute>\d\d)?\b",
     r"(?:\b(?:at|a las|um|alle) |@ ?)(?P<hour>\d{1,2})(?:\.(?P<minute>\d\d))?(?: o'?clock)?(?![\w/.-])",
     r"\b(?P<hour>\d{1,2}) o'?clock",
     r"(?:(?<=tomorrow )|(?<=day )|(?<=night )|(?<=morning )|^(?=\d+$))(?P<hour>\d{1,2})$",
@@ -36,6 +39,7 @@ _CLOCKS = (
 _SPELLINGS = {
     r"\b([ap])\.m\.?": r"\1m",
     r"\b(?:tmrw?|tomorow|tommorr?ow)\b": "tomorrow",
+    r"\b12 (noon|midnight)\b": r"\1",
     r"\bhalf an? hour\b": "30 minutes",
     r"\ban hour and a half\b": "90 minutes",
     r"\ba quarter of an hour\b": "15 minutes",
@@ -53,12 +57,20 @@ class NotATimeError(ElroyError):
 
 
 def resolve(typed: str, now: datetime) -> Moment:
-    """A day or a time that is still to come."""
+    """A day or a time that is still to come. A past one is taken as meant only if it is written with its year."""
     moment = read(typed, now)
-    if last_instant(moment, now.tzinfo or UTC) < now - timedelta(minutes=1):  # "now" and "09:00" at 09:00:20 will do
-        written = f"{moment:%Y-%m-%d %H:%M}" if isinstance(moment, datetime) else moment
-        raise ElroyError(f"{_quoted(typed)} is in the past ({written}). Give a time that is still to come.")
+    if is_past(moment, now) and str(moment.year) not in normalise(typed):
+        raise past_error(typed, moment)
     return moment
+
+
+def is_past(moment: Moment, now: datetime) -> bool:
+    return last_instant(moment, now.tzinfo or UTC) < now - timedelta(minutes=1)  # "09:00" at 09:00:20 will do
+
+
+def past_error(typed: str, moment: Moment) -> ElroyError:
+    written = f"{moment:%Y-%m-%d %H:%M}" if isinstance(moment, datetime) else moment
+    return ElroyError(f"{_quoted(typed)} is in the past ({written}). Give a time that is still to come.")
 
 
 def read(typed: str, now: datetime) -> Moment:
@@ -79,8 +91,9 @@ def read(typed: str, now: datetime) -> Moment:
 def normalise(typed: str) -> str:
     words = unicodedata.normalize("NFKC", typed).lower().replace("’", "'")
     words = " ".join((chinese.translate(words) if text.is_unspaced(words) else words).replace(",", " ").split())
-    numbers = {**{name: str(number) for number, name in enumerate(NUMBERS, 1)}, **_TENS}
-    words = re.sub(r"[a-z-]+", lambda match: numbers.get(match[0], match[0]), words)
+    words = re.sub(
+        rf"\b{NUMBER}\b", lambda match: str(sum(map(_VALUES.__getitem__, re.split("[ -]", match[0])))), words
+    )
     for pattern, plain in _SPELLINGS.items():
         words = re.sub(pattern, plain, words)
     return words.strip(" .!。")
@@ -98,7 +111,7 @@ def _take_zone(typed: str) -> tuple[str, tzinfo | None]:
 
 
 def _iso(typed: str, now: datetime) -> Moment | None:
-    if not re.fullmatch(r"\d{4}-\d\d-\d\d(?:[Tt ]\d\d:\d\d[\d:.,+Zz-]*)?|\d{8}(?:T\d+Z?)?", typed):
+    if not re.fullmatch(r"\d{4}-\d\d-\d\d(?:[Tt ]\d\d:\d\d[\d:.,+Zz-]*)?|\d{8}(?:T\d+Z?)?|\d{4}-W\d\d-\d", typed):
         return None
     try:
         moment = datetime.fromisoformat(typed.upper()) if len(typed) > 10 else date.fromisoformat(typed)
@@ -121,6 +134,9 @@ def _spelled(words: str, typed: str, now: datetime) -> Moment:
     rest = re.sub(r"^(?:(?:on|at|by|until|till|from|starting|the|for)(?: |$))+|(?: (?:on|at|of))+$", "", rest).strip()
     if not rest and not clock:
         raise _not_a_time(typed)
+    # dateparser would take one of them, or drop both.
+    if re.search(r"\d ?[ap]m\b|\d:\d\d", rest) or re.search(r"\d ?(?:–|to|or|and) ?[\d:]+ ?[ap]m\b", words):
+        raise ElroyError(f"{_quoted(typed)} names more than one time of day. Give one.")
     # With no day named, or only a weekday, a time that has gone by today means the next such day.
     earliest = now.date() + timedelta(bool(clock and not days_on and clock < now.time().replace(second=0)))
     day = _day(rest, typed, now, earliest) if rest else earliest
@@ -187,6 +203,10 @@ def _day(words: str, typed: str, now: datetime, earliest: date) -> Moment:
 def _date(words: str, typed: str, now: datetime) -> Moment:
     if match := re.fullmatch(r"(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})", words):
         return _dated(int(match[1]), int(match[2]), int(match[3]), now.date())
+    if re.fullmatch(r"\d{1,2}\.(?:00|1[3-9]|[2-5]\d)", words):
+        raise ElroyError(
+            f"{_quoted(words)} is ambiguous. Write a time as {words.replace('.', ':')}, or name the month."
+        )
     if match := re.fullmatch(r"(\d{1,2})([-/.])(\d{1,2})(?:\2(\d{4}|\d\d)?)?", words):
         one, other, year = int(match[1]), int(match[3]), int(f"20{match[4]}"[-4:]) if match[4] else 0
         if one != other and 0 < min(one, other) <= max(one, other) <= 12:

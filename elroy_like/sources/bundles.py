@@ -1,6 +1,7 @@
 """A folder, a zip archive or one file, as a list of members that are only ever read."""
 
 import os
+import stat
 import unicodedata
 import zipfile
 import zlib
@@ -20,8 +21,11 @@ from elroy_like.vault import notes
 from elroy_like.vault.vault import FORGOTTEN, SUFFIXES
 
 MAX_UNPACKED_BYTES = 50 * 10**9
+MAX_PACKING = 100  # past a gigabyte; real text packs about ten times
 _CHUNK_BYTES = 2**16
 _CLUTTER = {".git", ".elroy", ".DS_Store", "__MACOSX", "Thumbs.db", "desktop.ini", ".gitignore", ".gitattributes"}
+_HIDDEN = "it is hidden, or a program's own"
+_LINK = "it is a link or a device; name its target"
 # A missing password and an unknown compression are RuntimeErrors.
 ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeDecodeError)
 
@@ -136,9 +140,9 @@ def _starts_as_zip(place: Path) -> bool:
 
 
 def _on_disk(place: Path, name: str) -> Member:
-    stat = place.stat()
-    modified = datetime.fromtimestamp(int(stat.st_mtime), UTC)
-    return Member(_spelled(name), _spelled(str(place)), stat.st_size, modified, lambda: place.open("rb"))
+    status = place.stat()
+    modified = datetime.fromtimestamp(int(status.st_mtime), UTC)
+    return Member(_spelled(name), _spelled(str(place)), status.st_size, modified, lambda: place.open("rb"))
 
 
 def _spelled(name: str) -> str:
@@ -156,9 +160,9 @@ def _list_folder(bundle: Bundle, ours: set[Path]) -> None:
                 if place in ours or place.name in _CLUTTER:
                     continue
                 if place.name.startswith((".", "~$")) or place.name == "node_modules":
-                    bundle.passed_over.append(Skipped(_spelled(name), "it is hidden, or a program's own"))
+                    bundle.passed_over.append(Skipped(_spelled(name), _HIDDEN))
                 elif place.is_symlink() or not (place.is_dir() or place.is_file()):
-                    bundle.passed_over.append(Skipped(_spelled(name), "it is a link or a device; name its target"))
+                    bundle.passed_over.append(Skipped(_spelled(name), _LINK))
                 elif place.is_dir():
                     folders.append(place)
                 else:
@@ -168,8 +172,11 @@ def _list_folder(bundle: Bundle, ours: set[Path]) -> None:
 
 
 def _list_archive(bundle: Bundle, archive: zipfile.ZipFile) -> None:
-    if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
+    unpacked = sum(entry.file_size for entry in archive.infolist())
+    if unpacked > MAX_UNPACKED_BYTES:
         raise ElroyError(f"{bundle.place} unpacks to over {MAX_UNPACKED_BYTES // 10**9} GB. Import it in parts.")
+    if unpacked > max(10**9, MAX_PACKING * bundle.place.stat().st_size):
+        raise ElroyError(f"{bundle.place} unpacks to over {MAX_PACKING} times its size. If you trust it, unpack it first.")
     tops = {name.partition("/")[0] for name in archive.namelist()} - {"__MACOSX"}
     for entry in archive.infolist():
         path = PurePosixPath(_spelled(_entry_name(entry)).replace("\\", "/"))
@@ -179,8 +186,10 @@ def _list_archive(bundle: Bundle, archive: zipfile.ZipFile) -> None:
             continue
         if path.is_absolute() or ".." in path.parts:
             bundle.passed_over.append(Skipped(str(path), "its name leads outside the archive"))
+        elif stat.S_ISLNK(entry.external_attr >> 16):
+            bundle.passed_over.append(Skipped(str(path), _LINK))
         elif any(part.startswith(".") for part in inner):
-            bundle.passed_over.append(Skipped(str(path), "it is hidden, or a program's own"))
+            bundle.passed_over.append(Skipped(str(path), _HIDDEN))
         else:
             place = f"{_spelled(str(bundle.place))}/{path}"
             bundle.members.append(Member(str(path), place, entry.file_size, _time(entry), partial(archive.open, entry)))

@@ -11,7 +11,7 @@ from elroy_like import text
 from elroy_like.sources.bundles import UnreadableError, too_large
 
 MAX_HTML_BYTES = 20_000_000
-MAX_DOCX_XML_BYTES = 50_000_000
+MAX_DOCX_XML_BYTES = 20_000_000  # mammoth takes some 60 times this in memory
 MAX_PAGES = 10_000
 _NOT_CONTENT = ["script", "style", "noscript", "template", "nav", "svg", "iframe", "title"]
 
@@ -30,7 +30,8 @@ def from_html(data: bytes | str, encoding: str | None = None) -> Converted:
     if len(data) > MAX_HTML_BYTES:
         raise too_large(MAX_HTML_BYTES)
     with warnings.catch_warnings(action="ignore"):  # that it looks like XML, or like a file name
-        page = BeautifulSoup(data, "html.parser", from_encoding=encoding)
+        # Unlike Python's own parser, lxml knows that </p>, </li> and </td> may be left out.
+        page = BeautifulSoup(data, "lxml", from_encoding=encoding)
     title = page.title.get_text() if page.title else ""
     for element in page.find_all(_NOT_CONTENT):
         element.extract()
@@ -59,7 +60,7 @@ def from_docx(data: bytes) -> Converted:
     except Exception as error:  # a damaged file fails in zipfile, expat or mammoth, each in its own way
         raise UnreadableError(f"it is not a readable Word file ({text.shorten(str(error), 80)})") from None
     if unpacked > MAX_DOCX_XML_BYTES:
-        raise too_large(MAX_DOCX_XML_BYTES)
+        raise UnreadableError(f"its text unpacks to over {MAX_DOCX_XML_BYTES // 10**6} MB; split it")
     return from_html(html.value)
 
 

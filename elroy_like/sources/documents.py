@@ -16,6 +16,7 @@ from elroy_like.sources.arrivals import Arrival, Draft, Skipped
 from elroy_like.sources.bundles import Bundle, UnreadableError
 from elroy_like.sources.converters import Converted
 from elroy_like.sources.intake import Summary
+from elroy_like.vault import notes
 
 MAX_FILE_BYTES = 200_000_000
 FORMATS = {
@@ -94,8 +95,9 @@ def _from_files(space: Workspace, bundle: Bundle) -> Iterator[Arrival]:
             continue
         path = bundles.safe_path("" if bundle.is_file else bundle.name, str(member.path.with_suffix("")))
         at = member.modified.astimezone(space.settings.zone)
+        limit = MAX_FILE_BYTES if form in ("pdf", "docx") else notes.MAX_NOTE_BYTES
         try:
-            yield from _convert(_Original(member.name, member.place, path, form, member.read(MAX_FILE_BYTES), at))
+            yield from _convert(_Original(member.name, member.place, path, form, member.read(limit), at))
         except UnreadableError as error:
             yield Skipped(member.name, str(error), failed=bundle.is_file)
 

@@ -31,9 +31,9 @@ def recognises(bundle: Bundle) -> bool:
     for member in bundle.members:
         if member.path.name == DATABASE and len(member.path.parts) <= 2:
             return True
-        if re.fullmatch(r"agenda/[^/]+\.md", member.name):
+        if re.fullmatch(r"agenda/[^/]+\.md", member.name, re.IGNORECASE):
             with suppress(UnreadableError):
-                if re.search(rb"^trigger_(datetime|context):|^status: created\s*$", member.read(), re.MULTILINE):
+                if re.search(r"(?m)^trigger_(datetime|context):|^status: created\s*$", bundles.as_text(member.read())):
                     return True
     return False
 

@@ -1,6 +1,6 @@
 """`import`: recognising another tool's data, and bringing it in."""
 
-import tempfile
+import secrets
 from collections import Counter
 from collections.abc import Iterator
 from datetime import tzinfo
@@ -14,6 +14,8 @@ from elroy_like.sources import bundles, chats, elroy, intake, markdown, vaults
 from elroy_like.sources.arrivals import Arrival, Skipped
 from elroy_like.sources.bundles import Bundle, Member
 from elroy_like.sources.intake import Summary
+
+MAX_CALENDAR_BYTES = 100_000_000
 
 
 def run(space: Workspace, path: Path, dry_run: bool = False) -> Summary:
@@ -53,22 +55,18 @@ def _holds_calendars(bundle: Bundle) -> bool:
 def _import_calendars(space: Workspace, bundle: Bundle, dry_run: bool) -> Summary:
     from elroy_like.agenda import calendars
 
-    summary = Summary("iCalendar", skipped=bundle.passed_over)
+    summary = Summary("iCalendar", secrets.token_hex(4), skipped=bundle.passed_over)
     for member in bundle.members:
         if not _is_calendar(member, bundle.is_file):
             summary.skipped.append(Skipped(member.name, "it is not a calendar"))
             continue
-        with tempfile.TemporaryDirectory(prefix="elroy-like-") as folder:
-            path = bundle.place if bundle.is_file else Path(folder, member.path.name)
-            try:
-                if not bundle.is_file:
-                    path.write_bytes(member.read(vaults.MAX_FILE_BYTES))
-                result = calendars.import_file(space, path, dry_run)
-            except ElroyError as error:
-                if bundle.is_file:
-                    raise
-                summary.skipped.append(Skipped(member.name, str(error).replace(f"{folder}/", "").rstrip("."), True))
-                continue
+        try:
+            result = calendars.import_calendar(space, member.read(MAX_CALENDAR_BYTES), dry_run, summary.run)
+        except ElroyError as error:
+            if bundle.is_file:
+                raise ElroyError(f"{member.name} was not imported: {str(error).rstrip('.')}.") from None
+            summary.skipped.append(Skipped(member.name, str(error).rstrip("."), failed=True))
+            continue
         summary.added += Counter(agenda=result.added)
         summary.updated += Counter(agenda=result.updated)
         summary.unchanged += result.unchanged

@@ -1,6 +1,6 @@
 """iCalendar files, in and out."""
 
 from elroy_like.agenda.calendars.exporting import export
-from elroy_like.agenda.calendars.importing import Imported, import_file
+from elroy_like.agenda.calendars.importing import import_calendar
 
-__all__ = ["Imported", "export", "import_file"]
+__all__ = ["export", "import_calendar"]

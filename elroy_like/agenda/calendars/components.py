@@ -13,11 +13,14 @@ import icalendar
 from icalendar.timezone import tzp
 
 from elroy_like import dates, files, text
-from elroy_like.agenda import body, rules
+from elroy_like.agenda import body, items, rules
 from elroy_like.agenda.rules import Rule
 from elroy_like.agenda.schedule import Moment, Schedule, in_zone
 
 _EDGE = re.compile(r"^(BEGIN|END):(VEVENT|VTODO|VTIMEZONE|VJOURNAL|VCALENDAR)$", re.MULTILINE | re.IGNORECASE)
+_ALARM = re.compile(r"^BEGIN:VALARM\n(?:(?!BEGIN:|END:).*\n)*+END:VALARM\n", re.MULTILINE | re.IGNORECASE)
+# A zone's clocks change yearly. dateutil would walk through any denser rule from the year 1601 on.
+_DENSE = re.compile(r"^RRULE:.*(?:FREQ=(?!YEARLY)|BY(?:HOUR|MINUTE|SECOND)=\d+,)", re.MULTILINE | re.IGNORECASE)
 # What icalendar raises on a value that it cannot read.
 _UNREADABLE = (ValueError, OverflowError, TypeError, KeyError, AttributeError, RecursionError)
 
@@ -59,7 +62,7 @@ def read(data: bytes, home: tzinfo, skip: Callable[[str, str], None]) -> Iterato
         if opening == "BEGIN"
     ]
     tzp.use_zoneinfo()  # forgets the zones that other files defined
-    for block in (block for name, block in blocks if name == "VTIMEZONE"):
+    for block in (block for name, block in blocks if name == "VTIMEZONE" and not _DENSE.search(block)):
         with suppress(*_UNREADABLE):  # what needs it is reported below
             _parse(block)
     zone, is_cancelled = None, False
@@ -71,7 +74,7 @@ def read(data: bytes, home: tzinfo, skip: Callable[[str, str], None]) -> Iterato
             skip(_raw(block, "SUMMARY"), "a journal entry is not an event or a to-do")
         elif name != "VTIMEZONE":
             try:
-                found = _component(_parse(block), zone, home)
+                found = _component(block, zone, home)
                 yield replace(found, status="cancelled") if is_cancelled else found
             except _UNREADABLE as error:
                 skip(_raw(block, "SUMMARY") or _raw(block, "UID"), text.shorten(str(error), 160))
@@ -87,7 +90,8 @@ def _raw(block: str, name: str) -> str:
     return match[1].strip() if match else ""
 
 
-def _component(source: Any, default: tzinfo | None, home: tzinfo) -> Component:
+def _component(block: str, default: tzinfo | None, home: tzinfo) -> Component:
+    source = _parse(_ALARM.sub("", block))
     is_event = source.name == "VEVENT"
     start, end = (next(iter(_times(source, key, default)), None) for key in ("DTSTART", "DTEND" if is_event else "DUE"))
     if is_event and not start:
@@ -123,9 +127,21 @@ def _component(source: Any, default: tzinfo | None, home: tzinfo) -> Component:
             "url": _text(source, "URL"),
             "tags": [str(tag) for each in _all(source, "CATEGORIES") for tag in getattr(each, "cats", ()) if tag],
             "when": _text(source, "X-ELROY-WHEN"),
+            "alarm_minutes": _alarms(block, is_event),
         },
         unknown_zone=str(named[0] or "") if named and not zone and isinstance(start, datetime) else "",
     )
+
+
+def _alarms(block: str, is_event: bool) -> list[int]:
+    """The minutes of those that come some time before an event's start or a to-do's deadline."""
+    minutes = set()
+    for written in _ALARM.findall(block):
+        with suppress(*_UNREADABLE):  # a bad alarm, or one at a fixed time, does not cost the event
+            alarm = _parse(written)
+            if _text(alarm, "ACTION").upper() != "NONE" and not (is_event and alarm.TRIGGER_RELATED.upper() == "END"):
+                minutes.add(-alarm.TRIGGER // timedelta(minutes=1))
+    return [each for each in sorted(minutes) if 0 < each <= items.MAX_ALARM_MINUTES][: items.MAX_ALARMS]
 
 
 def _schedule(

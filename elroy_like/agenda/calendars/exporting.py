@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 import icalendar
@@ -87,6 +87,10 @@ def _component(item: Item, uid: str, changed: Sequence[Moment], now: datetime) -
             component.add(name, text.printable(value) if isinstance(value, str) else value)
     if schedule := _remaining(item, now):
         _add_times(component, item, replace(schedule, skipped=tuple(m for m in schedule.skipped if m not in changed)))
+        for minutes in item.alarms:
+            alarm = icalendar.Alarm({"ACTION": "DISPLAY", "DESCRIPTION": icalendar.vText(text.printable(item.title))})
+            alarm.add("TRIGGER", -timedelta(minutes=minutes), {"RELATED": "END"} if component.name == "VTODO" else {})
+            component.add_component(alarm)
     return component
 
 

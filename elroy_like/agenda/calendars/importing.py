@@ -4,7 +4,6 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from pathlib import Path
 from typing import Any
 
 from elroy_like import files, text
@@ -19,7 +18,6 @@ from elroy_like.vault.changes import Change, Edit
 from elroy_like.vault.notes import Note
 from elroy_like.vault.writing import Receipt
 
-MAX_BYTES = 100_000_000
 _FOLDER = "agenda/calendar"
 
 
@@ -32,12 +30,8 @@ class Imported:
     receipt: Receipt | None = None  # None in a dry run, or if nothing changed
 
 
-def import_file(space: Workspace, path: Path, dry_run: bool = False) -> Imported:
+def import_calendar(space: Workspace, data: bytes, dry_run: bool = False, run_id: str | None = None) -> Imported:
     """One commit. What cannot be read is skipped and named; a file that is no calendar raises ElroyError."""
-    with path.open("rb") as file:
-        data = file.read(MAX_BYTES + 1)
-    if len(data) > MAX_BYTES:
-        raise ElroyError(f"{path}: a calendar can be {MAX_BYTES // 10**6} MB at most. Export it in parts.")
     run = _Import(space)
     found = []
     try:
@@ -46,7 +40,7 @@ def import_file(space: Workspace, path: Path, dry_run: bool = False) -> Imported
                 found.append(entry)
                 advance(1)
     except ValueError as error:
-        raise ElroyError(f"{path}: {error}. Export it from your calendar again.") from None
+        raise ElroyError(f"{error}; export it from your calendar again") from None
     for doubt in sorted({entry.doubt for entry in found} - {""}):
         space.reporter.notice(text.shorten(doubt, 300))
     run.plan(found)
@@ -54,7 +48,7 @@ def import_file(space: Workspace, path: Path, dry_run: bool = False) -> Imported
     if run.edits and not dry_run:
         count = len(run.edits)
         subject = f"Import {count:,} agenda item{'s' * (count != 1)} from a calendar"
-        result.receipt = space.apply(Change("import", subject, tuple(run.edits.values()), "import"))
+        result.receipt = space.apply(Change("import", subject, tuple(run.edits.values()), "import", run_id))
     return result
 
 
@@ -123,8 +117,8 @@ class _Import:
     def _update(self, note: Note, entry: Entry) -> None:
         fields = {**entry.fields, **_stamps(entry)}
         # The user's own: a field that the calendar never had, and that they finished or dropped the item.
-        for key in ("tags", "when", "location", "url"):
-            if not fields[key] and (key in ("tags", "when") or not note.get("uid")):
+        for key in ("tags", "when", "alarm_minutes", "location", "url"):
+            if not fields[key] and (key not in ("location", "url") or not note.get("uid")):
                 del fields[key]
         _, body_hash, status = [*note.get("source_hash").split("-"), "", ""][:3]
         is_moved = note.get_date("due") != entry.fields["due"]
