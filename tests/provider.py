@@ -25,9 +25,10 @@ class Status:
 
 @dataclass
 class Cut:
-    """The connection drops after this text."""
+    """The reply ends after this text: the connection is `dropped`, the stream `closed`, or it is at its `length`."""
 
     text: str
+    how: str = "dropped"
 
 
 @dataclass
@@ -122,8 +123,10 @@ class _Handler(BaseHTTPRequestHandler):
         for start in range(0, len(words), step):
             self._delta({"role": "assistant", "content": words[start : start + step]})
             time.sleep(pause)
-        if isinstance(answer, Cut):
+        if isinstance(answer, Cut) and answer.how != "length":
             self.close_connection = True
+            if answer.how == "closed":
+                self._chunk("")
             return
         for index, call in enumerate(calls):
             arguments = call.arguments if isinstance(call.arguments, str) else json.dumps(call.arguments)
@@ -134,7 +137,7 @@ class _Handler(BaseHTTPRequestHandler):
                     "tool_calls": [{**entry, "function": {"name": call.name, "arguments": arguments}}],
                 }
             )
-        self._delta({}, "tool_calls" if calls else "stop")
+        self._delta({}, "length" if isinstance(answer, Cut) else "tool_calls" if calls else "stop")
         self._chunk("data: [DONE]\n\n")
         self._chunk("")
 

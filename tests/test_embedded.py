@@ -6,7 +6,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from elroy_like.chat import setup, window
+from elroy_like.chat import window
 from elroy_like.chat.conversation import Conversation
 from elroy_like.models import chat, embedded, hub
 from elroy_like.report import Reporter
@@ -34,7 +34,7 @@ def test_an_exchange_that_an_edit_has_masked_is_left_out(me, space):
     [dog] = [hit for hit in me.json("list") if "Biscuit" in hit["text"]]
     me.replace(dog["path"], "Biscuit", "Pretzel")
     with closing(Conversation(space, me.json("conversations")[0]["path"])) as conversation:
-        request = str(setup.window(conversation).messages())
+        request = str(window.Window(conversation).messages())
     assert "I keep bees" in request and "Biscuit" not in request and window.MASK not in request
 
 

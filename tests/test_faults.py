@@ -1,6 +1,7 @@
 """Bad models and bad surroundings each give a right result, or one clear line."""
 
 import errno
+import json
 import os
 import socket
 import subprocess
@@ -44,7 +45,8 @@ def assert_one_line(result, words):
         (Status(400, "This model's maximum context length is 10 tokens"), "too long", 1),
         (Status(400), "refused the request", 2),
         ("", "empty reply", 1),
-        (Cut("Half of a rep"), "gain", 1),
+        (Cut("Half of a rep"), "cut off", 1),
+        (Cut("Half of a rep", "closed"), "cut off", 1),
         (Call("recall", {"query": "more"}), "still calling tools", 6),
     ],
 )
@@ -71,6 +73,34 @@ def test_an_overflow_compacts_and_tries_again(me, provider):
     provider.queue("chat", "First.", Status(400, "This model's maximum context length is 10 tokens"), "Second.")
     assert me.chat("hello", "thanks").out == "First.\nSecond.\n"
     assert "First." not in sent(provider.requests["chat"][-1])
+
+
+def test_a_reply_that_reaches_its_limit_says_so(me, provider):
+    provider.queue("chat", Cut("Half of a rep", "length"))
+    result = me.run("ask", "hello")
+    assert result.out == "Half of a rep\n"
+    assert_one_line(result, "length limit")
+
+
+def test_a_server_that_counts_the_reply_against_its_window_works_once_that_is_set(me, provider, monkeypatch):
+    too_long = Status(400, "This model's maximum context length is 4096 tokens")
+    provider.defaults["chat"] = lambda r: too_long if len(json.dumps(r)) / 4 + r["max_tokens"] > 4096 else "Hi."
+    assert_one_line(me.run("ask", "hello", status=1), "Set context_tokens")
+    monkeypatch.setenv("ELROY_LIKE_CONTEXT_TOKENS", "4096")
+    assert me.json("ask", "hello")["reply"] == "Hi."
+
+
+def test_what_is_plainly_asked_for_is_saved_when_a_server_ignores_the_tools(me, provider):
+    provider.queue("chat", "Saved.", "At what time?", "I will.", "Fixed.")
+    asked = ["Remember that I keep bees.", "Remind me to call Ana", "Remind me to buy glue", "Note that x is 1. Fix it"]
+    assert me.chat(*asked).err.count("✓") == 2
+    assert me.memories() == ["I keep bees."] and [row["title"] for row in me.json("agenda")] == ["Buy glue"]
+
+
+def test_a_model_that_has_used_its_tools_is_left_to_decide(me, provider):
+    provider.queue("chat", Call("recall", {"query": "bees"}), "Hi.", "I see.")
+    me.chat("hello", "Keep in mind that this is only a draft.")
+    assert me.memories() == []
 
 
 def test_an_unreachable_model(me, monkeypatch, closed_port):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from elroy_like import dates, text
-from elroy_like.chat import setup
+from elroy_like.chat import budget
 from elroy_like.chat.conversation import Conversation
 from elroy_like.chat.window import Exchange, Window, size
 from elroy_like.errors import ModelError
@@ -15,13 +15,14 @@ _FULL = 0.8
 _FREED = 0.5
 _SUMMARY_SHARE = 0.06
 _SUMMARIES_SHARE = 0.18
+_HEADING_TOKENS = 20  # around the summaries
 _STALE = timedelta(days=1)
 
 
 def tidy(conversation: Conversation) -> None:
     """Between turns: if a compaction is due, learn from what will leave the context, and compact."""
-    window = setup.window(conversation)
-    if window.exchanges and (_is_full(conversation, window) or _stale(conversation, window)):
+    window, limit = Window(conversation), conversation.space.models.context_tokens
+    if window.exchanges and (budget.used(window) >= _FULL * limit or _stale(conversation, window)):
         from elroy_like.memory import learning
 
         if not conversation.private:
@@ -32,8 +33,7 @@ def tidy(conversation: Conversation) -> None:
 def compact(conversation: Conversation, spare_last: bool = False, overflowed: bool = False) -> None:
     """One batch, summarised once from its own messages. Older summaries drop out; they are never summarised again."""
     space = conversation.space
-    window = setup.window(conversation)
-    budget = space.models.context_tokens
+    window = Window(conversation)
     exchanges = window.exchanges[:-1] if spare_last else window.exchanges
     # After an overflow the model's window is smaller than we thought, and by how much is not known.
     batch, summaries = (exchanges, []) if overflowed else _plan(conversation, window, exchanges)
@@ -41,7 +41,7 @@ def compact(conversation: Conversation, spare_last: bool = False, overflowed: bo
         return
     said = window.said(batch)
     try:
-        summary = summarise(space, said, int(budget * _SUMMARY_SHARE)) if said else ""
+        summary = summarise(space, said, int(space.models.context_tokens * _SUMMARY_SHARE)) if said else ""
     except ModelError as error:
         summary = ""
         space.reporter.notice(f"Older messages left the context without a summary; recall still finds them. {error}")
@@ -58,14 +58,13 @@ def _plan(
     conversation: Conversation, window: Window, exchanges: Sequence[Exchange]
 ) -> tuple[Sequence[Exchange], list[Message]]:
     """The exchanges to replace, and the earlier summaries that stay."""
-    budget = conversation.space.models.context_tokens
+    limit = conversation.space.models.context_tokens
     summaries = list(window.summaries)
-    while sum(text.count_tokens(old.text) for old in summaries) > budget * (_SUMMARIES_SHARE - _SUMMARY_SHARE):
+    while sum(text.count_tokens(old.text) for old in summaries) > limit * (_SUMMARIES_SHARE - _SUMMARY_SHARE):
         summaries.pop(0)
     count = len(_stale(conversation, window))
-    if _is_full(conversation, window):
-        used = setup.used(conversation, window)
-        to_free = max(budget * _FREED, used - budget * (_FULL - _FREED)) + budget * _SUMMARY_SHARE + 20
+    if (used := budget.used(window)) >= _FULL * limit:
+        to_free = max(limit * _FREED, used - limit * (_FULL - _FREED)) + limit * _SUMMARY_SHARE + _HEADING_TOKENS
         for position, exchange in enumerate(exchanges, 1):
             count = max(count, position)
             if (to_free := to_free - size(window.render(exchange))) <= 0:
@@ -73,10 +72,6 @@ def _plan(
         while summaries and to_free > 0:
             to_free -= text.count_tokens(summaries.pop(0).text)
     return exchanges[:count], summaries
-
-
-def _is_full(conversation: Conversation, window: Window) -> bool:
-    return setup.used(conversation, window) >= _FULL * conversation.space.models.context_tokens
 
 
 def _stale(conversation: Conversation, window: Window) -> list[Exchange]:

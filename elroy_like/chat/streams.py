@@ -2,22 +2,16 @@
 
 import json
 import re
-import secrets
 from collections.abc import Collection, Iterable, Iterator
 
 from elroy_like.chat.recalled import DELIMITER
 from elroy_like.errors import ModelError
-from elroy_like.models.chat import ToolCall, parse_json
+from elroy_like.models.chat import ToolCall, new_call_id, parse_json
 
 _HIDDEN = re.compile(r"<(think|tool_call)>.*?(?:</\1>|\Z)", re.DOTALL)
 _TAGGED_CALL = re.compile(r"<tool_call>(.*?)(?:</tool_call>|\Z)", re.DOTALL)
 _OPEN_TAG = re.compile(r"<(?:/?[a-z_]{0,10}|/?recalled[^<>\n]{0,40})\Z", re.IGNORECASE)
 _CALL_STARTS = ('{"name"', '{"type"', '{"function"', '{"tool"')
-
-
-def new_call_id() -> str:
-    """Nine letters and digits, the only form that every provider takes."""
-    return secrets.token_hex(5)[:9]
 
 
 def clean(stream: Iterable[str | ToolCall], tools: Collection[str]) -> Iterator[str | ToolCall]:

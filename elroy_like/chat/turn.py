@@ -1,18 +1,20 @@
 """A turn: from the user's message to the logged reply, as a stream of events."""
 
 import json
-from collections.abc import Callable, Generator, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass
 
 from elroy_like import text
-from elroy_like.chat import compaction, recall_tool, recalled, reminders, setup, streams, toolbox, tools
+from elroy_like.chat import budget, compaction, recall_tool, recalled, reminders, streams, toolbox, tools
+from elroy_like.chat.agenda_tools import remind_me
 from elroy_like.chat.conversation import Conversation
+from elroy_like.chat.memory_tools import remember_that
 from elroy_like.chat.tools import Confirm, Outcome, Scene
 from elroy_like.chat.window import Window, message_limit
 from elroy_like.errors import ElroyError, ModelError, OverflowedError, RefusedError, explain
 from elroy_like.index.hits import Hit
 from elroy_like.memory import echoes, profile, recall
-from elroy_like.models.chat import Judge, Request, ToolCall, request
+from elroy_like.models.chat import Judge, Request, ToolCall, new_call_id, request
 from elroy_like.redact import redact
 from elroy_like.vault import transcripts
 from elroy_like.vault.notes import Note
@@ -23,7 +25,11 @@ MAX_MESSAGE_CHARACTERS = 1_000_000
 _ROUNDS = 6
 _CALLS_A_ROUND = 12
 _RECALL_SHARE = 20  # recall adds at most a twentieth of the budget in a turn
+_MIN_RECALL_TOKENS = 150  # or not even one note would fit
+_BRIM = 0.95  # of the budget
 _REPLY_TOKENS = 4096
+_SMALL_REPLY_TOKENS = 600
+_MIN_REPLY_TOKENS = 256
 
 
 @dataclass(frozen=True)
@@ -52,8 +58,7 @@ def warm(conversation: Conversation) -> None:
     """Load the models, and have an embedded one read the context, before the next message arrives."""
     models = conversation.space.models
     if isinstance(models.chat, Judge):
-        window = setup.window(conversation)
-        models.chat.warm(Request("chat", window.messages()))
+        models.chat.warm(Request("chat", Window(conversation).messages()))
     if isinstance(models.fast, Judge):
         models.fast.warm(request("filter_one", ""))
     _ = models.embedder, models.reranker
@@ -87,56 +92,70 @@ class _Turn:
 
     def run(self) -> Iterator[Event]:
         _snapshot_profile(self._conversation)
-        self._allowance = self._space.models.context_tokens // _RECALL_SHARE
-        if self._space.models.context_tokens < 150 * _RECALL_SHARE:  # or not even one note would fit
-            self._allowance = 150
         if text.count_tokens(self._message.text) > message_limit(self._space):
             self._space.reporter.notice(
                 "That message is long: it is stored whole, but the model reads only its start and end."
             )
         window = self._fitted(reserve=self._allowance)
         self._add_reminders(window)
+        may_write = not self._conversation.private
         try:
-            handled = not window.style.tools and not self._conversation.private and self._by_code(toolbox.SHORTCUTS)
+            handled = may_write and not window.style.tools and self._by_code(toolbox.SHORTCUTS, window)
             if not handled:
-                yield from self._recall(setup.window(self._conversation))
+                yield from self._recall(window)
                 if window.style.small and not self._recalled:
-                    handled = self._by_code([recall_tool.admit_ignorance])
+                    handled = self._by_code([recall_tool.admit_ignorance], window)
             if handled:
                 self._log_reply(handled.result)
                 yield handled.result
                 yield from handled.receipts
             else:
                 yield from self._converse()
+                if may_write and window.style.tools and not (self._done or window.transcript.of_type("tool")):
+                    yield from self._stand_in(window)
         finally:
             self._mark()
 
+    @property
+    def _allowance(self) -> int:
+        return max(_MIN_RECALL_TOKENS, self._space.models.context_tokens // _RECALL_SHARE)
+
     def _fitted(self, reserve: int = 0) -> Window:
         """Compaction belongs between turns. It happens here only if the request would not fit otherwise."""
-        window = setup.window(self._conversation)
-        if setup.used(self._conversation, window) + reserve > 0.95 * self._space.models.context_tokens:
-            return self._compacted()
-        return window
+        window = Window(self._conversation)
+        if budget.used(window) + reserve <= _BRIM * self._space.models.context_tokens:
+            return window
+        self._compact()
+        return Window(self._conversation)
 
-    def _compacted(self) -> Window:
-        compaction.compact(self._conversation, spare_last=True)
-        self._add_reminders(setup.window(self._conversation))  # the task card may have left with the older turns
-        return setup.window(self._conversation)
+    def _compact(self, overflowed: bool = False) -> None:
+        compaction.compact(self._conversation, spare_last=True, overflowed=overflowed)
+        self._add_reminders(Window(self._conversation))  # the task card may have left with the older turns
 
     def _add_reminders(self, window: Window) -> None:
         self._conversation.log(*reminders.collect(self._space, window.transcript, window.records, self._message.text))
 
-    def _scene(self) -> Scene:
-        return Scene(self._conversation, self._message, setup.window(self._conversation).held, self._confirm)
+    def _scene(self, window: Window) -> Scene:
+        return Scene(self._conversation, self._message, window.held, self._confirm)
 
-    def _by_code(self, shortcuts: Sequence[Callable[[Scene], Outcome | None]]) -> Outcome | None:
-        scene = self._scene()
+    def _by_code(self, shortcuts: Sequence[toolbox.Shortcut], window: Window) -> Outcome | None:
+        scene = self._scene(window)
         try:
             outcome = next((outcome for shortcut in shortcuts if (outcome := shortcut(scene))), None)
         except ElroyError as error:
             return Outcome(explain(error))
         self._written += outcome.stated if outcome else ()
         return outcome
+
+    def _stand_in(self, window: Window) -> Iterator[Receipt]:
+        """Some servers drop the tools without a word, and their model then only says that it did what was asked."""
+        if len(text.sentences(self._message.text)) > 1:
+            return  # it may be no more than a manner of speaking
+        asks_back = "".join(self._replies.values()).rstrip().endswith(("?", "？"))  # perhaps for a reminder's time
+        outcome = self._by_code([remember_that] if asks_back else [remember_that, remind_me], window)
+        if outcome and not (outcome.receipts or outcome.stated):
+            self._space.reporter.notice(outcome.result)
+        yield from outcome.receipts if outcome else ()
 
     def _recall(self, window: Window) -> Iterator[Recalled]:
         recent = [message.text for message in window.said() if message.id != self._message.id]
@@ -153,7 +172,7 @@ class _Turn:
             "searched": not recall.is_pleasantry(self._message.text),
         }
         self._conversation.log(
-            {"type": "recall", "message": self._id, "call": streams.new_call_id(), **fields, **search, **how}
+            {"type": "recall", "message": self._id, "call": new_call_id(), **fields, **search, **how}
         )
         if hits:
             yield Recalled(hits)
@@ -188,23 +207,21 @@ class _Turn:
                 )
                 what = "synthetic" if synthetic else "tools"
                 refusals.append({"type": "refusal", "model": self._space.models.chat.name, "what": what})
-                window = Window(self._conversation, replace(window.style, tools=synthetic, synthetic=False))
             except OverflowedError:
                 if overflowed or len(window.exchanges) < 2:
                     raise
                 overflowed = True
-                compaction.compact(self._conversation, spare_last=True, overflowed=True)
-                self._add_reminders(setup.window(self._conversation))
-                window = Window(self._conversation, window.style)
+                self._compact(overflowed=True)
             else:
                 self._conversation.log(*refusals)  # only now is it known that the style was the cause
                 return calls
+            window = Window(self._conversation, refusals)
 
     def _stream(self, window: Window) -> Generator[Event, None, list[ToolCall]]:
         model = self._space.models.chat
-        offered = setup.tools(self._conversation, window.style)
-        room = max(256, min(_REPLY_TOKENS, model.window - setup.used(self._conversation, window)))
-        limit = min(room, 600) if window.style.small else room
+        offered = toolbox.offered(window)
+        most = _SMALL_REPLY_TOKENS if window.style.small else _REPLY_TOKENS
+        limit = max(_MIN_REPLY_TOKENS, min(most, model.window - budget.used(window)))
         request = Request("chat", window.messages(), [tool.schema for tool in offered], limit)
         reply, calls = "", []
         try:
@@ -226,8 +243,8 @@ class _Turn:
         if (call.name, call.arguments) in self._done and call.name != "recall":
             outcome = Outcome("That call was already made in this turn. Answer the user now.")
         else:
-            offered = setup.tools(self._conversation, setup.style(self._conversation))
-            outcome = tools.run(offered, self._scene(), call)
+            window = Window(self._conversation)
+            outcome = tools.run(toolbox.offered(window), self._scene(window), call)
         self._done.add((call.name, call.arguments))
         self._written += outcome.stated
         fields, hits = self._admit(outcome.hits)
@@ -244,12 +261,12 @@ class _Turn:
 
     def _mark(self) -> None:
         """Tie the turn's messages to what they rest on, so that they are hidden if that changes."""
-        window = setup.window(self._conversation)
+        held = Window(self._conversation).held
         stated = [note.ref for note in self._written if note.kind == "memory"]
         records = [transcripts.mark([self._id], stated=stated)] if stated else []
         for reply_id, reply in self._replies.items():
             used = [self._message.id]
-            for item in window.held.values():
+            for item in held.values():
                 content = item.body if isinstance(item, Note) else item.text
                 elsewhere = item.path != self._conversation.path and not item.path.startswith("agenda/")
                 if elsewhere and (item.id in self._recalled or echoes.repeats(content, reply)):

@@ -12,6 +12,7 @@ from datetime import datetime
 from elroy_like import files, prompts, text
 from elroy_like.chat import recalled, reminders
 from elroy_like.chat.conversation import Conversation
+from elroy_like.chat.style import style_of
 from elroy_like.memory import profile
 from elroy_like.memory.workspace import Workspace
 from elroy_like.models.chat import ChatMessage
@@ -22,15 +23,7 @@ MASK = "[Removed: this stated something that has since been changed or forgotten
 _PERSONA_TOKENS = 1000
 _MESSAGE_SHARE = 0.4  # of the budget, at most, for one message
 _OVERHEAD_TOKENS = 4  # of each message
-
-
-@dataclass(frozen=True)
-class Style:
-    """What the model can take."""
-
-    tools: bool
-    synthetic: bool
-    small: bool  # it needs example turns, and is confused by ids
+_MAX_HEIRS = 20  # hand edits can make a circle
 
 
 @dataclass
@@ -42,17 +35,19 @@ class Exchange:
 
 
 class Window:
-    def __init__(self, conversation: Conversation, style: Style) -> None:
+    def __init__(self, conversation: Conversation, refusals: Sequence[Record] = ()) -> None:
+        """`refusals` are those that are not logged yet."""
         self._space = conversation.space
-        self.style = style
         self._space.catalogue.refresh()
+        self.is_private = conversation.private
         self.transcript = conversation.transcript
+        self.style = style_of(self._space.models, [*self.transcript.of_type("refusal"), *refusals])
         self._hidden = conversation.hidden()
         self._messages = {message.local_id: message for message in self.transcript.messages}
         compaction = [{}, *self.transcript.of_type("compaction")][-1]
         self.summaries = [self._messages[key] for key in strings(compaction, "summaries") if key in self._messages]
         self.exchanges = _exchanges(self.transcript.records, compaction.get("through"))
-        if style.small:  # it would copy a mask as its own reply, so such an exchange is left out, and recalled anew
+        if self.style.small:  # it would copy a mask as its reply, so such an exchange is left out, and recalled anew
             self.exchanges = [each for each in self.exchanges if each is self.exchanges[-1] or self._is_whole(each)]
         snapshots = self.transcript.of_type("profile")
         self._profile_ids = (
@@ -130,8 +125,7 @@ class Window:
         if not after or after[-1]["role"] != "assistant":
             # Some providers refuse two user messages in a row, or one straight after a tool's result.
             after += [] if exchange is self.exchanges[-1] else [{"role": "assistant", "content": "[No reply.]"}]
-        first = {"role": "user", "content": content}
-        return [first, *after]
+        return [{"role": "user", "content": content}, *after]
 
     def _add_call(self, messages: list[ChatMessage], record: Record) -> None:
         """Calls of one round share a message, with what the model wrote before them."""
@@ -164,7 +158,7 @@ class Window:
     def _successor(self, key: str) -> Note | Message | None:
         """What holds now in an item's place: itself, what replaced it, or nothing."""
         item = self._items.get(key)
-        for _ in range(20):  # hand edits can make a circle
+        for _ in range(_MAX_HEIRS):
             if not isinstance(item, Note) or item.kind == "agenda" or item.status_on(self._space.today()) == "active":
                 return item
             heir = item.get("superseded_by") or item.get("merged_into").partition("@")[0]

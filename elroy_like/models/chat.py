@@ -2,10 +2,11 @@
 
 import json
 import re
+import secrets
 import threading
 from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
 from elroy_like import prompts
@@ -44,7 +45,7 @@ class Usage:
     model: str
     input_tokens: int
     output_tokens: int
-    cost: float | None = field(default=None)  # in US dollars, where the price is known
+    cost: float | None = None  # in US dollars, where the price is known
 
 
 class ChatModel(Protocol):
@@ -79,6 +80,11 @@ class Judge(Protocol):
 def request(prompt: str, content: str, **options: Any) -> Request:
     """A one-off request: the named prompt, then the material to work on."""
     return Request(prompt, [*prompts.messages(prompt), {"role": "user", "content": content}], **options)
+
+
+def new_call_id() -> str:
+    """Nine letters and digits, the only form that every provider takes."""
+    return secrets.token_hex(5)[:9]
 
 
 def check_turn() -> None:

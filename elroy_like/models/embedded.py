@@ -22,6 +22,7 @@ _MAX_ROOM = 8192
 _STEP = 32  # tokens read between two looks for Ctrl-C or the user's next message
 _MAX_CACHES = 3
 _REPETITION_PENALTY = 1.05
+_LOOP = 24  # tokens
 Logits = NDArray[np.float32]
 
 
@@ -128,6 +129,6 @@ def load(name: str, reporter: Reporter) -> Runtime:
 
 
 def _is_looping(reply: list[int]) -> bool:
-    """Whether the last 24 tokens have come twice before. Small models do not leave such a loop."""
-    ends = (end for end in range(24, len(reply)) if reply[end - 1] == reply[-1])
-    return sum(reply[end - 24 : end] == reply[-24:] for end in ends) >= 2
+    """Whether the last tokens have come twice before. Small models do not leave such a loop."""
+    ends = (end for end in range(_LOOP, len(reply)) if reply[end - 1] == reply[-1])
+    return sum(reply[end - _LOOP : end] == reply[-_LOOP:] for end in ends) >= 2

@@ -3,7 +3,6 @@
 import json
 import logging
 import os
-import secrets
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -14,10 +13,12 @@ import litellm
 import openai
 
 from elroy_like import files, text
+from elroy_like.config import Settings
 from elroy_like.errors import ModelError, OverflowedError, RefusedError
 from elroy_like.models import providers
-from elroy_like.models.chat import DEFAULT_WINDOW, ChatMessage, Request, ToolCall, Usage, check_turn
+from elroy_like.models.chat import DEFAULT_WINDOW, ChatMessage, Request, ToolCall, Usage, check_turn, new_call_id
 from elroy_like.redact import redact
+from elroy_like.report import Reporter
 
 litellm.suppress_debug_info = True  # its banners go to stdout
 litellm.disable_hf_tokenizer_download = True
@@ -28,12 +29,13 @@ _FIRST_PAUSE_SECONDS = 0.5
 
 
 class HostedModel:
-    def __init__(self, name: str, api_base: str | None, window: int | None, record: Callable[[Usage], None]) -> None:
+    def __init__(self, name: str, settings: Settings, reporter: Reporter, record: Callable[[Usage], None]) -> None:
         self.name = name
-        self._api_base = api_base
-        self._window = window
+        self._api_base = settings.api_base
+        self._budget = settings.context_tokens
+        self._reporter = reporter
         self._record = record
-        self._model, self._provider = _route(name, api_base)
+        self._model, self._provider = _route(name, settings.api_base)
         # By call id: the request that a call answered, and the reasoning that some providers want back with it.
         self._reasoning: dict[str, tuple[str, dict[str, Any]]] = {}
 
@@ -45,7 +47,11 @@ class HostedModel:
 
     @property
     def window(self) -> int:
-        return int(self._info.get("max_input_tokens") or DEFAULT_WINDOW)
+        """A server's own window is not in the table, and some refuse a request whose reply might not fit in it."""
+        listed = self._info.get("max_input_tokens")
+        if self._budget and (self._api_base or self._provider == "ollama_chat" or not listed):
+            return self._budget
+        return int(listed or DEFAULT_WINDOW)
 
     @property
     def has_tools(self) -> bool:
@@ -72,13 +78,17 @@ class HostedModel:
             whole = litellm.stream_chunk_builder(chunks, messages=list(request.messages))
         except Exception as error:  # a broken stream surfaces as whatever the transport raised
             raise self._explain(error, request) from None
+        finally:
+            response.close()  # after Ctrl-C, the server would go on writing
         if not whole or not whole.choices:
             return
+        if whole.choices[0].finish_reason == "length":
+            self._reporter.notice("The reply reached its length limit. Ask for the rest.")
         message = whole.choices[0].message
         self._account(request, getattr(whole, "usage", None), message.content or "")
         reasoning = {key: value for key in ("reasoning_content", "thinking_blocks") if (value := message.get(key))}
         for call in message.tool_calls or []:
-            call_id = call.id or secrets.token_hex(5)[:9]
+            call_id = call.id or new_call_id()
             if reasoning:
                 self._reasoning[call_id] = (_fingerprint(list(request.messages)), reasoning)
             yield ToolCall(call_id, call.function.name or "", call.function.arguments or "{}")
@@ -86,7 +96,7 @@ class HostedModel:
     def _send(self, request: Request, stream: bool) -> Any:
         options: dict[str, Any] = {"tools": list(request.tools)} if request.tools else {}
         if self._provider == "ollama_chat":  # it would silently cut long prompts
-            options["num_ctx"] = self._window or min(self.window, DEFAULT_WINDOW)
+            options["num_ctx"] = self._budget or min(self.window, DEFAULT_WINDOW)
         if self._api_base and self._provider == "openai" and not os.getenv("OPENAI_API_KEY"):
             options["api_key"] = "none"  # local servers need no key, but the client insists on one
         attempt = 0
@@ -137,7 +147,9 @@ class HostedModel:
         status = getattr(error, "status_code", None)
         place = redact(self._api_base or self._provider)
         if isinstance(error, litellm.ContextWindowExceededError):
-            return OverflowedError(f"The request is too long for {self.name}. Lower context_tokens, or start anew.")
+            return OverflowedError(
+                f"The request is too long for {self.name}. Set context_tokens to its window, or start anew."
+            )
         if status in (401, 403) or "api_key" in said.lower() or "api key" in said.lower():
             variable = f"{self._provider.removesuffix('_chat').upper()}_API_KEY"
             return ModelError(f"The key for {self.name} is missing or was refused. Set {variable} and try again.")
@@ -151,6 +163,8 @@ class HostedModel:
             return ModelError(f"{place} does not know {self.name}. Check chat_model and api_base: elroy-like config")
         if status in (400, 422) or "support tools" in said:
             return RefusedError(f"{self.name} refused the request ({detail}). Try /new, or another model.")
+        if getattr(error, "generated_content", ""):
+            return ModelError(f"The reply from {self.name} was cut off. Ask again.")
         if "connection" in said.lower():
             return ModelError(f"The connection to {self.name} at {place} failed. Check that it is up, and try again.")
         return ModelError(f"{self.name} failed ({detail}). Try again in a moment.")

@@ -13,6 +13,7 @@ from elroy_like import text
 from elroy_like.errors import ModelError
 from elroy_like.report import Reporter
 
+_WEIGHTS = ("*.safetensors", "*pytorch_model.bin")
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]
 _OTHER_RUNTIMES = ["onnx/*", "openvino/*", "runs/*"]
 
@@ -21,7 +22,7 @@ def find(name: str) -> Path | None:
     """The model's folder, if it is all on disk."""
     if (folder := Path(name).expanduser()).is_dir():
         return folder
-    for weights in ("*.safetensors", "*pytorch_model.bin"):
+    for weights in _WEIGHTS:
         with suppress(OSError, ValueError):
             if any((folder := _snapshot(name, weights, local_files_only=True)).rglob(weights)):
                 return folder
@@ -47,7 +48,7 @@ def fetch(name: str, reporter: Reporter) -> Path:
                     advance(self.received // 10**6 - before // 10**6)
 
         try:
-            for weights in ("*.safetensors", "*pytorch_model.bin"):
+            for weights in _WEIGHTS:
                 if any((folder := _snapshot(name, weights, tqdm_class=Bar)).rglob(weights)):
                     return folder
         except (RepositoryNotFoundError, ValueError):

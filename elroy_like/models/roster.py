@@ -62,16 +62,14 @@ class Roster:
         return self._once("reranker", load)
 
     def _chat_model(self, name: str) -> ChatModel:
-        def load() -> ChatModel:
-            if name.startswith("local/"):
-                from elroy_like.models.embedded import EmbeddedModel
+        if name.startswith("local/"):
+            from elroy_like.models.embedded import EmbeddedModel
 
-                return EmbeddedModel(name, self._reporter, self._record)
-            from elroy_like.models.hosted import HostedModel
+            return self._once(name, lambda: EmbeddedModel(name, self._reporter, self._record))
+        from elroy_like.models.hosted import HostedModel
 
-            return HostedModel(name, self.settings.api_base, self.settings.context_tokens, self._record)
-
-        return self._once(f"{name} {self.settings.api_base}", load)
+        key = f"{name} {self.settings.api_base} {self.settings.context_tokens}"  # a chat can change these
+        return self._once(key, lambda: HostedModel(name, self.settings, self._reporter, self._record))
 
     def _once(self, key: str, load: Callable[[], T]) -> T:
         with self._locks[key]:

@@ -87,7 +87,7 @@ class Slash:
 
     def _resume(self, rest: str) -> None:
         """Go on with a past conversation: the one with this id, or the latest."""
-        from elroy_like.chat import setup
+        from elroy_like.chat.window import Window
 
         space, current = self._shell.space, self._shell.open_conversation
         space.catalogue.refresh()
@@ -97,7 +97,7 @@ class Slash:
         if space.catalogue.resolve(wanted).path != current.path:
             resumed = conversation.resume(space, wanted)
             self._switch(resumed, f"Resumed {resumed.id}.")
-        for message in setup.window(self._shell.open_conversation).said()[-2:]:
+        for message in Window(self._shell.open_conversation).said()[-2:]:
             self._terminal.say(
                 f"{'you' if message.role == 'user' else message.role}: {text.shorten(message.text, 200)}", "dim"
             )
@@ -115,10 +115,10 @@ class Slash:
 
     def _context(self, rest: str) -> None:
         """Show what fills the model's window."""
-        from elroy_like.chat import setup
+        from elroy_like.chat.budget import breakdown
+        from elroy_like.chat.window import Window
 
-        current = self._shell.open_conversation
-        parts = setup.breakdown(current, setup.window(current))
+        parts = breakdown(Window(self._shell.open_conversation))
         budget = self._shell.space.models.context_tokens
         self._terminal.table([(name, f"{tokens:>6,}") for name, tokens in parts.items()])
         self._terminal.say(f"About {sum(parts.values()):,} of {budget:,} tokens. At 80% the older part is summarised.")
