@@ -96,8 +96,7 @@ class _Turn:
             self._space.reporter.notice(
                 "That message is long: it is stored whole, but the model reads only its start and end."
             )
-        window = self._fitted(reserve=self._allowance)
-        self._add_reminders(window)
+        window = self._with_reminders(self._fitted(reserve=self._allowance))
         may_write = not self._conversation.private
         try:
             handled = may_write and not window.style.tools and self._by_code(toolbox.SHORTCUTS, window)
@@ -125,15 +124,16 @@ class _Turn:
         window = Window(self._conversation)
         if budget.used(window) + reserve <= _BRIM * self._space.models.context_tokens:
             return window
-        self._compact()
-        return Window(self._conversation)
+        return self._compact()
 
-    def _compact(self, overflowed: bool = False) -> None:
+    def _compact(self, overflowed: bool = False) -> Window:
         compaction.compact(self._conversation, spare_last=True, overflowed=overflowed)
-        self._add_reminders(Window(self._conversation))  # the task card may have left with the older turns
+        return self._with_reminders(Window(self._conversation))  # the task card may have left with the older turns
 
-    def _add_reminders(self, window: Window) -> None:
-        self._conversation.log(*reminders.collect(self._space, window.transcript, window.records, self._message.text))
+    def _with_reminders(self, window: Window) -> Window:
+        records = reminders.collect(self._space, window.transcript, window.records, self._message.text)
+        self._conversation.log(*records)
+        return Window(self._conversation) if records else window
 
     def _scene(self, window: Window) -> Scene:
         return Scene(self._conversation, self._message, window.held, self._confirm)
