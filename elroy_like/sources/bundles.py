@@ -176,7 +176,9 @@ def _list_archive(bundle: Bundle, archive: zipfile.ZipFile) -> None:
     if unpacked > MAX_UNPACKED_BYTES:
         raise ElroyError(f"{bundle.place} unpacks to over {MAX_UNPACKED_BYTES // 10**9} GB. Import it in parts.")
     if unpacked > max(10**9, MAX_PACKING * bundle.place.stat().st_size):
-        raise ElroyError(f"{bundle.place} unpacks to over {MAX_PACKING} times its size. If you trust it, unpack it first.")
+        raise ElroyError(
+            f"{bundle.place} unpacks to over {MAX_PACKING} times its size. If you trust it, unpack it first."
+        )
     tops = {name.partition("/")[0] for name in archive.namelist()} - {"__MACOSX"}
     for entry in archive.infolist():
         path = PurePosixPath(_spelled(_entry_name(entry)).replace("\\", "/"))
