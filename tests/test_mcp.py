@@ -86,6 +86,9 @@ def test_secrets_instructions_and_loose_ids_are_refused(me, space):
                 assert "Nothing has the id" in await refusal(client, "forget", id=wanted)
             assert "nothing to remember" in await refusal(client, "remember", text=" ")
             assert "Swap" in await refusal(client, "agenda", start="2030-02-01", end="2030-01-01")
+            for field, wrong in (("k", 0), ("k", "many"), ("kinds", ["secret"]), ("query", None)):
+                assert field in await refusal(client, "recall", **{"query": "bees", field: wrong})
+            assert "20000" in await refusal(client, "remember", text="bees " * 5000)
 
     asyncio.run(session())
     assert me.subjects() == history
