@@ -33,6 +33,8 @@ def test_an_archive_reads_back_whole(me, tmp_path):
     for person in (me, other):
         result = person.json("import", archive)
         assert (result["added"], result["updated"], result["skipped"]) == ({}, {}, [])
+    other.run("undo", "--yes")
+    assert {name for name in names if (other.vault / name).exists()} == {"elroy.toml", "forgotten.jsonl"}
 
 
 def test_an_older_archive_overwrites_nothing_and_restores_nothing_forgotten(me, tmp_path):
