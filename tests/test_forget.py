@@ -12,7 +12,7 @@ from elroy_like.chat import turn
 from elroy_like.chat.conversation import Conversation
 from elroy_like.memory import learning
 
-SAID = "I had my clinic visit at Zorblax today and I keep bees."
+SAID = "I had my clinic visit at Zorblax and I keep bees."
 FACT = "Had a clinic visit at Zorblax."
 
 
