@@ -14,6 +14,6 @@ class Reporter:
         logging.getLogger("elroy_like").warning("%s", text)
 
     @contextmanager
-    def progress(self, label: str, total: int | None = None) -> Iterator[Advance]:
+    def progress(self, label: str, total: int | None = None, unit: str = "") -> Iterator[Advance]:
         """Wrap work that may be long. The caller reports each amount that it finishes."""
         yield lambda amount: None

@@ -32,7 +32,7 @@ def find(name: str) -> Path | None:
 def fetch(name: str, reporter: Reporter) -> Path:
     if folder := find(name):
         return folder
-    with reporter.progress(f"Downloading {name} (MB)") as advance:
+    with reporter.progress(f"Downloading {name}", unit="MB") as advance:
 
         class Bar(tqdm):
             """The hub reports only to a tqdm class."""

@@ -1,11 +1,12 @@
 """What the commands of one process share: the screen, the open vault, and in a chat, the conversation."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from elroy_like import config
+from elroy_like import config, files
 from elroy_like.errors import ElroyError
 from elroy_like.memory.workspace import Workspace
 from elroy_like.ui.terminal import Terminal
@@ -57,3 +58,8 @@ class Shell:
 
 def shell_of(context: typer.Context) -> Shell:
     return context.ensure_object(Shell)
+
+
+def text_of(words: list[str]) -> str:
+    """A command's TEXT argument, where `-` stands for stdin."""
+    return files.decode(sys.stdin.buffer.read()) if words == ["-"] else " ".join(words)

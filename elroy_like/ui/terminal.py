@@ -84,7 +84,7 @@ class Terminal(Reporter):
             return ""
 
     @contextmanager
-    def progress(self, label: str, total: int | None = None) -> Iterator[Advance]:
+    def progress(self, label: str, total: int | None = None, unit: str = "") -> Iterator[Advance]:
         started, done = time.monotonic(), 0
         show: Advance | None = None
 
@@ -94,7 +94,7 @@ class Terminal(Reporter):
             if not show and (total is None or (done < total and time.monotonic() - started > _QUIET_SECONDS)):
                 is_main = threading.current_thread() is threading.main_thread()
                 display = self._bar if is_main and not self._line_taken else self._activity
-                show = stack.enter_context(display(label, total))
+                show = stack.enter_context(display(label, total, unit))
             if show:
                 show(done)
 
@@ -122,9 +122,9 @@ class Terminal(Reporter):
             self.err = err
 
     @contextmanager
-    def _activity(self, label: str, total: int | None) -> Iterator[Advance]:
+    def _activity(self, label: str, total: int | None, unit: str) -> Iterator[Advance]:
         def show(done: int) -> None:
-            self.activity = f"{text.printable(label)} {_count(done, total)}"
+            self.activity = f"{text.printable(label)} {_count(done, total, unit)}"
 
         try:
             yield show
@@ -132,7 +132,7 @@ class Terminal(Reporter):
             self.activity = ""
 
     @contextmanager
-    def _bar(self, label: str, total: int | None) -> Iterator[Advance]:
+    def _bar(self, label: str, total: int | None, unit: str) -> Iterator[Advance]:
         if not self.err.is_interactive:
             self.aside(f"{label}…")
             yield lambda done: None
@@ -143,12 +143,12 @@ class Terminal(Reporter):
         bar = Progress(*columns, TimeElapsedColumn(), console=self.err, transient=True, redirect_stdout=False)
         with bar, self.taking_line():
             task = bar.add_task(text.printable(label), total=total, count="")
-            yield lambda done: bar.update(task, completed=done, count=_count(done, total))
+            yield lambda done: bar.update(task, completed=done, count=_count(done, total, unit))
 
 
 def plain(words: str, style: str = "") -> Text:
     return Text(text.printable(words), style)
 
 
-def _count(done: int, total: int | None) -> str:
-    return f"{done}/{total}" if total else str(done or "")
+def _count(done: int, total: int | None, unit: str) -> str:
+    return f"{done}/{total}" if total else f"{done} {unit}" if done else ""

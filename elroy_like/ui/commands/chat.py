@@ -1,15 +1,14 @@
 """Commands that talk to the model, or show what it is given."""
 
-import sys
 from contextlib import closing
 from typing import Annotated
 
 import typer
 
-from elroy_like import files, text
+from elroy_like import text
 from elroy_like.index.hits import hit_of
 from elroy_like.memory import profile as profiles
-from elroy_like.ui.shell import Json, shell_of
+from elroy_like.ui.shell import Json, shell_of, text_of
 
 app = typer.Typer()
 
@@ -25,7 +24,7 @@ def ask(
     from elroy_like.ui import replies
 
     shell = shell_of(context)
-    said = files.decode(sys.stdin.buffer.read()) if words == ["-"] else " ".join(words)
+    said = text_of(words)
     with closing(Conversation(shell.space)) as conversation:
         answer = replies.take_turn(shell.terminal, conversation, said, quiet=as_json)
     if as_json:

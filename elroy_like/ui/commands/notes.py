@@ -3,21 +3,20 @@
 import os
 import shlex
 import subprocess
-import sys
 from dataclasses import asdict
 from datetime import date
 from typing import Annotated
 
 import typer
 
-from elroy_like import dates, files, text
+from elroy_like import dates, text
 from elroy_like.errors import ElroyError
 from elroy_like.index.catalogue import ConversationRow
 from elroy_like.index.hits import hit_of
 from elroy_like.memory import entities, memories, relevance
 from elroy_like.memory import recall as recalling
 from elroy_like.ui import hits
-from elroy_like.ui.shell import Id, Json, Shell, shell_of
+from elroy_like.ui.shell import Id, Json, Shell, shell_of, text_of
 from elroy_like.vault import notes, transcripts
 from elroy_like.vault.notes import Note
 
@@ -37,7 +36,7 @@ def remember(
 ) -> None:
     """Store these words as they are, with no model call."""
     shell = shell_of(context)
-    said = files.decode(sys.stdin.buffer.read()) if words == ["-"] else " ".join(words)
+    said = text_of(words)
     saved = memories.remember(shell.space, said, {"priority": "high" if important else None})
     if as_json:
         shell.terminal.json({"id": saved.note.id, "path": saved.note.path})
