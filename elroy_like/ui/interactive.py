@@ -17,9 +17,10 @@ from elroy_like.ui.shell import Shell
 from elroy_like.ui.slash import Leave, Slash, choose_model
 
 _WELCOME = """\
-With no model named, elroy-like runs SmolLM2-1.7B on this machine. It needs no key, and nothing you say leaves.
-That takes one download from Hugging Face: 3.4 GB, and 0.2 GB for search. Converted, it needs 2 GB more on disk.
-It is a small model. A larger one gives much better answers, and /model changes it at any time."""
+With no model named, elroy-like runs SmolLM2-1.7B on this machine. It needs no
+key, and nothing you say leaves. That takes one download from Hugging Face:
+3.4 GB, and 0.2 GB for search. Converted, it needs 2 GB more on disk.
+It is a small model. A larger one answers much better; /model changes it."""
 
 
 class Interactive:
