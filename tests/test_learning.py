@@ -71,6 +71,24 @@ def test_a_move_supersedes_in_whichever_order_it_is_learned(learner, me, order):
     assert me.recall("Where do I live?", "--as-of", "2025-04-20") == ["The user lives in Ghent."]
 
 
+@pytest.mark.parametrize(
+    ("old", "kept"),
+    [
+        ("I live in Ghent with my wife Ana.", ["I live with my wife Ana (as of {})."]),
+        ("Lives in Ghent, with two kids", ["Lives with two kids (as of {})."]),
+        ("I live in Ghent with a view of the river.", []),
+    ],
+)
+def test_a_move_does_not_take_the_household_with_it(learner, me, clock, old, kept):
+    clock(MARCH)
+    me.remember(old)
+    learner.hear(*PORTO, at=OCTOBER)
+    [gone] = learner.notes("superseded")
+    assert sorted(me.memories()) == [*(words.format(gone.day) for words in kept), "The user lives in Porto."]
+    me.run("undo", "--yes")
+    assert me.memories() == [old]
+
+
 def test_the_users_word_supersedes_what_they_had_remembered(learner, me, clock):
     clock(MARCH)
     me.remember("I live in Ghent")

@@ -3,6 +3,7 @@
 from contextlib import closing
 
 import pytest
+from learner import proposal
 from provider import Call, Slow, sent
 from screen import Screen
 
@@ -68,6 +69,16 @@ def test_the_first_run_says_what_it_would_download_and_takes_another_model(me, p
         screen.enter("hello")
         screen.wait_for("OK.")
     assert me.json("config")["api_base"] == provider.url
+
+
+def test_a_new_conversation_learns_from_the_last_one_at_once(me, provider):
+    provider.defaults["learn"] = {"memories": [proposal("I live in Porto.")]}
+    with closing(Screen()) as screen:
+        screen.enter("I live in Porto.")
+        screen.wait_for("OK.")
+        screen.enter("/new")
+        screen.wait_for("A new conversation.")
+        screen.until(lambda text: screen.type(" \x7f") or "✓ Learn: I live in Porto." in text)  # never idle
 
 
 def test_a_mistyped_command_gets_help_in_the_chat_s_own_spelling(me):

@@ -6,17 +6,22 @@ from datetime import date, datetime
 import regex
 
 from elroy_like import dates
-from elroy_like.memory import memories, rivalry
+from elroy_like.memory import lexicon, memories, rivalry, traits
 from elroy_like.memory.workspace import Workspace
-from elroy_like.vault.changes import Plan
+from elroy_like.vault import changes
+from elroy_like.vault.changes import Edit, Plan
 from elroy_like.vault.notes import Note
 
 MAY_BE_NEWER = "it conflicts with a memory that may be newer"
+_HOME_WITH = regex.compile(
+    rf"(?i)(?P<lives>.*\b(?:lives?|living)) (?:in|at) .+?,? (?P<company>with .*\b(?:{lexicon.PEOPLE})s?\b.*?)[.!]?"
+)
 
 
 def plan(space: Workspace, old: Note, new: Note, until: date | None = None) -> Plan:
     """The edits that retire `old` in favour of `new`: from `until`, or else from the day of `new`."""
-    return memories.archiving(space, old, **fields(new, until))
+    retired = memories.archiving(space, old, **fields(new, until))
+    return Plan(retired.note, (*retired.edits, *_household(space, old, new)))
 
 
 def fields(new: Note, until: date | None = None) -> dict[str, object]:
@@ -47,3 +52,13 @@ def is_dated(note: Note) -> bool:
 def stated_at(space: Workspace, note: Note) -> datetime:
     """When a note's fact was given, for telling which of two is the newer."""
     return dates.instant(note.get_date("created_at") or note.day, space.settings.zone)
+
+
+def _household(space: Workspace, old: Note, new: Note) -> tuple[Edit, ...]:
+    """A move ends `I live in Ghent with my wife Ana`, but not Ana. She may not have come along, hence the date."""
+    home = _HOME_WITH.fullmatch(old.body)
+    if not home or lexicon.terms(home["company"]) <= lexicon.terms(new.body):
+        return ()
+    words = f"{home['lives']} {home['company']} (as of {old.day})."
+    kept = {"origin": old.get("origin"), "entities": traits.entities(words), "sources": [old.id]}
+    return changes.create("memories", words, stated_at(space, old), kept).edits

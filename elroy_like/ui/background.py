@@ -28,10 +28,12 @@ class Background:
         self._active_at = time.monotonic()
         self._lines = 0  # sent by the user so far
         self._done: dict[Callable[[], None], int] = {}  # after which line each job last ran
+        self._conversation: object = None
         self._failures: set[str] = set()
         self._stop_watching: Callable[[float], None] | None = None
 
     def start(self) -> None:
+        self._conversation = self._shell.conversation
         for work in (self._watch, self._work, self._ring):
             threading.Thread(target=work, name="background", daemon=True).start()
 
@@ -83,7 +85,13 @@ class Background:
     def _work(self) -> None:
         chat.give_way.set(self._busy)
         # Each job runs once after each line, when the user has been quiet for so many seconds.
-        jobs = {self._compact: 0, self._warm: 0, self._learn: _IDLE_SECONDS, self._catch_up: _IDLE_SECONDS}
+        jobs = {
+            self._compact: 0,
+            self._learn_from_the_last: 0,
+            self._warm: 0,
+            self._learn: _IDLE_SECONDS,
+            self._catch_up: _IDLE_SECONDS,
+        }
         self._stopped.wait(_HEAD_START_SECONDS)
         while not self._stopped.wait(_TICK_SECONDS):
             for job, quiet in jobs.items():
@@ -118,6 +126,12 @@ class Background:
 
         for receipt in learning.learn(self._space).receipts:
             self._shell.terminal.receipt(receipt, aside=True)
+
+    def _learn_from_the_last(self) -> None:
+        """After `/new`, what was just said has left the window, and so cannot wait for an idle moment."""
+        if (current := self._shell.conversation) is not self._conversation:
+            self._learn()
+            self._conversation = current
 
     def _catch_up(self) -> None:
         from elroy_like.upkeep import nightly
