@@ -78,6 +78,8 @@ def test_without_tools_code_takes_the_request(me, provider, monkeypatch, morning
         ("Call Ana", "2027-01-25T09:00"),
     ]
     assert "February has no day 30" in shown and "tomorrow 15:00: 买花" in shown
+    me.chat("Remind me to ring the removal firm", "Mark the removal firm reminder as done.")
+    assert "Done: Ring the removal firm" in me.subjects() and "removal" not in me.run("agenda").out
     assert provider.count() == 0
 
 

@@ -11,9 +11,10 @@ from learner import Learner, proposal
 from provider import Call, Status, sent
 
 from elroy_like import config
-from elroy_like.memory import learning, memories
+from elroy_like.memory import learning, memories, recall
 from elroy_like.memory.workspace import Workspace
 from elroy_like.models import chat
+from elroy_like.models.roster import Roster
 from elroy_like.vault import transcripts
 
 MARCH, OCTOBER = "2025-03-12T10:00:00+00:00", "2025-10-04T10:00:00+00:00"
@@ -87,6 +88,22 @@ def test_a_move_does_not_take_the_household_with_it(learner, me, clock, old, kep
     assert sorted(me.memories()) == [*(words.format(gone.day) for words in kept), "The user lives in Porto."]
     me.run("undo", "--yes")
     assert me.memories() == [old]
+
+
+def test_a_move_is_found_by_asking_where_one_lives(learner, monkeypatch):
+    for said in ("We moved to Sheffield.", "My sister moved to Porto.", "I like live music."):
+        learner.hear(said, proposal(said))
+
+    class Doubter:
+        def judge(self, prompt, question):
+            return -20.0
+
+        def warm(self, request):
+            pass
+
+    monkeypatch.setattr(Roster, "fast", Doubter())
+    found = recall.recollect(learner.space, "Where do I live now?")
+    assert [hit.text for hit in found.kept] == [found.candidates[0].text] == ["We moved to Sheffield."]
 
 
 def test_the_users_word_supersedes_what_they_had_remembered(learner, me, clock):

@@ -16,6 +16,12 @@ _ASKS_FOR_AGENDA = re.compile(
     r"(?: for| on)?(?P<day> today| tomorrow)?|(?P<日>今天|明天)?我?有什么(?:安排|提醒|日程))\W*",
     re.IGNORECASE,
 )
+_TICKS_OFF = re.compile(
+    r"\W*(?:please )?mark (?=the |my |.* as \w+\W*$)"  # not `Mark got the job done`
+    r"(?:the |my )?(?:reminder (?:to|about) )?(?P<item>.{3,100}?)(?: reminder| task| goal)?"
+    r" (?:as )?(?:done|completed?|finished)\W*",
+    re.IGNORECASE,
+)
 
 
 def add_agenda_item(
@@ -104,6 +110,13 @@ def remind_me(scene: Scene) -> Outcome | None:
     return Outcome(reply, [added.receipt])
 
 
+def mark_done(scene: Scene) -> Outcome | None:
+    """A small model would only say that it had."""
+    if not (match := _TICKS_OFF.fullmatch(scene.message.text)):
+        return None
+    return finish_agenda_item(scene, match["item"].strip("\"'“”"))
+
+
 def tell_agenda(scene: Scene) -> Outcome | None:
     """A small model would make an agenda up."""
     if not (match := _ASKS_FOR_AGENDA.fullmatch(scene.message.text)):
@@ -126,4 +139,4 @@ def _outcome(scene: Scene, result: str, changed: Changed) -> Outcome:
 
 
 TOOLS = (add_agenda_item, finish_agenda_item, change_agenda_item, record_progress, list_agenda)
-SHORTCUTS = (remind_me, tell_agenda)
+SHORTCUTS = (remind_me, mark_done, tell_agenda)

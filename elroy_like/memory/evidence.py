@@ -8,7 +8,7 @@ import regex
 
 from elroy_like import text
 from elroy_like.errors import ElroyError
-from elroy_like.memory import claims, clauses, cues, decisions, lexicon, relative, screening, statements, traits
+from elroy_like.memory import claims, clauses, cues, decisions, lexicon, relative, screening, slots, statements, traits
 from elroy_like.memory.claims import Gap
 from elroy_like.memory.proposals import Exchange, Proposal
 
@@ -48,13 +48,15 @@ class Fact:
     def fields(self) -> dict[str, object]:
         offered = self.proposal.priority.lower()
         priority = "high" if traits.is_vital(self.text) else offered if offered in ("high", "low") else "medium"
+        is_move = slots.names_own_home(self.text) and "live" not in lexicon.terms(self.text)
+        implied = ["where i live"] if is_move and text.looks_english(self.text) else []
         return {
             "type": self.type,
             "priority": "medium" if priority == "high" and self.origin != "user" else priority,
             "origin": self.origin,
             "confidence": 0.5 if self.doubt else 0.7 if self.origin == "inferred" else 1.0,
             "entities": traits.entities(self.text, self.proposal.entities),
-            "cues": cues.clean(self.proposal.cues),
+            "cues": cues.clean([*implied, *self.proposal.cues]),
             "expires": self.expires,
             "sources": list(self.sources),
             "quote": self.quote,

@@ -1,6 +1,7 @@
 """The relevance filter: which hits are worth asking a model about, and which of them it keeps."""
 
 import json
+import re
 import time
 from collections.abc import Sequence
 
@@ -8,6 +9,7 @@ from elroy_like import text
 from elroy_like.errors import ModelError
 from elroy_like.index.hits import Hit
 from elroy_like.index.passages import cut
+from elroy_like.memory import slots
 from elroy_like.memory.workspace import Workspace
 from elroy_like.models import chat
 
@@ -16,6 +18,7 @@ _CANDIDATES = 12
 _JUDGED = 6  # the embedded model takes about half a second for each
 _OUTSIDE = 4  # of the candidates, at most so many are documents
 _YES = 1.0  # the embedded model leans to Yes
+_WHERE_HOME = re.compile(r"(?i)\b(?:where|wh\w+ (?:city|town|country))\b.*\b(?:i|we) (?:\w+ )?liv(?:e|ing)\b")
 
 
 def plausible(space: Workspace, hits: Sequence[Hit]) -> list[Hit]:
@@ -76,7 +79,9 @@ def _judge_each(model: chat.Judge, message: str, recent: Sequence[str], hits: Se
     kept = []
     deadline = None
     for hit in hits[:_JUDGED]:
-        if deadline and time.monotonic() > deadline:
+        if hit.kind == "memory" and _answers(hit, message):
+            relevant = True
+        elif deadline and time.monotonic() > deadline:
             relevant = is_strong(hit)
         else:
             question = f"Note: {_excerpt(hit, 240)}\nMessage: {asked}\nIs the note useful for this message?"
@@ -85,6 +90,11 @@ def _judge_each(model: chat.Judge, message: str, recent: Sequence[str], hits: Se
         if relevant:
             kept.append(hit)
     return kept
+
+
+def _answers(hit: Hit, message: str) -> bool:
+    """A small model does not see that a move says where one lives."""
+    return bool(_WHERE_HOME.search(message)) and slots.names_own_home(_excerpt(hit, 240))
 
 
 def _credit(hit: Hit) -> float:

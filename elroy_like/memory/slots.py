@@ -7,7 +7,7 @@ from importlib.resources import files
 import regex
 
 from elroy_like import text
-from elroy_like.memory import lexicon
+from elroy_like.memory import clauses, lexicon
 from elroy_like.memory.clauses import Clause
 
 _NAME = r"(?-i:\p{Lu})"
@@ -91,6 +91,12 @@ def filled(clause: Clause) -> Filled | None:
             if all(map(lexicon.is_number, before)):
                 return Filled(slot, frozenset() if terms & lexicon.CALENDAR else terms)
     return None
+
+
+def names_own_home(words: str) -> bool:
+    """`We moved to Porto` answers `Where do I live?`, though they share no word."""
+    own = (clause for clause in clauses.read(plainly(words)) if not clause.subject and not clause.moods)
+    return "home" in named(words) and any((found := filled(clause)) and found.slot == "home" for clause in own)
 
 
 def may_nest(one: Filled, other: Filled) -> bool:
