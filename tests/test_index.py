@@ -122,3 +122,8 @@ def test_the_multilingual_embedder_is_suggested_once(me):
     assert "multilingual" in me.run("recall", "杭州").err
     me.remember("我养了一只猫")
     assert "multilingual" not in me.run("recall", "杭州").err
+
+
+def test_one_long_table_is_no_reason_to_change_the_embedder(me):
+    me.remember("Meter readings: " + " ".join(f"{n}.5" for n in range(2000)))
+    assert "multilingual" not in me.run("recall", "meter").err

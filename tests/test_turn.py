@@ -142,3 +142,14 @@ def test_every_command_is_a_slash_command(me):
     )
     assert me.memories() == ['Ana\'s bees are "calm"']
     assert "/reindex" in result.out and "tools" in result.out and "/nonsense is not a command" in result.err
+
+
+def test_a_question_asked_again_after_an_edit_has_no_mask_to_copy(me, provider):
+    dog = me.remember("My dog is called Biscuit.")
+    provider.queue("chat", "Biscuit.", "Waffle.")
+    me.chat("What is my dog called?")
+    me.replace(dog["path"], "Biscuit", "Waffle")
+    me.chat("/resume", "what is my dog called?")
+    request = sent(provider.requests["chat"][-1])
+    assert "Waffle" in request and "Biscuit" not in request and "[Removed" not in request
+    assert len(me.json("conversations")) == 1

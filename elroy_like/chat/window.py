@@ -47,8 +47,7 @@ class Window:
         compaction = [{}, *self.transcript.of_type("compaction")][-1]
         self.summaries = [self._messages[key] for key in strings(compaction, "summaries") if key in self._messages]
         self.exchanges = _exchanges(self.transcript.records, compaction.get("through"))
-        if self.style.small:  # it would copy a mask as its reply, so such an exchange is left out, and recalled anew
-            self.exchanges = [each for each in self.exchanges if each is self.exchanges[-1] or self._is_whole(each)]
+        self.exchanges = [each for n, each in enumerate(self.exchanges) if not self._invites_copying(n)]
         snapshots = self.transcript.of_type("profile")
         self._profile_ids = (
             strings(snapshots[-1], "ids") if snapshots else [n.id for n in profile.choose(self._space).notes]
@@ -165,9 +164,18 @@ class Window:
             item = self._space.catalogue.items([heir]).get(heir) if heir else None
         return None
 
-    def _is_whole(self, exchange: Exchange) -> bool:
+    def _invites_copying(self, position: int) -> bool:
+        """A small model gives a mask as its reply, and so do others if it answered the same question before.
+
+        Such an exchange is left out, and what it recalled is recalled anew.
+        """
+        exchange = self.exchanges[position]
         spoken = [record for record in (exchange.message, *exchange.records) if record["type"] == "message"]
-        return len(self.said([exchange])) == len(spoken)
+        if exchange is self.exchanges[-1] or len(self.said([exchange])) == len(spoken):
+            return False
+        asked, *later = (self._messages[each.message["id"]].text for each in self.exchanges[position:])
+        is_repeated = text.is_bare_question(asked) and text.words(asked) in map(text.words, later)
+        return self.style.small or is_repeated
 
     def _is_visible(self, message: Message) -> bool:
         return bool(message.text.strip()) and message.id not in self._hidden

@@ -103,7 +103,8 @@ class VectorIndex:
         told = self._vault.state / "suggested-multilingual"
         if self._models.settings.embedder != config.DEFAULT_EMBEDDER or told.exists():
             return
-        latest = [row[0] for row in connection.execute("SELECT text FROM passages ORDER BY n DESC LIMIT 60")]
+        openings = "SELECT text FROM passages WHERE number = 0 ORDER BY n DESC LIMIT 60"  # one long paste counts once
+        latest = [row[0] for row in connection.execute(openings)]
         if len(latest) >= 5 and 2 * sum(map(text.looks_english, latest)) < len(latest):
             told.touch()
             self._reporter.notice(
