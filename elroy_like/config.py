@@ -90,7 +90,7 @@ def save(key: str, value: str | None) -> None:
         if not value or spelling != key:
             del document[spelling]
     if value:
-        checked = _checked(key, value)
+        checked = _checked(key, value, "Nothing was changed.")
         document[key] = checked if isinstance(checked, int) else str(checked)
     files.write_atomically(settings_path().resolve(), document.as_string().encode())
 
@@ -100,7 +100,7 @@ def _stored_text() -> str:
     return files.decode(path.read_bytes(), "strict") if path.exists() else ""
 
 
-def _checked(key: str, value: object) -> Any:
+def _checked(key: str, value: object, step: str = "") -> Any:
     if key not in KEYS:
         raise ElroyError(f"{settings_path()}: {key} is not a setting. Remove that line.")
     written = str(value).strip()
@@ -116,4 +116,5 @@ def _checked(key: str, value: object) -> Any:
         wanted = "an address that starts with http:// or https://"
     else:
         return dates.zone_named(written).key if key == "timezone" else written
-    raise ElroyError(f"{key} should be {wanted}. Correct it in {settings_path()} or ELROY_LIKE_{key.upper()}.")
+    step = step or f"Correct it in {settings_path()} or ELROY_LIKE_{key.upper()}."
+    raise ElroyError(f"{key} should be {wanted}. {step}")

@@ -34,7 +34,7 @@ def parse(value: str) -> date | datetime:
     except ValueError:
         moment = _parse_spelled(value)
     if not 1 < moment.year < 9999:  # a change of zone would overflow
-        raise ValueError(f"{value} is not a date")
+        raise ValueError(f"{value} is too far off; give a nearer date, or none")
     return moment
 
 

@@ -30,7 +30,7 @@ class Person:
     def run(self, *arguments, stdin="", status=0):
         """A command, in this process for speed. Its exit status is checked unless `status` is None."""
         out, err = io.StringIO(), io.StringIO()
-        typed = io.TextIOWrapper(io.BytesIO(stdin.encode()), encoding="utf-8")
+        typed = io.TextIOWrapper(io.BytesIO(stdin.encode(errors="surrogateescape")), encoding="utf-8")
         with redirect_stdout(out), redirect_stderr(err), mock.patch("sys.stdin", typed):
             shell = Shell()
             try:

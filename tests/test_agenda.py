@@ -319,3 +319,9 @@ def test_an_item_reads_cleanly_wherever_it_is_shown(me):
     assert me.run("recall", "glue").out.startswith("Buy glue: - [ ] Find the list\n")
     me.run("done", "glue", "--step", "1")
     assert "- [-[ ]-]{+[x]+} Find the list" in me.run("history", "-n", "1").out
+
+
+def test_a_time_without_a_colon_is_read_and_a_stray_number_refused(me):
+    assert "T14:30" in me.json("remind", "Call Ana tomorrow at 1430")["due"]
+    for words in ("tomorrow 99999", "in 2 days 1430"):
+        assert "not a date or time" in me.run("remind", "Call Ana", "--at", words, status=1).err

@@ -25,6 +25,10 @@ def plain(moment):
 
 TIMES = """
 tomorrow 9am | 2027-02-11T09:00
+tomorrow at 1430 | 2027-02-11T14:30
+tomorrow 0930 | 2027-02-11T09:30
+at 930 tomorrow | 2027-02-11T09:30
+Thursday at 1430 | 2027-02-11T14:30
 Tomorrow at 9 | 2027-02-11T09:00
 tomorrow 9 | 2027-02-11T09:00
 9:30 p.m. tomorrow | 2027-02-11T21:30

@@ -92,6 +92,35 @@ def test_a_detached_head(me):
     assert not findings(me) and me.subjects()[0] == "Remember: Ana keeps bees."
 
 
+def test_the_way_back_when_git_objects_to_a_waiting_change(me):
+    item = me.json("remind", "Call Ana")
+    me.run("snooze", item["id"], "tomorrow")
+    me.git("checkout", "HEAD~1")
+    me.run("done", item["id"])
+    me.remember("Ana keeps bees.")
+    assert "restore FILE" in findings(me)
+    me.git("restore", item["path"])
+    me.git("switch", "main")
+    assert "waiting for git: 1." in findings(me, state="repaired")
+
+
+def test_a_conflict_in_a_header_and_a_name_that_is_not_utf8(me):
+    me.write(
+        "memories/cat.md", "---\n<<<<<<< ours\npriority: low\n=======\npriority: high\n>>>>>>> theirs\n---\nA cat.\n"
+    )
+    me.write(os.fsdecode(b"memories/caf\xe9.md"), "A café.\n")
+    said = findings(me)
+    assert (
+        said.count("conflict markers") == 1 and "caf\\xe9.md: its name is not UTF-8, so it is not read. Rename" in said
+    )
+
+
+def test_text_that_is_not_utf8_is_refused(me):
+    assert "not UTF-8" in me.run("remember", "-", stdin="Zo\udceb", status=1).err
+    assert "not UTF-8" in me.run("remember", "Zo\udceb", status=1).err
+    assert me.memories() == []
+
+
 def test_a_vault_inside_another_repository(home):
     outer = Person(home / "code")
     outer.write("README", "Mine.")

@@ -233,3 +233,18 @@ def test_a_message_that_is_rewritten_may_hold_hashes_and_numbers(me):
     assert traces(me, WORD) == []
     assert_sound(me)
     assert me.memories() == ["Ana keeps goats."] and len(me.json("history", bees["id"])) == 2
+
+
+@pytest.mark.parametrize(
+    ("word", "encoding", "is_searched"),
+    [("Müller", "cp1252", False), ("Zorblax", "utf-16-le", False), ("Zorblax", "cp1252", True)],
+)
+def test_a_note_that_cannot_be_searched_is_named(me, word, encoding, is_searched):
+    me.remember(f"I see Dr {word} on Fridays.")
+    (me.vault / "memories/old.md").write_bytes(f"Zoë sees Dr {word}.\n".encode(encoding))
+    commit(me, "An old note")
+    said = me.run("forget", "--matching", word, "--purge", "--yes").out
+    assert ("Found nowhere" in said, "? memories/old.md" in said) == (is_searched, not is_searched)
+    if not is_searched:
+        assert "Found nowhere" in me.run("forget", "memories/old.md", "--purge", "--yes").out
+    assert not (me.vault / "memories/old.md").exists()

@@ -45,6 +45,8 @@ def agenda(space: Workspace, first: date | None = None, last: date | None = None
     """
     if first and last and first > last:
         raise ElroyError(f"The period ends ({last}) before it begins ({first}). Swap the dates.")
+    # `date.min` and `date.max` stand for no bound, and reckoning with them would overflow.
+    first, last = (day and min(max(day, date(100, 1, 1)), date(9900, 1, 1)) for day in (first, last))
     now, zone = space.now(), space.settings.zone
     start = utc(first or now.date(), zone)
     end = last_instant(last or max(first or now.date(), now.date()) + ahead, zone)

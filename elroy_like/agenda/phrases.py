@@ -38,7 +38,7 @@ _PIECES = (
     rf"(?:\d\d?(?:st|nd|rd|th)? (?:of )?{MONTH}|{MONTH} \d\d?(?:st|nd|rd|th)?)(?:,? \d{{4}})?",
     rf"(?:on|by|until) (?:the {_ORDINAL}|the last day|\d\d?[/.]\d\d?(?:[/.]\d{{2,4}})?)",
     r"(?:on |by |until )?\d{4}-\d\d-\d\d(?:T[\d:]+)?",
-    r"(?:at |by |@ ?)?\d\d?(?:[:.]\d\d)? ?[ap]\.?m\.?|(?:at |by )?\d\d?:\d\d",
+    r"(?:at |by |@ ?)?\d\d?(?:[:.]\d\d)? ?[ap]\.?m\.?|(?:at |by )?\d\d?:\d\d|at (?:[01]\d|2[0-3])[0-5]\d",
     rf"at (?:(?:half|quarter) past )?(?:\d\d?|{NUMBER})(?: o['’]?clock)?|at (?:noon|midday|midnight|night)",
     rf"(?:this|in the) {_PART}|next (?:week|month|year)|(?:this|at the|on the) weekend|(?:at|by) the end of the month",
 )

@@ -33,6 +33,7 @@ _CLOCKS = (
     r"(?:(?:at|@|um|à|a las) ?)?(?<![\d:])(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d))?(?: uhr)?",
     r"(?:\b(?:um|à|às|om|alle) |(?<=[^\W\d] )|(?<=\d{4} ))(?P<hour>\d{1,2})(?P<exact> ?uhr|h)(?P<minute>\d\d)?\b",
     r"(?:\b(?:at|a las|um|alle) |@ ?)(?P<hour>\d{1,2})(?:\.(?P<minute>\d\d))?(?: o'?clock)?(?![\w/.-])",
+    r"(?:\bat |@ ?|(?<=tomorrow )|(?<=day )|(?<=night ))(?P<hour>\d{1,2})(?P<minute>\d\d)(?: ?h(?:rs)?)?(?![\w/.-])",
     r"\b(?P<hour>\d{1,2}) o'?clock",
     r"(?:(?<=tomorrow )|(?<=day )|(?<=night )|(?<=morning )|^(?=\d+$))(?P<hour>\d{1,2})$",
 )
@@ -251,6 +252,8 @@ def _by_library(words: str, typed: str, now: datetime) -> Moment:
     if not reading or not reading.date_obj or reading.date_obj.tzinfo or words.isdecimal():
         raise _not_a_time(typed)
     found = reading.date_obj
+    if set(re.findall(r"\b\d{3,}$|^\d{3,}(?= to)", words)) - {str(found.year)}:  # it passes over a stray number
+        raise _not_a_time(typed)
     if reading.period == "time" or words == "now":
         if found.second == base.second:  # a span: it is counted in real time, not on the clock
             return (now.astimezone(UTC) + (found - base)).astimezone(now.tzinfo)

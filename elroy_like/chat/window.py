@@ -17,7 +17,7 @@ from elroy_like.memory import profile
 from elroy_like.memory.workspace import Workspace
 from elroy_like.models.chat import ChatMessage
 from elroy_like.vault.notes import Note
-from elroy_like.vault.transcripts import Message, Record, strings
+from elroy_like.vault.transcripts import Message, Record, role_of, strings
 
 MASK = "[Removed: this stated something that has since been changed or forgotten.]"
 _PERSONA_TOKENS = 1000
@@ -213,7 +213,7 @@ def _exchanges(records: Sequence[Record], through: object) -> list[Exchange]:
     """Those after the one that `through` names."""
     exchanges: list[Exchange] = []
     for record in records:
-        role = str(record.get("role", "user")).lower() if record["type"] == "message" else None
+        role = role_of(record)
         if role == "user":
             exchanges.append(Exchange(record))
         elif exchanges and role in (None, "assistant"):

@@ -13,7 +13,7 @@ from elroy_like.errors import ElroyError
 from elroy_like.index.database import Database, get_meta, healing, set_meta
 from elroy_like.report import Reporter
 from elroy_like.vault import changes, notes, transcripts, visibility
-from elroy_like.vault.notes import Note
+from elroy_like.vault.notes import BAD_NAME, Note
 from elroy_like.vault.transcripts import Message
 from elroy_like.vault.vault import Vault
 
@@ -147,7 +147,9 @@ class Catalogue:
         return found
 
     def problems(self) -> dict[str, str]:
-        return dict(self._rows("SELECT path, problem FROM files WHERE problem IS NOT NULL ORDER BY path"))  # type: ignore[arg-type]
+        rows = self._rows("SELECT path, problem FROM files WHERE problem IS NOT NULL ORDER BY path")
+        unstorable = [path for path in self._seen[1] if path.encode(errors="ignore").decode() != path]
+        return {row["path"]: row["problem"] for row in rows} | dict.fromkeys(unstorable, BAD_NAME)
 
     def warn(self, problems: dict[str, str]) -> None:
         """One line for each damaged file, once in a process."""
@@ -206,7 +208,7 @@ class Catalogue:
             else:
                 problem = _store_note(connection, self._vault.read_note(path))
         except UnicodeEncodeError:
-            return "its name is not UTF-8, so it is not read"
+            return BAD_NAME
         except FileNotFoundError:
             _drop(connection, path)
             problem = None

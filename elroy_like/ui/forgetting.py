@@ -42,8 +42,11 @@ def show_proof(terminal: Terminal, purge: Purge, done: Purged) -> None:
         f"Scanned {count(sum(proof.objects.values()), 'git object')} ({kinds}) and {count(proof.files, 'file')}, "
         f"{proof.bytes / 1e6:,.1f} MB in all, for {what}."
     )
-    if not proof.found:
+    if not (proof.found or done.unsearched):
         terminal.say("✓ Found nowhere.", "green")
+    for path in done.unsearched:
+        cause = "is or was not UTF-8, so it could not be searched"
+        terminal.say(f"? {path} {cause}. If it holds the text, purge it by its path.", "yellow")
     for place in proof.found[:_SHOWN]:
         terminal.say(f"✗ Still in {place}", "red")
     for word, number in list(purge.mentioned.items())[:_SHOWN]:

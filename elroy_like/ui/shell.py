@@ -33,6 +33,8 @@ class Shell:
             self._space = Workspace(config.load(vault=self.vault), self.terminal)
             if self._space.is_new:
                 self.terminal.aside(f"Made a vault at {self._space.vault.root}")
+                if not self.vault and "vault" in config.given_values():
+                    self.terminal.aside("If you had one there and moved it: elroy-like config vault PATH")
         return self._space
 
     @property
@@ -62,4 +64,7 @@ def shell_of(context: typer.Context) -> Shell:
 
 def text_of(words: list[str]) -> str:
     """A command's TEXT argument, where `-` stands for stdin."""
-    return files.decode(sys.stdin.buffer.read()) if words == ["-"] else " ".join(words)
+    try:
+        return files.decode(sys.stdin.buffer.read() if words == ["-"] else " ".join(words).encode(), "strict")
+    except UnicodeError:
+        raise ElroyError("That text is not UTF-8, and would lose letters. Convert it, with iconv say.") from None

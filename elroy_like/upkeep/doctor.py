@@ -25,12 +25,12 @@ from elroy_like.report import Reporter
 from elroy_like.upkeep import last_run
 from elroy_like.vault import changes, writing
 from elroy_like.vault.git import PURGE_CUT_OFF, GitError
+from elroy_like.vault.notes import CONFLICTED, MARKERS
 from elroy_like.vault.vault import SUFFIXES, Vault
 
 _MIN_FREE_BYTES = 50_000_000
 _LEFTOVER_SECONDS = 60
 _CLOCK_SLACK_SECONDS = 600
-_MARKERS = re.compile(r"^<{7} .*^={7}$.*^>{7} ", re.MULTILINE | re.DOTALL)
 _CONFLICT_COPY = re.compile(r"\.(?:sync-)?conflict-|conflicted copy", re.IGNORECASE)
 _WAYS_OUT = {"merge": "commit", "rebase": "rebase --continue", "cherry-pick": "commit", "revert": "commit"}
 Confirm = Callable[[str], bool]
@@ -131,14 +131,16 @@ def _git_state(vault: Vault, confirm: Confirm) -> Iterator[Finding]:
             step = "If no other git program is running, delete it with: elroy-like doctor --yes"
             yield Finding("git", "problem", f"{name} blocks commits. {step}")
     busy = (git.busy() or "") if not (git.folder / "index.lock").exists() else ""
+    is_waiting = any((vault.state / "uncommitted").glob("*.json"))
+    if_refused = f" If git objects to a changed file, copy it elsewhere and run `{command} restore FILE`." * is_waiting
     if (work := busy.rpartition(" ")[2]) in _WAYS_OUT:
         step = f"Finish it with `{command} {_WAYS_OUT[work]}`, or give it up with `{command} {work} --abort`."
-        yield Finding("git", "problem", f"Changes are saved but not committed, since {busy}. {step}")
+        yield Finding("git", "problem", f"Changes are saved but not committed, since {busy}. {step}{if_refused}")
     elif "branch" in busy:
         branch = git.run(
             "for-each-ref", "--count=1", "--sort=-committerdate", "--format=%(refname:short)", "refs/heads"
         )
-        step = f"Go back with: {command} switch {shlex.quote(branch.strip() or 'main')}"
+        step = f"Go back with `{command} switch {shlex.quote(branch.strip() or 'main')}`.{if_refused}"
         yield Finding("git", "problem", f"Changes are saved but not committed: HEAD is detached, on no branch. {step}")
     if git.purge_was_cut_off():
         yield Finding("git", "problem", f"{PURGE_CUT_OFF} If it was sync --adopt-remote, run that again.")
@@ -167,9 +169,8 @@ def _history(vault: Vault) -> Iterator[Finding]:
             except ValueError:
                 entry.unlink()
                 yield Finding("history", "repaired", "A waiting commit's message was damaged. Its files are kept.")
-        if waiting := list((vault.state / "uncommitted").glob("*.json")):
-            writing.commit_deferred(vault)
-            yield Finding("history", "repaired", f"Made the commits that were waiting for git: {len(waiting)}.")
+        if made := writing.commit_deferred(vault):
+            yield Finding("history", "repaired", f"Made the commits that were waiting for git: {made}.")
 
 
 def _leftovers(vault: Vault) -> Iterator[Finding]:
@@ -203,15 +204,13 @@ def _index(space: Workspace) -> Iterator[Finding]:
 def _files(space: Workspace) -> Iterator[Finding]:
     space.catalogue.refresh()
     for path, problem in space.catalogue.problems().items():
-        if path.startswith("conversations/") and problem.startswith("line "):
-            yield Finding("files", "note", f"{path}: {problem}. The other lines are read as usual.")
-        else:
-            yield Finding("files", "problem", changes.describe_problem(path, problem))
+        state: Literal["note", "problem"] = "note" if changes.is_lost_line(path, problem) else "problem"
+        yield Finding("files", state, changes.describe_problem(path, problem))
     notes = space.catalogue.notes()
     ids = {note.id for note in notes}
     for note in notes:
-        if _MARKERS.search(note.body) and "```" not in note.body:
-            yield Finding("files", "problem", changes.describe_problem(note.path, "it holds git's conflict markers"))
+        if not note.problem and MARKERS.search(note.body) and "```" not in note.body:
+            yield Finding("files", "problem", changes.describe_problem(note.path, CONFLICTED))
         elif _CONFLICT_COPY.search(note.path) and note.status in ("active", "open") and not note.get("updated_at"):
             yield Finding("files", "note", f"{note.path} is a conflict's second version. Keep one of the two.")
         elif note.get("id") != note.id and note.get("id") in ids:

@@ -24,7 +24,7 @@ from elroy_like.upkeep.holdings import Holdings
 from elroy_like.upkeep.proof import Proof
 from elroy_like.upkeep.tracing import Traces, Wanted
 from elroy_like.upkeep.wording import Literal, plain
-from elroy_like.vault import forgotten, history, rewriting, transcripts, visibility, writing
+from elroy_like.vault import forgotten, history, notes, rewriting, transcripts, visibility, writing
 from elroy_like.vault.changes import Change, Edit
 from elroy_like.vault.history import History
 from elroy_like.vault.notes import Note
@@ -64,6 +64,7 @@ class Purged:
     proof: Proof
     remotes: Sequence[str]
     unreached: Sequence[str]  # anything else that could not be done
+    unsearched: Sequence[str]  # notes in an encoding in which the text would not be seen
 
 
 def plan(space: Workspace, request: Request) -> Purge:
@@ -116,7 +117,15 @@ def apply(space: Workspace, purge: Purge) -> Purged:
                 unreached = _clean_derived(space, purge.needles)
                 past.log.carry_over(rewritten.alike)
                 shown = proof.prove(vault, purge.needles, blobs)
-    return Purged(rewritten.commits, shown, vault.git.run("remote").split(), unreached)
+    return Purged(rewritten.commits, shown, vault.git.run("remote").split(), unreached, _unsearched(purge))
+
+
+def _unsearched(purge: Purge) -> list[str]:
+    """Old encodings all spell ASCII alike, apart from those that pad it with zeros."""
+    is_ascii = all(map(str.isascii, purge.needles.texts))
+    going = set(map(id, purge.shown.traces.going))
+    garbled = [note for note in purge.held.notes if notes.NOT_UTF8 in (note.problem or "") and id(note) not in going]
+    return sorted({note.path for note in garbled if not is_ascii or "\0" in note.body})
 
 
 def _wanted(space: Workspace, request: Request, held: Holdings) -> Wanted:

@@ -9,7 +9,7 @@ from elroy_like.upkeep import lineage, trimming
 from elroy_like.upkeep.trimming import Trim
 from elroy_like.upkeep.wording import Facts, Wording, readable
 from elroy_like.vault.notes import Note, body_hash
-from elroy_like.vault.transcripts import Record, Transcript, strings
+from elroy_like.vault.transcripts import Record, Transcript, role_of, strings
 
 _MAX_FACTS = 300  # sentences that are looked for in other messages
 _SPOKEN = ("message", "summary")
@@ -174,7 +174,7 @@ def _messages(
         asked = ""
         for record in transcript.records:
             key = f"{transcript.id}#{record.get('id') if record['type'] in _SPOKEN else record.get('message')}"
-            if record["type"] == "message" and str(record.get("role", "user")).lower() == "user":
+            if role_of(record) == "user":
                 asked = key
             elif record["type"] == "message":
                 edges.append((asked, key))
@@ -214,7 +214,7 @@ def _later(transcript: Transcript, found: Set[str], facts: Facts, cut: Facts) ->
     asked: tuple[str, str] = ("", "")
     for record in (record for record in transcript.records if record["type"] in _SPOKEN):
         key, said = f"{transcript.id}#{record['id']}", record["text"]
-        is_users = record["type"] == "message" and str(record.get("role", "user")).lower() == "user"
+        is_users = role_of(record) == "user"
         asked = (key, said) if is_users else asked
         if key in found or (has_come_up and (cut.within(said) or (not is_users and facts.hinted_at(said)))):
             has_come_up = True

@@ -12,7 +12,7 @@ from elroy_like.upkeep import lineage, timeline
 from elroy_like.vault import history, transcripts, visibility, writing
 from elroy_like.vault.history import History
 from elroy_like.vault.notes import Note
-from elroy_like.vault.transcripts import Message, Record, Transcript, strings
+from elroy_like.vault.transcripts import Message, Record, Transcript, role_of, strings
 
 _BROUGHT_IN = ("import", "ingest")
 
@@ -128,7 +128,7 @@ def of_last_reply(space: Workspace) -> Explanation:
 def of_reply(space: Workspace, transcript: Transcript, message: str | None = None) -> Explanation:
     """Of the turn that holds this message, or of the last one."""
     space.catalogue.refresh()
-    starts = [n for n, record in enumerate(transcript.records) if _is_the_users(record)]
+    starts = [n for n, record in enumerate(transcript.records) if role_of(record) == "user"]
     position = next((n for n, record in enumerate(transcript.records) if record.get("id", "") == message), None)
     earlier = [n for n in starts if position is None or n <= position]
     if not earlier:
@@ -254,10 +254,6 @@ def _mentions(space: Workspace, ids: Sequence[str]) -> list[Mention]:
 
 def _still_in_context(records: Sequence[Record]) -> list[str]:
     through = [None, *(record.get("through") for record in records if record["type"] == "compaction")][-1]
-    asked = [record["id"] for record in records if _is_the_users(record)]
+    asked = [record["id"] for record in records if role_of(record) == "user"]
     kept = asked[asked.index(through) + 1 :] if through in asked else asked
     return [key for record in records if record.get("message") in kept for key in strings(record, "ids")]
-
-
-def _is_the_users(record: Record) -> bool:
-    return bool(record["type"] == "message" and str(record.get("role", "user")).lower() == "user")

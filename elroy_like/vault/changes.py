@@ -1,5 +1,6 @@
 """Plans: what an operation will do to files, made before anything is written."""
 
+import os
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -89,8 +90,16 @@ def conflict(path: str) -> ConflictError:
 
 
 def describe_problem(path: str, problem: str) -> str:
+    if problem == notes.BAD_NAME:
+        return f"{os.fsencode(path).decode(errors='backslashreplace')}: {problem}. Rename it."
+    if is_lost_line(path, problem):
+        return f"{path}: {problem}. The other lines are read as usual."
     step = f"Fix it with: elroy-like edit {shlex.quote(path)}" if path.lower().endswith(".md") else "Fix or remove it."
     return f"{path}: {problem}. {step}"
+
+
+def is_lost_line(path: str, problem: str) -> bool:
+    return path.startswith("conversations/") and problem.startswith("line ")
 
 
 def _plan(path: str, content: bytes, day: date, *edits: Edit) -> Plan:

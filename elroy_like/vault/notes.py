@@ -14,6 +14,10 @@ from elroy_like.vault import header
 
 FOLDERS = {"memory": "memories", "agenda": "agenda", "document": "documents"}
 KINDS = {folder: kind for kind, folder in FOLDERS.items()}
+BAD_NAME = "its name is not UTF-8, so it is not read"
+NOT_UTF8 = "the file is not saved as UTF-8, so some letters cannot be read"
+CONFLICTED = "it holds git's conflict markers"
+MARKERS = re.compile(r"\A(?>.*?^<{7} )(?>.*?^={7}$).*?^>{7} ", re.MULTILINE | re.DOTALL)
 MAX_NOTE_BYTES = 20_000_000
 DATE_FIELDS = ("created_at", "updated_at", "expires", "valid_until")
 AGENDA_DATE_FIELDS = ("due", "done_through", "snoozed_until")
@@ -172,7 +176,8 @@ def parse(path: str, data: bytes, modified: date) -> Note:
     own_id = parts.fields.get("id")
     usable = isinstance(own_id, str) and re.fullmatch(r"[^\s#@]{1,80}", own_id)
     note_id = str(own_id) if usable else id_from_path(path)
-    problem = _encoding_problem(data, content) or parts.problem or _date_problem(path, parts)
+    header_problem = CONFLICTED if parts.problem and MARKERS.search(content) else parts.problem
+    problem = _encoding_problem(data, content) or header_problem or _date_problem(path, parts)
     return Note(note_id, path, parts.fields, parts.body.strip(), files.digest(data), modified, problem)
 
 
@@ -181,7 +186,7 @@ def _encoding_problem(data: bytes, content: str) -> str | None:
     if not unreadable:
         return None
     line = content.count("\n", 0, unreadable.start()) + 1
-    return f"line {line}: the file is not saved as UTF-8, so some letters cannot be read"
+    return f"line {line}: {NOT_UTF8}"
 
 
 def _date_problem(path: str, parts: header.Parts) -> str | None:

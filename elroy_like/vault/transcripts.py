@@ -54,7 +54,7 @@ class Transcript:
         found: dict[str, Message] = {}
         for record in self.records:
             if record["type"] in ("message", "summary"):
-                role = "summary" if record["type"] == "summary" else str(record.get("role", "user")).lower()
+                role = role_of(record) or "summary"
                 speaker = str(record["speaker"]) if record.get("speaker") else None
                 message_id = f"{self.id}#{record['id']}"
                 found.setdefault(
@@ -84,6 +84,11 @@ def mark(messages: Iterable[str], stated: Iterable[str] = (), used: Iterable[str
     """A record that ties messages, by their ids within the conversation, to what they rest on."""
     lists = {"messages": list(messages), "stated": list(stated), "used": list(used)}
     return {"type": "mark", **{key: values for key, values in lists.items() if values}}
+
+
+def role_of(record: Record) -> str | None:
+    """None for a record that is no message."""
+    return str(record.get("role") or "user").lower() if record["type"] == "message" else None
 
 
 def strings(record: Record, key: str) -> list[str]:

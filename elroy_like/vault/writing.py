@@ -65,18 +65,21 @@ def record_transcripts(vault: Vault, paths: Sequence[str] | None = None) -> None
             _commit_transcripts(vault, uncommitted(vault, "conversations") if paths is None else paths)
 
 
-def commit_deferred(vault: Vault) -> None:
-    """Make the commits that git was too busy for, or that a kill cut off. The caller holds the lock."""
+def commit_deferred(vault: Vault) -> int:
+    """Make and count the commits that git was too busy for, or that a kill cut off. The caller holds the lock."""
     landing.finish(vault)
     entries = sorted((vault.state / "uncommitted").glob("*.json"))
     planned = [json.loads(entry.read_bytes()) for entry in entries]
     written = {(path, digest) for plan in planned for path, digest in plan["files"].items()}
+    made = 0
     for entry, plan in zip(entries, planned, strict=True):
         # What the user has changed since then is theirs to commit.
         ours = [path for path in plan["files"] if (path, landing.digest_of(vault.root / path)) in written]
         if ours:
             vault.git.commit(ours, plan["message"])
+            made += 1
         entry.unlink()
+    return made
 
 
 def _check(vault: Vault, change: Change) -> None:

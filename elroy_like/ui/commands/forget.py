@@ -105,7 +105,8 @@ def _purge(dialogue: _Dialogue, request: "Request") -> None:
     dialogue.confirm("This cannot be undone. Purge?")
     done = purging.apply(space, plan)
     if dialogue.as_json:
-        beyond = {"remotes": done.remotes, "out_of_reach": [*shown.OUT_OF_REACH, *done.unreached]}
+        unreached = [*shown.OUT_OF_REACH, *done.unreached]
+        beyond = {"remotes": done.remotes, "out_of_reach": unreached, "unsearched": done.unsearched}
         terminal.json({**shown.as_dict(plan.shown), "commits": done.commits, "proof": asdict(done.proof), **beyond})
     else:
         shown.show_proof(terminal, plan, done)
