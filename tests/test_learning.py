@@ -90,6 +90,16 @@ def test_a_move_does_not_take_the_household_with_it(learner, me, clock, old, kep
     assert me.memories() == [old]
 
 
+def test_the_household_is_forgotten_with_the_message_that_named_it(learner, me):
+    said = "I live in Ghent with my wife Ana."
+    learner.hear(said, proposal(said), at=MARCH)
+    conversation = learner.name
+    learner.hear(*PORTO, at=OCTOBER)
+    assert any("Ana" in words for words in me.memories())
+    me.run("forget", conversation, "--yes")
+    assert me.memories() == ["The user lives in Porto."]
+
+
 def test_a_move_is_found_by_asking_where_one_lives(learner, monkeypatch):
     for said in ("We moved to Sheffield.", "My sister moved to Porto.", "I like live music."):
         learner.hear(said, proposal(said))

@@ -60,5 +60,6 @@ def _household(space: Workspace, old: Note, new: Note) -> tuple[Edit, ...]:
     if not home or lexicon.terms(home["company"]) <= lexicon.terms(new.body):
         return ()
     words = f"{home['lives']} {home['company']} (as of {old.day})."
-    kept = {"origin": old.get("origin"), "entities": traits.entities(words), "sources": [old.id]}
+    sources = old.get_list("sources") or [old.id]  # so that forgetting the message takes this too
+    kept = {"origin": old.get("origin"), "entities": traits.entities(words), "sources": sources}
     return changes.create("memories", words, stated_at(space, old), kept).edits

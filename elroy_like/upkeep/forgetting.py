@@ -11,12 +11,13 @@ from elroy_like.errors import ElroyError
 from elroy_like.index.catalogue import ConversationRow
 from elroy_like.memory import profile
 from elroy_like.memory.workspace import Workspace
-from elroy_like.upkeep import tracing, trimming
+from elroy_like.upkeep import lineage, tracing, trimming
 from elroy_like.upkeep.tracing import Traces, Wanted
 from elroy_like.upkeep.trimming import Trim
 from elroy_like.upkeep.wording import Literal, Wording
 from elroy_like.vault import changes, forgotten, history, notes, transcripts, visibility, writing
 from elroy_like.vault.changes import Change, Edit
+from elroy_like.vault.history import History
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message, Transcript
 from elroy_like.vault.writing import Receipt
@@ -58,8 +59,19 @@ def plan(
     """`ids` name notes, messages or conversations. `matching` is literal, in any case."""
     wanted = Wanted(wording=literal(matching), everything=everything)
     for each in ids:
-        want(wanted, space.catalogue.resolve(each))
+        want(wanted, _find(space, each))
     return plan_for(space, wanted)
+
+
+def _find(space: Workspace, key: str) -> Note | Message | ConversationRow:
+    """What a later change hides from recall is still on disk, and can be forgotten too."""
+    try:
+        return space.catalogue.resolve(key)
+    except ElroyError:
+        found = lineage.find(space, History(space.vault), key)
+        if isinstance(found, Note) or not (space.vault.root / found.path).is_file():
+            raise
+        return found
 
 
 def plan_for(space: Workspace, wanted: Wanted) -> Forgetting:
