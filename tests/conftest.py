@@ -1,6 +1,7 @@
 """Every test has a scratch home, and its chat model is a server on loopback. Only the model cache is shared."""
 
 import os
+import signal
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
@@ -80,3 +81,9 @@ def clock(monkeypatch):
         monkeypatch.setattr(dates, "now", lambda zone=UTC: datetime.fromisoformat(written).astimezone(zone))
 
     return set_to
+
+
+def pytest_sessionstart():
+    """A run in the background or under nohup ignores these signals, and so would every command that it starts."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
