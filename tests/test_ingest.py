@@ -164,3 +164,8 @@ def test_a_url_past_a_limit_is_refused(me, site, monkeypatch, path, cause):
     monkeypatch.setattr(fetching, "MAX_BYTES", 1_000_000)
     monkeypatch.setattr(fetching, "MAX_SECONDS", 0.3 if path == "slow" else 30)
     assert cause in me.run("ingest", f"{site}/{path}", status=1).err
+
+
+def test_html_just_within_the_nesting_limit_is_read(me, space, tmp_path):
+    me.run("ingest", write(tmp_path, {"deep.html": "<div>" * 248 + "Bleed the radiator."}) / "deep.html")
+    assert documents(space)["deep"].body == "Bleed the radiator."

@@ -12,6 +12,7 @@ from elroy_like.sources.bundles import UnreadableError, too_large
 
 MAX_HTML_BYTES = 20_000_000
 MAX_DOCX_XML_BYTES = 20_000_000  # mammoth takes some 60 times this in memory
+MAX_HTML_NESTING = 250  # markdownify recurses, and Python's stack must never run out
 MAX_PAGES = 10_000
 _NOT_CONTENT = ["script", "style", "noscript", "template", "nav", "svg", "iframe", "title"]
 
@@ -40,10 +41,12 @@ def from_html(data: bytes | str, encoding: str | None = None) -> Converted:
     converter = MarkdownConverter(
         heading_style="atx", bullets="-", escape_asterisks=False, escape_underscores=False, table_infer_header=True
     )
-    try:
-        return Converted(re.sub(r"\n\s*\n", "\n\n", converter.convert_soup(page)).strip(), " ".join(title.split()))
-    except RecursionError:
-        raise UnreadableError("its elements are nested too deeply") from None
+    depths = {id(page): 0}
+    for element in page.find_all():  # parents come first
+        depths[id(element)] = depths[id(element.parent)] + 1
+    if max(depths.values()) > MAX_HTML_NESTING:
+        raise UnreadableError(f"its elements are nested over {MAX_HTML_NESTING} deep")
+    return Converted(re.sub(r"\n\s*\n", "\n\n", converter.convert_soup(page)).strip(), " ".join(title.split()))
 
 
 def from_docx(data: bytes) -> Converted:
