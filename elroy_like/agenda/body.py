@@ -1,7 +1,7 @@
 """An item's body: its goal, its steps as checkboxes, and its dated updates and decisions."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date
 
@@ -91,6 +91,20 @@ def add_step(content: str, words: str) -> str:
     return "\n\n".join(["\n".join(lines[:place]).rstrip(), new, "\n".join(lines[place:])]).strip()
 
 
+def remove_steps(content: str, going: Iterable[Step]) -> str:
+    """Each step goes with the remarks that are indented under it. Steps that are nested under it stay."""
+    lines = content.split("\n")
+    starts = {step.line for step in read(content).steps}
+    removed = set()
+    for step in going:
+        removed.add(step.line)
+        for number in range(step.line + 1, len(lines)):
+            if number in starts or not lines[number].strip() or _indent(lines[number]) <= _indent(lines[step.line]):
+                break
+            removed.add(number)
+    return "\n".join(line for number, line in enumerate(lines) if number not in removed)
+
+
 def add_entry(content: str, section: str, day: date, words: str) -> str:
     lines, new = content.split("\n"), f"- {day}: {one_line(words)}"
     own = [number for number, line, within, _ in _lines(content) if within == section and line.strip()]
@@ -102,6 +116,10 @@ def add_entry(content: str, section: str, day: date, words: str) -> str:
 
 def one_line(words: str) -> str:
     return " ".join(words.split())
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
 
 
 def _lines(content: str) -> Iterator[tuple[int, str, str, bool]]:

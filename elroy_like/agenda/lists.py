@@ -1,0 +1,259 @@
+"""Named lists. A list is an agenda item with no date, and its entries are the item's `- [ ]` steps."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from elroy_like import text
+from elroy_like.agenda import body, items, list_matching
+from elroy_like.agenda.body import Step
+from elroy_like.agenda.items import Item
+from elroy_like.errors import ElroyError
+from elroy_like.memory.memories import USER, Author
+from elroy_like.memory.workspace import Workspace
+from elroy_like.vault import changes, notes
+from elroy_like.vault.changes import Change, Plan
+from elroy_like.vault.writing import Receipt
+
+_TYPE = "list"  # in the header, so that a list with no entries is not taken for a goal
+_SUBJECT_WIDTH = 100
+_NAMED_IN_ERRORS = 8
+
+
+@dataclass(frozen=True)
+class ListChange:
+    item: Item  # the list as it is now
+    receipt: Receipt
+    entries: tuple[str, ...]  # the texts that were added, ticked or removed
+
+
+def every(space: Workspace) -> list[Item]:
+    """The open lists, by title. A goal that has steps is one too."""
+    return [item for item in _undated(space) if _is_list(item)]
+
+
+def find(space: Workspace, name: str) -> Item | None:
+    """The list with this name or id. A name that tells nothing, such as "my list", means the only list."""
+    candidates = _undated(space)
+    found = _named(candidates, name)
+    if not found and list_matching.is_unspecific(name):
+        found = [item for item in candidates if _is_list(item)]
+    if len(found) > 1:
+        raise ElroyError(f"That could be {_titles(found, 'or')}. Which list do you mean?")
+    return found[0] if found else None
+
+
+def require(space: Workspace, name: str) -> Item:
+    """As `find`, but a missing list is an error that names the lists that exist."""
+    if item := find(space, name):
+        return item
+    if others := every(space):
+        raise ElroyError(f"There is no list called {_quoted([name])}. You have {_titles(others)}.")
+    raise ElroyError("You have no lists yet.")
+
+
+def entries(item: Item) -> list[Step]:
+    """All of a list's entries, ticked or not, in the order in which they are numbered."""
+    return body.read(item.note.body).steps
+
+
+def add(
+    space: Workspace, name: str, entries: Sequence[str], sources: Sequence[str] = (), by: Author = USER
+) -> ListChange:
+    """Add entries, making the list if there is none. A ticked entry is reopened. `sources` are message ids."""
+    wanted = _cleaned(entries)
+    item = find(space, name)
+    content = item.note.body if item else body.compose(list_matching.title_for(name))
+    added, present = [], []
+    for entry in wanted:
+        same = [step for step in body.read(content).steps if list_matching.is_same_entry(step.text, entry)]
+        if still_open := [step.text for step in same if not step.done]:
+            present.append(still_open[0])
+        elif same:
+            content = body.tick(content, same[0], done=False)
+            added.append(same[0].text)
+        else:
+            content = body.add_step(content, entry)
+            added.append(entry)
+    if not item:
+        new_id = notes.new_id()
+        fields = {"id": new_id, "type": _TYPE, "status": "open", **_citing(new_id, sources)}
+        return _save(space, "remind", "New list", changes.create("agenda", content, space.now(), fields), added, by)
+    if present and not added:
+        raise ElroyError(f"{_title(item)} already has {_quoted(present)}.")
+    if not added:
+        raise ElroyError(f"You already have the list {_title(item)}. What should go on it?")
+    fields = _citing(item.id, [*item.note.get_list("sources"), *sources]) if sources else {}
+    return _revise(space, item, "Add to", content, added, by, fields)
+
+
+def tick(space: Workspace, name: str, entries: Sequence[str], by: Author = USER) -> ListChange:
+    """Tick entries, given by number or words. An empty name means the one list that has them. The list stays open."""
+    item, steps = _choose(space, name, entries, prefer_open=True)
+    ticking = [step for step in steps if not step.done]
+    if not ticking:
+        raise ElroyError(f"You have already ticked {_quoted(step.text for step in steps)} on {_title(item)}.")
+    content = item.note.body
+    for step in ticking:
+        content = body.tick(content, step)
+    return _revise(space, item, "Tick on", content, [step.text for step in ticking], by)
+
+
+def remove(space: Workspace, name: str, entries: Sequence[str], by: Author = USER) -> ListChange:
+    """Remove entries, given by number or words. An empty name means the one list that has them."""
+    item, steps = _choose(space, name, entries, prefer_open=False)
+    return _remove(space, item, "Remove from", steps, by)
+
+
+def clear(space: Workspace, name: str, by: Author = USER) -> ListChange:
+    """Remove every entry, and keep the list."""
+    item = require(space, name)
+    if not (steps := entries(item)):
+        raise ElroyError(f"{_title(item)} is already empty.")
+    return _remove(space, item, "Clear", steps, by)
+
+
+def _undated(space: Workspace) -> list[Item]:
+    """A snooze gives an item a schedule, but no date of its own."""
+    found = [
+        item
+        for item in items.open_items(space)
+        if not (item.note.get("due") or item.cue or (item.schedule and item.schedule.repeats))
+    ]
+    return sorted(found, key=lambda item: (text.fold(item.title), item.id))
+
+
+def _is_list(item: Item) -> bool:
+    return item.note.get("type").lower() == _TYPE or bool(entries(item))
+
+
+def _named(candidates: Sequence[Item], name: str) -> list[Item]:
+    """An exact title comes first, so that two lists with similar names can both be reached."""
+    name = body.one_line(name)
+    if exact := [item for item in candidates if name in (item.id, item.note.path)]:
+        return exact
+    similar = [item for item in candidates if list_matching.is_same_name(item.title, name)]
+    # A hand-written file may have no title of its own, and then its first heading is only that of a section.
+    similar = similar or [
+        item for item in candidates if item.note.file_name and list_matching.is_same_name(item.note.file_name, name)
+    ]
+    similar = [item for item in similar if _is_list(item)] or similar
+    return [item for item in similar if text.fold(item.title) == text.fold(name)] or similar
+
+
+def _choose(space: Workspace, name: str, given: Sequence[str], prefer_open: bool) -> tuple[Item, list[Step]]:
+    """The list and the entries that are meant. Numbers count in the list as it is before any change."""
+    if not (wanted := _cleaned(given)):
+        raise ElroyError("Which entry do you mean?")
+    is_unnamed = list_matching.is_unspecific(name) and not _named(_undated(space), name)
+    item = _list_with(every(space), wanted, prefer_open) if is_unnamed else require(space, name)
+    items.require_sound(item)
+    chosen = []
+    for entry in wanted:
+        match = list_matching.closest(entries(item), entry, prefer_open)
+        if not match:
+            raise ElroyError(f"{_quoted([entry])} is not on {_title(item)}, so nothing was changed.")
+        if len({text.fold(step.text) for step in match.steps}) > 1:
+            choices = _quoted((step.text for step in match.steps), "or")
+            raise ElroyError(f"{_quoted([entry])} could be {choices} on {_title(item)}. Which do you mean?")
+        chosen.append(match.steps[0])
+    return item, list(dict.fromkeys(chosen))
+
+
+def _list_with(candidates: Sequence[Item], wanted: Sequence[str], prefer_open: bool) -> Item:
+    """The one list that has all these entries. One that has their very words beats one that has something like them."""
+    holders: dict[tuple[int, bool], list[Item]] = {}
+    seen: set[str] = set()
+    for item in candidates:
+        steps = entries(item)
+        matches = {entry: match for entry in wanted if (match := list_matching.closest(steps, entry, prefer_open))}
+        seen.update(matches)
+        if len(matches) == len(wanted):
+            is_all_ticked = prefer_open and all(match.steps[0].done for match in matches.values())
+            holders.setdefault((max(match.distance for match in matches.values()), is_all_ticked), []).append(item)
+    if missing := [entry for entry in wanted if entry not in seen]:
+        raise ElroyError(f"None of your lists has {_quoted(missing, 'or')}, so nothing was changed.")
+    if not holders:
+        raise ElroyError(f"{_quoted(wanted)} are on different lists, so nothing was changed. Take one list at a time.")
+    best = holders[min(holders)]
+    if len(best) > 1:
+        raise ElroyError(f"You have {_quoted(wanted)} on {_titles(best)}. Which list do you mean?")
+    return best[0]
+
+
+def _citing(list_id: str, sources: Sequence[str]) -> dict[str, Any]:
+    """A note is forgotten with the last of its sources. A list outlives its messages, so it cites itself too."""
+    return {"sources": list(dict.fromkeys([list_id, *sources]))} if sources else {}
+
+
+def _remove(space: Workspace, item: Item, verb: str, steps: Sequence[Step], by: Author) -> ListChange:
+    is_emptied = len(steps) == len(entries(item))
+    fields = {"type": _TYPE} if is_emptied and "type" not in item.note.fields else {}
+    content = body.remove_steps(item.note.body, steps)
+    return _revise(space, item, verb, content, [step.text for step in steps], by, fields)
+
+
+def _revise(
+    space: Workspace,
+    item: Item,
+    verb: str,
+    content: str,
+    changed: Sequence[str],
+    by: Author,
+    fields: dict[str, Any] | None = None,
+) -> ListChange:
+    items.require_sound(item)
+    plan = changes.revise(space.vault.root, item.note, space.now(), fields or {}, content)
+    return _save(space, "update", verb, plan, changed, by)
+
+
+def _save(space: Workspace, operation: str, verb: str, plan: Plan, changed: Sequence[str], by: Author) -> ListChange:
+    item = items.of(plan.note, space.settings.zone)
+    subject = _subject(f"{verb} {text.shorten(item.title, 40)}", changed)
+    cites = (by.transcript,) if by.transcript else ()
+    return ListChange(item, space.apply(Change(operation, subject, plan.edits, by.actor, cites=cites)), tuple(changed))
+
+
+def _subject(opening: str, changed: Sequence[str]) -> str:
+    """`Add to Shopping: milk, eggs`, with a count of the entries that do not fit."""
+    if not changed:
+        return opening
+    room = _SUBJECT_WIDTH - len(opening) - len(": ")
+    if len(whole := ", ".join(changed)) <= room or len(changed) == 1:
+        return f"{opening}: {text.shorten(whole, room)}"
+    room -= len(f" and {len(changed)} more")
+    shown = [text.shorten(changed[0], room)]
+    for entry in changed[1:-1]:
+        if len(", ".join([*shown, entry])) > room:
+            break
+        shown.append(entry)
+    return f"{opening}: {', '.join(shown)} and {len(changed) - len(shown)} more"
+
+
+def _cleaned(given: Sequence[str]) -> list[str]:
+    lines = (body.one_line(text.printable(body.one_line(entry))) for entry in given)
+    return list(dict.fromkeys(line for line in lines if line))
+
+
+def _title(item: Item) -> str:
+    return _quoted([item.title])
+
+
+def _titles(found: Sequence[Item], conjunction: str = "and") -> str:
+    """Lists that share a title are told apart by their ids."""
+    titles = [text.fold(item.title) for item in found]
+    named = [
+        f"{_title(item)} ({item.id})" if titles.count(text.fold(item.title)) > 1 else _title(item) for item in found
+    ]
+    return _series(named, conjunction)
+
+
+def _quoted(texts: Iterable[str], conjunction: str = "and") -> str:
+    return _series([f"“{text.shorten(each)}”" for each in dict.fromkeys(texts)], conjunction)
+
+
+def _series(parts: Sequence[str], conjunction: str) -> str:
+    if len(parts) > _NAMED_IN_ERRORS + 1:
+        parts = [*parts[:_NAMED_IN_ERRORS], f"{len(parts) - _NAMED_IN_ERRORS} others"]
+    *most, last = parts
+    return f"{', '.join(most)} {conjunction} {last}" if most else last
