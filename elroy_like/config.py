@@ -10,10 +10,11 @@ from typing import Any
 
 import platformdirs
 
-from elroy_like import dates, files
+from elroy_like import dates, files, model_cache
 from elroy_like.errors import ElroyError
 
-EMBEDDED_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
+EMBEDDED_MODEL = "local/HuggingFaceTB/SmolLM3-3B"
+SMALLER_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
 MULTILINGUAL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -59,6 +60,12 @@ def cache_path() -> Path:
     return platformdirs.user_cache_path("elroy-like")
 
 
+def default_chat_model() -> str:
+    """Someone who has only the smaller model keeps it, so that no script or timer starts a download of gigabytes."""
+    is_kept = _is_on_disk(SMALLER_MODEL) and not _is_on_disk(EMBEDDED_MODEL)
+    return SMALLER_MODEL if is_kept else EMBEDDED_MODEL
+
+
 def given_values() -> dict[str, Any]:
     """What the file and the environment say, without the defaults."""
     path = settings_path()
@@ -75,6 +82,8 @@ def given_values() -> dict[str, Any]:
 def load(**flags: Any) -> Settings:
     given = {key: value for key, value in flags.items() if value is not None}
     values = {"vault": "~/elroy-like"} | given_values() | given
+    if "chat_model" not in values:
+        values["chat_model"] = default_chat_model()
     return Settings(**{key: _checked(key, value) for key, value in values.items()})
 
 
@@ -93,6 +102,11 @@ def save(key: str, value: str | None) -> None:
         checked = _checked(key, value, "Nothing was changed.")
         document[key] = checked if isinstance(checked, int) else str(checked)
     files.write_atomically(settings_path().resolve(), document.as_string().encode())
+
+
+def _is_on_disk(model: str) -> bool:
+    name = model.removeprefix("local/")
+    return os.path.exists(model_cache.converted_folder(cache_path(), name)) or model_cache.is_downloaded(name)
 
 
 def _stored_text() -> str:

@@ -64,7 +64,7 @@ def test_the_first_run_says_what_it_would_download_and_takes_another_model(me, p
     empty = {"XDG_CACHE_HOME": str(home / "cache"), "HF_HOME": str(home / "hub"), "HF_HUB_OFFLINE": "1"}
     with closing(Screen(env=empty)) as screen:
         screen.wait_for("Press Enter")
-        assert "3.4 GB" in screen.text
+        assert "6.2 GB" in screen.text
         screen.type(f"openai/scripted {provider.url}\r")
         screen.enter("hello")
         screen.wait_for("OK.")

@@ -1,67 +1,171 @@
 """Model files from Hugging Face, fetched once. A model that is on disk never touches the network."""
 
+import hashlib
 import io
+from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import huggingface_hub
-from huggingface_hub.errors import RepositoryNotFoundError
+from filelock import FileLock
+from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
+from huggingface_hub.file_download import http_get
+from huggingface_hub.hf_api import RepoFile
+from huggingface_hub.utils import build_hf_headers, filter_repo_objects  # type: ignore[attr-defined]
 from huggingface_hub.utils.tqdm import tqdm
 
-from elroy_like import text
+from elroy_like import model_cache, text
 from elroy_like.errors import ModelError
-from elroy_like.report import Reporter
+from elroy_like.models import sizes
+from elroy_like.report import Advance, Reporter
 
-_WEIGHTS = ("*.safetensors", "*pytorch_model.bin")
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]
 _OTHER_RUNTIMES = ["onnx/*", "openvino/*", "runs/*"]
+_ANNOUNCED_FROM = 200_000_000  # bytes; the models for search are smaller, and get only a progress bar
+_MB = 10**6
 
 
 def find(name: str) -> Path | None:
     """The model's folder, if it is all on disk."""
     if (folder := Path(name).expanduser()).is_dir():
-        return folder
-    for weights in _WEIGHTS:
+        return None if model_cache.lacks_shards(folder) else folder
+    for pattern in model_cache.WEIGHTS:
         with suppress(OSError, ValueError):
-            if any((folder := _snapshot(name, weights, local_files_only=True)).rglob(weights)):
+            folder = _snapshot(name, [*_SMALL_FILES, pattern], local_files_only=True)
+            if model_cache.has_weights(folder, pattern):
                 return folder
     return None
 
 
-def fetch(name: str, reporter: Reporter) -> Path:
+def fetch(name: str, reporter: Reporter, spare: int = 0) -> Path:
+    """The model's folder, downloaded if need be. A download starts only if it leaves `spare` bytes of the disk free."""
     if folder := find(name):
         return folder
-    with reporter.progress(f"Downloading {name}", unit="MB") as advance:
+    if Path(name).expanduser().is_dir():
+        raise ModelError(f"{name} has only some of the model's .safetensors files. Copy the rest into it.")
+    if known := sizes.of(name):
+        more = f"Prepared, it takes {sizes.in_words(known.converted)} more on disk"
+        _tell_once(
+            reporter,
+            f"{_announcement(name, known.download)} {more}, and about {sizes.in_words(known.memory)} of memory. "
+            "Choose another with: elroy-like config chat_model NAME",
+        )
+    try:
+        return _download(name, reporter, spare)
+    except ModelError:
+        raise
+    except (RepositoryNotFoundError, HFValidationError):
+        raise ModelError(f"{name} is neither a folder nor a public Hugging Face model. Check its name.") from None
+    except Exception as error:  # the hub passes on whatever its transport raised
+        cause = getattr(error, "strerror", None) or text.shorten(str(error.__cause__ or error), 80).rstrip(".")
+        is_begun = any(file.stat().st_size for file in model_cache.hub_folder(name).glob("blobs/*.partial"))
+        step = "Check the network and the disk, and try again" + ("; the download resumes." if is_begun else ".")
+        raise ModelError(f"Could not download {name} ({cause}). {step}") from None
 
-        class Bar(tqdm):
-            """The hub reports only to a tqdm class."""
 
-            def __init__(self, *args: Any, **kwargs: Any) -> None:
-                self.counts = kwargs.get("unit") == "B" and "Download" in kwargs.get("desc", "")
-                self.received = 0
-                super().__init__(*args, **{**kwargs, "file": io.StringIO(), "disable": False})  # type: ignore[no-untyped-call]
+def _download(name: str, reporter: Reporter, spare: int) -> Path:
+    """The weights come last, so that a model whose weights are all there is complete."""
+    api = huggingface_hub.HfApi()
+    tree = api.list_repo_tree(name, recursive=True, revision=api.repo_info(name).sha)
+    listed = [entry for entry in tree if isinstance(entry, RepoFile)]
+    pattern = next((pattern for pattern in model_cache.WEIGHTS if _matching(listed, [pattern])), None)
+    if not pattern:
+        raise ModelError(f"{name} has no weights that we can load. Choose another model.")
+    weights = _matching(listed, [pattern])
+    total = sum(file.size for file in _matching(listed, [*_SMALL_FILES, pattern]))
+    if total >= _ANNOUNCED_FROM and not sizes.of(name):
+        _tell_once(reporter, _announcement(name, total))
+    blobs = model_cache.hub_folder(name) / "blobs"
+    blobs.mkdir(parents=True, exist_ok=True)
+    sizes.require_space(model_cache.hub_cache(), total - sum(_on_disk(blobs, file) for file in weights) + spare, name)
+    with reporter.progress(f"Downloading {name} ({total / _MB:,.0f} MB)", total // _MB + 1) as advance:
+        snapshot = _snapshot(name, _SMALL_FILES)
+        meter = _Meter(advance)
+        for file in weights:
+            if file.lfs and not (snapshot / file.path).is_file():
+                url = huggingface_hub.hf_hub_url(name, file.path, revision=snapshot.name)
+                _download_blob(url, blobs / Path(file.lfs.sha256).name, file.size, meter)
+        # The library finds the blobs in its cache, and only links them into the snapshot.
+        return _snapshot(name, [*_SMALL_FILES, pattern], revision=snapshot.name)
 
+
+def _download_blob(url: str, blob: Path, size: int, meter: "_Meter") -> None:
+    """The library deletes a file that it could not finish. This keeps it, and goes on from its end the next time."""
+    partial = blob.with_suffix(".partial")
+    # The library's own lock for this blob, so that two programs do not both fetch it.
+    lock = model_cache.hub_cache() / ".locks" / blob.parent.parent.name / f"{blob.name}.lock"
+    lock.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(lock):
+        if blob.exists():
+            partial.unlink(missing_ok=True)
+            meter.update(size)
+            return
+        with partial.open("ab") as file:
+            meter.update(start := file.tell())
+            if start < size:
+                headers = build_hf_headers()
+                http_get(url, file, resume_size=start, headers=headers, expected_size=size, tqdm_class=meter.as_bar())
+        with partial.open("rb") as written:
+            is_intact = hashlib.file_digest(written, "sha256").hexdigest() == blob.name
+        if not is_intact:
+            partial.unlink()
+            raise OSError("a file arrived damaged, and was discarded")
+        partial.replace(blob)
+
+
+class _Meter:
+    """Counts bytes, and reports whole megabytes."""
+
+    def __init__(self, advance: Advance) -> None:
+        self._advance = advance
+        self._received = 0
+
+    def update(self, amount: int) -> None:
+        before, self._received = self._received, self._received + amount
+        self._advance(self._received // _MB - before // _MB)
+
+    def as_bar(self) -> type[tqdm]:
+        """The library reports only to a tqdm class."""
+        count = self.update
+
+        class Bar(_Silent):
             def update(self, n: float | None = 1) -> None:
-                if self.counts:
-                    before, self.received = self.received, self.received + int(n or 0)
-                    advance(self.received // 10**6 - before // 10**6)
+                count(int(n or 0))
 
-        try:
-            for weights in _WEIGHTS:
-                if any((folder := _snapshot(name, weights, tqdm_class=Bar)).rglob(weights)):
-                    return folder
-        except (RepositoryNotFoundError, ValueError):
-            raise ModelError(f"{name} is neither a folder nor a public Hugging Face model. Check its name.") from None
-        except Exception as error:  # the hub passes on whatever its transport raised
-            cause = getattr(error, "strerror", None) or text.shorten(str(error.__cause__ or error), 80).rstrip(".")
-            step = "Check the network and the disk, and try again; the download resumes."
-            raise ModelError(f"Could not download {name} ({cause}). {step}") from None
-    raise ModelError(f"{name} has no weights that we can load. Choose another model.")
+        return Bar
 
 
-def _snapshot(name: str, weights: str, **options: Any) -> Path:
-    wanted = [*_SMALL_FILES, weights]
+class _Silent(tqdm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **{**kwargs, "file": io.StringIO(), "disable": False})  # type: ignore[no-untyped-call]
+
+
+@cache
+def _tell_once(reporter: Reporter, notice: str) -> None:
+    """A chat tries a failed download again after each line that is typed."""
+    reporter.notice(notice)
+
+
+def _announcement(name: str, size: int) -> str:
+    return f"{name} will be downloaded from Hugging Face, once: {sizes.in_words(size)}."
+
+
+def _matching(listed: Sequence[RepoFile], patterns: list[str]) -> list[RepoFile]:
+    return list(
+        filter_repo_objects(listed, allow_patterns=patterns, ignore_patterns=_OTHER_RUNTIMES, key=lambda it: it.path)
+    )
+
+
+def _on_disk(blobs: Path, file: RepoFile) -> int:
+    """The bytes of this file that need not be downloaded again."""
+    places = [blobs / f"{file.lfs.sha256}{ending}" for ending in ("", ".partial")] if file.lfs else []
+    return max((place.stat().st_size for place in places if place.exists()), default=0)
+
+
+def _snapshot(name: str, patterns: list[str], **options: Any) -> Path:
+    options |= {"cache_dir": model_cache.hub_cache(), "tqdm_class": _Silent}
     return Path(
-        huggingface_hub.snapshot_download(name, allow_patterns=wanted, ignore_patterns=_OTHER_RUNTIMES, **options)
+        huggingface_hub.snapshot_download(name, allow_patterns=patterns, ignore_patterns=_OTHER_RUNTIMES, **options)
     )

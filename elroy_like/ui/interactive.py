@@ -7,20 +7,14 @@ from prompt_toolkit.history import InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.patch_stdout import patch_stdout
 
-from elroy_like import config, text
+from elroy_like import text
 from elroy_like.agenda import briefing
 from elroy_like.chat import conversation
 from elroy_like.errors import ElroyError, explain
-from elroy_like.models import converting
+from elroy_like.ui import first_run
 from elroy_like.ui.background import Background
 from elroy_like.ui.shell import Shell
-from elroy_like.ui.slash import Leave, Slash, choose_model
-
-_WELCOME = """\
-With no model named, elroy-like runs SmolLM2-1.7B on this machine. It needs no
-key, and nothing you say leaves. That takes one download from Hugging Face:
-3.4 GB, and 0.2 GB for search. Converted, it needs 2 GB more on disk.
-It is a small model. A larger one answers much better; /model changes it."""
+from elroy_like.ui.slash import Leave, Slash
 
 
 class Interactive:
@@ -32,7 +26,7 @@ class Interactive:
 
     def run(self) -> None:
         shell = self._shell
-        self._offer_a_model()
+        first_run.offer_a_model(shell)
         shell.conversation = conversation.resume_recent(shell.space)
         resumed = (
             f"Resumed {shell.conversation.id}; /new starts afresh. " if shell.conversation.transcript.records else ""
@@ -112,13 +106,3 @@ class Interactive:
         )
         session.default_buffer.on_text_changed += lambda buffer: self._background.note_typing()
         return session
-
-    def _offer_a_model(self) -> None:
-        """Once: before the first download."""
-        name = config.EMBEDDED_MODEL.removeprefix("local/")
-        if "chat_model" in config.given_values() or converting.folder_for(name).exists():
-            return
-        self._terminal.say(_WELCOME)
-        question = "Press Enter to use it, or name another (such as ollama/llama3.1, or openai/NAME with an address):"
-        if choice := self._terminal.ask(question):
-            choose_model(self._shell, choice)

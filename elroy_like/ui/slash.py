@@ -14,6 +14,7 @@ from elroy_like.chat import conversation
 from elroy_like.chat.conversation import Conversation
 from elroy_like.errors import ElroyError
 from elroy_like.index.hits import Hit, hit_of
+from elroy_like.ui.first_run import choose_model
 from elroy_like.ui.shell import Shell
 from elroy_like.ui.terminal import plain
 
@@ -129,6 +130,8 @@ class Slash:
             choose_model(self._shell, rest)
         settings = self._shell.space.settings
         self._terminal.say(settings.chat_model + (f" at {settings.api_base}" if settings.api_base else ""))
+        if settings.chat_model == config.SMALLER_MODEL and not rest:
+            self._terminal.aside("/model embedded switches to SmolLM3-3B, which understands more and is larger.")
 
     def _quit(self, rest: str) -> None:
         """Leave."""
@@ -138,17 +141,6 @@ class Slash:
         old, self._shell.conversation, self.recalled = self._shell.open_conversation, new, ()
         old.close()
         self._terminal.aside(announcement)
-
-
-def choose_model(shell: Shell, choice: str) -> None:
-    """An address given for the last model is dropped, so that no other provider's key is sent to it."""
-    name, *address = choice.split()
-    name = config.EMBEDDED_MODEL if name == "embedded" else name
-    config.save("api_base", address[0] if address else None)
-    config.save("chat_model", name)
-    shell.reload_settings()
-    if shell.space.settings.chat_model != name:
-        shell.terminal.notice("Saved, but ELROY_LIKE_CHAT_MODEL overrides the settings file. Unset it and start again.")
 
 
 def _split(name: str, rest: str) -> list[str]:

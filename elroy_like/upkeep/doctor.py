@@ -20,7 +20,7 @@ from elroy_like.errors import ElroyError, explain
 from elroy_like.index.database import DamagedError
 from elroy_like.index.watcher import Watcher
 from elroy_like.memory.workspace import Workspace
-from elroy_like.models import converting
+from elroy_like.models import converting, sizes
 from elroy_like.report import Reporter
 from elroy_like.upkeep import last_run
 from elroy_like.vault import changes, writing
@@ -242,7 +242,11 @@ def _models(settings: Settings) -> Iterator[Finding]:
     local = [name.removeprefix("local/") for name in chat_models if name.startswith("local/")]
     for name in (settings.embedder, *local):
         if not converting.folder_for(name).exists() and not hub.find(name):
-            yield Finding("models", "note", f"{name} is not downloaded yet, so its first use needs the network.")
+            size = f" ({sizes.in_words(known.download)})" if (known := sizes.of(name)) else ""
+            yield Finding("models", "note", f"{name} is not downloaded yet{size}, so its first use needs the network.")
+    if settings.chat_model == config.SMALLER_MODEL and "chat_model" not in config.given_values():
+        step = f"To download the default and switch to it: elroy-like config chat_model {config.EMBEDDED_MODEL}"
+        yield Finding("models", "note", f"SmolLM2-1.7B stays in use, since it is the chat model on disk. {step}")
 
 
 def _clock(vault: Vault) -> Iterator[Finding]:

@@ -20,7 +20,15 @@ from elroy_like.redact import redact
 
 _COMMANDS = {"nightly": ("nightly",), "reminders": ("due", "--notify")}
 # A scheduler starts jobs with an almost empty environment. No provider's key is among these.
-_PASSED_ON = ("XDG_CONFIG_HOME", "XDG_CACHE_HOME", "HF_HOME", "PYTHONPATH", "DISPLAY", "DBUS_SESSION_BUS_ADDRESS")
+_PASSED_ON = (
+    "XDG_CONFIG_HOME",
+    "XDG_CACHE_HOME",
+    "HF_HOME",
+    "HF_HUB_CACHE",
+    "PYTHONPATH",
+    "DISPLAY",
+    "DBUS_SESSION_BUS_ADDRESS",
+)
 # A vault that has moved must not be made anew, and what a job prints must not end up in the system's log.
 _GUARD = 'test -f "$0" || exit 0; exec "$@" >/dev/null'
 

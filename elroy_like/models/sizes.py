@@ -1,0 +1,41 @@
+"""What the models that we offer take of the network, the disk and the memory."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from elroy_like import config
+from elroy_like.errors import ModelError
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """In bytes."""
+
+    download: int
+    converted: int
+    memory: int
+
+
+_KNOWN = {
+    config.EMBEDDED_MODEL: Sizes(6_200_000_000, 3_900_000_000, 4_300_000_000),
+    config.SMALLER_MODEL: Sizes(3_400_000_000, 2_000_000_000, 2_100_000_000),
+}
+
+
+def of(name: str) -> Sizes | None:
+    """`name` may be with or without `local/`."""
+    return _KNOWN.get(f"local/{name.removeprefix('local/')}")
+
+
+def in_words(size: int) -> str:
+    if size >= 10**9:
+        return f"{size / 10**9:.1f}".removesuffix(".0") + " GB"
+    return f"{-(-size // 10**6)} MB"
+
+
+def require_space(folder: Path, size: int, name: str) -> None:
+    """`folder` must exist."""
+    if (free := shutil.disk_usage(folder).free) < size:
+        cause = f"{name} needs {in_words(size)} of disk space in {folder}, and {in_words(free)} is free."
+        raise ModelError(f"{cause} Free some space, or choose another model with: elroy-like config chat_model NAME")

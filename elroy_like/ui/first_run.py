@@ -1,0 +1,129 @@
+"""Choosing the chat model: the question of the first chat, the offer of a newer default, and changing it later."""
+
+import os
+import shutil
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+from elroy_like import config, model_cache
+from elroy_like.models import converting, sizes
+from elroy_like.ui.shell import Shell
+from elroy_like.ui.terminal import Terminal, plain
+
+# A machine that is sold with 8 GB reports less, since the kernel and the graphics take their share first.
+_LITTLE_MEMORY = 7 * 2**30
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+_OLLAMA_SECONDS = 3
+_YES, _NO = ("y", "yes", "是"), ("n", "no", "否")
+
+
+def offer_a_model(shell: Shell) -> None:
+    """At the start of an interactive chat, and only while no model is named. Ctrl-C and Ctrl-D leave undecided."""
+    if "chat_model" in config.given_values():
+        return
+    if config.default_chat_model() == config.SMALLER_MODEL:
+        _offer_the_upgrade(shell)
+    elif not converting.folder_for(config.EMBEDDED_MODEL.removeprefix("local/")).exists():
+        _offer_the_first(shell)
+
+
+def choose_model(shell: Shell, choice: str) -> None:
+    """An address given for the last model is dropped, so that no other provider's key is sent to it."""
+    name, *address = choice.split()
+    config.save("api_base", address[0] if address else None)
+    _save(shell, config.EMBEDDED_MODEL if name == "embedded" else name)
+
+
+def _save(shell: Shell, name: str) -> None:
+    config.save("chat_model", name)
+    shell.reload_settings()
+    if shell.space.settings.chat_model != name:
+        shell.terminal.notice("Saved, but ELROY_LIKE_CHAT_MODEL overrides the settings file. Unset it and start again.")
+
+
+def _offer_the_upgrade(shell: Shell) -> None:
+    """Either answer is saved as the setting, so the question is asked once."""
+    terminal = shell.terminal
+    terminal.say("You have SmolLM2-1.7B. The default is now SmolLM3-3B, which understands more.")
+    terminal.say(f"  {_cost(config.EMBEDDED_MODEL)}")
+    if _memory() <= _LITTLE_MEMORY:
+        terminal.say("This machine has under 8 GB of memory, so SmolLM2 may suit it better.")
+    while (answer := _ask(terminal, "Download SmolLM3-3B and switch to it? [y/N]").lower()) not in ("", *_YES, *_NO):
+        terminal.notice("Answer y or n.")
+    _save(shell, config.EMBEDDED_MODEL if answer in _YES else config.SMALLER_MODEL)
+    if answer not in _YES:
+        terminal.aside("Keeping SmolLM2-1.7B. To switch later, type: /model embedded")
+
+
+def _offer_the_first(shell: Shell) -> None:
+    terminal = shell.terminal
+    terminal.say("With no model named, elroy-like runs one on this machine. It needs no key, and")
+    terminal.say("nothing you say leaves. It comes from Hugging Face, with 0.2 GB more for search.")
+    terminal.say("Preparing it takes a few minutes, once.")
+    names = [config.EMBEDDED_MODEL]
+    if _memory() <= _LITTLE_MEMORY:
+        terminal.say("This machine has under 8 GB of memory, so the smaller model comes first.")
+        names.insert(0, config.SMALLER_MODEL)
+    options = [(name, f"{name.rpartition('/')[2].removesuffix('-Instruct')}: {_cost(name)}") for name in names]
+    installed = _ollama_models()
+    options += [(f"ollama/{name}", f"{name}: already in Ollama") for name in installed or ()]
+    terminal.say()
+    for number, (_, description) in enumerate(options, 1):
+        terminal.say(f"  {number}. {description}")
+    terminal.say()
+    if installed == []:
+        terminal.say("Ollama is installed, but listed no chat model. Start it, or pull one.")
+    terminal.say("Or name another, such as ollama/llama3.1, or openai/NAME with an address.")
+    terminal.say("You can change it later with /model.")
+    numbered = {str(number): name for number, (name, _) in enumerate(options, 1)}
+    while True:
+        answer = _ask(terminal, "Press Enter for 1, or give a number or a name:")
+        choice = numbered.get("1" if answer.lower() in ("", *_YES) else answer.rstrip("."), answer)
+        if not choice.isdecimal() and choice.lower() not in _NO:
+            break
+        terminal.notice("That is not one of the choices. Ctrl-D leaves without downloading anything.")
+    if choice not in names:
+        choose_model(shell, choice)
+    elif choice != config.EMBEDDED_MODEL:
+        _save(shell, choice)
+
+
+def _ask(terminal: Terminal, question: str) -> str:
+    """Unlike `Terminal.ask`, this does not take the end of input for Enter, which would start a download."""
+    return terminal.err.input(plain(f"{question} ")).strip()
+
+
+def _cost(name: str) -> str:
+    size = sizes.of(name)
+    assert size, "only our own models are offered"
+    is_here = model_cache.is_downloaded(name.removeprefix("local/"))
+    download = "already downloaded" if is_here else f"{sizes.in_words(size.download)} download"
+    return f"{download}, {sizes.in_words(size.converted)} more on disk, {sizes.in_words(size.memory)} of memory"
+
+
+def _memory() -> int:
+    """The machine's memory in bytes, or a container's limit if that is lower."""
+    total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    with suppress(OSError, ValueError):  # there is no such file, or it says "max"
+        total = min(total, int(_CONTAINER_LIMIT.read_text()))
+    return total
+
+
+def _ollama_models() -> list[str] | None:
+    """None if Ollama is not installed. Its embedding models cannot chat, and its cloud models are not local."""
+    if not (program := shutil.which("ollama")):
+        return None
+    try:
+        listing = subprocess.check_output(
+            [program, "list"],
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            text=True,
+            errors="replace",
+            timeout=_OLLAMA_SECONDS,
+        )
+    except (OSError, subprocess.SubprocessError):
+        return []
+    names = [line.split()[0] for line in listing.splitlines() if line.strip()]
+    return [name for name in names if name != "NAME" and "embed" not in name and not name.endswith("cloud")]
