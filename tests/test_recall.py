@@ -7,8 +7,8 @@ from itertools import product
 import pytest
 from provider import Status, sent
 
-from elroy_like.index import periods
 from elroy_like.memory import recall
+from elroy_like.times import finding
 
 
 def note(me, name, body, **fields):
@@ -86,13 +86,13 @@ def test_a_named_date_puts_that_conversation_first(me, clock):
     ],
 )
 def test_periods(words, first, last):
-    period = periods.named_in(words, date(2026, 12, 16))
+    period = finding.asked_about(words, date(2026, 12, 16))
     assert (str(period.first), str(period.last)) == (first, last)
 
 
 @pytest.mark.parametrize("words", ["may I ask", "on 31 February", "march on", "99999999999 years ago", "order 2024"])
 def test_words_that_name_no_period(words):
-    assert periods.named_in(words, date(2026, 12, 16)) is None
+    assert finding.asked_about(words, date(2026, 12, 16)) is None
 
 
 def test_what_was_true_then(me, clock):

@@ -6,12 +6,14 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from elroy_like import text
-from elroy_like.agenda import body, items, links, repeats, times, wording
+from elroy_like.agenda import body, items, links, scheduling, wording
 from elroy_like.agenda.items import Item
 from elroy_like.agenda.schedule import Moment, as_written, last_instant, utc
 from elroy_like.errors import ElroyError
 from elroy_like.memory.memories import USER, Author
 from elroy_like.memory.workspace import Workspace
+from elroy_like.times import moments
+from elroy_like.times.errors import TimeError
 from elroy_like.vault import changes
 from elroy_like.vault.changes import Change, Plan
 from elroy_like.vault.writing import Receipt
@@ -34,15 +36,19 @@ def add(
     rests_on: Sequence[str] = (),
     sources: Sequence[str] = (),
     by: Author = USER,
+    guess: bool = False,
 ) -> Changed:
-    """`at` and `every` are the user's own words. `rests_on` holds memories' refs, beside those that code finds."""
+    """`at` and `every` are the user's own words. `rests_on` holds memories' refs, beside those that code finds.
+
+    With `guess`, an unclear time gets its likeliest meaning instead of a refusal. The receipt shows the result.
+    """
     if not words.strip():
         raise ElroyError("There is nothing to be reminded of. Give the words.")
     content = body.compose(words)
     for step in filter(str.strip, steps):
         content = body.add_step(content, step)
     refs = list(dict.fromkeys([*rests_on, *links.suggest(space, words.strip().partition("\n")[0][:300])]))
-    fields = {"status": "open", **_timing(space, at, every, by), "when": body.one_line(when) or None}
+    fields = {"status": "open", **scheduling.new(space, at, every, by, guess), "when": body.one_line(when) or None}
     plan = changes.create("agenda", content, space.now(), {**fields, "rests_on": refs, "sources": list(sources)})
     return _save(space, "remind", "Remind" if at or every or when else "Add goal", plan, by)
 
@@ -54,38 +60,47 @@ def finish(space: Workspace, item: Item, cancel: bool = False, by: Author = USER
     fields: dict[str, Any] = {"status": "cancelled" if cancel else "done", "snoozed_until": None}
     content = None
     first = item.current(now) if item.is_event else next(item.unfinished(), None)
-    if schedule and schedule.repeats and first and not cancel:
+    if schedule and schedule.after_done and not cancel:
+        if following := scheduling.after_done(item, schedule, schedule.after_done, now):
+            fields, content = {"snoozed_until": None, **following}, _unticked(item)
+    elif schedule and schedule.repeats and first and not cancel:
         through = max(first, schedule.latest(now) or first, key=schedule.instant)
         fields["done_through"] = as_written(through, item.zone)
         if not item.note.get("due"):  # it was anchored on the file's date, which this write changes
             fields["due"] = as_written(schedule.first, item.zone)
         if any(schedule.starts(last_instant(through, item.zone) + timedelta(seconds=1))):
             del fields["status"]
-            for step in body.read(item.note.body).steps:  # a checklist starts afresh
-                content = body.tick(content or item.note.body, step, done=False)
+            content = _unticked(item)
     return _revise(space, item, "done", "Cancel" if cancel else "Done", fields, content, by)
 
 
-def snooze(space: Workspace, item: Item, until: str, by: Author = USER) -> Changed:
+def snooze(space: Workspace, item: Item, until: str, by: Author = USER, guess: bool = False) -> Changed:
     require_open(item)
     now = space.now()
-    moment = times.resolve(until, now)
+    moment = moments.resolve(until, now, guess)
     first = item.current(now) if item.is_event and not item.snoozed_until else next(item.unfinished(), None)
     if isinstance(first, datetime) and not isinstance(moment, datetime):  # "tomorrow" keeps the time of day
         moment = datetime.combine(moment, first.astimezone(now.tzinfo).timetz())
     if utc(moment, item.zone) <= now:
-        raise ElroyError(
+        raise TimeError(
             f"{wording.absolute(moment, space.settings.zone)} is in the past or has begun. Give a later time."
         )
     if first and last_instant(moment, item.zone) < utc(first, item.zone):
         due = wording.absolute(first, space.settings.zone)
-        raise ElroyError(f"It is not due until {due}. Give a later time, or change it with: elroy-like edit {item.id}")
+        raise TimeError(f"It is not due until {due}. Give a later time, or change it with: elroy-like edit {item.id}")
     # With its offset: "in an hour" must not move when the user travels.
     return _revise(space, item, "snooze", "Snooze", {"snoozed_until": moment}, None, by)
 
 
 def change(
-    space: Workspace, item: Item, title: str = "", at: str = "", every: str = "", when: str = "", by: Author = USER
+    space: Workspace,
+    item: Item,
+    title: str = "",
+    at: str = "",
+    every: str = "",
+    when: str = "",
+    by: Author = USER,
+    guess: bool = False,
 ) -> Changed:
     """Reword or reschedule. Someone has looked at the item, so it is linked to the memories as they are now."""
     items.require_sound(item)
@@ -95,7 +110,7 @@ def change(
             "status": "open",
             "done_through": None,
             "snoozed_until": None,
-            **_retimed(space, item, at, every, by),
+            **scheduling.changed(space, item, at, every, by, guess),
         }
     if title.strip() and item.note.get("title"):
         fields["title"] = body.one_line(title)
@@ -135,46 +150,12 @@ def progress(
     return _save(space, "update", "Progress", plan, by, tally)
 
 
-def _timing(space: Workspace, at: str, every: str, by: Author) -> dict[str, Any]:
-    now, at, every = space.now(), at.strip(), every.strip()
-    if not every and repeats.is_repeating(at):
-        at, every = "", at
-    if not (at or every):
-        return {}
-    rule, due = repeats.resolve(every, at, now) if every else (None, times.resolve(at, now))
-    if times.is_past(due, now):
-        if by != USER:  # a model that names a past date has mistaken the year
-            raise times.past_error(at or every, due)
-        space.reporter.notice(f"{wording.absolute(due, space.settings.zone)} is in the past, so the item is overdue.")
-    days = (
-        rule.get("BYMONTHDAY") or str(due.day) if rule and rule.frequency == "MONTHLY" and not rule.get("BYDAY") else ""
-    )
-    if days in ("29", "30", "31"):
-        space.reporter.notice(f'Months without a day {days} are skipped. For all, say "the last day of the month".')
-    zone = due.tzinfo if isinstance(due, datetime) else None
-    return {
-        "due": as_written(due, zone) if zone else due,
-        "timezone": getattr(zone, "key", None),
-        "repeat": rule and str(rule),
-    }
-
-
-def _retimed(space: Workspace, item: Item, at: str, every: str, by: Author) -> dict[str, Any]:
-    """What the new words leave unsaid stays: the rule, the time of day, and the length."""
-    old = item.schedule
-    if old and len(old.rules) == 1 and not every.strip() and not repeats.is_repeating(at):
-        every = str(old.rules[0])
-    fields = _timing(space, at, "" if every.strip().lower() in ("never", "none") else every, by) or {"repeat": None}
-    if old and "due" in fields:
-        if isinstance(old.first, datetime) and not isinstance(fields["due"], datetime):
-            kept = datetime.combine(fields["due"], old.first.timetz())
-            fields |= {"due": as_written(kept, old.zone), "timezone": item.note.get("timezone") or None}
-        if old.length:
-            is_timed = isinstance(fields["due"], datetime)
-            fields["ends"] = fields["due"] + (old.length if is_timed else max(old.length - timedelta(1), timedelta()))
-    elif old and (current := item.current(space.now())):
-        fields["due"] = as_written(current, item.zone)
-    return fields
+def _unticked(item: Item) -> str | None:
+    """The body with its checklist started afresh, or None if it has none."""
+    content = None
+    for step in body.read(item.note.body).steps:
+        content = body.tick(content or item.note.body, step, done=False)
+    return content
 
 
 def require_open(item: Item) -> None:
@@ -197,7 +178,8 @@ def _save(space: Workspace, operation: str, verb: str, plan: Plan, by: Author, d
     shown = due or (item.snoozed_until if item.is_open else None)
     if shown and not detail:
         lead = {"done": "next ", "snooze": "until "}.get(operation, "")
-        detail = f" — {lead}{wording.absolute(shown, space.settings.zone)}"
-    subject = f"{verb}: {text.shorten(item.title, 88 - len(detail))}{detail}"
+        ends = item.schedule.ends(shown) if item.schedule and not lead else None
+        detail = f" — {lead}{wording.stretch(shown, ends, space.settings.zone)}"
+    subject = f"{verb}: {text.shorten(item.title, max(40, 88 - len(detail)))}{detail}"
     cites = (by.transcript,) if by.transcript else ()
     return Changed(item, space.apply(Change(operation, subject, plan.edits, by.actor, cites=cites)), due)

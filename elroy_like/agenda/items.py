@@ -8,11 +8,12 @@ from functools import cached_property, lru_cache
 from itertools import chain, takewhile
 
 from elroy_like import dates, text
-from elroy_like.agenda import repeats, rules
-from elroy_like.agenda.rules import Rule
 from elroy_like.agenda.schedule import Moment, Schedule, in_zone, last_instant, utc
 from elroy_like.errors import ElroyError
 from elroy_like.memory.workspace import Workspace
+from elroy_like.times import repeats, rules, timing
+from elroy_like.times.rules import Rule
+from elroy_like.times.timing import Timing
 from elroy_like.vault import changes
 from elroy_like.vault.notes import Note
 
@@ -179,9 +180,11 @@ def _schedule(note: Note, first: Moment, written: list[str], zone: tzinfo, home:
     if not (written or note.fields.keys() & {"also", "except", "ends"}):  # most items
         return Schedule(in_zone(first, zone), zone if isinstance(first, datetime) else home)
     read: list[Rule] = []
+    ends, after_done = _moment(note, "ends"), _counts_from_done(note)
     for each in written:
-        rule, first = _rule(each, first, zone, is_anchored=bool(note.get("due")))
-        read.append(rule)
+        found = _timing(each, first, zone, is_anchored=bool(note.get("due")))
+        first, ends, after_done = found.first, ends or found.ends, after_done or found.after_done
+        read += [found.rule] if found.rule else []
     if not isinstance(first, datetime) and any(rule.is_within_days or rule.get("BYHOUR") for rule in read):
         first = datetime.combine(first, time())
     also, skipped = ([in_zone(moment, zone) for moment in _moments(note, key)] for key in ("also", "except"))
@@ -190,7 +193,11 @@ def _schedule(note: Note, first: Moment, written: list[str], zone: tzinfo, home:
         zone, skipped = home, [dates.day_of(moment) for moment in skipped]
     first = in_zone(first, zone)
     schedule = Schedule(first, zone, tuple(read), tuple(also), tuple(skipped))
-    if ends := _moment(note, "ends"):
+    if after_done and read:
+        if len(read) > 1:
+            raise ValueError("repeat_from: an item that repeats from when it is done can have one rule")
+        schedule = replace(schedule, rules=(), after_done=read[0])
+    if ends:
         end = schedule.wall_time(ends if isinstance(ends, datetime) else ends + timedelta(1))
         schedule = replace(schedule, length=max(timedelta(), end - schedule.wall_time(first)))
     anchor = schedule.wall_time(first)
@@ -202,19 +209,24 @@ def _schedule(note: Note, first: Moment, written: list[str], zone: tzinfo, home:
     return schedule
 
 
-def _rule(written: str, first: Moment, zone: tzinfo, is_anchored: bool) -> tuple[Rule, Moment]:
+def _counts_from_done(note: Note) -> bool:
+    written = note.get("repeat_from").lower()
+    if written not in ("", "due", "done"):
+        raise ValueError("repeat_from: write done, or due")
+    return written == "done"
+
+
+def _timing(written: str, first: Moment, zone: tzinfo, is_anchored: bool) -> Timing:
     """A rule may be written in words too, and those may give the time of day."""
     try:
-        if rules.is_rule(written):
-            rule, clock = rules.parse(written), ""
-        else:
-            rule, clock = repeats.read(written, dates.instant(first, zone))
-        if clock or not is_anchored:
-            day = dates.instant(dates.day_of(first), zone)
-            rule, first = repeats.anchored(rule, repeats.start_of(clock, day), day)
+        if not rules.is_rule(written):
+            return timing.stored(written, first, dates.instant(dates.day_of(first), zone), is_anchored)
+        rule = rules.parse(written)
+        if not is_anchored:
+            first = repeats.anchored(rule, None, dates.instant(dates.day_of(first), zone))
     except (ValueError, ElroyError) as error:
         raise ValueError(f"repeat: {error}") from None
-    return rule, first
+    return Timing(first, rule=rule)
 
 
 def _rules(note: Note) -> list[str]:

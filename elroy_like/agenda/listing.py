@@ -29,6 +29,10 @@ class Row:
     def status(self) -> str:
         return "damaged" if self.item.problem else "overdue" if self.is_overdue else "open"
 
+    @property
+    def ends(self) -> Moment | None:
+        return self.item.schedule.ends(self.due) if self.item.schedule and self.due else None
+
     def as_dict(self) -> dict[str, Any]:
         """The row as `--json` prints it."""
         note, due = self.item.note, self.due and self.due.isoformat()

@@ -1,109 +1,135 @@
-"""Finding what, when and how often in a sentence such as "remind me to call Ana tomorrow at 9"."""
+"""Finding what to be reminded of, and when, in a sentence such as "remind me to call Ana tomorrow at 9"."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 
 from elroy_like import text
-from elroy_like.agenda import chinese
-from elroy_like.agenda.times import MONTH, NUMBER, WEEKDAY
+from elroy_like.times import finding, moments, timing
+from elroy_like.times.errors import TimeError
+from elroy_like.times.finding import Phrase
 
-_ASKING = re.compile(
-    r"\W*(?:(?:hey|ok|please|can you|could you|would you|will you)\W+)*(?:(?P<lead>[^.?!]{1,60}?),? )??(?:please )?"
-    r"(?:remind me|set a reminder(?: for)?)\b[ ,:]*(?P<rest>.*)",
-    re.IGNORECASE | re.DOTALL,
-)
-_ASKING_IN_CHINESE = re.compile(
-    r"(?:请|麻烦|你|记得|能不能|可以)*(.{0,30}?)[，,]?(?:请|记得)*提醒我(?:一下)?[：:，,]?(.*)", re.DOTALL
-)
-_CUE_IN_CHINESE = re.compile(r"(?:下次|当|如果|等)?(我?(?:提到|说到|聊到|谈到|去|到).+?)(?:的时候|时)[，,]?")
+_ASKING = re.compile(r"(?:please,? )?remind me,? (?:(?P<time>.{1,80}?),? )??to (?P<what>.+)", re.IGNORECASE)
+_ASKING_IN_CHINESE = re.compile(r"请?(?P<time>.{0,30}?)[，,]?请?提醒我(?:一下)?[：:，,]?(?P<what>.+)")
+_ENDING = re.compile(r"(?:,? (?:please|thanks))?[.!。！\s]*$", re.IGNORECASE)
 _CUE = r"(?:when(?:ever)?|(?:the )?next time|if) "
-_QUESTION = re.compile(r"(?:what|who|where|why|how|which|whether|when (?:is|was|my|the|did))\b", re.IGNORECASE)
-_COUNT = rf"(?:\d+(?:\.\d+)?|an?|half an|a couple of|{NUMBER})"
-_UNIT = r"(?:s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|days?|weeks?|fortnight|months?|years?)"
-_ORDINAL = r"(?:\d\d?(?:st|nd|rd|th))"
-_PART = r"(?:morning|afternoon|evening|night)"
-_DAYS = rf"{WEEKDAY}s?(?:(?:,| and|, and| to) {WEEKDAY}s?)*"
-# Each of these names a time by itself. A phrase is a run of them.
-_PIECES = (
-    rf"(?:every|each) (?:other |{_COUNT} |first |second |third |last )?"
-    rf"(?:{_DAYS}|{_UNIT}|weekday|weekend|half hour|{_PART})",
-    rf"(?:on )?the (?:{_ORDINAL}|(?:first|second|third|fourth|last|{_ORDINAL}) (?:day|weekday|{WEEKDAY}))"
-    r" of (?:every|each|the|next) month",
-    r"daily|weekly|monthly|yearly|(?:on )?weekdays",
-    rf"(?:in|after) {_COUNT} ?{_UNIT}(?:(?: and)? (?:a half|{_COUNT} ?{_UNIT}))*|{_COUNT} {_UNIT} from now",
-    rf"(?:on |by |until |starting |from )?(?:today|tonight|(?:the day after )?tomorrow|yesterday)(?: {_PART})?",
-    rf"(?:on|by|until|starting|this|next|on next) {_DAYS}(?: {_PART})?",
-    rf"(?:mon|tues|wednes|thurs|fri|satur|sun)day(?: {_PART})?",
-    rf"(?:on |by |until |starting |every )?(?:the )?"
-    rf"(?:\d\d?(?:st|nd|rd|th)? (?:of )?{MONTH}|{MONTH} \d\d?(?:st|nd|rd|th)?)(?:,? \d{{4}})?",
-    rf"(?:on|by|until) (?:the {_ORDINAL}|the last day|\d\d?[/.]\d\d?(?:[/.]\d{{2,4}})?)",
-    r"(?:on |by |until )?\d{4}-\d\d-\d\d(?:T[\d:]+)?",
-    r"(?:at |by |@ ?)?\d\d?(?:[:.]\d\d)? ?[ap]\.?m\.?|(?:at |by )?\d\d?:\d\d|at (?:[01]\d|2[0-3])[0-5]\d",
-    rf"at (?:(?:half|quarter) past )?(?:\d\d?|{NUMBER})(?: o['’]?clock)?|at (?:noon|midday|midnight|night)",
-    rf"(?:this|in the) {_PART}|next (?:week|month|year)|(?:this|at the|on the) weekend|(?:at|by) the end of the month",
+_CLOSING_CUE = re.compile(rf",? {_CUE}((?:I|we)\b.{{2,100}})$", re.IGNORECASE)
+_OPENING_CUE = re.compile(rf"{_CUE}(.+?),? (?<!\bgo )(?<!going )(?<!talk )(?<!get )(?=to |that )", re.IGNORECASE)
+# Words that point back into the conversation, set a condition, or start a second request.
+_NEEDS_A_MODEL = re.compile(
+    r"\b(?:it|that|this|these|those|them|they|he|she|him|her|there|then|same|again|so|one|when|whenever|if|unless|once"
+    r"|while|during|soon|remind|but|actually)\b|(?:,|\band) (?:also|add|tell me|what|please|can you)\b|[?？;；:：，。]"
+    r"|[这那它他她]|什么|哪|多少|是谁|吗|的时候|如果|提醒",
+    re.IGNORECASE,
 )
-_PIECE = rf"(?:{'|'.join(_PIECES)})(?![\w'’:])"
-_PHRASE = rf"{_PIECE}(?:,? (?:{_PIECE}|for {_COUNT} (?:{_UNIT}|times)\b)){{0,6}}"
-_OPENING = re.compile(rf"({_PHRASE}),? ?", re.IGNORECASE)
-_CLOSING = re.compile(rf",? ({_PHRASE})$", re.IGNORECASE)
-_BELONGS_TO_TITLE = re.compile(r"\b(?:for|about|of|from|since|the|a|last|before|after|black|good)$", re.IGNORECASE)
-_SEARCHED = 120  # characters at a sentence's end
+# After these, a time says what the task is about: "prepare for Monday", "buy the Sunday paper".
+_OF_THE_TITLE = ("for", "about", "of", "from", "since", "the", "a", "last", "before", "after", "black", "good", "to")
+_SEARCHED = 120  # characters at each end of a text
 
 
 @dataclass(frozen=True)
-class Wish:
+class ReminderRequest:
     what: str
     at: str = ""  # may name a repetition too
     cue: str = ""
 
 
-def asked_for(message: str) -> Wish | None:
-    """What a message asks to be reminded of, or None if it asks for no reminder."""
-    if match := _ASKING_IN_CHINESE.fullmatch(message.strip()):
-        return _in_chinese(match[1], match[2].strip("。！!？?吗 "))
-    match = _ASKING.fullmatch(message.strip())
-    if not match or _QUESTION.match(match["rest"]):  # "remind me what I said" asks for recall
+def asked_for(message: str, now: datetime) -> ReminderRequest | None:
+    """The request in a plain "remind me to…" message. None whenever there is doubt, so that a model reads it."""
+    sentence = message.strip()
+    if len(sentence) > 300 or "\n" in sentence:
         return None
-    lead, rest = (
-        match["lead"] or "",
-        re.sub(r"(?:,? (?:please|thanks))?[.!?\s]*$", "", match["rest"][:2000]) + match["rest"][2000:],
-    )
-    cue = re.fullmatch(rf"{_CUE}(.+)", lead, re.IGNORECASE)
-    if lead and not cue and not _OPENING.fullmatch(lead):
+    sentence = _ENDING.sub("", sentence)
+    match = _ASKING.fullmatch(sentence) or _ASKING_IN_CHINESE.fullmatch(sentence)
+    if not match:
         return None
-    at = "" if cue else lead
-    if opening := _OPENING.match(rest):
-        at, rest = f"{at} {opening[1]}", rest[opening.end() :]
-    elif not cue and (
-        cue := re.match(rf"{_CUE}(.+?),? (?<!\bgo )(?<!going )(?<!talk )(?<!get )(?=to |that )", rest, re.IGNORECASE)
-    ):
-        rest = rest[cue.end() :]
+    request = within(match["what"], now)
+    if match["time"]:
+        is_all_time = finding.phrases(match["time"], now) == [(0, len(match["time"]))]
+        if request.at or request.cue or not is_all_time:
+            return None
+        request = replace(request, at=match["time"])
+    what = request.what.removeprefix("要")
+    is_one_sentence = not re.search(r"[.!] ", what)
+    if not (text.terms(what) and is_one_sentence) or _NEEDS_A_MODEL.search(what):
+        return None
+    if finding.find(what) or finding.has_time_words(what) or re.search(r"\b(?:at|by|around|on|in) (?:the )?\d", what):
+        return None
+    if request.cue and not re.match(r"\w+ (?:mention|talk about) ", request.cue):
+        return None  # "when I get home" is nothing that a chat can notice
+    if request.at and not _is_a_time_to_ring(request.at, now):
+        return None
+    return replace(request, what=what[:1].upper() + what[1:])
+
+
+def commanded(words: str, now: datetime) -> ReminderRequest:
+    """What the `remind` command makes of its text, which may go on from the command's name: "me tomorrow to…"."""
+    if not words.startswith("me "):
+        return within(words, now)
+    rest, at, cue = words.removeprefix("me ").lstrip(" ,:"), "", ""
+    if (found := finding.find(rest[:_SEARCHED])) and found[0].start == 0:
+        at, rest = rest[: found[0].end], rest[found[0].end :].lstrip(" ,.")
+    elif opening := _OPENING_CUE.match(rest):
+        cue, rest = opening[1].strip(", "), rest[opening.end() :]
     is_task = rest.lower().startswith(("to ", "that "))
-    wish = within(re.sub(r"^(?:to|that|about|of)(?: |$)", "", rest, flags=re.IGNORECASE))
-    wish = Wish(
-        wish.what[:1].upper() + wish.what[1:], f"{at} {wish.at}".strip(), cue[1].strip(", ") if cue else wish.cue
-    )
-    return wish if is_task or wish.at or wish.cue else None
+    rest = rest[:-_SEARCHED] + _ENDING.sub("", rest[-_SEARCHED:].rstrip("?"))
+    request = within(re.sub(r"^(?:to|that|about|of)(?: |$)", "", rest, flags=re.IGNORECASE), now)
+    at, cue = f"{at} {request.at}".strip(), cue or request.cue
+    if not (is_task or at or cue):
+        return within(words, now)
+    return ReminderRequest(request.what[:1].upper() + request.what[1:], at, cue)
 
 
-def within(words: str) -> Wish:
+def within(words: str, now: datetime) -> ReminderRequest:
     """An item's words, without the time or the situation that they end with (in Chinese: begin with)."""
-    if text.is_unspaced(words[:12]) and (found := chinese.find_time(words))[0] and found[1]:
-        return Wish(found[1], found[0])
-    if match := re.search(rf",? {_CUE}((?:I|we)\b.{{2,100}})$", words, re.IGNORECASE):
-        return Wish(words[: match.start()], cue=match[1])
-    match = _CLOSING.search(words, max(0, len(words) - _SEARCHED))
-    while match and _BELONGS_TO_TITLE.search(words[: match.start()]):
-        match = _CLOSING.search(words, match.start(1))
-    return Wish(words[: match.start()], match[1]) if match else Wish(words)
+    if text.is_unspaced(words[:12]):
+        opening = next(iter(finding.find(words[:_SEARCHED], ["zh"])), None)
+        if opening and opening.start == 0 and _is_exact(opening, now):
+            what = re.sub(r"^的?(?:时候)?[，,\s]*", "", words[opening.end :])
+            if what:
+                return ReminderRequest(what, words[: opening.end].removeprefix("在").removesuffix("时候").rstrip("的"))
+    if match := _CLOSING_CUE.search(words):
+        return ReminderRequest(words[: match.start()], cue=match[1])
+    head, tail = words[:-_SEARCHED], words[-_SEARCHED:]
+    end = len(tail.removesuffix(".") if tail.lower().endswith(".m.") else tail)
+    found = [phrase for phrase in finding.find(tail, ["en"]) if phrase.end == end]
+    closing = found[0].shorter(lambda phrase: _closes(phrase, found[0], tail)) if found else None
+    if closing and _is_exact(closing, now) and (what := (head + tail[: closing.start]).rstrip(" ,")):
+        return ReminderRequest(what, tail[closing.start :])
+    return ReminderRequest(words)
 
 
-def _in_chinese(before: str, after: str) -> Wish | None:
-    cue = _CUE_IN_CHINESE.fullmatch(before) or _CUE_IN_CHINESE.match(after.removeprefix("在"))
-    if cue and not before:
-        after = after.removeprefix("在")[cue.end() :]
-    early, unread = chinese.find_time(before)
-    if (unread and not cue) or re.search("什么|哪|多少|是谁", after):
-        return None
-    late, what = chinese.find_time(after)
-    return Wish(what.removeprefix("要"), early + late, cue[1] if cue else "")
+def _closes(phrase: Phrase, whole: Phrase, sentence: str) -> bool:
+    """Whether the phrase ends the sentence and says when, as opposed to what the task is about."""
+    parts, before = phrase.parts, sentence[: phrase.start].lower().split()
+    if phrase.end != whole.end or not before or before[-1] in _OF_THE_TITLE:
+        return False
+    if phrase.start != whole.start and phrase.opening not in ("at", "on", "in", "every", "tomorrow", "today"):
+        return False
+    if phrase.opening == "from":
+        return bool(parts.end or parts.repeats or parts.days)
+    if phrase.opening == "the":
+        return bool(parts.offset or parts.month or parts.repeats)
+    return phrase.words[0].folded not in _OF_THE_TITLE or bool(parts.offset or parts.shift)
+
+
+def _is_exact(phrase: Phrase, now: datetime) -> bool:
+    """A mere period, as in "plan the trip in May", and a look back, as in "3 days ago", stay in the title."""
+    parts = phrase.parts
+    if parts.is_vague or (parts.shift and parts.shift.is_backwards) or (parts.period and parts.period[1] < 0):
+        return False
+    if parts.repeats or parts.names_time or parts.day or parts.either or parts.weekdays:
+        return True
+    try:
+        return bool(moments.of(parts, now))
+    except (TimeError, ValueError, OverflowError):
+        return False
+
+
+def _is_a_time_to_ring(at: str, now: datetime) -> bool:
+    """A range is more likely what the task is about: "book a room from Friday to Sunday"."""
+    try:
+        found = timing.resolve(at, "", now, guess=True)
+    except TimeError:
+        return False
+    return not (found.ends or moments.is_past(found.first, now))

@@ -8,7 +8,7 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from itertools import takewhile
 
 from elroy_like import dates
-from elroy_like.agenda.rules import Rule
+from elroy_like.times.rules import Rule
 
 Moment = date | datetime  # a whole day, or a time that has a zone
 _CLOCK_CHANGE = timedelta(hours=3)  # more than any clock moves by
@@ -23,6 +23,7 @@ class Schedule:
     also: tuple[Moment, ...] = ()
     skipped: tuple[Moment, ...] = ()  # a day skips all that falls on it
     length: timedelta = timedelta()
+    after_done: Rule | None = None  # it comes again this long after it is done, so no later date is known yet
 
     @property
     def repeats(self) -> bool:
@@ -33,6 +34,12 @@ class Schedule:
 
     def end_of(self, start: Moment) -> datetime:
         return self.instant(start + (self.length if isinstance(start, datetime) else max(self.length, timedelta(1))))
+
+    def ends(self, start: Moment) -> Moment | None:
+        """The end as a header has it: a time, or the last day. None for an item that takes no more than its day."""
+        if isinstance(start, datetime):
+            return start + self.length if self.length else None
+        return start + (self.length - timedelta(seconds=1)) if self.length > timedelta(1) else None
 
     def starts(self, since: datetime | None = None) -> Iterator[Moment]:
         """In order, from an instant on. There may be no end to them."""

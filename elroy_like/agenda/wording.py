@@ -2,17 +2,41 @@
 
 import calendar
 import re
-from datetime import date, datetime, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from elroy_like import dates
-from elroy_like.agenda.repeats import UNITS
-from elroy_like.agenda.rules import WEEKDAYS, Rule
 from elroy_like.agenda.schedule import Moment, Schedule, in_zone
+from elroy_like.times.repeats import UNITS
+from elroy_like.times.rules import WEEKDAYS, Rule
 
 
 def absolute(moment: Moment, zone: tzinfo) -> str:
     local = in_zone(moment, zone)
     return f"{day(local)} {local:%H:%M %Z}" if isinstance(local, datetime) else day(local)
+
+
+def stretch(start: Moment, ends: Moment | None, zone: tzinfo) -> str:
+    """The start, and the end if there is one."""
+    if not ends:
+        return absolute(start, zone)
+    first, last = in_zone(start, zone), _last(ends, zone)
+    if isinstance(first, datetime) and isinstance(last, datetime) and first.date() == last.date():
+        return f"{day(first)} {first:%H:%M} to {last:%H:%M %Z}"
+    return f"{absolute(first, zone)} to {absolute(last, zone)}"
+
+
+def until(start: Moment, ends: Moment, now: datetime) -> str:
+    """The end of something whose start is already on the screen."""
+    zone = now.tzinfo or UTC
+    last = _last(ends, zone)
+    is_same_day = isinstance(last, datetime) and last.date() == dates.day_of(in_zone(start, zone))
+    return f"until {last:%H:%M}" if is_same_day else f"until {near(last, now)}"
+
+
+def _last(ends: Moment, zone: tzinfo) -> Moment:
+    """What ends at midnight ends with the day before."""
+    last = in_zone(ends, zone)
+    return last.date() - timedelta(1) if isinstance(last, datetime) and last.time() == time() else last
 
 
 def day(moment: date) -> str:
@@ -28,6 +52,8 @@ def near(moment: Moment, now: datetime) -> str:
 
 
 def repetition(schedule: Schedule) -> str:
+    if schedule.after_done:
+        return f"{_rule(schedule.after_done)} after it is done"
     return "; ".join(map(_rule, schedule.rules)) or ("on several dates" if schedule.also else "")
 
 

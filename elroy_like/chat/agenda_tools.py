@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 
 from elroy_like import dates, text
-from elroy_like.agenda import actions, items, listing, phrases, times, wording
+from elroy_like.agenda import actions, items, listing, phrases, wording
 from elroy_like.agenda.actions import Changed
 from elroy_like.chat.tools import Outcome, Scene
 from elroy_like.index.hits import hit_of
+from elroy_like.times import moments
 from elroy_like.vault.notes import Note
 
 _LISTED = 25
@@ -77,7 +78,7 @@ def record_progress(
 def list_agenda(scene: Scene, start: str = "", end: str = "") -> Outcome:
     """List open agenda items, optionally from one day to another."""
     space = scene.space
-    first, last = (dates.day_of(times.read(day, space.now())) if day else None for day in (start, end))
+    first, last = (dates.day_of(moments.read(day, space.now())) if day else None for day in (start, end))
     rows = listing.agenda(space, first, last)
     # The result is logged, so it names items by id, and their text comes with the hits.
     lines = [
@@ -91,7 +92,7 @@ def list_agenda(scene: Scene, start: str = "", end: str = "") -> Outcome:
 
 
 def remind_me(scene: Scene) -> Outcome | None:
-    if not (wish := phrases.asked_for(scene.message.text)):
+    if not (wish := phrases.asked_for(scene.message.text, scene.space.now())):
         return None
     added = actions.add(scene.space, wish.what, wish.at, when=wish.cue, sources=[scene.message.id], by=scene.author)
     in_chinese = text.is_unspaced(scene.message.text)
@@ -122,7 +123,7 @@ def tell_agenda(scene: Scene) -> Outcome | None:
     if not (match := _ASKS_FOR_AGENDA.fullmatch(scene.message.text)):
         return None
     space, named = scene.space, match["day"] or match["日"]
-    day = dates.day_of(times.read(named, space.now())) if named else None
+    day = dates.day_of(moments.read(named, space.now())) if named else None
     rows = listing.agenda(space, day if day != space.today() else None, day)
     lines = [
         f"- {wording.near(row.due, space.now()) + ': ' if row.due else ''}{text.shorten(row.item.title, 100)}"

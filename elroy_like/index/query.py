@@ -7,8 +7,9 @@ from datetime import date
 from functools import cached_property
 
 from elroy_like import text
-from elroy_like.index import periods
 from elroy_like.index.hits import KINDS
+from elroy_like.times import finding
+from elroy_like.times.days import Period
 
 _MAX_TERMS = 48
 _FRAME = re.compile(
@@ -16,7 +17,6 @@ _FRAME = re.compile(
     r"talk(?:ed)?|discuss(?:ed)?|mention(?:ed)?)(?: about)? ",
     re.IGNORECASE,
 )
-_WHEN = re.compile(r" (?:yesterday|today|(?:last|this) (?:night|week|month|year))\b", re.IGNORECASE)
 _ARCHIVED_BY_AGE = "json_extract(fields, '$.archived_because') = 'expired'"
 
 
@@ -32,8 +32,13 @@ class Query:
     @cached_property
     def subject(self) -> str:
         """Without "what did we say about" and "last week", which would match any talk about talking."""
-        rest = _WHEN.sub("", _FRAME.sub("", self.text))
-        return rest if _FRAME.match(self.text) and text.terms(rest) else self.text
+        if not _FRAME.match(self.text):
+            return self.text
+        rest = _FRAME.sub("", self.text)
+        for phrase in reversed(finding.find(rest, ["en"], is_full=False)):
+            if phrase.parts.days is not None or phrase.parts.period:  # a date or a month may be in the note itself
+                rest = rest[: phrase.start].rstrip() + rest[phrase.end :]
+        return rest if text.terms(rest) else self.text
 
     @cached_property
     def terms(self) -> list[str]:
@@ -44,8 +49,8 @@ class Query:
         return [term for term in dict.fromkeys(text.terms(self.context)) if term not in self.terms][:_MAX_TERMS]
 
     @cached_property
-    def period(self) -> periods.Period | None:
-        return periods.named_in(self.text, self.as_of or self.today)
+    def period(self) -> Period | None:
+        return finding.asked_about(self.text, self.as_of or self.today)
 
     @cached_property
     def condition(self) -> str:

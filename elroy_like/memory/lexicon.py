@@ -6,12 +6,9 @@ from functools import lru_cache
 import regex
 
 from elroy_like import text
+from elroy_like.times import vocabulary
 
-MONTHS = (
-    *("january", "february", "march", "april", "may", "june"),
-    *("july", "august", "september", "october", "november", "december"),
-)
-WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+MONTHS, WEEKDAYS = vocabulary.MONTHS, vocabulary.WEEKDAYS
 PEOPLE = (
     "sister|brother|sibling|mother|mum|mom|father|dad|parent|wife|husband|partner|spouse|fiancée?|girlfriend|boyfriend"
     "|son|daughter|child|children|kid|baby|grandmother|grandma|grandfather|grandpa|grandson|granddaughter|aunt|uncle"

@@ -80,6 +80,7 @@ def _details(row: Row, now: datetime) -> list[str]:
     steps = body.read(item.note.body).steps if "[" in item.note.body else []
     details = [
         item.id,
+        wording.until(row.due, row.ends, now) if row.due and row.ends else "",
         f"{sum(step.done for step in steps)}/{len(steps)} steps" if steps else "",
         wording.repetition(item.schedule) if item.schedule else "",
         wording.situation(text.shorten(item.cue)) if item.cue else "",

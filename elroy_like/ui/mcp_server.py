@@ -12,12 +12,13 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from elroy_like import dates, text
-from elroy_like.agenda import actions, items, listing, times
+from elroy_like.agenda import actions, items, listing
 from elroy_like.errors import ElroyError, explain
 from elroy_like.memory import memories, profile, screening
 from elroy_like.memory import recall as recalling
 from elroy_like.memory.memories import Author
 from elroy_like.memory.workspace import Workspace
+from elroy_like.times import moments
 from elroy_like.upkeep import forgetting
 from elroy_like.vault.notes import Note
 from elroy_like.vault.writing import Receipt
@@ -79,7 +80,7 @@ class _Tools:
     def agenda(self, start: _Day = "", end: _Day = "") -> dict[str, Any]:
         """List open reminders, events and goals, both days included. With no days: what is overdue or coming."""
         with self._working():
-            first, last = (dates.day_of(times.read(day, self._space.now())) if day else None for day in (start, end))
+            first, last = (dates.day_of(moments.read(day, self._space.now())) if day else None for day in (start, end))
             return {"items": [row.as_dict() for row in listing.agenda(self._space, first, last)]}
 
     def remind(

@@ -13,9 +13,10 @@ import icalendar
 from icalendar.timezone import tzp
 
 from elroy_like import dates, files, text
-from elroy_like.agenda import body, items, rules
-from elroy_like.agenda.rules import Rule
+from elroy_like.agenda import body, items
 from elroy_like.agenda.schedule import Moment, Schedule, in_zone
+from elroy_like.times import rules
+from elroy_like.times.rules import Rule
 
 _EDGE = re.compile(r"^(BEGIN|END):(VEVENT|VTODO|VTIMEZONE|VJOURNAL|VCALENDAR)$", re.MULTILINE | re.IGNORECASE)
 _ALARM = re.compile(r"^BEGIN:VALARM\n(?:(?!BEGIN:|END:).*\n)*+END:VALARM\n", re.MULTILINE | re.IGNORECASE)
@@ -110,6 +111,7 @@ def _component(block: str, default: tzinfo | None, home: tzinfo) -> Component:
     is_done = not is_event and (stated == "COMPLETED" or (not stated and "COMPLETED" in source))
     sequence = _all(source, "SEQUENCE")
     named = [value.params.get("TZID") for value in _all(source, "DTSTART") + _all(source, "DUE")]
+    after_done = _text(source, "X-ELROY-REPEAT-AFTER-DONE")
     return Component(
         uid=_text(source, "UID") or files.digest(f"{title} {start}"),
         title=title,
@@ -128,6 +130,7 @@ def _component(block: str, default: tzinfo | None, home: tzinfo) -> Component:
             "tags": [str(tag) for each in _all(source, "CATEGORIES") for tag in getattr(each, "cats", ()) if tag],
             "when": _text(source, "X-ELROY-WHEN"),
             "alarm_minutes": _alarms(block, is_event),
+            **({"repeat": after_done, "repeat_from": "done"} if after_done else {}),
         },
         unknown_zone=str(named[0] or "") if named and not zone and isinstance(start, datetime) else "",
     )

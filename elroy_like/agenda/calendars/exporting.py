@@ -80,6 +80,8 @@ def _component(item: Item, uid: str, changed: Sequence[Moment], now: datetime) -
         "URL": "".join(note.get("url").split()),
         "CATEGORIES": note.get_list("tags"),
         "X-ELROY-WHEN": " ".join(item.cue.split()),
+        # RFC 5545 has no rule that counts from completion, so other programs get only the next date.
+        "X-ELROY-REPEAT-AFTER-DONE": item.schedule and item.schedule.after_done and str(item.schedule.after_done),
         "STATUS": _TODO_STATUS.get(note.status, "NEEDS-ACTION") if component.name == "VTODO" else None,
     }
     for name, value in values.items():

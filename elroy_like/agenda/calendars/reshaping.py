@@ -10,8 +10,8 @@ from zoneinfo import ZoneInfo
 from icalendar.timezone.windows_to_olson import WINDOWS_TO_OLSON
 
 from elroy_like import dates
-from elroy_like.agenda.rules import WEEKDAYS, Rule
 from elroy_like.agenda.schedule import Moment, Schedule
+from elroy_like.times.rules import WEEKDAYS, Rule
 
 MAX_LISTED = 2000
 _COMPARED = 400

@@ -33,10 +33,10 @@ def remind(
 
     shell = shell_of(context)
     said = " ".join(words)
-    wish = phrases.Wish(said, at, when)
-    if not (at or every or when):
-        wish = (phrases.asked_for(f"remind {said}") if said.startswith("me ") else None) or phrases.within(said)
-    _report(shell, actions.add(shell.space, wish.what, wish.at, every, wish.cue, step or ()), as_json, in_full=True)
+    has_options = at or every or when
+    request = phrases.ReminderRequest(said, at, when) if has_options else phrases.commanded(said, shell.space.now())
+    added = actions.add(shell.space, request.what, request.at, every, request.cue, step or ())
+    _report(shell, added, as_json, in_full=True)
 
 
 @app.command()
@@ -47,11 +47,12 @@ def agenda(
     as_json: Json = False,
 ) -> None:
     """List open goals, reminders and events, by day."""
-    from elroy_like.agenda import listing, times
+    from elroy_like.agenda import listing
+    from elroy_like.times import moments
     from elroy_like.ui import agenda_table
 
     shell = shell_of(context)
-    start, end = (dates.day_of(times.read(day, shell.space.now())) if day else None for day in (first, last))
+    start, end = (dates.day_of(moments.read(day, shell.space.now())) if day else None for day in (first, last))
     brief = not (first or last or as_json)
     rows = listing.agenda(shell.space, start, end, timedelta() if brief else listing.SOON)
     if as_json:

@@ -9,8 +9,8 @@ from dateutil.rrule import rrulestr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from elroy_like.agenda import phrases, repeats, rules, times
-from elroy_like.errors import ElroyError
+from elroy_like.times import moments, rules, timing
+from elroy_like.times.errors import TimeError
 
 NOW = datetime(2027, 2, 10, 10, 7, 30, tzinfo=ZoneInfo("Europe/Berlin"))  # a Wednesday
 
@@ -109,18 +109,18 @@ demain 9h30 | 2027-02-11T09:30
 
 @pytest.mark.parametrize(("typed", "expected"), table(TIMES))
 def test_a_typed_time(typed, expected):
-    assert plain(times.resolve(typed, NOW)) == expected
+    assert plain(moments.resolve(typed, NOW)) == expected
 
 
 def test_a_zone_or_an_offset_is_kept():
-    assert times.resolve("tomorrow 9am America/New_York", NOW).isoformat() == "2027-02-11T09:00:00-05:00"
-    assert times.resolve("2027-03-22T08:00Z", NOW).isoformat() == "2027-03-22T08:00:00+00:00"
-    assert times.resolve("tomorrow 9am UTC+5:30", NOW).isoformat() == "2027-02-11T09:00:00+05:30"
+    assert moments.resolve("tomorrow 9am America/New_York", NOW).isoformat() == "2027-02-11T09:00:00-05:00"
+    assert moments.resolve("2027-03-22T08:00Z", NOW).isoformat() == "2027-03-22T08:00:00+00:00"
+    assert moments.resolve("tomorrow 9am UTC+5:30", NOW).isoformat() == "2027-02-11T09:00:00+05:30"
 
 
 def test_hours_are_real_hours_across_a_clock_change():
     night = datetime(2027, 3, 28, 1, 30, tzinfo=NOW.tzinfo)
-    assert times.resolve("in 2 hours", night).isoformat() == "2027-03-28T04:30:00+02:00"
+    assert moments.resolve("in 2 hours", night).isoformat() == "2027-03-28T04:30:00+02:00"
 
 
 REFUSED = """
@@ -149,15 +149,15 @@ March | names no day
 2027-10-31 02:30 | clocks go back
 tomorrow 9am CST | several zones
 whenever | not a date or time
-2027 | not a date or time
+2027 | names no day
 in 99999999 years | not a date or time
 """
 
 
 @pytest.mark.parametrize(("typed", "cause"), table(REFUSED))
 def test_a_refused_time_names_its_cause(typed, cause):
-    with pytest.raises(ElroyError, match=cause):
-        times.resolve(typed, NOW)
+    with pytest.raises(TimeError, match=cause):
+        moments.resolve(typed, NOW)
 
 
 REPEATS = """
@@ -198,8 +198,8 @@ FREQ=DAILY;BYHOUR=8,20 | | FREQ=DAILY;BYHOUR=8,20 | 2027-02-10T20:00
 
 @pytest.mark.parametrize(("every", "at", "rule", "first"), table(REPEATS))
 def test_a_typed_repetition(every, at, rule, first):
-    found, moment = repeats.resolve(every, at, NOW)
-    assert (str(found), plain(moment)) == (rule, first)
+    found = timing.resolve(at, every, NOW)
+    assert (str(found.rule), plain(found.first)) == (rule, first)
 
 
 BAD_REPEATS = """
@@ -217,53 +217,8 @@ FREQ=DAILY;UNTIL=20200101 | ends before
 
 @pytest.mark.parametrize(("every", "cause"), table(BAD_REPEATS))
 def test_a_refused_repetition_names_its_cause(every, cause):
-    with pytest.raises(ElroyError, match=cause):
-        repeats.resolve(every, "", NOW)
-
-
-REQUESTS = """
-Remind me to call Ana tomorrow at 9am. | Call Ana | tomorrow at 9am |
-remind me tomorrow to call Ana at 9am | Call Ana | tomorrow at 9am |
-Could you remind me in 20 minutes to check the oven? | Check the oven | in 20 minutes |
-remind me to stir in twenty-five minutes | Stir | in twenty-five minutes |
-Tomorrow morning, remind me to water the ferns | Water the ferns | Tomorrow morning |
-remind me to book a table for 4 on Friday at 7pm, please | Book a table for 4 | on Friday at 7pm |
-remind me to take out the bins every other Monday | Take out the bins | every other Monday |
-remind me to pay rent on the 1st of every month | Pay rent | on the 1st of every month |
-remind me about the dentist on 3 March | The dentist | on 3 March |
-remind me to buy the Sunday paper | Buy the Sunday paper | |
-remind me to prepare for Monday | Prepare for Monday | |
-remind me to buy glue when I mention the hardware store | Buy glue | | I mention the hardware store
-When I go to the bank, remind me to ask about fees | Ask about fees | | I go to the bank
-remind me when I mention Ana to return her ladder | Return her ladder | | I mention Ana
-remind me when I go to the bank to talk to Ana | Talk to Ana | | I go to the bank
-提醒我明天下午三点给妈妈打电话 | 给妈妈打电话 | 明天下午三点 |
-明天早上八点提醒我吃药。 | 吃药 | 明天早上八点 |
-每天晚上十点提醒我关窗 | 关窗 | 每天晚上十点 |
-十分钟后提醒我关火 | 关火 | 十分钟后 |
-提醒我买一点水果 | 买一点水果 | |
-下次我提到五金店的时候提醒我买胶水 | 买胶水 | | 我提到五金店
-"""
-
-
-@pytest.mark.parametrize(("message", "what", "at", "cue"), table(REQUESTS))
-def test_a_request_for_a_reminder(message, what, at, cue):
-    assert phrases.asked_for(message) == phrases.Wish(what, at, cue)
-
-
-@pytest.mark.parametrize(
-    "message",
-    [
-        "Remind me what I said about bees",
-        "You remind me of my aunt",
-        "Don't remind me to call Ana",
-        "remind me of my wifi password",
-        "提醒我昨天说了什么",
-        "不用提醒我了",
-    ],
-)
-def test_other_talk_of_reminding_sets_nothing(message):
-    assert phrases.asked_for(message) is None
+    with pytest.raises(TimeError, match=cause):
+        timing.resolve("", every, NOW)
 
 
 PIECES = "every other in at on 0 1 9 12 31 99 2027 9999 am pm : - / . th march monday day hours until"
@@ -274,8 +229,8 @@ PIECES += " 点 每 月 周 十 号 后 FREQ="
 @given(st.lists(st.sampled_from([*PIECES.split(), " ", " ", " ", " "]), max_size=8).map("".join))
 def test_any_words_give_a_time_to_come_or_a_message(typed):
     try:
-        moment = repeats.resolve(typed, "", NOW)[1] if repeats.is_repeating(typed) else times.resolve(typed, NOW)
-    except ElroyError as error:
+        moment = timing.resolve(typed, "", NOW).first
+    except TimeError as error:
         assert "\n" not in str(error)
     else:
         assert plain(moment) >= "2027-02-10" or str(moment.year) in typed
@@ -289,7 +244,7 @@ def test_any_words_give_a_time_to_come_or_a_message(typed):
     case=st.sampled_from([str, str.lower, str.upper]),
 )
 def test_any_time_is_read_back_from_any_spelling(moment, day, clock, case):
-    assert plain(times.resolve(case(f"{moment:{day}{clock}}"), NOW)) == plain(moment)
+    assert plain(moments.resolve(case(f"{moment:{day}{clock}}"), NOW)) == plain(moment)
 
 
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)

@@ -1,0 +1,190 @@
+"""A typed day or time, worked out against the clock."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+
+from dateutil.relativedelta import relativedelta
+
+from elroy_like import dates
+from elroy_like.errors import ElroyError
+from elroy_like.times import clocks, days, grammar
+from elroy_like.times.days import Period
+from elroy_like.times.errors import TimeError, quoted
+from elroy_like.times.parts import Clock, Parts, Span
+
+Moment = date | datetime  # a whole day, or a time that has a zone
+_LATER = Span(seconds=2 * 3600)
+_ISO = r"\d{4}-\d\d-\d\d(?:[Tt ]\d\d:\d\d[\d:.,+Zz-]*)?|\d{8}(?:T\d+Z?)?|\d{4}-W\d\d-\d"
+
+
+def resolve(typed: str, now: datetime, guess: bool = False) -> Moment:
+    """A day or a time that is still to come. A past one is taken as meant only if it is written with its year."""
+    moment = read(typed, now, guess)
+    refuse_past(moment, typed, now)
+    return moment
+
+
+def read(typed: str, now: datetime, guess: bool = False) -> Moment:
+    """A day or a time, past or not. With `guess`, unclear words get their likeliest meaning instead of a refusal."""
+    words, now = in_its_zone(typed, now)
+    with within_the_calendar(typed):
+        if moment := written_in_full(words, now):
+            return moment
+        parts = grammar.read(words)
+        if parts.repeats or parts.end or parts.length:
+            raise TimeError(f"{quoted(typed)} names more than one time. Give one.")
+        return of(parts, now, guess)
+
+
+def is_past(moment: Moment, now: datetime) -> bool:
+    if not isinstance(moment, datetime):
+        return moment < (now - timedelta(minutes=1)).date()
+    return moment.timestamp() < now.timestamp() - 60  # "09:00" at 09:00:20 will do
+
+
+def refuse_past(moment: Moment, typed: str, now: datetime) -> None:
+    if is_past(moment, now) and str(moment.year) not in unicodedata.normalize("NFKC", typed):
+        raise past_error(typed, moment)
+
+
+def past_error(typed: str, moment: Moment) -> TimeError:
+    written = f"{moment:%Y-%m-%d %H:%M}" if isinstance(moment, datetime) else moment
+    return TimeError(f"{quoted(typed)} is in the past ({written}). Give a time that is still to come.")
+
+
+@contextmanager
+def within_the_calendar(typed: str) -> Iterator[None]:
+    try:
+        yield
+    except (OverflowError, ValueError):
+        raise TimeError(f"{quoted(typed)} is too far off. Give a nearer time.") from None
+
+
+def in_its_zone(typed: str, now: datetime) -> tuple[str, datetime]:
+    """The words without a zone at their end, and the time now in that zone."""
+    typed = unicodedata.normalize("NFKC", typed).strip()
+    zone: tzinfo
+    if found := re.search(r"\s(?:in )?\(?([A-Za-z]{2,}/[A-Za-z_/-]+|UTC|GMT|utc|gmt)\)?$", typed[-80:]):
+        try:
+            zone = dates.zone_named(found[1])
+        except ElroyError as error:
+            if re.fullmatch(r"(?i)(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*/?)+", found[1]):
+                return typed, now
+            raise TimeError(str(error)) from None
+    elif found := re.search(r"\s(?:(?:UTC|GMT)([+-][01]?\d)(?::?(\d\d))?|([+-][01]\d):?(\d\d))$", typed):
+        hours, minutes = found[1] or found[3], found[2] or found[4] or "0"
+        zone = timezone(timedelta(hours=int(hours), minutes=int(hours[0] + minutes)))
+    elif short := re.search(r"[\dmM]\s(?!SAT|OCT|SEPT|AT|NEXT|LAST)([A-Z]{1,3}T)$", typed):
+        raise TimeError(f"{short[1]} can stand for several zones. Name one, such as America/New_York.")
+    else:
+        return typed, now
+    return typed.removesuffix(found[0]), now.astimezone(zone)
+
+
+def written_in_full(words: str, now: datetime) -> Moment | None:
+    """A date or time in ISO 8601, as programs pass it."""
+    if not re.fullmatch(_ISO, words) or re.search(r" \d\d:\d\d-\d\d:\d\d$", words):  # the second is a range
+        return None
+    try:
+        moment = datetime.fromisoformat(words.upper()) if len(words) > 10 else date.fromisoformat(words)
+    except ValueError as error:
+        raise TimeError(f"{words} is not a date: {error}. Give one that exists.") from None
+    if not isinstance(moment, datetime):
+        return _checked(moment)
+    if not moment.tzinfo:
+        elapsed = clocks.since_midnight(moment) + timedelta(seconds=moment.second)
+        return _checked(clocks.on_day(moment.date(), elapsed, now.tzinfo))
+    local = moment.astimezone(now.tzinfo)
+    return _checked(local if local.utcoffset() == moment.utcoffset() else moment)
+
+
+def of(parts: Parts, now: datetime, guess: bool = False, elapsed: timedelta | None = None) -> Moment:
+    """`elapsed` is the time of day, if the caller has already chosen it."""
+    parts = _decided(parts, now, guess)
+    if not parts.names_time:
+        span = parts.shift or (parts.offset or Span() if parts.is_now else None)
+        if span and not (parts.weekdays or parts.day):
+            return _checked(moved(now, span))
+        if parts.offset and parts.offset.seconds:
+            raise TimeError("Hours and minutes cannot be counted from a whole day. Add a time of day.")
+        return _checked(_day(parts, now.date(), now.date(), guess))
+    if elapsed is None:
+        elapsed = clocks.pick(
+            parts, now, _day(parts, now.date(), now.date(), guess) if parts.names_day else None, guess
+        )
+    # With no day named, or only a weekday, a time that has gone by today means the next such day.
+    earliest = now.date() + timedelta(elapsed < clocks.since_midnight(now))
+    moment = clocks.on_day(_day(parts.without("relation"), now.date(), earliest, guess), elapsed, now.tzinfo)
+    moment = moved(moment, Span(seconds=parts.offset.seconds)) if parts.offset else moment
+    if (guess or parts.later) and not parts.clock and parts.days == 0 and moment < now < moment + timedelta(hours=4):
+        return moved(
+            now, Span(seconds=min(3600, (86399 - clocks.since_midnight(now).seconds) // 2))
+        )  # "tonight" at 21:00
+    return _checked(moment)
+
+
+def moved(moment: datetime, span: Span) -> datetime:
+    on_calendar = moment + span.on_calendar if span.months or span.days else moment
+    return (on_calendar.astimezone(UTC) + timedelta(seconds=span.seconds)).astimezone(moment.tzinfo)
+
+
+def _checked(moment: Moment) -> Moment:
+    if not 1 < moment.year < 9999:  # a change of zone would overflow
+        raise OverflowError
+    return moment
+
+
+def _decided(parts: Parts, now: datetime, guess: bool) -> Parts:
+    """The parts with what only the clock or a guess can settle."""
+    today = now.date()
+    if parts.number:  # "Friday 9"
+        number, parts = int(parts.number), parts.without("number")
+        if days.named(parts, today).first.day == number:
+            return parts
+        if number > 12 and not guess:
+            raise TimeError(
+                f'That is ambiguous: {number} could be the hour or the day. Write {number}:00 or "the {number}th".'
+            )
+        return replace(parts, day=number) if number > 12 else replace(parts, clock=Clock(number))
+    if parts.either and guess and len(both := days.either_way(parts.without("weekdays"))) == 2:
+        found = [days.named(each, today).first for each in both]
+        day = min(found, key=lambda day: (day.weekday() not in (parts.weekdays or ()), day < today, day))
+        return replace(parts, either=None, day=day.day, month=day.month)
+    is_only_later = parts.later and not (parts.names_time or parts.period or parts.days)
+    if (parts.is_vague or (is_only_later and parts.days is None)) and not guess:
+        raise TimeError('That does not say when. Give a time, such as "in 2 hours" or "in 3 days".')
+    return Parts(shift=_LATER) if is_only_later and guess else parts
+
+
+def _day(parts: Parts, today: date, earliest: date, guess: bool) -> date:
+    period = days.named(parts, today, earliest=earliest)
+    if parts.relation and (parts.relation > 0 or period.first > today):
+        return period.last + timedelta(1) if parts.relation > 0 else period.first - timedelta(1)
+    return period.first if period.first == period.last else _day_in(period, parts, today, earliest, guess)
+
+
+def _day_in(period: Period, parts: Parts, today: date, earliest: date, guess: bool) -> date:
+    unit, step = parts.period or ("", 0)
+    length = (period.last - period.first).days
+    if parts.edge == "start" or (parts.edge == "early" and guess):
+        return max(period.first, min(earliest, period.last)) if guess else period.first
+    if parts.edge == "middle":
+        return period.first + timedelta(2 if unit == "week" else 14 if 26 < length < 31 else length // 2)
+    if parts.edge == "end" or (parts.edge == "late" and guess):
+        friday = period.last - timedelta(2)
+        return friday if unit == "week" and friday >= earliest else period.last
+    if length == 1:  # a weekend
+        return period.last if earliest == period.last else period.first
+    if step and not (parts.edge or parts.month or parts.season or parts.nth or parts.offset) and unit != "quarter":
+        return today + relativedelta(weeks=step * (unit == "week"), months=step * {"month": 1, "year": 12}.get(unit, 0))
+    if not guess:
+        raise TimeError(f"That names no day, only {period.first} to {period.last}. Give one, such as 3 March.")
+    return period.first if period.first > today else min(today + timedelta(1), period.last)
+
+
+def start_of_day(day: date, zone: tzinfo | None) -> datetime:
+    return datetime.combine(day, time(), zone)

@@ -1,0 +1,123 @@
+"""What some words say about a time, before it is worked out against a clock. A part that was not said is None."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from dateutil.relativedelta import relativedelta
+
+DAY_FIELDS = frozenset(
+    {"year", "month", "day", "either", "weekdays", "days", "period", "season", "holiday", "nth", "shift", "rolling"}
+)
+TIME_FIELDS = frozenset({"clock", "half", "part"})
+REPEAT_FIELDS = frozenset({"repeats", "unit", "interval", "count", "after_done"})
+# Each unit in months, days and seconds.
+LENGTHS = {"second": (0, 0, 1), "minute": (0, 0, 60), "hour": (0, 0, 3600), "day": (0, 1, 0), "week": (0, 7, 0)}
+LENGTHS |= {"fortnight": (0, 14, 0), "month": (1, 0, 0), "year": (12, 0, 0), "decade": (120, 0, 0)}
+
+
+@dataclass(frozen=True)
+class Span:
+    """A length of time. Months and days count on the calendar, and seconds in real time."""
+
+    months: int = 0
+    days: int = 0
+    seconds: int = 0
+    unit: str = "day"  # the smallest that was named
+
+    @staticmethod
+    def of(amount: float, unit: str) -> "Span":
+        months, days, seconds = (amount * length for length in LENGTHS[unit])
+        days = days if unit == "day" else round(days + months % 1 * 30)
+        return Span(int(months), int(days), round(seconds + days % 1 * 86400), "week" if unit == "fortnight" else unit)
+
+    def __add__(self, other: "Span") -> "Span":
+        return Span(self.months + other.months, self.days + other.days, self.seconds + other.seconds, other.unit)
+
+    def __neg__(self) -> "Span":
+        return Span(-self.months, -self.days, -self.seconds, self.unit)
+
+    @property
+    def on_calendar(self) -> relativedelta:
+        return relativedelta(months=self.months, days=self.days)
+
+    @property
+    def is_backwards(self) -> bool:
+        return min(self.months, self.days, self.seconds) < 0
+
+
+@dataclass(frozen=True)
+class Clock:
+    hour: int
+    minute: int | None = None
+    second: int = 0
+    is_24_hour: bool = False  # "09:00" and "9 Uhr", which leave no doubt about the half of the day
+    minutes_early: int = 0  # "a quarter to"
+
+
+@dataclass(frozen=True)
+class Parts:
+    year: int | None = None
+    month: int | None = None
+    day: int | None = None
+    either: str | None = None  # "03/04": two numbers that could each be the month
+    weekdays: tuple[int, ...] | None = None  # Monday is 0
+    step: str | None = None  # this, coming, next, afternext or last, said of a weekday, month, season or holiday
+    days: int | None = None  # from today: "tomorrow" is 1
+    period: tuple[str, int] | None = None  # "next week" is ("week", 1)
+    season: int | None = None  # its first month
+    holiday: str | None = None
+    nth: tuple[int, str] | None = None  # "the last Friday" is (-1, "weekday"), and "the first week" is (1, "week")
+    edge: str | None = None  # start, middle, end, early or late
+    shift: Span | None = None  # from now: "in 3 days"
+    offset: Span | None = None  # from the other parts: "3 days before"
+    rolling: Span | None = None  # "the next 3 days"
+    toward: int | None = None  # "the Friday after" is 1
+    relation: int | None = None  # "before" is -1
+    is_deadline: bool | None = None  # "until Friday", with no start
+    length: Span | None = None  # "for 3 days"
+    is_now: bool | None = None
+    is_vague: bool | None = None  # "in a few days"
+    later: bool | None = None
+    clock: Clock | None = None
+    half: str | None = None  # am or pm
+    part: str | None = None  # of the day
+    number: str | None = None  # with nothing beside it to say whether it is an hour or a day
+    repeats: bool | None = None
+    unit: str | None = None
+    interval: int | None = None
+    month_days: tuple[int, ...] | None = None
+    count: int | None = None
+    after_done: bool | None = None
+    start: "Parts | None" = None  # of a repetition
+    end: "Parts | None" = None  # of a range or a repetition
+
+    @property
+    def said(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+    @property
+    def names_day(self) -> bool:
+        return bool(self.said.keys() & DAY_FIELDS)
+
+    @property
+    def names_time(self) -> bool:
+        return bool(self.clock or self.part)
+
+    def only(self, names: frozenset[str] | set[str]) -> "Parts":
+        return Parts(**{name: value for name, value in self.said.items() if name in names})
+
+    def without(self, *names: str) -> "Parts":
+        nothing: dict[str, Any] = dict.fromkeys(names)
+        return replace(self, **nothing)
+
+    def joined(self, other: "Parts") -> "Parts | None":
+        """What both say, or None if they disagree."""
+        said = merged(self.said, other.said)
+        return None if said is None else Parts(**said)
+
+
+def merged(one: dict[str, Any], other: dict[str, Any]) -> dict[str, Any] | None:
+    """Saying a thing twice is fine. Saying two different things gives None."""
+    if any(one.get(name, value) != value for name, value in other.items()):
+        return None
+    return one | other

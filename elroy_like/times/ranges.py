@@ -1,0 +1,71 @@
+"""When something starts and ends: "3-5pm tomorrow", "from the 28th to the 30th", "Friday for 3 days"."""
+
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from elroy_like import dates
+from elroy_like.times import clocks, moments
+from elroy_like.times.errors import TimeError
+from elroy_like.times.moments import Moment
+from elroy_like.times.parts import DAY_FIELDS, Parts, Span
+
+
+def of(parts: Parts, now: datetime, guess: bool) -> tuple[Moment, Moment | None]:
+    """The start, and the end if the words give one. An end that is a day is the last day."""
+    if not parts.end:
+        first = moments.of(parts.without("length"), now, guess)
+        return first, parts.length and _after(first, parts.length)
+    start, end = sides(parts)
+    first = moments.of(start, now, guess, start_time(start, end))
+    last = end_of(first, end, now, guess)
+    if isinstance(last, datetime) and not isinstance(first, datetime):
+        first = moments.start_of_day(first, now.tzinfo)
+    if dates.day_of(last) < dates.day_of(first) or (isinstance(last, datetime) and last <= first):
+        raise TimeError(f"That ends ({dates.day_of(last)}) before it begins ({dates.day_of(first)}). Correct one end.")
+    return first, last
+
+
+def sides(parts: Parts) -> tuple[Parts, Parts]:
+    """The two ends. What is said only once, after both, belongs to the start too: "3 to 5 March"."""
+    start, end = parts.without("end"), parts.end or Parts()
+    if not (start.names_day or start.is_now):
+        return replace(start, **end.only(DAY_FIELDS | {"step"}).said), end.only(set(end.said) - DAY_FIELDS - {"step"})
+    if start.day and end.day and end.month and not start.month:
+        start = replace(start, month=end.month if start.day <= end.day else (end.month - 2) % 12 + 1)
+    if start.month and end.month and end.year and not start.year:
+        start = replace(start, year=end.year - (start.month > end.month))
+    if end.period and (end.weekdays or end.day) and start.said.keys() & DAY_FIELDS <= {"weekdays", "day"}:
+        start = replace(start, period=end.period)
+    return start, end
+
+
+def start_time(start: Parts, end: Parts) -> timedelta | None:
+    """In "3 to 5pm" and "11 to 1pm", the start is the last such time before the end."""
+    if not (start.clock and end.names_time) or end.names_day:
+        return None
+    starts, ends = clocks.choices(start), clocks.choices(end)
+    if len(starts) == 1 or len(ends) > 1:
+        return None
+    return max((each for each in starts if each < ends[0]), default=starts[-1])
+
+
+def end_of(first: Moment, end: Parts, now: datetime, guess: bool) -> Moment:
+    if end.names_day:
+        is_from_today = end.days is not None or end.period or end.shift
+        since = now if is_from_today else moments.start_of_day(dates.day_of(first), now.tzinfo)
+        last = moments.of(end, since, guess)
+        if end.weekdays and not (is_from_today or end.day or end.names_time) and last == dates.day_of(first):
+            return last + timedelta(7)  # "Friday to Friday"
+        return last
+    begins = dates.instant(first, now.tzinfo or dates.zone_named("UTC"))
+    choices = clocks.choices(end)
+    later = [each for each in (*choices, choices[0] + clocks.DAY) if each > clocks.since_midnight(begins)]
+    return clocks.on_day(begins.date(), later[0], begins.tzinfo)
+
+
+def _after(first: Moment, length: Span) -> Moment:
+    if isinstance(first, datetime):
+        return moments.moved(first, length)
+    if length.seconds:
+        raise TimeError("Hours and minutes cannot be counted from a whole day. Add a time of day.")
+    return max(first, first + length.on_calendar - timedelta(1))

@@ -1,0 +1,141 @@
+"""When an agenda item happens, from the words for its time and for its repetition."""
+
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+
+from elroy_like import dates
+from elroy_like.times import clocks, grammar, moments, ranges, repeats, rules
+from elroy_like.times.errors import TimeError, quoted
+from elroy_like.times.moments import Moment
+from elroy_like.times.parts import TIME_FIELDS, Parts
+from elroy_like.times.repeats import Repetition
+from elroy_like.times.rules import Rule
+
+
+@dataclass(frozen=True)
+class Timing:
+    first: Moment
+    ends: Moment | None = None  # of the first occurrence: a time, or its last day
+    rule: Rule | None = None
+    after_done: bool = False  # the rule counts from the day of completion
+
+
+def resolve(at: str, every: str, now: datetime, guess: bool = False, day: date | None = None) -> Timing:
+    """Either text may hold any of the parts. `day` stands in when they name a time of day and no day."""
+    at, now = moments.in_its_zone(at, now)
+    every, now = moments.in_its_zone(every, now)
+    typed = at if at == every else f"{every} {at}".strip()
+    with moments.within_the_calendar(typed):
+        exact = moments.written_in_full(at, now)
+        repetition, start = _read("" if exact else at, every, now, guess)
+        if exact and start.said:  # "2027-03-22" with "every day at 9am"
+            repetition, start = _read(at, every, now, guess)
+            exact = None
+        if day and start.names_time and not (start.names_day or (start.end and start.end.names_day)):
+            on_day = replace(start, days=(day - now.date()).days)
+            start = start if moments.is_past(ranges.of(on_day, now, guess)[0], now) else on_day
+        first, ends = (exact, None) if exact or not start.said else _start(start, repetition, now, guess)
+        if first:
+            moments.refuse_past(first, typed, now)
+        if repetition:
+            return _repeating(repetition, first, ends, typed, now)
+    if not first:
+        raise TimeError('No time was given. Try "tomorrow 9am", "3 March" or "in 2 hours".')
+    return Timing(first, ends)
+
+
+def is_repeating(typed: str) -> bool:
+    try:
+        return rules.is_rule(typed) or bool(grammar.read(moments.in_its_zone(typed, dates.now())[0]).repeats)
+    except TimeError:
+        return False
+
+
+def stored(written: str, first: Moment, now: datetime, is_anchored: bool) -> Timing:
+    """A header's `repeat`. `now` is the start of the day of `first`, which stays unless the words or the lack of a
+    due date move it."""
+    repetition = _repetition(written, now)
+    if is_anchored and not repetition.start.said:
+        return Timing(first, None, repetition.rule, repetition.after_done)
+    start, ends = _start(repetition.start, repetition, now, False) if repetition.start.said else (None, None)
+    return _repeating(repetition, start, ends, written, now)
+
+
+def _repetition(typed: str, now: datetime) -> Repetition:
+    if not rules.is_rule(typed):
+        return repeats.of(grammar.read(typed, as_repetition=True), typed, now)
+    try:
+        return Repetition(rules.parse(typed), Parts())
+    except ValueError as error:
+        raise repeats.cannot_repeat(typed, str(error)) from None
+
+
+def _read(at: str, every: str, now: datetime, guess: bool) -> tuple[Repetition | None, Parts]:
+    """The repetition, if there is one, and all that the two texts say about the start."""
+    # Beside `every`, `at` may be words that mean something only as a repetition, such as "other Monday".
+    if at and (is_repeating(at) or (every and not _is_readable(at, False) and _is_readable(at, True))):
+        repetition = _with_both(at, every, now)
+        return repetition, repetition.start
+    start = grammar.read(at) if at else Parts()
+    if not every:
+        return None, start
+    if guess and at and (other := _as_one_time(every)) and (joined := start.joined(other)):
+        return None, joined
+    repetition = _repetition(every, now)
+    if start.number:  # "Friday 9"
+        start = grammar.read(f"every {at}").without("repeats")
+    if repetition.rule.frequency in ("DAILY", "WEEKLY") and start.period == ("week", 0) and not start.weekdays:
+        return _read("", f"{every} {at}", now, guess)  # "every day" with "this week"
+    if not (joined := start.joined(repetition.start)):
+        raise TimeError(f"{quoted(at)} and {quoted(every)} name different times. Give one.")
+    return repetition, joined
+
+
+def _is_readable(typed: str, as_repetition: bool) -> bool:
+    try:
+        return bool(grammar.read(typed, as_repetition))
+    except TimeError:
+        return False
+
+
+def _as_one_time(every: str) -> Parts | None:
+    """What a model put under `every` though it does not repeat: "8am", "tomorrow"."""
+    try:
+        parts = grammar.read(every)
+    except TimeError:
+        return None
+    is_once = parts.days is not None or parts.step in ("this", "next") or (parts.clock and not parts.names_day)
+    return parts if is_once and not parts.repeats else None
+
+
+def _with_both(at: str, every: str, now: datetime) -> Repetition:
+    """`at` holds a repetition, and `every` is empty, says the same again, or adds to it."""
+    if not every or every == at:
+        return _repetition(at, now)
+    if rules.is_rule(at) or rules.is_rule(every):
+        rule, words = (at, every) if rules.is_rule(at) else (every, at)
+        return replace(_repetition(rule, now), start=grammar.read(words, as_repetition=True).only(TIME_FIELDS))
+    other = _as_one_time(every) or grammar.read(every, as_repetition=True)
+    if not (joined := grammar.read(at, as_repetition=True).joined(other)):
+        raise TimeError(f"{quoted(at)} and {quoted(every)} name different times. Give one.")
+    return repeats.of(joined, at, now)
+
+
+def _start(start: Parts, repetition: Repetition | None, now: datetime, guess: bool) -> tuple[Moment, Moment | None]:
+    if repetition and start.clock and not (start.names_day or start.end or start.length):
+        # The rule names the days, so "at 9" is the morning's whatever the time is now.
+        return moments.of(start, now, guess, clocks.pick(start, now, date.max, guess)), None
+    return ranges.of(start, now, guess)
+
+
+def _repeating(repetition: Repetition, start: Moment | None, ends: Moment | None, typed: str, now: datetime) -> Timing:
+    rule = repetition.rule
+    if repetition.keeps_weekday and start:
+        rule = repeats.on_the_weekday_of(rule, dates.day_of(start))
+    try:
+        first = repeats.anchored(rule, start, now)
+    except ValueError as error:
+        raise repeats.cannot_repeat(typed, str(error)) from None
+    if start and ends:
+        ends += dates.day_of(first) - dates.day_of(start)
+    return Timing(first, ends, rule, repetition.after_done)
