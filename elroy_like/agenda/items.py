@@ -11,9 +11,8 @@ from elroy_like import dates, text
 from elroy_like.agenda.schedule import Moment, Schedule, in_zone, last_instant, utc
 from elroy_like.errors import ElroyError
 from elroy_like.memory.workspace import Workspace
-from elroy_like.times import repeats, rules, timing
+from elroy_like.times import rules
 from elroy_like.times.rules import Rule
-from elroy_like.times.timing import Timing
 from elroy_like.vault import changes
 from elroy_like.vault.notes import Note
 
@@ -182,7 +181,15 @@ def _schedule(note: Note, first: Moment, written: list[str], zone: tzinfo, home:
     read: list[Rule] = []
     ends, after_done = _moment(note, "ends"), _counts_from_done(note)
     for each in written:
-        found = _timing(each, first, zone, is_anchored=bool(note.get("due")))
+        try:
+            if rules.is_rule(each) and note.get("due"):  # most rules, which need no reader of words
+                read.append(rules.parse(each))
+                continue
+            from elroy_like.times import timing
+
+            found = timing.stored(each, first, zone, is_anchored=bool(note.get("due")))
+        except (ValueError, ElroyError) as error:
+            raise ValueError(f"repeat: {error}") from None
         first, ends, after_done = found.first, ends or found.ends, after_done or found.after_done
         read += [found.rule] if found.rule else []
     if not isinstance(first, datetime) and any(rule.is_within_days or rule.get("BYHOUR") for rule in read):
@@ -214,19 +221,6 @@ def _counts_from_done(note: Note) -> bool:
     if written not in ("", "due", "done"):
         raise ValueError("repeat_from: write done, or due")
     return written == "done"
-
-
-def _timing(written: str, first: Moment, zone: tzinfo, is_anchored: bool) -> Timing:
-    """A rule may be written in words too, and those may give the time of day."""
-    try:
-        if not rules.is_rule(written):
-            return timing.stored(written, first, dates.instant(dates.day_of(first), zone), is_anchored)
-        rule = rules.parse(written)
-        if not is_anchored:
-            first = repeats.anchored(rule, None, dates.instant(dates.day_of(first), zone))
-    except (ValueError, ElroyError) as error:
-        raise ValueError(f"repeat: {error}") from None
-    return Timing(first, rule=rule)
 
 
 def _rules(note: Note) -> list[str]:

@@ -7,7 +7,7 @@ from datetime import datetime
 from elroy_like import text
 from elroy_like.times import finding, moments, timing
 from elroy_like.times.errors import TimeError
-from elroy_like.times.finding import Phrase
+from elroy_like.times.phrases import Phrase
 
 _ASKING = re.compile(r"(?:please,? )?remind me,? (?:(?P<time>.{1,80}?),? )??to (?P<what>.+)", re.IGNORECASE)
 _ASKING_IN_CHINESE = re.compile(r"请?(?P<time>.{0,30}?)[，,]?请?提醒我(?:一下)?[：:，,]?(?P<what>.+)")
@@ -19,7 +19,7 @@ _OPENING_CUE = re.compile(rf"{_CUE}(.+?),? (?<!\bgo )(?<!going )(?<!talk )(?<!ge
 _NEEDS_A_MODEL = re.compile(
     r"\b(?:it|that|this|these|those|them|they|he|she|him|her|there|then|same|again|so|one|when|whenever|if|unless|once"
     r"|while|during|soon|remind|but|actually)\b|(?:,|\band) (?:also|add|tell me|what|please|can you)\b|[?？;；:：，。]"
-    r"|[这那它他她]|什么|哪|多少|是谁|吗|的时候|如果|提醒",
+    r"|[这那它他她后前]|什么|哪|多少|是谁|吗|的时候|如果|提醒",
     re.IGNORECASE,
 )
 # After these, a time says what the task is about: "prepare for Monday", "buy the Sunday paper".

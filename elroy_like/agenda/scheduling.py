@@ -10,14 +10,17 @@ from elroy_like.agenda.items import Item
 from elroy_like.agenda.schedule import Schedule, as_written, in_zone
 from elroy_like.memory.memories import USER, Author
 from elroy_like.memory.workspace import Workspace
-from elroy_like.times import moments, repeats, timing
+from elroy_like.times import moments, timing
+from elroy_like.times.parts import Span
 from elroy_like.times.rules import Rule
 from elroy_like.times.timing import Timing
 
-_NO_REPETITION = ("never", "none")
+_NO_REPETITION = ("never", "none", "no", "once")
 
 
 def new(space: Workspace, at: str, every: str, by: Author, guess: bool) -> dict[str, Any]:
+    if every.strip().lower() in _NO_REPETITION:
+        every = ""
     if not (at.strip() or every.strip()):
         return {}
     return _fields(space, timing.resolve(at, every, space.now(), guess), at or every, by)
@@ -51,7 +54,7 @@ def changed(space: Workspace, item: Item, at: str, every: str, by: Author, guess
 def after_done(item: Item, schedule: Schedule, rule: Rule, now: datetime) -> dict[str, Any]:
     """The next date, counted from now. Empty when the rule has run out."""
     done = now.astimezone(schedule.zone)
-    due: moments.Moment = moments.moved(done.replace(second=0), repeats.interval_of(rule))
+    due: moments.Moment = moments.moved(done.replace(second=0), Span.of(rule.interval, rule.unit))
     if not rule.is_within_days:
         day = dates.day_of(due)
         due = datetime.combine(day, schedule.first.timetz()) if isinstance(schedule.first, datetime) else day

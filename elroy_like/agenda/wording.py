@@ -6,7 +6,6 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from elroy_like import dates
 from elroy_like.agenda.schedule import Moment, Schedule, in_zone
-from elroy_like.times.repeats import UNITS
 from elroy_like.times.rules import WEEKDAYS, Rule
 
 
@@ -63,8 +62,7 @@ def situation(cue: str) -> str:
 
 
 def _rule(rule: Rule) -> str:
-    unit = next(name for name, frequency in UNITS.items() if frequency == rule.frequency)
-    words = f"every {unit}" if rule.interval == 1 else f"every {rule.interval} {unit}s"
+    words = f"every {rule.unit}" if rule.interval == 1 else f"every {rule.interval} {rule.unit}s"
     for name, value in rule.parts:
         if name == "BYDAY":
             words += " on " + ("weekdays" if value == "MO,TU,WE,TH,FR" else ", ".join(map(_weekday, value.split(","))))

@@ -10,8 +10,8 @@ from elroy_like.memory import lexicon
 from elroy_like.times import days, finding, periods
 from elroy_like.times.days import Period
 from elroy_like.times.errors import TimeError
-from elroy_like.times.finding import Phrase
 from elroy_like.times.parts import Parts
+from elroy_like.times.phrases import Phrase
 from elroy_like.times.vocabulary import MONTHS
 
 _PAST = regex.compile(rf"(?i)\b{lexicon.PAST_VERB}\b|[了过]")
@@ -21,7 +21,7 @@ _ONCE = regex.compile(r"(?i)\b(?:will|going|until|due|appointment|flight|intervi
 _PREPOSITION = regex.compile(r"(?i)\b(?:until|till|by|since|from|before|after|for|of|to|on|in|than|is|was|starting) $")
 _DETERMINER = regex.compile(r"(?i)\b(?:the|my|our|every|her|his|their|USA) $")  # "my last week there"
 _AGE = regex.compile(r"[纪龄]|[\d一二三四五六七八九十]+岁")  # 今年五岁 is "five years old"
-_RELATIVE_FIELDS = {"days", "weekdays", "step", "period", "month", "shift", "offset", "later"}
+_RELATIVE_FIELDS = {"days", "weekdays", "step", "period", "month", "shift", "offset"}
 
 
 def local(at: date | datetime, zone: tzinfo) -> datetime:

@@ -49,6 +49,8 @@ def pick(parts: Parts, now: datetime, day: date | None, guess: bool) -> timedelt
     has_passed = day in (None, now.date()) and morning < since_midnight(now) <= evening
     if guess:
         return evening if clock.hour < _FIRST_WAKING_HOUR or has_passed else morning
+    if day and has_passed:  # "today at 5", said at noon
+        return evening
     # Few mean the small hours, and "at 8" in the afternoon may be tonight or tomorrow.
     has_minutes = clock.minute is not None or bool(clock.minutes_early)
     is_between = not day and not has_minutes and clock.hour <= now.hour < clock.hour + 12

@@ -132,8 +132,6 @@ def _in_a_year(parts: Parts, today: date, looking_back: bool) -> Period:
         raise TimeError(f"That is not a date: there is no month {parts.month}. Give one such as 2027-03-22.")
     is_back = parts.step == "last" or (looking_back and parts.step in (None, "this"))
     years: Iterable[int] = range(today.year - 1, today.year + _YEARS_SEARCHED)
-    if parts.period and parts.period[0] != "year":
-        raise TimeError("That names two different periods. Give one.")
     if is_fixed := bool(parts.year or parts.period):
         years = [parts.year or today.year + (parts.period[1] if parts.period else 0)]
     elif is_back:

@@ -6,7 +6,7 @@ expression syntax. Each form has a function from its groups to fields of `Parts`
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, reduce
 from operator import add
 from typing import Any
@@ -19,6 +19,7 @@ STEPS = {"last": -1, "this": 0, "coming": 1, "next": 1, "afternext": 2}
 CONNECTIVES = ("on", "at", "the", "of", "in", "for", "by", "around")
 _CLASSES = {
     "N": r"#?\d\d?",
+    "FEW": "#?[2-4]",
     "SPELLED": r"#\d\d?",
     "MM": r"#?[0-5]\d|#0 #\d",
     "COUNT": r"#?\d{1,6}(?:\.\d+)?|a|few",
@@ -88,9 +89,8 @@ def _clock(hour: str, minute: str = "", suffix: str = "", second: str = "0") -> 
         hour, minute, second = [*re.split("[:.]", hour), "0"][:3]
     elif len(hour) > 2 and hour.isdecimal():
         hour, minute = hour[:-2], hour[-2:]
-    is_24_hour = suffix == "military" or hour.startswith("0")
     minutes = {"half": 30, "quarter": 15}.get(minute) or (number(minute) if minute else None)
-    return {"clock": Clock(number(hour), minutes, int(second), is_24_hour)}
+    return {"clock": Clock.written(hour, minutes, int(second), suffix == "military")}
 
 
 def _clock_near(minutes: str, direction: str, hour: str, suffix: str) -> Fields | None:
@@ -182,9 +182,10 @@ _REPETITIONS: list[tuple[str, Callable[..., Fields | None]]] = [
     ("every (other|N th|N|COMPACT)? (UNIT|quarter)(?!of the? (?:every|MONTH|month))", _every),
     (f"every ({_SPAN})", _every_span),
     ("every (other|N(?=WEEKDAY))()", _every),
+    ("^every? (other|FEW) every (?=WEEKDAY)()", _every),
     ("every", lambda: {"repeats": True}),
     ("for? (N|COMPACT) time", lambda count: {"count": number(count)}),
-    ("(WEEKDAY (?:(?:and|to|SEP)? every? WEEKDAY)+)", _weekdays),
+    ("from? (WEEKDAY (?:(?:and|to|SEP)? every? WEEKDAY)+)", _weekdays),
     (f"({_DAY_OF_MONTH} (?:and? the? {_DAY_OF_MONTH})+)", _month_days),
 ]
 _SPANS: list[tuple[str, Callable[..., Fields | None]]] = [
@@ -197,9 +198,11 @@ _SPANS: list[tuple[str, Callable[..., Fields | None]]] = [
     (f"({_SPAN}) ago", _spanned("shift", -1)),
     (f"ago ({_SPAN})", _spanned("shift", -1)),
     ("in (N) hour (MM)$", lambda hours, minutes: _spanned("shift")(f"{hours} hour {number(minutes)} minute")),
-    (f"(?:in|after|plus) around? ({_SPAN}) time?", _spanned("shift")),
+    (f"in ({_SPAN}) time", lambda tokens: {"shift": replace(_span(tokens), keeps_time=False)}),
+    (f"(?:in|after|plus) around? ({_SPAN})", _spanned("shift")),
+    ("^in (UNIT)$", _spanned("shift")),
     (f"for ({_SPAN})", _spanned("length")),
-    (f"^({_SPAN}) time?", _spanned("shift")),
+    (f"^(?!YEAR year)({_SPAN}) time?", _spanned("shift")),
     (f"(?:next|coming) ({_SPAN})", _spanned("rolling")),
     (f"last ({_SPAN})", _spanned("rolling", -1)),
 ]
@@ -223,11 +226,12 @@ _CLOCKS: list[tuple[str, Callable[..., Fields | None]]] = [
         lambda hour, suffix, minute: _clock(hour, minute, suffix),
     ),
     ("(COLON)() (oclock|military)?", _clock),
+    ("(COLON|COMPACT) hour(?!before|after|ago|later)", lambda digits: _clock(digits, "", "military")),
     ("(N|DOTTED|COMPACT)() (oclock|military|(?=am|pm))", _clock),
     ("(SPELLED) dash? (MM)(?!th)", _clock),
     ("(N) (MM)(?=SUFFIX)", _clock),
     ("at (N) (MM)(?!th|of? MONTH)", _clock),
-    ("at around? (N|DOTTED|COMPACT)(?!SUFFIX|th)", _clock),
+    ("at around? (N|DOTTED|COMPACT)(?!SUFFIX|th|UNIT)", _clock),
     ("(am|pm)", lambda half: {"half": half}),
     ("this (PART)", lambda part: {"part": part, "days": 0}),
     ("(PART) before", lambda part: {"part": part, "offset": Span(days=-1)}),
@@ -240,6 +244,7 @@ _DAYS: list[tuple[str, Callable[..., Fields | None]]] = [
     ("(NUMERIC)", _numeric_date),
     ("(N) SEP (MONTH) SEP (SHORT_YEAR)", _date),
     ("(N) th? (MONTH) (SHORT_YEAR)$", lambda day, month, year: _date(day, month, year) if int(year) > 24 else None),
+    ("(MONTH) (N) th? (SHORT_YEAR)$", lambda month, day, year: _date(day, month, year) if int(year) > 24 else None),
     ("(N) th? (?:day? of|SEP)? (MONTH)", _date),
     ("(MONTH) SEP? the? (N) th?", lambda month, day: _date(day, month)),
     ("(N) SEP (YEAR) SEP (MONTH)", lambda day, year, month: _date(day, month, year)),
@@ -251,15 +256,18 @@ _DAYS: list[tuple[str, Callable[..., Fields | None]]] = [
     (f"(STEP) {_STEPPED}", _stepped),
     (f"{_STEPPED} (STEP)(?!PERIOD|WEEKDAY|PART)", lambda token, step: _stepped(step, token)),
     ("(WEEKDAY) (after|before)(?=.)", lambda day, side: _weekdays(day) | {"toward": 1 if side == "after" else -1}),
+    ("(WEEKDAY) (N)(?=at|COLON)", lambda weekday, day: _weekdays(weekday) | {"day": number(day)}),
+    ("(WEEKDAY) (week|fortnight)$", lambda day, unit: _weekdays(day) | {"offset": Span.of(1, unit)}),
     ("(WEEKDAY|MONTH|SEASON|HOLIDAY)", _named),
     ("workday", lambda: {"weekdays": (0, 1, 2, 3, 4)}),
     ("weekend", lambda: {"period": ("weekend", 0)}),
-    ("(start|middle|end) of? the? (PERIOD)(?!STEP)", lambda edge, unit: {"edge": edge, "period": (unit, 0)}),
+    ("(start|middle|end) dash? of? the? (PERIOD)(?!STEP)", lambda edge, unit: {"edge": edge, "period": (unit, 0)}),
     ("(PERIOD) (start|end)", lambda unit, edge: {"edge": edge, "period": (unit, 0)}),
     ("(?:of|in) the? (month|year)(?!STEP|YEAR)", lambda unit: {"period": (unit, 0)}),
     ("the (month)$", lambda unit: {"period": (unit, 0)}),
     ("(start|middle|end|early|late) dash?", lambda edge: {"edge": edge}),
     ("(N) th (N) th", _date),
+    ("(N) th of the month", lambda day: {"day": number(day)}),
     ("(N) th day?", lambda day: {"day": number(day)}),
     ("(?:the|on|day) (N)(?!SUFFIX|th|UNIT|SEP? of? MONTH)", lambda day: {"day": number(day)}),
     ("(N) dash (N)(?!SUFFIX|th|MONTH)", lambda one, other: _numeric_date(f"{one}-{other}") if "#" not in one else None),
@@ -268,10 +276,10 @@ _DAYS: list[tuple[str, Callable[..., Fields | None]]] = [
 ]
 _REST: list[tuple[str, Callable[..., Fields | None]]] = [
     ("CONNECTIVE", dict),
-    ("(before|after)", lambda side: {"relation": 1 if side == "after" else -1}),
+    ("(before|after)(?=.)", lambda side: {"relation": 1 if side == "after" else -1}),
     ("later", lambda: {"later": True}),
-    ("(?:by|for|around|before|after) (N|DOTTED)(?!SUFFIX|th)", _clock),
-    ("(N|COMPACT)", lambda token: {"number": token.lstrip("#")}),
+    ("(?:by|for|around|before|after) (N|DOTTED)(?!SUFFIX|th|UNIT)", _clock),
+    ("(?<!in)(N|COMPACT)(?!UNIT)", lambda token: {"number": token.lstrip("#")}),
     ("(DOTTED)", _clock),
 ]
 

@@ -23,7 +23,7 @@ _NEEDS = {
     "offset": (DAY_FIELDS - {"shift", "rolling"}) | {"clock", "part", "is_now"},
     "toward": (DAY_FIELDS - {"weekdays"}) | {"is_now"},
     "relation": DAY_FIELDS | {"clock", "part"},
-    "edge": {"period", "month", "year", "season", "part", "unit", "days"},
+    "edge": {"period", "month", "year", "season", "part", "unit"},
     "nth": {"period", "month", "year", "repeats"},
     "month_days": {"repeats"},
     "count": {"repeats"},
@@ -36,7 +36,7 @@ _EXCLUDES = {
     "days": {"period", "season", "holiday", "nth"},
     "holiday": {"month", "day", "either", "nth", "season"},
     "season": {"month", "day", "either", "nth", "weekdays"},
-    "either": {"month", "day", "nth"},
+    "either": {"month", "day", "nth", "days"},
     "nth": {"day"},
     "is_now": {"clock", "part", "period", "month", "day", "year", "season", "holiday", "either"},
 }
@@ -70,8 +70,15 @@ def _in_each_language(typed: str) -> Iterator[tuple[str, list[Word]]]:
     pieces = tokens.pieces_of(typed)
     attempts = [(language, False) for language in (*LANGUAGES, *OTHER_LANGUAGES)]
     for language, is_full in (*attempts, *((language, True) for language in LANGUAGES)):
-        yield language, tokens.words_of(pieces, vocabulary.of(language, is_full, with_english=language != "en"))
+        words = tokens.words_of(pieces, vocabulary.of(language, is_full, with_english=language != "en"))
+        if language == "en" or any(map(_shows_its_language, words)):
+            yield language, words
     yield "en", [_respelled(word) for word in tokens.words_of(pieces, vocabulary.of("en"))]
+
+
+def _shows_its_language(word: Word) -> bool:
+    """A number alone does not: "once" is no Spanish eleven."""
+    return any(map(str.isalpha, word.folded)) and not all(meaning.startswith("#") for meaning in word.meanings)
 
 
 def _respelled(word: Word) -> Word:
@@ -88,7 +95,7 @@ def _why_not(typed: str) -> TimeError:
     said = [word.meanings[0] for word in words if word.meanings]
     if sum(token in ("am", "pm") for token in said) > 1 or sum(":" in token for token in said) > 1:
         return TimeError(f"{quoted(typed)} names more than one time of day. Give one.")
-    if said[-1:] in (["before"], ["after"]) and parse([*words, Word(0, 0, "", ["today"])], "en"):
+    if said[-1:] in (["before"], ["after"]) and parse([*words, Word(0, 0, "", ["now"])], "en"):
         return TimeError(f'{quoted(typed)} does not say {said[-1]} what. Add that, as in "2 days {said[-1]} 3 March".')
     return NotATimeError(typed)
 
@@ -146,7 +153,7 @@ def _assembled(said: dict[str, Fields], language: str) -> Parts | None:
     if first and end:
         return _range(first, end, language)
     if first and first.length and not (first.names_day or first.names_time or first.is_now):  # "for 10 minutes"
-        first = replace(first, shift=first.length, length=None)
+        first = replace(first, shift=first.length, length=None, is_deadline=True)
     return first and _settled(first, language)
 
 
@@ -187,7 +194,7 @@ def _range(first: Parts, last: Parts, language: str) -> Parts | None:
 def _with_number_as_hour(parts: Parts) -> Parts:
     digits = parts.number or ""
     hour, minute = (digits[:-2], int(digits[-2:])) if len(digits) > 2 else (digits, None)
-    return replace(parts, clock=Clock(int(hour), minute, is_24_hour=digits.startswith("0")), number=None)
+    return replace(parts, clock=Clock.written(hour, minute), number=None)
 
 
 def _settled(parts: Parts, language: str) -> Parts | None:
@@ -196,7 +203,7 @@ def _settled(parts: Parts, language: str) -> Parts | None:
     if digits := parts.number:
         is_short = len(digits) <= 2
         if is_short and parts.weekdays and not said & {"day", "month", "step", "part", "period"}:
-            if language != "en" or parts.clock or int(digits) > 24:
+            if (language != "en" and not parts.clock) or int(digits) > 24:
                 parts = replace(parts, day=int(digits), number=None)
             elif said <= {"number", "weekdays", "is_deadline"}:  # "Friday 9": only the calendar can tell
                 return parts
@@ -206,11 +213,19 @@ def _settled(parts: Parts, language: str) -> Parts | None:
         can_be_hour = said == {"number"} or (has_day and not parts.day) if is_short else has_day or parts.day
         if parts.number and not parts.clock and can_be_hour:
             parts = _with_number_as_hour(parts)
+    if parts.shift and parts.days is not None and not (parts.offset or parts.shift.seconds or parts.shift.is_backwards):
+        parts = replace(parts, offset=parts.shift, shift=None)  # "tomorrow in a week"
+    elif parts.shift and parts.days == 0:
+        parts = parts.without("days")  # "today in 2 hours"
+    if parts.shift and language not in ("en", "zh"):
+        parts = replace(parts, shift=replace(parts.shift, keeps_time=False))
+    if parts.edge in ("early", "late") and said & {"days", "weekdays"} and not (parts.part or parts.period):
+        parts = replace(parts, part="morning" if parts.edge == "early" else "evening")
     if parts.either and language != "en" and "." in parts.either and not parts.either.endswith(".00"):
         day, month = map(int, parts.either.split(".")[:2])  # where dates have dots, the day comes first
         parts = replace(parts, day=day, month=month, either=None) if month <= 12 else parts
-    if parts.either and parts.either.count(".") == 1 and (said & {"days", "part"}):
-        return None  # "tomorrow 9.30" is a time of day
+    if parts.either and parts.either.count(".") == 1 and parts.part:
+        return None  # "9.30 in the evening" is a time of day
     says_enough = parts.names_day or parts.names_time or parts.is_now or parts.later
     return (
         parts if says_enough and len(parts.weekdays or ()) < 2 + 4 * bool(parts.nth) and _is_coherent(parts) else None
@@ -223,6 +238,15 @@ def _is_coherent(parts: Parts) -> bool:
         return False
     if any(name in said and said & excluded for name, excluded in _EXCLUDES.items()):
         return False
+    if parts.period and parts.period[0] != "year" and said & {"month", "season", "holiday", "either"}:
+        return False
+    is_exact = parts.clock or parts.is_now or parts.part in ("noon", "midnight")
+    if parts.offset and parts.offset.seconds and not is_exact:
+        return False  # hours cannot be counted from a whole day
+    if parts.month and parts.weekdays and not said & {"day", "nth", "toward", "repeats"}:
+        return False
+    if parts.holiday and parts.weekdays and not parts.toward:
+        return False  # "Easter Monday" is a holiday of its own
     if parts.clock and parts.month and not (parts.day or parts.nth or parts.edge or parts.repeats):
         return False  # in "at 3 March", 3 is the day
     if parts.year and not (parts.month or parts.either or parts.holiday or parts.season):

@@ -107,10 +107,8 @@ def of(parts: Parts, now: datetime, guess: bool = False, elapsed: timedelta | No
     parts = _decided(parts, now, guess)
     if not parts.names_time:
         span = parts.shift or (parts.offset or Span() if parts.is_now else None)
-        if span and not (parts.weekdays or parts.day):
+        if span and (span.keeps_time or span.seconds) and not (parts.weekdays or parts.day):
             return _checked(moved(now, span))
-        if parts.offset and parts.offset.seconds:
-            raise TimeError("Hours and minutes cannot be counted from a whole day. Add a time of day.")
         return _checked(_day(parts, now.date(), now.date(), guess))
     if elapsed is None:
         elapsed = clocks.pick(

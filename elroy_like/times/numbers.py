@@ -28,6 +28,8 @@ def english() -> Iterator[tuple[str, str]]:
             *head, last = name.split()
             yield " ".join([*head, _ORDINALS.get(last, f"{last}th")]), f"#{number} th"
         if 2000 + number in _YEARS:
+            if number >= 10:
+                yield from ((f"twenty {name}", meaning) for meaning in (f"#{2000 + number}", f"#20 #{number}"))
             yield f"two thousand {name}", f"#{2000 + number}"
             yield f"two thousand and {name}", f"#{2000 + number}"
 

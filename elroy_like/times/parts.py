@@ -23,6 +23,7 @@ class Span:
     days: int = 0
     seconds: int = 0
     unit: str = "day"  # the smallest that was named
+    keeps_time: bool = True  # whether "in 3 days" is at the present time of day, or is that whole day
 
     @staticmethod
     def of(amount: float, unit: str) -> "Span":
@@ -34,7 +35,7 @@ class Span:
         return Span(self.months + other.months, self.days + other.days, self.seconds + other.seconds, other.unit)
 
     def __neg__(self) -> "Span":
-        return Span(-self.months, -self.days, -self.seconds, self.unit)
+        return replace(self, months=-self.months, days=-self.days, seconds=-self.seconds)
 
     @property
     def on_calendar(self) -> relativedelta:
@@ -52,6 +53,12 @@ class Clock:
     second: int = 0
     is_24_hour: bool = False  # "09:00" and "9 Uhr", which leave no doubt about the half of the day
     minutes_early: int = 0  # "a quarter to"
+
+    @staticmethod
+    def written(hour: str, minute: int | None, second: int = 0, is_24_hour: bool = False) -> "Clock":
+        if hour.startswith("0"):
+            return Clock(int(hour), minute or 0, second, True)
+        return Clock(int(hour.lstrip("#")), minute, second, is_24_hour)
 
 
 @dataclass(frozen=True)

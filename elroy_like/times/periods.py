@@ -45,4 +45,6 @@ def of(parts: Parts, today: date, looking_back: bool = False) -> Period:
     last = days.named(end, today if is_from_today else first.first).last
     if last < first.first:
         raise TimeError(f"The period ends ({last}) before it begins ({first.first}). Swap the dates.")
+    if ranges.is_within_a_month(start, end):
+        return Period(last.replace(day=first.first.day), last)
     return Period(first.first, last)

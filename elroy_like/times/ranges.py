@@ -14,10 +14,12 @@ def of(parts: Parts, now: datetime, guess: bool) -> tuple[Moment, Moment | None]
     """The start, and the end if the words give one. An end that is a day is the last day."""
     if not parts.end:
         first = moments.of(parts.without("length"), now, guess)
-        return first, parts.length and _after(first, parts.length)
+        return first, _after(first, parts.length) if parts.length else None
     start, end = sides(parts)
     first = moments.of(start, now, guess, start_time(start, end))
     last = end_of(first, end, now, guess)
+    if is_within_a_month(start, end):
+        first = first.replace(year=last.year, month=last.month)
     if isinstance(last, datetime) and not isinstance(first, datetime):
         first = moments.start_of_day(first, now.tzinfo)
     if dates.day_of(last) < dates.day_of(first) or (isinstance(last, datetime) and last <= first):
@@ -37,6 +39,12 @@ def sides(parts: Parts) -> tuple[Parts, Parts]:
     if end.period and (end.weekdays or end.day) and start.said.keys() & DAY_FIELDS <= {"weekdays", "day"}:
         start = replace(start, period=end.period)
     return start, end
+
+
+def is_within_a_month(start: Parts, end: Parts) -> bool:
+    """Whether the range lies in the month of its end. "From the 28th to the 30th" cannot start in February."""
+    has_more = end.period or end.month or start.month or start.period or start.weekdays
+    return bool(start.day and end.day and start.day < end.day and not has_more)
 
 
 def start_time(start: Parts, end: Parts) -> timedelta | None:

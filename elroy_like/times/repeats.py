@@ -7,10 +7,8 @@ from elroy_like import dates
 from elroy_like.times import days, moments, rules
 from elroy_like.times.errors import TimeError, quoted
 from elroy_like.times.moments import Moment
-from elroy_like.times.parts import DAY_FIELDS, REPEAT_FIELDS, TIME_FIELDS, Parts, Span
-from elroy_like.times.rules import WEEKDAYS, Rule
-
-UNITS = {"minute": "MINUTELY", "hour": "HOURLY", "day": "DAILY", "week": "WEEKLY", "month": "MONTHLY", "year": "YEARLY"}
+from elroy_like.times.parts import DAY_FIELDS, REPEAT_FIELDS, TIME_FIELDS, Parts
+from elroy_like.times.rules import UNITS, WEEKDAYS, Rule
 
 
 @dataclass(frozen=True)
@@ -62,10 +60,6 @@ def anchored(rule: Rule, start: Moment | None, now: datetime) -> Moment:
     if not first:
         raise ValueError("it ends before it begins" if rule.until else "no date fits it")
     return first.replace(tzinfo=zone) if isinstance(start, datetime) else first.date()
-
-
-def interval_of(rule: Rule) -> Span:
-    return Span.of(rule.interval, next(unit for unit, frequency in UNITS.items() if frequency == rule.frequency))
 
 
 def on_the_weekday_of(rule: Rule, day: date) -> Rule:

@@ -14,6 +14,7 @@ from elroy_like import dates
 from elroy_like.errors import ElroyError
 
 WEEKDAYS = ("MO", "TU", "WE", "TH", "FR", "SA", "SU")
+UNITS = {"minute": "MINUTELY", "hour": "HOURLY", "day": "DAILY", "week": "WEEKLY", "month": "MONTHLY", "year": "YEARLY"}
 LAST_YEAR = 2398
 MAX_STEPS = 100_000
 MAX_POSITIONS = 10
@@ -61,6 +62,10 @@ class Rule:
     @property
     def is_within_days(self) -> bool:
         return self.frequency in ("HOURLY", "MINUTELY")
+
+    @property
+    def unit(self) -> str:
+        return next(unit for unit, frequency in UNITS.items() if frequency == self.frequency)
 
     def last_wall_time(self, zone: tzinfo) -> datetime:
         if not isinstance(self.until, datetime):

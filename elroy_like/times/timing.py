@@ -1,7 +1,7 @@
 """When an agenda item happens, from the words for its time and for its repetition."""
 
 from dataclasses import dataclass, replace
-from datetime import date, datetime
+from datetime import date, datetime, tzinfo
 
 from elroy_like import dates
 from elroy_like.times import clocks, grammar, moments, ranges, repeats, rules
@@ -29,7 +29,7 @@ def resolve(at: str, every: str, now: datetime, guess: bool = False, day: date |
         exact = moments.written_in_full(at, now)
         repetition, start = _read("" if exact else at, every, now, guess)
         if exact and start.said:  # "2027-03-22" with "every day at 9am"
-            repetition, start = _read(at, every, now, guess)
+            repetition, start = _read(at.replace("T", " "), every, now, guess)
             exact = None
         if day and start.names_time and not (start.names_day or (start.end and start.end.names_day)):
             on_day = replace(start, days=(day - now.date()).days)
@@ -51,9 +51,9 @@ def is_repeating(typed: str) -> bool:
         return False
 
 
-def stored(written: str, first: Moment, now: datetime, is_anchored: bool) -> Timing:
-    """A header's `repeat`. `now` is the start of the day of `first`, which stays unless the words or the lack of a
-    due date move it."""
+def stored(written: str, first: Moment, zone: tzinfo, is_anchored: bool) -> Timing:
+    """A header's `repeat`. It starts at `first`, unless its words give a time or the header has no due date."""
+    now = moments.start_of_day(dates.day_of(first), zone)
     repetition = _repetition(written, now)
     if is_anchored and not repetition.start.said:
         return Timing(first, None, repetition.rule, repetition.after_done)
@@ -84,8 +84,9 @@ def _read(at: str, every: str, now: datetime, guess: bool) -> tuple[Repetition |
     repetition = _repetition(every, now)
     if start.number:  # "Friday 9"
         start = grammar.read(f"every {at}").without("repeats")
-    if repetition.rule.frequency in ("DAILY", "WEEKLY") and start.period == ("week", 0) and not start.weekdays:
-        return _read("", f"{every} {at}", now, guess)  # "every day" with "this week"
+    is_window = start.is_deadline or (start.period == ("week", 0) and not start.weekdays)
+    if is_window and not rules.is_rule(every):  # "every day" with "until Friday" or "this week"
+        return _read("", f"{every} {at}", now, guess)
     if not (joined := start.joined(repetition.start)):
         raise TimeError(f"{quoted(at)} and {quoted(every)} name different times. Give one.")
     return repetition, joined
@@ -115,6 +116,8 @@ def _with_both(at: str, every: str, now: datetime) -> Repetition:
     if rules.is_rule(at) or rules.is_rule(every):
         rule, words = (at, every) if rules.is_rule(at) else (every, at)
         return replace(_repetition(rule, now), start=grammar.read(words, as_repetition=True).only(TIME_FIELDS))
+    if not (_is_readable(every, True) or _as_one_time(every)):  # "every 3 weeks" with "after I last did it"
+        return _repetition(f"{at} {every}", now)
     other = _as_one_time(every) or grammar.read(every, as_repetition=True)
     if not (joined := grammar.read(at, as_repetition=True).joined(other)):
         raise TimeError(f"{quoted(at)} and {quoted(every)} name different times. Give one.")
@@ -125,6 +128,11 @@ def _start(start: Parts, repetition: Repetition | None, now: datetime, guess: bo
     if repetition and start.clock and not (start.names_day or start.end or start.length):
         # The rule names the days, so "at 9" is the morning's whatever the time is now.
         return moments.of(start, now, guess, clocks.pick(start, now, date.max, guess)), None
+    is_in_a_period = repetition and (
+        (start.month and repetition.rule.frequency != "YEARLY") or (start.period and repetition.rule.parts)
+    )
+    if is_in_a_period and not (start.day or start.weekdays or start.edge):  # "every Monday, starting next week"
+        start = replace(start, edge="start")
     return ranges.of(start, now, guess)
 
 

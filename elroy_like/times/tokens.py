@@ -10,7 +10,7 @@ from elroy_like.times import numbers, vocabulary
 from elroy_like.times.vocabulary import UNSPACED, WEEKDAYS, Vocabulary
 
 _PIECE = re.compile(
-    r"\d+(?:[:：]\d\d){1,2}|\d+-\d+-\d+(?![\d:])|\d+/\d+(?:/\d+)?|\d+\.\d+(?:\.\d+)?|\d+"
+    r"\d+(?: ?[:：] ?\d\d){1,2}|\d+-\d+-\d+(?![\d:])|\d+(?: ?/ ?\d+){1,2}|\d+\.\d+(?:\.\d+)?|\d+"
     rf"|(?:[^\W\d_{UNSPACED}][\u0300-\u036f]*)+|[^ \t\u00a0\u3000]"
 )
 _MARKS = {"-": "dash", "–": "dash", "—": "dash", "~": "dash", "/": "slash", "+": "plus", "°": "th"}
@@ -63,7 +63,7 @@ def readings(words: Sequence[Word]) -> Iterator[list[str]]:
 def _fold(piece: str) -> str:
     if piece.isdecimal() and not piece.isascii():
         return "".join(str(unicodedata.decimal(digit)) for digit in piece)
-    return vocabulary.fold(piece)
+    return vocabulary.fold(piece.replace(" ", ""))
 
 
 def _follows_number(pieces: Sequence[Piece], at: int) -> bool:

@@ -6,6 +6,7 @@ import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -48,9 +49,13 @@ def of(language: str, is_full: bool = False, with_english: bool = False) -> Voca
         if meaning not in known:
             known.append(meaning)
     meanings.pop((), None)
-    if with_english:  # people mix it in: "morgen 9am"
-        meanings = {**of("en").meanings, **meanings}
-        meanings["am",] = list(dict.fromkeys([*meanings["am",], "am"]))
+    for known in meanings.values():
+        if "hour" in known:  # "2 horas" is a length before it is a time of day
+            known.sort(key=lambda meaning: meaning != "hour")
+    if with_english:  # people mix in its times of day: "morgen 9am"
+        for phrase, english in of("en").meanings.items():
+            if borrowed := [meaning for meaning in english if meaning in ("at", "am", "pm", "oclock", *PARTS_OF_DAY)]:
+                meanings.setdefault(phrase, []).extend(borrowed)
     prefixes = frozenset(phrase[:length] for phrase in meanings for length in range(1, len(phrase) + 1))
     return Vocabulary(language, meanings, prefixes, frozenset(fold(_own(language).get("doubtful", "")).split(", ")))
 
@@ -72,7 +77,8 @@ def _entries(language: str, is_full: bool) -> Iterator[tuple[str, str]]:
     if own.get("compounds"):
         days = [entry for entry in entries if entry[1] in (*WEEKDAYS, "tomorrow", "yesterday") and len(entry[0]) > 4]
         parts = [entry for entry in entries if entry[1] in PARTS_OF_DAY]
-        yield from ((day + part, f"{day_token} {part_token}") for day, day_token in days for part, part_token in parts)
+        for (day, day_token), (part, part_token), space in product(days, parts, ("", " ")):
+            yield day + space + part, f"{day_token} {part_token}"
     if is_full and own:
         yield from numbers.spelled(language) if language not in ("en", "zh") else ()
         for country in own["countries"]:

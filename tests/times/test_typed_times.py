@@ -1,27 +1,16 @@
-"""Times, repetitions and requests as people type them."""
+"""Times and repetitions as people type them."""
 
 from datetime import datetime, timedelta
 from itertools import islice
-from zoneinfo import ZoneInfo
 
 import pytest
 from dateutil.rrule import rrulestr
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from time_tables import NOW, plain, table
 
 from elroy_like.times import moments, rules, timing
 from elroy_like.times.errors import TimeError
-
-NOW = datetime(2027, 2, 10, 10, 7, 30, tzinfo=ZoneInfo("Europe/Berlin"))  # a Wednesday
-
-
-def table(lines):
-    return [tuple(cell.strip() for cell in line.split("|")) for line in lines.strip().splitlines()]
-
-
-def plain(moment):
-    return moment.isoformat()[:16]
-
 
 TIMES = """
 tomorrow 9am | 2027-02-11T09:00
@@ -104,6 +93,42 @@ demain 9h30 | 2027-02-11T09:30
 下个月5号 | 2027-03-05
 明天１５：００ | 2027-02-11T15:00
 後天下午兩點 | 2027-02-12T14:00
+3 days from today | 2027-02-13
+five-thirty tomorrow evening | 2027-02-11T17:30
+in a half hour | 2027-02-10T10:37
+around 4 pm today | 2027-02-10T16:00
+before the 24th | 2027-02-23
+Wednesday this week | 2027-02-10
+next Thursday | 2027-02-18
+today at 5 | 2027-02-10T17:00
+on the 17 two days before | 2027-02-15
+a week before the 15th | 2027-03-08
+an hour before noon tomorrow | 2027-02-11T11:00
+ten to six tomorrow evening | 2027-02-11T17:50
+Friday the 13th | 2027-08-13
+the 3rd Friday in June | 2027-06-18
+first of the month | 2027-03-01
+the Monday after Easter | 2027-03-29
+Thanksgiving | 2027-11-25
+1st March twenty twenty-eight | 2028-03-01
+wendesday | 2027-02-10
+zweiten Mai | 2027-05-02
+heute Nachmittag um 2 Uhr | 2027-02-10T14:00
+morgen um halb acht | 2027-02-11T07:30
+Freitag morgen | 2027-02-12T09:00
+morgen 9am | 2027-02-11T09:00
+próximo viernes | 2027-02-12
+mañana a las cinco y media de la tarde | 2027-02-11T17:30
+en 2 horas | 2027-02-10T12:07
+alle 11 di domani mattina | 2027-02-11T11:00
+tra due ore | 2027-02-10T12:07
+lundi de Pâques | 2027-03-29
+dans 3 jours | 2027-02-13
+vinte e um de março | 2027-03-21
+vanavond om half acht | 2027-02-10T19:30
+через 2 часа | 2027-02-10T12:07
+5月的第二个星期日 | 2027-05-09
+中秋节 | 2027-09-15
 """
 
 
@@ -151,6 +176,18 @@ tomorrow 9am CST | several zones
 whenever | not a date or time
 2027 | names no day
 in 99999999 years | not a date or time
+in 999999 years | too far off
+tomorrow banana | not a date or time
+tomorrow after work | not a date or time
+Monday and Tuesday | not a date or time
+the 2nd week | not a date or time
+in 9 | not a date or time
+once | not a date or time
+for 9 hours before | does not say before what
+Friday 17 | the hour or the day
+9am this evening | not in the evening
+this week | names no day
+later | does not say when
 """
 
 
@@ -193,6 +230,13 @@ FREQ=DAILY;BYHOUR=8,20 | | FREQ=DAILY;BYHOUR=8,20 | 2027-02-10T20:00
 每月15号 | | FREQ=MONTHLY;BYMONTHDAY=15 | 2027-02-15
 每年3月3日 | | FREQ=YEARLY | 2027-03-03
 每两小时 | | FREQ=HOURLY;INTERVAL=2 | 2027-02-10T12:07
+at 9 am each day | | FREQ=DAILY | 2027-02-11T09:00
+3 months on Friday | | FREQ=MONTHLY;INTERVAL=3;BYDAY=2FR | 2027-02-12
+day from Monday to Friday | | FREQ=DAILY;BYDAY=MO,TU,WE,TH,FR | 2027-02-10
+Monday in March | | FREQ=WEEKLY;BYDAY=MO;UNTIL=20270331 | 2027-03-01
+Monday | next week | FREQ=WEEKLY;BYDAY=MO | 2027-02-15
+day | until Friday | FREQ=DAILY;UNTIL=20270212 | 2027-02-10
+jeden Montag um 9 Uhr | | FREQ=WEEKLY;BYDAY=MO | 2027-02-15T09:00
 """
 
 
