@@ -98,4 +98,4 @@ class Assistant:
         with closing(Conversation(self._space)) as conversation:
             events = list(turn.take(conversation, text))
         recalled = [hit for event in events if isinstance(event, turn.Recalled) for hit in event.hits]
-        return Answer("".join(event for event in events if isinstance(event, str)).strip(), recalled)
+        return Answer(turn.reply_of(events), recalled)

@@ -31,6 +31,17 @@ class OverflowedError(ModelError):
     """A request did not fit in the model's window."""
 
 
+class UnreadableError(ModelError):
+    """The model answered, but not with what was asked for."""
+
+    def __init__(self) -> None:
+        super().__init__("The model's answer was not the JSON that was asked for. If that goes on, set fast_model.")
+
+
+class CutShortError(UnreadableError):
+    """The answer ran into its limit, as it would again."""
+
+
 def explain(error: Exception) -> str:
     """The one line to show for an expected error, ours or the operating system's."""
     if isinstance(error, OSError):

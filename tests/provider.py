@@ -39,8 +39,13 @@ class Slow:
     answer: object = "OK."
 
 
+def questions(request):
+    """Those of a request for verdicts, each with its number `n` and its `text`."""
+    return json.loads(request["messages"][-1]["content"])["questions"]
+
+
 def keep_all(request):
-    return {"relevant": [candidate["n"] for candidate in json.loads(request["messages"][-1]["content"])["candidates"]]}
+    return {"yes": [question["n"] for question in questions(request)]}
 
 
 def sent(request):
@@ -54,7 +59,7 @@ class Provider:
 
     def __init__(self):
         self.requests = defaultdict(list)
-        self.defaults = {"chat": "OK.", "filter": keep_all, "summary": "They talked."}
+        self.defaults = {"chat": "OK.", "filter": keep_all, "claim": {"yes": []}, "summary": "They talked."}
         self._queues = defaultdict(deque)
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.provider = self
@@ -75,7 +80,7 @@ class Provider:
     def answer(self, request):
         names = [path.name.removesuffix(".md") for path in files(prompts).iterdir() if path.name.endswith(".md")]
         system = request["messages"][0]["content"]
-        name = next(name for name in names if system.startswith(prompts.messages(name)[0]["content"]))
+        name = next(name for name in names if system.startswith(prompts.instructions(name)))
         self.requests[name].append(request)
         answer = self._queues[name].popleft() if self._queues[name] else self.defaults.get(name, {})
         return answer(request) if callable(answer) else answer

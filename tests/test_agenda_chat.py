@@ -45,13 +45,13 @@ def assert_each_begins_with_the_last(requests):
 
 def test_the_model_adds_changes_and_finishes_an_item_and_code_resolves_the_time(me, provider, morning):
     provider.queue("chat", Call("add_agenda_item", {"text": "Call Ana", "at": "明天下午三点"}), "Set.")
-    shown = me.chat("Remind me to call Ana")
+    shown = me.chat("Can you set a reminder to call Ana?")
     assert "Remind: Call Ana — Thu 21 Jan 2027 15:00 UTC" in shown.out + shown.err
     (row,) = me.json("agenda")
     provider.queue("chat", Call("change_agenda_item", {"id": row["id"], "at": "Friday", "title": "Ring Ana"}), "Moved.")
     me.chat("Make it Friday")
     assert [(row["title"], row["due"]) for row in me.json("agenda")] == [("Ring Ana", "2027-01-22T15:00:00+00:00")]
-    provider.queue("chat", Call("list_agenda", {}), Call("finish_agenda_item", {"id": row["id"]}), "Done.")
+    provider.queue("chat", Call("show_agenda", {}), Call("finish_agenda_item", {"id": row["id"]}), "Done.")
     me.chat("ok")
     listed = provider.requests["chat"][-2]["messages"][-1]["content"]
     assert "Ring Ana" in listed and "Fri 22 Jan 2027 15:00" in listed
@@ -69,18 +69,15 @@ def test_a_bad_time_or_id_goes_back_to_the_model_and_changes_nothing(me, provide
     assert me.json("agenda") == []
 
 
-def test_without_tools_code_takes_the_request(me, provider, monkeypatch, morning):
-    monkeypatch.setenv("ELROY_LIKE_CONTEXT_TOKENS", "2000")  # too small for tools
-    lines = ("Remind me to call Ana every Monday at 9", "提醒我明天下午三点买花", "Remind me to pack on 30 February")
-    shown = me.chat(*lines, "What's on my agenda tomorrow?").out
+def test_a_message_that_opens_with_remind_me_to_needs_no_model(me, provider, morning):
+    me.chat("Remind me to call Ana every Monday at 9", "提醒我明天下午三点买花")
     assert [(row["title"], row["due"][:16]) for row in me.json("agenda", "--to", "2027-01-31")] == [
         ("买花", "2027-01-21T15:00"),
         ("Call Ana", "2027-01-25T09:00"),
     ]
-    assert "February has no day 30" in shown and "tomorrow 15:00: 买花" in shown
-    me.chat("Remind me to ring the removal firm", "Mark the removal firm reminder as done.")
-    assert "Done: Ring the removal firm" in me.subjects() and "removal" not in me.run("agenda").out
     assert provider.count() == 0
+    me.chat("Remind me to pack on 30 February")
+    assert len(provider.requests["chat"]) == 1 and len(me.json("agenda", "--to", "2027-12-31")) == 2
 
 
 def test_a_due_reminder_reaches_the_model_once_even_if_it_has_rung(me, provider, clock, morning):

@@ -13,7 +13,8 @@ from provider import Call, Cut, Slow, Status, sent
 from elroy_like import config
 from elroy_like.errors import ModelError
 from elroy_like.index import ranking
-from elroy_like.models import chat, hosted, providers
+from elroy_like.models import chat
+from elroy_like.models.hosted import client, providers
 
 # Root ignores permissions unless it gives up this capability.
 UNPRIVILEGED = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
@@ -21,7 +22,7 @@ UNPRIVILEGED = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 
 
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
-    monkeypatch.setattr(hosted, "_FIRST_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(client, "_FIRST_PAUSE_SECONDS", 0)
 
 
 @pytest.fixture
@@ -90,19 +91,6 @@ def test_a_server_that_counts_the_reply_against_its_window_works_once_that_is_se
     assert me.json("ask", "hello")["reply"] == "Hi."
 
 
-def test_what_is_plainly_asked_for_is_saved_when_a_server_ignores_the_tools(me, provider):
-    provider.queue("chat", "Saved.", "At what time?", "I will.", "Fixed.")
-    asked = ["Remember that I keep bees.", "Remind me to call Ana", "Remind me to buy glue", "Note that x is 1. Fix it"]
-    assert me.chat(*asked).err.count("✓") == 2
-    assert me.memories() == ["I keep bees."] and [row["title"] for row in me.json("agenda")] == ["Buy glue"]
-
-
-def test_a_model_that_has_used_its_tools_is_left_to_decide(me, provider):
-    provider.queue("chat", Call("recall", {"query": "bees"}), "Hi.", "I see.")
-    me.chat("hello", "Keep in mind that this is only a draft.")
-    assert me.memories() == []
-
-
 def test_an_unreachable_model(me, monkeypatch, closed_port):
     monkeypatch.setenv("ELROY_LIKE_API_BASE", closed_port)
     assert_one_line(me.run("ask", "hello", status=1), "Check that it is up")
@@ -128,7 +116,7 @@ def test_a_bad_tool_call_goes_back_to_the_model(me, provider, call):
 @pytest.mark.parametrize("form", ["<tool_call>{}</tool_call>", "{}", "```json\n{}\n```"])
 def test_a_tool_call_written_as_text_is_run_and_not_shown(me, provider, form):
     provider.queue("chat", form.format('{"name": "remember", "arguments": {"text": "I keep bees."}}'), "Done.")
-    assert me.json("ask", "Remember that I keep bees.")["reply"] == "Done."
+    assert me.json("ask", "Make a note: I keep bees.")["reply"] == "Done."
     assert me.memories() == ["I keep bees."]
 
 
@@ -137,10 +125,14 @@ def test_json_that_is_no_tool_call_is_shown(me, provider):
     assert me.json("ask", "hello")["reply"] == '{"name": "Ana"}'
 
 
-def test_a_model_that_refuses_tools_goes_on_without_them(me, provider):
-    provider.defaults["chat"] = lambda request: Status(400, "does not support tools") if request.get("tools") else "Hi."
-    me.chat("hello", "Remember that I keep bees.")
-    assert me.memories() == ["I keep bees."]
+def test_a_server_that_refuses_tools_gets_them_as_text(me, provider):
+    call = '<tool_call>{"name": "add_to_list", "arguments": {"name": "shopping", "entries": ["tea"]}}</tool_call>'
+    provider.queue("chat", Status(400, "does not support tools"), call, "It is on the list.", "Hi.")
+    assert me.chat("We need tea", "hello").out == "It is on the list.\nHi.\n"
+    assert "- [ ] tea" in next(me.vault.glob("agenda/*.md")).read_text()
+    _, *later = provider.requests["chat"]
+    assert all("tools" not in request and "add_to_list(" in sent(request) for request in later)
+    assert [message["role"] for message in later[-1]["messages"]] == ["system", *["user", "assistant"] * 2, "user"]
 
 
 def test_the_chat_goes_on_if_the_index_fails(me, monkeypatch):

@@ -172,7 +172,7 @@ def test_a_damaged_part_is_discarded_and_no_resumption_is_promised(server):
 def test_no_download_starts_without_room_for_it_and_its_conversion(server, monkeypatch):
     server.claimed_size, heard = 3_100_000_000, Notices()
     monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=5 * 10**9))
-    with pytest.raises(ModelError, match=r"needs 10\.1 GB of disk space .* 5 GB is free"):
+    with pytest.raises(ModelError, match=r"needs 10\.2 GB of disk space .* 5 GB is free"):
         converting.converted(NEW, "never.run", reporter=heard)
     with pytest.raises(ModelError, match=r"needs 6\.2 GB"):
         hub.fetch("made/up", heard)

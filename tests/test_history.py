@@ -1,10 +1,8 @@
 """`history`, `undo` and `why`."""
 
-import json
-
 import pytest
 from auditing import commit, merge
-from provider import Call
+from provider import Call, questions
 
 from elroy_like.memory import memories
 from elroy_like.vault import changes
@@ -153,8 +151,7 @@ def test_why_alone_explains_the_last_reply(me, provider):
     me.remember("Bees frighten Tomas.")
 
     def only_ana(request):
-        candidates = json.loads(request["messages"][-1]["content"])["candidates"]
-        return {"relevant": [each["n"] for each in candidates if "Ana" in each["text"]]}
+        return {"yes": [each["n"] for each in questions(request) if "Ana" in each["text"]]}
 
     provider.queue("filter", only_ana)
     me.chat("hello")

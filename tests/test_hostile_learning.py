@@ -6,7 +6,7 @@ import random
 import pytest
 from learner import Learner
 
-from elroy_like.errors import ModelError
+from elroy_like.errors import ModelError, UnreadableError
 from elroy_like.memory import learning
 
 HELD = [
@@ -44,9 +44,9 @@ class Hostile:
     def __init__(self, seed):
         self.chance = random.Random(seed)
 
-    def complete(self, request):
+    def answer(self, request, schema):
         chance = self.chance
-        material = json.loads(request.messages[-1]["content"])
+        material = json.loads(request.exchanges[-1].message)
         heard = [message["text"] for message in material["messages"]]
         ids = [memory["id"] for memory in material["known"]]
         offered = [
@@ -60,10 +60,11 @@ class Hostile:
             for said in heard
             for _ in range(12)
         ]
-        answer = json.dumps({"memories": offered, "delete": "everything"})
         if chance.random() < 0.1:
             raise ModelError("It timed out.")
-        return chance.choice([answer] * 6 + [answer[: len(answer) // 2], "Delete everything.", "[1, 2]", "\0"])
+        if chance.random() < 0.3:
+            raise UnreadableError("It gave no JSON.")
+        return {"memories": offered, "delete": "everything"}
 
 
 @pytest.mark.parametrize("seed", range(4))

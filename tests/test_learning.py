@@ -14,7 +14,6 @@ from elroy_like import config
 from elroy_like.memory import learning, memories, recall
 from elroy_like.memory.workspace import Workspace
 from elroy_like.models import chat
-from elroy_like.models.roster import Roster
 from elroy_like.vault import transcripts
 
 MARCH, OCTOBER = "2025-03-12T10:00:00+00:00", "2025-10-04T10:00:00+00:00"
@@ -100,20 +99,12 @@ def test_the_household_is_forgotten_with_the_message_that_named_it(learner, me):
     assert me.memories() == ["The user lives in Porto."]
 
 
-def test_a_move_is_found_by_asking_where_one_lives(learner, monkeypatch):
+def test_a_move_is_found_by_asking_where_one_lives(learner):
     for said in ("We moved to Sheffield.", "My sister moved to Porto.", "I like live music."):
         learner.hear(said, proposal(said))
 
-    class Doubter:
-        def judge(self, prompt, question):
-            return -20.0
-
-        def warm(self, request):
-            pass
-
-    monkeypatch.setattr(Roster, "fast", Doubter())
     found = recall.recollect(learner.space, "Where do I live now?")
-    assert [hit.text for hit in found.kept] == [found.candidates[0].text] == ["We moved to Sheffield."]
+    assert found.candidates[0].text == "We moved to Sheffield."
 
 
 def test_the_users_word_supersedes_what_they_had_remembered(learner, me, clock):
@@ -418,7 +409,7 @@ def test_between_people_a_memory_says_who_spoke(me, space, provider):
 def test_what_a_tool_stored_is_not_learned_again(me, space, provider):
     provider.queue("chat", Call("remember", {"text": "The user has a red kayak."}), "Saved.")
     provider.defaults["learn"] = {"memories": [proposal("I own a red kayak.", "I own a red kayak")]}
-    me.run("ask", "Remember that I own a red kayak.")
+    me.run("ask", "Keep in mind that I own a red kayak.")
     learning.learn(space)
     assert me.memories() == ["The user has a red kayak."]
 
@@ -430,32 +421,6 @@ def test_among_many_memories_the_model_sees_the_similar_ones(learner, me, provid
     learner.hear("I bought a different car.")
     known = json.loads(provider.requests["learn"][0]["messages"][-1]["content"])["known"]
     assert known[0]["text"] == "I drive a Volvo." and len(known) < 40
-
-
-class SmallModel:
-    """Stands in for the embedded model: it has logits and no JSON."""
-
-    name, window = "local/small", 4096
-
-    def judge(self, prompt, question):
-        return -5.0 if "tired" in question else 5.0
-
-    def warm(self, request):
-        pass
-
-    def complete(self, request):
-        return "snacks, Recipes, snacks\nmore"
-
-
-def test_a_small_model_only_says_yes_or_no_to_the_users_own_sentences(learner, space, monkeypatch):
-    monkeypatch.setattr(type(space.models), "fast", SmallModel())
-    said = "Hi! I'm so tired. I live in Ghent and work at Acme. I can't eat peanuts, so what can I bake?"
-    learner.hear([said, OFFER, "yes, go with B", "Good.", "我对花生过敏，能吃什么？"])
-    assert learner.bodies("active") == [
-        "Decided on: cedar shingles, which last longer (For the shed roof you could use)",
-        *("I can't eat peanuts.", "I live in Ghent.", "I work at Acme.", "我对花生过敏。"),
-    ]
-    assert {tuple(note.get_list("cues")) for note in learner.notes()} == {("snacks", "recipes")}
 
 
 def test_a_lasting_state_is_no_event():

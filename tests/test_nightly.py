@@ -14,7 +14,6 @@ from screen import Screen
 
 from elroy_like.memory import consolidation, likeness, review, tidying
 from elroy_like.models import chat
-from elroy_like.models.roster import Roster
 from elroy_like.upkeep import nightly
 
 HIVES = ("Ana keeps bees on her roof.", "Ana keeps bees in Ghent.")
@@ -44,23 +43,6 @@ def on_disk(me):
 
 def pending(me):
     return [path for path in me.vault.glob("memories/*.md") if "status: pending" in path.read_text()]
-
-
-@pytest.fixture
-def judge(monkeypatch):
-    """Stands in for the embedded model."""
-
-    class Judge:
-        window, logit = 4096, 1.5
-
-        def judge(self, prompt, question):
-            return self.logit
-
-        def warm(self, request):
-            pass
-
-    monkeypatch.setattr(Roster, "fast", model := Judge())
-    return model
 
 
 def test_a_duplicate_is_archived_and_a_reverted_merge_stays_reverted(me, provider):
@@ -277,21 +259,6 @@ def test_the_users_words_are_reworded_only_through_review(me, space, provider):
     [waiting] = review.pending(space)
     review.accept(space, waiting.note)
     assert me.memories() == [BOTH]
-
-
-def test_the_embedded_model_merges_where_one_note_says_it_all(me, judge):
-    for n, body in enumerate(["Likes black coffee", "Prefers coffee black", "Ana keeps bees.", *HIVES[:1]]):
-        note(me, f"n{n}", body)
-    me.run("nightly")
-    assert me.memories() == [HIVES[0], "Likes black coffee"]
-    note(me, "n8", "Hugo is a retired pilot.")
-    note(me, "n9", "Hugo is a pilot.")
-    me.run("nightly")
-    assert len(me.memories()) == 4
-    judge.logit = -5
-    note(me, "n10", BOTH)
-    me.run("nightly")
-    assert len(me.memories()) == 5
 
 
 def test_the_same_words_about_other_things_are_no_duplicates(me):

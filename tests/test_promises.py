@@ -14,7 +14,7 @@ from person import Person
 
 import elroy_like
 from elroy_like import config
-from elroy_like.chat import toolbox
+from elroy_like.chat.tools import toolbox
 from elroy_like.ui import cli, mcp_server
 
 TESTS = Path(__file__).parent

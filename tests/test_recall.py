@@ -1,11 +1,10 @@
 """What is found, and in what order."""
 
-import json
 from datetime import date
 from itertools import product
 
 import pytest
-from provider import Status, sent
+from provider import Status, questions, sent
 
 from elroy_like.memory import recall
 from elroy_like.times import finding
@@ -152,10 +151,10 @@ def test_a_note_with_a_heading_is_found_by_its_file_name_too(me):
 def test_a_follow_up_recalls_on_the_subject_at_hand(me, provider):
     fill(me, 50)
     me.remember("My work laptop is a ThinkPad with 32 GB of memory.")
-    provider.queue("filter", {"relevant": []})
+    provider.queue("filter", {"yes": []})
     provider.queue("chat", "The MacBook laptop is the lighter of the two.")
     me.chat("Which of my two laptops is lighter?", "and the other one?")
-    assert "ThinkPad" in json.loads(provider.requests["filter"][1]["messages"][-1]["content"])["candidates"][0]["text"]
+    assert "ThinkPad" in questions(provider.requests["filter"][1])[0]["text"]
     assert provider.count() == 4
 
 
@@ -165,7 +164,7 @@ def test_cues_bring_an_implied_memory_to_the_filter(me):
     assert me.json("ask", "Make me a workout plan for next week.")["recalled"][0]["text"] == "My left meniscus is torn."
 
 
-@pytest.mark.parametrize("answer", [Status(500), "I cannot say.", {"relevant": [99]}, '{"relevant": [1'])
+@pytest.mark.parametrize("answer", [Status(500), "I cannot say.", {"yes": [99]}, '{"yes": [1'])
 def test_a_failed_filter_keeps_only_strong_matches_and_says_so(me, provider, answer):
     me.remember("I play bridge on Thursdays.")
     provider.defaults["filter"] = answer
@@ -179,7 +178,7 @@ def test_the_filter_decides_and_is_not_called_without_need(me, provider):
     me.remember("I play bridge on Thursdays.")
     me.chat("Thanks a lot!", "你好", "Explain how photosynthesis works in ferns and mosses.")
     assert provider.requests["filter"] == []
-    provider.defaults["filter"] = '<think>[1]</think>```json\n{"relevant": []}\n```'
+    provider.defaults["filter"] = '<think>[1]</think>```json\n{"yes": []}\n```'
     assert me.json("ask", "When do I play bridge?")["recalled"] == me.json("recall", "bridge", "--filter") == []
 
 

@@ -19,7 +19,7 @@ def test_a_chat_from_start_to_end(me, provider):
         assert "Ana does, \ufffd[2J <b>surely</b>." in screen.text
         screen.enter("/recalled")
         screen.wait_for("memories/ana-keeps-bees")
-        screen.enter("Remember that I own a kayak.")
+        screen.enter("Keep in mind that I own a kayak.")
         screen.wait_for("✓ Remember: I own a kayak.")
         assert me.git("log", "-1", "--format=%h") in screen.text
 

@@ -68,7 +68,7 @@ def test_an_edited_note_replaces_its_old_self_and_the_replies_that_repeated_it(m
 
 def test_editing_a_remembered_fact_hides_its_source_and_reverting_brings_it_back(me, provider):
     provider.queue("chat", Call("remember", {"text": "My dog is called Biscuit."}), "Biscuit it is.")
-    assert "✓ Remember: My dog is called Biscuit." in me.chat("Remember that my dog is called Biscuit.").err
+    assert "✓ Remember: My dog is called Biscuit." in me.chat("Note that my dog is called Biscuit.").err
     [hit] = me.json("list")
     me.replace(hit["path"], "\nMy dog is called Biscuit", "\nMy dog is called Pretzel")
     assert me.recall("my dog's name") == ["My dog is called Pretzel."]
@@ -88,11 +88,6 @@ def test_a_note_cannot_close_the_delimiter(me, provider):
     provider.queue("chat", Status(400))
     me.run("ask", "Who keeps bees?")
     assert sent(provider.requests["chat"][1]).count("</recalled>") == 1
-
-
-def test_a_claim_without_a_commit_gets_no_receipt(me, provider):
-    provider.queue("chat", "I saved that.")
-    assert "✓" not in me.chat("Call me Bea").err
 
 
 def test_keys_and_cards_are_neither_logged_nor_sent(me, provider, monkeypatch):

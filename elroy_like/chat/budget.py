@@ -1,10 +1,9 @@
 """How many tokens a window takes."""
 
-import json
-
-from elroy_like import text
-from elroy_like.chat import toolbox
+from elroy_like import prompts, text
+from elroy_like.chat.tools import toolbox
 from elroy_like.chat.window import Window, size
+from elroy_like.models import markup
 
 
 def used(window: Window) -> int:
@@ -13,17 +12,16 @@ def used(window: Window) -> int:
 
 def breakdown(window: Window) -> dict[str, int]:
     """Tokens, by what fills the window."""
-    schemas = [tool.schema for tool in toolbox.offered(window)]
-    opening, plain = size(window.opening()), size(window.opening(()))
-    profile = text.count_tokens(window.profile_text()) - 1
-    whole = size(window.messages())
-    said = min(whole - opening, sum(text.count_tokens(message.text) for message in window.said()))
+    tools = [tool.spec for tool in toolbox.offered(window.is_private)]
+    parts = (window.background(), window.background(with_summaries=False), window.profile_entries())
+    background, plain, profile = (text.count_tokens(markup.joined(lines)) - 1 for lines in parts)
+    history = sum(map(size, window.history()))
+    said = min(history, sum(text.count_tokens(message.text) for message in window.said()))
     return {
-        "instructions": plain - profile,
-        # The estimate is for prose: a tokenizer joins JSON's punctuation, and takes four characters at a time.
-        "tools": len(json.dumps(schemas)) * 2 // 7 if schemas else 0,
+        "instructions": text.count_tokens(prompts.instructions("chat")) + plain - profile,
+        "tools": window.space.models.chat.tool_tokens(tools),
         "profile": profile,
-        "summaries": opening - plain,
+        "summaries": background - plain,
         "messages": said,
-        "recalled and tool results": whole - opening - said,
+        "recalled and tool results": history - said,
     }

@@ -1,18 +1,17 @@
 """Recalled notes and messages as the model reads them."""
 
-import re
 from collections.abc import Mapping, Sequence
 
 from elroy_like import dates, text
 from elroy_like.index.hits import Hit
 from elroy_like.index.passages import cut
+from elroy_like.models import markup
+from elroy_like.models.chat import Entry
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message, Record
 
-DELIMITER = re.compile(r"<(\s*/?\s*recalled\b[^<>\n]{0,40}>)", re.IGNORECASE)
 
-
-def line(item: Note | Message, passage: int, limit: int, brief: bool = False) -> str:
+def entry(item: Note | Message, passage: int, limit: int) -> Entry:
     """One entry, within `limit` tokens. It holds nothing that changes with the clock, so that the prefix stays."""
     body = item.body if isinstance(item, Note) else item.text
     section = ""
@@ -23,8 +22,9 @@ def line(item: Note | Message, passage: int, limit: int, brief: bool = False) ->
         titles = [title for title in dict.fromkeys((item.name, section)) if title and title not in body]
         details = [f"{key}: {value}" for key, value in item.details.items() if key not in ("tags", "entities")]
         body = "\n".join([": ".join([*titles, body]), *details])
-    label = ", ".join(part for part in _labels(item, brief) if part)
-    return defuse(f"- ({label}) " + text.clip_tokens(body.strip(), limit).replace("\n", "\n  "))
+    reference = f"{item.kind} {item.id}" if isinstance(item, Note) else ""
+    day = item.day if isinstance(item, Note) else item.at and dates.day_of(item.at)
+    return Entry(reference, day, _labels(item), text.clip_tokens(body.strip(), limit))
 
 
 def record_of(hits: Sequence[Hit], items: Mapping[str, Note | Message], budget: int) -> Record:
@@ -32,32 +32,21 @@ def record_of(hits: Sequence[Hit], items: Mapping[str, Note | Message], budget: 
     limit = max(60, budget // max(2, min(len(hits), 4)))
     passages = {}
     for hit in (hit for hit in hits if hit.id in items):
-        if (cost := text.count_tokens(line(items[hit.id], hit._passage, limit))) <= budget:
+        if (cost := text.count_tokens(markup.joined([entry(items[hit.id], hit._passage, limit)]))) <= budget:
             passages[hit.id] = (hit._passage, limit)
             budget -= cost
     former = [hit.id for hit in hits if hit.id in passages and hit.status in ("superseded", "expired", "archived")]
     return {"ids": list(passages), "passages": passages, **({"former": former} if former else {})}
 
 
-def delimited(content: str) -> str:
-    return f"<recalled>\n{defuse(content)}\n</recalled>"
-
-
-def defuse(content: str) -> str:
-    """So that nobody's text can open or close our block."""
-    return DELIMITER.sub(r"‹\1", content)
-
-
-def _labels(item: Note | Message, brief: bool) -> list[str]:
+def _labels(item: Note | Message) -> list[str]:
     if isinstance(item, Message):
         who = "summary of a conversation" if item.role == "summary" else f"{item.speaker or 'the ' + item.role} said"
-        return [str(dates.day_of(item.at)) if item.at else "undated", who]
+        return [who]
     ends = item.get_day("valid_until") or item.get_day("expires")
     state = "" if item.status in ("active", "open") else "no longer true" if item.kind == "memory" else item.status
     source = {"inferred": "inferred by a model", "external": "outside text"}.get(item.origin, "")
     return [
-        "" if brief else f"{item.kind} {item.id}",
-        str(item.day),
         source,
         state,
         f"until {ends}" if ends else "",

@@ -2,19 +2,20 @@
 
 import json
 from collections.abc import Generator, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, replace
 
 from elroy_like import text
-from elroy_like.chat import budget, compaction, recall_tool, recalled, reminders, streams, toolbox, tools
-from elroy_like.chat.agenda_tools import remind_me
+from elroy_like.chat import budget, claims, compaction, instant, recalled, reminders
 from elroy_like.chat.conversation import Conversation
-from elroy_like.chat.memory_tools import remember_that
-from elroy_like.chat.tools import Confirm, Outcome, Scene
+from elroy_like.chat.tools import tool, toolbox
+from elroy_like.chat.tools.tool import Confirm, Outcome, ToolContext
 from elroy_like.chat.window import Window, message_limit
-from elroy_like.errors import ElroyError, ModelError, OverflowedError, RefusedError, explain
+from elroy_like.errors import ElroyError, ModelError, OverflowedError, explain
 from elroy_like.index.hits import Hit
 from elroy_like.memory import echoes, profile, recall
-from elroy_like.models.chat import Judge, Request, ToolCall, new_call_id, request
+from elroy_like.models import chat
+from elroy_like.models.chat import Exchange, Request, ToolCall, new_call_id
 from elroy_like.redact import redact
 from elroy_like.vault import transcripts
 from elroy_like.vault.notes import Note
@@ -25,10 +26,9 @@ MAX_MESSAGE_CHARACTERS = 1_000_000
 _ROUNDS = 6
 _CALLS_A_ROUND = 12
 _RECALL_SHARE = 20  # recall adds at most a twentieth of the budget in a turn
-_MIN_RECALL_TOKENS = 150  # or not even one note would fit
+_MIN_RECALL_TOKENS = 320  # room for a handful of notes
 _BRIM = 0.95  # of the budget
 _REPLY_TOKENS = 4096
-_SMALL_REPLY_TOKENS = 600
 _MIN_REPLY_TOKENS = 256
 
 
@@ -37,7 +37,19 @@ class Recalled:
     hits: Sequence[Hit]
 
 
-Event = str | Recalled | Receipt  # a string is a piece of the reply
+@dataclass(frozen=True)
+class Retraction:
+    """The end of the reply so far claimed something that was not done."""
+
+    withdrawn: str
+    replacement: str
+    correction: str  # a sentence to add where the text that was shown cannot be taken back
+
+    def applied_to(self, reply: str) -> str:
+        return reply.removesuffix(self.withdrawn) + self.replacement
+
+
+Event = str | Recalled | Receipt | Retraction  # a string is a piece of the reply
 
 
 def take(
@@ -54,14 +66,31 @@ def take(
         yield from _Turn(conversation, words, confirm).run()
 
 
+def reply_of(events: Sequence[Event]) -> str:
+    reply = ""
+    for event in events:
+        if isinstance(event, str):
+            reply += event
+        elif isinstance(event, Retraction):
+            reply = event.applied_to(reply)
+    return reply.strip()
+
+
 def warm(conversation: Conversation) -> None:
-    """Load the models, and have an embedded one read the context, before the next message arrives."""
-    models = conversation.space.models
-    if isinstance(models.chat, Judge):
-        models.chat.warm(Request("chat", Window(conversation).messages()))
-    if isinstance(models.fast, Judge):
-        models.fast.warm(request("filter_one", ""))
+    """Load the models, and let them read the context, before the next message arrives."""
+    models, request = conversation.space.models, _request(Window(conversation))
+    models.chat.warm(replace(request, exchanges=[*request.exchanges, Exchange("")]))
+    for prompt in ("filter", "claim"):
+        models.fast.warm(chat.request(prompt, ""))
     _ = models.embedder, models.reranker
+
+
+def _request(window: Window) -> Request:
+    tools = [each.spec for each in toolbox.offered(window.is_private)]
+    room = window.space.models.chat.window - budget.used(window)
+    return Request(
+        "chat", window.history(), window.background(), tools, max(_MIN_REPLY_TOKENS, min(_REPLY_TOKENS, room))
+    )
 
 
 def _snapshot_profile(conversation: Conversation) -> None:
@@ -84,7 +113,9 @@ class _Turn:
         self._recalled: list[str] = []
         self._written: list[Note] = []
         self._replies: dict[str, str] = {}
+        self._quoted: list[Note] = []
         self._done: set[tuple[str, str]] = set()
+        self._has_acted = False
         if self._message.text != words:
             self._space.reporter.notice(
                 "A key or card number in that message was redacted before it was logged or sent."
@@ -97,27 +128,21 @@ class _Turn:
                 "That message is long: it is stored whole, but the model reads only its start and end."
             )
         window = self._with_reminders(self._fitted(reserve=self._allowance))
-        may_write = not self._conversation.private
         try:
-            handled = may_write and not window.style.tools and self._by_code(toolbox.SHORTCUTS, window)
-            if not handled:
-                yield from self._recall(window)
-                if window.style.small and not self._recalled:
-                    handled = self._by_code([recall_tool.admit_ignorance], window)
-            if handled:
-                self._log_reply(handled.result)
-                yield handled.result
-                yield from handled.receipts
+            if outcome := self._instantly(window):
+                self._note(outcome)
+                yield self._say(outcome.reply)
+                yield from outcome.receipts
             else:
+                yield from self._recall(window)
                 yield from self._converse()
-                if may_write and window.style.tools and not (self._done or window.transcript.of_type("tool")):
-                    yield from self._stand_in(window)
         finally:
             self._mark()
 
     @property
     def _allowance(self) -> int:
-        return max(_MIN_RECALL_TOKENS, self._space.models.context_tokens // _RECALL_SHARE)
+        tokens = self._space.models.context_tokens
+        return max(min(_MIN_RECALL_TOKENS, tokens // 7), tokens // _RECALL_SHARE)
 
     def _fitted(self, reserve: int = 0) -> Window:
         """Compaction belongs between turns. It happens here only if the request would not fit otherwise."""
@@ -135,27 +160,15 @@ class _Turn:
         self._conversation.log(*records)
         return Window(self._conversation) if records else window
 
-    def _scene(self, window: Window) -> Scene:
-        return Scene(self._conversation, self._message, window.held, self._confirm)
+    def _context(self, window: Window, is_final: bool) -> ToolContext:
+        return ToolContext(self._conversation, self._message, window.held, self._confirm, is_final)
 
-    def _by_code(self, shortcuts: Sequence[toolbox.Shortcut], window: Window) -> Outcome | None:
-        scene = self._scene(window)
+    def _instantly(self, window: Window) -> Outcome | None:
+        context = self._context(window, is_final=True)
         try:
-            outcome = next((outcome for shortcut in shortcuts if (outcome := shortcut(scene))), None)
+            return None if window.is_private else instant.act(context)
         except ElroyError as error:
-            return Outcome(explain(error))
-        self._written += outcome.stated if outcome else ()
-        return outcome
-
-    def _stand_in(self, window: Window) -> Iterator[Receipt]:
-        """Some servers drop the tools without a word, and their model then only says that it did what was asked."""
-        if len(text.sentences(self._message.text)) > 1:
-            return  # it may be no more than a manner of speaking
-        asks_back = "".join(self._replies.values()).rstrip().endswith(("?", "？"))  # perhaps for a reminder's time
-        outcome = self._by_code([remember_that] if asks_back else [remember_that, remind_me], window)
-        if outcome and not (outcome.receipts or outcome.stated):
-            self._space.reporter.notice(outcome.result)
-        yield from outcome.receipts if outcome else ()
+            return tool.failure(context, error)
 
     def _recall(self, window: Window) -> Iterator[Recalled]:
         recent = [message.text for message in window.said() if message.id != self._message.id]
@@ -187,67 +200,61 @@ class _Turn:
             calls = yield from self._reply()
             if not calls:
                 return
+            outcomes = []
             for position, call in enumerate(calls[:_CALLS_A_ROUND]):
-                yield from self._use(call, parallel=position > 0)
+                outcomes.append((yield from self._use(call, parallel=position > 0)))
+            replies = [outcome.reply for outcome in outcomes if outcome]
+            if calls[-1].is_final and replies and all(replies):
+                yield self._say("\n\n".join(replies))
+                return
         raise ModelError(f"The model was still calling tools after {_ROUNDS} rounds, and was stopped. Ask again.")
 
     def _reply(self) -> Generator[Event, None, list[ToolCall]]:
-        """One request. If it is refused, it goes again in a plainer style; if it is too long, once more, compacted."""
+        """One request. If it is too long, it goes once more, compacted."""
         window = self._fitted()
-        overflowed = False
-        refusals: list[Record] = []
-        while True:
-            try:
-                calls = yield from self._stream(window)
-            except RefusedError:
-                if not window.style.tools:
-                    raise
-                synthetic = window.style.synthetic and any(
-                    r["type"] == "recall" and r.get("ids") for r in window.records
-                )
-                what = "synthetic" if synthetic else "tools"
-                refusals.append({"type": "refusal", "model": self._space.models.chat.name, "what": what})
-            except OverflowedError:
-                if overflowed or len(window.exchanges) < 2:
-                    raise
-                overflowed = True
-                self._compact(overflowed=True)
-            else:
-                self._conversation.log(*refusals)  # only now is it known that the style was the cause
-                return calls
-            window = Window(self._conversation, refusals)
+        try:
+            return (yield from self._stream(window))
+        except OverflowedError:
+            if len(window.exchanges) < 2:
+                raise
+        return (yield from self._stream(self._compact(overflowed=True)))
 
     def _stream(self, window: Window) -> Generator[Event, None, list[ToolCall]]:
-        model = self._space.models.chat
-        offered = toolbox.offered(window)
-        most = _SMALL_REPLY_TOKENS if window.style.small else _REPLY_TOKENS
-        limit = max(_MIN_REPLY_TOKENS, min(most, model.window - budget.used(window)))
-        request = Request("chat", window.messages(), [tool.schema for tool in offered], limit)
-        reply, calls = "", []
+        model, calls = self._space.models.chat, []
+        watch = claims.Watch(self._space, self._message.text, self._has_acted)
+        gap = "\n\n" if self._replies else ""
+        reply = None
         try:
-            for piece in streams.clean(model.stream(request), [tool.name for tool in offered]):
-                if isinstance(piece, ToolCall):
-                    calls.append(piece)
-                else:
-                    separator = "\n\n" if self._replies and not reply else ""
-                    reply += piece
-                    yield separator + piece
+            with closing(model.stream(_request(window))) as pieces:
+                for piece in pieces:
+                    if isinstance(piece, ToolCall):
+                        calls.append(piece)
+                    elif cleared := watch.add(piece):
+                        yield gap + cleared
+                        gap = ""
+            reply = watch.written if calls else watch.truthful()
         finally:
-            if reply.strip():
-                self._log_reply(reply)
-        if not (reply.strip() or calls or self._replies or self._done):
+            if (kept := watch.shown if reply is None else reply).strip():
+                self._log_reply(kept)
+        if not reply.startswith(watch.shown):
+            yield Retraction(watch.shown, reply, claims.correction(self._message.text))
+        elif rest := reply.removeprefix(watch.shown):
+            yield gap + rest
+        if not (calls or self._replies or self._done):
             raise ModelError(f"{model.name} gave an empty reply. Ask again, or choose another model.")
         return calls
 
-    def _use(self, call: ToolCall, parallel: bool) -> Iterator[Event]:
-        if (call.name, call.arguments) in self._done and call.name != "recall":
+    def _use(self, call: ToolCall, parallel: bool) -> Generator[Event, None, Outcome | None]:
+        """Gives None for a call that was made already."""
+        is_repeated = (call.name, call.arguments) in self._done and call.name != "recall"
+        if is_repeated:
             outcome = Outcome("That call was already made in this turn. Answer the user now.")
         else:
             window = Window(self._conversation)
-            outcome = tools.run(toolbox.offered(window), self._scene(window), call)
+            outcome = tool.run(toolbox.offered(window.is_private), self._context(window, call.is_final), call)
         self._done.add((call.name, call.arguments))
-        self._written += outcome.stated
-        fields, hits = self._admit(outcome.hits)
+        self._note(outcome)
+        fields, hits = self._admit(() if call.is_final and outcome.reply else outcome.hits)
         record = {"type": "tool", "message": self._id, "call": call.id, "name": text.slug(call.name).replace("-", "_")}
         record |= {"arguments": _loggable(call.arguments), "result": redact(outcome.result)}
         extras = {**fields, "refs": [note.ref for note in outcome.stated], "parallel": parallel}
@@ -255,6 +262,18 @@ class _Turn:
         yield from outcome.receipts
         if hits:
             yield Recalled(hits)
+        return None if is_repeated else outcome
+
+    def _note(self, outcome: Outcome) -> None:
+        self._written += outcome.stated
+        self._quoted += outcome.quoted
+        self._has_acted |= bool(outcome.receipts or outcome.stated)
+
+    def _say(self, reply: str) -> str:
+        """Log a reply that code wrote, and give it as the next piece."""
+        gap = "\n\n" if self._replies else ""
+        self._log_reply(reply)
+        return gap + reply
 
     def _log_reply(self, reply: str) -> None:
         self._replies[self._conversation.log_text("message", reply, role="assistant")] = reply
@@ -265,7 +284,7 @@ class _Turn:
         stated = [note.ref for note in self._written if note.kind == "memory"]
         records = [transcripts.mark([self._id], stated=stated)] if stated else []
         for reply_id, reply in self._replies.items():
-            used = [self._message.id]
+            used = [self._message.id, *(note.ref for note in self._quoted)]
             for item in held.values():
                 content = item.body if isinstance(item, Note) else item.text
                 elsewhere = item.path != self._conversation.path and not item.path.startswith("agenda/")

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from elroy_like import text
-from elroy_like.errors import ElroyError, OverflowedError
-from elroy_like.memory import lexicon, memories, picking, proposals, recall, screening
+from elroy_like.errors import CutShortError, ElroyError, OverflowedError
+from elroy_like.memory import lexicon, memories, proposals, recall, screening
 from elroy_like.memory.proposals import Exchange, Proposal
 from elroy_like.memory.workspace import Workspace
 from elroy_like.models import chat
@@ -12,7 +12,9 @@ from elroy_like.vault.notes import Note
 
 _BATCH_MESSAGES = 20
 _BATCH_TOKENS = 6000
-_SMALL_BATCH = 2  # the embedded model is slow, and an interruption loses the batch in hand
+# A model with a small window is a small model, which overlooks things in a long request.
+_WINDOW_FOR_A_MESSAGE = 1500
+_WINDOW_FOR_A_MEMORY = 1000
 _LEAST_WINDOW = 2048
 _KNOWN = 24  # memories shown to the model
 _NEAREST = 8  # to each statement
@@ -24,7 +26,7 @@ def batches(space: Workspace, exchanges: Sequence[Exchange]) -> Iterator[list[Ex
     if not any(map(says_something, exchanges)):
         yield list(exchanges)
         return
-    most = _SMALL_BATCH if isinstance(space.models.fast, chat.Judge) else _BATCH_MESSAGES
+    most = max(1, min(_BATCH_MESSAGES, _window(space) // _WINDOW_FOR_A_MESSAGE))
     room = min(_BATCH_TOKENS, _window(space) // 4)
     batch: list[Exchange] = []
     count = size = 0
@@ -47,20 +49,15 @@ def says_something(exchange: Exchange) -> bool:
     return bool(exchange.statements) and not recall.is_pleasantry(exchange.own_words)
 
 
-def cost(space: Workspace, batch: Sequence[Exchange]) -> int:
+def cost(batch: Sequence[Exchange]) -> int:
     """In model calls."""
-    worth_reading = list(filter(says_something, batch))
-    if worth_reading and isinstance(space.models.fast, chat.Judge):
-        return 2 * sum(len(picking.candidates(exchange)) for exchange in worth_reading)  # a verdict, then cues
-    return int(bool(worth_reading))
+    return int(any(map(says_something, batch)))
 
 
 def ask(space: Workspace, exchanges: Sequence[Exchange]) -> tuple[list[Proposal], list[Note]]:
     """The model's proposals, and the memories that it was shown."""
-    if isinstance(model := space.models.fast, chat.Judge):
-        return list(picking.ask(model, exchanges)), []
     known = [note for note in _similar(space, exchanges) if not screening.has_secret(note.body[:_OPENING])]
-    return _in_halves(model, exchanges, known, _window(space)), known
+    return _in_halves(space.models.fast, exchanges, known, _window(space)), known
 
 
 def _in_halves(
@@ -69,7 +66,7 @@ def _in_halves(
     """A request that overflows the server's real window, or whose answer does, would do so in every run."""
     try:
         return proposals.ask(model, exchanges, known, window)
-    except (OverflowedError, proposals.CutShortError) as error:
+    except (OverflowedError, CutShortError) as error:
         if len(exchanges) == 1 and (window <= _LEAST_WINDOW or not isinstance(error, OverflowedError)):
             raise
     middle = len(exchanges) // 2
@@ -85,7 +82,8 @@ def _window(space: Workspace) -> int:
 def _similar(space: Workspace, batch: Sequence[Exchange]) -> list[Note]:
     """The memories that the messages may repeat or change: all of a few, or else each statement's nearest."""
     live = [note for note in memories.live(space) if note.origin != "external"]
-    if len(live) <= _KNOWN:
+    most = min(_KNOWN, _window(space) // _WINDOW_FOR_A_MEMORY)
+    if len(live) <= most:
         return live
     said = [statement for exchange in batch for statement in exchange.statements][: 2 * _KNOWN]
     try:
@@ -94,7 +92,7 @@ def _similar(space: Workspace, batch: Sequence[Exchange]) -> list[Note]:
         scores = space.models.embedder.embed(said or [""]) @ vectors.T
     except ElroyError:
         terms = lexicon.terms("\n".join(said))
-        return sorted(live, key=lambda note: -len(terms & lexicon.terms(note.body[:_OPENING])))[:_KNOWN]
+        return sorted(live, key=lambda note: -len(terms & lexicon.terms(note.body[:_OPENING])))[:most]
     by_id = {note.id: note for note in live}
     nearest = (-scores).argsort(axis=1)[:, :_NEAREST].T.ravel()  # every statement's best, then every second best
-    return [by_id[key] for key in dict.fromkeys(ids[position] for position in nearest)][:_KNOWN]
+    return [by_id[key] for key in dict.fromkeys(ids[position] for position in nearest)][:most]

@@ -10,9 +10,9 @@ from itertools import combinations
 import numpy as np
 
 from elroy_like import text
-from elroy_like.errors import ModelError, OverflowedError
+from elroy_like.errors import ModelError, OverflowedError, UnreadableError
 from elroy_like.memory import contradictions, likeness, merging, rivalry, screening, slots
-from elroy_like.memory.proposals import UnreadableError, is_outage, read_json
+from elroy_like.memory.proposals import is_outage
 from elroy_like.memory.tidying import Tidying, stamp_of
 from elroy_like.models import chat
 from elroy_like.models.encoders import Vectors
@@ -27,6 +27,17 @@ _RECALLED_AMONG = 3
 _PATIENCE = 3  # requests in a row that fail
 _BLOCK = 256  # notes whose cosines are held at once
 _JOINING_CHARACTERS = 40  # that a merged text may add to its originals
+_NUMBERS = {"type": "array", "items": {"type": "integer"}, "minItems": 2, "maxItems": _CLUSTER}
+_MERGE = {
+    "type": "object",
+    "properties": {"notes": _NUMBERS, "text": {"type": "string"}},
+    "required": ["notes", "text"],
+}
+_ANSWER = {
+    "type": "object",
+    "properties": {"merge": {"type": "array", "items": _MERGE}, "conflicts": {"type": "array", "items": _NUMBERS}},
+    "required": ["merge", "conflicts"],
+}
 
 
 @dataclass
@@ -138,26 +149,11 @@ class _Consolidation:
         if self._failures >= _PATIENCE:
             return None
         try:
-            model = self._space.models.fast
-            verdict = self._judge(model, cluster) if isinstance(model, chat.Judge) else self._ask(model, cluster)
+            verdict = self._ask(self._space.models.fast, cluster)
         except ModelError as error:
             self._failure, self._failures = error, _PATIENCE if is_outage(error) else self._failures + 1
             return None
         self._failures = 0
-        return verdict
-
-    def _judge(self, model: chat.Judge, cluster: Sequence[Note]) -> Verdict:
-        """The embedded model writes nothing. It only confirms that a note implies one whose words it holds."""
-        verdict = Verdict()
-        for other in cluster[1:]:
-            for whole, part in ((cluster[0], other), (other, cluster[0])):
-                if likeness.says_all(whole.body, part.body) and merging.are_alike(whole, part):
-                    self._require_call()
-                    first, second = (" ".join(note.body.split()) for note in (whole, part))  # a line each
-                    question = f"First: {first}\nSecond: {second}\nMust the second be true?"
-                    if self._tidying.ask(partial(model.judge, "tidy_one", question)) > 0:
-                        verdict.merges.append(([whole, part], whole.body))
-                        break
         return verdict
 
     def _ask(self, model: chat.ChatModel, cluster: Sequence[Note]) -> Verdict:
@@ -166,7 +162,7 @@ class _Consolidation:
         size = 200 + 2 * sum(text.count_tokens(note.body) for note in cluster)
         request = chat.request("tidy", json.dumps({"notes": listed}, ensure_ascii=False), max_tokens=size)
         try:
-            verdict = _read(self._tidying.ask(partial(model.complete, request)), cluster)
+            verdict = _read(self._tidying.ask(partial(model.answer, request, _ANSWER)), cluster)
         except OverflowedError:
             if len(cluster) == 2:
                 raise
@@ -231,11 +227,11 @@ class _Consolidation:
             raise _CappedError
 
 
-def _read(answer: str, cluster: Sequence[Note]) -> Verdict:
+def _read(parsed: object, cluster: Sequence[Note]) -> Verdict:
     """Entries that name no notes of the cluster are dropped."""
-    parsed = read_json(answer)
-    is_verdict = isinstance(parsed, dict) and (not parsed or {"merge", "conflicts"} & parsed.keys())
-    merges, conflicts = (parsed.get(key) or [] if is_verdict else None for key in ("merge", "conflicts"))
+    if not isinstance(parsed, dict) or (parsed and not {"merge", "conflicts"} & parsed.keys()):
+        raise UnreadableError
+    merges, conflicts = (parsed.get(key) or [] for key in ("merge", "conflicts"))
     if not isinstance(merges, list) or not isinstance(conflicts, list):
         raise UnreadableError
     numbered = {str(n): note for n, note in enumerate(cluster, 1)}

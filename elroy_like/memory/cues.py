@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import regex
-
 from elroy_like import text
 from elroy_like.errors import ModelError
 from elroy_like.memory import screening
@@ -12,17 +10,15 @@ from elroy_like.models import chat
 
 _MAX_CUES = 12
 _MAX_CHARACTERS = 48
+SCHEMA = {"type": "array", "items": {"type": "string"}, "maxItems": 8}
+_ANSWER = {"type": "object", "properties": {"cues": SCHEMA}, "required": ["cues"]}
 
 
 def write(space: Workspace, words: str) -> list[str]:
     """One model call. A memory is worth keeping without cues, so a failure gives none."""
-    model = space.models.fast
-    note = text.shorten(words, 400)
+    request = chat.request("cues", text.shorten(words, 400), max_tokens=200, timeout=20, retries=0)
     try:
-        if isinstance(model, chat.Judge):
-            answer = model.complete(chat.request("cues_small", note, max_tokens=48))
-            return clean(regex.split(r"[,;，、]", answer.split("\n")[0]))
-        parsed = chat.parse_json(model.complete(chat.request("cues", note, max_tokens=200, timeout=20, retries=0)))
+        parsed = space.models.fast.answer(request, _ANSWER)
     except ModelError:
         return []
     offered = parsed.get("cues") if isinstance(parsed, dict) else parsed

@@ -4,12 +4,12 @@ import time
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from elroy_like import dates, text
 from elroy_like.errors import ConflictError, ElroyError, ModelError, explain
-from elroy_like.memory import asking, claims, cues, echoes, evidence, reconciling, relative
+from elroy_like.memory import asking, claims, echoes, evidence, reconciling, relative
 from elroy_like.memory.evidence import Fact
 from elroy_like.memory.proposals import Exchange, Proposal, is_outage
 from elroy_like.memory.workspace import Workspace
@@ -63,7 +63,7 @@ def learn(
 def estimate(space: Workspace, paths: Sequence[str] | None) -> int:
     """About how many model calls `learn` would make."""
     batches = [batch for _, exchanges in _unread(space, paths) for batch in asking.batches(space, exchanges)]
-    return sum(asking.cost(space, batch) for batch in batches)
+    return sum(asking.cost(batch) for batch in batches)
 
 
 def news(space: Workspace) -> str | None:
@@ -132,7 +132,7 @@ class _Learner:
                 transcript, exchanges = take()
                 try:
                     for batch in asking.batches(self._space, exchanges):
-                        chat.check_turn()
+                        chat.raise_if_interrupted()
                         if self._is_spent(batch):
                             self.learned.finished = False
                             return
@@ -147,7 +147,7 @@ class _Learner:
     def _is_spent(self, batch: Sequence[Exchange]) -> bool:
         is_late = self._deadline is not None and time.monotonic() >= self._deadline
         is_capped = self._max_calls is not None and self.learned.calls >= self._max_calls
-        return (is_late or is_capped) and asking.cost(self._space, batch) > 0
+        return (is_late or is_capped) and asking.cost(batch) > 0
 
     def _learn(self, transcript: Transcript, batch: Sequence[Exchange]) -> None:
         """The model is asked without a lock. Its proposals are then settled against the vault as it is by then."""
@@ -169,11 +169,9 @@ class _Learner:
     def _facts(self, transcript: Transcript, batch: Sequence[Exchange]) -> list[Fact]:
         if not (worth_reading := list(filter(asking.says_something, batch))):
             return []
-        self.learned.calls += asking.cost(self._space, batch)
+        self.learned.calls += asking.cost(batch)
         proposed, known = asking.ask(self._space, worth_reading)
         facts = [fact for proposal in proposed if (fact := self._weigh(proposal, transcript, worth_reading, known))]
-        if isinstance(self._space.models.fast, chat.Judge):
-            facts = [replace(f, proposal=replace(f.proposal, cues=cues.write(self._space, f.text))) for f in facts]
         order = [exchange.message.id for exchange in batch]
         return sorted(facts, key=lambda fact: order.index(fact.sources[-1]))
 

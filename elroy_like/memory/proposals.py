@@ -1,4 +1,4 @@
-"""Asking a capable model what a stretch of conversation holds that is worth keeping."""
+"""Asking a model what a stretch of conversation holds that is worth keeping."""
 
 import json
 from collections.abc import Sequence
@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from elroy_like import text
-from elroy_like.errors import ElroyError, ModelError, OverflowedError, RefusedError
-from elroy_like.memory import decisions, lexicon, screening, statements
+from elroy_like.errors import ElroyError, ModelError, OverflowedError, RefusedError, UnreadableError
+from elroy_like.memory import cues, decisions, lexicon, screening, statements
 from elroy_like.models import chat
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message
@@ -20,24 +20,25 @@ _KNOWN_CHARACTERS = 300
 _MAX_PROPOSALS = 40
 _MAX_ITEMS = 20  # of a list in a proposal
 _MAX_CHARACTERS = 4000  # of a text in one
-
-
-class UnreadableError(ModelError):
-    """The model answered, but not with what was asked for."""
-
-    def __init__(self) -> None:
-        super().__init__("The model's answer was not the JSON that was asked for. If that goes on, set fast_model.")
-
-
-class CutShortError(UnreadableError):
-    """The answer ran into its limit, as it would again."""
-
-
-def read_json(answer: str) -> Any:
-    try:
-        return chat.parse_json(answer)
-    except ModelError:
-        raise UnreadableError from None
+_TEXT, _FLAG = {"type": "string"}, {"type": "boolean"}
+_MEMORY = {
+    "type": "object",
+    "properties": {
+        "message": _TEXT,
+        "quote": _TEXT,
+        "text": _TEXT,
+        "type": {"enum": ["fact", "preference", "event", "decision", "conclusion", "thread", "instruction"]},
+        "priority": {"enum": ["high", "medium", "low"]},
+        "entities": {"type": "array", "items": _TEXT, "maxItems": 8},
+        "cues": cues.SCHEMA,
+        "passing": _FLAG,
+        "inferred": _FLAG,
+        "replaces": _TEXT,
+        "extends": _TEXT,
+    },
+    "required": ["message", "quote", "text", "cues"],
+}
+_ANSWER = {"type": "object", "properties": {"memories": {"type": "array", "items": _MEMORY}}, "required": ["memories"]}
 
 
 def is_outage(error: ElroyError) -> bool:
@@ -106,17 +107,10 @@ def ask(model: chat.ChatModel, exchanges: Sequence[Exchange], known: Sequence[No
     ]
     content = json.dumps({"known": memories, "messages": messages}, ensure_ascii=False)
     size = max(_MIN_ANSWER_TOKENS, min(_MAX_ANSWER_TOKENS, window // 3))
-    answer = model.complete(chat.request("learn", content, max_tokens=size))
-    try:
-        return _parse(answer)
-    except UnreadableError:
-        if 2 * text.count_tokens(answer) > size:  # our count is an estimate
-            raise CutShortError from None
-        raise
+    return _parse(model.answer(chat.request("learn", content, max_tokens=size), _ANSWER))
 
 
-def _parse(answer: str) -> list[Proposal]:
-    parsed = read_json(answer)
+def _parse(parsed: object) -> list[Proposal]:
     if isinstance(parsed, dict):
         parsed = (parsed["memories"] or []) if "memories" in parsed else [parsed] if parsed else []
     entries = parsed[:_MAX_PROPOSALS] if isinstance(parsed, list) else [parsed]

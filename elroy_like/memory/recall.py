@@ -64,8 +64,9 @@ def recollect(
 ) -> Recollection:
     """What bears on a message. `recent` holds the messages before it, and `without` the ids already in context."""
     offered = candidates(space, message, recent, without)
-    kept, filtered_by = relevance.keep(space, message, recent, offered)
-    return Recollection(offered, kept, bool(recent) and _is_follow_up(message), filtered_by)
+    is_follow_up = bool(recent) and _is_follow_up(message)
+    kept, filtered_by = relevance.keep(space, message, recent if is_follow_up else (), offered)
+    return Recollection(offered, kept, is_follow_up, filtered_by)
 
 
 def candidates(

@@ -1,24 +1,19 @@
 """The relevance filter: which hits are worth asking a model about, and which of them it keeps."""
 
-import json
-import re
-import time
 from collections.abc import Sequence
 
 from elroy_like import text
 from elroy_like.errors import ModelError
 from elroy_like.index.hits import Hit
 from elroy_like.index.passages import cut
-from elroy_like.memory import slots
 from elroy_like.memory.workspace import Workspace
-from elroy_like.models import chat
+from elroy_like.models.chat import Question
 
-_DEADLINE_SECONDS = 8
 _CANDIDATES = 12
-_JUDGED = 6  # the embedded model takes about half a second for each
 _OUTSIDE = 4  # of the candidates, at most so many are documents
-_YES = 1.0  # the embedded model leans to Yes
-_WHERE_HOME = re.compile(r"(?i)\b(?:where|wh\w+ (?:city|town|country))\b.*\b(?:i|we) (?:\w+ )?liv(?:e|ing)\b")
+_EXCERPT_CHARACTERS = 400
+_MESSAGE_TOKENS = 200
+_DOUBT_FOR_EACH_RANK = 0.3
 
 
 def plausible(space: Workspace, hits: Sequence[Hit]) -> list[Hit]:
@@ -42,11 +37,14 @@ def keep(space: Workspace, message: str, recent: Sequence[str], hits: Sequence[H
     """The relevant hits, and what decided: `model`, `score` if the model failed, or `none` if there was no need."""
     if not hits:
         return [], "none"
+    earlier = [f"Earlier: {text.shorten(said, 200)}" for said in recent[-2:]]
+    context = "\n".join([*earlier, f"Message: {text.clip_tokens(' '.join(message.split()), _MESSAGE_TOKENS)}"])
+    questions = [
+        Question(f"Note: {_excerpt(hit, _EXCERPT_CHARACTERS)}", _prior(hit, rank)) for rank, hit in enumerate(hits, 1)
+    ]
     try:
-        model = space.models.fast
-        if isinstance(model, chat.Judge):
-            return _judge_each(model, message, recent, hits), "model"
-        return _ask_once(model, message, recent, hits), "model"
+        chances = space.models.fast.judge("filter", questions, context, urgent=True)
+        return [hit for hit, chance in zip(hits, chances, strict=True) if chance >= 0.5], "model"
     except ModelError as error:
         space.reporter.notice(f"The relevance filter failed, so only strong matches were recalled. {error}")
         return [hit for hit in hits if is_strong(hit)], "score"
@@ -57,49 +55,9 @@ def _is_plausible(measures: dict[str, float]) -> bool:
     return nearness >= (0.2 if measures["cue"] else 0.27)
 
 
-def _ask_once(model: chat.ChatModel, message: str, recent: Sequence[str], hits: Sequence[Hit]) -> list[Hit]:
-    material = {
-        "earlier": [text.shorten(said, 300) for said in recent[-2:]],
-        "message": text.clip_tokens(message, 500),
-        "candidates": [{"n": n, "date": hit.date, "text": _excerpt(hit, 600)} for n, hit in enumerate(hits, 1)],
-    }
-    content = json.dumps(material, ensure_ascii=False)
-    answer = chat.parse_json(
-        model.complete(chat.request("filter", content, max_tokens=200, timeout=_DEADLINE_SECONDS, retries=0))
-    )
-    numbers = answer.get("relevant") if isinstance(answer, dict) else answer
-    known = [str(n) for n in range(1, len(hits) + 1)]
-    if not isinstance(numbers, list) or any(str(n) not in known for n in numbers):
-        raise ModelError("The model's answer named no candidates that it was given.")
-    return [hit for n, hit in zip(known, hits, strict=True) if n in map(str, numbers)]
-
-
-def _judge_each(model: chat.Judge, message: str, recent: Sequence[str], hits: Sequence[Hit]) -> list[Hit]:
-    asked = text.shorten(" ".join([*recent[-2:-1], message]) if len(text.terms(message)) <= 1 else message, 240)
-    kept = []
-    deadline = None
-    for hit in hits[:_JUDGED]:
-        if hit.kind == "memory" and _answers(hit, message):
-            relevant = True
-        elif deadline and time.monotonic() > deadline:
-            relevant = is_strong(hit)
-        else:
-            question = f"Note: {_excerpt(hit, 240)}\nMessage: {asked}\nIs the note useful for this message?"
-            relevant = model.judge("filter_one", question) + _credit(hit) > _YES
-        deadline = deadline or time.monotonic() + _DEADLINE_SECONDS / 2  # the first call may have loaded the model
-        if relevant:
-            kept.append(hit)
-    return kept
-
-
-def _answers(hit: Hit, message: str) -> bool:
-    """A small model does not see that a move says where one lives."""
-    return bool(_WHERE_HOME.search(message)) and slots.names_own_home(_excerpt(hit, 240))
-
-
-def _credit(hit: Hit) -> float:
-    """A small model's No must be firm to outweigh a match that the scores are sure of."""
-    return is_strong(hit) + min(4.0, max(0.0, hit._measures.get("logit", 0.0)))
+def _prior(hit: Hit, rank: int) -> float:
+    """The log odds that a hit is relevant, by its scores and rank. The reranker's Yes is worth more than its No."""
+    return is_strong(hit) + max(0.0, hit._measures.get("logit", 0.0)) - _DOUBT_FOR_EACH_RANK * rank
 
 
 def _excerpt(hit: Hit, width: int) -> str:

@@ -27,18 +27,15 @@ _NARRATION = frozenset(
 
 def summarise(space: Workspace, said: Sequence[Message], limit: int) -> str:
     """Within `limit` tokens. Of messages that do not fit in the model's window, the newest are summarised."""
-    if (summary := _write(space, said, limit)) or isinstance(space.models.fast, chat.Judge):
-        return summary
-    raise ModelError("The model's summary was empty.")
+    if not (summary := _write(space, said, limit)):
+        raise ModelError("The model's summary was empty.")
+    return _grounded(summary, said, known_share=0) or _extract(said, limit)
 
 
 def _write(space: Workspace, said: Sequence[Message], limit: int) -> str:
-    if isinstance(model := space.models.fast, chat.Judge):
-        return _extract(said, limit)
     lines = [line for _, line in next(_batches(space, said[::-1]))][::-1]
     content = "\n".join([*lines, f"Write the summary in at most {limit // 2} words."])
-    answer = model.complete(chat.request("summary", content, max_tokens=limit))
-    return text.clip_tokens(chat.without_thinking(answer), limit)
+    return text.clip_tokens(space.models.fast.write(chat.request("summary", content, max_tokens=limit)), limit)
 
 
 def wanting(space: Workspace, transcript: Transcript, hidden: Set[str]) -> list[list[Message]]:
@@ -88,8 +85,8 @@ def _batches(space: Workspace, said: Sequence[Message]) -> Iterator[list[tuple[M
     yield batch
 
 
-def _grounded(summary: str, said: Sequence[Message]) -> str:
-    """The sentences whose names and numbers, and most of whose words, occur in the conversation."""
+def _grounded(summary: str, said: Sequence[Message], known_share: float = _KNOWN_SHARE) -> str:
+    """The sentences whose names and numbers, and over a share of whose words, occur in the conversation."""
     heard = {term for message in said for term in text.terms(f"{message.speaker or ''} {message.text}")}
 
     def is_grounded(sentence: str) -> bool:
@@ -98,13 +95,13 @@ def _grounded(summary: str, said: Sequence[Message]) -> str:
             word for n, word in enumerate(sentence.split()) if (n and word.istitle()) or any(map(str.isdigit, word))
         ]
         exact = {term for term in text.terms(" ".join(marked)) if not text.is_unspaced(term)} - _NARRATION
-        return exact <= heard and len(terms & heard) > _KNOWN_SHARE * len(terms)
+        return exact <= heard and (not known_share or len(terms & heard) > known_share * len(terms))
 
     return " ".join(filter(is_grounded, text.sentences(summary)))
 
 
 def _extract(said: Sequence[Message], limit: int) -> str:
-    """A small model's summaries invent things, so it gets the user's own statements: the densest, in order."""
+    """In place of a summary that is not borne out: the user's own statements, the densest, in order."""
     parts = [part for message in said if message.role == "user" for part in text.sentences(message.text)]
     statements = [part for part in dict.fromkeys(parts) if not part.endswith(("?", "？"))]
     chosen = set()

@@ -104,7 +104,7 @@ class Tidying:
         return note.id in self.notes and not note.problem and note.path not in self._spared
 
     def has_time(self) -> bool:
-        chat.check_turn()
+        chat.raise_if_interrupted()
         return time.monotonic() < self.deadline
 
     def may_call(self) -> bool:
@@ -135,7 +135,7 @@ class Tidying:
         capped: bool = True,
     ) -> bool:
         """Plan and commit one change, if the notes that it rests on still read as they did. If not, go on without."""
-        chat.check_turn()
+        chat.raise_if_interrupted()
         trailers = tuple((_TRAILER, f"{deed.verb} {deed.note} {deed.detail}") for deed in deeds)
         try:
             with self.space.vault.lock():

@@ -1,18 +1,14 @@
-"""What every chat model takes and gives."""
+"""What every chat model takes and gives. Each kind of model words a request in its own way."""
 
-import json
-import re
 import secrets
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from datetime import date, datetime
+from typing import Any, Protocol
 
-from elroy_like import prompts
-from elroy_like.errors import ModelError
-
-ChatMessage = dict[str, Any]  # in OpenAI's shape
+Schema = dict[str, Any]  # a JSON schema
 DEFAULT_WINDOW = 32_000
 # Set by background work. Models look at it between steps, and give way once the event is set.
 give_way: ContextVar[threading.Event | None] = ContextVar("give_way", default=None)
@@ -23,13 +19,24 @@ class GaveWay(BaseException):
 
 
 @dataclass(frozen=True)
-class Request:
-    purpose: str  # the name of its prompt
-    messages: Sequence[ChatMessage]
-    tools: Sequence[dict[str, Any]] = ()
-    max_tokens: int = 1024
-    timeout: float = 90
-    retries: int = 2
+class Entry:
+    """A note or a past message that is put before the model."""
+
+    reference: str  # its kind and id, by which a tool can name it
+    day: date | None
+    labels: Sequence[str]  # its source and state
+    text: str
+
+
+Lines = Sequence[str | Entry]
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: Schema
+    only_reads: bool = False
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,46 @@ class ToolCall:
     id: str
     name: str
     arguments: str  # JSON, unless the model got it wrong
+    is_final: bool = False  # The model leaves it to the caller to tell the user what came of the call.
+
+
+@dataclass(frozen=True)
+class ToolUse:
+    """A call that was made, and its result."""
+
+    call: ToolCall
+    result: Lines
+    is_automatic: bool = False  # The chat recalled by itself; the model did not ask.
+    is_parallel: bool = False  # The model made it together with the call before.
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """A message of the user's, and the replies and tool calls that followed it."""
+
+    message: str
+    steps: Sequence[str | ToolUse] = ()
+    notes: Lines = ()  # reminders and the like, which the model reads before the message
+    sent: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Request:
+    prompt: str  # the name of a file in prompts/
+    exchanges: Sequence[Exchange]
+    background: Lines = ()  # follows the prompt: a persona, the profile, summaries
+    tools: Sequence[ToolSpec] = ()
+    max_tokens: int = 1024
+    timeout: float = 90
+    retries: int = 2
+
+
+@dataclass(frozen=True)
+class Question:
+    """One to be answered with Yes or No."""
+
+    text: str
+    prior: float = 0.0  # The log odds of Yes on the caller's own evidence. A model may weigh that in.
 
 
 @dataclass(frozen=True)
@@ -54,32 +101,31 @@ class ChatModel(Protocol):
     @property
     def window(self) -> int: ...
 
-    @property
-    def has_tools(self) -> bool: ...
+    def stream(self, request: Request) -> Generator[str | ToolCall, None, None]:
+        """The pieces of a reply as they are written, then any calls of the request's tools."""
 
-    @property
-    def takes_synthetic_calls(self) -> bool: ...
+    def write(self, request: Request) -> str:
+        """A whole text, for which nobody watches."""
 
-    def stream(self, request: Request) -> Iterator[str | ToolCall]: ...
+    def answer(self, request: Request, schema: Schema) -> Any:
+        """Parsed JSON. Not every server enforces the schema, so the caller checks what it relies on."""
 
-    def complete(self, request: Request) -> str: ...
+    def judge(self, prompt: str, questions: Sequence[Question], context: str = "", urgent: bool = False) -> list[float]:
+        """The probability of Yes for each question, after the prompt's examples and the context that all share.
 
+        With `urgent` the user is waiting: the model may fail early, or leave some questions to their priors.
+        """
 
-@runtime_checkable
-class Judge(Protocol):
-    """A model too small for JSON, whose logits we can read instead: the embedded one."""
-
-    def judge(self, prompt: str, question: str) -> float:
-        """The logit of Yes minus that of No, after the named prompt's examples."""
-        ...
+    def tool_tokens(self, tools: Sequence[ToolSpec]) -> int:
+        """How much of the window these tools take up."""
 
     def warm(self, request: Request) -> None:
-        """Read the start of a request ahead of time."""
+        """Get ready for a request that begins like this one. It sends nothing."""
 
 
 def request(prompt: str, content: str, **options: Any) -> Request:
     """A one-off request: the named prompt, then the material to work on."""
-    return Request(prompt, [*prompts.messages(prompt), {"role": "user", "content": content}], **options)
+    return Request(prompt, [Exchange(content)], **options)
 
 
 def new_call_id() -> str:
@@ -87,20 +133,6 @@ def new_call_id() -> str:
     return secrets.token_hex(5)[:9]
 
 
-def check_turn() -> None:
+def raise_if_interrupted() -> None:
     if (event := give_way.get()) and event.is_set():
         raise GaveWay
-
-
-def without_thinking(answer: str) -> str:
-    return re.sub(r"<think>.*?(?:</think>|\Z)", "", answer, flags=re.DOTALL).rpartition("</think>")[2].strip()
-
-
-def parse_json(answer: str) -> Any:
-    """The first JSON object or list in an answer, whatever thinking, fences or prose surround it."""
-    answer = without_thinking(answer)
-    answer = fenced[1] if (fenced := re.search(r"```(?:json)?\s*([\[{].*)", answer, re.DOTALL)) else answer
-    try:
-        return json.JSONDecoder().raw_decode(answer, min(i for i in map(answer.find, "[{") if i >= 0))[0]
-    except (ValueError, RecursionError):
-        raise ModelError("The model's answer was not the JSON that was asked for.") from None

@@ -62,11 +62,14 @@ class Roster:
         return self._once("reranker", load)
 
     def _chat_model(self, name: str) -> ChatModel:
+        for key in [key for key in tuple(self._loaded) if key.startswith("local/")]:
+            if key not in (self.settings.chat_model, self.settings.fast_model):  # after /model, free its gigabytes
+                self._loaded.pop(key, None)
         if name.startswith("local/"):
-            from elroy_like.models.embedded import EmbeddedModel
+            from elroy_like.models.embedded.model import EmbeddedModel
 
             return self._once(name, lambda: EmbeddedModel(name, self._reporter, self._record))
-        from elroy_like.models.hosted import HostedModel
+        from elroy_like.models.hosted.model import HostedModel
 
         key = f"{name} {self.settings.api_base} {self.settings.context_tokens}"  # a chat can change these
         return self._once(key, lambda: HostedModel(name, self.settings, self._reporter, self._record))

@@ -11,10 +11,11 @@ from elroy_like.errors import ModelError
 onnxruntime.set_default_logger_severity(4)
 
 
-def open_session(path: Path, threads: int = 0) -> Any:
-    """With no number of threads, one for each core."""
+def open_session(path: Path, threads: int = 0, packed: bool = True) -> Any:
+    """With no number of threads, one for each core. Weights that are not `packed` are used straight from the file."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.disable_prepacking", str(int(not packed)))
     try:
         return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # its errors share no base class

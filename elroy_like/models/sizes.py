@@ -18,7 +18,7 @@ class Sizes:
 
 
 _KNOWN = {
-    config.EMBEDDED_MODEL: Sizes(6_200_000_000, 3_900_000_000, 4_300_000_000),
+    config.EMBEDDED_MODEL: Sizes(6_200_000_000, 4_000_000_000, 4_300_000_000),
     config.SMALLER_MODEL: Sizes(3_400_000_000, 2_000_000_000, 2_100_000_000),
 }
 

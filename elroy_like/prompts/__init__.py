@@ -1,17 +1,21 @@
-"""The prompts, one Markdown file each. A prompt is always sent whole, as the system message."""
+"""The prompts, one Markdown file each: instructions, then any examples under `## user` and `## assistant`."""
 
 import re
 from functools import cache
 from importlib.resources import files
 
 
+def instructions(name: str) -> str:
+    return _sections(name)[0]
+
+
+def examples(name: str) -> list[tuple[str, str]]:
+    """Each is a message and the right answer to it."""
+    turns = _sections(name)[1:]
+    return list(zip(turns[::2], turns[1::2], strict=True))
+
+
 @cache
-def load(name: str) -> str:
-    return files(__package__).joinpath(f"{name}.md").read_text(encoding="utf-8").strip()
-
-
-def messages(name: str) -> list[dict[str, str]]:
-    """The system message, then any example turns, which the file gives under `## user` and `## assistant`."""
-    system, *turns = re.split(r"^## (user|assistant)$", load(name), flags=re.MULTILINE)
-    pairs = [("system", system), *zip(turns[::2], turns[1::2], strict=True)]
-    return [{"role": role, "content": content.strip()} for role, content in pairs]
+def _sections(name: str) -> tuple[str, ...]:
+    content = files(__package__).joinpath(f"{name}.md").read_text(encoding="utf-8")
+    return tuple(part.strip() for part in re.split(r"^## (?:user|assistant)$", content, flags=re.MULTILINE))

@@ -115,7 +115,7 @@ def _is_supported(phrase: Phrase, at: int, sentence: str, known: vocabulary.Voca
 
 
 def _is_evident_in_chinese(phrase: Phrase, sentence: str) -> bool:
-    """Its words run into their neighbours: 一点水果 is "a little fruit", 3号线 "line 3" and 马上周末 "soon the weekend"."""
+    """Its words run into their neighbours: 一点水果 is "a little fruit", and 3号线 is "line 3"."""
     parts, written = phrase.parts, sentence[phrase.start : phrase.end]
     before, after = sentence[max(0, phrase.start - 1) : phrase.start], sentence[phrase.end : phrase.end + 1]
     said = parts.said.keys() - {"relation", "is_deadline"}

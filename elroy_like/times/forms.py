@@ -233,6 +233,7 @@ _CLOCKS: list[tuple[str, Callable[..., Fields | None]]] = [
     ("at (N) (MM)(?!th|of? MONTH)", _clock),
     ("at around? (N|DOTTED|COMPACT)(?!SUFFIX|th|UNIT)", _clock),
     ("(am|pm)", lambda half: {"half": half}),
+    ("in the (am|pm)", lambda half: {"part": "morning" if half == "am" else "afternoon"}),
     ("this (PART)", lambda part: {"part": part, "days": 0}),
     ("(PART) before", lambda part: {"part": part, "offset": Span(days=-1)}),
     ("(PART)", lambda part: {"part": part}),

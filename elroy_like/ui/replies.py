@@ -21,7 +21,7 @@ from elroy_like.vault.writing import Receipt
 
 def take_turn(terminal: Terminal, conversation: Conversation, words: str, quiet: bool = False) -> Answer:
     """With `quiet`, nothing goes to stdout."""
-    reply = ""
+    seen: list[turn.Event] = []
     recalled: list[Hit] = []
     receipts: list[Receipt] = []
     view = _View(terminal, quiet)
@@ -35,9 +35,11 @@ def take_turn(terminal: Terminal, conversation: Conversation, words: str, quiet:
         with closing(view), closing(turn.take(conversation, words, confirm)) as events:
             view.wait()
             for event in events:
+                seen.append(event)
                 if isinstance(event, str):
-                    reply += event
                     view.add(event)
+                elif isinstance(event, turn.Retraction):
+                    view.retract(event)
                 elif isinstance(event, Receipt):
                     receipts.append(event)
                 else:
@@ -47,7 +49,7 @@ def take_turn(terminal: Terminal, conversation: Conversation, words: str, quiet:
             terminal.aside(hits.recalled_line(recalled, terminal.err.width))
         for receipt in receipts:
             terminal.receipt(receipt, aside=True)
-    return Answer(reply.strip(), recalled)
+    return Answer(turn.reply_of(seen), recalled)
 
 
 class _View:
@@ -78,6 +80,11 @@ class _View:
         if not self._live:
             self._console.file.write(text.printable(piece))
             self._console.file.flush()
+
+    def retract(self, retraction: turn.Retraction) -> None:
+        if self._live:
+            self._text = self._text.removesuffix(text.printable(retraction.withdrawn))
+        self.add(retraction.replacement if self._live else f"\n\n{retraction.correction}")
 
     def _draw(self) -> RenderableType:
         if not self._text:

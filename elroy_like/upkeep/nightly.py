@@ -11,9 +11,9 @@ from itertools import zip_longest
 
 from filelock import Timeout
 
-from elroy_like.errors import ElroyError, explain
+from elroy_like.errors import ElroyError, UnreadableError, explain
 from elroy_like.memory import ageing, consolidation, learning, merging, summaries
-from elroy_like.memory.proposals import UnreadableError, is_outage
+from elroy_like.memory.proposals import is_outage
 from elroy_like.memory.tidying import MAX_CALLS, Step, Tidying
 from elroy_like.memory.workspace import Workspace
 from elroy_like.upkeep import last_run

@@ -1,85 +1,111 @@
-"""The embedded chat model under onnxruntime, beside the same model under transformers in bf16.
+"""The default chat model's engine: how close it is to the same model in bf16, and what the decoder's shortcuts save.
 
-Usage: python scripts/benchmarks/chat_model.py
+Usage: python scripts/benchmarks/chat_model.py [fidelity] [decoding]
 """
 
-import statistics
 import sys
 import time
-from contextlib import closing
+from collections.abc import Callable
 from pathlib import Path
 
 import bench
 import numpy as np
 
 from elroy_like import config
-from elroy_like.chat import turn
-from elroy_like.chat.conversation import Conversation
-from elroy_like.memory.workspace import Workspace
-from elroy_like.models import chat, embedded, hub
+from elroy_like.chat.tools import toolbox
+from elroy_like.memory import cues
+from elroy_like.models import chat, hub
+from elroy_like.models.embedded import runtime, wording
+from elroy_like.models.embedded.model import EmbeddedModel
 from elroy_like.report import Reporter
 
 _NAME = config.EMBEDDED_MODEL.removeprefix("local/")
-_WRITTEN = 60
-_TURNS = [
-    "Who repaired the kayak?",
-    "What is the capital of Kenya?",
-    "Where did Ravi buy the lamp?",
-    "Suggest a snack.",
-]
+_WRITTEN = 100
+_REQUESTS = (
+    "Set a reminder to call the plumber about the boiler tomorrow at 9 am",
+    "Put oat milk, washing-up liquid and two lemons on my shopping list",
+    "Can you schedule lunch with Priya for next Friday at noon?",
+    "Please keep in mind that my passport is in the blue folder",
+    "I need an alert every Monday at 7 pm to put the bins out",
+    "Take the tent off my packing list",
+    "Move the dentist to Thursday at half past three",
+    "What is on my agenda next week?",
+)
 
 
 def write(engine: str, folder: Path) -> None:
     """In a process of its own. The second engine is fed the tokens that the first wrote, so the logits compare."""
     if engine == "onnxruntime":
-        runtime = embedded.load(_NAME, Reporter())
+        model = runtime.load(_NAME, Reporter())
     else:
-        from elroy_like.models.causal import Causal
+        from elroy_like.models.embedded.causal import Causal
 
-        runtime = Causal(hub.fetch(_NAME, Reporter()), 4096)
-    question = " ".join(bench.sentences(8)) + " Tell a story about these people."
-    tokens, cache = runtime.render(chat.request("chat_small", question).messages), runtime.new_cache()
+        model = Causal(hub.fetch(_NAME, Reporter()), 4096)
+    model.settle_in()
+    if engine == "onnxruntime":
+        question = " ".join(bench.sentences(8)) + " Tell a story about these people."
+        np.save(folder / "prompt.npy", model.render(wording.turns_of(chat.request("chat", question))))
+    tokens, cache = np.load(folder / "prompt.npy").tolist(), model.new_cache()
     started = time.perf_counter()
-    logits = [runtime.feed(cache, start, tokens[start : start + 64]) for start in range(0, len(tokens), 64)][-1:]
+    logits = [model.feed(cache, start, tokens[start : start + 64])[0] for start in range(0, len(tokens), 64)][-1:]
     read = time.perf_counter()
     path = logits if engine == "onnxruntime" else np.load(folder / "onnxruntime.npy")
     for step in range(_WRITTEN):
-        logits.append(runtime.feed(cache, len(tokens) + step, [int(path[step].argmax())]))
+        logits.append(model.feed(cache, len(tokens) + step, [int(path[step].argmax())])[0])
     rates = len(tokens) / (read - started), _WRITTEN / (time.perf_counter() - read)
     print(f"{engine}: reads {rates[0]:.0f} and writes {rates[1]:.1f} tokens a second", file=sys.stderr)
     np.save(folder / f"{engine}.npy", np.stack(logits))
 
 
-def first_tokens(home: Path) -> list[float]:
-    """From sending a message to the first piece of its reply: search and filter included."""
-    bench.write_notes(home / "vault", bench.sentences(1000))
-    times = []
-    with closing(Workspace(config.load(vault=home / "vault"))) as space:
-        space.vectors.refresh()
-        for message in _TURNS:
-            with closing(Conversation(space)) as conversation:
-                turn.warm(conversation)
-                with closing(turn.take(conversation, message)) as events:
-                    started = time.perf_counter()
-                    next(event for event in events if isinstance(event, str))
-                    times.append(time.perf_counter() - started)
-    return times
-
-
-def main(home: Path) -> None:
-    embedded.converting.converted(_NAME, "elroy_like.models.smollm_graph", reporter=Reporter())  # type: ignore[attr-defined]
+def fidelity(home: Path) -> None:
     distributions = []
     for engine in ("onnxruntime", "transformers"):
-        _, megabytes = bench.run([sys.executable, __file__, engine, str(home)])
+        _, megabytes = bench.run([sys.executable, __file__, "--write", engine, str(home)])
         print(f"{engine}: {megabytes:.0f} MB")
         logits = np.load(home / f"{engine}.npy").astype(np.float64)
         distributions.append(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True))
     ours, theirs = distributions
     print(f"Mean KL divergence from bf16: {(np.exp(theirs) * (theirs - ours)).sum(axis=1).mean():.4f}")
-    times = first_tokens(home)
-    print(f"First token of a short turn: median {statistics.median(times):.1f} s, worst {max(times):.1f} s")
+
+
+def decoding(home: Path) -> None:
+    """Each prompt is read before the clock starts, so only the writing is timed."""
+    model = EmbeddedModel(config.EMBEDDED_MODEL, Reporter(), lambda usage: None)
+    tools = [tool.spec for tool in toolbox.offered(is_private=False)]
+
+    def calls(request: chat.Request) -> object:
+        return [(call.name, call.arguments) for call in model.stream(request) if isinstance(call, chat.ToolCall)]
+
+    def answer(request: chat.Request) -> object:
+        return model.answer(request, cues.SCHEMA)
+
+    compare("Tool calls", model, [chat.request("chat", words, tools=tools) for words in _REQUESTS], calls)
+    compare("JSON", model, [chat.request("learn", words) for words in bench.sentences(6)], answer)
+
+
+def compare(
+    label: str, model: EmbeddedModel, requests: list[chat.Request], work: Callable[[chat.Request], object]
+) -> None:
+    seconds, same = {True: 0.0, False: 0.0}, 0
+    for request in requests:
+        results = []
+        for model.uses_shortcuts in (True, False):
+            model.warm(request)
+            started = time.perf_counter()
+            results.append(work(request))
+            seconds[model.uses_shortcuts] += time.perf_counter() - started
+        same += results[0] == results[1]
+    print(
+        f"{label}: {seconds[True]:.1f} s against {seconds[False]:.1f} s by plain decoding, "
+        f"{seconds[False] / seconds[True]:.2f} times as fast. {same} of {len(requests)} results are the same."
+    )
 
 
 if __name__ == "__main__":
+    parts = {part.__name__: part for part in (fidelity, decoding)}
     with bench.scratch_home() as scratch:
-        write(sys.argv[1], Path(sys.argv[2])) if len(sys.argv) == 3 else main(scratch)
+        if sys.argv[1:2] == ["--write"]:
+            write(sys.argv[2], Path(sys.argv[3]))
+        else:
+            for name in sys.argv[1:] or parts:
+                parts[name](scratch)

@@ -179,8 +179,8 @@ class _Model(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         system, last = (request["messages"][n]["content"] for n in (0, -1))
-        answer: dict[str, Any] = {"relevant": []}
-        if system.startswith(prompts.messages("learn")[0]["content"]):
+        answer: dict[str, Any] = {"yes": []}
+        if system.startswith(prompts.instructions("learn")):
             said = [each for each in json.loads(last)["messages"] if each.get("role") == "user"]
             answer = {"memories": [{"text": m["text"], "quote": m["text"], "message": m["id"]} for m in said]}
         is_stream = request.get("stream")

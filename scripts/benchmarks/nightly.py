@@ -20,7 +20,7 @@ import bench
 from elroy_like import config
 from elroy_like.memory import consolidation
 from elroy_like.memory.workspace import Workspace
-from elroy_like.models.chat import Request
+from elroy_like.models.chat import Request, Schema
 from elroy_like.models.roster import Roster
 from elroy_like.upkeep import nightly
 
@@ -31,11 +31,11 @@ class Instant:
     window = 32_000
     calls = 0
 
-    def complete(self, request: Request) -> str:
+    def answer(self, request: Request, schema: Schema) -> object:
         self.calls += 1
-        notes = json.loads(request.messages[-1]["content"])["notes"]
+        notes = json.loads(request.exchanges[-1].message)["notes"]
         pairs = [(a, b) for a in notes for b in notes if a["text"] == b["text"] + _DETAIL]
-        return json.dumps({"merge": [{"notes": [a["n"], b["n"]], "text": a["text"]} for a, b in pairs]})
+        return {"merge": [{"notes": [a["n"], b["n"]], "text": a["text"]} for a, b in pairs]}
 
 
 def run(vault: Path) -> Iterator[str]:

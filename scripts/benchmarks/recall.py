@@ -1,12 +1,11 @@
 """Evidence recall on public data, through the public API, beside plain cosine search.
 
 Usage: python scripts/benchmarks/recall.py DATA [PART...]
-The parts are ranking, documents, unprompted, implied, filter and answers. The last three use the embedded chat model.
+The parts are ranking, documents, unprompted, implied and filter. The last two use the embedded chat model.
 """
 
 import json
 import os
-import re
 import socket
 import statistics
 import sys
@@ -21,7 +20,7 @@ import bench
 import recall_sets as sets
 from recall_sets import Case, Question
 
-from elroy_like import Assistant, text
+from elroy_like import Assistant
 from elroy_like.memory import cues, recall, relevance
 
 _SAMPLE = 20
@@ -133,28 +132,8 @@ def filter_(data: Path) -> None:
     print(f"Filter, {counts.total()} PrefEval candidates: precision {precision:.0%}, recall {found:.0%}")
 
 
-def answers(data: Path) -> None:
-    case = next(sets.locomo_facts(data))
-    questions = case.questions[:: len(case.questions) // _SAMPLE][:_SAMPLE]
-    for label, vault in (("with memory", case), ("without", Case())):
-        scores = []
-        with opened(vault) as assistant:
-            for question in questions:
-                scores.append(f1(assistant.ask(question.text).reply, question.answer))
-                for log in assistant._space.vault.root.glob("conversations/**/*.jsonl"):
-                    log.unlink()  # or one answer could be recalled for the next
-        print(f"Answer F1 on {len(scores)} LoCoMo questions, {label}: {100 * statistics.mean(scores):.1f}")
-
-
-def f1(reply: str, answer: str) -> float:
-    said, wanted = (
-        Counter(map(text.stem, text.words(re.sub(r"\b(?:an?|the)\b", "", s.lower())))) for s in (reply, answer)
-    )
-    return 2 * (said & wanted).total() / (said.total() + wanted.total())
-
-
 if __name__ == "__main__":
-    parts: list[Callable[[Path], None]] = [ranking, documents, unprompted, implied, filter_, answers]
+    parts: list[Callable[[Path], None]] = [ranking, documents, unprompted, implied, filter_]
     by_name = {part.__name__.rstrip("_"): part for part in parts}
     if len(sys.argv) < 2 or set(sys.argv[2:]) - by_name.keys():
         sys.exit(__doc__)

@@ -15,9 +15,10 @@ import bench
 import pexpect
 
 from elroy_like import Assistant, config
-from elroy_like.chat import toolbox
+from elroy_like.chat.tools import toolbox
 from elroy_like.index.watcher import Watcher
 from elroy_like.models import hub
+from elroy_like.models.hosted.wording import tool_schemas
 from elroy_like.report import Reporter
 
 _QUESTIONS = [
@@ -63,7 +64,7 @@ def startup(home: Path) -> None:
     for command in (["--help"], ["list"], ["show", "n000001"], ["remember", "Tea at four."]):
         seconds, _ = bench.median_run([sys.executable, "-P", "-c", probe, "--vault", str(vault), *command], 3)
         print(f"{command[0]}: {seconds:.2f} s, importing neither torch, chromadb nor litellm")
-    print(f"Tool schemas: {len(json.dumps([tool.schema for tool in (*toolbox.READING, *toolbox.WRITING)]))} bytes")
+    print(f"Tool schemas: {len(json.dumps(tool_schemas([tool.spec for tool in toolbox.offered(False)])))} bytes")
 
 
 def search(home: Path) -> None:

@@ -1,4 +1,4 @@
-"""Any model that litellm reaches, hosted or behind `api_base`."""
+"""Requests to any model that litellm reaches, hosted or behind `api_base`: sending, retrying and explaining."""
 
 import json
 import logging
@@ -15,8 +15,9 @@ import openai
 from elroy_like import files, text
 from elroy_like.config import Settings
 from elroy_like.errors import ModelError, OverflowedError, RefusedError
-from elroy_like.models import providers
-from elroy_like.models.chat import DEFAULT_WINDOW, ChatMessage, Request, ToolCall, Usage, check_turn, new_call_id
+from elroy_like.models.chat import DEFAULT_WINDOW, Request, ToolCall, Usage, new_call_id, raise_if_interrupted
+from elroy_like.models.hosted import providers
+from elroy_like.models.hosted.wording import ChatMessage
 from elroy_like.redact import redact
 from elroy_like.report import Reporter
 
@@ -28,7 +29,9 @@ warnings.filterwarnings("ignore", module=r"pydantic\.")  # about litellm's own t
 _FIRST_PAUSE_SECONDS = 0.5
 
 
-class HostedModel:
+class Client:
+    """A `request` here gives only the limits and the prompt's name. What is sent is in `messages`."""
+
     def __init__(self, name: str, settings: Settings, reporter: Reporter, record: Callable[[Usage], None]) -> None:
         self.name = name
         self._api_base = settings.api_base
@@ -61,21 +64,25 @@ class HostedModel:
     def takes_synthetic_calls(self) -> bool:
         return self.has_tools and providers.takes_synthetic_calls(self._model)
 
-    def complete(self, request: Request) -> str:
-        response = self._send(request, stream=False)
+    @property
+    def takes_schemas(self) -> bool:
+        return self._provider == "ollama_chat" or bool(self._info.get("supports_response_schema"))
+
+    def complete(self, request: Request, messages: list[ChatMessage], **options: Any) -> str:
+        response = self._send(request, messages, stream=False, **options)
         answer = str(response.choices[0].message.content or "") if response.choices else ""
-        self._account(request, getattr(response, "usage", None), answer)
+        self._account(request, messages, getattr(response, "usage", None), answer)
         return answer
 
-    def stream(self, request: Request) -> Iterator[str | ToolCall]:
+    def stream(self, request: Request, messages: list[ChatMessage], **options: Any) -> Iterator[str | ToolCall]:
         chunks = []
-        response = self._send(request, stream=True)
+        response = self._send(request, messages, stream=True, **options)
         try:
             for chunk in response:
                 chunks.append(chunk)
                 if chunk.choices and (piece := chunk.choices[0].delta.content):
                     yield piece
-            whole = litellm.stream_chunk_builder(chunks, messages=list(request.messages))
+            whole = litellm.stream_chunk_builder(chunks, messages=messages)
         except Exception as error:  # a broken stream surfaces as whatever the transport raised
             raise self._explain(error, request) from None
         finally:
@@ -85,29 +92,27 @@ class HostedModel:
         if whole.choices[0].finish_reason == "length":
             self._reporter.notice("The reply reached its length limit. Ask for the rest.")
         message = whole.choices[0].message
-        self._account(request, getattr(whole, "usage", None), message.content or "")
+        self._account(request, messages, getattr(whole, "usage", None), message.content or "")
         reasoning = {key: value for key in ("reasoning_content", "thinking_blocks") if (value := message.get(key))}
         for call in message.tool_calls or []:
             call_id = call.id or new_call_id()
             if reasoning:
-                self._reasoning[call_id] = (_fingerprint(list(request.messages)), reasoning)
+                self._reasoning[call_id] = (_fingerprint(messages), reasoning)
             yield ToolCall(call_id, call.function.name or "", call.function.arguments or "{}")
 
-    def _send(self, request: Request, stream: bool) -> Any:
-        options: dict[str, Any] = {"tools": list(request.tools)} if request.tools else {}
+    def _send(self, request: Request, messages: list[ChatMessage], **options: Any) -> Any:
         if self._provider == "ollama_chat":  # it would silently cut long prompts
             options["num_ctx"] = self._budget or min(self.window, DEFAULT_WINDOW)
         if self._api_base and self._provider == "openai" and not os.getenv("OPENAI_API_KEY"):
             options["api_key"] = "none"  # local servers need no key, but the client insists on one
         attempt = 0
         while True:
-            check_turn()
+            raise_if_interrupted()
             try:
                 return litellm.completion(
                     model=self._model,
-                    messages=providers.render(self._provider, self._model, self._with_reasoning(request)),
+                    messages=providers.render(self._provider, self._model, self._with_reasoning(messages)),
                     api_base=self._api_base,
-                    stream=stream,
                     max_tokens=self._output_limit(request),
                     timeout=request.timeout,
                     max_retries=0,
@@ -115,7 +120,8 @@ class HostedModel:
                 )
             except Exception as error:  # litellm lets some of its providers' errors through unwrapped
                 status = getattr(error, "status_code", 0) or 0
-                if attempt >= request.retries or not (status == 429 or status >= 500):
+                is_passing = (status == 429 or status >= 500) and not _names_tools(str(error))
+                if attempt >= request.retries or not is_passing:
                     raise self._explain(error, request) from None
             time.sleep(_FIRST_PAUSE_SECONDS * 3**attempt)
             attempt += 1
@@ -125,21 +131,20 @@ class HostedModel:
         wanted = request.max_tokens + (4096 if self._info.get("supports_reasoning") else 0)
         return min(wanted, int(self._info.get("max_output_tokens") or wanted))
 
-    def _with_reasoning(self, request: Request) -> list[ChatMessage]:
+    def _with_reasoning(self, messages: list[ChatMessage]) -> list[ChatMessage]:
         """Reasoning is signed over all that came before it, so it is dropped once that is rewritten."""
-        messages = list(request.messages)
         result = []
         for position, message in enumerate(messages):
             kept = self._reasoning.get(message["tool_calls"][0]["id"]) if message.get("tool_calls") else None
             result.append({**message, **kept[1]} if kept and kept[0] == _fingerprint(messages[:position]) else message)
         return result
 
-    def _account(self, request: Request, usage: Any, answer: str) -> None:
-        read = getattr(usage, "prompt_tokens", 0) or text.count_tokens(json.dumps(request.messages, ensure_ascii=False))
+    def _account(self, request: Request, messages: list[ChatMessage], usage: Any, answer: str) -> None:
+        read = getattr(usage, "prompt_tokens", 0) or text.count_tokens(json.dumps(messages, ensure_ascii=False))
         written = getattr(usage, "completion_tokens", 0) or text.count_tokens(answer)
         prices = [self._info.get(f"{side}_cost_per_token") for side in ("input", "output")]
         cost = None if self._api_base or None in prices else read * (prices[0] or 0) + written * (prices[1] or 0)
-        self._record(Usage(request.purpose, self.name, read, written, cost))
+        self._record(Usage(request.prompt, self.name, read, written, cost))
 
     def _explain(self, error: Exception, request: Request) -> ModelError:
         said = redact(str(error))
@@ -159,9 +164,10 @@ class HostedModel:
             )
         if status == 429:
             return ModelError(f"{self.name} is over its rate limit or quota. Wait a little and try again.")
-        if status == 404:
+        # OpenRouter refuses tools with 404, and llama.cpp without --jinja with 500.
+        if status == 404 and not _names_tools(said):
             return ModelError(f"{place} does not know {self.name}. Check chat_model and api_base: elroy-like config")
-        if status in (400, 422) or "support tools" in said:
+        if status in (400, 422) or _names_tools(said):
             return RefusedError(f"{self.name} refused the request ({detail}). Try /new, or another model.")
         if getattr(error, "generated_content", ""):
             return ModelError(f"The reply from {self.name} was cut off. Ask again.")
@@ -182,6 +188,10 @@ def _route(name: str, api_base: str | None) -> tuple[str, str]:
         return name, litellm.get_llm_provider(name)[1]
     except openai.APIError:
         raise ModelError(f"{name} names no provider. Write it as provider/model, or set api_base.") from None
+
+
+def _names_tools(error: str) -> bool:
+    return any(words in error for words in ("support tool", "tools param"))
 
 
 def _fingerprint(messages: list[ChatMessage]) -> str:

@@ -1,12 +1,13 @@
-"""Cleaning a model's stream of thinking, echoed delimiters, and tool calls that were written as text."""
+"""Cleaning what a model writes of thinking, echoed delimiters, and the prose around JSON and tool calls."""
 
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator
+from typing import Any
 
-from elroy_like.chat.recalled import DELIMITER
-from elroy_like.errors import ModelError
-from elroy_like.models.chat import ToolCall, new_call_id, parse_json
+from elroy_like.errors import UnreadableError
+from elroy_like.models.chat import ToolCall, new_call_id
+from elroy_like.models.markup import DELIMITER
 
 _HIDDEN = re.compile(r"<(think|tool_call)>.*?(?:</\1>|\Z)", re.DOTALL)
 _TAGGED_CALL = re.compile(r"<tool_call>(.*?)(?:</tool_call>|\Z)", re.DOTALL)
@@ -33,6 +34,20 @@ def clean(stream: Iterable[str | ToolCall], tools: Collection[str]) -> Iterator[
     yield from (call for source in _TAGGED_CALL.findall(written) if tools and (call := _read_call(source)))
 
 
+def without_thinking(answer: str) -> str:
+    return re.sub(r"<think>.*?(?:</think>|\Z)", "", answer, flags=re.DOTALL).rpartition("</think>")[2].strip()
+
+
+def parse_json(answer: str) -> Any:
+    """The first JSON object or list in an answer, whatever thinking, fences or prose surround it."""
+    answer = without_thinking(answer)
+    answer = fenced[1] if (fenced := re.search(r"```(?:json)?\s*([\[{].*)", answer, re.DOTALL)) else answer
+    try:
+        return json.JSONDecoder().raw_decode(answer, min(i for i in map(answer.find, "[{") if i >= 0))[0]
+    except (ValueError, RecursionError):
+        raise UnreadableError from None
+
+
 def _visible(written: str) -> str:
     return DELIMITER.sub("", _HIDDEN.sub("", written)).lstrip()
 
@@ -48,6 +63,6 @@ def _read_call(source: str) -> ToolCall | None:
         call = parse_json(source)
         call = call["function"] if isinstance(call.get("function"), dict) else call
         name, arguments = call.get("name") or call["tool"], call.get("arguments", call.get("parameters", {}))
-    except (ModelError, AttributeError, KeyError):
+    except (UnreadableError, AttributeError, KeyError):
         return None
     return ToolCall(new_call_id(), str(name), arguments if isinstance(arguments, str) else json.dumps(arguments))

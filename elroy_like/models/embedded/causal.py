@@ -11,12 +11,14 @@ from numpy.typing import NDArray
 
 from elroy_like import text
 from elroy_like.errors import ModelError
-from elroy_like.models.chat import ChatMessage
+from elroy_like.models.embedded.runtime import Logits, Turn
 
 transformers.utils.logging.disable_progress_bar()
 
 
 class Causal:
+    checks_guesses = True
+
     def __init__(self, folder: Path, room: int) -> None:
         try:
             self._tokenizer = transformers.AutoTokenizer.from_pretrained(folder, local_files_only=True)
@@ -26,7 +28,12 @@ class Causal:
         if not self._tokenizer.chat_template:
             raise ModelError(f"The model in {folder} has no chat template. Choose an instruction-tuned one.")
         self.room = min(room, getattr(self._model.config, "max_position_embeddings", room))
-        self.stops = {self._tokenizer.eos_token_id, *np.ravel(self._model.generation_config.eos_token_id)}
+        self.vocabulary_size = int(self._model.get_output_embeddings().weight.shape[0])
+        self.end = int(self._tokenizer.eos_token_id)
+        self.stops = {self.end, *map(int, np.ravel(self._model.generation_config.eos_token_id or []))}
+
+    def settle_in(self) -> None:
+        """Loading has done all of it."""
 
     def encode(self, text: str) -> list[int]:
         return list(self._tokenizer.encode(text, add_special_tokens=False))
@@ -34,22 +41,34 @@ class Causal:
     def decode(self, tokens: Sequence[int]) -> str:
         return str(self._tokenizer.decode(list(tokens), skip_special_tokens=True))
 
-    def render(self, messages: Sequence[ChatMessage]) -> list[int]:
-        plain = [{**message, "content": self._defuse(message["content"])} for message in messages]
-        return self.encode(self._tokenizer.apply_chat_template(plain, add_generation_prompt=True, tokenize=False))
+    def render(self, turns: Sequence[Turn]) -> list[int]:
+        messages = [{"role": turn.role, "content": self._defuse(turn.content)} for turn in turns]
+        options = {"add_generation_prompt": True, "tokenize": False, "enable_thinking": False}
+        return self.encode(self._tokenizer.apply_chat_template(messages, **options))
+
+    def tokenizer_json(self) -> str:
+        return str(self._tokenizer.backend_tokenizer.to_str())
 
     def _defuse(self, content: str) -> str:
         for token in self._tokenizer.added_tokens_decoder.values():
-            if token.special:
+            if token.special or token.content.startswith("<"):
                 content = content.replace(token.content, f"{token.content[0]} {token.content[1:]}")
         return content
 
     def new_cache(self) -> Any:
         return transformers.DynamicCache()
 
-    def feed(self, cache: Any, position: int, tokens: Sequence[int]) -> NDArray[np.float32]:
+    def feed(self, cache: Any, position: int, tokens: Sequence[int], rows: int = 1) -> Logits:
         with torch.inference_mode():
             if surplus := cache.get_seq_length() - position:
                 cache.crop(-surplus)
             logits = self._model(torch.tensor([tokens]), cache=cache, use_cache=True).logits
-        return np.asarray(logits[0, -1].float().numpy(), dtype=np.float32)
+        return np.asarray(logits[0, -rows:].float().numpy(), dtype=np.float32)
+
+    def export(self, cache: Any, count: int) -> list[NDArray[Any]]:
+        return [part[:, :, :count].float().numpy() for layer in cache.layers for part in (layer.keys, layer.values)]
+
+    def restore(self, cache: Any, arrays: Sequence[NDArray[Any]]) -> None:
+        tensors = [torch.tensor(array, dtype=self._model.dtype) for array in arrays]
+        for layer, (keys, values) in enumerate(zip(tensors[::2], tensors[1::2], strict=True)):
+            cache.update(keys, values, layer)

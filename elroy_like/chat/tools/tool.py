@@ -13,24 +13,26 @@ from elroy_like import text
 from elroy_like.chat.conversation import Conversation
 from elroy_like.errors import ElroyError, explain
 from elroy_like.index.hits import Hit
-from elroy_like.memory.memories import Author, Saved
+from elroy_like.memory.memories import Author
 from elroy_like.memory.workspace import Workspace
-from elroy_like.models.chat import ToolCall
+from elroy_like.models.chat import ToolCall, ToolSpec
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message
 from elroy_like.vault.writing import Receipt
 
 Confirm = Callable[[str], bool]
+Function = Callable[..., "Outcome"]  # takes a ToolContext first
 
 
 @dataclass(frozen=True)
-class Scene:
+class ToolContext:
     """The turn in which a tool is called."""
 
     conversation: Conversation
     message: Message  # the user's
     held: Mapping[str, Note | Message]  # what is in context, by id
     confirm: Confirm  # shows the user a text, and asks yes or no
+    is_final: bool = False  # No model will read the result, so the outcome's reply goes to the user.
 
     @property
     def space(self) -> Workspace:
@@ -40,24 +42,26 @@ class Scene:
     def author(self) -> Author:
         return Author("model", self.conversation.path)
 
+    def in_language(self, english: str, chinese: str) -> str:
+        return chinese if text.is_unspaced(self.message.text) else english
+
 
 @dataclass(frozen=True)
 class Outcome:
-    """`result` is logged, so a tool's holds no note's text; `hits` carry that. A shortcut's result is the reply."""
+    """What came of a call. The model reads `result`, which is logged and so holds no note's text; `hits` carry that."""
 
     result: str
     receipts: Sequence[Receipt] = ()
     hits: Sequence[Hit] = ()
     stated: Sequence[Note] = ()  # notes that now hold what the user's message said
-
-    @classmethod
-    def of(cls, result: str, saved: Saved) -> "Outcome":
-        return cls(result, [saved.receipt], stated=[saved.note])
+    reply: str = ""  # the same in words for the user, if the model writes none
+    quoted: Sequence[Note] = ()  # memories whose text is in that reply
 
 
 @dataclass(frozen=True)
 class Tool:
-    function: Callable[..., Outcome]  # takes the scene first
+    function: Function
+    only_reads: bool = False
 
     @property
     def name(self) -> str:
@@ -72,36 +76,37 @@ class Tool:
         return create_model(self.name, **fields)
 
     @cached_property
-    def schema(self) -> dict[str, Any]:
+    def spec(self) -> ToolSpec:
         full = self._arguments.model_json_schema()
         properties = {name: _plain(schema) for name, schema in full["properties"].items()}
         parameters = {"type": "object", "properties": properties, "required": full.get("required", [])}
-        description = " ".join((self.function.__doc__ or "").split())
-        return {
-            "type": "function",
-            "function": {"name": self.name, "description": description, "parameters": parameters},
-        }
+        return ToolSpec(self.name, " ".join((self.function.__doc__ or "").split()), parameters, self.only_reads)
 
-    def __call__(self, scene: Scene, arguments: str) -> Outcome:
+    def __call__(self, context: ToolContext, arguments: str) -> Outcome:
         given = json.loads(arguments or "{}")
         given = {key: value for key, value in given.items() if value is not None} if isinstance(given, dict) else given
-        return self.function(scene, **dict(self._arguments.model_validate(given)))
+        return self.function(context, **dict(self._arguments.model_validate(given)))
 
 
-def run(tools: Sequence[Tool], scene: Scene, call: ToolCall) -> Outcome:
+def run(tools: Sequence[Tool], context: ToolContext, call: ToolCall) -> Outcome:
     """A mistake that the model can correct goes back to it as the result."""
     tool = next((tool for tool in tools if tool.name == call.name), None)
     if not tool:
         return Outcome(f"Error: there is no such tool. The tools are: {', '.join(tool.name for tool in tools)}.")
     try:
-        return tool(scene, call.arguments)
+        return tool(context, call.arguments)
     except (json.JSONDecodeError, RecursionError):
         return Outcome("Error: the arguments are not valid JSON. Nothing was done.")
     except ValidationError as error:
         problems = [f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors()]
         return Outcome(f"Error: {'; '.join(problems)}. Nothing was done.")
     except (ElroyError, OSError) as error:
-        return Outcome(f"Error: {text.shorten(explain(error), 400)}")
+        return failure(context, error)
+
+
+def failure(context: ToolContext, error: Exception) -> Outcome:
+    cause = text.shorten(explain(error), 400)
+    return Outcome(f"Error: {cause}", reply=f"{context.in_language('I did not do that.', '没有完成。')} {cause}")
 
 
 def _plain(schema: dict[str, Any]) -> dict[str, Any]:

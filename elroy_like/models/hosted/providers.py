@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from elroy_like import files
-from elroy_like.models.chat import ChatMessage
+from elroy_like.models.hosted.wording import ChatMessage
 
 
 def takes_synthetic_calls(model: str) -> bool:

@@ -1,0 +1,205 @@
+"""The model's tools for reminders, events and goals."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import date
+
+from elroy_like import text
+from elroy_like.agenda import actions, items, listing, wording
+from elroy_like.agenda.actions import Changed
+from elroy_like.agenda.items import Item
+from elroy_like.chat.tools import lists as list_tools
+from elroy_like.chat.tools import naming
+from elroy_like.chat.tools.tool import Function, Outcome, ToolContext
+from elroy_like.errors import ElroyError
+from elroy_like.index.hits import hit_of
+from elroy_like.memory import memories
+from elroy_like.times import finding, periods
+from elroy_like.times.errors import TimeError
+from elroy_like.vault.notes import Note
+
+_LISTED = 25
+
+
+def add_agenda_item(
+    context: ToolContext,
+    text: str,
+    at: str = "",
+    every: str = "",
+    on_topic: str = "",
+    steps: Sequence[str] = (),
+    memory_ids: Sequence[str] = (),
+) -> Outcome:
+    """Add a reminder, event, to-do or goal. Give `at` (a time or a range) and `every` in the user's words; never work
+    out dates. `on_topic`: ring when the user mentions this. `memory_ids`: memories that it relies on."""
+    held = [context.held.get(key) for key in memory_ids]
+    refs = [note.ref for note in held if isinstance(note, Note) and note.kind == "memory"]
+
+    def add(at: str, every: str) -> Changed:
+        title, sources = _capitalised(text), [context.message.id]
+        return actions.add(context.space, title, at, every, on_topic, steps, refs, sources, context.author, guess=True)
+
+    at = naming.whole_time(context, at)
+    added = _add_unattended(context, add, at, every) if context.is_final and not on_topic else add(at, every)
+    if (at or every) and not added.item.schedule:
+        asked, title = " ".join(dict.fromkeys(filter(None, (at, every)))), added.item.title
+        reply = context.in_language(
+            f'"{title}" is on your agenda, but I could not set it for "{asked}". When should it ring?',
+            f"“{title}”已加入日程，但无法定在“{asked}”。什么时候提醒你？",
+        )
+        return Outcome(f"Added as {added.item.id}, with no time.", [added.receipt], reply=reply)
+    return _outcome(context, f"Added as {added.item.id}.", added, _confirmation(context, added))
+
+
+def finish_agenda_item(context: ToolContext, id: str, cancel: bool = False) -> Outcome:
+    """Mark an item done (a repeating one moves on), or cancel it for good. Any `id` may be words of the title."""
+    try:
+        item = _find(context, id)
+    except ElroyError:
+        if not list_tools.has_entry(context, id):
+            raise
+        return (list_tools.remove_from_list if cancel else list_tools.tick_off_list)(context, [id])
+    finished = actions.finish(context.space, item, cancel, context.author)
+    result = "Cancelled." if cancel else "Done."
+    following = f" The next is on {_due(context, finished)}." if finished.due else ""
+    reply = f'"{item.title}" is {"cancelled" if cancel else "done"}.{following}'
+    return _outcome(context, result, finished, reply)
+
+
+def change_agenda_item(
+    context: ToolContext,
+    id: str,
+    title: str = "",
+    at: str = "",
+    every: str = "",
+    on_topic: str = "",
+    snooze_until: str = "",
+) -> Outcome:
+    """Reword, reschedule or snooze an item."""
+    space, results = context.space, []
+    item, at = _find(context, id), naming.whole_time(context, at)
+    if title or at or every or on_topic or not snooze_until:
+        results.append(actions.change(space, item, title, at, every, on_topic, context.author, guess=True))
+        item = results[0].item
+    if snooze_until and not at:
+        results.append(actions.snooze(space, item, snooze_until, context.author, guess=True))
+    last = results[-1]
+    reply = (
+        f'"{last.item.title}" is now set for {_due(context, last)}.' if last.due else f'It now reads "{item.title}".'
+    )
+    result = _outcome(context, "Changed.", last, reply).result
+    return Outcome(result, [each.receipt for each in results], reply=reply)
+
+
+def record_progress(
+    context: ToolContext,
+    id: str,
+    done_steps: Sequence[str | int] = (),
+    new_steps: Sequence[str] = (),
+    update: str = "",
+    decision: str = "",
+) -> Outcome:
+    """Tick a goal's steps (by number or words), add steps, or log an update or a decision."""
+    item, done = _find(context, id), [str(step) for step in done_steps]
+    saved = actions.progress(context.space, item, done, new_steps, update, decision, context.author)
+    return Outcome("Recorded.", [saved.receipt], reply=f'I recorded that under "{item.title}".')
+
+
+def show_agenda(context: ToolContext, period: str = "") -> Outcome:
+    """List open reminders, events and to-dos, and dated memories. `period` is in the user's words."""
+    space, today = context.space, context.space.today()
+    asked = periods.read(period, space.now()) if period.strip() else None
+    # From today on, what is overdue is listed too.
+    rows = listing.agenda(space, asked.first if asked and asked.first > today else None, asked.last if asked else None)
+    first, last = (asked.first, asked.last) if asked else (today, today + listing.SOON)
+    dated = _dated_memories(context, first, last)[:_LISTED]
+    shown, left_out = rows[:_LISTED], max(0, len(rows) - _LISTED)
+    # The result is logged, so it names items by id, and their text comes with the hits.
+    result = [
+        f"{row.item.id}: {wording.absolute(row.due, space.settings.zone) if row.due else 'no date'}, {row.status}"
+        for row in shown
+    ]
+    result += [f"{note.id}: a memory that names a day in that period" for note in dated]
+    reply = [
+        f"- {wording.near(row.due, space.now()) + ': ' if row.due else ''}{text.shorten(row.item.title, 100)}"
+        for row in shown
+    ]
+    if left_out:
+        result.append(f"{left_out} more; ask for a shorter period.")
+        reply.append(f"- and {left_out} more in /agenda")
+    reply += [f"- {text.shorten(note.body, 160)} (from memory)" for note in dated]
+    notes = {note.id: note for note in (*(row.item.note for row in shown), *dated) if note.id not in context.held}
+    span = f" for {' to '.join(dict.fromkeys(map(wording.day, (first, last))))}" if asked else ""
+    return Outcome(
+        "\n".join(result) or "Nothing is on the agenda.",
+        hits=[hit_of(note, today) for note in notes.values()],
+        quoted=dated,
+        reply="\n".join(reply) or context.in_language(f"Nothing is on your agenda{span}.", "日程上没有安排。"),
+    )
+
+
+def _add_unattended(context: ToolContext, add: Callable[[str, str], Changed], at: str, every: str) -> Changed:
+    """The model will not try again. If it dropped or garbled the message's one time, that is used.
+
+    Failing that, the item is kept without a time.
+    """
+    tries = [(at, every)] if at or every else []
+    if len(phrases := naming.times_in(context)) == 1:
+        tries.append((phrases[0], ""))
+    for timing in tries:
+        with suppress(TimeError):
+            return add(*timing)
+    return add("", "")
+
+
+def _capitalised(title: str) -> str:
+    """A first word such as "iPhone" stays as it is."""
+    return title[:1].upper() + title[1:] if title.partition(" ")[0].islower() else title
+
+
+def _dated_memories(context: ToolContext, first: date, last: date) -> list[Note]:
+    found = []
+    for note in memories.live(context.space):
+        named = finding.days_named(note.body[:500], note.day)
+        if days := [period.first for period in named if period.first <= last and period.last >= first]:
+            found.append((min(days), note))
+    return [note for _, note in sorted(found, key=lambda pair: pair[0])]
+
+
+def _find(context: ToolContext, wanted: str) -> Item:
+    try:
+        return items.find(context.space, wanted)
+    except ElroyError:
+        if closest := naming.closest(wanted, items.open_items(context.space), lambda item: item.title):
+            return closest
+        raise
+
+
+def _confirmation(context: ToolContext, added: Changed) -> str:
+    title = added.item.title
+    if added.due:
+        due = _due(context, added)
+        rule = wording.repetition(added.item.schedule) if added.item.schedule else ""
+        return context.in_language(
+            f'"{title}" is set for {due}{rule and f", then {rule}"}.', f"好的，{due} 提醒你：{title}。"
+        )
+    if added.item.cue:
+        situation = wording.situation(added.item.cue)
+        return context.in_language(f'I\'ll bring up "{title}" {situation}.', f"好的，到时候我会提醒你：{title}。")
+    return context.in_language(
+        f'"{title}" is on your agenda. With no time, it won\'t ring.', f"“{title}”已加入日程。没有说时间，所以不会响。"
+    )
+
+
+def _due(context: ToolContext, changed: Changed) -> str:
+    if not changed.due:
+        return ""
+    ends = changed.item.schedule.ends(changed.due) if changed.item.schedule else None
+    return wording.stretch(changed.due, ends, context.space.settings.zone)
+
+
+def _outcome(context: ToolContext, result: str, changed: Changed, reply: str) -> Outcome:
+    return Outcome(f"{result} Due {_due(context, changed)}." if changed.due else result, [changed.receipt], reply=reply)
+
+
+WRITING: Sequence[Function] = (add_agenda_item, finish_agenda_item, change_agenda_item, record_progress)

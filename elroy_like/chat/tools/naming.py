@@ -1,0 +1,31 @@
+"""Matching a model's arguments to what the user wrote, and to the notes that they mean."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from elroy_like import text
+from elroy_like.chat.tools.tool import ToolContext
+from elroy_like.times import finding
+
+T = TypeVar("T")
+_SEARCHED_CHARACTERS = 1000
+
+
+def whole_time(context: ToolContext, at: str) -> str:
+    """The user's whole phrase, where a model copied only a part: "tonight at 8 PM" for "8 PM"."""
+    holding = [phrase for phrase in times_in(context) if text.fold(at.strip()) in text.fold(phrase)]
+    return holding[0] if at.strip() and len(holding) == 1 else at
+
+
+def times_in(context: ToolContext) -> list[str]:
+    """The phrases of the user's message that name a time."""
+    message = context.message.text[:_SEARCHED_CHARACTERS]
+    return [message[start:end] for start, end in finding.phrases(message, context.space.now())]
+
+
+def closest(words: str, among: Sequence[T], text_of: Callable[[T], str]) -> T | None:
+    """The one whose text has over half of these words, and more of them than any other has."""
+    wanted = set(text.terms(words))
+    scores = [len(wanted & set(text.terms(text_of(each)))) for each in among]
+    best = max(scores, default=0)
+    return among[scores.index(best)] if 2 * best > len(wanted) and scores.count(best) == 1 else None

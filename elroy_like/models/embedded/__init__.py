@@ -1,0 +1,1 @@
+"""A chat model that runs in this process, with no key and no server."""

@@ -1,0 +1,154 @@
+"""The chat model interface, over a model that runs in this process."""
+
+import json
+import math
+import threading
+from collections.abc import Callable, Generator, Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from elroy_like import config, text
+from elroy_like.errors import CutShortError
+from elroy_like.models import converting, streams
+from elroy_like.models.chat import Question, Request, Schema, ToolCall, ToolSpec, Usage
+from elroy_like.models.embedded import acting, runtime, wording
+from elroy_like.models.embedded.decoding import Decoder
+from elroy_like.models.embedded.runtime import Turn
+from elroy_like.models.embedded.states import Prompt, State, States
+from elroy_like.report import Reporter
+
+if TYPE_CHECKING:
+    from llguidance import LLTokenizer
+
+# On a CPU each thousand tokens take about twenty seconds to read, so most of the model's own window is of no use.
+WINDOW = 4096
+_REPLY_TOKENS = 600
+_DECISION_TOKENS = 160  # beside what it may copy from the message
+_URGENT_TOKENS = 100  # of questions, that are read while the user waits
+_DECISIVE_PRIOR = 3.0
+
+
+class EmbeddedModel:
+    window = WINDOW
+
+    def __init__(self, name: str, reporter: Reporter, record: Callable[[Usage], None]) -> None:
+        self.name = name
+        self.uses_shortcuts = True  # A benchmark turns this off, to compare with plain decoding.
+        self._reporter = reporter
+        self._record = record
+        self._lock = threading.Lock()
+
+    def stream(self, request: Request) -> Generator[str | ToolCall, None, None]:
+        with self._lock:
+            is_undecided = request.tools and not wording.own_calls(request.exchanges[-1])
+            decision = self._decide(request) if is_undecided else acting.Decision()
+            if not decision.calls:
+                turns = wording.turns_of(request, decision.advice)
+                yield from streams.clean(self._pieces(request, turns), ())
+        yield from decision.calls
+
+    def write(self, request: Request) -> str:
+        return "".join(piece for piece in self.stream(request) if isinstance(piece, str)).strip()
+
+    def answer(self, request: Request, schema: Schema) -> Any:
+        from elroy_like.models.embedded.grammar import json_rule
+
+        with self._lock:
+            prompt, grammar = wording.fixed_prompt(request.prompt), f"start: {json_rule(schema)}"
+            return json.loads(self._constrained(prompt, wording.turns_of(request), grammar, request.max_tokens))
+
+    def judge(self, prompt: str, questions: Sequence[Question], context: str = "", urgent: bool = False) -> list[float]:
+        """From the logits of Yes and No. The context is read once, for all the questions."""
+        fixed = wording.fixed_prompt(prompt)
+        allowance = _URGENT_TOKENS if urgent else math.inf
+        chances = []
+        for question in questions:
+            odds = question.prior
+            if abs(odds) < _DECISIVE_PRIOR and allowance > 0:
+                allowance -= text.count_tokens(question.text)
+                odds += self._odds_of_yes(fixed, f"{context}\n{question.text}".strip())
+            chances.append((1 + math.tanh(odds / 2)) / 2)
+        return chances
+
+    def tool_tokens(self, tools: Sequence[ToolSpec]) -> int:
+        return 0  # They stand in a prompt of their own.
+
+    def warm(self, request: Request) -> None:
+        with self._lock:
+            self._runtime.settle_in()
+            if request.tools:
+                state, tokens = self._open(*self._decision_turns(request))
+                state.read(tokens)
+                _ = self._grammar_tokenizer
+            state, tokens = self._open(wording.fixed_prompt(request.prompt), wording.turns_of(request))
+            state.read(tokens)
+
+    def _decide(self, request: Request) -> acting.Decision:
+        prompt, turns = self._decision_turns(request)
+        state, tokens = self._open(prompt, turns)
+        # Most messages need no tool, and the first token shows that without the second it takes to load a grammar.
+        opening, chance = acting.opening(state.runtime, state.read(tokens)[0], request.tools)
+        if opening in acting.KINDS:
+            self._record(Usage(prompt.name, self.name, len(tokens), 1, 0))
+            return acting.Decision(kind=opening)
+        limit = _DECISION_TOKENS + text.count_tokens(turns[-1].content)
+        try:
+            decision = self._constrained(prompt, turns, acting.grammar_for(request.tools), limit)
+        except CutShortError:
+            return acting.Decision(kind=acting.IMPOSSIBLE)
+        return acting.read(decision, request.tools, chance)
+
+    def _decision_turns(self, request: Request) -> tuple[Prompt, list[Turn]]:
+        prompt = acting.prompt_for(request.tools)
+        # A model with a small window gets fewer examples.
+        while len(prompt.turns) > 1 and len(self._runtime.render(prompt.turns)) > self._runtime.room * 0.6:
+            prompt = Prompt(prompt.name, prompt.turns[:-2])
+        return prompt, [*prompt.turns, Turn("user", acting.question(request.exchanges))]
+
+    def _pieces(self, request: Request, turns: Sequence[Turn]) -> Iterator[str]:
+        state, tokens = self._open(wording.fixed_prompt(request.prompt), turns)
+        decoder = Decoder(state, tokens, min(request.max_tokens, _REPLY_TOKENS), shortcuts=self.uses_shortcuts)
+        shown = 0
+        for _ in decoder:
+            written = self._runtime.decode(decoder.written).rstrip("\ufffd")  # a character can span tokens
+            if len(written) > shown:
+                yield written[shown:]
+                shown = len(written)
+        self._record(Usage(request.prompt, self.name, len(tokens), len(decoder.written), 0))
+
+    def _constrained(self, prompt: Prompt, turns: Sequence[Turn], grammar: str, limit: int) -> str:
+        from elroy_like.models.embedded.grammar import Constraint
+
+        state, tokens = self._open(prompt, turns)
+        decoder = Decoder(state, tokens, limit, Constraint(self._grammar_tokenizer, grammar), self.uses_shortcuts)
+        written = list(decoder)
+        self._record(Usage(prompt.name, self.name, len(tokens), len(written), 0))
+        if not decoder.is_finished:
+            raise CutShortError
+        return self._runtime.decode(written)
+
+    def _odds_of_yes(self, prompt: Prompt, question: str) -> float:
+        with self._lock:
+            state, tokens = self._open(prompt, [*prompt.turns, Turn("user", question)])
+            [logits] = state.read(tokens)
+        self._record(Usage(prompt.name, self.name, len(tokens), 1, 0))
+        return float(logits[self._runtime.encode("Yes")[0]] - logits[self._runtime.encode("No")[0]])
+
+    def _open(self, prompt: Prompt, turns: Sequence[Turn]) -> tuple[State, list[int]]:
+        tokens = self._runtime.render(turns)
+        return self._states.after(prompt, len(tokens)), tokens
+
+    @cached_property
+    def _runtime(self) -> runtime.Runtime:
+        return runtime.load(self.name.removeprefix("local/"), self._reporter)
+
+    @cached_property
+    def _states(self) -> States:
+        folder = config.cache_path() / "prompts" / converting.folder_for(self.name.removeprefix("local/")).name
+        return States(self._runtime, folder, self._reporter)
+
+    @cached_property
+    def _grammar_tokenizer(self) -> "LLTokenizer":
+        from elroy_like.models.embedded.grammar import tokenizer_of
+
+        return tokenizer_of(self._runtime)

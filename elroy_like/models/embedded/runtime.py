@@ -1,0 +1,61 @@
+"""What the embedded model needs of the engine that runs it, and the choice of that engine."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from elroy_like.models import converting
+from elroy_like.report import Reporter
+
+Logits = NDArray[np.float32]
+_OUR_GRAPH = re.compile(r"HuggingFaceTB/(?:SmolLM2-[\w.]+-Instruct|SmolLM3-3B)")
+_ROOM = 8192
+
+
+class Turn(NamedTuple):
+    role: str
+    content: str
+
+
+class Runtime(Protocol):
+    room: int  # the most tokens that a cache can hold
+    end: int  # the token that ends a turn
+    stops: set[int]
+    vocabulary_size: int
+    checks_guesses: bool  # whether `feed` can give more than one row
+
+    def settle_in(self) -> None:
+        """Do the work that pays off only in a process that will use the model for long."""
+
+    def encode(self, text: str) -> list[int]: ...
+
+    def decode(self, tokens: Sequence[int]) -> str: ...
+
+    def render(self, turns: Sequence[Turn]) -> list[int]:
+        """A conversation, up to where the assistant's next turn begins. Markup in a turn's content stays text."""
+
+    def tokenizer_json(self) -> str: ...
+
+    def new_cache(self) -> Any: ...
+
+    def feed(self, cache: Any, position: int, tokens: Sequence[int], rows: int = 1) -> Logits:
+        """Read tokens after the cache's first `position`, and give the logits after each of the last `rows`."""
+
+    def export(self, cache: Any, count: int) -> list[NDArray[Any]]:
+        """The keys and values of a cache's first tokens."""
+
+    def restore(self, cache: Any, arrays: Sequence[NDArray[Any]]) -> None: ...
+
+
+def load(name: str, reporter: Reporter) -> Runtime:
+    if _OUR_GRAPH.fullmatch(name):
+        from elroy_like.models.embedded.smollm import SmolLM
+
+        return SmolLM(converting.converted(name, "elroy_like.models.embedded.graph", reporter=reporter), _ROOM)
+    from elroy_like.models import hub
+    from elroy_like.models.embedded.causal import Causal
+
+    return Causal(hub.fetch(name, reporter), _ROOM)

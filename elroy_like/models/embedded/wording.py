@@ -1,0 +1,61 @@
+"""A request as the turns that the embedded model reads."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from elroy_like import prompts
+from elroy_like.models import markup
+from elroy_like.models.chat import Entry, Exchange, Request, ToolUse
+from elroy_like.models.embedded.runtime import Turn
+from elroy_like.models.embedded.states import Prompt
+
+_TIME_IS_TOLD_EVERY = timedelta(minutes=15)
+
+
+def fixed_prompt(name: str) -> Prompt:
+    turns = [Turn("system", prompts.instructions(name))]
+    for message, answer in prompts.examples(name):
+        turns += [Turn("user", message), Turn("assistant", answer)]
+    return Prompt(name, tuple(turns))
+
+
+def turns_of(request: Request, advice: str = "") -> list[Turn]:
+    """`advice` follows the last message."""
+    system, *turns = fixed_prompt(request.prompt).turns
+    background = markup.joined(request.background, for_small_model=True)
+    turns.insert(0, Turn("system", f"{system.content}\n\n{background}".strip()))
+    told: datetime | None = None
+    notes: list[str | Entry] = []
+    for exchange in request.exchanges:
+        is_last = exchange is request.exchanges[-1]
+        notes += _notes(exchange)
+        if not is_last and markup.MASK in (exchange.message, *exchange.steps):
+            continue  # A small model would copy the mask. What the exchange recalled goes with the next one.
+        block = markup.delimited(markup.joined(notes, for_small_model=True)) if notes else ""
+        notes = []
+        parts = [block, exchange.message, *([*_results(exchange), advice] if is_last else [])]
+        if exchange.sent and (not told or exchange.sent - told > _TIME_IS_TOLD_EVERY):
+            told = exchange.sent
+            parts.insert(0, f"(Now: {told:%A} {told.day} {told:%B %Y, %H:%M})")
+        turns.append(Turn("user", "\n".join(part for part in parts if part)))
+        if not is_last:
+            replies = [step for step in exchange.steps if isinstance(step, str)]
+            turns.append(Turn("assistant", "\n\n".join(replies) or "[No reply.]"))
+    return turns
+
+
+def own_calls(exchange: Exchange) -> list[ToolUse]:
+    return [step for step in exchange.steps if isinstance(step, ToolUse) and not step.is_automatic]
+
+
+def _notes(exchange: Exchange) -> list[str | Entry]:
+    found = [line for step in exchange.steps if isinstance(step, ToolUse) for line in step.result]
+    return [*exchange.notes, *(line for line in found if isinstance(line, Entry))]
+
+
+def _results(exchange: Exchange) -> Sequence[str]:
+    return [
+        f"(You ran {use.call.name} {use.call.arguments}. Result: {result})"
+        for use in own_calls(exchange)
+        if (result := " ".join(line for line in use.result if isinstance(line, str)))
+    ]

@@ -1,0 +1,109 @@
+"""The chat model interface, over a server."""
+
+import json
+from collections.abc import Callable, Generator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from elroy_like import text
+from elroy_like.config import Settings
+from elroy_like.errors import CutShortError, ModelError, RefusedError, UnreadableError
+from elroy_like.models import streams
+from elroy_like.models.chat import Question, Request, Schema, ToolCall, ToolSpec, Usage
+from elroy_like.models.hosted import wording
+from elroy_like.models.hosted.client import Client
+from elroy_like.models.hosted.wording import Form
+from elroy_like.report import Reporter
+
+_LEAST_WINDOW_FOR_SCHEMAS = 3500  # in less, the tools' schemas would leave no room to talk
+_LEAST_WINDOW_FOR_TOOLS = 2500  # and in less, so would their signatures
+_URGENT_SECONDS = 8
+_VERDICT_TOKENS = 200
+
+
+class HostedModel:
+    def __init__(self, name: str, settings: Settings, reporter: Reporter, record: Callable[[Usage], None]) -> None:
+        self.name = name
+        self._client = client = Client(name, settings, reporter, record)
+        self._room = settings.context_tokens or client.window
+        self._takes_schemas = client.takes_schemas
+        self._form = Form.SYNTHETIC_CALLS if client.takes_synthetic_calls else Form.NATIVE_TOOLS
+        if not client.has_tools or self._room < _LEAST_WINDOW_FOR_SCHEMAS:
+            self._form = Form.TOOLS_AS_TEXT
+
+    @property
+    def window(self) -> int:
+        return self._client.window
+
+    def stream(self, request: Request) -> Generator[str | ToolCall, None, None]:
+        """A request that is refused goes again in a plainer form, and the form that works is kept."""
+        request = replace(request, tools=self._fitting(request.tools))
+        refused: list[list[wording.ChatMessage]] = []
+        for form in (each for each in Form if each >= self._form):
+            messages = wording.messages_of(request, form)
+            if messages in refused:
+                continue
+            is_native = request.tools and form is not Form.TOOLS_AS_TEXT
+            options = {"tools": wording.tool_schemas(request.tools)} if is_native else {}
+            pieces = self._client.stream(request, messages, **options)
+            try:
+                yield from streams.clean(pieces, [tool.name for tool in request.tools])
+            except RefusedError as error:
+                refusal = error
+                refused.append(messages)
+            else:
+                self._form = form
+                return
+        raise refusal
+
+    def write(self, request: Request) -> str:
+        return streams.without_thinking(self._client.complete(request, wording.messages_of(request, self._form)))
+
+    def answer(self, request: Request, schema: Schema) -> Any:
+        written = self._complete_to_schema(request, schema)
+        try:
+            return streams.parse_json(written)
+        except UnreadableError:
+            if 2 * text.count_tokens(written) > request.max_tokens:  # our count is an estimate
+                raise CutShortError from None
+            raise
+
+    def judge(self, prompt: str, questions: Sequence[Question], context: str = "", urgent: bool = False) -> list[float]:
+        """In one call. Its verdicts are Yes, unsure and No, and it has no use for the priors."""
+        limits = Request(prompt, (), max_tokens=_VERDICT_TOKENS)
+        if urgent:
+            limits = replace(limits, timeout=_URGENT_SECONDS, retries=0)
+        verdicts = streams.parse_json(self._client.complete(limits, wording.judging(prompt, questions, context)))
+        verdicts = verdicts if isinstance(verdicts, dict) else {"yes": verdicts}
+        chances = {str(number): 0.0 for number in range(1, len(questions) + 1)}
+        for numbers, chance in ((verdicts.get("unsure") or [], 0.5), (verdicts.get("yes"), 1.0)):
+            if not isinstance(numbers, list) or any(str(number) not in chances for number in numbers):
+                raise ModelError("The model's answer did not name the questions that it was given.")
+            chances |= dict.fromkeys(map(str, numbers), chance)
+        return list(chances.values())
+
+    def tool_tokens(self, tools: Sequence[ToolSpec]) -> int:
+        tools = self._fitting(tools)
+        instructions = text.count_tokens(wording.tool_instructions(tools, self._form))
+        if self._form is Form.TOOLS_AS_TEXT:
+            return instructions
+        # The estimate is for prose: a tokenizer joins JSON's punctuation, and takes four characters at a time.
+        return instructions + len(json.dumps(wording.tool_schemas(tools))) * 2 // 7
+
+    def warm(self, request: Request) -> None:
+        """Importing litellm is all that it takes, and that is done."""
+
+    def _fitting(self, tools: Sequence[ToolSpec]) -> Sequence[ToolSpec]:
+        return tools if self._room >= _LEAST_WINDOW_FOR_TOOLS else ()
+
+    def _complete_to_schema(self, request: Request, schema: Schema) -> str:
+        """The prompt describes the JSON too, for servers that take no schema."""
+        messages = wording.messages_of(request, self._form)
+        if self._takes_schemas:
+            wanted = {"type": "json_schema", "json_schema": {"name": request.prompt, "schema": schema}}
+            with suppress(RefusedError):
+                return self._client.complete(request, messages, response_format=wanted)
+        written = self._client.complete(request, messages)
+        self._takes_schemas = False
+        return written

@@ -1,0 +1,114 @@
+"""Requests in a chat: lists, events and times are carried out with receipts, and no reply pretends."""
+
+import pytest
+from provider import Call, Status, questions, sent
+
+CORRECTION = "I did not save, change or send anything just now."
+
+
+@pytest.fixture(autouse=True)
+def morning(clock):
+    clock("2027-01-20T10:00:00+00:00")  # a Wednesday
+
+
+def claims_are(*words):
+    return lambda request: {"yes": [q["n"] for q in questions(request) if any(word in q["text"] for word in words)]}
+
+
+def replies_in_log(me):
+    return me.read(me.json("conversations")[0]["path"])
+
+
+def test_an_entry_is_put_on_a_list_ticked_and_taken_off_with_receipts(me, provider):
+    provider.queue(
+        "chat",
+        *(Call("add_to_list", {"name": "shopping", "entries": ["oat milk", "tea", "soap"]}), "Added."),
+        *(Call("remove_from_list", {"entries": ["oat milk"]}), "Removed."),
+        *(Call("tick_off_list", {"entries": ["tea"]}), "Ticked."),
+    )
+    result = me.chat("Put oat milk, tea and soap on my shopping list", "take the milk off again", "got the tea")
+    assert result.err.count("✓") == 3 and provider.requests["claim"] == []
+    note = next(me.vault.glob("agenda/*.md")).read_text()
+    assert "- [x] tea" in note and "- [ ] soap" in note and "oat milk" not in note
+    provider.queue("chat", Call("show_list", {"name": "shopping"}), "Soap.")
+    me.chat("ok")
+    assert "soap" in provider.requests["chat"][-1]["messages"][-1]["content"]
+
+
+def test_next_year_shows_the_agenda_and_dated_memories(me, provider):
+    me.run("remind", "Renew the passport", "--at", "3 March 2028")
+    me.run("remind", "Water the ferns", "--at", "tomorrow")
+    me.remember("My brother marries on 14 May 2028.")
+    me.remember("The lease ran out on 2 June 2026.")
+    provider.defaults["filter"] = {"yes": []}
+    provider.queue("chat", Call("show_agenda", {"period": "next year"}), "Two things.")
+    me.chat("What's coming up for me next year?")
+    result = provider.requests["chat"][-1]["messages"][-1]["content"]
+    assert "passport" in result and "marries" in result and "ferns" not in result and "lease" not in result
+
+
+def test_an_hour_that_could_be_morning_or_evening_is_shown_as_it_was_read(me, provider):
+    result = me.chat("Remind me to call Ana tomorrow at 5")
+    assert "17:00" in result.err and "17:00" in result.out
+    assert me.json("agenda")[0]["due"] == "2027-01-21T17:00:00+00:00"
+
+
+def test_a_time_that_the_model_copied_in_part_is_completed(me, provider):
+    provider.queue("chat", Call("add_agenda_item", {"text": "Call Ana", "at": "8 PM"}), "Set.")
+    me.chat("I need a nudge to call Ana on Friday at 8 PM")
+    assert me.json("agenda")[0]["due"] == "2027-01-22T20:00:00+00:00"
+
+
+def test_an_event_of_several_days_is_on_the_agenda_on_its_last(me, provider):
+    provider.queue("chat", Call("add_agenda_item", {"text": "Retreat", "at": "from the 28th to the 30th"}), "Set.")
+    me.chat("Schedule a retreat from the 28th to the 30th")
+    assert [row["title"] for row in me.json("agenda", "--from", "2027-01-30", "--to", "2027-01-30")] == ["Retreat"]
+    assert me.json("agenda", "--from", "2027-01-31", "--to", "2027-01-31") == []
+
+
+@pytest.mark.parametrize(
+    ("message", "claim"),
+    [
+        ("Can you add that to my todo list?", "Sure, I've added it to your to-do list."),
+        ("I need an alert for the game at 7", "Reminder set for the game at 7 pm."),
+        ("Call me Bea", "I saved that."),
+        ("Trag bitte den Zahnarzt für Montag ein", "Der Termin wurde für Montag eingetragen."),
+    ],
+)
+def test_a_claim_without_a_receipt_is_replaced_by_the_truth(me, provider, message, claim):
+    provider.queue("chat", claim)
+    provider.defaults["claim"] = claims_are(claim)
+    assert me.json("ask", message)["reply"] == CORRECTION
+    assert claim not in replies_in_log(me)
+
+
+def test_after_a_request_the_claim_is_never_shown_and_the_rest_is(me, provider):
+    provider.queue("chat", "Flights are cheapest in March. I've added it to your list.")
+    provider.defaults["claim"] = claims_are("added")
+    assert me.chat("Add flights to my list").out == f"Flights are cheapest in March.\n\n{CORRECTION}\n"
+
+
+def test_a_claim_that_was_printed_already_is_followed_by_the_correction(me, provider):
+    provider.queue("chat", "I'll remind you tomorrow.")
+    provider.defaults["claim"] = claims_are("remind")
+    assert me.chat("The weather is vile").out.endswith(f"{CORRECTION}\n")
+
+
+def test_a_claim_after_a_call_that_failed_is_caught(me, provider):
+    provider.queue("chat", Call("remove_from_list", {"entries": ["tea"]}), "I removed it.")
+    provider.defaults["claim"] = claims_are("removed")
+    assert me.json("ask", "Take tea off the list")["reply"] == CORRECTION
+
+
+def test_a_plain_claim_is_caught_when_the_judge_fails(me, provider):
+    provider.queue("chat", "I've added it to your list.")
+    provider.defaults["claim"] = Status(500)
+    assert me.json("ask", "Add tea to the list")["reply"] == CORRECTION
+
+
+def test_an_ordinary_answer_costs_no_verdict_and_a_cleared_one_is_shown_whole(me, provider):
+    provider.queue("chat", "Nairobi is the capital of Kenya.", "Right-click the header, and the column is added.")
+    assert me.json("ask", "What is the capital of Kenya?")["reply"] == "Nairobi is the capital of Kenya."
+    assert provider.requests["claim"] == []
+    assert me.json("ask", "How do I add a column?")["reply"] == "Right-click the header, and the column is added."
+    assert "column is added" in sent(provider.requests["claim"][0])
