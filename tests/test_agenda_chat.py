@@ -77,7 +77,7 @@ def test_a_message_that_opens_with_remind_me_to_needs_no_model(me, provider, mor
     ]
     assert provider.count() == 0
     me.chat("Remind me to pack on 30 February")
-    assert len(provider.requests["chat"]) == 1 and len(me.json("agenda", "--to", "2027-12-31")) == 2
+    assert len(provider.requests["chat"]) == 1 and "pack" not in me.git("log").lower()
 
 
 def test_a_due_reminder_reaches_the_model_once_even_if_it_has_rung(me, provider, clock, morning):

@@ -63,7 +63,7 @@ class Hostile:
         if chance.random() < 0.1:
             raise ModelError("It timed out.")
         if chance.random() < 0.3:
-            raise UnreadableError("It gave no JSON.")
+            raise UnreadableError
         return {"memories": offered, "delete": "everything"}
 
 

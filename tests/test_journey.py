@@ -2,6 +2,7 @@
 
 from contextlib import closing
 
+from provider import Call
 from screen import Screen
 
 
@@ -11,8 +12,9 @@ def repeat_what_was_recalled(request):
 
 
 def test_remember_recall_edit_revert_and_tidy(me, provider):
+    provider.queue("chat", Call("remember", {"text": "My dog is called Biscuit."}), "Biscuit, noted.")
     provider.defaults["chat"] = repeat_what_was_recalled
-    assert "✓ Remember" in me.chat("Please remember that my dog is called Biscuit.").err
+    assert "✓ Remember" in me.chat("Please keep in mind that my dog is called Biscuit.").err
     [note] = me.json("list")
 
     with closing(Screen()) as screen:

@@ -77,7 +77,7 @@ class Watch:
         if self._is_request:
             sentences = text.sentences(self.written[start:])
             is_clear = len(sentences) > 1 and not self._suspects(sentences[:-1])
-            end = self.written.rindex(sentences[-1]) if is_clear else start
+            end = len(self.written[: self.written.rindex(sentences[-1])].rstrip()) if is_clear else start
         self._released = end
         return self.written[start:end]
 
