@@ -18,7 +18,7 @@ from elroy_like.models.embedded.states import Prompt
 QUESTION, IMPOSSIBLE = "question", "impossible"
 # What a message can be if it needs no call, and how much each counts. One general word for all of these would draw
 # requests to itself too. A request taken for a question is lost, and a question taken for impossible is refused.
-KINDS = {QUESTION: 0.5, "personal": 0.5, "live": 0.6, "remark": 0.8, IMPOSSIBLE: 0.2}
+KINDS = {QUESTION: 0.5, "advice": 0.5, "personal": 0.5, "live": 0.6, "remark": 0.8, IMPOSSIBLE: 0.2}
 _SURE = 0.85
 _MOST_CALLS = 4
 _EARLIER_TOKENS = (40, 100)  # of each message and reply, in the exchange before last and in the last
@@ -30,10 +30,15 @@ class Decision:
     calls: Sequence[ToolCall] = ()
     kind: str = ""  # of a message that needs no call
 
-    @property
-    def advice(self) -> str:
-        """How to answer. A small model heeds this after the message better than among its instructions."""
-        return dict(prompts.examples("advice")).get(self.kind, "")
+    def advice(self, has_notes: bool) -> tuple[str, str]:
+        """How to answer, and the words that open the reply unseen.
+
+        A small model heeds advice after the message better than among its instructions.
+        """
+        by_kind = dict(prompts.examples("advice"))
+        general = by_kind.get(self.kind, "")
+        advice, _, opening = (by_kind.get(f"{self.kind}, with notes", general) if has_notes else general).partition("\n")
+        return advice, opening
 
 
 def prompt_for(tools: Sequence[ToolSpec]) -> Prompt:

@@ -1,6 +1,6 @@
 """Any other local chat model, under transformers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +68,7 @@ class Causal:
     def export(self, cache: Any, count: int) -> list[NDArray[Any]]:
         return [part[:, :, :count].float().numpy() for layer in cache.layers for part in (layer.keys, layer.values)]
 
-    def restore(self, cache: Any, arrays: Sequence[NDArray[Any]]) -> None:
+    def restore(self, cache: Any, arrays: Iterable[NDArray[Any]]) -> None:
         tensors = [torch.tensor(array, dtype=self._model.dtype) for array in arrays]
         for layer, (keys, values) in enumerate(zip(tensors[::2], tensors[1::2], strict=True)):
             cache.update(keys, values, layer)

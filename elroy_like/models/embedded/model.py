@@ -43,8 +43,8 @@ class EmbeddedModel:
             is_undecided = request.tools and not wording.own_calls(request.exchanges[-1])
             decision = self._decide(request) if is_undecided else acting.Decision()
             if not decision.calls:
-                turns = wording.turns_of(request, decision.advice)
-                yield from streams.clean(self._pieces(request, turns), ())
+                advice, opening = decision.advice(has_notes=bool(wording.notes_of(request.exchanges[-1])))
+                yield from streams.clean(self._pieces(request, wording.turns_of(request, advice), opening), ())
         yield from decision.calls
 
     def write(self, request: Request) -> str:
@@ -105,8 +105,9 @@ class EmbeddedModel:
             prompt = Prompt(prompt.name, prompt.turns[:-2])
         return prompt, [*prompt.turns, Turn("user", acting.question(request.exchanges))]
 
-    def _pieces(self, request: Request, turns: Sequence[Turn]) -> Iterator[str]:
+    def _pieces(self, request: Request, turns: Sequence[Turn], opening: str) -> Iterator[str]:
         state, tokens = self._open(wording.fixed_prompt(request.prompt), turns)
+        tokens += self._runtime.encode(opening)
         decoder = Decoder(state, tokens, min(request.max_tokens, _REPLY_TOKENS), shortcuts=self.uses_shortcuts)
         shown = 0
         for _ in decoder:

@@ -1,7 +1,7 @@
 """What the embedded model needs of the engine that runs it, and the choice of that engine."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -47,7 +47,7 @@ class Runtime(Protocol):
     def export(self, cache: Any, count: int) -> list[NDArray[Any]]:
         """The keys and values of a cache's first tokens."""
 
-    def restore(self, cache: Any, arrays: Sequence[NDArray[Any]]) -> None: ...
+    def restore(self, cache: Any, arrays: Iterable[NDArray[Any]]) -> None: ...
 
 
 def load(name: str, reporter: Reporter) -> Runtime:

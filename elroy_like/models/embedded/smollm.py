@@ -4,7 +4,7 @@ Packing the weights for the processor takes seconds, and halves the time of a st
 as they lie in their file, which is enough for one short answer, and packs them once it has more to do.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -67,12 +67,14 @@ class SmolLM:
         return (self._folder / "tokenizer.json").read_text(encoding="utf-8")
 
     def new_cache(self) -> Any:
-        """One buffer a layer serves as both past and present. Its pages cost nothing until they are written."""
-        return {
-            node.name: np.zeros((1, node.shape[1], self.room, node.shape[3]), dtype=np.float32)
-            for node in self._session.get_inputs()
-            if node.name.startswith("past_")
-        }
+        """One buffer a layer serves as both past and present. Its pages cost nothing until they are written.
+
+        That holds only for one large block: malloc may serve smaller ones from memory that it has to clear.
+        """
+        nodes = [node for node in self._session.get_inputs() if node.name.startswith("past_")]
+        _, heads, _, width = nodes[0].shape
+        block = np.zeros((len(nodes), 1, heads, self.room, width), dtype=np.float32)
+        return {node.name: buffer for node, buffer in zip(nodes, block, strict=True)}
 
     def feed(self, cache: Any, position: int, tokens: Sequence[int], rows: int = 1) -> Logits:
         self._steps += 1
@@ -101,6 +103,6 @@ class SmolLM:
     def export(self, cache: Any, count: int) -> list[NDArray[Any]]:
         return [buffer[:, :, :count] for buffer in cache.values()]
 
-    def restore(self, cache: Any, arrays: Sequence[NDArray[Any]]) -> None:
+    def restore(self, cache: Any, arrays: Iterable[NDArray[Any]]) -> None:
         for buffer, array in zip(cache.values(), arrays, strict=True):
             buffer[:, :, : array.shape[2]] = array

@@ -22,7 +22,7 @@ from elroy_like.models.embedded.runtime import Logits, Runtime, Turn
 from elroy_like.report import Reporter
 
 _STEP = 64  # tokens read between two looks for Ctrl-C or the user's next message
-_TOKENS_IN_MEMORY = 5500  # in all states together; SmolLM3 needs 144 KB for each
+_TOKENS_IN_MEMORY = 5000  # in all states together; SmolLM3 needs 144 KB for each
 _FILES_KEPT = 12
 
 
@@ -76,9 +76,10 @@ class States:
     def after(self, prompt: Prompt, length: int) -> State:
         """The prompt's state, with memory freed for it to grow to so many tokens."""
         state = self._states.pop(prompt, None) or State(self.runtime)
-        while self._states and max(length, state.longest) + self._held() > _TOKENS_IN_MEMORY:
-            # A chat's state is the only one that cannot be had again from disk.
-            del self._states[min(self._states, key=lambda other: other.name == "chat")]
+        # A chat's state stays, since it is the only one that cannot be had again from disk.
+        for other in [other for other in self._states if other.name != "chat"]:
+            if max(length, state.longest) + self._held() > _TOKENS_IN_MEMORY:
+                del self._states[other]
         self._states[prompt] = state
         if not state.holds_prompt:
             self._prepare(state, prompt)
@@ -103,14 +104,13 @@ class States:
         self._load(state, tokens, path)  # Saving rounds the values, and the first run should answer like all others.
 
     def _load(self, state: State, tokens: list[int], path: Path) -> bool:
+        cache = self.runtime.new_cache()
         try:
             with safe_open(path, "np") as stored:
-                arrays = [stored.get_tensor(name) for name in sorted(stored.keys(), key=int)]
+                self.runtime.restore(cache, map(stored.get_tensor, sorted(stored.keys(), key=int)))
         except (OSError, SafetensorError):
             return False
-        state.cache = self.runtime.new_cache()
-        self.runtime.restore(state.cache, arrays)
-        state.tokens, state.longest = list(tokens), len(tokens)
+        state.cache, state.tokens, state.longest = cache, list(tokens), len(tokens)
         with suppress(OSError):
             path.touch()
         return True

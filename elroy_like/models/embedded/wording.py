@@ -28,7 +28,7 @@ def turns_of(request: Request, advice: str = "") -> list[Turn]:
     notes: list[str | Entry] = []
     for exchange in request.exchanges:
         is_last = exchange is request.exchanges[-1]
-        notes += _notes(exchange)
+        notes += notes_of(exchange)
         if not is_last and markup.MASK in (exchange.message, *exchange.steps):
             continue  # A small model would copy the mask. What the exchange recalled goes with the next one.
         block = markup.delimited(markup.joined(notes, for_small_model=True)) if notes else ""
@@ -48,7 +48,7 @@ def own_calls(exchange: Exchange) -> list[ToolUse]:
     return [step for step in exchange.steps if isinstance(step, ToolUse) and not step.is_automatic]
 
 
-def _notes(exchange: Exchange) -> list[str | Entry]:
+def notes_of(exchange: Exchange) -> list[str | Entry]:
     found = [line for step in exchange.steps if isinstance(step, ToolUse) for line in step.result]
     return [*exchange.notes, *(line for line in found if isinstance(line, Entry))]
 
