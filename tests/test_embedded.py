@@ -178,3 +178,27 @@ def test_a_tiny_random_smollm3_in_shards_agrees_with_transformers(tmp_path):
     engine.feed(cache := engine.new_cache(), 0, tokens[0, :30].tolist())
     found = engine.feed(cache, 30, tokens[0, 30:].tolist(), rows=10)
     assert np.linalg.norm(found - wanted) < 0.1 * np.linalg.norm(wanted)
+
+
+@pytest.mark.parametrize(
+    ("said", "arguments", "due"),
+    [
+        ("put Ana's birthday on 2 May in my calendar, each year", {"every": "each year"}, "2027-05-02"),
+        ("add the gala at 3 pm in Ghent on May 5", {"at": "at 3 pm in Ghent on May 5"}, "2027-05-05T15:00:00+00:00"),
+    ],
+)
+def test_a_time_that_the_model_dropped_or_garbled_is_taken_from_the_message(me, decides, clock, said, arguments, due):
+    clock("2027-01-20T10:00:00+00:00")
+    decides(f"add_agenda_item {json.dumps({'text': 'It', **arguments})}")
+    me.run("ask", said)
+    assert me.json("agenda")[0]["due"] == due
+
+
+def test_other_prompts_never_push_the_chat_out_of_memory(tmp_path):
+    states = States(runtime.load(SMALL, Reporter()), tmp_path, Reporter())
+    chatting, judging = (Prompt(name, (Turn("system", name),)) for name in ("chat", "filter"))
+    kept, evicted = states.after(chatting, 4000), states.after(judging, 100)
+    kept.longest = 4000
+    states.after(Prompt("act", (Turn("system", "act"),)), 2500)
+    assert states.after(chatting, 4000) is kept
+    assert states.after(judging, 100) is not evicted

@@ -14,7 +14,7 @@ from elroy_like.chat.tools.tool import Function, Outcome, ToolContext
 from elroy_like.errors import ElroyError
 from elroy_like.index.hits import hit_of
 from elroy_like.memory import memories
-from elroy_like.times import finding, periods
+from elroy_like.times import finding, periods, timing
 from elroy_like.times.errors import TimeError
 from elroy_like.vault.notes import Note
 
@@ -139,16 +139,17 @@ def show_agenda(context: ToolContext, period: str = "") -> Outcome:
 
 
 def _add_unattended(context: ToolContext, add: Callable[[str, str], Changed], at: str, every: str) -> Changed:
-    """The model will not try again. If it dropped or garbled the message's one time, that is used.
+    """The model will not try again. If it dropped or garbled the time, the message's own time words are used.
 
-    Failing that, the item is kept without a time.
+    They must read as one time. Failing that, the item is kept without a time.
     """
-    tries = [(at, every)] if at or every else []
-    if len(phrases := naming.times_in(context)) == 1:
-        tries.append((phrases[0], ""))
-    for timing in tries:
+    phrases = naming.times_in(context)
+    once = " ".join(phrase for phrase in phrases if not timing.is_repeating(phrase) and phrase not in every)
+    tries = [(once, every)] if every and once and not at else []
+    for words in (*tries, (at, every), (" ".join(phrases), "")):
         with suppress(TimeError):
-            return add(*timing)
+            if any(words):
+                return add(*words)
     return add("", "")
 
 
