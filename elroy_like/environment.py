@@ -12,7 +12,6 @@ _REQUIRED = {
     "LITELLM_MODE": "PRODUCTION",  # otherwise it loads ./.env
 }
 _DEFAULTS = {
-    "NUMPY_MADVISE_HUGEPAGE": "0",  # huge pages would make the whole of a mostly empty KV cache resident
     "TOKENIZERS_PARALLELISM": "false",
     "TRANSFORMERS_VERBOSITY": "error",
     "HF_HUB_VERBOSITY": "error",

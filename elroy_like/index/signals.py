@@ -18,7 +18,7 @@ _SCALES = {"message": 1.5, "memory": 1.25}
 _DATE, _SPEAKER, _RECENCY = 0.5, 0.25, 0.01
 _ASSISTANT, _DOCUMENT, _CLOSED = -0.2, -0.1, -0.1
 _LENGTH, _FIRST_PERSON, _LATER_PASSAGE = 0.04, 0.02, -0.1
-_BARE_QUESTION = -0.5  # it matches the same question, asked again, better than any answer does
+_BARE_QUESTION = -0.6  # it matches the same question, asked again, better than any answer does
 _ONESELF = re.compile(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur)\b|我")
 
 

@@ -4,7 +4,10 @@ Packing the weights for the processor takes seconds, and halves the time of a st
 as they lie in their file, which is enough for one short answer, and packs them once it has more to do.
 """
 
+import math
+import mmap
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -69,11 +72,15 @@ class SmolLM:
     def new_cache(self) -> Any:
         """One buffer a layer serves as both past and present. Its pages cost nothing until they are written.
 
-        That holds only for one large block: malloc may serve smaller ones from memory that it has to clear.
+        That holds only for a mapping of our own: malloc may clear what it serves, and NumPy asks for huge pages.
         """
         nodes = [node for node in self._session.get_inputs() if node.name.startswith("past_")]
         _, heads, _, width = nodes[0].shape
-        block = np.zeros((len(nodes), 1, heads, self.room, width), dtype=np.float32)
+        shape = (len(nodes), 1, heads, self.room, width)
+        pages = mmap.mmap(-1, math.prod(shape) * np.float32().itemsize, flags=mmap.MAP_PRIVATE)
+        with suppress(AttributeError, OSError):  # Only Linux has huge pages, and not every kernel.
+            pages.madvise(mmap.MADV_NOHUGEPAGE)
+        block = np.ndarray(shape, np.float32, pages)
         return {node.name: buffer for node, buffer in zip(nodes, block, strict=True)}
 
     def feed(self, cache: Any, position: int, tokens: Sequence[int], rows: int = 1) -> Logits:
