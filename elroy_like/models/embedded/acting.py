@@ -37,7 +37,9 @@ class Decision:
         """
         by_kind = dict(prompts.examples("advice"))
         general = by_kind.get(self.kind, "")
-        advice, _, opening = (by_kind.get(f"{self.kind}, with notes", general) if has_notes else general).partition("\n")
+        advice, _, opening = (by_kind.get(f"{self.kind}, with notes", general) if has_notes else general).partition(
+            "\n"
+        )
         return advice, opening
 
 
