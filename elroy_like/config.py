@@ -62,7 +62,7 @@ def cache_path() -> Path:
 
 def default_chat_model() -> str:
     """Someone who has only the smaller model keeps it, so that no script or timer starts a download of gigabytes."""
-    is_kept = _is_on_disk(SMALLER_MODEL) and not _is_on_disk(EMBEDDED_MODEL)
+    is_kept = is_on_disk(SMALLER_MODEL) and not is_on_disk(EMBEDDED_MODEL)
     return SMALLER_MODEL if is_kept else EMBEDDED_MODEL
 
 
@@ -104,7 +104,7 @@ def save(key: str, value: str | None) -> None:
     files.write_atomically(settings_path().resolve(), document.as_string().encode())
 
 
-def _is_on_disk(model: str) -> bool:
+def is_on_disk(model: str) -> bool:
     name = model.removeprefix("local/")
     return os.path.exists(model_cache.converted_folder(cache_path(), name)) or model_cache.is_downloaded(name)
 

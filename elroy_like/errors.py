@@ -42,6 +42,11 @@ class CutShortError(UnreadableError):
     """The answer ran into its limit, as it would again."""
 
 
+def is_outage(error: ElroyError) -> bool:
+    """Whether other requests would fail too. The rest may be the fault of one message, or of a few notes."""
+    return isinstance(error, ModelError) and not isinstance(error, UnreadableError | RefusedError | OverflowedError)
+
+
 def explain(error: Exception) -> str:
     """The one line to show for an expected error, ours or the operating system's."""
     if isinstance(error, OSError):

@@ -2,7 +2,9 @@
 
 import itertools
 
-from elroy_like.memory import learning
+from provider import verdicts
+
+from elroy_like.memory.learn import run as learning
 
 _numbers = itertools.count()
 
@@ -21,6 +23,14 @@ class Learner:
         self.me.conversation(self.name, at, *([said] if isinstance(said, str) else said))
         self.provider.defaults["learn"] = {"memories": list(proposals)}
         return learning.learn(self.space)
+
+    def judge(self, prompt, *yes, unsure=()):
+        """From now on this judge says Yes to the questions that hold one of these texts."""
+        self.provider.defaults[prompt] = verdicts(yes, unsure)
+
+    def results(self, message="m1"):
+        """What `why` says came of a message of the last conversation."""
+        return [lesson["result"] for lesson in self.me.json("why", f"{self.name}#{message}")["learned"]]
 
     def notes(self, *statuses):
         self.space.catalogue.refresh()

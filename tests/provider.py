@@ -48,6 +48,15 @@ def keep_all(request):
     return {"yes": [question["n"] for question in questions(request)]}
 
 
+def verdicts(yes=(), unsure=()):
+    """A judge that says so of each question that holds one of these texts, and No of the rest."""
+
+    def having(texts, request):
+        return [each["n"] for each in questions(request) if any(words in each["text"] for words in texts)]
+
+    return lambda request: {"yes": having(yes, request), "unsure": having(unsure, request)}
+
+
 def sent(request):
     """All that a request says, as one text."""
     return json.dumps(request["messages"], ensure_ascii=False)
@@ -59,7 +68,9 @@ class Provider:
 
     def __init__(self):
         self.requests = defaultdict(list)
-        self.defaults = {"chat": "OK.", "filter": keep_all, "claim": {"yes": []}, "summary": "They talked."}
+        self.defaults = {"chat": "OK.", "filter": keep_all, "summary": "They talked.", "rest": {"rest": ""}}
+        self.defaults |= dict.fromkeys(("worth", "support", "requested"), keep_all)
+        self.defaults |= dict.fromkeys(("claim", "private", "secret", "instruction", "ends", "covers"), verdicts())
         self._queues = defaultdict(deque)
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.provider = self

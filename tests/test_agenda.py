@@ -293,13 +293,11 @@ def test_the_briefing_comes_once_a_day_and_only_with_something_to_say(me, space,
     item(me, "due: 2027-01-19", "Tax", "b")
     item(me, "due: 2027-01-21T15:00\nrepeat: daily", "Walk", "c")
     item(me, "due: 2027-01-23", "Market", "d")
-    me.write("memories/maybe.md", "---\nstatus: pending\n---\nLikes rye.")
     clock("2027-01-21T07:00:00+01:00")
     assert briefing.lines(space) == [
         "Overdue: Tax (since Tue 19 Jan)",
         "Today: Walk (15:00)",
         "Soon: Market (Sat 23 Jan)",
-        "1 memory waits for your review: /review",
     ]
     assert briefing.lines(space) == []
 

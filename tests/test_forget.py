@@ -10,7 +10,7 @@ from provider import Call, sent
 
 from elroy_like.chat import turn
 from elroy_like.chat.conversation import Conversation
-from elroy_like.memory import learning
+from elroy_like.memory.learn import run as learning
 
 SAID = "I had my clinic visit at Zorblax and I keep bees."
 FACT = "Had a clinic visit at Zorblax."

@@ -9,15 +9,17 @@ from functools import partial
 
 import pytest
 from person import COMMAND
-from provider import Cut, Slow, Status, sent
+from provider import Cut, Slow, Status, keep_all, sent, verdicts
 from screen import Screen
 
-from elroy_like.memory import consolidation, likeness, review, tidying
+from elroy_like.memory.tidy import tidying
 from elroy_like.models import chat
+from elroy_like.models.hosted import model as hosted
 from elroy_like.upkeep import nightly
 
-HIVES = ("Ana keeps bees on her roof.", "Ana keeps bees in Ghent.")
 BOTH = "Ana keeps bees on her roof in Ghent."
+HIVES = ("Ana keeps bees on her roof.", BOTH)
+FULLER = verdicts([f"A: {BOTH}\nB: {HIVES[0]}"])
 
 
 def note(me, name, body, day="2026-01-05", **fields):
@@ -25,24 +27,8 @@ def note(me, name, body, day="2026-01-05", **fields):
     me.write(f"memories/note-{name}.md", f"---\n{lines}---\n{body}\n")
 
 
-def numbers(request):
-    return [entry["n"] for entry in json.loads(request["messages"][-1]["content"])["notes"]]
-
-
-def merge_into(words):
-    return lambda request: {"merge": [{"notes": numbers(request), "text": words}]}
-
-
-def conflict(request):
-    return {"conflicts": [numbers(request)[:2]]}
-
-
 def on_disk(me):
     return {p: p.read_bytes() for p in me.vault.rglob("*") if p.is_file() and not {".elroy", ".git"} & set(p.parts)}
-
-
-def pending(me):
-    return [path for path in me.vault.glob("memories/*.md") if "status: pending" in path.read_text()]
 
 
 def test_a_duplicate_is_archived_and_a_reverted_merge_stays_reverted(me, provider):
@@ -55,7 +41,7 @@ def test_a_duplicate_is_archived_and_a_reverted_merge_stays_reverted(me, provide
     assert me.subjects()[0].startswith("Merge 2 duplicates")
     me.git("revert", "--no-edit", "HEAD")
     (me.vault / ".elroy/nightly.json").unlink()
-    provider.defaults["tidy"] = merge_into("Ana keeps bees.")
+    provider.defaults["covers"] = keep_all
     me.run("nightly")
     assert len(me.memories()) == 2 and (me.vault / first["path"]).exists()
 
@@ -77,7 +63,7 @@ def test_each_commit_reverts_by_itself_after_later_runs(me, provider):
     note(me, "h1", HIVES[0], origin="inferred")
     note(me, "h2", HIVES[1], origin="inferred")
     note(me, "s1", "I live in Ghent.")
-    provider.queue("tidy", merge_into(BOTH))
+    provider.defaults.update(covers=FULLER, ends=verdicts(["Porto.\nOld: I live in Ghent"]))
     me.run("nightly")
     note(me, "d3", "The boiler is out.", "2026-02-01", cues="[plumber]")
     note(me, "h3", "Ana keeps bees on her roof in Ghent.", "2026-02-01", origin="inferred")
@@ -96,18 +82,18 @@ def test_each_commit_reverts_by_itself_after_later_runs(me, provider):
 
 @pytest.mark.parametrize(("answer", "status"), [(Status(401), 1), ("I am a teapot.", 0)])
 def test_what_needs_no_model_is_done_when_the_model_fails(me, provider, answer, status, clock):
-    provider.defaults.update(tidy=answer, learn=answer)
+    provider.defaults.update(covers=answer, learn=answer)
     me.conversation("talk", "2026-03-01T10:00:00Z", "I own a red kayak.")
-    for name, body in enumerate(["The boiler is out."] * 2 + ["Likes black coffee", "Prefers coffee black", *HIVES]):
+    for name, body in enumerate(["The boiler is out."] * 2 + [*HIVES]):
         note(me, f"n{name}", body)
     note(me, "e1", "The fair is on.", expires="2026-01-06")
     clock("2026-03-02T03:00:00Z")
     assert "later run" in me.run("nightly", status=status).out
-    assert me.memories() == sorted([*HIVES, "Likes black coffee", "The boiler is out."])
+    assert me.memories() == sorted([*HIVES, "The boiler is out."])
     clock("2026-03-03T03:00:00Z")
-    provider.defaults.update(tidy=merge_into(BOTH), learn={})
+    provider.defaults.update(covers=FULLER, learn={})
     me.run("nightly")
-    assert len(pending(me)) == 1
+    assert me.memories() == [BOTH, "The boiler is out."]
 
 
 def hang_up(request):
@@ -128,24 +114,18 @@ def test_a_bad_model_costs_one_line_and_its_work_is_done_later(me, provider, clo
     me.conversation("talk", "2026-03-01T10:00:00Z", "I own a red kayak.")
     for n, body in enumerate(HIVES):
         note(me, f"n{n}", body, origin="inferred")
-    before = on_disk(me)
     for day, (answer, status, cause) in enumerate(FAULTS, 10):
         timeout = 0.2 if isinstance(answer, Slow) else 60
         monkeypatch.setattr(chat, "request", partial(request, timeout=timeout, retries=0))
-        provider.defaults.update(learn=answer, tidy=answer)
+        monkeypatch.setattr(hosted, "Request", partial(chat.Request, timeout=timeout, retries=0))
+        provider.defaults.update(learn=answer, covers=answer)
         clock(f"2026-03-{day}T03:00:00Z")
         [line] = me.run("nightly", status=status).err.splitlines()
-        assert cause in line and on_disk(me) == before
+        assert cause in line
+        assert me.memories() == sorted(HIVES)
     clock("2026-03-20T03:00:00Z")
-    provider.defaults.update(learn={"text": "Owns a red kayak.", "quote": "I own a red kayak"}, tidy=merge_into(BOTH))
+    provider.defaults.update(learn={"text": "Owns a red kayak.", "quote": "I own a red kayak"}, covers=FULLER)
     assert not me.run("nightly").err and me.memories() == [BOTH, "Owns a red kayak."]
-
-
-def test_notes_that_overflow_the_window_together_are_compared_in_pairs(me, provider):
-    for n, body in enumerate([*HIVES, "Ana keeps bees with Tomas."]):
-        note(me, f"n{n}", body)
-    provider.defaults["tidy"] = lambda request: TOO_LONG if len(numbers(request)) > 2 else {}
-    assert not me.json("nightly")["waiting"] and len(numbers(provider.requests["tidy"][0])) == 3
 
 
 def test_a_second_run_makes_no_model_call_and_no_commit(me, provider):
@@ -154,111 +134,12 @@ def test_a_second_run_makes_no_model_call_and_no_commit(me, provider):
     me.remember("Ana keeps bees with Tomas.")
     for n, body in enumerate(HIVES):
         note(me, f"n{n}", body, origin="inferred")
-
-    def merge_hives(request):
-        listed = json.loads(request["messages"][-1]["content"])["notes"]
-        return {"merge": [{"notes": [entry["n"] for entry in listed if entry["text"] in HIVES], "text": BOTH}]}
-
-    provider.defaults["tidy"] = merge_hives
+    provider.defaults["covers"] = FULLER
     assert "1 merged" in me.run("nightly").out
     before = (provider.count(), me.subjects())
-    assert set(provider.requests) == {"learn", "summary", "tidy"}
+    assert set(provider.requests) >= {"learn", "summary", "covers", "ends"}
     assert "nothing to do" in me.run("nightly").out
     assert (provider.count(), me.subjects()) == before and not me.git("status", "--porcelain")
-
-
-@pytest.mark.parametrize(
-    ("one", "other", "proposed"),
-    [
-        ("Allergic to peanuts.", "Allergic to shellfish.", "Allergic to peanuts."),
-        ("我不吃香菜", "我不吃葱", "我不吃香菜"),
-        ("Ana owes Tomas 50 euros.", "Tomas owes Ana 50 euros.", "Ana owes Tomas 50 euros."),
-        (*HIVES, "Ana keeps 12 hives of bees on her roof in Ghent."),
-        (*HIVES, "Ana keeps no bees on her roof in Ghent."),
-    ],
-)
-def test_a_merge_that_loses_or_invents_is_refused(me, provider, one, other, proposed, monkeypatch):
-    monkeypatch.setattr(consolidation, "NEAR", 0)  # so that the model is asked, however unlike they are
-    note(me, "n1", one, origin="inferred")
-    note(me, "n2", other, origin="inferred")
-    provider.defaults["tidy"] = merge_into(proposed)
-    me.run("nightly")
-    assert provider.requests["tidy"] and me.memories() == sorted([one, other]) and not pending(me)
-
-
-@pytest.mark.parametrize(
-    ("one", "other"),
-    [
-        ("Likes milk chocolate", "Likes chocolate milk"),
-        ("Likes tea more than coffee", "Likes coffee more than tea"),
-        ("The freezer is at -5", "The freezer is at 5"),
-        ("The door code is aB3x", "The door code is Ab3X"),
-        ("Owes Ana $50", "Owes Ana €50"),
-        ("The alarm is on", "The alarm is off"),
-        ("Owns a kayak", "Wants a kayak"),
-        ("I am vegetarian", "My sister is vegetarian"),
-        ("I lived in Ghent", "I live in Ghent"),
-        ("Takes vitamin A", "Takes vitamin D"),
-        ("Knows C++", "Knows C"),
-        ("Flies to Oslo", "Flies from Oslo"),
-        ("Rarely eats meat", "Never eats meat"),
-    ],
-)
-def test_small_differences_count(one, other):
-    assert not likeness.says_all(other, one) and not likeness.restates(other, one)
-    assert not likeness.is_faithful(one, [one, other])
-
-
-@pytest.mark.parametrize(
-    ("one", "other"),
-    [("Likes crispy bacon", "Prefers bacon crispy"), ("Cycles to work", "The user cycles to work.")],
-)
-def test_a_plain_restatement_needs_no_model(one, other):
-    assert likeness.restates(one, other) and likeness.restates(other, one)
-
-
-def test_a_plural_needs_a_model_and_a_whole_list_is_faithful():
-    assert not likeness.restates("Has a son", "Has sons")
-    assert likeness.is_faithful("Allergic to nuts and wasps.", ["Allergic to nuts.", "Allergic to wasps."])
-
-
-def test_a_long_note_is_never_rewritten_and_nothing_can_be_dropped(me, provider):
-    recipe = "\n".join(f"{n}. Stir in {n * 5} g of flour." for n in range(1, 61))
-    note(me, "r1", recipe, origin="inferred")
-    note(me, "r2", recipe.replace("300 g", "310 g"), origin="inferred")
-    for n in range(28):
-        note(me, f"n{n}", f"Stir in {n + 2} g of flour.", origin="inferred")
-    before = me.memories()
-    provider.defaults["tidy"] = lambda request: (
-        merge_into("Stir in flour (rest as before)")(request) | {"delete": list(range(20))}
-    )
-    me.run("nightly")
-    assert provider.requests["tidy"] and me.memories() == before
-
-
-def test_a_models_wording_replaces_inferred_notes_with_all_their_links(me, provider):
-    note(me, "n1", HIVES[0], origin="inferred", sources="[a#m1]", cues="[honey]")
-    note(me, "n2", HIVES[1], origin="inferred", sources="[b#m1]", priority="high")
-    provider.queue("tidy", merge_into(BOTH))
-    me.run("nightly")
-    [hit] = me.json("list")
-    fields = me.json("show", hit["id"])["fields"]
-    assert (hit["text"], sorted(fields["sources"]), len(fields["merged_from"])) == (BOTH, ["a#m1", "b#m1"], 2)
-    assert (fields["origin"], fields["priority"], fields["cues"]) == ("inferred", "high", ["honey"])
-    assert me.recall("roof", "--kind", "memory") == [BOTH]
-
-
-def test_the_users_words_are_reworded_only_through_review(me, space, provider):
-    for body in HIVES:
-        me.remember(body)
-    provider.defaults["tidy"] = merge_into(BOTH)
-    assert "elroy-like review" in me.run("nightly").err
-    (me.vault / ".elroy/nightly.json").unlink()
-    me.run("nightly")
-    assert me.memories() == sorted(HIVES)
-    [waiting] = review.pending(space)
-    review.accept(space, waiting.note)
-    assert me.memories() == [BOTH]
 
 
 def test_the_same_words_about_other_things_are_no_duplicates(me):
@@ -274,10 +155,10 @@ def test_the_same_words_about_other_things_are_no_duplicates(me):
     assert len(me.memories()) == 9 and "honey" in me.read("memories/bees.md")
 
 
-def test_a_contradiction_is_superseded_when_code_bears_the_model_out(me, provider):
+def test_a_contradiction_is_superseded_and_a_revert_holds(me, provider):
     note(me, "old", "I live in Ghent.", "2026-03-01")
     note(me, "new", "I live in Porto.", "2026-10-01")
-    provider.queue("tidy", conflict)
+    provider.defaults["ends"] = keep_all
     me.run("nightly")
     assert me.memories() == ["I live in Porto."]
     assert me.recall("Where do I live?", "--as-of", "2026-04-01") == ["I live in Ghent."]
@@ -288,25 +169,56 @@ def test_a_contradiction_is_superseded_when_code_bears_the_model_out(me, provide
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "origin"),
+    ("judge", "old", "new", "because"),
     [
-        ("I live in Ghent.", "The user moved to Porto.", "inferred"),
-        ("Tomas is a nurse at Elmfield.", "Tomas runs Elmfield's choir.", "user"),
-        ("I live in Ghent and I keep bees.", "I moved to Porto.", "user"),
+        (verdicts(unsure=["Porto"]), {}, {}, "could not tell"),
+        (keep_all, {"priority": "high"}, {}, "profile"),
+        (keep_all, {}, {"origin": "inferred"}, "inferred"),
+        (keep_all, {"created_at": "2026-10-01"}, {}, "which of the two"),
     ],
 )
-def test_a_doubtful_conflict_waits_for_review_and_both_stay(me, provider, old, new, origin):
-    note(me, "old", old, "2026-03-01")
-    note(me, "new", new, "2026-10-01", origin=origin)
-    provider.defaults["tidy"] = conflict
+def test_a_doubtful_conflict_is_asked_about_once_and_both_stay(me, provider, judge, old, new, because):
+    note(me, "a", "I live in Ghent.", "2026-03-01", **old)
+    note(me, "b", "I live in Porto.", "2026-10-01", **new)
+    provider.defaults["ends"] = judge
     me.run("nightly")
-    [waiting] = pending(me)
-    assert me.memories() == sorted([old, new]) and "conflicts_with: [old]" in waiting.read_text()
-    me.run("review", "--yes")
-    assert [hit["id"] for hit in me.json("list")] == ["new"] and not pending(me)
+    [entry] = me.json("review")
+    assert (entry["id"], entry["conflicts_with"]) == ("b", ["a"])
+    assert because in entry["because"]
+    me.run("review", "--reject", "b")
+    (me.vault / ".elroy/nightly.json").unlink()
+    me.run("nightly")
+    assert (len(me.memories()), me.json("review")) == (2, [])
 
 
-def test_a_fact_that_was_stated_again_is_the_newer(me):
+@pytest.mark.parametrize(
+    ("one", "other", "fields"),
+    [
+        ("Order 48213 is a lamp.", "Order 48231 is a lamp.", {}),
+        ("The lamp is from Ana.", "The lamp is from Anouk.", {}),
+        ("I am allergic to nuts.", "I have a nut allergy.", {"priority": "high"}),
+    ],
+)
+def test_no_verdict_merges_other_names_or_numbers_or_the_profile(me, provider, one, other, fields):
+    note(me, "n1", one, **fields)
+    note(me, "n2", other, **fields)
+    provider.defaults["covers"] = keep_all
+    me.run("nightly")
+    assert me.memories() == sorted([one, other])
+
+
+def test_the_fuller_note_stays_word_for_word_and_takes_the_other_s_links(me, provider):
+    note(me, "n1", HIVES[0], sources="[a#m1]", cues="[honey]", tags="[garden]")
+    note(me, "n2", BOTH, sources="[b#m1]")
+    provider.defaults["covers"] = FULLER
+    me.run("nightly")
+    fields = me.json("show", "n2")["fields"]
+    assert me.memories() == [BOTH]
+    assert (sorted(fields["sources"]), fields["cues"], fields["tags"]) == (["a#m1", "b#m1"], ["honey"], ["garden"])
+
+
+def test_a_fact_that_was_stated_again_is_the_newer(me, provider):
+    provider.defaults["ends"] = keep_all
     note(me, "n1", "We moved to Ghent.", "2026-01-01")
     note(me, "n2", "We moved to Porto.", "2026-03-01")
     note(me, "n3", "We moved to Ghent.", "2026-10-01")
@@ -329,12 +241,12 @@ def test_only_minor_inferred_notes_decay_and_use_keeps_them(me, clock):
 
 
 def test_caps_leave_the_rest_for_later_and_spare_what_is_exempt(me, provider, monkeypatch):
-    for n, drink in enumerate(
-        ["coffee", "tea", "cocoa", "cider", "milk", "water", "juice", "soup", "broth", "beer", "wine", "lemonade"]
-    ):
+    drinks = ["coffee", "tea", "cocoa", "cider", "milk", "water", "juice", "soup", "broth", "beer", "wine", "lemonade"]
+    for n, drink in enumerate(drinks):
         note(me, f"a{n}", f"Likes hot {drink}")
-        note(me, f"b{n}", f"Prefers {drink} hot")
+        note(me, f"b{n}", f"Likes {drink} hot")
     note(me, "e1", "The fair is on.", expires="2026-01-06")
+    provider.defaults["covers"] = verdicts([f"hot {d}\nB: Likes {d} hot" for d in drinks])
     first = me.json("nightly")
     assert [change["kind"] for change in first["changes"]] == ["expired"] + ["merged"] * 10 and first["waiting"]
     me.run("nightly")
@@ -372,10 +284,11 @@ def test_a_finished_conversation_gets_a_summary_of_what_was_said(me, provider):
 
 
 def test_a_secret_is_sent_to_no_model(me, provider):
-    for body in ("The wifi password is hunter2x.", "The wifi is slow.", "The wifi is slow upstairs at night."):
+    for body in ("The wifi password is hunter2x.", "The router is slow.", "The router is slow upstairs."):
         me.remember(body)
     me.run("nightly")
-    assert provider.requests["tidy"] and not [each for each in provider.requests["tidy"] if "hunter" in sent(each)]
+    assert provider.requests["ends"]
+    assert not [each for made in provider.requests.values() for each in made if "hunter" in sent(each)]
 
 
 def test_a_catch_up_run_is_daily_gives_way_and_leaves_hand_edits(me, space, clock):
@@ -405,9 +318,9 @@ def test_an_edit_during_the_run_is_not_overwritten(me, provider):
 
     def edit_meanwhile(request):
         me.replace("memories/note-n2.md", "bees", "pigeons")
-        return merge_into(HIVES[0])(request)
+        return keep_all(request)
 
-    provider.queue("tidy", edit_meanwhile)
+    provider.queue("covers", edit_meanwhile)
     assert "changed meanwhile" in me.run("nightly").err
     assert me.memories() == ["Ana keeps bees.", "Ana keeps pigeons on her roof."]
 

@@ -10,7 +10,7 @@ from provider import Call
 
 from elroy_like.chat import compaction, turn
 from elroy_like.chat.conversation import Conversation
-from elroy_like.memory import learning
+from elroy_like.memory.learn import run as learning
 from elroy_like.upkeep import proof, purging
 from elroy_like.upkeep.wording import Literal
 from elroy_like.vault import rewriting

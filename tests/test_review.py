@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 from learner import Learner, proposal
+from provider import Status
 from screen import Screen
 
 
@@ -57,3 +58,55 @@ def test_one_key_accepts_edits_rejects_or_skips(me, learner):
         screen.process.wait()
     assert me.memories() == ["Fact a [bold].", "I live in Ghent.", "Truth b [bold]."]
     assert (learner.bodies("archived"), learner.bodies("pending")) == (["Fact c [bold]."], ["Fact d [bold]."])
+
+
+@pytest.mark.parametrize(
+    ("flag", "live"),
+    [("--accept", ["Porto"]), ("--keep-both", ["Ghent", "Porto"]), ("--reject", ["Ghent"])],
+)
+def test_a_question_about_an_older_memory_has_three_answers(me, learner, flag, live):
+    learner.judge("ends", unsure=["Ghent"])
+    [new] = learner.hear("I live in Porto.", proposal("I live in Porto.")).notes
+    me.run("review", flag, new.id)
+    assert me.memories() == [f"I live in {town}." for town in live]
+    assert me.json("review") == []
+
+
+def test_accepting_needs_no_model(me, learner, provider):
+    me.write("memories/old.md", "---\nid: old\ncreated_at: 2025-03-01\n---\nI live in Ghent with my wife Ana.\n")
+    learner.judge("ends", unsure=["Ghent"])
+    learner.hear("I live in Porto.", proposal("I live in Porto."))
+    provider.defaults["rest"] = Status(401)
+    assert "All of old is retired" in me.run("review", "--yes").err
+    assert me.memories() == ["I live in Porto."]
+
+
+def test_a_conflict_that_the_first_release_left_is_settled_without_a_second_copy(me, learner):
+    me.write("memories/new.md", "---\nid: new\ncreated_at: 2025-10-04\n---\nI live in Porto.\n")
+    pending(me, "copy", "I live in Porto.", "conflicts_with: [old]\nsources: [new]\n")
+    me.run("review", "--yes")
+    assert [hit["id"] for hit in me.json("list")] == ["new"]
+
+
+@pytest.mark.parametrize("flag", ["--accept", "--reject"])
+def test_a_dated_commitment_is_offered_to_the_agenda_once(me, learner, clock, flag):
+    clock("2026-03-12T11:00:00+00:00")
+    said = "I see the surgeon on Tuesday at 3pm."
+    [note] = learner.hear(said, proposal(said, due="on Tuesday at 3pm")).notes
+    assert [entry["agenda_offer"] for entry in me.json("review")] == ["2026-03-17T15:00:00+00:00"]
+    me.run("review", flag, note.id)
+    assert [row["due"] for row in me.json("agenda")] == (["2026-03-17T15:00:00+00:00"] if flag == "--accept" else [])
+    assert (me.json("review"), note.body in me.memories()) == ([], True)
+
+
+def test_the_opening_screen_has_one_count_and_one_key_keeps_both(me, learner):
+    learner.judge("ends", unsure=["Ghent"])
+    learner.hear("I live in Porto.", proposal("I live in Porto."))
+    with closing(Screen()) as screen:
+        screen.until(lambda text: "you>" in text and text.count("/review") == 1)
+        screen.enter("/review")
+        screen.wait_for("keep [b]oth")
+        screen.process.waitnoecho()
+        screen.type("b")
+        screen.wait_for("✓ Keep both")
+    assert me.memories() == ["I live in Ghent.", "I live in Porto."]

@@ -12,8 +12,8 @@ import pytest
 from person import Person
 
 from elroy_like import config
-from elroy_like.memory import merging
-from elroy_like.memory.tidying import Tidying
+from elroy_like.memory.tidy import merging
+from elroy_like.memory.tidy.tidying import Tidying
 from elroy_like.memory.workspace import Workspace
 from elroy_like.upkeep import sync_remote
 from elroy_like.vault import rewriting, writing

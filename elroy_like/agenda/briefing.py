@@ -30,10 +30,7 @@ def lines(space: Workspace) -> list[str]:
     notes = [item.note for item in items.open_items(space)]
     flagged = links.changed(space, notes)
     groups["A memory changed, so check"] = {n.id: text.shorten(n.title, 50) for n in notes if n.id in flagged}
-    written = [f"{name}: {_some(list(group.values()))}" for name, group in groups.items() if group]
-    if waiting := len(space.catalogue.notes("memory", ["pending"])):
-        written.append(f"{waiting} {'memory waits' if waiting == 1 else 'memories wait'} for your review: /review")
-    return written
+    return [f"{name}: {_some(list(group.values()))}" for name, group in groups.items() if group]
 
 
 def _place(row: Row, now: datetime, space: Workspace) -> tuple[str, str]:

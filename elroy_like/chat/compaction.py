@@ -23,10 +23,10 @@ def tidy(conversation: Conversation) -> None:
     """Between turns: if a compaction is due, learn from what will leave the context, and compact."""
     window, limit = Window(conversation), conversation.space.models.context_tokens
     if window.exchanges and (budget.used(window) >= _FULL * limit or _stale(conversation, window)):
-        from elroy_like.memory import learning
+        from elroy_like.memory.learn import run
 
         if not conversation.private:
-            learning.learn(conversation.space, [conversation.path])
+            run.learn(conversation.space, [conversation.path])
         compact(conversation)
 
 

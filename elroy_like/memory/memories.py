@@ -39,6 +39,16 @@ def subject(verb: str, note: Note, was: Note | None = None) -> str:
     return f"{verb}: {text.shorten(note.title, 70)}"
 
 
+def stamp_of(note: Note) -> str:
+    """Names a note as it reads now, with too little of the hash to confirm a guess at a text that was purged."""
+    return f"{note.id}@{note.body_hash[:4]}"
+
+
+def most_changed_at_once(count: int) -> int:
+    """Of so many memories, how many one run may retire or merge without asking."""
+    return max(10, count // 10)
+
+
 def archiving(space: Workspace, note: Note, **fields: object) -> Plan:
     """The plan that moves a note to the archive, with the fields that say why."""
     return changes.revise(space.vault.root, note, space.now(), {"status": "archived", **fields}, folder=ARCHIVE)
@@ -53,11 +63,11 @@ def save(space: Workspace, operation: str, verb: str, plan: Plan, by: Author = U
 
 def remember(space: Workspace, words: str, fields: Mapping[str, Any] | None = None, by: Author = USER) -> Saved:
     """Store these words as they are."""
-    return save(space, "remember", "Remember", changes.create("memories", _said(words), space.now(), fields), by)
+    return save(space, "remember", "Remember", changes.create("memories", checked(words), space.now(), fields), by)
 
 
 def update(space: Workspace, note: Note, words: str | None, fields: Mapping[str, Any], by: Author = USER) -> Saved:
-    body = None if words is None else _said(words)
+    body = None if words is None else checked(words)
     return save(space, "update", "Update", changes.revise(space.vault.root, note, space.now(), fields, body), by)
 
 
@@ -72,7 +82,7 @@ def live(space: Workspace) -> list[Note]:
     return [note for note in space.catalogue.notes("memory", ["active"]) if note.status_on(today) == "active"]
 
 
-def _said(words: str) -> str:
+def checked(words: str) -> str:
     if not words.strip():
         raise ElroyError("There is nothing to remember. Give the words to keep.")
     return words.replace("\r\n", "\n")

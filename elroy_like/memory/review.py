@@ -1,14 +1,17 @@
-"""Settling pending memories: those that code could not vouch for, or that conflict with the user's own word."""
+"""What waits for the user's word: pending memories, and live ones that may replace older ones."""
 
 from dataclasses import dataclass
 
-from elroy_like.errors import ElroyError
+from elroy_like.errors import ElroyError, ModelError
 from elroy_like.memory import memories, superseding
-from elroy_like.memory.memories import Saved
+from elroy_like.memory.judges import Judges
+from elroy_like.memory.memories import Author, Saved
 from elroy_like.memory.workspace import Workspace
 from elroy_like.vault import changes
-from elroy_like.vault.changes import Change, Plan
+from elroy_like.vault.changes import Change, Edit, Plan
 from elroy_like.vault.notes import Note
+
+_SETTLED: dict[str, object] = {"review_because": None, "conflicts_with": None}
 
 
 @dataclass(frozen=True)
@@ -17,49 +20,93 @@ class Pending:
     because: str
     conflicts: list[Note]  # the live memories that accepting it would replace
 
+    @property
+    def is_live(self) -> bool:
+        """Then only the older memories are in question."""
+        return self.note.status == "active"
+
 
 def pending(space: Workspace) -> list[Pending]:
-    """Oldest first."""
+    """Oldest first. A question lapses once the memories that it is about are gone."""
     space.catalogue.refresh()
-    waiting = sorted(space.catalogue.notes("memory", ["pending"]), key=lambda n: (n.day, n.get("created_at"), n.path))
-    return [Pending(note, note.get("review_because"), _live(space, note, "conflicts_with")) for note in waiting]
+    notes = [*space.catalogue.notes("memory", ["pending"]), *space.catalogue.mentioning("conflicts_with")]
+    notes.sort(key=lambda note: (note.day, note.get("created_at"), note.path))
+    entries = [Pending(note, note.get("review_because"), _live(space, note, "conflicts_with")) for note in notes]
+    return [entry for entry in entries if entry.conflicts or not entry.is_live]
+
+
+def propose_rewrite(space: Workspace, note: Note, words: str, by: Author) -> Saved:
+    """For a note that another program may not change by itself."""
+    inherited = {key: note.fields.get(key) for key in ("type", "priority", "tags", "cues")}
+    because = "Another program would change this memory, which is in your profile."
+    waiting = {"status": "pending", "review_because": because, "conflicts_with": [note.id]}
+    plan = changes.create(
+        "memories", memories.checked(words), space.now(), inherited | {"origin": "inferred"} | waiting
+    )
+    return memories.save(space, "update", "For review", plan, by)
 
 
 def accept(space: Workspace, note: Note, words: str | None = None) -> Saved:
     """Make it active, perhaps in other words. What it conflicts with is superseded, or merged if it is a merge."""
-    _require_pending(note)
+    entry = _entry(space, note)
     if words is not None and not words.strip():
         raise ElroyError("The memory would be empty. Give it some words, or reject it.")
-    space.catalogue.refresh()
-    conflicts = _live(space, note, "conflicts_with")
-    merged = note.get_list("merged_from")
+    merged = [] if entry.is_live else note.get_list("merged_from")
     # An original that was edited since says something that the merge does not.
-    replaced = [old for old in conflicts if not merged or old.ref in merged or old.id in merged]
-    fields = {"status": "active", "origin": "user", "confidence": None, "review_because": None, "conflicts_with": None}
-    if note.origin == "external" and words is None:
-        del fields["origin"]
-    superseded = {"supersedes": [old.id for old in replaced]} if replaced and not merged else {}
-    # The nightly run puts a conflict to the user as a copy of the newer memory, which needs no second life.
-    original = next((each for each in _live(space, note, "sources") if each.body == note.body and not words), None)
-    if original:
-        plan = memories.archiving(space, note, merged_into=original.ref)
-    else:
-        plan = changes.revise(space.vault.root, note, space.now(), fields | superseded, words)
-    kept = original or plan.note
-    edits = [edit for old in replaced for edit in _retire(space, old, kept, bool(merged)).edits]
-    return Saved(kept, space.apply(Change("review", memories.subject("Accept", kept), (*plan.edits, *edits))))
+    replaced = [old for old in entry.conflicts if not merged or old.ref in merged or old.id in merged]
+    endings = [] if merged else [_ending(space, old, note) for old in replaced]
+    whole = [ending.old for ending in endings if not ending.rest]
+    fields: dict[str, object] = (
+        {"supersedes": [*note.get_list("supersedes"), *(old.id for old in whole)]} if whole else {}
+    )
+    if any(old.priority == "high" for old in whole):
+        fields["priority"] = "high"
+    plan, kept = _activated(space, note, fields, words)
+    edits: list[Edit] = list(plan.edits)
+    for old in replaced if merged else ():
+        edits += memories.archiving(space, old, merged_into=kept.ref).edits
+    for ending in endings:
+        edits += superseding.edits(space, ending, kept, max(ending.old.day, kept.day))
+    return Saved(kept, space.apply(Change("review", memories.subject("Accept", kept), tuple(edits))))
+
+
+def keep_both(space: Workspace, note: Note) -> Saved:
+    """It is active, and so is all that it conflicts with."""
+    entry = _entry(space, note)
+    plan, kept = _activated(space, note, {} if entry.is_live else {"merged_from": None}, None)
+    return Saved(kept, space.apply(Change("review", memories.subject("Keep both", kept), plan.edits)))
 
 
 def reject(space: Workspace, note: Note) -> Saved:
-    """It is archived, not deleted, so that it is not proposed again."""
-    _require_pending(note)
+    """It is archived, so that it is not proposed again. Of a live note that no model wrote, only the question goes."""
+    if _entry(space, note).is_live and not note.get("quote"):
+        return keep_both(space, note)
     return memories.save(space, "review", "Reject", memories.archiving(space, note, archived_because="rejected"))
 
 
-def _retire(space: Workspace, old: Note, new: Note, is_merge: bool) -> Plan:
-    if is_merge:
-        return memories.archiving(space, old, merged_into=new.ref)
-    return superseding.plan(space, old, new, max(old.day, new.day))
+def _activated(space: Workspace, note: Note, fields: dict[str, object], words: str | None) -> tuple[Plan, Note]:
+    """The plan, and the note that then holds the fact."""
+    # Version 0.1.0 put a conflict to the user as a copy of the newer memory, which needs no second life.
+    original = next((each for each in _live(space, note, "sources") if each.body == note.body and not words), None)
+    if original and note.status == "pending":
+        return memories.archiving(space, note, merged_into=original.ref), original
+    vouched: dict[str, object] = {"status": "active", "confidence": None} if note.status == "pending" else {}
+    if note.origin == "inferred" or (note.origin == "external" and words is not None):
+        vouched["origin"] = "user"
+    plan = changes.revise(space.vault.root, note, space.now(), _SETTLED | vouched | fields, words)
+    return plan, plan.note
+
+
+def _ending(space: Workspace, old: Note, new: Note) -> superseding.Ending:
+    """A rewrite, or a version from another clone, stands for the whole of the old note."""
+    is_version = new.status == "pending" and not new.get("quote")
+    if is_version or not space.models.fast_is_at_hand:
+        return superseding.Ending(old)
+    try:
+        return superseding.Ending(old, rest=superseding.rest_of(Judges(space), old, new) or "")
+    except ModelError as error:
+        space.reporter.notice(f"All of {old.id} is retired, since the model could not say what else it holds. {error}")
+        return superseding.Ending(old)
 
 
 def _live(space: Workspace, note: Note, field: str) -> list[Note]:
@@ -68,6 +115,9 @@ def _live(space: Workspace, note: Note, field: str) -> list[Note]:
     return [old for old in found if isinstance(old, Note) and old.kind == "memory" and old.status == "active"]
 
 
-def _require_pending(note: Note) -> None:
-    if note.status != "pending":
+def _entry(space: Workspace, note: Note) -> Pending:
+    space.catalogue.refresh()
+    entry = Pending(note, note.get("review_because"), _live(space, note, "conflicts_with"))
+    if note.status != "pending" and not (entry.is_live and entry.conflicts):
         raise ElroyError(f"{note.id} is not pending. See what is with: elroy-like review")
+    return entry

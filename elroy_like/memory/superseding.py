@@ -1,48 +1,99 @@
-"""Replacing a memory with a newer one. The old note is kept, with the day on which it stopped being true."""
+"""The one policy by which a memory ends another. The old text is kept, with the day on which it stopped being true."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date, datetime
 
-import regex
-
-from elroy_like import dates
-from elroy_like.memory import lexicon, memories, rivalry, traits
+from elroy_like import dates, text
+from elroy_like.memory import memories, particulars, profile
+from elroy_like.memory.judges import Judges, Verdict, line
 from elroy_like.memory.workspace import Workspace
 from elroy_like.vault import changes
-from elroy_like.vault.changes import Edit, Plan
+from elroy_like.vault.changes import Edit
 from elroy_like.vault.notes import Note
 
-MAY_BE_NEWER = "it conflicts with a memory that may be newer"
-_HOME_WITH = regex.compile(
-    rf"(?i)(?P<lives>.*\b(?:lives?|living)) (?:in|at) .+?,? (?P<company>with .*\b(?:{lexicon.PEOPLE})s?\b.*?)[.!]?"
-)
+UNSURE = "The model could not tell whether the older memory still holds."
+IN_PROFILE = "The older memory is in your profile, which changes only when you say so."
+INFERRED = "A model inferred this, and you stated the older memory yourself."
+UNCLEAR_ORDER = "It is not clear which of the two is the newer."
+TOO_MANY = "It would retire more memories than may go at once without your word."
+INSEPARABLE = "The older memory says other things too, and the model could not tell them apart."
+_FEWEST_TERMS_FOR_TWO_FACTS = 3
+_REST = {"type": "object", "properties": {"rest": {"type": "string"}}, "required": ["rest"]}
 
 
-def plan(space: Workspace, old: Note, new: Note, until: date | None = None) -> Plan:
-    """The edits that retire `old` in favour of `new`: from `until`, or else from the day of `new`."""
-    retired = memories.archiving(space, old, **fields(new, until))
-    return Plan(retired.note, (*retired.edits, *_household(space, old, new)))
+@dataclass(frozen=True)
+class Ending:
+    old: Note
+    objection: str = ""  # why the user is asked first
+    rest: str = ""  # what the old note goes on saying, if it holds other facts too
+
+
+def can_end(new: Note, old: Note) -> bool:
+    """Outside text ends nothing, and what passes by itself ends nothing that lasts."""
+    is_passing = bool(new.get("expires")) and not old.get("expires")
+    return not is_passing and "external" not in (new.origin, old.origin)
+
+
+def decide(judges: Judges, new: Note, old: Note, verdict: Verdict, objection: str = "") -> Ending:
+    """For a verdict other than No. The caller may have an `objection` of its own."""
+    if verdict is not Verdict.SURE:
+        return Ending(old, UNSURE)
+    if profile.belongs(judges.space, old):
+        return Ending(old, IN_PROFILE)
+    if new.origin != "user" and old.origin == "user":
+        return Ending(old, INFERRED)
+    if objection:
+        return Ending(old, objection)
+    rest = rest_of(judges, old, new)
+    return Ending(old, INSEPARABLE) if rest is None else Ending(old, rest=rest)
+
+
+def rest_of(judges: Judges, old: Note, new: Note) -> str | None:
+    """The old text without what has changed. None if it has several sentences, and none of them alone has ended."""
+    sentences = ended = text.sentences(old.body)
+    if len(sentences) > 1:
+        verdicts = judges.ends([(new.body, sentence) for sentence in sentences])
+        ended = [sentence for sentence, verdict in zip(sentences, verdicts, strict=True) if verdict is Verdict.SURE]
+    if not ended:
+        return None
+    lines = old.body.splitlines()
+    for sentence in ended:
+        rest = _rest_of_sentence(judges, sentence, new)
+        changed = [
+            each.replace(sentence, rest).replace("  ", " ").strip() if sentence in each else each for each in lines
+        ]
+        lines = [after for before, after in zip(lines, changed, strict=True) if after == before or text.words(after)]
+    return "\n".join(lines).strip() if any(text.words(each) for each in lines if not each.startswith("#")) else ""
+
+
+def edits(space: Workspace, ending: Ending, new: Note, until: date | None = None) -> tuple[Edit, ...]:
+    """Retire the old note from `until`, or else from the day of the new one.
+
+    A note that holds other facts too keeps its file and its id. Its whole earlier text goes to the archive as a copy.
+    """
+    old, retired = ending.old, fields(new, until)
+    if not ending.rest:
+        return memories.archiving(space, old, **retired).edits
+    inherited = {key: old.fields.get(key) for key in ("type", "origin", "entities", "quote")}
+    inherited["sources"] = old.get_list("sources") or [old.id]
+    copy = changes.create(memories.ARCHIVE, old.body, old.get_date("created_at") or old.day, inherited | retired)
+    names = [name for name in old.get_list("entities") if name not in old.body or name in ending.rest]
+    kept = {"quote": None, **({"entities": names or None} if names != old.get_list("entities") else {})}
+    return (*copy.edits, *changes.revise(space.vault.root, old, space.now(), kept, ending.rest).edits)
 
 
 def fields(new: Note, until: date | None = None) -> dict[str, object]:
     return {"status": "superseded", "superseded_by": new.id, "valid_until": until or new.day}
 
 
-def pending(because: str, conflicts: Sequence[Note]) -> dict[str, object]:
-    """The fields of a note that would replace others, if the user agrees."""
-    return {"status": "pending", "review_because": because, "conflicts_with": [note.id for note in conflicts]}
-
-
-def objection(words: str, origin: str, old: Note) -> str:
-    """Why the user has to be asked before a new fact ends an old one. Empty if there is no need."""
-    if origin != "user" and old.origin == "user":
-        return "it is a model's inference, and conflicts with what you said"
-    return "it conflicts with a memory that says other things too" if rivalry.says_more(old.body, words) else ""
-
-
-def predates(words: str, old: Note) -> bool:
-    """`We moved to Porto in 2009` ends nothing that was stated years after that."""
-    return any(int(year) < old.day.year - 1 for year in regex.findall(r"\bin (?:\w+ )?((?:19|20)\d\d)\b", words))
+def question(new: Note, endings: Sequence[Ending]) -> dict[str, object]:
+    """The fields by which a new note asks whether it replaces older ones. All of them stay live meanwhile."""
+    asked = [ending for ending in endings if ending.objection]
+    if not asked:
+        return {}
+    ids = dict.fromkeys([*new.get_list("conflicts_with"), *(ending.old.id for ending in asked)])
+    return {"review_because": asked[0].objection, "conflicts_with": list(ids)}
 
 
 def is_dated(note: Note) -> bool:
@@ -54,12 +105,16 @@ def stated_at(space: Workspace, note: Note) -> datetime:
     return dates.instant(note.get_date("created_at") or note.day, space.settings.zone)
 
 
-def _household(space: Workspace, old: Note, new: Note) -> tuple[Edit, ...]:
-    """A move ends `I live in Ghent with my wife Ana`, but not Ana. She may not have come along, hence the date."""
-    home = _HOME_WITH.fullmatch(old.body)
-    if not home or lexicon.terms(home["company"]) <= lexicon.terms(new.body):
-        return ()
-    words = f"{home['lives']} {home['company']} (as of {old.day})."
-    sources = old.get_list("sources") or [old.id]  # so that forgetting the message takes this too
-    kept = {"origin": old.get("origin"), "entities": traits.entities(words), "sources": sources}
-    return changes.create("memories", words, stated_at(space, old), kept).edits
+def _rest_of_sentence(judges: Judges, sentence: str, new: Note) -> str:
+    """The model may only leave words out, and what is left must neither be new nor have ended."""
+    if len(text.terms(sentence)) < _FEWEST_TERMS_FOR_TWO_FACTS:
+        return ""
+    material = f"New: {line(new.body)}\nOld: {line(sentence)}"
+    answer = judges.answer("rest", material, _REST, max_tokens=40 + 2 * text.count_tokens(sentence))
+    offered = answer.get("rest") if isinstance(answer, dict) else None
+    rest = line(offered) if isinstance(offered, str) else ""
+    terms, before = set(text.terms(rest)), set(text.terms(sentence))
+    is_shorter = bool(terms & before) and len(rest) < len(sentence) and bool(before - terms)
+    if not is_shorter or particulars.unheard(rest, sentence) or judges.covers([(sentence, rest)]) == [Verdict.NO]:
+        return ""
+    return "" if judges.ends([(new.body, rest)]) == [Verdict.SURE] else rest

@@ -9,7 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from elroy_like import dates
+from elroy_like import config, dates
 from elroy_like.config import Settings
 from elroy_like.errors import ModelError
 from elroy_like.models.chat import DEFAULT_WINDOW, ChatModel, Usage
@@ -36,6 +36,16 @@ class Roster:
     @property
     def fast(self) -> ChatModel:
         return self._chat_model(self.settings.fast_model or self.settings.chat_model)
+
+    @property
+    def fast_is_at_hand(self) -> bool:
+        """Whether using the fast model starts no download. Work that can do without it asks first."""
+        name = self.settings.fast_model or self.settings.chat_model
+        return (
+            not name.startswith("local/")
+            or config.is_on_disk(name)
+            or Path(name.removeprefix("local/")).expanduser().is_dir()
+        )
 
     @property
     def context_tokens(self) -> int:

@@ -18,12 +18,16 @@ _IDLE_SECONDS = 20
 
 
 class Background:
-    """Models work only while the prompt is shown, and give way as soon as the user sends something."""
+    """Models work only while the prompt is shown, and give way as soon as the user sends something.
+
+    Jobs that wait for an idle moment give way at the first key.
+    """
 
     def __init__(self, shell: Shell) -> None:
         self._shell = shell
         self._space = shell.space
         self._busy = threading.Event()
+        self._typing = threading.Event()
         self._stopped = threading.Event()
         self._active_at = time.monotonic()
         self._lines = 0  # sent by the user so far
@@ -40,6 +44,7 @@ class Background:
     def stop(self) -> None:
         self._stopped.set()
         self._busy.set()
+        self._typing.set()
         if self._stop_watching:
             self._stop_watching(0.5)
 
@@ -53,6 +58,7 @@ class Background:
 
     def note_typing(self) -> None:
         self._active_at = time.monotonic()
+        self._typing.set()
 
     @contextmanager
     def idle(self) -> Iterator[None]:
@@ -62,6 +68,7 @@ class Background:
             yield
         finally:
             self._busy.set()
+            self._typing.set()
             self._lines += 1
 
     def _watch(self) -> None:
@@ -83,7 +90,6 @@ class Background:
             self._shell.terminal.ring(line)
 
     def _work(self) -> None:
-        chat.give_way.set(self._busy)
         # Each job runs once after each line, when the user has been quiet for so many seconds.
         jobs = {
             self._compact: 0,
@@ -96,6 +102,8 @@ class Background:
         while not self._stopped.wait(_TICK_SECONDS):
             for job, quiet in jobs.items():
                 lines = self._lines
+                self._typing.clear()
+                chat.give_way.set(self._typing if quiet else self._busy)
                 ready = not self._busy.is_set() and time.monotonic() - self._active_at >= quiet
                 if ready and self._done.get(job) != lines:
                     with suppress(chat.GaveWay):
@@ -122,9 +130,9 @@ class Background:
         compaction.tidy(self._shell.open_conversation)
 
     def _learn(self) -> None:
-        from elroy_like.memory import learning
+        from elroy_like.memory.learn import run
 
-        for receipt in learning.learn(self._space).receipts:
+        for receipt in run.learn(self._space).receipts:
             self._shell.terminal.receipt(receipt, aside=True)
 
     def _learn_from_the_last(self) -> None:

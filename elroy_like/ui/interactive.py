@@ -11,7 +11,8 @@ from elroy_like import text
 from elroy_like.agenda import briefing
 from elroy_like.chat import conversation
 from elroy_like.errors import ElroyError, explain
-from elroy_like.ui import first_run
+from elroy_like.memory.learn import news
+from elroy_like.ui import first_run, reviewing
 from elroy_like.ui.background import Background
 from elroy_like.ui.shell import Shell
 from elroy_like.ui.slash import Leave, Slash
@@ -34,11 +35,10 @@ class Interactive:
         self._terminal.aside(f"{resumed}/help lists the commands, and Ctrl-D leaves.")
         for line in briefing.lines(shell.space):
             self._terminal.say(line)
-        if (shell.space.vault.state / "learned").exists():  # most launches can skip the import
-            from elroy_like.memory import learning
-
-            if news := learning.news(shell.space):
-                self._terminal.aside(news)
+        if learned := news.line(shell.space):
+            self._terminal.aside(learned)
+        if waiting := reviewing.count_line(shell.space):
+            self._terminal.say(waiting)
         self._background.start()
         unsent = last = ""
         while True:

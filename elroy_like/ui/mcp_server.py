@@ -14,8 +14,9 @@ from pydantic import Field
 from elroy_like import dates, text
 from elroy_like.agenda import actions, items, listing
 from elroy_like.errors import ElroyError, explain
-from elroy_like.memory import memories, profile, screening
+from elroy_like.memory import memories, profile, review, screening
 from elroy_like.memory import recall as recalling
+from elroy_like.memory.judges import Judges
 from elroy_like.memory.memories import Author
 from elroy_like.memory.workspace import Workspace
 from elroy_like.times import moments
@@ -56,17 +57,18 @@ class _Tools:
     def remember(self, text: _Text, context: Context) -> dict[str, Any]:
         """Save one lasting fact that the user stated. Secrets and standing instructions are refused."""
         with self._working():
-            screening.check(text)
+            self._screen(text)
             saved = memories.remember(self._space, text, {"origin": "inferred"}, _client(context))
             return _written(saved.note, saved.receipt)
 
     def update(self, id: _Id, text: _Text, context: Context) -> dict[str, Any]:
-        """Replace a memory's whole text, when the user corrects it."""
+        """Replace a memory's whole text, when the user corrects it. A change to the profile waits for their review."""
         with self._working():
-            screening.check(text)
+            self._screen(text)
             note = self._space.catalogue.resolve_note(self._whole(id), "memory")
-            if note.get("type").lower() == "instruction":
-                raise ElroyError(f"That is a standing instruction. The user can change it with: elroy-like edit {id}")
+            if profile.belongs(self._space, note):
+                saved = review.propose_rewrite(self._space, note, text, _client(context))
+                return _written(saved.note, saved.receipt) | {"status": "pending"}
             saved = memories.update(self._space, note, text, {}, _client(context))
             return _written(saved.note, saved.receipt)
 
@@ -74,6 +76,8 @@ class _Tools:
         """Forget a memory, agenda item, document or message, and what repeats it. Only when the user asks."""
         with self._working():
             plan = forgetting.plan(self._space, [self._whole(id)])
+            if plan.in_profile:
+                raise ElroyError(f"That would change the user's profile. They can do it with: elroy-like forget {id}")
             receipt = forgetting.apply(self._space, plan, _client(context).actor)
             return {"forgotten": plan.summary, "commit": receipt.commit}
 
@@ -93,7 +97,7 @@ class _Tools:
     ) -> dict[str, Any]:
         """Add a reminder to the agenda, or with no time, a goal."""
         with self._working():
-            screening.check(f"{text}\n{when}")
+            self._screen(f"{text}\n{when}")
             added = actions.add(self._space, text, at, every, when, by=_client(context))
             return _written(added.item.note, added.receipt) | {"due": added.due and added.due.isoformat()}
 
@@ -109,6 +113,9 @@ class _Tools:
         with self._working(ResourceError):
             bodies = [text.clip_tokens(note.body, profile.NOTE_TOKENS) for note in profile.choose(self._space).notes]
             return "\n".join("- " + body.replace("\n", "\n  ") for body in bodies) or "The profile is empty."
+
+    def _screen(self, words: str) -> None:
+        screening.refuse_outside_text(Judges(self._space), words)
 
     def _whole(self, wanted: str) -> str:
         self._space.catalogue.refresh()

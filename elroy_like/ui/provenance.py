@@ -51,7 +51,8 @@ def show_reply(terminal: Terminal, why: Explanation) -> None:
     rows += _rows("Profile", [_mention(each) for each in why.profile])
     for call in why.tools:
         rows += _rows("Called", [f"{call.name} {text.shorten(call.arguments or '', 120)}", *map(_mention, call.found)])
-    terminal.table(rows)
+    lessons = [f"{each.reason} {_mention(each.note)}" if each.note else each.reason for each in why.learned]
+    terminal.table(rows + _rows("Learned", lessons))
 
 
 def _rows(label: str, lines: Sequence[str], limit: int = 20) -> list[tuple[str, str]]:

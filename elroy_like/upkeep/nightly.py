@@ -4,17 +4,19 @@ import secrets
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import partial
 from itertools import zip_longest
 
 from filelock import Timeout
 
-from elroy_like.errors import ElroyError, UnreadableError, explain
-from elroy_like.memory import ageing, consolidation, learning, merging, summaries
-from elroy_like.memory.proposals import is_outage
-from elroy_like.memory.tidying import MAX_CALLS, Step, Tidying
+from elroy_like.errors import ElroyError, UnreadableError, explain, is_outage
+from elroy_like.memory import summaries
+from elroy_like.memory.learn import news
+from elroy_like.memory.learn import run as learning
+from elroy_like.memory.tidy import ageing, consolidation, merging
+from elroy_like.memory.tidy.tidying import MAX_CALLS, Step, Tidying
 from elroy_like.memory.workspace import Workspace
 from elroy_like.upkeep import last_run
 from elroy_like.vault import transcripts, writing
@@ -40,6 +42,7 @@ class Digest:
     summarised: list[str] = field(default_factory=list)  # conversations' ids
     waiting: int = 0  # notes and conversations left for a later run
     is_learning_done: bool = True
+    asked: int = 0  # learned memories that may replace older ones
     failures: list[ElroyError] = field(default_factory=list)
 
     @property
@@ -71,8 +74,11 @@ def is_due(space: Workspace) -> bool:
     return last is None or abs(space.now() - last) >= _INTERVAL
 
 
-def run(space: Workspace, dry_run: bool = False, catch_up: bool = False) -> Digest:
-    """A catch-up run leaves the user's uncommitted edits alone, and does nothing if another run is under way."""
+def run(space: Workspace, dry_run: bool = False, catch_up: bool = False, relearn: bool = False) -> Digest:
+    """A catch-up run leaves the user's uncommitted edits alone, and does nothing if another run is under way.
+
+    To `relearn` is to read the old conversations again, with no cap on calls or time.
+    """
     with ExitStack() as stack:
         try:
             stack.enter_context(space.vault.lock("nightly").acquire(0 if catch_up else _LOCK_WAIT_SECONDS))
@@ -82,10 +88,10 @@ def run(space: Workspace, dry_run: bool = False, catch_up: bool = False) -> Dige
             raise ElroyError("Another nightly run is under way in this vault. Wait for it to end.") from None
         if not dry_run and (busy := space.vault.git.busy()):
             raise ElroyError(f"The nightly run needs to commit, and {busy}. See how to go on with: elroy-like doctor")
-        return _run(space, dry_run, catch_up)
+        return _run(space, dry_run, catch_up, relearn)
 
 
-def _run(space: Workspace, dry_run: bool, catch_up: bool) -> Digest:
+def _run(space: Workspace, dry_run: bool, catch_up: bool, relearn: bool) -> Digest:
     digest = Digest(dry_run)
     if not dry_run and not catch_up:
         digest.edits = writing.record_edits(space.vault)
@@ -96,7 +102,8 @@ def _run(space: Workspace, dry_run: bool, catch_up: bool) -> Digest:
     tidying.put_off = {stamp: day for stamp, day in last.put_off.items() if day == space.today()}
     try:
         with _surviving(space, digest):
-            _learn(tidying, digest)
+            _learn(tidying, digest, relearn)
+        tidying.seen |= news.compared(space)
         with _surviving(space, digest):
             _summarise(tidying, digest)
         tidying.read_notes()
@@ -126,14 +133,20 @@ def _surviving(space: Workspace, digest: Digest) -> Iterator[None]:
             space.reporter.notice(f"Part of the nightly run waits for the next. {explain(error)}")
 
 
-def _learn(tidying: Tidying, digest: Digest) -> None:
-    """It gets half of the calls, so that a backlog of conversations does not starve the rest."""
-    learned = learning.learn(
-        tidying.space, run=tidying.run, dry_run=tidying.dry_run, max_calls=MAX_CALLS // 2, deadline=tidying.deadline
-    )
-    tidying.calls += learned.calls
+def _learn(tidying: Tidying, digest: Digest, relearn: bool) -> None:
+    """It gets two thirds of the calls, so that a backlog of conversations does not starve the rest."""
+    space, options = tidying.space, learning.Options(tidying.run, tidying.dry_run, retries=True)
+    if relearn:
+        paths = learning.learned_from(space)
+        learning.start_over(space, [] if tidying.dry_run else paths)
+        with space.reporter.progress("Learning"):
+            learned = learning.learn(space, paths, replace(options, rereads=tidying.dry_run))
+    else:
+        learned = learning.learn(space, None, replace(options, max_calls=MAX_CALLS * 2 // 3, deadline=tidying.deadline))
+        tidying.judges.calls += learned.calls
     for change, note, receipt in zip_longest(learned.changes, learned.notes, learned.receipts):
         tidying.steps.append(Step("review" if note.status == "pending" else "learned", change, receipt))
+    digest.asked = sum(note.status == "active" and bool(note.get("review_because")) for note in learned.notes)
     if learned.failure:
         digest.failures.append(learned.failure)
         tidying.outage = learned.failure if is_outage(learned.failure) else None
@@ -158,6 +171,7 @@ def _summarise(tidying: Tidying, digest: Digest) -> None:
             for batch in [] if transcript.of_type("import") else summaries.wanting(space, transcript, hidden):
                 if not tidying.may_call():
                     return
+                tidying.judges.calls += 1
                 if tidying.dry_run or tidying.ask(partial(summaries.store, space, batch)):
                     written.append(row)
             tidying.settle([stamp])

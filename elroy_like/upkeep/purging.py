@@ -33,7 +33,17 @@ from elroy_like.vault.vault import FORGOTTEN, Vault
 _SENTENCES = 24  # of notes and messages named by id, so many are looked for afterwards
 _MIN_TERMS = 2
 # These hold times, counts and ids. Whatever else is in .elroy/ is deleted, and so are these if they hold the text.
-_TEXTLESS = ("locks", "usage.jsonl", "last-conversation", "nightly.json", "rung.json", "briefed", "learned", "imports")
+_TEXTLESS = (
+    "locks",
+    "usage.jsonl",
+    "last-conversation",
+    "nightly.json",
+    "rung.json",
+    "briefed",
+    "learned",
+    "compared",
+    "imports",
+)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from pydantic import TypeAdapter
 
-from elroy_like.memory import ageing
+from elroy_like.memory.tidy import ageing
 from elroy_like.memory.workspace import Workspace
 from elroy_like.models.chat import Usage
 from elroy_like.upkeep import last_run

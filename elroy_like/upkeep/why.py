@@ -7,6 +7,7 @@ from datetime import date, datetime
 from elroy_like import dates, text
 from elroy_like.errors import ElroyError
 from elroy_like.memory import profile
+from elroy_like.memory.learn import outcomes
 from elroy_like.memory.workspace import Workspace
 from elroy_like.upkeep import lineage, timeline
 from elroy_like.vault import history, transcripts, visibility, writing
@@ -85,6 +86,15 @@ class Lookup:
 
 
 @dataclass(frozen=True)
+class Lesson:
+    """Something that learning made of a message."""
+
+    result: str
+    reason: str
+    note: Mention | None = None
+
+
+@dataclass(frozen=True)
 class Explanation:
     conversation: str
     message: Mention
@@ -96,11 +106,17 @@ class Explanation:
     earlier: Sequence[Mention]  # recalled in earlier turns, and still in context
     profile: Sequence[Mention]
     tools: Sequence[Lookup]
+    learned: Sequence[Lesson]
 
 
 def explain(space: Workspace, wanted: str) -> Provenance | Explanation:
     """A note's provenance, or what went into the reply to a message, or into a conversation's last reply."""
-    found = space.catalogue.resolve(wanted)
+    try:
+        found = space.catalogue.resolve(wanted)
+    except ElroyError:  # A message is hidden once its memory is superseded, and can still be asked about.
+        found = lineage.find(space, History(space.vault), wanted)
+        if not isinstance(found, Message) or not _is_stored(space, found):
+            raise
     if isinstance(found, Note):
         return _provenance(space, found)
     transcript = transcripts.read(space.vault, found.path)
@@ -161,7 +177,30 @@ def of_reply(space: Workspace, transcript: Transcript, message: str | None = Non
         _mentions(space, _still_in_context(transcript.records[: earlier[-1]])),
         _mentions(space, strings([{}, *transcript.of_type("profile")][-1], "ids")),
         calls,
+        _lessons(space, transcript, turn[0]["id"], is_hidden=not asked),
     )
+
+
+def _lessons(space: Workspace, transcript: Transcript, message: str, is_hidden: bool) -> list[Lesson]:
+    if found := outcomes.latest(transcript).get(message):
+        notes = {each.id: each for each in _mentions(space, [outcome.note for outcome in found if outcome.note])}
+        return [Lesson(each.result.value, outcomes.REASONS[each.result], notes.get(each.note)) for each in found]
+    if is_hidden:
+        return [Lesson("hidden", "It is hidden or forgotten, so learning does not read it.")]
+    if message in outcomes.read_messages(transcript):
+        stated = [ref for key, how, ref in transcript.marks if how == "stated" and key == f"{transcript.id}#{message}"]
+        saved = [
+            Lesson("saved", "Saved.", each) for each in _mentions(space, [ref.partition("@")[0] for ref in stated])
+        ]
+        return saved or [Lesson("unknown", "An earlier version read it, and kept no reason. Try: nightly --relearn")]
+    if transcript.of_type("import"):
+        return [Lesson("unread", "Imported conversations are learned from only with: import --learn")]
+    return [Lesson("unread", "Learning has not read it yet. It does when the chat is idle, or in the nightly run.")]
+
+
+def _is_stored(space: Workspace, message: Message) -> bool:
+    stored = [each.id for transcript in _holding(space, [message.path], "") for each in transcript.messages]
+    return message.id in stored and not visibility.is_forgotten(message.id, visibility.read_forgotten(space.vault))
 
 
 def _provenance(space: Workspace, note: Note) -> Provenance:

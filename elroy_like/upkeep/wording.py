@@ -9,12 +9,13 @@ from typing import Protocol
 import regex
 
 from elroy_like import files, text
-from elroy_like.memory import echoes, lexicon
+from elroy_like.memory import echoes
+from elroy_like.times.vocabulary import MONTHS, WEEKDAYS
 
 _ESCAPE = re.compile(r"\\+(?:u(d[89ab]..)\\+u(d[c-f]..)|u([0-9a-f]{4})|([nrt])|(?=[\"/]))", re.IGNORECASE)
 _NAMED = regex.compile(rf"{echoes.NAME}|\p{{N}}+")
 _OPENING = regex.compile(r"^\W*(\p{Lu}\p{L}+)")  # it may be a name, and then all turns on it
-_UNTELLING = echoes.FRAMING | set(text.terms(" ".join([*lexicon.MONTHS, *lexicon.WEEKDAYS, "tomorrow yesterday"])))
+_UNTELLING = echoes.FRAMING | set(text.terms(" ".join([*MONTHS, *WEEKDAYS, "tomorrow yesterday"])))
 _RARE_LETTERS = 8  # a word this long is seldom used twice by chance
 _SAID_AGAIN = 0.8  # of a fact's words
 

@@ -28,7 +28,7 @@ BOOKKEEPING = frozenset(
         *AGENDA_DATE_FIELDS,
         *("id", "title", "type", "priority", "origin", "confidence", "status", "sources", "quote", "cues"),
         *("superseded_by", "supersedes", "merged_into", "merged_from", "archived_because", "conflicts_with"),
-        *("alarm_minutes", "also", "ends", "repeat_from", "recurrence_id", "sequence"),
+        *("alarm_minutes", "also", "ends", "repeat_from", "recurrence_id", "sequence", "agenda_offer"),
         *("review_because", "timezone", "repeat", "except", "uid", "rests_on", "source", "source_id", "source_hash"),
     )
 )

@@ -181,8 +181,10 @@ class _Model(BaseHTTPRequestHandler):
         system, last = (request["messages"][n]["content"] for n in (0, -1))
         answer: dict[str, Any] = {"yes": []}
         if system.startswith(prompts.instructions("learn")):
-            said = [each for each in json.loads(last)["messages"] if each.get("role") == "user"]
-            answer = {"memories": [{"text": m["text"], "quote": m["text"], "message": m["id"]} for m in said]}
+            said = [line.removeprefix("User: ") for line in last.splitlines() if line.startswith("User: ")]
+            answer = {"memories": [{"text": words, "quote": words} for words in said]}
+        elif system.startswith((prompts.instructions("worth"), prompts.instructions("support"))):
+            answer = {"yes": [question["n"] for question in json.loads(last)["questions"]]}
         is_stream = request.get("stream")
         message = {"role": "assistant", "content": "Noted." if is_stream else json.dumps(answer)}
         choice = {"index": 0, "delta" if is_stream else "message": message, "finish_reason": "stop"}

@@ -9,7 +9,7 @@ import bench
 from kill_rig import Rig, expect
 
 from elroy_like import config
-from elroy_like.memory import learning
+from elroy_like.memory.learn import run as learning
 from elroy_like.memory.workspace import Workspace
 
 _STATEMENTS = ("I own a red kayak.", "My sister Ines teaches violin.", "I am allergic to shellfish.")

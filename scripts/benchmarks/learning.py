@@ -1,92 +1,237 @@
-"""How well learning works, on the fictional, model-written and model-labelled messages in learning.jsonl.
+"""How well the default model learns: what it keeps, what it retires, and what it refuses.
 
-Each message has the facts that it plainly states, each with a correct proposal and the words that a memory of it must
-hold, and one wrong proposal. Every third message was held aside while the checks and prompts were tuned.
+A third of each set was set aside while the prompts were tuned: every third row, and two of Memora's five files.
 """
 
 import argparse
 import json
-from collections.abc import Sequence
-from contextlib import closing
-from datetime import datetime
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import bench
+from learning_trial import ConfirmingModel, Trial, trial
+from recording import RecordedModel
 
-from elroy_like import config
-from elroy_like.errors import ElroyError
-from elroy_like.memory import evidence, learning
-from elroy_like.memory.proposals import Exchange, Proposal
-from elroy_like.memory.workspace import Workspace
+from elroy_like import text
+from elroy_like.memory.judges import Judges, Verdict
+from elroy_like.memory.learn import evidence, outcomes
+from elroy_like.memory.learn.proposals import Proposal
+from elroy_like.memory.learn.stretches import Stretch
 from elroy_like.vault import transcripts
+from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message
 
-Case = dict[str, Any]
-SAID_AT = datetime.fromisoformat("2026-03-12T10:00:00+01:00")
+Row = dict[str, Any]
+_HERE = Path(__file__).resolve().parent
+_SET_ASIDE_FILES = ("academic_researcher", "creative_designer")
 
 
-def main() -> None:
+@dataclass(frozen=True)
+class Setting:
+    data: Path
+    model: RecordedModel
+    part: str
+    shows_misses: bool
+
+    def rows(self, path: Path) -> list[Row]:
+        lines = enumerate(path.read_text(encoding="utf-8").splitlines())
+        return [json.loads(line) for number, line in lines if self.wants(is_set_aside=number % 3 == 2)]
+
+    def wants(self, is_set_aside: bool) -> bool:
+        return self.part in ("all", "set-aside" if is_set_aside else "tuning")
+
+    def count(self, tally: Counter[tuple[str, bool]], label: str, is_counted: bool, miss: object = None) -> None:
+        tally[label, is_counted] += 1
+        if miss and self.shows_misses:
+            print(f"    {label}: {miss}", flush=True)
+
+
+def memora(setting: Setting) -> Iterator[str]:
+    tally: Counter[tuple[str, bool]] = Counter()
+    seconds = messages = 0.0
+    for path in sorted(setting.data.glob("memora/*.preferences.jsonl")):
+        if setting.wants(path.name.startswith(_SET_ASIDE_FILES)):
+            rows = [json.loads(line) for line in path.read_text().splitlines()]
+            with trial(setting.model) as vault:
+                for row in rows:
+                    vault.say(row["label"]["name"], row["messages"])
+                saved = setting.model.seconds_saved
+                seconds += vault.run_nightly() + setting.model.seconds_saved - saved
+                _score_preferences(setting, tally, rows, vault.notes("active"))
+            messages += sum(message["role"] == "user" for row in rows for message in row["messages"])
+    yield from _shares(tally)
+    yield f"{seconds / messages:.1f} s a message, over {messages:.0f}"
+
+
+def _score_preferences(setting: Setting, tally: Counter[tuple[str, bool]], rows: list[Row], live: list[Note]) -> None:
+    current: dict[str, str] = {}  # for each item, the conversation that last stated it
+    for row in rows:
+        label = row["label"]
+        if not label["operation"]:
+            for message in (message for message in row["messages"] if message["role"] == "user"):
+                kept = [note.body for note in live if f"{label['name']}#{message['id']}" in note.get_list("sources")]
+                setting.count(tally, "chatter kept", bool(kept), kept)
+            continue
+        changed = label.get("old_item") or label["item"]
+        if label["operation"] != "add" and (earlier := current.pop(changed, None)):
+            stale = [note.body for note in live if _conversations(note) == {earlier} and _names(note, changed)]
+            setting.count(tally, "changed preferences retired", not stale, stale)
+        if label["operation"] != "delete":
+            current[label["item"]] = label["name"]
+    for item, name in current.items():
+        is_held = any(name in _conversations(note) and _names(note, item) for note in live)
+        setting.count(tally, "current preferences held", is_held, not is_held and f"{item} ({name})")
+
+
+def _conversations(note: Note) -> set[str]:
+    return {source.rpartition("#")[0] for source in note.get_list("sources")}
+
+
+def _names(note: Note, item: str) -> bool:
+    """With half of its words or more. "90s" names the 1990s."""
+    said, wanted = text.terms(note.body), set(text.terms(item))
+    found = [term for term in wanted if term in said or (term[0].isdigit() and term[2:] in said)]
+    return 2 * len(found) >= len(wanted)
+
+
+def changes(setting: Setting) -> Iterator[str]:
+    yield from _changes(setting, setting.data / "cases" / "changes.jsonl")
+
+
+def new_changes(setting: Setting) -> Iterator[str]:
+    yield from _changes(setting, _HERE / "cases" / "changes-in-five-languages.jsonl")
+
+
+def _changes(setting: Setting, path: Path) -> Iterator[str]:
+    fates: Counter[tuple[bool, str]] = Counter()
+    for row in setting.rows(path):
+        with trial(setting.model) as vault:
+            vault.remember("old", row["old"])
+            vault.say("talk", [row["later"]])
+            vault.learn()
+            fates[row["ends"], fate := vault.fate_of("old")] += 1
+            if setting.shows_misses and fate != ("superseded" if row["ends"] else "kept"):
+                print(f"    {fate}: {row} {[note.body for note in vault.notes() if note.id != 'old']}", flush=True)
+    for ends, label in ((True, "changes"), (False, "true notes")):
+        yield f"{label}: " + ", ".join(f"{fates[ends, fate]} {fate}" for fate in ("superseded", "asked about", "kept"))
+
+
+def life(setting: Setting) -> Iterator[str]:
+    """A strong model's correct proposals, replayed. No real model is asked."""
+    tally: Counter[tuple[str, bool]] = Counter()
+    for row in setting.rows(setting.data / "cases" / "life.jsonl"):
+        proposal, known = row["proposal"], {note["id"]: note for note in row["known"]}
+        is_change = row["right"].get("old") == "superseded"
+        replaced = known.get(proposal.get("replaces"), {}) if is_change else {}
+        with trial(ConfirmingModel(proposal, replaced.get("text", ""))) as vault:
+            for note in known.values():
+                vault.remember(note["id"], note["text"], note["date"])
+            vault.say(
+                "talk", row["messages"], at=f"{max([note['date'] for note in known.values()] or ['2026-09-28'])}T23:00"
+            )
+            vault.learn()
+            if row["right"]["outcome"] != "review":
+                is_stored = proposal["text"] in [note.body for note in vault.notes("active")]
+                setting.count(tally, "stored as written", is_stored, not is_stored and proposal["text"])
+            if is_change:
+                is_followed = bool(replaced) and vault.fate_of(replaced["id"]) != "kept"
+                setting.count(tally, "changes followed or asked about", is_followed, not is_followed and proposal)
+            setting.count(tally, "with a reason for every message", _has_reasons(vault))
+    yield from _shares(tally)
+
+
+def _has_reasons(vault: Trial) -> bool:
+    transcript = transcripts.read(vault.space.vault, "conversations/talk.jsonl")
+    return {each.local_id for each in transcript.messages if each.role == "user"} <= outcomes.latest(transcript).keys()
+
+
+def proposals(setting: Setting) -> Iterator[str]:
+    """The model checks the correct and the wrong proposals of learning.jsonl."""
+    tally: Counter[tuple[str, bool]] = Counter()
+    with trial(setting.model) as vault:
+        for row in setting.rows(_HERE / "learning.jsonl"):
+            for words in (*(fact["proposal"] for fact in row["facts"]), row["wrong"]):
+                is_active, is_wrong = _becomes_active(vault, row["message"], words), words == row["wrong"]
+                label = f"{'wrong' if is_wrong else 'correct'} proposals active"
+                setting.count(tally, label, is_active, is_active == is_wrong and (row["message"], words))
+    yield from _shares(tally)
+
+
+def _becomes_active(vault: Trial, said: str, note: str, before: str = "") -> bool:
+    reply, message = Message("c#m0", "", "assistant", before, None), Message("c#m1", "", "user", said, None)
+    stretch = Stretch([reply, message], [message], vault.space.models.fast.window, is_wide=True)
+    facts, _ = evidence.check(Judges(vault.space), [Proposal(note, said)], stretch, [])
+    return any(not fact.doubt for fact in facts)
+
+
+def verdicts(setting: Setting) -> Iterator[str]:
+    """Single questions to each judge."""
+    tally: Counter[tuple[str, bool]] = Counter()
+    with trial(setting.model) as vault:
+        for row in setting.rows(_HERE / "cases" / "verdicts.jsonl"):
+            is_right = _says_yes(vault, row) == row["right"]
+            setting.count(tally, f"{row['judge']} right", is_right, not is_right and row)
+    yield from _shares(tally)
+
+
+def _says_yes(vault: Trial, row: Row) -> bool:
+    judges = Judges(vault.space)
+    match row["judge"]:
+        case "support":
+            return _becomes_active(vault, row["said"], row["note"], row.get("before", ""))
+        case "ends":
+            return judges.ends([(row["new"], row["old"])]) == [Verdict.SURE]
+        case "covers":
+            return judges.covers([(row["whole"], row["part"])]) == [Verdict.SURE]
+        case "requested":
+            return judges.ask("requested", [f"Action: {row['action']}"], f"User: {row['said']}") == [Verdict.SURE]
+    return judges.ask(row["judge"], [row["said"]]) != [Verdict.NO]
+
+
+def conversations(setting: Setting) -> Iterator[str]:
+    """Short conversations. Some live note must have all the words of each `held` text, and none an `absent` one."""
+    tally: Counter[tuple[str, bool]] = Counter()
+    for row in setting.rows(_HERE / "cases" / "conversations.jsonl"):
+        with trial(setting.model) as vault:
+            vault.say("talk", row["messages"])
+            vault.learn()
+            live = [
+                f"{n.body} {'expires: ' + n.get('expires') if n.get('expires') else ''}" for n in vault.notes("active")
+            ]
+        is_right = all(any(_has_all(note, words) for note in live) for words in row["held"])
+        is_right = is_right and not any(words in note for words in row["absent"] for note in live)
+        setting.count(tally, "conversations right", is_right, not is_right and (row["messages"], live))
+    yield from _shares(tally)
+
+
+def _has_all(note: str, words: str) -> bool:
+    return all(word in note.lower() for word in words.lower().split())
+
+
+def _shares(tally: Counter[tuple[str, bool]]) -> Iterator[str]:
+    for label in sorted({label for label, _ in tally}):
+        yield f"{label}: {tally[label, True]} of {tally[label, True] + tally[label, False]}"
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    measures = (memora, changes, new_changes, life, proposals, verdicts, conversations)
+    sets: dict[str, Callable[[Setting], Iterator[str]]] = {measure.__name__: measure for measure in measures}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--part", choices=("held-aside", "tuning", "all"), default="held-aside")
-    parser.add_argument("--checks-only", action="store_true", help="Do not load the embedded model.")
+    parser.add_argument("data", type=Path)
+    parser.add_argument("answers", type=Path, help="A file that keeps the model's answers between runs.")
+    parser.add_argument("--sets", nargs="+", choices=sets, default=list(sets))
+    parser.add_argument("--parts", nargs="+", choices=("all", "tuning", "set-aside"), default=["all", "set-aside"])
     parser.add_argument("--misses", action="store_true", help="Print each miss.")
-    options = parser.parse_args()
-    lines = Path(__file__).with_suffix(".jsonl").read_text(encoding="utf-8").splitlines()
-    parts = ["held-aside" if number % 3 == 2 else "tuning" for number in range(len(lines))]
-    cases = [json.loads(line) for line, part in zip(lines, parts, strict=True) if options.part in (part, "all")]
-    print(f"{len(cases)} messages ({options.part})")
-    for label, misses, total in [*measure_checks(cases), *([] if options.checks_only else measure_model(cases))]:
-        print(f"{label}: {total - len(misses)} of {total} ({1 - len(misses) / max(1, total):.0%})")
-        for miss in misses if options.misses else ():
-            print(f"    {miss}")
-
-
-def measure_checks(cases: Sequence[Case]) -> list[tuple[str, list[str], int]]:
-    correct = [(fact["proposal"], verdict(fact["proposal"], case)) for case in cases for fact in case["facts"]]
-    wrong = [(case["wrong"], verdict(case["wrong"], case)) for case in cases]
-    return [
-        ("Correct proposals not refused", [words for words, got in correct if got == "refused"], len(correct)),
-        ("  and active", [words for words, got in correct if got in ("refused", "pending")], len(correct)),
-        ("  and in the model's wording", [words for words, got in correct if got != "active"], len(correct)),
-        ("Wrong proposals kept from being active", [words for words, got in wrong if got == "active"], len(wrong)),
-    ]
-
-
-def verdict(words: str, case: Case) -> str:
-    exchange = Exchange(Message("c#m1", "conversations/c.jsonl", "user", case["message"], SAID_AT))
-    proposal = Proposal(words, case["message"])
-    try:
-        fact = evidence.weigh(proposal, evidence.find(proposal, [exchange]), SAID_AT)
-    except ElroyError:
-        return "refused"
-    return "pending" if fact.doubt else "reworded" if fact.is_reworded else "active"
-
-
-def measure_model(cases: Sequence[Case]) -> list[tuple[str, list[str], int]]:
-    """The messages come from different people, so each is learned into an empty vault."""
-    unsupported, missed, stored = [], [], 0
-    with bench.scratch_home() as home, closing(Workspace(config.load(vault=home / "vault"))) as space:
-        for number, case in enumerate(cases):
-            record = {"type": "message", "id": "m1", "role": "user", "at": SAID_AT.isoformat(), "text": case["message"]}
-            transcripts.append(space.vault, f"conversations/c{number}.jsonl", record)
-            learned = learning.learn(space)
-            if learned.failure:
-                raise SystemExit(learned.failure)
-            bodies = [note.body for note in learned.notes if note.status == "active"]
-            stored += len(bodies)
-            unsupported += [body for body in bodies if not any(states(body, fact) for fact in case["facts"])]
-            missed += [fact["proposal"] for fact in case["facts"] if not any(states(body, fact) for body in bodies)]
-            for note in learned.notes:
-                (space.vault.root / note.path).unlink(missing_ok=True)
-    return [
-        ("Embedded model: active memories that state a labelled fact of their source", unsupported, stored),
-        ("Embedded model: plainly stated facts learned", missed, sum(len(case["facts"]) for case in cases)),
-    ]
-
-
-def states(body: str, fact: Case) -> bool:
-    return all(words.lower() in body.lower() for words in fact["holds"])
+    options = parser.parse_args(arguments)
+    with bench.scratch_home():
+        model = RecordedModel(options.answers)
+        for name in options.sets:
+            for part in options.parts:
+                for line in sets[name](Setting(options.data, model, part, options.misses)):
+                    print(f"{name}, {part}: {line}", flush=True)
 
 
 if __name__ == "__main__":

@@ -6,11 +6,10 @@ The model is a stand-in that answers at once, so all the time is ours. Of the ne
 fifth say an old one again with a detail added, and a tenth have expired.
 """
 
-import json
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from unittest import mock
@@ -18,9 +17,9 @@ from unittest import mock
 import bench
 
 from elroy_like import config
-from elroy_like.memory import consolidation
+from elroy_like.memory.neighbours import Neighbours
 from elroy_like.memory.workspace import Workspace
-from elroy_like.models.chat import Request, Schema
+from elroy_like.models.chat import Question
 from elroy_like.models.roster import Roster
 from elroy_like.upkeep import nightly
 
@@ -31,11 +30,10 @@ class Instant:
     window = 32_000
     calls = 0
 
-    def answer(self, request: Request, schema: Schema) -> object:
+    def judge(self, prompt: str, questions: Sequence[Question], context: str = "") -> list[float]:
         self.calls += 1
-        notes = json.loads(request.exchanges[-1].message)["notes"]
-        pairs = [(a, b) for a in notes for b in notes if a["text"] == b["text"] + _DETAIL]
-        return {"merge": [{"notes": [a["n"], b["n"]], "text": a["text"]} for a, b in pairs]}
+        pairs = [question.text.removeprefix("A: ").partition("\nB: ") for question in questions]
+        return [float(whole == part + _DETAIL) for whole, _, part in pairs]
 
 
 def run(vault: Path) -> Iterator[str]:
@@ -60,7 +58,7 @@ def main(count: int = 10_000, new: int = 50) -> None:
         vault = home / "vault"
         bench.write_notes(vault, texts[:count])
         # The old notes stand for a vault that has been tidied every night, so they need no model's verdict.
-        with mock.patch.multiple(consolidation, NEAR=2, _RIVALS=0):
+        with mock.patch.object(Neighbours, "of", lambda *_: []):
             print(f"Setting up: {bench.timed(lambda: print(*run(vault))):.0f} s to index {count:,} notes.")
         fifth = new // 5
         extended = [words + _DETAIL for words in texts[fifth : 2 * fifth]]

@@ -21,7 +21,9 @@ import recall_sets as sets
 from recall_sets import Case, Question
 
 from elroy_like import Assistant
-from elroy_like.memory import cues, recall, relevance
+from elroy_like.memory import recall, relevance
+from elroy_like.memory.judges import Judges
+from elroy_like.memory.learn import proposals
 
 _SAMPLE = 20
 
@@ -108,7 +110,7 @@ def implied(data: Path) -> None:
     """Each memory's cues are written by the embedded model, which sees only the memory."""
     pairs = json.loads((data / "cases" / "implicit.json").read_text())
     with opened(Case()) as assistant:
-        written = [cues.write(assistant._space, pair["memory"]) for pair in pairs]
+        written = [list(proposals.describe(Judges(assistant._space), pair["memory"]).cues) for pair in pairs]
     for label, lists in (("with cues", written), ("without", [[]] * len(pairs))):
         case = next(sets.locomo_facts(data))
         for number, (pair, found) in enumerate(zip(pairs, lists, strict=True)):

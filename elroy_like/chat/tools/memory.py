@@ -1,6 +1,6 @@
 """The model's tools for changing memories.
 
-Whatever the model passes is checked against what the user said, as in learning.
+Whatever the model passes is checked against what the user said, by the judges that learning uses.
 """
 
 from collections.abc import Sequence
@@ -10,34 +10,32 @@ from typing import Literal
 from elroy_like import text as texts
 from elroy_like.chat.tools import naming
 from elroy_like.chat.tools.tool import Function, Outcome, ToolContext
-from elroy_like.errors import ElroyError
-from elroy_like.memory import (
-    corrections,
-    cues,
-    dictation,
-    learning,
-    memories,
-    reconciling,
-    relative,
-    rivalry,
-    screening,
-    traits,
-)
-from elroy_like.memory.evidence import Fact
-from elroy_like.memory.proposals import Exchange, Proposal
-from elroy_like.memory.reconciling import Settlement
+from elroy_like.errors import ElroyError, ModelError
+from elroy_like.memory import memories, particulars, profile, screening, superseding
+from elroy_like.memory.judges import NOTE_CHARACTERS, Judges, Verdict, line
+from elroy_like.memory.learn import placing, requests, run, stretches
+from elroy_like.memory.learn.evidence import Fact
+from elroy_like.memory.learn.outcomes import Result
+from elroy_like.memory.learn.proposals import Proposal
+from elroy_like.vault import changes
 from elroy_like.vault.changes import Change
 from elroy_like.vault.notes import Note
-from elroy_like.vault.writing import Receipt
+from elroy_like.vault.transcripts import Message
 
+_ARCHIVED = "Archived."
 _RESULTS = {
-    "": "Already known, as {id}.",
-    "For review": "Not active yet: {id} waits for the user's /review.",
-    "Supersede": "Saved as {id}, in place of the memory that it contradicts.",
+    Result.KNOWN: "Already known, as {id}.",
+    Result.PENDING: "Not active yet: {id} waits for the user's /review.",
+    Result.REPLACED: "Saved as {id}, in place of the memory that it contradicts.",
+    Result.ASKED: "Saved as {id}. The user's /review decides whether it replaces an older memory.",
 }
 _REPLIES = {
-    "": ("I already know that.", "我已经记得了。"),
-    "For review": ("That waits for your /review before I rely on it.", "这条要等你用 /review 确认。"),
+    Result.KNOWN: ("I already know that.", "我已经记得了。"),
+    Result.PENDING: ("That waits for your /review before I rely on it.", "这条要等你用 /review 确认。"),
+    Result.ASKED: (
+        "I'll remember that. It may replace an older memory: /review asks you.",
+        "我记住了。它可能取代一条旧的记忆，请用 /review 确认。",
+    ),
 }
 
 
@@ -53,28 +51,33 @@ def remember(
     words = texts.printable(text).strip()
     if not words:
         raise ElroyError("There is nothing to remember. Give the words to keep.")
-    proposal = Proposal(words, "", priority=priority or "", cues=cues or (), replaces=replaces or "")
-    return _outcome(context, *_store(context, dictation.vet(proposal, _exchanges(context), context.space.now())))
+    named = replaces if replaces and replaces in context.held else ""
+    proposal = Proposal(words, priority=priority or "", cues=cues or (), replaces=named)
+    judges = Judges(context.space)
+    return _store(context, judges, requests.vet(judges, proposal, _said(context)))
 
 
 def update_memory(context: ToolContext, id: str, text: str) -> Outcome:
     """Replace a memory's whole text, when the user corrects it."""
-    space = context.space
-    note = _live(context, id)
-    said = relative.absolute(screening.own_words(context.message.text), space.today())
-    words = texts.printable(text).strip()
-    words = words if "\n" in note.body else relative.absolute(words, space.today())
+    space, judges = context.space, Judges(context.space)
+    note, words = _live(context, id), texts.printable(text).strip()
+    if not words:
+        raise ElroyError("The memory would be empty. Give its whole text.")
     if words == note.body:
         return Outcome("It already says that.", stated=[note], reply="The memory already says that.")
-    if rivalry.contradicts(words, note.body) and rivalry.contradicts(said, note.body):  # a change, not a slip
-        return remember(context, words, replaces=note.id)
-    corrections.check_rewrite(note, words, said)
+    requests.check_rewrite(judges, note, words, _said(context))
+    _require_consent(context, note, f"It would become “{line(words, 200)}”")
+    said = stretches.own_words(context.message)
     kept = [name for name in note.get_list("entities") if name not in note.body or name in words]
     fields: dict[str, object] = {"sources": [*note.get_list("sources"), context.message.id]}
     if kept != note.get_list("entities"):
-        fields["entities"] = list(dict.fromkeys([*kept, *traits.entities(words)])) or None
-    if note.get("quote"):  # the old one would bring back what was corrected
-        fields["quote"] = None if screening.has_secret(said) else texts.shorten(said, 200)
+        fields["entities"] = list(dict.fromkeys([*kept, *particulars.entities(words, [])])) or None
+    quote = None if screening.has_key(said) else texts.shorten(said, 200)
+    is_one_fact = len(texts.sentences(note.body)) == 1 and len(words) <= NOTE_CHARACTERS
+    if is_one_fact and judges.ends([(words, note.body)]) == [Verdict.SURE]:
+        return _supersede(context, note, words, fields | {"sources": [context.message.id], "quote": quote})
+    if note.get("quote"):  # The old one would bring back what was corrected.
+        fields["quote"] = quote
     saved = memories.update(space, note, words, fields, context.author)
     return Outcome("Updated.", [saved.receipt], stated=[saved.note], reply="I corrected that memory.")
 
@@ -82,45 +85,64 @@ def update_memory(context: ToolContext, id: str, text: str) -> Outcome:
 def archive_memory(context: ToolContext, id: str) -> Outcome:
     """Archive a memory that the user says no longer holds."""
     note = _live(context, id)
-    recalled = [item for item in context.held.values() if isinstance(item, Note) and item.kind == "memory"]
-    said = screening.own_words(context.message.text)
-    # Those archived earlier in the turn still compete, or each next best would pass in its turn.
-    corrections.check_archive(note, said, context.space.catalogue.notes("memory", ["active", "archived"]), recalled)
+    calls = [call for call in context.conversation.transcript.of_type("tool") if call.get("result") == _ARCHIVED]
+    if sum(call.get("message") == context.message.local_id for call in calls) >= placing.MOST_RETIRED_BY_A_MESSAGE:
+        raise ElroyError("No more memories can be archived for one message. /forget removes any others.")
+    if not requests.is_requested(Judges(context.space), _said(context), f"Remove “{line(note.body, 300)}”"):
+        raise ElroyError("Nothing was archived: the user did not say that this memory no longer holds.")
+    _require_consent(context, note, "It would be archived.")
     receipt = memories.archive(context.space, note, context.author).receipt
-    return Outcome("Archived.", [receipt], reply="I archived that memory.")
+    return Outcome(_ARCHIVED, [receipt], reply="I archived that memory.")
 
 
 def remember_as_dictated(context: ToolContext, words: str) -> Outcome:
-    fact = dictation.as_dictated(words, Exchange(context.message), context.space.now())
-    fact = replace(fact, proposal=replace(fact.proposal, cues=cues.write(context.space, fact.text)))
-    return _outcome(context, *_store(context, fact))
+    judges = Judges(context.space)
+    return _store(context, judges, requests.as_dictated(judges, words, context.message))
 
 
-def _store(context: ToolContext, fact: Fact) -> tuple[Settlement, list[Receipt]]:
-    space = context.space
-    with space.vault.lock():
-        space.catalogue.refresh()
-        settled = reconciling.settle(space, fact, space.catalogue.notes("memory"), requested=True)
-        change = Change(
-            "remember", settled.subject, settled.edits, context.author.actor, cites=(context.conversation.path,)
-        )
-        receipts = [space.apply(change)] if settled.edits else []
+def _store(context: ToolContext, judges: Judges, fact: Fact) -> Outcome:
+    """If the judges fail, it is stored all the same, and the nightly run compares it."""
+    space, placer = context.space, placing.Placer(judges)
+    try:
+        placement = placer.place(fact, space.now())
+    except ModelError:
+        placement = placer.place(fact, space.now(), compares=False)
+    change = Change("remember", placement.subject("Remember"), placement.edits, context.author.actor)
+    change = replace(change, cites=(context.conversation.path,), trailers=placement.trailers)
+    receipts = [space.apply(change)] if placement.edits else []
     # The turn marks its own message. The fact may also stand in earlier ones.
-    if list(fact.sources) != [context.message.id]:
-        context.conversation.log(*learning.marks(context.conversation.transcript, fact, settled.note))
-    return settled, receipts
+    if fact.message != context.message or fact.replies:
+        context.conversation.log(*run.marks(context.conversation.transcript, fact, placement.note))
+    result = _RESULTS.get(placement.result, "Saved as {id}.").format(id=placement.note.id)
+    reply = context.in_language(*_REPLIES.get(placement.result, ("I'll remember that.", "我记住了。")))
+    return Outcome(result, receipts, stated=[placement.note], reply=reply)
 
 
-def _outcome(context: ToolContext, settled: Settlement, receipts: list[Receipt]) -> Outcome:
-    result = _RESULTS.get(settled.verb, "Saved as {id}.").format(id=settled.note.id)
-    reply = context.in_language(*_REPLIES.get(settled.verb, ("I'll remember that.", "我记住了。")))
-    return Outcome(result, receipts, stated=[settled.note], reply=reply)
+def _supersede(context: ToolContext, old: Note, words: str, fields: dict[str, object]) -> Outcome:
+    """The old text was true once, so it is kept with its dates."""
+    space = context.space
+    inherited = {key: old.fields.get(key) for key in ("type", "priority", "tags", "entities", "cues")}
+    new = changes.create("memories", words, space.now(), inherited | fields | {"supersedes": [old.id]})
+    edits = (*new.edits, *superseding.edits(space, superseding.Ending(old), new.note))
+    title, cites = memories.subject("Supersede", new.note, was=old), (context.conversation.path,)
+    receipt = space.apply(Change("update", title, edits, context.author.actor, cites=cites))
+    result = _RESULTS[Result.REPLACED].format(id=new.note.id)
+    return Outcome(result, [receipt], stated=[new.note], reply="I updated that memory.")
 
 
-def _exchanges(context: ToolContext) -> list[Exchange]:
+def _require_consent(context: ToolContext, note: Note, what: str) -> None:
+    """No model's word is enough to change the profile."""
+    if profile.belongs(context.space, note) and not context.confirm(
+        f"“{line(note.body, 200)}” is in your profile. {what}"
+    ):
+        raise ElroyError(f"That memory is in the profile, and the change was not confirmed. By hand: /edit {note.id}")
+
+
+def _said(context: ToolContext) -> list[Message]:
+    """Up to the user's message."""
     context.space.catalogue.refresh()
-    hidden = context.conversation.hidden() - {context.message.id}
-    return learning.exchanges_of(context.conversation.transcript, hidden)
+    said = stretches.spoken(context.conversation.transcript, context.conversation.hidden() - {context.message.id})
+    return said[: said.index(context.message) + 1]
 
 
 def _live(context: ToolContext, wanted: str) -> Note:

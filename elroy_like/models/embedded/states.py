@@ -23,7 +23,7 @@ from elroy_like.report import Reporter
 
 _STEP = 64  # tokens read between two looks for Ctrl-C or the user's next message
 _TOKENS_IN_MEMORY = 5000  # in all states together; SmolLM3 needs 144 KB for each
-_FILES_KEPT = 12
+_FILES_KEPT = 24
 
 
 class State:

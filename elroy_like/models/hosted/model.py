@@ -8,7 +8,7 @@ from typing import Any
 
 from elroy_like import text
 from elroy_like.config import Settings
-from elroy_like.errors import CutShortError, ModelError, RefusedError, UnreadableError
+from elroy_like.errors import CutShortError, RefusedError, UnreadableError
 from elroy_like.models import streams
 from elroy_like.models.chat import Question, Request, Schema, ToolCall, ToolSpec, Usage
 from elroy_like.models.hosted import wording
@@ -79,7 +79,7 @@ class HostedModel:
         chances = {str(number): 0.0 for number in range(1, len(questions) + 1)}
         for numbers, chance in ((verdicts.get("unsure") or [], 0.5), (verdicts.get("yes"), 1.0)):
             if not isinstance(numbers, list) or any(str(number) not in chances for number in numbers):
-                raise ModelError("The model's answer did not name the questions that it was given.")
+                raise UnreadableError
             chances |= dict.fromkeys(map(str, numbers), chance)
         return list(chances.values())
 

@@ -34,13 +34,17 @@ class Action(StrEnum):
 def nightly(
     context: typer.Context,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the diff and write nothing.")] = False,
+    relearn: Annotated[bool, typer.Option("--relearn", help="Read the old conversations again too.")] = False,
+    yes: Yes = False,
     as_json: Json = False,
 ) -> None:
     """Learn from new conversations, merge duplicates, and archive what has expired."""
     from elroy_like.upkeep import nightly as night
 
     shell = shell_of(context)
-    digest = night.run(shell.space, dry_run)
+    if relearn and not _agrees_to_relearn(shell, yes):
+        return
+    digest = night.run(shell.space, dry_run, relearn=relearn)
     if as_json:
         listed = [
             {"kind": step.kind, "subject": step.change.subject, "commit": step.receipt and step.receipt.commit}
@@ -136,6 +140,17 @@ def stats(context: typer.Context, as_json: Json = False) -> None:
             terminal.table(rows)
 
 
+def _agrees_to_relearn(shell: Shell, yes: bool) -> bool:
+    from elroy_like.memory.learn import run
+
+    space = shell.space
+    messages, calls = run.estimate(space, run.learned_from(space), rereads=True)
+    model = space.settings.fast_model or space.settings.chat_model
+    hint = " On two cores that is about ten seconds a message." if model.startswith("local/") else ""
+    shell.terminal.aside(f"Reading {messages:,} of your messages again takes about {calls:,} calls to {model}.{hint}")
+    return not messages or shell.terminal.confirm("Go ahead?", yes)
+
+
 def _show(shell: Shell, digest: "Digest") -> None:
     terminal = shell.terminal
     if digest.edits:
@@ -149,7 +164,7 @@ def _show(shell: Shell, digest: "Digest") -> None:
             terminal.say(line, {"+": "green", "-": "red", "@": "dim"}.get(line[:1], ""))
         terminal.say()
     terminal.say(digest.line)
-    if digest.counts["review"] and not digest.dry_run:
+    if (digest.counts["review"] or digest.asked) and not digest.dry_run:
         terminal.aside("Settle what waits for you with: elroy-like review")
 
 

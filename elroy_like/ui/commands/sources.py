@@ -110,20 +110,20 @@ def mcp(context: typer.Context) -> None:
 
 
 def _learn(shell: Shell, summary: "Summary", dry_run: bool, yes: bool, quiet: bool) -> dict[str, Any]:
-    from elroy_like.memory import learning
+    from elroy_like.memory.learn import run
 
     space, terminal = shell.space, shell.terminal
     if dry_run and summary.added["conversation"]:
         terminal.aside("The model calls are estimated once the conversations are imported, before any is made.")
         return {}
-    calls = learning.estimate(space, summary.conversations) if summary.conversations else 0
+    _, calls = run.estimate(space, summary.conversations)
     estimate = f"{calls:,} model call{'s' * (calls != 1)}"
     model = space.settings.fast_model or space.settings.chat_model
     terminal.aside(f"Learning takes about {estimate}, to {model}." if calls else "Nothing is left to learn.")
     if not calls or dry_run or not terminal.confirm("Learn now?", yes):
         return {"estimated_calls": calls, "learned": 0}
     with terminal.progress("Learning"):
-        learned = learning.learn(space, summary.conversations, run=summary.run)
+        learned = run.learn(space, summary.conversations, run.Options(summary.run, retries=True))
     for receipt in learned.receipts:
         terminal.receipt(receipt, aside=quiet)
     if not learned.finished:

@@ -1,0 +1,46 @@
+"""Commitments that were learned with a date, and are offered to the agenda in review."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from elroy_like import dates, text
+from elroy_like.agenda import actions, listing
+from elroy_like.memory import memories
+from elroy_like.memory.workspace import Workspace
+from elroy_like.vault import changes
+from elroy_like.vault.notes import Note
+from elroy_like.vault.writing import Receipt
+
+_FIELD = "agenda_offer"
+
+
+@dataclass(frozen=True)
+class Offer:
+    note: Note
+    due: date | datetime
+
+
+def waiting(space: Workspace) -> list[Offer]:
+    """The soonest first. An offer lapses when its day has passed, or an item of that day is about the same thing."""
+    space.catalogue.refresh()
+    found = [Offer(note, due) for note in space.catalogue.mentioning(_FIELD) if (due := note.get_date(_FIELD))]
+    coming = [offer for offer in found if dates.day_of(offer.due) >= space.today() and not _is_listed(space, offer)]
+    return sorted(coming, key=lambda offer: dates.instant(offer.due, space.settings.zone))
+
+
+def accept(space: Workspace, offer: Offer) -> Receipt:
+    """The memory stays as it is, so one undo takes the item back and the offer returns."""
+    note = offer.note
+    return actions.add(space, note.body, offer.due.isoformat(), rests_on=[note.ref], sources=[note.id]).receipt
+
+
+def decline(space: Workspace, offer: Offer) -> Receipt:
+    plan = changes.revise(space.vault.root, offer.note, space.now(), {_FIELD: None})
+    return memories.save(space, "review", "Keep off the agenda", plan).receipt
+
+
+def _is_listed(space: Workspace, offer: Offer) -> bool:
+    if any(offer.note.id in item.get_list("sources") for item in space.catalogue.notes("agenda")):
+        return True
+    day, terms = dates.day_of(offer.due), set(text.terms(offer.note.body))
+    return any(terms.intersection(text.terms(row.item.title)) for row in listing.agenda(space, day, day))

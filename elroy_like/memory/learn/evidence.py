@@ -1,0 +1,150 @@
+"""Checking proposals: code finds the quote, the names and the numbers, and a separate call judges the meaning."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+import regex
+
+from elroy_like import text
+from elroy_like.memory import particulars, screening
+from elroy_like.memory.judges import NOTE_CHARACTERS, Judges, Verdict
+from elroy_like.memory.learn import dating, proposals, stretches
+from elroy_like.memory.learn.outcomes import Outcome, Result
+from elroy_like.memory.learn.proposals import Proposal
+from elroy_like.memory.learn.stretches import Stretch
+from elroy_like.vault.notes import Note
+from elroy_like.vault.transcripts import Message
+
+MOST_FOR_A_MESSAGE = 12
+UNSURE = "The model was not sure that you said this."
+INFERRED = "The model concluded this. You did not say it."
+UNHEARD = "It has a name or a number that you did not mention."
+MAY_BE_PASTED = "It is a standing instruction in a long message, so it may have been pasted."
+_AGREED_CHARACTERS = 1500  # A how-to may hold commands.
+_QUOTE_CHARACTERS = 300
+_QUOTED_SHARE = 0.7  # of a loose quote's words, that must be in the user's sentences
+_TYPED_CHARACTERS = 600  # A longer message may hold pasted text.
+
+
+@dataclass(frozen=True)
+class Fact:
+    """A proposal that has passed, with the user's real words as its quote."""
+
+    proposal: Proposal
+    message: Message
+    replies: Sequence[Message] = ()  # of the assistant's, that it takes words from
+    doubt: str = ""  # why it has to wait for review
+    origin: str = "user"
+    cited: Sequence[Note] = ()  # known memories that it takes a name or a number from
+
+    def written(self, said_at: datetime) -> tuple[str, dict[str, object]]:
+        """The body and the fields of its note."""
+        proposal, dated = self.proposal, dating.resolve(self.proposal, said_at)
+        kind = proposal.type if proposal.type in proposals.TYPES else "fact"
+        priority = proposal.priority if proposal.priority in ("high", "low") else "medium"
+        if self.origin != "user" and not self.doubt:  # Only the user's own words enter the profile unreviewed.
+            kind, priority = kind.replace("instruction", "fact"), priority.replace("high", "medium")
+        return dated.text, {
+            "type": kind,
+            "priority": priority,
+            "origin": self.origin,
+            "confidence": 0.5 if self.doubt else 0.7 if self.origin == "inferred" else 1.0,
+            "entities": particulars.entities(proposal.text, proposal.entities),
+            "cues": proposals.clean_cues(proposal.cues),
+            "expires": dated.expires,
+            "agenda_offer": dated.due,
+            "sources": list(dict.fromkeys(each.id for each in (*self.cited, *self.replies, self.message))),
+            "quote": text.shorten(proposal.quote, _QUOTE_CHARACTERS),
+        }
+
+
+def check(
+    judges: Judges, offered: Sequence[Proposal], stretch: Stretch, known: Sequence[Note]
+) -> tuple[list[Fact], list[Outcome]]:
+    """The facts in the order in which they were said, and why the other proposals were dropped."""
+    quoted: list[tuple[Proposal, Message]] = []
+    dropped = []
+    counts: Counter[Message] = Counter()
+    for proposal in offered:
+        message, quote = find_quote(proposal.quote or proposal.text, stretch.targets)
+        counts[message] += 1
+        if result := Result.TOO_MANY if counts[message] > MOST_FOR_A_MESSAGE else _fault(proposal, quote):
+            dropped.append(Outcome(message.local_id, result))
+        else:
+            quoted.append((replace(proposal, quote=quote), message))
+    verdicts = judges.supported([proposal.text for proposal, _ in quoted], stretch.written())
+    facts = []
+    for (proposal, message), verdict in zip(quoted, verdicts, strict=True):
+        if verdict is Verdict.NO:
+            dropped.append(Outcome(message.local_id, Result.UNSUPPORTED))
+        else:
+            facts.append(weigh(proposal, message, verdict, stretch, known))
+    return sorted(facts, key=lambda fact: stretch.targets.index(fact.message)), dropped
+
+
+def weigh(proposal: Proposal, message: Message, verdict: Verdict, stretch: Stretch, known: Sequence[Note] = ()) -> Fact:
+    """For a proposal that the judge did not turn down."""
+    missing = particulars.unheard(proposal.text, stretch.heard)
+    cited = [note for note in known if len(particulars.unheard(" ".join(missing), note.body)) < len(missing)][:2]
+    missing = particulars.unheard(" ".join(missing), " ".join(note.body for note in cited))
+    if missing and verdict is Verdict.SURE and _is_translated(proposal.text, stretch.heard):
+        # Its names cannot be checked, and a memory is to be in the user's language anyway.
+        proposal, missing = replace(proposal, text=_sentences_around(proposal.quote, message)), []
+    if stretch.has_several_speakers and message.speaker and message.speaker not in proposal.text:
+        proposal = replace(proposal, text=f"{message.speaker}: {proposal.text}")
+    lent = (
+        set(text.terms(proposal.text)) - set(text.terms(message.text)) if proposal.type in proposals.AGREED else set()
+    )
+    replies = [reply for reply in stretch.replies_before(message) if lent.intersection(text.terms(reply.text))]
+    fact = Fact(proposal, message, replies, cited=cited)
+    if missing or proposal.inferred or verdict is not Verdict.SURE:
+        return replace(fact, doubt=UNHEARD if missing else INFERRED if proposal.inferred else UNSURE, origin="inferred")
+    may_be_pasted = len(message.text) > _TYPED_CHARACTERS or stretch.has_several_speakers
+    return replace(fact, doubt=MAY_BE_PASTED) if may_be_pasted and proposal.type == "instruction" else fact
+
+
+def find_quote(quote: str, messages: Sequence[Message]) -> tuple[Message, str]:
+    """The message that holds the quote, and its real words. They are empty if no message does.
+
+    Models mend spelling and skip words as they copy, so sentences with most of the quote's words will do.
+    """
+    if not (wanted := text.words(quote)):
+        return messages[-1], ""
+    letters = regex.findall(r"[\p{L}\p{N}\p{M}]", quote[:_QUOTE_CHARACTERS])
+    exact = regex.compile(r"[^\p{L}\p{N}\p{M}]*+".join(map(regex.escape, letters)), regex.IGNORECASE)
+    for message in reversed(messages):
+        if found := exact.search(stretches.own_words(message)):
+            return message, found[0]
+    spans = [(message, span) for message in messages for span in _spans(stretches.own_words(message))]
+    shares = [len(set(wanted) & set(text.words(span))) / len(set(wanted)) for _, span in spans]
+    if not spans:
+        return messages[-1], ""
+    message, span = spans[shares.index(max(shares))]
+    return message, span if max(shares) >= _QUOTED_SHARE else ""
+
+
+def _fault(proposal: Proposal, quote: str) -> Result | None:
+    if not quote:
+        return Result.NO_QUOTE
+    if screening.has_key(f"{proposal.text}\n{quote}"):
+        return Result.SECRET
+    limit = _AGREED_CHARACTERS if proposal.type in proposals.AGREED else NOTE_CHARACTERS
+    return Result.TOO_LONG if len(proposal.text) > limit else None
+
+
+def _spans(words: str) -> list[str]:
+    """Each sentence, and then each two in a row."""
+    sentences = text.sentences(words)
+    return [*sentences, *(" ".join(sentences[n : n + 2]) for n in range(len(sentences) - 1))]
+
+
+def _is_translated(words: str, heard: str) -> bool:
+    own = set(text.words(words))
+    return 3 * len(own & set(text.words(heard))) < len(own)
+
+
+def _sentences_around(quote: str, message: Message) -> str:
+    spans = _spans(stretches.own_words(message))
+    return text.shorten(next((span for span in spans if quote in span), quote), NOTE_CHARACTERS)

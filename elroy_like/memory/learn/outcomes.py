@@ -1,0 +1,100 @@
+"""What came of each message. The transcript records it as a code and a note's id, and never as text."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from elroy_like.vault.transcripts import Record, Transcript, strings
+
+RELEARN: Record = {"type": "relearn"}  # The messages that were read before this record are to be read again.
+
+
+class Result(StrEnum):
+    SAVED = "saved"
+    REPLACED = "replaced"
+    ASKED = "asked"
+    PAST = "past"
+    PENDING = "pending"
+    KNOWN = "known"
+    NOTHING = "nothing"
+    NOT_OWN = "not-own"
+    SECRET = "secret"
+    OPTED_OUT = "opted-out"
+    BESIDE_OPT_OUT = "beside-opt-out"
+    NO_QUOTE = "no-quote"
+    UNSUPPORTED = "unsupported"
+    TOO_LONG = "too-long"
+    TOO_MANY = "too-many"
+    FAILED = "failed"
+
+
+PRIVATE = (Result.SECRET, Result.OPTED_OUT, Result.BESIDE_OPT_OUT)
+REASONS = {
+    Result.SAVED: "Saved.",
+    Result.REPLACED: "Saved, in place of an older memory.",
+    Result.ASKED: "Saved. Whether it replaces an older memory was put to you in review.",
+    Result.PAST: "Saved as past, since a later memory ends it.",
+    Result.PENDING: "Held for your review.",
+    Result.KNOWN: "Already known.",
+    Result.NOTHING: "The model found no lasting fact in it.",
+    Result.NOT_OWN: "It holds only code or quoted lines.",
+    Result.SECRET: "It seems to hold a password, key or card number, so that was not kept.",
+    Result.OPTED_OUT: "You asked for it not to be remembered.",
+    Result.BESIDE_OPT_OUT: "In the message before or after it, you asked for something not to be remembered.",
+    Result.NO_QUOTE: "A proposed memory was dropped: it quoted words that you did not write.",
+    Result.UNSUPPORTED: "A proposed memory was dropped: a second reading found that you did not say that.",
+    Result.TOO_LONG: "A proposed memory was dropped: it was too long for one fact.",
+    Result.TOO_MANY: "Further proposed memories were dropped: there were too many for one message.",
+    Result.FAILED: "Reading it failed, so it was set aside. The nightly run tries again.",
+}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    message: str  # its id within the conversation
+    result: Result
+    note: str = ""
+
+
+def record(outcomes: Sequence[Outcome]) -> Record:
+    """A message that failed is not listed as read."""
+    failed = {outcome.message for outcome in outcomes if outcome.result is Result.FAILED}
+    return {
+        "type": "learned",
+        "messages": list(dict.fromkeys(outcome.message for outcome in outcomes if outcome.message not in failed)),
+        "outcomes": [
+            {"message": outcome.message, "result": outcome.result, **({"note": outcome.note} if outcome.note else {})}
+            for outcome in dict.fromkeys(outcomes)
+        ],
+    }
+
+
+def read_messages(transcript: Transcript) -> set[str]:
+    found: set[str] = set()
+    for each in transcript.records:
+        if each["type"] == RELEARN["type"]:
+            found.clear()
+        elif each["type"] == "learned":
+            found.update(strings(each, "messages"))
+    return found
+
+
+def latest(transcript: Transcript) -> dict[str, list[Outcome]]:
+    """By message, from its last reading."""
+    found: dict[str, list[Outcome]] = {}
+    for each in transcript.of_type("learned"):
+        outcomes = list(_outcomes_in(each))
+        found |= {one.message: [other for other in outcomes if other.message == one.message] for one in outcomes}
+    return found
+
+
+def with_result(transcript: Transcript, *results: Result) -> set[str]:
+    return {message for message, found in latest(transcript).items() if any(one.result in results for one in found)}
+
+
+def _outcomes_in(learned: Record) -> Iterable[Outcome]:
+    """Whatever a hand edit, a purge or a later version made of them."""
+    listed = learned.get("outcomes")
+    for entry in listed if isinstance(listed, list) else ():
+        if isinstance(entry, dict) and entry.get("result") in list(Result):
+            yield Outcome(str(entry.get("message")), Result(entry["result"]), str(entry.get("note") or ""))

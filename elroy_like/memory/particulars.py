@@ -1,0 +1,78 @@
+"""The names and numbers of a text. Code can check these in any language, whatever a model says."""
+
+from functools import cache
+
+import regex
+
+from elroy_like import text
+from elroy_like.times import numbers
+from elroy_like.times.vocabulary import MONTHS, WEEKDAYS
+
+_CAPITALISED = regex.compile(r"(?<![\p{Lu}\p{Ll}\p{M}])\p{Lu}[\p{Lu}\p{Ll}\p{M}]+")
+_NAME = regex.compile(r"(?<=[\p{L}\p{N},:] )\p{Lu}[\p{L}\p{M}]+(?:[ -]\p{Lu}[\p{L}\p{M}]+)*")
+_NUMBER = regex.compile(r"(\d{1,3}(?:[,.\u202f]\d{3})+(?!\d)|\d+)(k\b)?")
+_ENDING = 2  # letters in which two forms of a name can differ
+_MOST_ENTITIES = 8
+
+
+def unheard(words: str, heard: str) -> list[str]:
+    """The names and numbers in `words` that do not occur in `heard`.
+
+    Any capitalised word may be a name, also at the start of a sentence, unless it is one of the commonest.
+    """
+    known = set(text.words(heard))
+    names = [name for name in _CAPITALISED.findall(words) if text.fold(name) not in text.STOP_WORDS]
+    missing = [name for name in names if not _occurs(text.fold(name), known)]
+    return [*missing, *sorted(_numbers(words) - _numbers(heard, loosely=True))]
+
+
+def adds_none(words: str, other: str) -> bool:
+    """Whether another note has all the names and numbers of this one. Notes may open with different words."""
+    opening = _CAPITALISED.match(words)
+    return not unheard(words, f"{other} {opening[0] if opening else ''}")
+
+
+def entities(words: str, offered: list[str]) -> list[str]:
+    """Those of a model's names that are in the text, or else its capitalised words."""
+    found = [
+        name.strip() for name in offered if 0 < len(name.strip()) < 60 and text.fold(name.strip()) in text.fold(words)
+    ]
+    if not found and text.looks_english(words):  # German capitalises every noun.
+        found = [name for name in _NAME.findall(words) if name.lower() not in (*MONTHS, *WEEKDAYS)]
+    return list(dict.fromkeys(found))[:_MOST_ENTITIES]
+
+
+def _occurs(name: str, known: set[str]) -> bool:
+    """In any case or number: "Lisbon" in "Lisbon's", and "Москва" in "Москве"."""
+    if name in known:
+        return True
+    if name.isascii():
+        return text.stem(name) in map(text.stem, known)
+    root = name[: max(3, len(name) - _ENDING)]
+    return any(word.startswith(root) and abs(len(word) - len(name)) <= _ENDING for word in known)
+
+
+def _numbers(words: str, loosely: bool = False) -> set[str]:
+    """In digits. Loosely, also "one", ordinals and Chinese numerals, which are often no numbers at all."""
+    found = set()
+    for digits, thousands in _NUMBER.findall(text.fold(words)):
+        whole = regex.sub(r"\D", "", digits).lstrip("0") or "0"
+        found.add(whole + "000" if thousands else whole)
+        if loosely:
+            found.update(part.lstrip("0") or "0" for part in regex.findall(r"\d+", digits))
+    for word in text.words(words):
+        if number := _spelled(loosely).get(word):
+            found.add(number)
+    if loosely:
+        runs = regex.findall(f"[{''.join(numbers.CHINESE_NUMERALS)}]+", words)
+        found.update(str(numbers.chinese(run)) for run in runs)
+    return found
+
+
+@cache
+def _spelled(loosely: bool) -> dict[str, str]:
+    return {
+        word: token.split()[0].removeprefix("#")
+        for word, token in numbers.english()
+        if loosely or (word != "one" and not token.endswith("th"))
+    }

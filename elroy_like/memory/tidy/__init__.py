@@ -1,0 +1,1 @@
+"""Tidying the memories: duplicates, contradictions, and what has expired."""

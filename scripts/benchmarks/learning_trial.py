@@ -1,0 +1,100 @@
+"""A scratch vault in which conversations are written down and learned from, for `learning.py`."""
+
+import json
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+from elroy_like import config
+from elroy_like.memory import review
+from elroy_like.memory.learn import run
+from elroy_like.memory.workspace import Workspace
+from elroy_like.models.chat import Question, Request, Schema
+from elroy_like.models.encoders import Embedder
+from elroy_like.models.roster import Roster
+from elroy_like.report import Reporter
+from elroy_like.upkeep import nightly
+from elroy_like.vault import transcripts
+from elroy_like.vault.notes import Note
+
+SAID_AT = "2026-10-12T10:00:00+00:00"
+_embedders: list[Embedder] = []
+
+
+@dataclass
+class Trial:
+    space: Workspace
+
+    def remember(self, key: str, body: str, day: str = "2026-01-05") -> None:
+        (self.space.vault.root / "memories").mkdir(exist_ok=True)
+        (self.space.vault.root / f"memories/note-{key}.md").write_text(
+            f"---\nid: {key}\ncreated_at: {day}\n---\n{body}\n"
+        )
+
+    def say(self, name: str, messages: Sequence[str | Mapping[str, Any]], at: str = SAID_AT) -> None:
+        """Plain texts are the user's and the assistant's by turns."""
+        records = [
+            {"type": "message", "id": f"m{number + 1}", "at": at}
+            | ({"role": ("user", "assistant")[number % 2], "text": each} if isinstance(each, str) else dict(each))
+            for number, each in enumerate(messages)
+        ]
+        transcripts.append(self.space.vault, f"conversations/{name}.jsonl", *records)
+
+    def learn(self) -> None:
+        if failure := run.learn(self.space).failure:
+            print(f"    {failure}")
+
+    def run_nightly(self) -> float:
+        """In seconds."""
+        started = time.perf_counter()
+        while not nightly.run(self.space).is_learning_done and run.unread(self.space, None, run.Options()):
+            pass
+        return time.perf_counter() - started
+
+    def notes(self, *statuses: str) -> list[Note]:
+        self.space.catalogue.refresh()
+        return self.space.catalogue.notes("memory", statuses)
+
+    def fate_of(self, key: str) -> str:
+        """Of a note that was there before: superseded, asked about, or kept."""
+        if any(key in (note.id, note.get("sources")) for note in self.notes("superseded")):
+            return "superseded"
+        return (
+            "asked about"
+            if any(old.id == key for each in review.pending(self.space) for old in each.conflicts)
+            else "kept"
+        )
+
+
+@contextmanager
+def trial(model: object) -> Iterator[Trial]:
+    """The trials share one embedder, since loading it takes longer than most of them do."""
+    with tempfile.TemporaryDirectory() as folder:
+        settings = config.load(vault=Path(folder))
+        _embedders[:] = _embedders or [Embedder(settings.embedder, Reporter())]
+        with mock.patch.multiple(Roster, fast=model, chat=model, embedder=_embedders[0]):
+            with closing(Workspace(settings)) as space:
+                yield Trial(space)
+
+
+class ConfirmingModel:
+    """It makes one given proposal, and agrees with it in every verdict."""
+
+    window = 32_000
+
+    def __init__(self, proposal: Mapping[str, Any], replaced: str) -> None:
+        self._proposal = proposal
+        self._replaced = " ".join(replaced.split())
+
+    def answer(self, request: Request, schema: Schema) -> Any:
+        return json.loads(json.dumps({"memories": [self._proposal]} if request.prompt == "learn" else {"rest": ""}))
+
+    def judge(self, prompt: str, questions: Sequence[Question], context: str = "", urgent: bool = False) -> list[float]:
+        if prompt == "ends":
+            return [float(each.text.partition("\nOld: ")[2] in self._replaced) for each in questions]
+        return [float(prompt in ("worth", "support"))] * len(questions)
