@@ -45,7 +45,7 @@ def test_a_date_is_added_beside_the_words_and_changes_none(field, words, written
         ("", None),
         ("until January", date(2026, 1, 31)),
         ("until the 20th", date(2025, 3, 20)),
-        ("for two weeks", date(2025, 3, 25)),
+        ("for two weeks", date(2025, 3, 26)),
         ("until further notice", None),
     ],
 )

@@ -320,7 +320,7 @@ def test_an_edit_during_the_run_is_not_overwritten(me, provider):
         me.replace("memories/note-n2.md", "bees", "pigeons")
         return keep_all(request)
 
-    provider.queue("covers", edit_meanwhile)
+    provider.queue("covers", edit_meanwhile, keep_all)
     assert "changed meanwhile" in me.run("nightly").err
     assert me.memories() == ["Ana keeps bees.", "Ana keeps pigeons on her roof."]
 

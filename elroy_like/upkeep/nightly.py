@@ -144,6 +144,7 @@ def _learn(tidying: Tidying, digest: Digest, relearn: bool) -> None:
     else:
         learned = learning.learn(space, None, replace(options, max_calls=MAX_CALLS * 2 // 3, deadline=tidying.deadline))
         tidying.judges.calls += learned.calls
+    tidying.retired_by_learning = learned.retired
     for change, note, receipt in zip_longest(learned.changes, learned.notes, learned.receipts):
         tidying.steps.append(Step("review" if note.status == "pending" else "learned", change, receipt))
     digest.asked = sum(note.status == "active" and bool(note.get("review_because")) for note in learned.notes)

@@ -13,7 +13,7 @@ import numpy as np
 
 from elroy_like import config
 from elroy_like.chat.tools import toolbox
-from elroy_like.memory import cues
+from elroy_like.memory.learn import proposals
 from elroy_like.models import chat, hub
 from elroy_like.models.embedded import runtime, wording
 from elroy_like.models.embedded.model import EmbeddedModel
@@ -77,10 +77,10 @@ def decoding(home: Path) -> None:
         return [(call.name, call.arguments) for call in model.stream(request) if isinstance(call, chat.ToolCall)]
 
     def answer(request: chat.Request) -> object:
-        return model.answer(request, cues.SCHEMA)
+        return model.answer(request, proposals.SCHEMA)
 
     compare("Tool calls", model, [chat.request("chat", words, tools=tools) for words in _REQUESTS], calls)
-    compare("JSON", model, [chat.request("learn", words) for words in bench.sentences(6)], answer)
+    compare("JSON", model, [chat.request("learn", f"User: {words}") for words in bench.sentences(6)], answer)
 
 
 def compare(

@@ -77,9 +77,9 @@ def trial(model: object) -> Iterator[Trial]:
     with tempfile.TemporaryDirectory() as folder:
         settings = config.load(vault=Path(folder))
         _embedders[:] = _embedders or [Embedder(settings.embedder, Reporter())]
-        with mock.patch.multiple(Roster, fast=model, chat=model, embedder=_embedders[0]):
-            with closing(Workspace(settings)) as space:
-                yield Trial(space)
+        models = mock.patch.multiple(Roster, fast=model, chat=model, embedder=_embedders[0])
+        with models, closing(Workspace(settings)) as space:
+            yield Trial(space)
 
 
 class ConfirmingModel:

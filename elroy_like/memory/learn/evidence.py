@@ -55,7 +55,7 @@ class Fact:
             "cues": proposals.clean_cues(proposal.cues),
             "expires": dated.expires,
             "agenda_offer": dated.due,
-            "sources": list(dict.fromkeys(each.id for each in (*self.cited, *self.replies, self.message))),
+            "sources": [*(note.id for note in self.cited), *(each.id for each in (*self.replies, self.message))],
             "quote": text.shorten(proposal.quote, _QUOTE_CHARACTERS),
         }
 
@@ -110,7 +110,7 @@ def find_quote(quote: str, messages: Sequence[Message]) -> tuple[Message, str]:
 
     Models mend spelling and skip words as they copy, so sentences with most of the quote's words will do.
     """
-    if not (wanted := text.words(quote)):
+    if not text.words(quote):
         return messages[-1], ""
     letters = regex.findall(r"[\p{L}\p{N}\p{M}]", quote[:_QUOTE_CHARACTERS])
     exact = regex.compile(r"[^\p{L}\p{N}\p{M}]*+".join(map(regex.escape, letters)), regex.IGNORECASE)
@@ -118,9 +118,9 @@ def find_quote(quote: str, messages: Sequence[Message]) -> tuple[Message, str]:
         if found := exact.search(stretches.own_words(message)):
             return message, found[0]
     spans = [(message, span) for message in messages for span in _spans(stretches.own_words(message))]
-    shares = [len(set(wanted) & set(text.words(span))) / len(set(wanted)) for _, span in spans]
-    if not spans:
+    if not (spans and (wanted := set(text.terms(quote)))):
         return messages[-1], ""
+    shares = [len(wanted.intersection(text.terms(span))) / len(wanted) for _, span in spans]
     message, span = spans[shares.index(max(shares))]
     return message, span if max(shares) >= _QUOTED_SHARE else ""
 

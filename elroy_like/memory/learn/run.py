@@ -52,6 +52,7 @@ class Learned:
     notes: list[Note] = field(default_factory=list)  # one for each change
     set_aside: list[str] = field(default_factory=list)  # the ids of the messages that failed
     calls: int = 0
+    retired: int = 0  # of the memories that were there before the run
     finished: bool = True  # False if a cap or a failure left messages for a later run
     failure: ElroyError | None = None
 
@@ -76,7 +77,7 @@ def learn(space: Workspace, paths: Sequence[str] | None = None, options: Options
     except _StoppedError:
         learned.finished = False
     finally:
-        learned.calls = run.judges.calls
+        learned.calls, learned.retired = run.judges.calls, run.retired
         # An open conversation is committed when it ends.
         closed = [each.path for each in run.advanced.values() if not transcripts.is_open(space.vault, each.id)]
         if closed:
@@ -162,6 +163,10 @@ class _Run:
     def placer(self) -> Placer:
         self._placer = self._placer or Placer(self.judges)
         return self._placer
+
+    @property
+    def retired(self) -> int:
+        return self._placer.retired if self._placer else 0
 
     def read_all(self, paths: Sequence[str] | None) -> None:
         for waiting in unread(self._space, paths, self._options):

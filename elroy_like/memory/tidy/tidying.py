@@ -49,6 +49,7 @@ class Tidying:
         self.waiting: set[str] = set()
         self.outage: ElroyError | None = None
         self._spared = spared  # paths that this round must not write to
+        self.retired_by_learning = 0  # They count against the same cap.
         self._changed: set[str] = set()
         self._room = memories.most_changed_at_once(0)
         self.deadline = time.monotonic() + MAX_SECONDS
@@ -95,7 +96,7 @@ class Tidying:
         return self.judges.calls < MAX_CALLS and self.has_time()
 
     def may_change(self, count: int) -> bool:
-        return len(self._changed) + count <= self._room and self.has_time()
+        return self.retired_by_learning + len(self._changed) + count <= self._room and self.has_time()
 
     @cached_property
     def overruled(self) -> set[NoteChange]:
