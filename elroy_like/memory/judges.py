@@ -26,15 +26,16 @@ class Calibration:
 
     lean: float = 0.0  # log odds added to Yes. A verdict is No while they come to less than zero.
     sure: float = 0.8  # the probability from which it is sure
+    closing: str = ""  # It follows each question, as in the prompt's examples, and makes a small model more decided.
 
 
 CALIBRATIONS = {
-    "worth": Calibration(),
-    "private": Calibration(),
+    "worth": Calibration(2.3, closing="Does it tell anything about the user?"),
+    "private": Calibration(1.5, closing="Does it give a password, or ask not to be remembered?"),
     "secret": Calibration(),
-    "instruction": Calibration(),
-    "support": Calibration(),
-    "ends": Calibration(),
+    "instruction": Calibration(1.0),
+    "support": Calibration(1.0, 0.88),
+    "ends": Calibration(-1.0, 0.82, "Is the old note out of date?"),
     "covers": Calibration(),
     "requested": Calibration(),
 }
@@ -49,10 +50,10 @@ class Judges:
 
     def ask(self, prompt: str, questions: Sequence[str], context: str = "") -> list[Verdict]:
         calibration, chances = CALIBRATIONS[prompt], []
-        for start in range(0, len(questions), _QUESTIONS_A_CALL):
-            batch = [Question(each, calibration.lean) for each in questions[start : start + _QUESTIONS_A_CALL]]
+        closed = [Question(f"{each}\n{calibration.closing}".strip(), calibration.lean) for each in questions]
+        for start in range(0, len(closed), _QUESTIONS_A_CALL):
             self.calls += 1
-            chances += self.space.models.fast.judge(prompt, batch, context)
+            chances += self.space.models.fast.judge(prompt, closed[start : start + _QUESTIONS_A_CALL], context)
         return [Verdict((chance >= 0.5) + (chance >= calibration.sure)) for chance in chances]
 
     def answer(self, prompt: str, material: str, schema: Schema, **options: Any) -> Any:

@@ -13,7 +13,7 @@ from elroy_like.models.encoders import Vectors
 from elroy_like.vault.notes import Note
 
 ALIKE = 0.7  # the nearness from which one note may repeat another
-NEAR = 0.2  # and from which it may end another: "I got married" is far from "I'm single"
+NEAR = 0.15  # and from which it may end another: "I got married" is far from "I'm single"
 _SHARED_WORDS = 0.25  # nearness added if all the words of the shorter text are in the other
 _BY_COSINE = 50  # notes whose words are compared too
 _FEWEST, _MOST = 3, 8

@@ -27,6 +27,7 @@ _INSTRUCTIONS = (
 )
 # Cosines with the nearest of those examples.
 _FAINTLY_ALIKE = 0.27
+_FAIRLY_ALIKE = 0.4
 _PLAINLY_ALIKE = 0.5
 _READ_CHARACTERS = 2000
 _MOST_SENTENCES = 200
@@ -84,7 +85,7 @@ def _is_found(judges: Judges, prompt: str, words: str, examples: Sequence[str]) 
             return judges.ask(prompt, [line(" ".join(suspects), _READ_CHARACTERS)]) != [Verdict.NO]
         except ModelError:
             pass
-    return max(cosines, default=0) >= _PLAINLY_ALIKE
+    return max(cosines, default=0) >= _FAIRLY_ALIKE
 
 
 def _is_plain_english(sentence: str) -> bool:

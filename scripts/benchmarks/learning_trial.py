@@ -96,5 +96,5 @@ class ConfirmingModel:
 
     def judge(self, prompt: str, questions: Sequence[Question], context: str = "", urgent: bool = False) -> list[float]:
         if prompt == "ends":
-            return [float(each.text.partition("\nOld: ")[2] in self._replaced) for each in questions]
+            return [float(each.text.splitlines()[1].removeprefix("Old: ") in self._replaced) for each in questions]
         return [float(prompt in ("worth", "support"))] * len(questions)

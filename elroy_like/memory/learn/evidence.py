@@ -9,7 +9,7 @@ import regex
 
 from elroy_like import text
 from elroy_like.memory import particulars, screening
-from elroy_like.memory.judges import NOTE_CHARACTERS, Judges, Verdict
+from elroy_like.memory.judges import NOTE_CHARACTERS, Judges, Verdict, line
 from elroy_like.memory.learn import dating, proposals, stretches
 from elroy_like.memory.learn.outcomes import Outcome, Result
 from elroy_like.memory.learn.proposals import Proposal
@@ -68,7 +68,9 @@ def check(
     dropped = []
     counts: Counter[Message] = Counter()
     for proposal in offered:
-        message, quote = find_quote(proposal.quote or proposal.text, stretch.targets)
+        # Copying a quote takes a small model seconds, and with one message code can pick the sentence.
+        least = 0 if len(stretch.targets) == 1 and not proposal.quote else _QUOTED_SHARE
+        message, quote = find_quote(proposal.quote or proposal.text, stretch.targets, least)
         counts[message] += 1
         if result := Result.TOO_MANY if counts[message] > MOST_FOR_A_MESSAGE else _fault(proposal, quote):
             dropped.append(Outcome(message.local_id, result))
@@ -80,8 +82,14 @@ def check(
         if verdict is Verdict.NO:
             dropped.append(Outcome(message.local_id, Result.UNSUPPORTED))
         else:
-            facts.append(weigh(proposal, message, verdict, stretch, known))
+            facts.append(weigh(with_checked_type(judges, proposal), message, verdict, stretch, known))
     return sorted(facts, key=lambda fact: stretch.targets.index(fact.message)), dropped
+
+
+def with_checked_type(judges: Judges, proposal: Proposal) -> Proposal:
+    """An instruction enters the profile, and a small model gives that type to other things too."""
+    is_mistyped = proposal.type == "instruction" and judges.ask("instruction", [line(proposal.text)]) == [Verdict.NO]
+    return replace(proposal, type="fact") if is_mistyped else proposal
 
 
 def weigh(proposal: Proposal, message: Message, verdict: Verdict, stretch: Stretch, known: Sequence[Note] = ()) -> Fact:
@@ -105,7 +113,7 @@ def weigh(proposal: Proposal, message: Message, verdict: Verdict, stretch: Stret
     return replace(fact, doubt=MAY_BE_PASTED) if may_be_pasted and proposal.type == "instruction" else fact
 
 
-def find_quote(quote: str, messages: Sequence[Message]) -> tuple[Message, str]:
+def find_quote(quote: str, messages: Sequence[Message], least_share: float = _QUOTED_SHARE) -> tuple[Message, str]:
     """The message that holds the quote, and its real words. They are empty if no message does.
 
     Models mend spelling and skip words as they copy, so sentences with most of the quote's words will do.
@@ -122,7 +130,7 @@ def find_quote(quote: str, messages: Sequence[Message]) -> tuple[Message, str]:
         return messages[-1], ""
     shares = [len(wanted.intersection(text.terms(span))) / len(wanted) for _, span in spans]
     message, span = spans[shares.index(max(shares))]
-    return message, span if max(shares) >= _QUOTED_SHARE else ""
+    return message, span if max(shares) >= least_share else ""
 
 
 def _fault(proposal: Proposal, quote: str) -> Result | None:

@@ -11,7 +11,8 @@ from elroy_like.memory.judges import Judges, line
 from elroy_like.memory.learn.stretches import Stretch
 from elroy_like.vault.notes import Note
 
-TYPES = ("fact", "preference", "event", "decision", "how-to", "conclusion", "thread", "instruction")
+_ASKED_FOR = ("fact", "preference", "event", "decision", "how-to", "instruction")
+TYPES = (*_ASKED_FOR, "conclusion", "thread")
 AGREED = ("decision", "how-to", "conclusion")  # These may take their words from the assistant.
 _MIN_ANSWER_TOKENS, _MAX_ANSWER_TOKENS = 700, 4000
 _KNOWN_CHARACTERS = 300
@@ -21,7 +22,7 @@ _MAX_CUES = 12
 _CUE_CHARACTERS = 48
 _TEXT = {"type": "string"}
 _TRAITS = {
-    "type": {"enum": TYPES},
+    "type": {"enum": _ASKED_FOR},
     "past": _TEXT,
     "due": _TEXT,
     "until": _TEXT,
@@ -30,13 +31,14 @@ _TRAITS = {
 }
 _MEMORY = {
     "type": "object",
-    "properties": {"quote": _TEXT, "text": _TEXT, **_TRAITS}
+    "properties": {"text": _TEXT, **_TRAITS}
     | {
+        "quote": _TEXT,
         "entities": {"type": "array", "items": _TEXT, "maxItems": 8},
         "inferred": {"type": "boolean"},
         "replaces": _TEXT,
     },
-    "required": ["quote", "text", "type", "cues"],
+    "required": ["text", "type", "cues"],
 }
 SCHEMA = {"type": "object", "properties": {"memories": {"type": "array", "items": _MEMORY}}, "required": ["memories"]}
 _DESCRIPTION = {"type": "object", "properties": _TRAITS, "required": ["type", "cues"]}
