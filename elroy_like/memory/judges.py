@@ -12,6 +12,7 @@ from elroy_like.models.chat import Question, Schema
 
 NOTE_CHARACTERS = 600  # A longer note is one of the user's documents, and is not compared.
 _QUESTIONS_A_CALL = 40
+_WORD_FOR_WORD = 2.5  # log odds in favour of a note that is a whole message of the user's
 
 
 class Verdict(IntEnum):
@@ -30,12 +31,12 @@ class Calibration:
 
 
 CALIBRATIONS = {
-    "worth": Calibration(2.3, closing="Does it tell anything about the user?"),
-    "private": Calibration(1.5, closing="Does it give a password, or ask not to be remembered?"),
+    "worth": Calibration(2.8, closing="Does it tell anything about the user?"),
+    "private": Calibration(0.9, closing="Does it give a password, or tell you not to remember or save it?"),
     "secret": Calibration(),
     "instruction": Calibration(1.0),
-    "support": Calibration(1.0, 0.88),
-    "ends": Calibration(-1.0, 0.82, "Is the old note out of date?"),
+    "support": Calibration(1.0, 0.83),
+    "ends": Calibration(-0.7, 0.785, "Is the old note out of date?"),
     "covers": Calibration(),
     "requested": Calibration(),
 }
@@ -48,9 +49,10 @@ class Judges:
         self.space = space
         self.calls = 0
 
-    def ask(self, prompt: str, questions: Sequence[str], context: str = "") -> list[Verdict]:
+    def ask(self, prompt: str, questions: Sequence[str | Question], context: str = "") -> list[Verdict]:
         calibration, chances = CALIBRATIONS[prompt], []
-        closed = [Question(f"{each}\n{calibration.closing}".strip(), calibration.lean) for each in questions]
+        asked = [Question(each) if isinstance(each, str) else each for each in questions]
+        closed = [Question(f"{q.text}\n{calibration.closing}".strip(), q.prior + calibration.lean) for q in asked]
         for start in range(0, len(closed), _QUESTIONS_A_CALL):
             self.calls += 1
             chances += self.space.models.fast.judge(prompt, closed[start : start + _QUESTIONS_A_CALL], context)
@@ -62,7 +64,13 @@ class Judges:
 
     def supported(self, notes: Sequence[str], conversation: str) -> list[Verdict]:
         """Whether the user said, or agreed to, what each note says."""
-        return self.ask("support", [f"Note: {line(note)}" for note in notes], conversation)
+        whole = [
+            text.words(said.removeprefix("User: ")) for said in conversation.splitlines() if said.startswith("User: ")
+        ]
+        priors = [_WORD_FOR_WORD if text.words(note) in whole else 0.0 for note in notes]
+        return self.ask(
+            "support", [Question(f"Note: {line(n)}", p) for n, p in zip(notes, priors, strict=True)], conversation
+        )
 
     def ends(self, pairs: Sequence[tuple[str, str]]) -> list[Verdict]:
         """Whether the first text of each pair, which is the newer, makes the second out of date."""

@@ -11,7 +11,7 @@ from typing import Any
 from elroy_like import config, files
 from elroy_like.models.chat import Question, Request, Schema
 from elroy_like.models.embedded import wording
-from elroy_like.models.embedded.model import EmbeddedModel
+from elroy_like.models.embedded.model import DECISIVE_PRIOR, EmbeddedModel
 from elroy_like.report import Reporter
 
 _NEAREST_TO_CERTAIN = 1e-12
@@ -35,7 +35,11 @@ class RecordedModel:
         return str(self._recall(request.prompt, request.exchanges[-1].message, lambda: self._model.write(request)))
 
     def judge(self, prompt: str, questions: Sequence[Question], context: str = "", urgent: bool = False) -> list[float]:
-        return [1 / (1 + math.exp(-self.odds(prompt, each, context) - each.prior)) for each in questions]
+        odds = [
+            each.prior + (self.odds(prompt, each, context) if abs(each.prior) < DECISIVE_PRIOR else 0)
+            for each in questions
+        ]
+        return [1 / (1 + math.exp(-each)) for each in odds]
 
     def odds(self, prompt: str, question: Question, context: str = "") -> float:
         """The log odds of Yes, without the question's prior."""

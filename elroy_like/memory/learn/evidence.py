@@ -14,6 +14,7 @@ from elroy_like.memory.learn import dating, proposals, stretches
 from elroy_like.memory.learn.outcomes import Outcome, Result
 from elroy_like.memory.learn.proposals import Proposal
 from elroy_like.memory.learn.stretches import Stretch
+from elroy_like.times import finding
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message
 
@@ -82,12 +83,15 @@ def check(
         if verdict is Verdict.NO:
             dropped.append(Outcome(message.local_id, Result.UNSUPPORTED))
         else:
-            facts.append(weigh(with_checked_type(judges, proposal), message, verdict, stretch, known))
+            facts.append(weigh(_completed(judges, proposal), message, verdict, stretch, known))
     return sorted(facts, key=lambda fact: stretch.targets.index(fact.message)), dropped
 
 
-def with_checked_type(judges: Judges, proposal: Proposal) -> Proposal:
-    """An instruction enters the profile, and a small model gives that type to other things too."""
+def _completed(judges: Judges, proposal: Proposal) -> Proposal:
+    """A small model often leaves out the times, and takes other things for instructions, which enter the profile."""
+    if not (proposal.past or proposal.due or proposal.until) and finding.find(proposal.text):
+        described = proposals.describe(judges, proposal.text)
+        proposal = replace(proposal, past=described.past, due=described.due, until=described.until)
     is_mistyped = proposal.type == "instruction" and judges.ask("instruction", [line(proposal.text)]) == [Verdict.NO]
     return replace(proposal, type="fact") if is_mistyped else proposal
 
@@ -138,6 +142,8 @@ def _fault(proposal: Proposal, quote: str) -> Result | None:
         return Result.NO_QUOTE
     if screening.has_key(f"{proposal.text}\n{quote}"):
         return Result.SECRET
+    if text.is_bare_question(proposal.text):
+        return Result.UNSUPPORTED
     limit = _AGREED_CHARACTERS if proposal.type in proposals.AGREED else NOTE_CHARACTERS
     return Result.TOO_LONG if len(proposal.text) > limit else None
 

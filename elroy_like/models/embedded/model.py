@@ -25,7 +25,7 @@ WINDOW = 4096
 _REPLY_TOKENS = 600
 _DECISION_TOKENS = 160  # beside what it may copy from the message
 _URGENT_TOKENS = 100  # of questions, that are read while the user waits
-_DECISIVE_PRIOR = 3.0
+DECISIVE_PRIOR = 3.0  # From these log odds on, the model is not asked.
 
 
 class EmbeddedModel:
@@ -64,7 +64,7 @@ class EmbeddedModel:
         chances = []
         for question in questions:
             odds = question.prior
-            if abs(odds) < _DECISIVE_PRIOR and allowance > 0:
+            if abs(odds) < DECISIVE_PRIOR and allowance > 0:
                 allowance -= text.count_tokens(question.text)
                 odds += self._odds_of_yes(fixed, f"{context}\n{question.text}".strip())
             chances.append((1 + math.tanh(odds / 2)) / 2)
