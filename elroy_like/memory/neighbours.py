@@ -19,6 +19,7 @@ _BY_COSINE = 50  # notes whose words are compared too
 _FEWEST, _MOST = 3, 8
 _WINDOW_FOR_A_NOTE = 4000  # A model with a small window is a slow one, and gets fewer to compare.
 _BEHIND_THE_BEST = 0.4
+_RUNNER_UP = 0.35  # the nearness from which a slow model is asked about more than the nearest
 
 
 class Neighbours:
@@ -57,7 +58,8 @@ class Neighbours:
         if not ranked:
             return []
         count = max(_FEWEST, min(_MOST, self._space.models.fast.window // _WINDOW_FOR_A_NOTE))
-        least = max(NEAR, min(ALIKE, ranked[0][1] - _BEHIND_THE_BEST)) if count == _FEWEST else NEAR
+        best = ranked[0][1]
+        least = max(NEAR, min(best, _RUNNER_UP), min(ALIKE, best - _BEHIND_THE_BEST)) if count == _FEWEST else NEAR
         least = least if self._has_embedder else 0
         return [(other, near) for n, (other, near) in enumerate(ranked) if near >= (least if n < count else ALIKE)]
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from elroy_like import text
 from elroy_like.errors import ModelError, UnreadableError
-from elroy_like.memory import screening
+from elroy_like.memory import particulars, screening
 from elroy_like.memory.judges import Judges, line
-from elroy_like.memory.learn.stretches import Stretch
+from elroy_like.memory.learn.stretches import Stretch, as_line
 from elroy_like.vault.notes import Note
 
 _ASKED_FOR = ("fact", "preference", "event", "decision", "how-to", "instruction")
@@ -61,8 +61,12 @@ class Proposal:
 
 def ask(judges: Judges, stretch: Stretch, known: Sequence[Note]) -> list[Proposal]:
     lines = [f"Known, {note.id}: {line(note.body, _KNOWN_CHARACTERS)}" for note in known]
+    lines.append(stretch.written())
+    # Left to itself, a small model writes one note about the last thing that a message names.
+    if len(stretch.targets) == 1 and (names := particulars.entities(as_line(stretch.targets[0], stretch.window), [])):
+        lines.append(f"Names: {', '.join(names)}")
     size = max(_MIN_ANSWER_TOKENS, min(_MAX_ANSWER_TOKENS, stretch.window // 5))
-    parsed = judges.answer("learn", "\n".join([*lines, stretch.written()]), SCHEMA, max_tokens=size)
+    parsed = judges.answer("learn", "\n".join(lines), SCHEMA, max_tokens=size)
     if isinstance(parsed, dict):
         parsed = (parsed["memories"] or []) if "memories" in parsed else [parsed] if parsed else []
     entries = parsed[:_MAX_PROPOSALS] if isinstance(parsed, list) else [parsed]
