@@ -25,7 +25,7 @@ UNHEARD = "It has a name or a number that you did not mention."
 MAY_BE_PASTED = "It is a standing instruction in a long message, so it may have been pasted."
 _AGREED_CHARACTERS = 1500  # A how-to may hold commands.
 _QUOTE_CHARACTERS = 300
-_QUOTED_SHARE = 0.7  # of a loose quote's words, that must be in the user's sentences
+_QUOTED_SHARE = 0.6  # of a loose quote's words, that must be in the user's sentences
 _TYPED_CHARACTERS = 600  # A longer message may hold pasted text.
 
 
@@ -68,9 +68,10 @@ def check(
     quoted: list[tuple[Proposal, Message]] = []
     dropped = []
     counts: Counter[Message] = Counter()
+    # Copying a quote takes a small model seconds. Of one message that is all the user's, code can pick the sentence.
+    is_one_plain_message = list(map(stretches.own_words, stretch.targets)) == [stretch.targets[0].text.strip()]
     for proposal in offered:
-        # Copying a quote takes a small model seconds, and with one message code can pick the sentence.
-        least = 0 if len(stretch.targets) == 1 and not proposal.quote else _QUOTED_SHARE
+        least = 0 if is_one_plain_message and not proposal.quote else _QUOTED_SHARE
         message, quote = find_quote(proposal.quote or proposal.text, stretch.targets, least)
         counts[message] += 1
         if result := Result.TOO_MANY if counts[message] > MOST_FOR_A_MESSAGE else _fault(proposal, quote):
