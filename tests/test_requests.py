@@ -53,6 +53,13 @@ def test_an_hour_that_could_be_morning_or_evening_is_shown_as_it_was_read(me, pr
     assert me.json("agenda")[0]["due"] == "2027-01-21T17:00:00+00:00"
 
 
+def test_the_same_item_is_not_added_twice(me, provider):
+    for at in ("14 May at 3pm", "14 May at 3pm", "15 May"):
+        provider.queue("chat", Call("add_agenda_item", {"text": "Book flights", "at": at}), "It is on the agenda.")
+    result = me.chat("I need flights on 14 May at 3pm.", "Add that to my list.", "And on 15 May.")
+    assert result.err.count("✓") == len(list(me.vault.glob("agenda/*.md"))) == 2
+
+
 def test_a_time_that_the_model_copied_in_part_is_completed(me, provider):
     provider.queue("chat", Call("add_agenda_item", {"text": "Call Ana", "at": "8 PM"}), "Set.")
     me.chat("I need a nudge to call Ana on Friday at 8 PM")

@@ -32,6 +32,11 @@ _CLAIMS = (
     "Your booking has been made.",
     "Your alarm is set.",
     "I turned it off.",
+    # A model may copy the replies that code wrote for earlier calls.
+    '"Call Ana" is set for Mon 4 Jan 2027 09:00 UTC.',
+    'I put tea on "Shopping".',
+    'I took tea off "Shopping".',
+    '"Call Ana" is done.',
 )
 _REQUESTS = (
     "Add it to my list.",

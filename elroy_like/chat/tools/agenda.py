@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import date
 
 from elroy_like import text
-from elroy_like.agenda import actions, items, listing, wording
+from elroy_like.agenda import actions, items, listing, scheduling, wording
 from elroy_like.agenda.actions import Changed
 from elroy_like.agenda.items import Item
 from elroy_like.chat.tools import lists as list_tools
@@ -40,6 +40,9 @@ def add_agenda_item(
         return actions.add(context.space, title, at, every, on_topic, steps, refs, sources, context.author, guess=True)
 
     at = naming.whole_time(context, at)
+    if not (every or on_topic or steps) and (twin := _open_twin(context, text, at)):
+        reply = context.in_language(f'"{twin.title}" is on your agenda already.', f"“{twin.title}”已经在日程里了。")
+        return Outcome(f"It is there already, as {twin.id}.", stated=[twin], reply=reply)
     added = _add_unattended(context, add, at, every) if context.is_final and not on_topic else add(at, every)
     if (at or every) and not added.item.schedule:
         asked, title = " ".join(dict.fromkeys(filter(None, (at, every)))), added.item.title
@@ -136,6 +139,17 @@ def show_agenda(context: ToolContext, period: str = "") -> Outcome:
         quoted=dated,
         reply="\n".join(reply) or context.in_language(f"Nothing is on your agenda{span}.", "日程上没有安排。"),
     )
+
+
+def _open_twin(context: ToolContext, title: str, at: str) -> Note | None:
+    """An open item with this title and this time. A model may act on a remark, and again on the request after it."""
+    context.space.catalogue.refresh()
+    found = context.space.catalogue.notes("agenda", ["open"])
+    if alike := [note for note in found if text.words(note.title) == text.words(title)]:
+        with suppress(TimeError):
+            due = scheduling.new(context.space, at, "", context.author, guess=True).get("due")
+            return next((note for note in alike if note.get_date("due") == due), None)
+    return None
 
 
 def _add_unattended(context: ToolContext, add: Callable[[str, str], Changed], at: str, every: str) -> Changed:

@@ -26,14 +26,20 @@ def turns_of(request: Request, advice: str = "") -> list[Turn]:
     turns.insert(0, Turn("system", f"{system.content}\n\n{background}".strip()))
     told: datetime | None = None
     notes: list[str | Entry] = []
+    carried_out: list[str] = []
     for exchange in request.exchanges:
         is_last = exchange is request.exchanges[-1]
         notes += notes_of(exchange)
         if not is_last and markup.MASK in (exchange.message, *exchange.steps):
             continue  # A small model would copy the mask. What the exchange recalled goes with the next one.
+        if not is_last and any(use.call.name != "recall" for use in own_calls(exchange)):
+            # Code worded that reply. Shown it as its own, a small model writes the like where nothing was done.
+            reply = " ".join(step for step in exchange.steps if isinstance(step, str))
+            carried_out.append(f"(Earlier I wrote: {exchange.message} The app, not you, handled that: {reply})")
+            continue
         block = markup.delimited(markup.joined(notes, for_small_model=True)) if notes else ""
-        notes = []
-        parts = [block, exchange.message, *([*_results(exchange), advice] if is_last else [])]
+        parts = [*carried_out, block, exchange.message, *([*_results(exchange), advice] if is_last else [])]
+        notes, carried_out = [], []
         if exchange.sent and (not told or exchange.sent - told > _TIME_IS_TOLD_EVERY):
             told = exchange.sent
             parts.insert(0, f"(Now: {told:%A} {told.day} {told:%B %Y, %H:%M})")
