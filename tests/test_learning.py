@@ -404,3 +404,12 @@ def test_among_many_memories_the_model_sees_the_similar_ones(learner, me, provid
     *known, _ = provider.requests["learn"][0]["messages"][-1]["content"].splitlines()
     assert known[0].endswith("I drive a Volvo.")
     assert len(known) < 40
+
+
+def test_an_errand_that_the_chat_carried_out_is_no_memory(learner, me, provider):
+    provider.queue("chat", Call("add_to_list", {"name": "shopping", "entries": ["oat milk"]}), "Added.")
+    me.run("ask", "Put oat milk on my shopping list. My sister Nina is visiting.")
+    offered = [proposal("Put oat milk on my shopping list."), proposal("My sister Nina is visiting.")]
+    provider.defaults["learn"] = {"memories": offered}
+    me.run("nightly")
+    assert learner.bodies() == ["My sister Nina is visiting."]

@@ -16,6 +16,7 @@ class Result(StrEnum):
     PAST = "past"
     PENDING = "pending"
     KNOWN = "known"
+    ON_AGENDA = "on-agenda"
     NOTHING = "nothing"
     NOT_OWN = "not-own"
     SECRET = "secret"
@@ -36,6 +37,7 @@ REASONS = {
     Result.PAST: "Saved as past, since a later memory ends it.",
     Result.PENDING: "Held for your review.",
     Result.KNOWN: "Already known.",
+    Result.ON_AGENDA: "It was carried out on the agenda or on a list, and needs no memory.",
     Result.NOTHING: "The model found no lasting fact in it.",
     Result.NOT_OWN: "It holds only code or quoted lines.",
     Result.SECRET: "It seems to hold a password, key or card number, so that was not kept.",

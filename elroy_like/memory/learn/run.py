@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from filelock import Timeout
 
-from elroy_like import files
+from elroy_like import files, text
 from elroy_like.errors import ConflictError, CutShortError, ElroyError, OverflowedError, explain, is_outage
 from elroy_like.memory import echoes
 from elroy_like.memory.judges import Judges
@@ -33,6 +33,7 @@ _WINDOW_WITHOUT_KNOWN = 8000
 _WINDOW_FOR_A_KNOWN = 1000
 _LEAST_WINDOW = 2048
 _NAMED = 3
+_ERRAND_TOOLS = ("_agenda_item", "_list")  # the endings of their names
 
 
 @dataclass(frozen=True)
@@ -147,6 +148,16 @@ def marks(transcript: Transcript, fact: Fact, note: Note) -> list[Record]:
     return [transcripts.mark([fact.message.local_id], stated=[note.ref]), *used]
 
 
+def _is_errand(transcript: Transcript, fact: Fact) -> bool:
+    """Whether it only words again what a call for its message did to the agenda or a list."""
+    calls = [call for call in transcript.of_type("tool") if call.get("message") == fact.message.local_id]
+    done = [call for call in calls if not str(call.get("result")).startswith("Error")]
+    arguments = [str(call.get("arguments")) for call in done if str(call.get("name")).endswith(_ERRAND_TOOLS)]
+    terms = set(text.terms(fact.proposal.text))
+    is_mostly_there = bool(arguments) and 2 * len(terms.intersection(text.terms(" ".join(arguments)))) >= len(terms)
+    return is_mostly_there and fact.proposal.priority != "high"
+
+
 class _Run:
     def __init__(self, space: Workspace, options: Options) -> None:
         self.learned = Learned()
@@ -245,7 +256,9 @@ class _Run:
         named = {note.id for note in known}
         offered = [each if each.replaces in named else replace(each, replaces="") for each in offered]
         facts, dropped = evidence.check(self.judges, offered, stretch, known)
-        found += [*dropped, *(outcome for fact in facts if (outcome := self._keep(transcript, fact)))]
+        errands = [fact for fact in facts if _is_errand(transcript, fact)]
+        found += [*dropped, *(Outcome(fact.message.local_id, Result.ON_AGENDA) for fact in errands)]
+        found += [outcome for fact in facts if fact not in errands and (outcome := self._keep(transcript, fact))]
         silent = {message.local_id for message in targets} - {outcome.message for outcome in found}
         return [*found, *(Outcome(message, Result.NOTHING) for message in sorted(silent))]
 
