@@ -130,10 +130,11 @@ def test_an_exchange_that_an_edit_has_masked_is_left_out(me, space):
     assert "I keep bees" in turns and "Biscuit" not in turns and markup.MASK not in turns
 
 
-def test_a_reply_that_code_worded_is_not_shown_as_the_model_s_own():
+def test_a_reply_that_code_worded_is_not_shown_to_the_model():
     steps = [chat.ToolUse(chat.ToolCall("c", "add_to_list", "{}"), ["Done."]), 'I put tea on "Shopping".']
     turns = wording.turns_of(chat.Request("chat", [chat.Exchange("Add tea", steps), chat.Exchange("Hello")]))
-    assert [turn.role for turn in turns if "I put tea" in turn.content] == ["user"]
+    assert "Add tea" in turns[-1].content
+    assert "I put tea" not in str(turns)
 
 
 def test_background_work_gives_way_to_the_user(space):

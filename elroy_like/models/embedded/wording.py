@@ -27,15 +27,15 @@ def turns_of(request: Request, advice: str = "") -> list[Turn]:
     told: datetime | None = None
     notes: list[str | Entry] = []
     carried_out: list[str] = []
+    reading = {tool.name for tool in request.tools if tool.only_reads}
     for exchange in request.exchanges:
         is_last = exchange is request.exchanges[-1]
         notes += notes_of(exchange)
         if not is_last and markup.MASK in (exchange.message, *exchange.steps):
             continue  # A small model would copy the mask. What the exchange recalled goes with the next one.
-        if not is_last and any(use.call.name != "recall" for use in own_calls(exchange)):
-            # Code worded that reply. Shown it as its own, a small model writes the like where nothing was done.
-            reply = " ".join(step for step in exchange.steps if isinstance(step, str))
-            carried_out.append(f"(Earlier I wrote: {exchange.message} The app, not you, handled that: {reply})")
+        if not is_last and any(use.call.name not in reading for use in own_calls(exchange)):
+            # Code worded that reply. A small model that is shown it writes the like where nothing was done.
+            carried_out.append(f"(Earlier, and dealt with: {exchange.message})")
             continue
         block = markup.delimited(markup.joined(notes, for_small_model=True)) if notes else ""
         parts = [*carried_out, block, exchange.message, *([*_results(exchange), advice] if is_last else [])]
