@@ -104,6 +104,8 @@ def _anchor(parts: Parts, today: date, looking_back: bool, earliest: date) -> Pe
 def _weekday(parts: Parts, today: date, looking_back: bool, earliest: date) -> date:
     if parts.step == "last" or (looking_back and parts.step in (None, "this")):
         return _weekday_from(today - timedelta(parts.step != "this"), parts, -1)
+    if parts.step == "coming":  # never today
+        return _weekday_from(today + timedelta(1), parts, 1)
     if parts.step not in ("next", "afternext"):
         return _weekday_from(earliest, parts, 1)
     # Nobody says "next Friday" for tomorrow, unless a new week starts then.

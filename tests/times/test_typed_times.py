@@ -1,6 +1,6 @@
 """Times and repetitions as people type them."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from itertools import islice
 
 import pytest
@@ -305,3 +305,9 @@ def test_any_rule_is_written_back_and_expands_from_any_day_as_dateutil_does(anch
     assert rules.parse(str(rule)) == rule
     expected = rrulestr(written.replace("0101", "0101T235959"), dtstart=anchor).xafter(since, 5, inc=True)
     assert list(islice(rule.expand(anchor, NOW.tzinfo, since), 5)) == list(expected)
+
+
+def test_the_coming_weekday_is_never_today():
+    thursday = datetime(2019, 1, 31, 6, tzinfo=UTC)
+    assert str(moments.read("this coming Thursday", thursday)) == "2019-02-07"
+    assert str(moments.read("coming Friday", thursday)) == "2019-02-01"
