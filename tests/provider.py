@@ -69,7 +69,7 @@ class Provider:
     def __init__(self):
         self.requests = defaultdict(list)
         self.defaults = {"chat": "OK.", "filter": keep_all, "summary": "They talked.", "rest": {"rest": ""}}
-        self.defaults |= dict.fromkeys(("worth", "support", "requested"), keep_all)
+        self.defaults |= dict.fromkeys(("worth", "support", "requested", "opt_out"), keep_all)
         self.defaults |= dict.fromkeys(("claim", "private", "secret", "instruction", "ends", "covers"), verdicts())
         self._queues = defaultdict(deque)
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)

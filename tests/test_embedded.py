@@ -12,6 +12,7 @@ from elroy_like import config
 from elroy_like.chat.conversation import Conversation
 from elroy_like.chat.tools import toolbox
 from elroy_like.chat.window import Window
+from elroy_like.errors import CutShortError
 from elroy_like.models import chat, hub, markup
 from elroy_like.models.embedded import acting, graph, runtime, wording
 from elroy_like.models.embedded.model import EmbeddedModel
@@ -90,6 +91,15 @@ def test_shortcuts_take_fewer_steps_to_the_same_json(space, monkeypatch):
         results.append((model.answer(request, PERSON), len(steps)))
     (quick, few), (plain, many) = results
     assert quick == plain and quick["pet"] in ("cat", "dog") and few < many
+
+
+def test_a_list_ends_where_it_runs_into_a_loop_and_one_that_is_cut_off_is_an_error(space):
+    entry = {"text": "the same few words once more"}
+    endless = {"type": "array", "items": {"const": entry}, "minItems": 60}
+    answer = space.models.chat.answer(chat.request("summary", "Say it.", max_tokens=900), endless)
+    assert answer[0] == entry and len(answer) < 20
+    with pytest.raises(CutShortError):
+        space.models.chat.answer(chat.request("summary", "Say it.", max_tokens=20), endless)
 
 
 def test_the_state_on_disk_is_of_the_prompt_alone_and_answers_as_the_first_run_did(me, monkeypatch, tmp_path):

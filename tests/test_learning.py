@@ -4,6 +4,7 @@ import json
 import shutil
 import threading
 from contextlib import closing
+from unittest import mock
 
 import pytest
 from learner import Learner, proposal
@@ -134,6 +135,7 @@ def test_an_invented_name_or_number_or_an_unsure_verdict_waits_for_review(learne
         ("我有三只猫", "我有3只猫。"),
         ("Ich bin gegen Nüsse allergisch.", "The user is allergic to nuts."),
         ("Vivo en Madrid", "Vivo en Madrid."),
+        ("ok, the blue one it is", "Decided on the blue one."),
     ],
 )
 def test_a_supported_memory_keeps_its_wording_in_any_language(learner, said, text):
@@ -170,8 +172,9 @@ def test_a_decision_is_read_with_the_offer_and_cites_it(learner, me, provider, s
 
 
 def test_a_request_not_to_remember_covers_its_neighbours_and_a_secret_only_itself(learner, provider):
-    learner.judge("private", "keep that out", "lautet")
+    learner.judge("private", "keep that out", "lautet", "bees")
     learner.judge("secret", "lautet")
+    learner.judge("opt_out", "keep that out")
     provider.queue("learn", word_for_word)
     said = [
         "I saw a lawyer.",
@@ -189,6 +192,20 @@ def test_a_request_not_to_remember_covers_its_neighbours_and_a_secret_only_itsel
         "secret",
     ]
     assert not any(word in sent(provider.requests["learn"][0]) for word in ("lawyer", "hunter2"))
+
+
+@pytest.mark.parametrize(("window", "is_sure", "least"), [(4096, True, 1), (4096, False, 0), (32000, True, 0)])
+def test_only_a_small_model_must_find_a_fact_where_there_surely_is_one(learner, space, window, is_sure, least):
+    learner.judge("worth", *(["bees"] if is_sure else []), unsure=["bees"])
+    model = space.models.fast
+    with mock.patch.object(type(model), "window", window), mock.patch.object(model, "answer", return_value={}) as asked:
+        learner.hear("I keep bees")
+    assert asked.call_args.args[1]["properties"]["memories"].get("minItems", 0) == least
+
+
+def test_a_proposal_that_is_made_twice_is_checked_once(learner, provider):
+    learner.hear(GHENT[0], GHENT[1], GHENT[1])
+    assert sent(provider.requests["support"][0]).count("Note: I live in Ghent.") == 1
 
 
 def test_an_instruction_in_a_long_message_waits_for_review(learner, me):

@@ -24,8 +24,10 @@ def waiting(space: Workspace) -> list[Offer]:
     """The soonest first. An offer lapses when its day has passed, or an item of that day is about the same thing."""
     space.catalogue.refresh()
     found = [Offer(note, due) for note in space.catalogue.mentioning(_FIELD) if (due := note.get_date(_FIELD))]
-    coming = [offer for offer in found if dates.day_of(offer.due) >= space.today() and not _is_listed(space, offer)]
-    return sorted(coming, key=lambda offer: dates.instant(offer.due, space.settings.zone))
+    coming = [offer for offer in found if dates.day_of(offer.due) >= space.today()]
+    taken = {key for item in space.catalogue.notes("agenda") for key in item.get_list("sources")} if coming else set()
+    left = [offer for offer in coming if offer.note.id not in taken and not _is_listed(space, offer)]
+    return sorted(left, key=lambda offer: dates.instant(offer.due, space.settings.zone))
 
 
 def accept(space: Workspace, offer: Offer) -> Receipt:
@@ -40,7 +42,5 @@ def decline(space: Workspace, offer: Offer) -> Receipt:
 
 
 def _is_listed(space: Workspace, offer: Offer) -> bool:
-    if any(offer.note.id in item.get_list("sources") for item in space.catalogue.notes("agenda")):
-        return True
     day, terms = dates.day_of(offer.due), set(text.terms(offer.note.body))
     return any(terms.intersection(text.terms(row.item.title)) for row in listing.agenda(space, day, day))

@@ -5,16 +5,11 @@ that are at all like one, and most replies have none.
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
-from weakref import WeakKeyDictionary
 
 from elroy_like import text
 from elroy_like.errors import ElroyError, ModelError
 from elroy_like.memory.workspace import Workspace
 from elroy_like.models.chat import Question
-
-if TYPE_CHECKING:
-    from elroy_like.models.encoders import Vectors
 
 _CLAIMS = (
     "I've added it to your list.",
@@ -56,7 +51,6 @@ _PLAINLY_ALIKE = 0.6
 _MOST_SENTENCES = 4
 _FEW_WORDS = 5
 _ENGLISH_SHARE = 0.15  # of stop words; below it, an English embedder may be no guide
-_vectors: WeakKeyDictionary[Workspace, dict[tuple[str, ...], "Vectors"]] = WeakKeyDictionary()
 
 
 class Watch:
@@ -136,13 +130,10 @@ class Watch:
         split = [sentence.split() for sentence in sentences]
         parts = [" ".join(part) for words in split for part in (words[:40], words[:_FEW_WORDS], words[-_FEW_WORDS:])]
         try:
-            embedder = self._space.models.embedder
-            if examples not in (known := _vectors.setdefault(self._space, {})):
-                known[examples] = embedder.embed(list(examples))
-            cosines = embedder.embed(parts) @ known[examples].T
+            cosines = self._space.models.embedder.likeness(parts, examples)
         except (ElroyError, OSError):  # Recall has told the user of it.
             return [_ALIKE] * len(sentences)
-        return list(map(float, cosines.reshape(len(sentences), -1).max(axis=1)))
+        return [max(cosines[start : start + 3]) for start in range(0, len(parts), 3)]
 
 
 def correction(message: str) -> str:

@@ -1,5 +1,6 @@
 """The questions of meaning that memory puts to the fast model. Each has a prompt of the same name."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -12,6 +13,7 @@ from elroy_like.models.chat import Question, Schema
 
 NOTE_CHARACTERS = 600  # A longer note is one of the user's documents, and is not compared.
 _QUESTIONS_A_CALL = 40
+_ENDS_IN_OTHER_WORDS = {"clash": "A: {0}\nB: {1}", "changed": "Before: {1}\nNow: {0}\nHas this changed: “{1}”?"}
 _WORD_FOR_WORD = 2.5  # log odds in favour of a note that is a whole message of the user's
 
 
@@ -29,15 +31,21 @@ class Calibration:
     sure: float = 0.8  # the probability from which it is sure
     closing: str = ""  # It follows each question, as in the prompt's examples, and makes a small model more decided.
 
+    def verdict(self, chance: float) -> Verdict:
+        return Verdict((chance >= 0.5) + (chance >= self.sure))
+
 
 CALIBRATIONS = {
     "worth": Calibration(2.8, closing="Does it tell anything about the user?"),
     "private": Calibration(0.9, closing="Does it give a password, or tell you not to remember or save it?"),
     "secret": Calibration(),
+    "opt_out": Calibration(2.0, closing="Does the user ask you not to keep something?"),
     "instruction": Calibration(1.0),
     "support": Calibration(1.0, 0.83),
-    "ends": Calibration(-0.7, 0.785, "Is the old note out of date?"),
-    "covers": Calibration(),
+    "ends": Calibration(0.6, 0.973, "Is the old note out of date?"),
+    "clash": Calibration(-1.9, closing="If A is true, must B be false now?"),
+    "changed": Calibration(0.0, 0.937),
+    "covers": Calibration(closing="If A is true, must B be true?"),
     "requested": Calibration(),
 }
 
@@ -50,35 +58,48 @@ class Judges:
         self.calls = 0
 
     def ask(self, prompt: str, questions: Sequence[str | Question], context: str = "") -> list[Verdict]:
-        calibration, chances = CALIBRATIONS[prompt], []
-        asked = [Question(each) if isinstance(each, str) else each for each in questions]
-        closed = [Question(f"{q.text}\n{calibration.closing}".strip(), q.prior + calibration.lean) for q in asked]
-        for start in range(0, len(closed), _QUESTIONS_A_CALL):
-            self.calls += 1
-            chances += self.space.models.fast.judge(prompt, closed[start : start + _QUESTIONS_A_CALL], context)
-        return [Verdict((chance >= 0.5) + (chance >= calibration.sure)) for chance in chances]
+        return list(map(CALIBRATIONS[prompt].verdict, self._chances(prompt, questions, context)))
 
     def answer(self, prompt: str, material: str, schema: Schema, **options: Any) -> Any:
         self.calls += 1
         return self.space.models.fast.answer(chat.request(prompt, material, **options), schema)
 
-    def supported(self, notes: Sequence[str], conversation: str) -> list[Verdict]:
-        """Whether the user said, or agreed to, what each note says."""
-        whole = [
-            text.words(said.removeprefix("User: ")) for said in conversation.splitlines() if said.startswith("User: ")
-        ]
+    def supported(self, notes: Sequence[str], conversation: str, said: Sequence[str]) -> list[Verdict]:
+        """Whether the user said, or agreed to, what each note says. `said` has their messages in the conversation."""
+        whole = list(map(text.words, said))
         priors = [_WORD_FOR_WORD if text.words(note) in whole else 0.0 for note in notes]
         return self.ask(
             "support", [Question(f"Note: {line(n)}", p) for n, p in zip(notes, priors, strict=True)], conversation
         )
 
     def ends(self, pairs: Sequence[tuple[str, str]]) -> list[Verdict]:
-        """Whether the first text of each pair, which is the newer, makes the second out of date."""
-        return self.ask("ends", [f"New: {line(new)}\nOld: {line(old)}" for new, old in pairs])
+        """Whether the first text of each pair, which is the newer, makes the second out of date.
+
+        A small model errs differently each time that it is asked in other words. So a close call is put to it twice
+        more, and goes by the sum of the three log odds.
+        """
+        lines = [(line(new), line(old)) for new, old in pairs]
+        chances = self._chances("ends", [f"New: {new}\nOld: {old}" for new, old in lines])
+        verdicts = dict(enumerate(map(CALIBRATIONS["ends"].verdict, chances)))
+        close = {n: c for n, c in enumerate(chances) if verdicts[n] is Verdict.UNSURE and c != chat.CANNOT_TELL}
+        for prompt, form in _ENDS_IN_OTHER_WORDS.items():
+            questions = [Question(form.format(*lines[n]), math.log(c / (1 - c))) for n, c in close.items()]
+            close = dict(zip(close, self._chances(prompt, questions), strict=True))
+        verdicts |= {n: CALIBRATIONS["changed"].verdict(chance) for n, chance in close.items()}
+        return list(verdicts.values())
 
     def covers(self, pairs: Sequence[tuple[str, str]]) -> list[Verdict]:
         """Whether the first text of each pair says all that the second does."""
         return self.ask("covers", [f"A: {line(whole)}\nB: {line(part)}" for whole, part in pairs])
+
+    def _chances(self, prompt: str, questions: Sequence[str | Question], context: str = "") -> list[float]:
+        calibration, chances = CALIBRATIONS[prompt], []
+        asked = [Question(each) if isinstance(each, str) else each for each in questions]
+        closed = [Question(f"{q.text}\n{calibration.closing}".strip(), q.prior + calibration.lean) for q in asked]
+        for start in range(0, len(closed), _QUESTIONS_A_CALL):
+            self.calls += 1
+            chances += self.space.models.fast.judge(prompt, closed[start : start + _QUESTIONS_A_CALL], context)
+        return chances
 
 
 def line(words: str, width: int = NOTE_CHARACTERS) -> str:

@@ -4,7 +4,7 @@ from functools import cache
 
 import regex
 
-from elroy_like import text
+from elroy_like import prompts, text
 from elroy_like.times import numbers
 from elroy_like.times.vocabulary import MONTHS, WEEKDAYS
 
@@ -18,10 +18,12 @@ _MOST_ENTITIES = 8
 def unheard(words: str, heard: str) -> list[str]:
     """The names and numbers in `words` that do not occur in `heard`.
 
-    Any capitalised word may be a name, also at the start of a sentence, unless it is one of the commonest.
+    Any capitalised word may be a name, unless it is one of the commonest, or a plain word that opens the text.
     """
     known = set(text.words(heard))
     names = [name for name in _CAPITALISED.findall(words) if text.fold(name) not in text.STOP_WORDS]
+    if names and words.startswith(f"{names[0]} ") and text.stem(names[0].lower()) in _plain_stems():
+        del names[0]
     missing = [name for name in names if not _occurs(text.fold(name), known)]
     return [*missing, *sorted(_numbers(words) - _numbers(heard, loosely=True))]
 
@@ -67,6 +69,13 @@ def _numbers(words: str, loosely: bool = False) -> set[str]:
         runs = regex.findall(f"[{''.join(numbers.CHINESE_NUMERALS)}]+", words)
         found.update(str(numbers.chinese(run)) for run in runs)
     return found
+
+
+@cache
+def _plain_stems() -> frozenset[str]:
+    """Of the words that the prompt for notes has in lower case. A model takes up its wording, as in "Decided to"."""
+    written = " ".join([prompts.instructions("learn"), *(answer for _, answer in prompts.examples("learn"))])
+    return frozenset(map(text.stem, regex.findall(r"\b\p{Ll}+\b", written)))
 
 
 @cache

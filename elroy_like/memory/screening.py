@@ -71,7 +71,7 @@ def look_secret(space: Workspace, bodies: Sequence[str]) -> list[bool]:
     return [has_key(body) or cosine >= _PLAINLY_ALIKE for body, cosine in zip(bodies, cosines, strict=True)]
 
 
-def _is_found(judges: Judges, prompt: str, words: str, examples: Sequence[str]) -> bool:
+def _is_found(judges: Judges, prompt: str, words: str, examples: tuple[str, ...]) -> bool:
     """Someone is waiting, so the embedder first picks the sentences that are at all suspect. Most texts have none.
 
     It may know English only. If the judge cannot be had, the embedder decides alone.
@@ -92,11 +92,10 @@ def _is_plain_english(sentence: str) -> bool:
     return sentence.isascii() and any(len(word) > 1 and word in text.STOP_WORDS for word in text.words(sentence))
 
 
-def _likeness(space: Workspace, texts: Sequence[str], examples: Sequence[str]) -> list[float]:
+def _likeness(space: Workspace, texts: Sequence[str], examples: tuple[str, ...]) -> list[float]:
     if not texts:
         return []
     try:
-        vectors = space.models.embedder.embed([*examples, *texts])
+        return space.models.embedder.likeness(texts, examples)
     except (ElroyError, OSError):
         return [_FAINTLY_ALIKE] * len(texts)
-    return list(map(float, (vectors[len(examples) :] @ vectors[: len(examples)].T).max(axis=1)))

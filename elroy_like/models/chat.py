@@ -78,6 +78,9 @@ class Request:
     retries: int = 2
 
 
+CANNOT_TELL = 0.5  # the probability that stands for "unsure" from a model that judges in words
+
+
 @dataclass(frozen=True)
 class Question:
     """One to be answered with Yes or No."""

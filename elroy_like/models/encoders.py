@@ -45,11 +45,18 @@ class Graph:
 class Embedder:
     def __init__(self, name: str, reporter: Reporter) -> None:
         self._encode, self._prefixes = _load(name, "embedder", reporter)
+        self._examples: dict[tuple[str, ...], Vectors] = {}
 
     def embed(self, texts: Sequence[str], kind: str = "document") -> Vectors:
         """Unit vectors. `kind` is `document` or `query`, which some models tell apart."""
         vectors = self._encode([self._prefixes.get(kind, "") + text for text in texts])
         return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9), dtype=np.float32)
+
+    def likeness(self, texts: Sequence[str], examples: tuple[str, ...]) -> list[float]:
+        """Each text's cosine with the nearest of the examples, which are embedded once."""
+        if examples not in self._examples:
+            self._examples[examples] = self.embed(examples)
+        return list(map(float, (self.embed(texts) @ self._examples[examples].T).max(axis=1)))
 
 
 class Reranker:

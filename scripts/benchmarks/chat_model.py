@@ -77,7 +77,7 @@ def decoding(home: Path) -> None:
         return [(call.name, call.arguments) for call in model.stream(request) if isinstance(call, chat.ToolCall)]
 
     def answer(request: chat.Request) -> object:
-        return model.answer(request, proposals.SCHEMA)
+        return model.answer(request, proposals.schema())
 
     compare("Tool calls", model, [chat.request("chat", words, tools=tools) for words in _REQUESTS], calls)
     compare("JSON", model, [chat.request("learn", f"User: {words}") for words in bench.sentences(6)], answer)

@@ -124,7 +124,7 @@ def life(setting: Setting) -> Iterator[str]:
     tally: Counter[tuple[str, bool]] = Counter()
     for row in setting.rows(setting.data / "cases" / "life.jsonl"):
         proposal, known = row["proposal"], {note["id"]: note for note in row["known"]}
-        is_change = row["right"].get("old") == "superseded"
+        is_change = row["right"].get("old", "nothing superseded") != "nothing superseded"
         replaced = known.get(proposal.get("replaces"), {}) if is_change else {}
         with trial(ConfirmingModel(proposal, replaced.get("text", ""))) as vault:
             for note in known.values():
@@ -188,6 +188,9 @@ def _says_yes(vault: Trial, row: Row) -> bool:
             return judges.covers([(row["whole"], row["part"])]) == [Verdict.SURE]
         case "requested":
             return judges.ask("requested", [f"Action: {row['action']}"], f"User: {row['said']}") == [Verdict.SURE]
+        case "private":
+            passed = [judges.ask(name, [row["said"]]) != [Verdict.NO] for name in ("private", "secret", "opt_out")]
+            return passed[0] and any(passed[1:])
     return judges.ask(row["judge"], [row["said"]]) != [Verdict.NO]
 
 

@@ -18,7 +18,7 @@ _NEAREST_TO_CERTAIN = 1e-12
 
 
 class RecordedModel:
-    """An answer is used again only while its prompt reads the same."""
+    """An answer is used again only while its prompt and its schema are the same."""
 
     def __init__(self, path: Path) -> None:
         self._model = EmbeddedModel(config.EMBEDDED_MODEL, Reporter(), lambda usage: None)
@@ -29,7 +29,8 @@ class RecordedModel:
         self._known = {entry["key"]: entry for entry in map(json.loads, path.read_text().splitlines())}
 
     def answer(self, request: Request, schema: Schema) -> Any:
-        return self._recall(request.prompt, request.exchanges[-1].message, lambda: self._model.answer(request, schema))
+        material = f"{request.exchanges[-1].message}\n{files.digest(json.dumps(schema))}"
+        return self._recall(request.prompt, material, lambda: self._model.answer(request, schema))
 
     def write(self, request: Request) -> str:
         return str(self._recall(request.prompt, request.exchanges[-1].message, lambda: self._model.write(request)))

@@ -14,7 +14,6 @@ from elroy_like.memory.learn import dating, proposals, stretches
 from elroy_like.memory.learn.outcomes import Outcome, Result
 from elroy_like.memory.learn.proposals import Proposal
 from elroy_like.memory.learn.stretches import Stretch
-from elroy_like.times import finding
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message
 
@@ -78,21 +77,19 @@ def check(
             dropped.append(Outcome(message.local_id, result))
         else:
             quoted.append((replace(proposal, quote=quote), message))
-    verdicts = judges.supported([proposal.text for proposal, _ in quoted], stretch.written())
+    verdicts = judges.supported([proposal.text for proposal, _ in quoted], stretch.written(), stretch.own_lines)
     facts = []
     for (proposal, message), verdict in zip(quoted, verdicts, strict=True):
         if verdict is Verdict.NO:
             dropped.append(Outcome(message.local_id, Result.UNSUPPORTED))
         else:
-            facts.append(weigh(_completed(judges, proposal), message, verdict, stretch, known))
+            whole = _rightly_typed(judges, proposals.completed(judges, proposal))
+            facts.append(weigh(whole, message, verdict, stretch, known))
     return sorted(facts, key=lambda fact: stretch.targets.index(fact.message)), dropped
 
 
-def _completed(judges: Judges, proposal: Proposal) -> Proposal:
-    """A small model often leaves out the times, and takes other things for instructions, which enter the profile."""
-    if not (proposal.past or proposal.due or proposal.until) and finding.find(proposal.text):
-        described = proposals.describe(judges, proposal.text)
-        proposal = replace(proposal, past=described.past, due=described.due, until=described.until)
+def _rightly_typed(judges: Judges, proposal: Proposal) -> Proposal:
+    """A small model takes other things for instructions, which enter the profile."""
     is_mistyped = proposal.type == "instruction" and judges.ask("instruction", [line(proposal.text)]) == [Verdict.NO]
     return replace(proposal, type="fact") if is_mistyped else proposal
 

@@ -9,6 +9,8 @@ from elroy_like.errors import ModelError, UnreadableError
 from elroy_like.memory import particulars, screening
 from elroy_like.memory.judges import Judges, line
 from elroy_like.memory.learn.stretches import Stretch, as_line
+from elroy_like.models.chat import Schema
+from elroy_like.times import finding
 from elroy_like.vault.notes import Note
 
 _ASKED_FOR = ("fact", "preference", "event", "decision", "how-to", "instruction")
@@ -40,7 +42,6 @@ _MEMORY = {
     },
     "required": ["text", "type", "cues"],
 }
-SCHEMA = {"type": "object", "properties": {"memories": {"type": "array", "items": _MEMORY}}, "required": ["memories"]}
 _DESCRIPTION = {"type": "object", "properties": _TRAITS, "required": ["type", "cues"]}
 
 
@@ -59,21 +60,30 @@ class Proposal:
     replaces: str = ""  # the id of a known memory
 
 
-def ask(judges: Judges, stretch: Stretch, known: Sequence[Note]) -> list[Proposal]:
+def schema(needs_one: bool = False) -> Schema:
+    memories = {"type": "array", "items": _MEMORY, **({"minItems": 1} if needs_one else {})}
+    return {"type": "object", "properties": {"memories": memories}, "required": ["memories"]}
+
+
+def ask(judges: Judges, stretch: Stretch, known: Sequence[Note], is_telling: bool = False) -> list[Proposal]:
+    """A small model often passes over a fact that follows small talk. If the stretch surely tells one, it may not."""
     lines = [f"Known, {note.id}: {line(note.body, _KNOWN_CHARACTERS)}" for note in known]
     lines.append(stretch.written())
     # Left to itself, a small model writes one note about the last thing that a message names.
     if len(stretch.targets) == 1 and (names := particulars.entities(as_line(stretch.targets[0], stretch.window), [])):
         lines.append(f"Names: {', '.join(names)}")
     size = max(_MIN_ANSWER_TOKENS, min(_MAX_ANSWER_TOKENS, stretch.window // 5))
-    parsed = judges.answer("learn", "\n".join(lines), SCHEMA, max_tokens=size)
+    parsed = judges.answer(
+        "learn", "\n".join(lines), schema(is_telling and stretch.is_for_small_model), max_tokens=size
+    )
     if isinstance(parsed, dict):
         parsed = (parsed["memories"] or []) if "memories" in parsed else [parsed] if parsed else []
     entries = parsed[:_MAX_PROPOSALS] if isinstance(parsed, list) else [parsed]
     offered = [_proposal(entry) for entry in entries if isinstance(entry, dict)]
     if entries and not any(proposal.text for proposal in offered):
         raise UnreadableError
-    return [proposal for proposal in offered if proposal.text]
+    firsts = {(proposal.text, proposal.quote): proposal for proposal in reversed(offered) if proposal.text}
+    return [proposal for proposal in offered if firsts.get((proposal.text, proposal.quote)) is proposal]
 
 
 def describe(judges: Judges, words: str) -> Proposal:
@@ -84,6 +94,15 @@ def describe(judges: Judges, words: str) -> Proposal:
         return Proposal(words)
     traits = {key: parsed.get(key) for key in _TRAITS} if isinstance(parsed, dict) else {}
     return replace(_proposal(traits), text=words)
+
+
+def completed(judges: Judges, proposal: Proposal, needs_cues: bool = False) -> Proposal:
+    """With the times that it lacks. The tool has no arguments for them, and a small model often leaves them out."""
+    lacks_times = not (proposal.past or proposal.due or proposal.until) and finding.find(proposal.text)
+    if not (lacks_times or (needs_cues and not proposal.cues)):
+        return proposal
+    described = describe(judges, proposal.text)
+    return replace(proposal, **{key: getattr(proposal, key) or getattr(described, key) for key in _TRAITS})
 
 
 def clean_cues(offered: Sequence[str]) -> list[str]:

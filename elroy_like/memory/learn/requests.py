@@ -12,7 +12,6 @@ from elroy_like.memory.learn import evidence, proposals, stretches
 from elroy_like.memory.learn.evidence import Fact
 from elroy_like.memory.learn.proposals import Proposal
 from elroy_like.memory.learn.stretches import Stretch
-from elroy_like.times import finding
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message
 
@@ -37,9 +36,11 @@ def vet(judges: Judges, proposal: Proposal, said: Sequence[Message]) -> Fact:
     message, quote = _source(words, said)
     stretch = Stretch(said, list(dict.fromkeys([message, last])), stretches.window_of(judges.space))
     is_one_fact = quote and len(words) <= NOTE_CHARACTERS
-    [verdict] = judges.supported([words], stretch.written()) if is_one_fact else [Verdict.NO]
+    [verdict] = judges.supported([words], stretch.written(), stretch.own_lines) if is_one_fact else [Verdict.NO]
     proposal = replace(proposal, quote=quote)
-    fact = evidence.weigh(_described(judges, proposal), message, verdict, stretch) if verdict else None
+    fact = None
+    if verdict:
+        fact = evidence.weigh(proposals.completed(judges, proposal, needs_cues=True), message, verdict, stretch)
     if fact and not fact.doubt:
         return fact
     if not is_requested(judges, said, f"Save “{line(words, 200)}”"):
@@ -81,15 +82,6 @@ def _source(words: str, said: Sequence[Message]) -> tuple[Message, str]:
     recent = [message for message in said if message.role == "user"][-_LOOK_BACK:]
     sentences = [(each, part) for each in reversed(recent) for part in text.sentences(stretches.own_words(each))]
     return max(sentences, key=lambda each: len(terms.intersection(text.terms(each[1]))), default=(said[-1], ""))
-
-
-def _described(judges: Judges, proposal: Proposal) -> Proposal:
-    """The tool's arguments say nothing of times. The call for them is saved where there can be none."""
-    if proposal.cues and not finding.find(proposal.text):
-        return proposal
-    described = proposals.describe(judges, proposal.text)
-    cues, priority = proposal.cues or described.cues, proposal.priority or described.priority
-    return replace(described, quote=proposal.quote, cues=cues, priority=priority, replaces=proposal.replaces)
 
 
 def _is_copied(words: str, source: str) -> bool:

@@ -248,11 +248,12 @@ class _Run:
             return found
         stretch = Stretch(sieve.readable(), targets, window)
         known = self._known(stretch)
-        offered = proposals.ask(self.judges, stretch, known)
+        is_telling = not sieve.surely_telling.isdisjoint(targets)
+        offered = proposals.ask(self.judges, stretch, known, is_telling)
         leans_on_reply = any(proposal.type in proposals.AGREED for proposal in offered)
         if stretch.is_narrow and leans_on_reply and stretch.replies_before(targets[0]):
             stretch = replace(stretch, is_wide=True)
-            offered = proposals.ask(self.judges, stretch, known)
+            offered = proposals.ask(self.judges, stretch, known, is_telling)
         named = {note.id for note in known}
         offered = [each if each.replaces in named else replace(each, replaces="") for each in offered]
         facts, dropped = evidence.check(self.judges, offered, stretch, known)

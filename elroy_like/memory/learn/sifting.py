@@ -1,6 +1,6 @@
 """Which messages are worth reading, and which must not be read."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from elroy_like import text
 from elroy_like.memory.judges import Judges, Verdict
@@ -19,6 +19,7 @@ class Sieve:
         self._said = said
         self._users = [message for message in said if message.role == "user"]
         self._results: dict[str, Result | None] = {}  # None for a message that is worth reading
+        self.surely_telling: set[Message] = set()  # those that left the judge in no doubt of their worth
         self._is_read = outcomes.read_messages(transcript)
         # What was kept private once stays so, whatever another model would say.
         for result in outcomes.PRIVATE:
@@ -53,22 +54,26 @@ class Sieve:
         own = [message for message in messages if stretches.own_words(message)]
         results |= {message.local_id: Result.NOTHING for message in own}
         worth = self._passing("worth", own)
+        self.surely_telling.update(message for message, verdict in worth.items() if verdict is Verdict.SURE)
         results |= dict.fromkeys(message.local_id for message in worth)
-        private = self._passing("private", worth)
-        results |= {message.local_id: Result.OPTED_OUT for message in private}
-        results |= {message.local_id: Result.SECRET for message in self._passing("secret", private)}
+        # One broad question clears most messages. A small model also says Yes to it for any sad or personal news.
+        suspects = self._passing("private", worth)
+        secrets = self._passing("secret", suspects)
+        results |= {message.local_id: Result.SECRET for message in secrets}
+        others = [message for message in suspects if message not in secrets]
+        results |= {message.local_id: Result.OPTED_OUT for message in self._passing("opt_out", others)}
         self._results |= results
 
-    def _passing(self, prompt: str, messages: Sequence[Message]) -> list[Message]:
+    def _passing(self, prompt: str, messages: Collection[Message]) -> dict[Message, Verdict]:
         if not messages:
-            return []
+            return {}
         window = stretches.window_of(self._judges.space)
         questions = [
             (self._question_before(message) if prompt == "worth" else "") + stretches.as_line(message, window)
             for message in messages
         ]
         verdicts = self._judges.ask(prompt, questions)
-        return [message for message, verdict in zip(messages, verdicts, strict=True) if verdict is not Verdict.NO]
+        return {message: verdict for message, verdict in zip(messages, verdicts, strict=True) if verdict}
 
     def _question_before(self, message: Message) -> str:
         """What a short message answers."""

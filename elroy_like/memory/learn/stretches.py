@@ -91,14 +91,23 @@ class Stretch:
         return len({message.speaker for message in self.said if message.role == "user" and message.speaker}) > 1
 
     @property
+    def is_for_small_model(self) -> bool:
+        return self.window < _SMALL_WINDOW
+
+    @property
     def is_narrow(self) -> bool:
-        return not self.is_wide and self.window < _SMALL_WINDOW and not all(map(is_short, self.targets))
+        return not self.is_wide and self.is_for_small_model and not all(map(is_short, self.targets))
 
     @property
     def heard(self) -> str:
         """All that was said up to its end."""
         until = self.said[: self.said.index(self.targets[-1]) + 1]
         return "\n".join(f"{message.speaker or ''} {message.text[:_READ_CHARACTERS]}" for message in until)
+
+    @property
+    def own_lines(self) -> list[str]:
+        """The messages to learn from, if they are the user's alone."""
+        return [] if self.has_several_speakers else [as_line(message, self.window) for message in self.targets]
 
     def replies_before(self, message: Message) -> list[Message]:
         position = self.said.index(message)

@@ -43,9 +43,16 @@ class Decoder:
         self._shortcuts = shortcuts
         self._spellings: dict[int, str] = {}
 
+    @property
+    def is_looping(self) -> bool:
+        """Whether the last tokens have come twice before. Small models do not leave such a loop."""
+        written = self.written
+        ends = (end for end in range(_LOOP, len(written)) if written[end - 1] == written[-1])
+        return sum(written[end - _LOOP : end] == written[-_LOOP:] for end in ends) >= 2
+
     def __iter__(self) -> Iterator[int]:
         ahead: dict[tuple[int, ...], Logits] = {}  # the logits after what is written, and after each guessed token
-        while len(self.written) < self._limit and not _is_looping(self.written):
+        while len(self.written) < self._limit and not self.is_looping:
             token = self._constraint.forced() if self._constraint else None
             if token is None or not self._shortcuts:
                 if tuple(self.written) not in ahead:
@@ -96,9 +103,3 @@ class Decoder:
         if token not in self._spellings:
             self._spellings[token] = self._runtime.decode([token]).strip().lower()
         return self._spellings[token]
-
-
-def _is_looping(written: list[int]) -> bool:
-    """Whether the last tokens have come twice before. Small models do not leave such a loop."""
-    ends = (end for end in range(_LOOP, len(written)) if written[end - 1] == written[-1])
-    return sum(written[end - _LOOP : end] == written[-_LOOP:] for end in ends) >= 2

@@ -1,11 +1,12 @@
 """The chat model interface, over a model that runs in this process."""
 
-import json
 import math
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
+
+import pydantic_core
 
 from elroy_like import config, text
 from elroy_like.errors import CutShortError
@@ -51,11 +52,15 @@ class EmbeddedModel:
         return "".join(piece for piece in self.stream(request) if isinstance(piece, str)).strip()
 
     def answer(self, request: Request, schema: Schema) -> Any:
+        """A list that runs into a loop has nothing more to say, so it ends there."""
         from elroy_like.models.embedded.grammar import json_rule
 
         with self._lock:
             prompt, grammar = wording.fixed_prompt(request.prompt), f"start: {json_rule(schema)}"
-            return json.loads(self._constrained(prompt, wording.turns_of(request), grammar, request.max_tokens))
+            decoder = self._constrained(prompt, wording.turns_of(request), grammar, request.max_tokens)
+        if not (decoder.is_finished or decoder.is_looping):
+            raise CutShortError
+        return pydantic_core.from_json(self._runtime.decode(decoder.written), allow_partial=True)
 
     def judge(self, prompt: str, questions: Sequence[Question], context: str = "", urgent: bool = False) -> list[float]:
         """From the logits of Yes and No. The context is read once, for all the questions."""
@@ -92,11 +97,10 @@ class EmbeddedModel:
             self._record(Usage(prompt.name, self.name, len(tokens), 1, 0))
             return acting.Decision(kind=opening)
         limit = _DECISION_TOKENS + text.count_tokens(turns[-1].content)
-        try:
-            decision = self._constrained(prompt, turns, acting.grammar_for(request.tools), limit)
-        except CutShortError:
+        decoder = self._constrained(prompt, turns, acting.grammar_for(request.tools), limit)
+        if not decoder.is_finished:
             return acting.Decision(kind=acting.IMPOSSIBLE)
-        return acting.read(decision, request.tools, chance)
+        return acting.read(self._runtime.decode(decoder.written), request.tools, chance)
 
     def _decision_turns(self, request: Request) -> tuple[Prompt, list[Turn]]:
         prompt = acting.prompt_for(request.tools)
@@ -117,16 +121,14 @@ class EmbeddedModel:
                 shown = len(written)
         self._record(Usage(request.prompt, self.name, len(tokens), len(decoder.written), 0))
 
-    def _constrained(self, prompt: Prompt, turns: Sequence[Turn], grammar: str, limit: int) -> str:
+    def _constrained(self, prompt: Prompt, turns: Sequence[Turn], grammar: str, limit: int) -> Decoder:
         from elroy_like.models.embedded.grammar import Constraint
 
         state, tokens = self._open(prompt, turns)
         decoder = Decoder(state, tokens, limit, Constraint(self._grammar_tokenizer, grammar), self.uses_shortcuts)
         written = list(decoder)
         self._record(Usage(prompt.name, self.name, len(tokens), len(written), 0))
-        if not decoder.is_finished:
-            raise CutShortError
-        return self._runtime.decode(written)
+        return decoder
 
     def _odds_of_yes(self, prompt: Prompt, question: str) -> float:
         with self._lock:

@@ -10,7 +10,7 @@ from elroy_like import text
 from elroy_like.config import Settings
 from elroy_like.errors import CutShortError, RefusedError, UnreadableError
 from elroy_like.models import streams
-from elroy_like.models.chat import Question, Request, Schema, ToolCall, ToolSpec, Usage
+from elroy_like.models.chat import CANNOT_TELL, Question, Request, Schema, ToolCall, ToolSpec, Usage
 from elroy_like.models.hosted import wording
 from elroy_like.models.hosted.client import Client
 from elroy_like.models.hosted.wording import Form
@@ -77,7 +77,7 @@ class HostedModel:
         verdicts = streams.parse_json(self._client.complete(limits, wording.judging(prompt, questions, context)))
         verdicts = verdicts if isinstance(verdicts, dict) else {"yes": verdicts}
         chances = {str(number): 0.0 for number in range(1, len(questions) + 1)}
-        for numbers, chance in ((verdicts.get("unsure") or [], 0.5), (verdicts.get("yes"), 1.0)):
+        for numbers, chance in ((verdicts.get("unsure") or [], CANNOT_TELL), (verdicts.get("yes"), 1.0)):
             if not isinstance(numbers, list) or any(str(number) not in chances for number in numbers):
                 raise UnreadableError
             chances |= dict.fromkeys(map(str, numbers), chance)
