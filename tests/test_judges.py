@@ -1,6 +1,7 @@
 """How the answers of a model that judges from its logits become verdicts."""
 
 import math
+from types import SimpleNamespace
 
 import pytest
 
@@ -39,3 +40,14 @@ def test_only_a_close_call_on_a_change_is_asked_in_other_words(space, monkeypatc
     monkeypatch.setattr(Roster, "fast", model := Weighing(**odds))
     assert Judges(space).ends([PAIR]) == [verdict]
     assert model.asked == list(odds)
+
+
+def test_a_close_call_goes_with_a_sure_ending_on_the_same_subject(space, monkeypatch):
+    def judge(prompt, questions, context=""):
+        odds = [5 if "I like Varda.\n" in each.text else 1 for each in questions]
+        return [1 / (1 + math.exp(-own - each.prior)) for own, each in zip(odds, questions, strict=True)]
+
+    monkeypatch.setattr(Roster, "fast", SimpleNamespace(judge=judge))
+    pairs = [("I no longer like Varda.", old) for old in ("I like Varda.", "I like how Varda edits.", "I like Tati.")]
+    assert Judges(space).ends(pairs) == [Verdict.SURE, Verdict.SURE, Verdict.UNSURE]
+    assert Judges(space).ends(pairs[1:]) == [Verdict.UNSURE, Verdict.UNSURE]

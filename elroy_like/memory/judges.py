@@ -14,6 +14,7 @@ from elroy_like.models.chat import Question, Schema
 NOTE_CHARACTERS = 600  # A longer note is one of the user's documents, and is not compared.
 _QUESTIONS_A_CALL = 40
 _ENDS_IN_OTHER_WORDS = {"clash": "A: {0}\nB: {1}", "changed": "Before: {1}\nNow: {0}\nHas this changed: “{1}”?"}
+_SURE_BESIDE_ANOTHER = 0.77
 _WORD_FOR_WORD = 2.5  # log odds in favour of a note that is a whole message of the user's
 
 
@@ -76,7 +77,7 @@ class Judges:
         """Whether the first text of each pair, which is the newer, makes the second out of date.
 
         A small model errs differently each time that it is asked in other words. So a close call is put to it twice
-        more, and goes by the sum of the three log odds.
+        more, and goes by the sum of the three log odds. A sure ending on the same subject counts in its favour.
         """
         lines = [(line(new), line(old)) for new, old in pairs]
         chances = self._chances("ends", [f"New: {new}\nOld: {old}" for new, old in lines])
@@ -86,6 +87,10 @@ class Judges:
             questions = [Question(form.format(*lines[n]), math.log(c / (1 - c))) for n, c in close.items()]
             close = dict(zip(close, self._chances(prompt, questions), strict=True))
         verdicts |= {n: CALIBRATIONS["changed"].verdict(chance) for n, chance in close.items()}
+        ended = [lines[n] for n, verdict in verdicts.items() if verdict is Verdict.SURE]
+        for n, chance in close.items():
+            if chance >= _SURE_BESIDE_ANOTHER and any(_shares_subject(lines[n], other) for other in ended):
+                verdicts[n] = Verdict.SURE
         return list(verdicts.values())
 
     def covers(self, pairs: Sequence[tuple[str, str]]) -> list[Verdict]:
@@ -100,6 +105,12 @@ class Judges:
             self.calls += 1
             chances += self.space.models.fast.judge(prompt, closed[start : start + _QUESTIONS_A_CALL], context)
         return chances
+
+
+def _shares_subject(pair: tuple[str, str], ended: tuple[str, str]) -> bool:
+    """Whether the pair's old text has most of the words that its new one shares with a text that it has ended."""
+    subject = set(text.terms(ended[0])) & set(text.terms(ended[1]))
+    return pair[0] == ended[0] and len(subject) > 1 and 3 * len(subject & set(text.terms(pair[1]))) > 2 * len(subject)
 
 
 def line(words: str, width: int = NOTE_CHARACTERS) -> str:
