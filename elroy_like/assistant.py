@@ -64,9 +64,10 @@ class Assistant:
 
     def forget(self, id: str) -> None:
         """Forget a note, message or conversation and what derives from it, in one commit that `undo` reverses."""
-        from elroy_like.upkeep import forgetting
+        from elroy_like.forget import plan
 
-        forgetting.apply(self._space, forgetting.plan(self._space, [id]))
+        with self._space.vault.lock():
+            plan.apply(self._space, plan.for_request(self._space, plan.Request([id])))
 
     def remind(self, text: str, *, at: str | date = "", every: str = "", when: str = "") -> AgendaItem:
         """Add an agenda item. `at`, `every` and `when` take the same words as the `remind` command."""

@@ -5,6 +5,7 @@ import errno
 _NEXT_STEP = {
     errno.ENOSPC: "Free some disk space and try again.",
     errno.EDQUOT: "Free some disk space and try again.",
+    errno.EFBIG: "Free some disk space and try again.",
     errno.EACCES: "Make it accessible and writable, or choose another place.",
     errno.EPERM: "Make it accessible and writable, or choose another place.",
     errno.EROFS: "Remount it writable, or choose another place.",
@@ -17,6 +18,10 @@ class ElroyError(Exception):
 
 class ConflictError(ElroyError):
     """A file changed between being read and being written."""
+
+
+class UnknownIdError(ElroyError):
+    """No note, message or conversation has an id or a path that was given."""
 
 
 class ModelError(ElroyError):

@@ -12,6 +12,11 @@ _KEY = re.compile(
     re.DOTALL | re.ASCII,
 )
 _CARD = re.compile(r"(?<![\d#.])(?:[2-6]\d{12,18}|[2-6]\d{3}(?:[ -]\d{4}){3}|3\d{3}[ -]\d{6}[ -]\d{4,5})(?!\d)")
+# The first digits and the lengths that card schemes issue. An IMEI, or four years in a row, can pass Luhn's check too.
+_ISSUED = re.compile(
+    r"3[47]\d{13}|3(?:0[0-5]|[689]\d)\d{11}|4\d{12}|(?:220[0-4]|222[1-9]|22[3-9]\d|2[3-6]\d\d|27[01]\d|2720)\d{12}"
+    r"|[3-6]\d{15,18}"
+)
 _KEY_VARIABLE = re.compile(r"(?:API_?KEY|_TOKEN|SECRET_ACCESS_KEY)$")
 
 
@@ -21,9 +26,10 @@ def redact(text: str) -> str:
         if len(value) >= 12 and _KEY_VARIABLE.search(name):
             text = text.replace(value, REDACTED)
     text = _KEY.sub(REDACTED, text)
-    return _CARD.sub(lambda match: REDACTED if _passes_luhn(match[0]) else match[0], text)
+    return _CARD.sub(lambda match: REDACTED if _is_card(re.sub(r"\D", "", match[0])) else match[0], text)
 
 
-def _passes_luhn(number: str) -> bool:
-    digits = [int(digit) for digit in reversed(number) if digit.isdigit()]
-    return (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0
+def _is_card(number: str) -> bool:
+    digits = [int(digit) for digit in reversed(number)]
+    passes_luhn = (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0
+    return passes_luhn and bool(_ISSUED.fullmatch(number))

@@ -11,6 +11,7 @@ import Stemmer
 # Scripts that are written without spaces, or (Hangul) that join particles to words.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 _RUN = regex.compile(rf"(?V1)([{_UNSPACED}]+)|([[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+)")
+SPACED_LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]"  # for a pattern with the flag V1
 _HAS_UNSPACED = regex.compile(f"[{_UNSPACED}]")
 _ACCENT = regex.compile(r"(?<=[\p{Latin}\p{Greek}])\p{Mn}+")
 _SENTENCE_END = regex.compile(
@@ -112,6 +113,10 @@ def flatten(markdown: str, width: int) -> str:
     """As `shorten`, for a note: on one line, a heading's marks would only be noise."""
     lines = _HEADING.sub(r"\1:", markdown[: width * 20].rstrip() + "\n")
     return shorten(lines.removesuffix(":\n") if not markdown.rstrip().endswith(":") else lines, width)
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def printable(text: str) -> str:

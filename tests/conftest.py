@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
@@ -56,6 +57,13 @@ def me(home):
     person = Person(home / "elroy-like")
     person.run("init")
     return person
+
+
+@pytest.fixture
+def remote(home):
+    """An empty bare repository."""
+    subprocess.run(["git", "init", "--quiet", "--bare", "--initial-branch=main", home / "remote.git"], check=True)
+    return Person(home / "remote.git")
 
 
 class Notices(Reporter):

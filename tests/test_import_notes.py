@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import sqlite3
+from contextlib import closing
 
 from exports import MARCH, elroy_home, snapshot, write
 
@@ -108,6 +110,18 @@ def test_elroy_is_joined_on_ids_and_its_superseded_memories_are_not_current(me, 
     assert "burnt" in agenda["Bread"].body
     assert [row["title"] for row in me.json("agenda", "--from", "2030-01-01")] == ["Call", "Trip", "Tax"]
     assert not me.json("import", folder / "elroy.db")["added"] and snapshot(folder) == before
+
+
+def test_elroy_s_memories_in_a_folder_of_their_own(me, tmp_path):
+    folder = elroy_home(tmp_path / ".elroy")
+    moved = (folder / "memories").rename(tmp_path / "notes")
+    with closing(sqlite3.connect(folder / "elroy.db")) as database, database:
+        database.execute("UPDATE memory SET file_path = ? WHERE id = 1", [str(moved / "Vet.md")])
+        database.execute("UPDATE memory SET file_path = ? WHERE id = 3", [str(moved / "lock.md")])
+    (moved / "lock.md").write_text("---\nid: 3\n---\nThe lock is in the shed.")
+    me.run("import", folder)
+    assert "The lock is in the shed." in me.memories()
+    assert "The vet is Dr. Abara." not in me.memories()
 
 
 def test_a_zipped_elroy_home_is_read_too(me, tmp_path):

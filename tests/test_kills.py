@@ -17,6 +17,12 @@ def test_one_kill_in_each_kind_of_work():
     assert done.returncode == 0 and "10 kills, 0 faults" in done.stdout, done.stdout + done.stderr
 
 
+def test_two_clones_through_failing_writes():
+    script = SCRIPT.with_name("two_clones.py")
+    done = subprocess.run([sys.executable, script, "--sequences", "6"], capture_output=True, text=True)
+    assert "6 sequences, 0 faults" in done.stdout, done.stdout + done.stderr
+
+
 @pytest.mark.parametrize("error", [KeyboardInterrupt(), OSError(28, "No space left on device")])
 def test_a_change_of_several_files_lands_whole_or_not_at_all(me, space, monkeypatch, error):
     note = space.catalogue.resolve_note(me.remember("Ana keeps bees.")["id"])

@@ -12,10 +12,10 @@ from person import COMMAND
 from provider import Cut, Slow, Status, keep_all, sent, verdicts
 from screen import Screen
 
+from elroy_like.maintenance import nightly
 from elroy_like.memory.tidy import tidying
 from elroy_like.models import chat
 from elroy_like.models.hosted import model as hosted
-from elroy_like.upkeep import nightly
 
 BOTH = "Ana keeps bees on her roof in Ghent."
 HIVES = ("Ana keeps bees on her roof.", BOTH)

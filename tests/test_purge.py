@@ -10,10 +10,9 @@ from provider import Call
 
 from elroy_like.chat import compaction, turn
 from elroy_like.chat.conversation import Conversation
+from elroy_like.forget.matching import Literal
+from elroy_like.forget.purge import cleanup, rewriting, verify
 from elroy_like.memory.learn import run as learning
-from elroy_like.upkeep import proof, purging
-from elroy_like.upkeep.wording import Literal
-from elroy_like.vault import rewriting
 
 WORD = "Zorblaxian"
 
@@ -186,18 +185,18 @@ def test_the_proof_sees_one_name_in_a_run_of_large_trees(me, space):
         place.unlink()
     commit(me, "Remove")
     me.git("gc", "-q")
-    assert [place.split()[:2] for place in proof.prove(space.vault, Literal([WORD])).found] == [["git", "tree"]]
+    assert [place.split()[:2] for place in verify.prove(space.vault, Literal([WORD])).found] == [["git", "tree"]]
 
 
 @pytest.mark.parametrize("how", ["matching", "id"])
-@pytest.mark.parametrize("stage", ["_filter", "_swap", "destroy_unreachable"])
+@pytest.mark.parametrize("stage", ["_make_commits", "_swap", "destroy_remains"])
 def test_a_purge_that_is_cut_off_loses_nothing_and_can_be_finished(me, space, monkeypatch, stage, how):
     note = me.remember(f"{WORD} is my clinic.")
     kept = me.remember("Ana keeps bees.")
     me.replace(kept["path"], "bees", "hens")
     what = [] if how == "matching" else [note["id"]]
     with monkeypatch.context() as patch:
-        patch.setattr(rewriting, stage, lambda *_: 1 / 0)
+        patch.setattr(cleanup if stage == "destroy_remains" else rewriting, stage, lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             purge(me, *what)
     assert me.memories() == ["Ana keeps hens."] and space.vault.git.purge_was_cut_off()
@@ -206,13 +205,6 @@ def test_a_purge_that_is_cut_off_loses_nothing_and_can_be_finished(me, space, mo
     assert traces(me, WORD) == [] and not space.vault.git.purge_was_cut_off()
     assert me.memories() == ["Ana keeps hens.", "Work goes on."]
     assert_sound(me)
-
-
-def test_what_arrives_while_the_user_is_asked_goes_too(me, space):
-    me.remember(f"{WORD} is my clinic.")
-    plan = purging.plan(space, purging.Request(matching=WORD))
-    me.chat(f"More on {WORD}")
-    assert purging.apply(space, plan).proof.found == [] and traces(me, WORD) == []
 
 
 def test_no_purge_in_the_middle_of_a_merge(me):

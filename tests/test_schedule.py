@@ -11,7 +11,7 @@ import sys
 import pytest
 from person import Person
 
-from elroy_like.upkeep import schedule
+from elroy_like.maintenance import timers
 
 RECORDING = 'echo "$@" >> "$HOME/calls"'
 CRONTAB = """if [ "$1" = - ]; then cat > "$HOME/table"; elif [ -f "$HOME/table" ]; then cat "$HOME/table"
@@ -25,7 +25,7 @@ def fake(home, monkeypatch):
     for program in ("git", "cat"):
         (folder / program).symlink_to(shutil.which(program))
     monkeypatch.setenv("PATH", str(folder))
-    monkeypatch.setattr(schedule, "sys", type("Linux", (), {"platform": "linux", "executable": sys.executable}))
+    monkeypatch.setattr(timers, "sys", type("Linux", (), {"platform": "linux", "executable": sys.executable}))
 
     def add(name, script):
         (folder / name).write_text(f"#!/bin/sh\n{script}\n")
@@ -91,7 +91,7 @@ def test_systemd_gets_a_pair_of_timers_for_each_vault(fake, odd, me, home):
 
 def test_launchd_gets_agents(fake, odd, home):
     fake("launchctl", RECORDING)
-    schedule.sys.platform = "darwin"
+    timers.sys.platform = "darwin"
     assert odd.json("schedule", "install", "--at", "23:05")[0]["when"] == "daily at 23:05"
     [path] = home.glob("Library/LaunchAgents/*nightly*.plist")
     agent = plistlib.loads(path.read_bytes())

@@ -9,38 +9,16 @@ import subprocess
 from contextlib import closing
 
 import pytest
+from clones import clone, converge
 from person import Person
 
 from elroy_like import config
+from elroy_like.forget.purge import cleanup
 from elroy_like.memory.tidy import merging
 from elroy_like.memory.tidy.tidying import Tidying
 from elroy_like.memory.workspace import Workspace
-from elroy_like.upkeep import sync_remote
-from elroy_like.vault import rewriting, writing
-
-
-@pytest.fixture
-def remote(home):
-    subprocess.run(["git", "init", "--quiet", "--bare", "--initial-branch=main", home / "remote.git"], check=True)
-    return Person(home / "remote.git")
-
-
-def clone(me, remote):
-    me.run("sync", remote.vault)
-    subprocess.run(["git", "clone", "--quiet", remote.vault, me.vault.with_name("other")], check=True)
-    return Person(me.vault.with_name("other"))
-
-
-def converge(me, other):
-    """`other` is the one that merges."""
-    me.run("sync")
-    merged = other.run("sync")
-    me.run("sync")
-    assert me.git("rev-parse", "HEAD") == other.git("rev-parse", "HEAD")
-    for person in (me, other):
-        assert not person.git("status", "--porcelain")
-        assert not person.git("grep", "-l", "^<<<<<<<", check=False)
-    return merged
+from elroy_like.sync import remote as sync_remote
+from elroy_like.vault import writing
 
 
 def notes(person, status):
@@ -83,6 +61,7 @@ def test_clones_that_wrote_and_talked_apart_converge(me, remote):
         "pushed": 0,
         "conflicts": [],
         "set_aside": None,
+        "left_out": [],
     }
     assert me.subjects() == before
 
@@ -221,7 +200,7 @@ def test_a_purge_is_not_undone_by_an_older_clone(me, remote, monkeypatch):
     assert remote.git("rev-parse", "HEAD") == published
 
     with monkeypatch.context() as patch:
-        patch.setattr(rewriting, "destroy_unreachable", lambda git: git.run("interrupted"))
+        patch.setattr(cleanup, "destroy_remains", lambda space: space.vault.git.run("interrupted"))
         other.run("sync", "--adopt-remote", "--yes", status=1)
     assert "cut off" in other.run("sync", status=1).err and "cut off" in other.run("doctor", status=1).out
     other.run("sync", "--adopt-remote", "--yes")

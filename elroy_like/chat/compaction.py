@@ -1,6 +1,7 @@
 """Replacing the older part of a conversation's context with a summary. The transcript itself stays whole."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import timedelta
 
 from elroy_like import dates, text
@@ -8,6 +9,7 @@ from elroy_like.chat import budget
 from elroy_like.chat.conversation import Conversation
 from elroy_like.chat.window import Exchange, Window, size
 from elroy_like.errors import ModelError
+from elroy_like.memory import guard
 from elroy_like.memory.summaries import summarise
 from elroy_like.vault.transcripts import Message
 
@@ -45,7 +47,7 @@ def compact(conversation: Conversation, spare_last: bool = False, overflowed: bo
     except ModelError as error:
         summary = ""
         space.reporter.notice(f"Older messages left the context without a summary; recall still finds them. {error}")
-    with conversation.turn_lock:
+    with conversation.turn_lock, suppress(guard.ForgottenError), conversation.guarded(guard.Basis(said)):
         if conversation.transcript.of_type("compaction") != window.transcript.of_type("compaction"):
             return  # a turn could not wait, and compacted by itself
         kept = [old.local_id for old in summaries]

@@ -2,6 +2,7 @@
 
 import secrets
 import threading
+from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime, timedelta
 
 from filelock import Timeout
@@ -9,6 +10,7 @@ from filelock import Timeout
 from elroy_like import dates
 from elroy_like.errors import ElroyError
 from elroy_like.index.catalogue import ConversationRow
+from elroy_like.memory import guard
 from elroy_like.memory.workspace import Workspace
 from elroy_like.redact import redact
 from elroy_like.vault import transcripts, visibility, writing
@@ -27,6 +29,8 @@ class Conversation:
         self.private = private
         self.turn_lock = threading.RLock()  # a compaction lands between turns, never within one
         self._unsaved: list[Record] = []
+        self._last_read = b""
+        self._purges = space.vault.purges()
         self._lock = transcripts.open_lock(space.vault, self.id)
         try:
             self._lock.acquire(blocking=False)
@@ -36,15 +40,25 @@ class Conversation:
     @property
     def transcript(self) -> Transcript:
         """Read each time, since learning and forgetting write to it too."""
-        if self.private or not (self.space.vault.root / self.path).exists():
+        if self.private:
             return Transcript(self.path, tuple(self._unsaved))
-        return transcripts.read(self.space.vault, self.path)
+        return transcripts.parse(self.path, self._read())
 
     def log(self, *records: Record) -> None:
         if self.private:
             self._unsaved += records
         elif records:
-            transcripts.append(self.space.vault, self.path, *records)
+            with self.space.vault.lock():
+                self._read()
+                transcripts.append(self.space.vault, self.path, *records)
+                self._read()
+
+    def guarded(self, basis: guard.Basis) -> AbstractContextManager[None]:
+        """For logging what a model wrote."""
+        if self.private:
+            return nullcontext()
+        self._read()
+        return guard.appending(self.space.vault, basis)
 
     def log_text(self, kind: str, words: str, **fields: object) -> str:
         """Log a message or a summary, and return its id. The suffix keeps ids apart if two clones go on with it."""
@@ -58,14 +72,38 @@ class Conversation:
         if not self.private:
             return known
         marks = [(message, target) for message, _, target in self.transcript.marks]
-        return visibility.hidden(marks, catalogue.with_hash, known)
+        return visibility.hidden(marks, catalogue.saying, known)
 
     def close(self) -> None:
         try:
-            if not self.private and (self.space.vault.root / self.path).exists():
+            if not self.private and self._read():
                 writing.record_transcripts(self.space.vault, [self.path])
         finally:
             self._lock.release()
+
+    def _read(self) -> bytes:
+        """An open conversation is not committed, so `git reset --hard` takes its latest turns. They are put back."""
+        place = self.space.vault.root / self.path
+        content = place.read_bytes() if place.exists() else b""
+        if not content.startswith(self._last_read):
+            with self.space.vault.lock():
+                if lost := self._lost_records(place.read_bytes() if place.exists() else b""):
+                    transcripts.append(self.space.vault, self.path, *lost)
+                content = place.read_bytes() if place.exists() else b""
+        self._last_read = content
+        return content
+
+    def _lost_records(self, content: bytes) -> list[Record]:
+        """None of those that the user removed by hand, or by forgetting."""
+        vault = self.space.vault
+        before, now = (transcripts.parse(self.path, each) for each in (self._last_read, content))
+        earlier_purges, self._purges = self._purges, vault.purges()
+        if not before.messages or before.messages[-1].id in {message.id for message in now.messages}:
+            return []
+        if self._purges != earlier_purges or self.id in visibility.read_forgotten(vault):
+            return []
+        is_edited = bool(content) and bool(writing.uncommitted(vault, self.path))
+        return [] if is_edited else [record for record in before.records if record not in now.records]
 
 
 def resume(space: Workspace, wanted: str) -> Conversation:

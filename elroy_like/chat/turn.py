@@ -13,13 +13,13 @@ from elroy_like.chat.tools.tool import Confirm, Outcome, ToolContext
 from elroy_like.chat.window import Window, message_limit
 from elroy_like.errors import ElroyError, ModelError, OverflowedError, explain
 from elroy_like.index.hits import Hit
-from elroy_like.memory import echoes, profile, recall
+from elroy_like.memory import echoes, guard, profile, recall
 from elroy_like.models import chat
 from elroy_like.models.chat import Exchange, Request, ToolCall, new_call_id
 from elroy_like.redact import redact
 from elroy_like.vault import transcripts
 from elroy_like.vault.notes import Note
-from elroy_like.vault.transcripts import Record
+from elroy_like.vault.transcripts import Message, Record
 from elroy_like.vault.writing import Receipt
 
 MAX_MESSAGE_CHARACTERS = 1_000_000
@@ -116,6 +116,7 @@ class _Turn:
         self._quoted: list[Note] = []
         self._done: set[tuple[str, str]] = set()
         self._has_acted = False
+        self._basis = guard.Basis()  # of the model's latest request
         if self._message.text != words:
             self._space.reporter.notice(
                 "A key or card number in that message was redacted before it was logged or sent."
@@ -223,7 +224,7 @@ class _Turn:
         model, calls = self._space.models.chat, []
         watch = claims.Watch(self._space, self._message.text, self._has_acted)
         gap = "\n\n" if self._replies else ""
-        reply = None
+        reply, self._basis = None, window.basis
         try:
             with closing(model.stream(_request(window))) as pieces:
                 for piece in pieces:
@@ -234,8 +235,9 @@ class _Turn:
                         gap = ""
             reply = watch.written if calls else watch.truthful()
         finally:
-            if (kept := watch.shown if reply is None else reply).strip():
-                self._log_reply(kept)
+            with self._conversation.guarded(self._basis):
+                if (kept := watch.shown if reply is None else reply).strip():
+                    self._log_reply(kept)
         if not reply.startswith(watch.shown):
             yield Retraction(watch.shown, reply, claims.correction(self._message.text))
         elif rest := reply.removeprefix(watch.shown):
@@ -258,7 +260,11 @@ class _Turn:
         record = {"type": "tool", "message": self._id, "call": call.id, "name": text.slug(call.name).replace("-", "_")}
         record |= {"arguments": _loggable(call.arguments), "result": redact(outcome.result)}
         extras = {**fields, "refs": [note.ref for note in outcome.stated], "parallel": parallel}
-        self._conversation.log(record | {key: value for key, value in extras.items() if value})
+        try:
+            with self._conversation.guarded(self._basis):
+                self._conversation.log(record | {key: value for key, value in extras.items() if value})
+        except guard.ForgottenError:  # perhaps by this very call, of which the model must still learn
+            self._conversation.log(record | {"arguments": "{}", "parallel": parallel})
         yield from outcome.receipts
         if hits:
             yield Recalled(hits)
@@ -280,18 +286,23 @@ class _Turn:
 
     def _mark(self) -> None:
         """Tie the turn's messages to what they rest on, so that they are hidden if that changes."""
-        held = Window(self._conversation).held
+        held = Window(self._conversation).held.values()
+        elsewhere = [item for item in held if not item.path.startswith((self._conversation.path, "agenda/"))]
+        given = [item.id for item in elsewhere if isinstance(item, Note) and item.id in self._recalled]
         stated = [note.ref for note in self._written if note.kind == "memory"]
         records = [transcripts.mark([self._id], stated=stated)] if stated else []
         for reply_id, reply in self._replies.items():
             used = [self._message.id, *(note.ref for note in self._quoted)]
-            for item in held.values():
-                content = item.body if isinstance(item, Note) else item.text
-                elsewhere = item.path != self._conversation.path and not item.path.startswith("agenda/")
-                if elsewhere and (item.id in self._recalled or echoes.repeats(content, reply)):
-                    used.append(item.ref if isinstance(item, Note) else item.id)
-            records.append(transcripts.mark([reply_id], used=used))
+            used += [target for item in elsewhere for target in self._repeated(item, reply)]
+            records.append(transcripts.mark([reply_id], used=used, given=given))
         self._conversation.log(*records)
+
+    def _repeated(self, item: Note | Message, reply: str) -> list[str]:
+        question = self._message.text if item.id in self._recalled else None
+        if isinstance(item, Note):
+            return echoes.refs_repeated(item, reply, question)
+        is_used = echoes.repeats(item.text, reply) or (question and echoes.answers_from(item.text, question, reply))
+        return [item.id] if is_used else []
 
 
 def _loggable(arguments: str) -> str:

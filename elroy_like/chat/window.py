@@ -12,7 +12,7 @@ from datetime import datetime
 from elroy_like import files, text
 from elroy_like.chat import recalled, reminders
 from elroy_like.chat.conversation import Conversation
-from elroy_like.memory import profile
+from elroy_like.memory import guard, profile
 from elroy_like.memory.workspace import Workspace
 from elroy_like.models import chat, markup
 from elroy_like.models.chat import Entry, Lines, ToolCall, ToolUse
@@ -38,6 +38,7 @@ class Exchange:
 class Window:
     def __init__(self, conversation: Conversation) -> None:
         self.space = conversation.space
+        self._purges = self.space.vault.purges()
         self.space.catalogue.refresh()
         self.is_private = conversation.private
         self.transcript = conversation.transcript
@@ -74,6 +75,10 @@ class Window:
         """The notes and messages that the model has before it."""
         found = [*self.profile, *self.summaries, *self.said(), *map(self._successor, self._recalled_ids)]
         return {item.id: item for item in found if item}
+
+    @property
+    def basis(self) -> guard.Basis:
+        return guard.basis_of(self.held.values(), self._purges)
 
     def said(self, exchanges: Sequence[Exchange] | None = None) -> list[Message]:
         """The visible messages in context, or in some of its exchanges."""

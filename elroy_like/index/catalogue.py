@@ -3,13 +3,14 @@
 import json
 import secrets
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 
 from elroy_like import dates, files, text
-from elroy_like.errors import ElroyError
+from elroy_like.errors import ElroyError, UnknownIdError
 from elroy_like.index.database import Database, get_meta, healing, set_meta
 from elroy_like.report import Reporter
 from elroy_like.vault import changes, notes, transcripts, visibility
@@ -25,7 +26,7 @@ _ADD_ITEM = """INSERT INTO items (path, id, own_id, kind, status, day, ends, dig
 @dataclass(frozen=True)
 class Mark:
     message: str
-    how: str  # stated or used
+    how: str  # stated, used or given
     target: str  # a note's ref, or a message's id
 
 
@@ -52,6 +53,15 @@ class Catalogue:
         """Read what changed on disk. Returns the number of files that differed."""
         return healing(self._refresh)
 
+    @property
+    def generation(self) -> str:
+        """It differs after each refresh that found a change."""
+        return self._seen[0]
+
+    def transcript_paths(self) -> list[str]:
+        """Hidden conversations too."""
+        return [path for path, stamp in self._seen[1].items() if path.startswith("conversations/") and stamp != "link"]
+
     def notes(self, kind: str | None = None, statuses: Sequence[str] = ()) -> list[Note]:
         """By path. Forgotten ones are left out."""
         kinds = [kind] if kind else list(notes.FOLDERS)
@@ -76,9 +86,12 @@ class Catalogue:
     def with_hash(self, body_hash: str) -> list[Note]:
         return [_note(row) for row in self._rows("SELECT * FROM items WHERE body_hash = ? AND NOT hidden", body_hash)]
 
+    def saying(self, ref: str) -> list[Note]:
+        return _saying(lambda query, value: self._rows(f"{query} AND NOT hidden", value), ref)
+
     def stands(self, ref: str) -> bool:
         """Whether a note still reads as it did when this ref to it was made."""
-        return not visibility.hidden([("#", ref)], self.with_hash, frozenset())
+        return not visibility.hidden([("#", ref if "@" in ref else f"@{ref}")], self.saying, frozenset())
 
     def marks(self) -> list[Mark]:
         return [Mark(*row) for row in self._rows("SELECT message, how, target FROM marks")]
@@ -132,7 +145,7 @@ class Catalogue:
             found[row["id"]] = item_of(row)
         if not found or not wanted:
             self.warn({path: problem for path, problem in self.problems().items() if wanted and wanted in path})
-            raise ElroyError(f"Nothing has the id or path {wanted!r}. Find one with: elroy-like list")
+            raise UnknownIdError(f"Nothing has the id or path {wanted!r}. Find one with: elroy-like list")
         if len(found) > 1:
             shown = ", ".join(f"{key} ({item.path})" for key, item in list(found.items())[:10])
             more = f" and {len(found) - 10} more" if len(found) > 10 else ""
@@ -299,11 +312,18 @@ def _settle_ids(connection: sqlite3.Connection) -> None:
     set_meta(connection, "renamed", json.dumps(sorted(copied)))
 
 
-def _settle_visibility(connection: sqlite3.Connection, forgotten: frozenset[str]) -> None:
-    def notes_with_hash(body_hash: str) -> list[Note]:
-        return [_note(row) for row in connection.execute("SELECT * FROM items WHERE body_hash = ?", (body_hash,))]
+def _saying(select: Callable[[str, str], Iterable[sqlite3.Row]], ref: str) -> list[Note]:
+    """The notes whose body has the ref's hash, or else its own note, if a sentence of that has."""
+    key, _, digest = ref.rpartition("@")
+    if whole := [_note(row) for row in select("SELECT * FROM items WHERE body_hash = ?", digest)]:
+        return whole
+    own = map(_note, select("SELECT * FROM items WHERE id = ?", key))
+    return [note for note in own if digest in note.sentence_hashes]
 
-    ids = visibility.hidden(connection.execute("SELECT message, target FROM marks"), notes_with_hash, forgotten)
+
+def _settle_visibility(connection: sqlite3.Connection, forgotten: frozenset[str]) -> None:
+    saying = partial(_saying, lambda query, value: connection.execute(query, (value,)))
+    ids = visibility.hidden(connection.execute("SELECT message, target FROM marks"), saying, forgotten)
     connection.execute("UPDATE items SET hidden = 0 WHERE hidden")
     connection.executemany("UPDATE items SET hidden = 1 WHERE id = ?", [(item,) for item in ids])
     # A forgotten conversation takes its messages with it: `$` is the character after `#`.

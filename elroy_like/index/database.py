@@ -9,7 +9,7 @@ from elroy_like.errors import ElroyError
 from elroy_like.vault.vault import Vault
 
 T = TypeVar("T")
-_VERSION = 1  # raise it when the tables, or what is derived into them, change: the file is then rebuilt
+_VERSION = 2  # raise it when the tables, or what is derived into them, change: the file is then rebuilt
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE meta (key TEXT PRIMARY KEY, value);

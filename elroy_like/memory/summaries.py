@@ -3,9 +3,11 @@
 import json
 import secrets
 from collections.abc import Iterator, Sequence, Set
+from contextlib import suppress
 
 from elroy_like import text
 from elroy_like.errors import ModelError, OverflowedError, RefusedError
+from elroy_like.memory import guard
 from elroy_like.memory.workspace import Workspace
 from elroy_like.models import chat
 from elroy_like.redact import redact
@@ -62,10 +64,8 @@ def store(space: Workspace, said: Sequence[Message]) -> bool:
     if summary:
         at = said[-1].at and said[-1].at.isoformat()
         record = {"type": "summary", "id": f"s-{secrets.token_hex(3)}", "covers": [m.local_id for m in said], "at": at}
-        with space.vault.lock():
-            # It may have been forgotten or purged while the model wrote.
-            if set(said) <= set(transcripts.read(space.vault, said[0].path).messages):
-                transcripts.append(space.vault, said[0].path, record | {"text": redact(summary)})
+        with suppress(guard.ForgottenError), guard.appending(space.vault, guard.Basis(said)):
+            transcripts.append(space.vault, said[0].path, record | {"text": redact(summary)})
     return bool(summary)
 
 

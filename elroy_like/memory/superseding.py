@@ -97,12 +97,13 @@ def question(new: Note, endings: Sequence[Ending]) -> dict[str, object]:
 
 
 def is_dated(note: Note) -> bool:
-    return any(note.get_day(key) for key in ("created_at", "created", "date"))
+    return note.stated_day is not None
 
 
 def stated_at(space: Workspace, note: Note) -> datetime:
     """When a note's fact was given, for telling which of two is the newer."""
-    return dates.instant(note.get_date("created_at") or note.day, space.settings.zone)
+    moment = note.get_date("created_at") if note.get_day("created_at") == note.day else None
+    return dates.instant(moment or note.day, space.settings.zone)
 
 
 def _rest_of_sentence(judges: Judges, sentence: str, new: Note) -> str:

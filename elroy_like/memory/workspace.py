@@ -1,15 +1,17 @@
 """One open vault with its settings, index and models: what every operation works on."""
 
 import threading
+from contextlib import suppress
 from datetime import date, datetime
 from typing import TYPE_CHECKING
 
 from elroy_like import dates, environment
 from elroy_like.config import Settings
+from elroy_like.errors import ElroyError
 from elroy_like.index.catalogue import Catalogue
 from elroy_like.models.roster import Roster
 from elroy_like.report import Reporter
-from elroy_like.vault import writing
+from elroy_like.vault import checkout, writing
 from elroy_like.vault.changes import Change
 from elroy_like.vault.git import PURGE_CUT_OFF
 from elroy_like.vault.vault import Vault
@@ -25,6 +27,9 @@ class Workspace:
         self.reporter = reporter or Reporter()
         self.vault = Vault(settings.vault)
         self.is_new = self.vault.open()
+        if checkout.is_unsettled(self.vault):
+            with suppress(ElroyError, OSError), self.vault.lock():  # The next write says what is wrong.
+                checkout.settle(self.vault)
         if self.vault.git.purge_was_cut_off():
             self.reporter.notice(PURGE_CUT_OFF)
         self.catalogue = Catalogue(self.vault, self.reporter)
@@ -55,7 +60,7 @@ class Workspace:
         receipt = writing.apply(self.vault, change)
         if receipt.deferred:
             self.reporter.notice(
-                f"Saved, but not committed yet: {receipt.deferred}. The commit follows with a later change."
+                f"Saved, but not committed yet: {receipt.deferred.rstrip('.')}. The commit follows with a later change."
             )
         return receipt
 

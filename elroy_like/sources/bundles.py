@@ -1,6 +1,7 @@
 """A folder, a zip archive or one file, as a list of members that are only ever read."""
 
 import os
+import re
 import stat
 import unicodedata
 import zipfile
@@ -17,13 +18,17 @@ from elroy_like import dates, files, text
 from elroy_like.errors import ElroyError
 from elroy_like.report import Advance
 from elroy_like.sources.arrivals import Skipped
-from elroy_like.vault import notes
+from elroy_like.vault import ignoring, notes
 from elroy_like.vault.vault import FORGOTTEN, SUFFIXES
 
 MAX_UNPACKED_BYTES = 50 * 10**9
 MAX_PACKING = 100  # past a gigabyte; real text packs about ten times
 _CHUNK_BYTES = 2**16
-_CLUTTER = {".git", ".elroy", ".DS_Store", "__MACOSX", "Thumbs.db", "desktop.ini", ".gitignore", ".gitattributes"}
+_CLUTTER = {
+    *(".git", ".gitignore", ".gitattributes", ".elroy", ignoring.IGNORE),
+    *(".DS_Store", "__MACOSX", "Thumbs.db", "desktop.ini"),
+}
+_TRASH = re.compile(r"(?:[^/]+/)?_?trash/", re.IGNORECASE)
 _HIDDEN = "it is hidden, or a program's own"
 _LINK = "it is a link or a device; name its target"
 # A missing password and an unknown compression are RuntimeErrors.
@@ -124,14 +129,41 @@ def opened(path: Path, vault: Path) -> Iterator[Bundle]:
             raise ElroyError(f"{path} is not a file or a folder. Save its content to a file first.")
         elif place.suffix.lower() == ".zip" or (place.suffix.lower() != ".docx" and _starts_as_zip(place)):
             try:
-                _list_archive(bundle, stack.enter_context(zipfile.ZipFile(place)))
+                _list_archive(bundle, stack.enter_context(zipfile.ZipFile(place)), place.stat().st_size)
             except ZIP_ERRORS:
                 raise ElroyError(f"{path} is not a whole zip archive. Download it again.") from None
         else:
             bundle.is_file = True
-            bundle.members.append(_on_disk(place, place.name))
+            bundle.members.append(on_disk(place, place.name))
+        _leave_out(bundle)
         bundle.members.sort(key=lambda member: member.name)
         yield bundle
+
+
+def open_inner(bundle: Bundle, member: Member, stack: ExitStack) -> Bundle:
+    """An archive that lies in a folder or in another archive."""
+    inner = Bundle(bundle.place)
+    try:
+        _list_archive(inner, stack.enter_context(zipfile.ZipFile(stack.enter_context(member._open()))), member.size)
+    except (*ZIP_ERRORS, OSError):
+        raise UnreadableError("it is not a whole zip archive; download it again") from None
+    return inner
+
+
+def _leave_out(bundle: Bundle) -> None:
+    """Note tools' backups and trash, and what the `.elroyignore` at the top of a folder names."""
+    is_ignored = ignoring.rules_in(bundle.place) if bundle.place.is_dir() else None
+    skipped, kept = {}, []
+    for member in bundle.members:
+        folders = [f"{parent}/" for parent in reversed(member.path.parents[:-1])]
+        if backup := next((each for each in folders if ignoring.is_backup(each) or _TRASH.fullmatch(each)), None):
+            skipped[backup] = "it holds a note tool's backups, old versions or trash"
+        elif is_ignored and is_ignored(member.name):
+            skipped[next(filter(is_ignored, folders), member.name)] = f"{ignoring.IGNORE} names it"
+        else:
+            kept.append(member)
+    bundle.members = kept
+    bundle.passed_over += [Skipped(*entry) for entry in skipped.items()]
 
 
 def _starts_as_zip(place: Path) -> bool:
@@ -139,7 +171,7 @@ def _starts_as_zip(place: Path) -> bool:
         return file.read(4) == b"PK\3\4" and place.suffix.lower() not in (".xlsx", ".pptx", ".odt", ".epub")
 
 
-def _on_disk(place: Path, name: str) -> Member:
+def on_disk(place: Path, name: str) -> Member:
     status = place.stat()
     modified = datetime.fromtimestamp(int(status.st_mtime), UTC)
     return Member(_spelled(name), _spelled(str(place)), status.st_size, modified, lambda: place.open("rb"))
@@ -166,16 +198,16 @@ def _list_folder(bundle: Bundle, ours: set[Path]) -> None:
                 elif place.is_dir():
                     folders.append(place)
                 else:
-                    bundle.members.append(_on_disk(place, name))
+                    bundle.members.append(on_disk(place, name))
         except OSError as error:
             bundle.passed_over.append(Skipped(_spelled(os.fspath(folder)), f"it cannot be read ({error.strerror})"))
 
 
-def _list_archive(bundle: Bundle, archive: zipfile.ZipFile) -> None:
+def _list_archive(bundle: Bundle, archive: zipfile.ZipFile, packed: int) -> None:
     unpacked = sum(entry.file_size for entry in archive.infolist())
     if unpacked > MAX_UNPACKED_BYTES:
         raise ElroyError(f"{bundle.place} unpacks to over {MAX_UNPACKED_BYTES // 10**9} GB. Import it in parts.")
-    if unpacked > max(10**9, MAX_PACKING * bundle.place.stat().st_size):
+    if unpacked > max(10**9, MAX_PACKING * packed):
         raise ElroyError(
             f"{bundle.place} unpacks to over {MAX_PACKING} times its size. If you trust it, unpack it first."
         )

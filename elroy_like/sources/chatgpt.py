@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from elroy_like.sources.arrivals import Arrival, Said, Skipped, Talk
-from elroy_like.sources.streams import moment, table, words
+from elroy_like.sources.streams import kept_branch, moment, table, words
 
 _REASONING = ("thoughts", "reasoning_recap")
 # The web page draws citations and widgets from marks in private-use characters.
@@ -26,7 +26,9 @@ def read(item: dict[str, Any]) -> Iterator[Arrival]:
     if item.get("is_do_not_remember"):
         yield Skipped(title or source_id, "it is marked as not to be remembered")
         return
-    branch = _branch(nodes, words(item.get("current_node")))
+    parents = {key: words(node.get("parent")) for key, node in nodes.items()}
+    times = {key: moment(table(node.get("message")).get("create_time")) for key, node in nodes.items()}
+    branch = kept_branch(parents, times, words(item.get("current_node")))
     left_out = Counter({"abandoned edits": sum(bool(nodes[key].get("message")) for key in nodes.keys() - branch)})
     messages = []
     at = moment(item.get("create_time")) or moment(item.get("update_time"))
@@ -48,21 +50,6 @@ def read(item: dict[str, Any]) -> Iterator[Arrival]:
         else:
             left_out["messages without text"] += 1
     yield Talk("chatgpt", source_id, title, messages, +left_out)
-
-
-def _branch(nodes: dict[str, dict[str, Any]], current: str) -> list[str]:
-    """The nodes that the user last saw, first to last. With no current node, those that lead to the newest leaf."""
-    if current not in nodes and nodes:
-        parents = {words(node.get("parent")) for node in nodes.values()}
-        times = {key: moment(table(node.get("message")).get("create_time")) for key, node in nodes.items()}
-        current = max(
-            reversed(nodes), key=lambda key: (key not in parents, at.timestamp() if (at := times[key]) else 0)
-        )
-    branch: dict[str, None] = {}
-    while current in nodes and current not in branch:
-        branch[current] = None
-        current = words(nodes[current].get("parent"))
-    return list(reversed(branch))
 
 
 def _text(content: dict[str, Any], role: str) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path, PurePosixPath
 
 import webencodings
@@ -16,7 +16,7 @@ from elroy_like.sources.arrivals import Arrival, Draft, Skipped
 from elroy_like.sources.bundles import Bundle, UnreadableError
 from elroy_like.sources.converters import Converted
 from elroy_like.sources.intake import Summary
-from elroy_like.vault import notes
+from elroy_like.vault import naming, notes
 
 MAX_FILE_BYTES = 200_000_000
 FORMATS = {
@@ -43,7 +43,7 @@ class _Original:
     path: str  # under documents/, without a suffix
     format: str
     content: bytes
-    at: datetime
+    at: date | datetime
     encoding: str | None = None
 
 
@@ -94,7 +94,7 @@ def _from_files(space: Workspace, bundle: Bundle) -> Iterator[Arrival]:
             yield Skipped(member.name, _UNKNOWN, failed=bundle.is_file)
             continue
         path = bundles.safe_path("" if bundle.is_file else bundle.name, str(member.path.with_suffix("")))
-        at = member.modified.astimezone(space.settings.zone)
+        at = naming.day_in(member.name) or member.modified.astimezone(space.settings.zone)
         limit = MAX_FILE_BYTES if form in ("pdf", "docx") else notes.MAX_NOTE_BYTES
         try:
             yield from _convert(_Original(member.name, member.place, path, form, member.read(limit), at))

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from datetime import date, datetime, timedelta, tzinfo
+from itertools import chain
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -46,7 +47,7 @@ def read(bundle: Bundle, zone: tzinfo) -> Iterator[Arrival]:
     rows = _load(bundle, database) if database else defaultdict(list)
     top = database.name.removesuffix(DATABASE) if database else ""
     texts: dict[str, list[tuple[Member, str]]] = {"memories": [], "agenda": []}
-    for member in bundle.each():
+    for member in chain(bundle.each(), _elsewhere(bundle, rows["memory"], top)):
         folder = member.name.removeprefix(top).split("/")[0]
         if folder in texts and member.suffix == ".md":
             try:
@@ -61,6 +62,17 @@ def read(bundle: Bundle, zone: tzinfo) -> Iterator[Arrival]:
     yield from (_agenda_row(name, row, zone) for name in ("reminder", "goal") for row in rows[name])
     yield from _preferences(rows["userpreference"], zone)
     yield from _conversations(rows["message"], [memory for memory in memories if isinstance(memory, Draft)])
+
+
+def _elsewhere(bundle: Bundle, rows: list[Row], top: str) -> Iterator[Member]:
+    """The memories that Elroy's `memory_dir` setting keeps in another folder. Its rows give their whole paths."""
+    here = {member.path.name for member in bundle.members if member.name.startswith(f"{top}memories/")}
+    for row in rows if bundle.place.is_dir() else ():
+        place = Path(words(row.get("file_path"))).expanduser()
+        found = next((each for each in (place, place.parent / "archive" / place.name) if each.is_file()), None)
+        if found and found.is_absolute() and found.suffix == ".md" and found.name not in here:
+            here.add(found.name)
+            yield bundles.on_disk(found, f"{top}memories/{found.name}")
 
 
 def _load(bundle: Bundle, database: Member) -> dict[str, list[Row]]:

@@ -3,6 +3,7 @@
 import secrets
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import ExitStack
 from datetime import tzinfo
 from itertools import chain
 from pathlib import Path
@@ -23,7 +24,8 @@ def run(space: Workspace, path: Path, dry_run: bool = False) -> Summary:
     # Without its database, Elroy's superseded memories would look current.
     if path.name in (elroy.DATABASE, "memories", "agenda") and (path.parent / elroy.DATABASE).is_file():
         path = path.parent
-    with bundles.opened(path, space.vault.root) as bundle:
+    with bundles.opened(path, space.vault.root) as bundle, ExitStack() as stack:
+        chats.open_parts(bundle, stack)
         if _holds_calendars(bundle):
             return _import_calendars(space, bundle, dry_run)
         name, found = _recognise(bundle, space.settings.zone)

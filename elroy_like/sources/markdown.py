@@ -10,8 +10,8 @@ from elroy_like.sources import bundles, documents, headers
 from elroy_like.sources.arrivals import Arrival, Draft, Skipped
 from elroy_like.sources.bundles import Bundle, Member, UnreadableError
 from elroy_like.sources.headers import Adopted
+from elroy_like.vault import naming, notes
 
-_DATE_FIELDS = ("created", "date", "date created", "date_created", "creation date", "created-at", "createdat")
 _INDEX_LINE = re.compile(r"\s*(?:[-*+|]|\d+\.)?\s*\**(?:\[[^\n]*\]\([^\n]*\.md\)|\[\[.*\]\]|`?[\w./-]+\.md\b)")
 
 
@@ -64,10 +64,10 @@ def _draft(member: Member, folder: str, alone: bool, zone: tzinfo) -> Draft | Sk
 
 def _created(own: Adopted, member: Member, zone: tzinfo) -> date | datetime:
     """From the header, or else a daily note's name, or else the file's time."""
-    for written in (*map(own.get, _DATE_FIELDS), *re.findall(r"^\d{4}-\d\d-\d\d", member.path.name)):
+    for written in map(own.get, notes.OTHER_TOOLS_DATES):
         try:
             if written:
                 return dates.parse(written)
         except ValueError:
             continue
-    return member.modified.astimezone(zone)
+    return naming.day_in(member.name) or member.modified.astimezone(zone)

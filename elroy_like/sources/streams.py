@@ -2,7 +2,7 @@
 
 import re
 import string
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
@@ -87,3 +87,17 @@ def moment(value: Any) -> datetime | None:
         return dates.instant(dates.parse(value), UTC).replace(microsecond=0) if words(value) else None
     except (ValueError, OverflowError, OSError):
         return None
+
+
+def kept_branch(parents: Mapping[str, str], times: Mapping[str, datetime | None], current: str) -> list[str]:
+    """Of a tree of messages, those that the user last saw, in order. With no current one, up to the newest leaf."""
+    if current not in parents and parents:
+        inner = set(parents.values())
+        current = max(
+            reversed(list(parents)), key=lambda key: (key not in inner, at.timestamp() if (at := times[key]) else 0)
+        )
+    branch: dict[str, None] = {}
+    while current in parents and current not in branch:
+        branch[current] = None
+        current = parents[current]
+    return list(reversed(branch))

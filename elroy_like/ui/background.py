@@ -142,7 +142,7 @@ class Background:
             self._conversation = current
 
     def _catch_up(self) -> None:
-        from elroy_like.upkeep import nightly
+        from elroy_like.maintenance import nightly
 
         if nightly.is_due(self._space) and (digest := nightly.run(self._space, catch_up=True)).steps:
             self._shell.terminal.aside(digest.line)

@@ -10,7 +10,7 @@ from elroy_like import text
 from elroy_like.ui.terminal import Terminal, plain
 
 if TYPE_CHECKING:
-    from elroy_like.upkeep.timeline import Difference, Piece
+    from elroy_like.history.timeline import Difference, Piece
 
 _CONTEXT = 60  # characters of unchanged text on each side of a change
 _LONGEST = 600

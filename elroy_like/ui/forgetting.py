@@ -3,9 +3,12 @@
 from typing import Any
 
 from elroy_like import text
+from elroy_like.forget import preview
+from elroy_like.forget.plan import Losses
+from elroy_like.forget.purge.apply import Purged
+from elroy_like.forget.purge.plan import Purge
+from elroy_like.text import counted
 from elroy_like.ui.terminal import Terminal
-from elroy_like.upkeep.forgetting import Forgetting, count, preview
-from elroy_like.upkeep.purging import Purge, Purged
 
 _SHOWN = 12
 OUT_OF_REACH = (
@@ -18,7 +21,7 @@ OUT_OF_REACH = (
 
 
 def purge_preview(purge: Purge) -> list[str]:
-    lines = preview(purge.shown) if purge.shown else []
+    lines = preview.lines(purge.losses)
     lines += [
         f"  history       {text.shorten(note.body or note.title, 100)} ({note.id})" for note in purge.past[:_SHOWN]
     ]
@@ -29,28 +32,34 @@ def purge_preview(purge: Purge) -> list[str]:
     return [
         "To erase for good:",
         *lines,
-        f"Git's history is rewritten without {count(purge.versions, 'version')} of files, and its reflogs are emptied.",
+        f"Git's history is rewritten without {counted(purge.versions, 'version')} of files. Its reflogs are emptied.",
     ]
 
 
 def show_proof(terminal: Terminal, purge: Purge, done: Purged) -> None:
     proof = done.proof
-    kinds = ", ".join(count(number, kind) for kind, number in sorted(proof.objects.items()))
-    what = "the text" if purge.request.matching else f"the erased versions and {count(proof.texts, 'sentence')} of them"
-    terminal.say(f"Changed {count(done.commits, 'commit')}, and deleted the index, which rebuilds itself.")
+    kinds = ", ".join(counted(number, kind) for kind, number in sorted(proof.objects.items()))
+    what = (
+        "the text" if purge.request.matching else f"the erased versions and {counted(proof.texts, 'sentence')} of them"
+    )
+    terminal.say(f"Changed {counted(done.commits, 'commit')}, and deleted the index, which rebuilds itself.")
     terminal.say(
-        f"Scanned {count(sum(proof.objects.values()), 'git object')} ({kinds}) and {count(proof.files, 'file')}, "
+        f"Scanned {counted(sum(proof.objects.values()), 'git object')} ({kinds}) and {counted(proof.files, 'file')}, "
         f"{proof.bytes / 1e6:,.1f} MB in all, for {what}."
     )
-    if not (proof.found or done.unsearched):
+    if not (proof.found or proof.unread):
         terminal.say("✓ Found nowhere.", "green")
-    for path in done.unsearched:
-        cause = "is or was not UTF-8, so it could not be searched"
-        terminal.say(f"? {path} {cause}. If it holds the text, purge it by its path.", "yellow")
+    for path, cause in list(proof.unread.items())[:_SHOWN]:
+        step = "If it holds the text, purge it by its path or its name."
+        terminal.say(f"? {path} {cause}, so it could not be searched in full. {step}", "yellow")
+    if len(proof.unread) > _SHOWN:
+        terminal.say(f"? Nor could {len(proof.unread) - _SHOWN:,} more files, which --json lists.", "yellow")
     for place in proof.found[:_SHOWN]:
         terminal.say(f"✗ Still in {place}", "red")
     for word, number in list(purge.mentioned.items())[:_SHOWN]:
-        terminal.say(f"“{word}” is also in {count(number, 'other message')}. Erase those with --matching and --purge.")
+        terminal.say(
+            f"“{word}” is also in {counted(number, 'other message')}. Erase those with --matching and --purge."
+        )
     terminal.say("A purge cannot reach " + "; ".join(OUT_OF_REACH[:-1]) + f"; or {OUT_OF_REACH[-1]}.")
     if done.remotes:
         terminal.say(
@@ -60,12 +69,13 @@ def show_proof(terminal: Terminal, purge: Purge, done: Purged) -> None:
         terminal.notice(line)
 
 
-def as_dict(plan: Forgetting) -> dict[str, Any]:
+def as_dict(losses: Losses) -> dict[str, Any]:
     """Ids alone, so that what was forgotten is not written out once more."""
     return {
-        "notes": [note.id for note in plan.notes],
-        "trimmed": [trim.note.id for trim in plan.trims],
-        "messages": [message.id for message in plan.messages],
-        "conversations": [transcript.id for transcript in plan.conversations],
-        "related": [note.id for note in plan.related],
+        "notes": [note.id for note in losses.notes],
+        "trimmed": [trim.note.id for trim in losses.trims],
+        "messages": [message.id for message in losses.messages],
+        "conversations": [transcript.id for transcript in losses.conversations],
+        "related": [note.id for note in losses.related],
+        "matches_inside_words": bool(losses.longer_words),
     }

@@ -14,13 +14,13 @@ from pydantic import Field
 from elroy_like import dates, text
 from elroy_like.agenda import actions, items, listing
 from elroy_like.errors import ElroyError, explain
+from elroy_like.forget import plan as forgetting
 from elroy_like.memory import memories, profile, review, screening
 from elroy_like.memory import recall as recalling
 from elroy_like.memory.judges import Judges
 from elroy_like.memory.memories import Author
 from elroy_like.memory.workspace import Workspace
 from elroy_like.times import moments
-from elroy_like.upkeep import forgetting
 from elroy_like.vault.notes import Note
 from elroy_like.vault.writing import Receipt
 
@@ -74,12 +74,12 @@ class _Tools:
 
     def forget(self, id: _Id, context: Context) -> dict[str, Any]:
         """Forget a memory, agenda item, document or message, and what repeats it. Only when the user asks."""
-        with self._working():
-            plan = forgetting.plan(self._space, [self._whole(id)])
-            if plan.in_profile:
+        with self._working(), self._space.vault.lock():
+            plan = forgetting.for_request(self._space, forgetting.Request([self._whole(id)]))
+            if plan.losses.in_profile:
                 raise ElroyError(f"That would change the user's profile. They can do it with: elroy-like forget {id}")
             receipt = forgetting.apply(self._space, plan, _client(context).actor)
-            return {"forgotten": plan.summary, "commit": receipt.commit}
+            return {"forgotten": plan.losses.summary, "commit": receipt.commit}
 
     def agenda(self, start: _Day = "", end: _Day = "") -> dict[str, Any]:
         """List open reminders, events and goals, both days included. With no days: what is overdue or coming."""

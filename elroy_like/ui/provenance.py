@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from datetime import date, datetime, tzinfo
 
 from elroy_like import text
+from elroy_like.history.why import Candidate, Event, Explanation, Mention, Provenance
 from elroy_like.ui.terminal import Terminal
-from elroy_like.upkeep.why import Candidate, Event, Explanation, Mention, Provenance
 
 _GONE = "(since changed, removed or forgotten)"
 _RECALLS_SHOWN = 5

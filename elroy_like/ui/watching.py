@@ -8,9 +8,9 @@ from contextlib import suppress
 from elroy_like.agenda import ringing
 from elroy_like.errors import ElroyError, explain
 from elroy_like.index.watcher import Watcher
+from elroy_like.maintenance import nightly
 from elroy_like.models import chat
 from elroy_like.ui.shell import Shell
-from elroy_like.upkeep import nightly
 
 _RING_SECONDS = 1
 _TIDY_SECONDS = 60

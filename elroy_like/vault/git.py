@@ -11,10 +11,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 from elroy_like import text
-from elroy_like.errors import ElroyError
+from elroy_like.errors import ElroyError, explain
 
 _OPTIONS = (
     "commit.gpgsign=false",
@@ -23,6 +23,7 @@ _OPTIONS = (
     "core.fsmonitor=false",
     "core.safecrlf=false",
     "core.filesRefLockTimeout=1500",  # the push of a killed sync may still be moving its ref
+    "reftable.lockTimeout=1500",
     "color.ui=false",
     "log.showSignature=false",
     "i18n.commitEncoding=utf-8",
@@ -40,11 +41,15 @@ _UNFINISHED = {
 # The commands that make lock files or delete objects.
 _WRITING = (
     *("init", "config", "remote", "commit", "update-index", "update-ref", "symbolic-ref", "merge", "reset"),
-    *("read-tree", "reflog", "repack", "prune"),
+    *("read-tree", "reflog", "repack", "prune", "checkout-index", "pack-refs"),
 )
 _LOCK_WAIT_SECONDS = 1.5  # for the user's git, which may be waiting for an editor
 _OWN_WAIT_SECONDS = 30  # for ours, which ends by itself
 _PIPE_BYTES = 2**20  # a proof reads gigabytes of trees
+_NO_ROOM = re.compile(r"No space left|Disk quota|File too large|[Oo]ut of diskspace")
+_LEAST_FREE_BYTES = 2**16
+SUBMODULE = "160000"  # its mode
+DISK_FULL = "the disk is full. Free some disk space and try again."
 PURGE_CUT_OFF = "A purge was cut off, so its text may still be in git. Run the same forget --purge again."
 
 
@@ -68,6 +73,10 @@ class Git:
         entry = self.root / ".git"
         return self.root / entry.read_text().removeprefix("gitdir:").strip() if entry.is_file() else entry
 
+    @property
+    def uses_reftable(self) -> bool:
+        return (self.folder / "reftable" / "tables.list").exists()
+
     def run(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, check: bool = True) -> str:
         return self.run_bytes(*arguments, stdin=stdin, env=env, check=check).decode(errors="surrogateescape")
 
@@ -77,7 +86,7 @@ class Git:
         self.require()
         import git
 
-        with _as_file(stdin) as source, self._announced(arguments[0]) as locks:
+        with _as_git_error(), _as_file(stdin) as source, self._announced(arguments[0]) as locks:
             # In its own session git outlives a signal to ours, and so leaves no lock behind.
             status, output, errors = git.Git(self.root).execute(
                 _command(arguments),
@@ -88,14 +97,43 @@ class Git:
                 stdout_as_string=False,
                 strip_newline_in_stdout=False,
                 start_new_session=True,
+                restore_signals=False,  # At a limit on file sizes git then fails in order, and leaves no lock.
                 pass_fds=(*self.inherited, *locks),
             )
         if status and check:
-            cause = text.shorten(errors or output.decode(errors="replace"), 200).rstrip(".")
-            if lock := re.search(r"([^/\s]+?)(?:\.lock')?: File exists", errors):
-                raise GitError(f"another git program holds {lock[1]}.lock. If none is running, run: elroy-like doctor")
-            raise GitError(f"git {arguments[0]} failed: {cause}. Run: elroy-like doctor")
+            raise self._failure(arguments[0], errors or output.decode(errors="replace"))
         return bytes(output)
+
+    @contextmanager
+    def talking(self, *arguments: str) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+        """The input and the output of a command that answers while it reads."""
+        with subprocess.Popen(
+            _command(arguments),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env={**os.environ, **self._environment()},
+            pass_fds=self.inherited,
+            restore_signals=False,
+        ) as process:
+            assert process.stdin
+            assert process.stdout
+            with suppress(BrokenPipeError):
+                yield process.stdin, process.stdout
+            errors = process.communicate()[1]
+        if process.returncode:
+            raise self._failure(arguments[0], errors.decode(errors="replace"))
+
+    def ran_out_of_room(self, said: str) -> bool:
+        """Git does not always say why it could not write."""
+        return bool(_NO_ROOM.search(said)) or shutil.disk_usage(self.root).free < _LEAST_FREE_BYTES
+
+    def _failure(self, command: str, said: str) -> GitError:
+        if lock := re.search(r"([^/\s]+?)(?:\.lock')?: File exists", said):
+            return GitError(f"another git program holds {lock[1]}.lock. If none is running, run: elroy-like doctor")
+        if self.ran_out_of_room(said):
+            return GitError(f"git {command} failed, because {DISK_FULL}")
+        return GitError(f"git {command} failed: {text.shorten(said, 200).rstrip('.')}. Run: elroy-like doctor")
 
     def objects(self, hashes: Iterable[str] | None = None) -> Iterator[tuple[str, str, bytes]]:
         """(hash, type, content) of these objects, or of every one, reachable or not. One is in memory at a time."""
@@ -156,10 +194,15 @@ class Git:
 
     def busy(self) -> str | None:
         """Why nothing may be staged or committed now. What we staged during a merge, its --abort would delete."""
-        for name, work in _UNFINISHED.items():
-            if (self.folder / name).exists():
-                return f"git is in the middle of {work}"
-        if not (self.folder / "HEAD").read_text().startswith("ref:"):
+        present = {name for name in _UNFINISHED if (self.folder / name).exists()}
+        is_on_branch = (self.folder / "HEAD").read_text().startswith("ref:")
+        if self.uses_reftable:  # There HEAD is a stand-in, and most such marks are no files.
+            found = self.run("cat-file", "--batch-check", stdin="\n".join(_UNFINISHED).encode()).splitlines()
+            present |= {name for name, row in zip(_UNFINISHED, found, strict=True) if not row.endswith(" missing")}
+            is_on_branch = bool(self.run("symbolic-ref", "--quiet", "HEAD", check=False))
+        if work := next((work for name, work in _UNFINISHED.items() if name in present), None):
+            return f"git is in the middle of {work}"
+        if not is_on_branch:
             return "git is not on a branch"
         if not self.wait_for_own():
             return "git is still at work for another command"
@@ -201,7 +244,8 @@ class Git:
         changed = set(self.paths("diff", "--cached", "--name-only", "--no-renames", "-z")).intersection(paths)
         if not changed:
             return None
-        (written := self.folder / "COMMIT_EDITMSG").write_bytes(message.encode(errors="replace"))
+        with _as_git_error():
+            (written := self.folder / "COMMIT_EDITMSG").write_bytes(message.encode(errors="replace"))
         self.run(
             *("commit", "--quiet", "--only", "--cleanup=whitespace", "--file", str(written)),
             *("--pathspec-from-file=-", "--pathspec-file-nul"),
@@ -239,6 +283,15 @@ def _is_locked(path: Path, against: int) -> bool:
 
 def _command(arguments: Sequence[str]) -> list[str]:
     return ["git", *(part for option in _OPTIONS for part in ("-c", option)), *arguments]
+
+
+@contextmanager
+def _as_git_error() -> Iterator[None]:
+    """So that a change whose files are saved is not reported as failed: its commit follows later."""
+    try:
+        yield
+    except OSError as error:
+        raise GitError(explain(error)) from error
 
 
 @contextmanager

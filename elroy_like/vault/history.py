@@ -15,12 +15,12 @@ from typing import NamedTuple
 from elroy_like import files, text
 from elroy_like.errors import ElroyError
 from elroy_like.vault import notes
+from elroy_like.vault.git import SUBMODULE
 from elroy_like.vault.vault import Vault
 
 _OUR_HEADER = re.compile(rb"---\nid: ([a-z]\w{1,79})\n(?:[^\n]*\n){0,60}?---\n")
 _REVERTS = re.compile(r"^(?:Elroy-Undoes:|This reverts commit) ([0-9a-f]{40,64})\b", re.MULTILINE)
 _RAW = re.compile(r"(\w{40,64})\0|:(\d+) (\d+) (\w+) (\w+) \w+\0([^\0]*)\0")
-_SUBMODULE = "160000"
 _SIMILAR = 0.6  # of their words, for a file without an id to count as renamed and edited
 _RENAME_CANDIDATES = 200
 _SHARE = 1000  # commits: fewer are not worth a git process of their own
@@ -76,6 +76,17 @@ class Step(NamedTuple):
     new_id: str
 
 
+class _Row(NamedTuple):
+    """A step as it is cached."""
+
+    path: str
+    old: str
+    new: str
+    old_id: str
+    new_id: str
+    mode: str
+
+
 class History:
     """Comparing thousands of large trees takes seconds, and what a commit did never changes, so that is cached."""
 
@@ -119,7 +130,12 @@ class History:
                     self._save(known)
         else:
             known = self._known
-        return [Step(commit.hash, *row) for commit in wanted for row in known[commit.hash]]
+        rows = ((commit.hash, _Row(*row)) for commit in wanted for row in known[commit.hash])
+        return [Step(key, *row[:-1]) for key, row in rows if row.mode != SUBMODULE and (row.old or row.new)]
+
+    def entries(self, commit: str) -> list[tuple[str, str, str]]:
+        """(path, mode, blob) of all that a commit changed, submodules too. Call `steps` for all commits first."""
+        return [(row.path, row.mode, row.new) for row in map(_Row._make, self._known[commit])]
 
     def carry_over(self, hashes: Mapping[str, str]) -> None:
         """Make the cache anew after a rewrite, from the old and the new hash of each commit that does what it did."""
@@ -180,7 +196,9 @@ class History:
     @cached_property
     def _known(self) -> dict[str, list[list[str]]]:
         try:
-            return dict(json.loads(self._cache.read_bytes()))
+            cached = dict(json.loads(self._cache.read_bytes()))
+            # An earlier release wrote shorter rows.
+            return {key: rows for key, rows in cached.items() if not rows or len(rows[0]) == len(_Row._fields)}
         except (OSError, ValueError, TypeError):
             return {}
 
@@ -196,13 +214,14 @@ class History:
         for commit, old_mode, new_mode, old, new, path in _RAW.findall(output):
             if commit:
                 rows = found[commit]
-            elif _SUBMODULE not in (old_mode, new_mode):
-                rows.append([path, old if old.strip("0") else "", new if new.strip("0") else ""])
-        every = [row for rows in found.values() for row in rows]
-        blobs = {blob for path, *both in every if is_note(path) for blob in both if blob}
+            else:
+                is_old_file = old.strip("0") and old_mode != SUBMODULE
+                rows.append([path, old if is_old_file else "", new if new.strip("0") else "", "", "", new_mode])
+        of_notes = [row for rows in found.values() for row in rows if is_note(row[0]) and row[-1] != SUBMODULE]
+        blobs = {blob for row in of_notes for blob in row[1:3] if blob}
         own = {blob: _own_id(data) for blob, _, data in self._git.objects(blobs)}
-        for row in every:
-            row += [(own[blob] or notes.id_from_path(row[0])) if blob and is_note(row[0]) else "" for blob in row[1:3]]
+        for row in of_notes:
+            row[3:5] = [(own[blob] or notes.id_from_path(row[0])) if blob else "" for blob in row[1:3]]
         return found
 
 

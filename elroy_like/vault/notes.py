@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from elroy_like import dates, files, text
-from elroy_like.vault import header
+from elroy_like.vault import header, naming
 
 FOLDERS = {"memory": "memories", "agenda": "agenda", "document": "documents"}
 KINDS = {folder: kind for kind, folder in FOLDERS.items()}
@@ -20,6 +20,7 @@ CONFLICTED = "it holds git's conflict markers"
 MARKERS = re.compile(r"\A(?>.*?^<{7} )(?>.*?^={7}$).*?^>{7} ", re.MULTILINE | re.DOTALL)
 MAX_NOTE_BYTES = 20_000_000
 DATE_FIELDS = ("created_at", "updated_at", "expires", "valid_until")
+OTHER_TOOLS_DATES = ("created", "date", "date created", "date_created", "creation date", "created-at", "createdat")
 AGENDA_DATE_FIELDS = ("due", "done_through", "snoozed_until")
 # Fields that keep the books. Any other field is part of what a note says, and is searchable.
 BOOKKEEPING = frozenset(
@@ -95,7 +96,21 @@ class Note:
 
     @cached_property
     def day(self) -> date:
-        return self.get_day("created_at") or self.get_day("created") or self.get_day("date") or self.modified
+        return self.stated_day or self.get_day("created_at") or self.modified
+
+    @cached_property
+    def stated_day(self) -> date | None:
+        """From the header, or else from a daily note's name. None where there is only the file's time to go by."""
+        created = None if self._has_file_time else self.get_day("created_at")
+        return created or self.get_day("created") or self.get_day("date") or naming.day_in(self.path)
+
+    @property
+    def _has_file_time(self) -> bool:
+        """Import puts the source file's time before `source`, if the header that follows has no date of its own."""
+        if self.get("source") != "markdown" or not isinstance(self.get_date("created_at"), datetime):
+            return False
+        keys = list(self.fields)
+        return keys.index("created_at") < keys.index("source") and not any(map(self.get_date, OTHER_TOOLS_DATES))
 
     @cached_property
     def status(self) -> str:
@@ -141,9 +156,18 @@ class Note:
         values = {key: ", ".join(self.get_list(key)) for key in self.fields if key not in BOOKKEEPING}
         return {key: value for key, value in values.items() if value}
 
+    @property
+    def version(self) -> tuple[str, str]:
+        """Tells it from every other note, and from its own earlier and later texts."""
+        return self.path, self.digest
+
     @cached_property
     def body_hash(self) -> str:
         return body_hash(self.body)
+
+    @cached_property
+    def sentence_hashes(self) -> frozenset[str]:
+        return frozenset(map(body_hash, text.sentences(self.body)))
 
     @property
     def ref(self) -> str:

@@ -64,10 +64,13 @@ class Transcript:
 
     @cached_property
     def marks(self) -> list[tuple[str, str, str]]:
-        """(message id, how, what it rests on): a note's ref that it `stated` or `used`, or a message's id."""
+        """(message id, how, what it rests on).
+
+        That is a ref that it `stated`, a ref or a message's id that it `used`, or a note's id that it was `given`.
+        """
         found = []
         for record in self.of_type("mark"):
-            targets = [(how, target) for how in ("stated", "used") for target in strings(record, how)]
+            targets = [(how, target) for how in ("stated", "used", "given") for target in strings(record, how)]
             found += [
                 (f"{self.id}#{message}", *target) for message in strings(record, "messages") for target in targets
             ]
@@ -80,9 +83,11 @@ def new_path(at: datetime) -> str:
     return f"conversations/{at:%Y}/{at:%Y-%m-%d}-{secrets.token_hex(3)}.jsonl"
 
 
-def mark(messages: Iterable[str], stated: Iterable[str] = (), used: Iterable[str] = ()) -> Record:
+def mark(
+    messages: Iterable[str], stated: Iterable[str] = (), used: Iterable[str] = (), given: Iterable[str] = ()
+) -> Record:
     """A record that ties messages, by their ids within the conversation, to what they rest on."""
-    lists = {"messages": list(messages), "stated": list(stated), "used": list(used)}
+    lists = {"messages": list(messages), "stated": list(stated), "used": list(used), "given": list(given)}
     return {"type": "mark", **{key: values for key, values in lists.items() if values}}
 
 
@@ -131,14 +136,19 @@ def append(vault: Vault, path: str, *records: Record) -> None:
     place = vault.locate(path)
     with vault.lock():
         place.parent.mkdir(parents=True, exist_ok=True)
-        with place.open("a+b") as file:
-            file.seek(max(0, file.tell() - 1))
+        with place.open("a+b", buffering=0) as file:
+            file.seek(max(0, (size := file.tell()) - 1))
             whole = file.read(1) in (b"", b"\n")  # a kill can leave half a line
             file.seek(0)
             _, encoding = webencodings.decode(file.read(4), "utf-8")  # an editor may have saved it as UTF-16
-            file.write(webencodings.encode(("" if whole else "\n") + encode(records).decode(), encoding))
-            file.flush()
-            os.fsync(file.fileno())
+            rest = webencodings.encode(("" if whole else "\n") + encode(records).decode(), encoding)
+            try:
+                while rest:
+                    rest = rest[file.write(rest) :]
+                os.fsync(file.fileno())
+            except OSError as error:
+                file.truncate(size)  # A full disk leaves no half record.
+                raise OSError(error.errno, error.strerror, str(place)) from error
 
 
 def open_lock(vault: Vault, conversation: str) -> FileLock:

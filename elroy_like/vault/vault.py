@@ -14,7 +14,7 @@ from filelock import FileLock
 
 from elroy_like import files
 from elroy_like.errors import ElroyError
-from elroy_like.vault import notes
+from elroy_like.vault import ignoring, notes
 from elroy_like.vault.changes import Change
 from elroy_like.vault.git import Git
 from elroy_like.vault.notes import Note
@@ -103,6 +103,9 @@ class Vault:
             raise ElroyError(f"{self.root} has format {found}, and this release reads {FORMAT}. Upgrade elroy-like.")
         return manifest
 
+    def purges(self) -> list[str]:
+        return purges_in(self.read_manifest())
+
     def locate(self, path: str) -> Path:
         """Where a relative path is on disk. No path or link leads out of the vault, or into git's own files."""
         place = (self.root / path).resolve()
@@ -115,7 +118,8 @@ class Vault:
         stamps: dict[str, str] = {}
         for folder, suffix in SUFFIXES.items():
             self._scan(folder, suffix, time.time_ns() - _CLOCK_TICK_NS, stamps)
-        return stamps
+        is_ignored = ignoring.rules_in(self.root)
+        return {path: stamp for path, stamp in stamps.items() if not is_ignored(path)} if is_ignored else stamps
 
     def _scan(self, folder: str, suffix: str, recent: int, stamps: dict[str, str]) -> None:
         """It runs before every search. Through the folder's handle, no stat has to resolve a whole path."""
@@ -131,7 +135,7 @@ class Vault:
                         stamps[f"{folder}/{name}"] = stamp
                 elif entry.is_symlink():
                     stamps[f"{folder}/{name}"] = "link"
-                elif entry.is_dir():
+                elif entry.is_dir() and not ignoring.is_backup(f"{folder}/{name}/"):
                     self._scan(f"{folder}/{name}", suffix, recent, stamps)
 
     def read_note(self, path: str) -> Note:
@@ -148,6 +152,12 @@ class Vault:
         tops = [top for top in self.root.iterdir() if top.name not in ours and not top.name.startswith(".")]
         found = [path for top in tops for path in (top, *top.rglob("*"))]
         return [path for path in found if re.fullmatch(r"[^.].*\.md", path.name, re.IGNORECASE) and path.is_file()]
+
+
+def purges_in(manifest: dict[str, object]) -> list[str]:
+    """The id of each purge that a vault has been through, oldest first."""
+    listed = manifest.get("purges") or []
+    return list(map(str, listed if isinstance(listed, list) else [listed]))
 
 
 def _stamp(entry: os.DirEntry[str], recent: int) -> str | None:

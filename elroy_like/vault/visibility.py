@@ -15,8 +15,12 @@ _HOUSEKEEPING = ("expired", "unused", "rejected")
 def read_forgotten(vault: Vault) -> frozenset[str]:
     """The ids of forgotten notes, messages, conversations and imported sources."""
     path = vault.root / FORGOTTEN
+    return forgotten_in(path.read_bytes() if path.exists() else b"")
+
+
+def forgotten_in(content: bytes) -> frozenset[str]:
     ids = set()
-    for line in files.decode(path.read_bytes()).split("\n") if path.exists() else []:
+    for line in files.decode(content).split("\n"):
         try:
             ids.add(str(json.loads(line)["id"]))
         except (ValueError, TypeError, KeyError):
@@ -28,13 +32,17 @@ def is_forgotten(item_id: str, forgotten: Set[str]) -> bool:
     return item_id in forgotten or item_id.rpartition("#")[0] in forgotten
 
 
+def is_ref(target: str) -> bool:
+    return "@" in target and "#" not in target
+
+
 def hidden(
-    marks: Iterable[tuple[str, str]], notes_with_hash: Callable[[str], Sequence[Note]], forgotten: Set[str]
+    marks: Iterable[tuple[str, str]], notes_saying: Callable[[str], Sequence[Note]], forgotten: Set[str]
 ) -> set[str]:
     """The ids not to serve: what was forgotten, and messages that rest on a note or message that no longer stands.
 
-    `marks` pairs a message's id with a note's ref or another message's id. A forgotten conversation is here by its
-    own id; `is_forgotten` extends that to its messages.
+    `marks` pairs a message's id with a note's ref, which falls when those words change, or with a note's or a
+    message's id. A forgotten conversation is here by its own id; `is_forgotten` extends that to its messages.
     """
     resting_on = defaultdict(list)
     for message, target in marks:
@@ -42,7 +50,7 @@ def hidden(
     fallen = [
         target
         for target in resting_on
-        if (is_forgotten(target, forgotten) if "#" in target else not _stands(target, notes_with_hash, forgotten, ()))
+        if (not _stands(target, notes_saying, forgotten, ()) if is_ref(target) else is_forgotten(target, forgotten))
     ]
     result = set(forgotten)
     while fallen:
@@ -53,14 +61,14 @@ def hidden(
 
 
 def _stands(
-    ref: str, notes_with_hash: Callable[[str], Sequence[Note]], forgotten: Set[str], through: tuple[str, ...]
+    ref: str, notes_saying: Callable[[str], Sequence[Note]], forgotten: Set[str], through: tuple[str, ...]
 ) -> bool:
     """Whether some note still says this. Any note with that body will do: one without an id loses it in a rename."""
-    for note in notes_with_hash(ref.rpartition("@")[2]):
+    for note in notes_saying(ref):
         if note.id in forgotten or note.id in through or note.status == "superseded":
             continue
         if note.status != "archived" or note.get("archived_because") in _HOUSEKEEPING:
             return True
-        if (merged := note.get("merged_into")) and _stands(merged, notes_with_hash, forgotten, (*through, note.id)):
+        if (merged := note.get("merged_into")) and _stands(merged, notes_saying, forgotten, (*through, note.id)):
             return True
     return False

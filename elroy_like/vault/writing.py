@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,10 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from elroy_like import files, text
-from elroy_like.vault import changes, landing, notes
+from elroy_like.vault import changes, checkout, ignoring, landing, notes
 from elroy_like.vault.changes import Change
-from elroy_like.vault.git import GitError
-from elroy_like.vault.vault import FORGOTTEN, Vault
+from elroy_like.vault.git import SUBMODULE, GitError
+from elroy_like.vault.vault import FORGOTTEN, SUFFIXES, Vault
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ def apply(vault: Vault, change: Change) -> Receipt:
     """Apply a change as one commit. Raises ConflictError, with nothing written, if a file is not as it was read."""
     paths = tuple(edit.path for edit in change.edits)
     with vault.lock():
-        landing.finish(vault)
+        recover(vault)
         _check(vault, change)
         existing = [edit.path for edit in change.edits if edit.expected]
         deferred = _prepare(vault, existing, change.cites)
@@ -61,13 +62,18 @@ def record_transcripts(vault: Vault, paths: Sequence[str] | None = None) -> None
     """Commit these transcripts, or all. What git cannot take now goes with a later call."""
     with vault.lock(), suppress(GitError):
         if not vault.git.busy():
-            commit_deferred(vault)
-            _commit_transcripts(vault, uncommitted(vault, "conversations") if paths is None else paths)
+            commit_transcripts(vault, paths)
+
+
+def commit_transcripts(vault: Vault, paths: Sequence[str] | None = None) -> None:
+    """The same, but it raises if git fails. The caller holds the lock."""
+    commit_deferred(vault)
+    _commit_transcripts(vault, uncommitted(vault, "conversations") if paths is None else paths)
 
 
 def commit_deferred(vault: Vault) -> int:
     """Make and count the commits that git was too busy for, or that a kill cut off. The caller holds the lock."""
-    landing.finish(vault)
+    recover(vault)
     entries = sorted((vault.state / "uncommitted").glob("*.json"))
     planned = [json.loads(entry.read_bytes()) for entry in entries]
     written = {(path, digest) for plan in planned for path, digest in plan["files"].items()}
@@ -80,6 +86,12 @@ def commit_deferred(vault: Vault) -> int:
             made += 1
         entry.unlink()
     return made
+
+
+def recover(vault: Vault) -> None:
+    """Finish or take back the renames that a kill or a full disk cut off. The caller holds the lock."""
+    checkout.settle(vault)
+    landing.finish(vault)
 
 
 def _check(vault: Vault, change: Change) -> None:
@@ -114,7 +126,32 @@ def uncommitted(vault: Vault, *places: str) -> list[str]:
     """The notes and transcripts in these places that differ from the last commit."""
     status = vault.git.paths("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--", *places)
     paths = [line[3:] for line in status]
-    return [path for path in paths if path.lower().endswith((".md", ".jsonl")) and "/." not in path]
+    ours = [path for path in paths if path.lower().endswith((".md", ".jsonl")) and "/." not in path]
+    is_ignored = ignoring.rules_in(vault.root)
+    return [path for path in ours if not (ignoring.is_backup(path) or (is_ignored and is_ignored(path)))]
+
+
+def untracked(vault: Vault) -> dict[str, str]:
+    """The notes that no commit of ours can hold, or the folders that they are in, each with the cause."""
+    listed = vault.git.paths("status", "--porcelain", "-z", "--untracked-files=all", "--ignored", "--", *SUFFIXES)
+    entries = [row.partition("\t") for row in vault.git.paths("ls-files", "--stage", "-z")]
+    nested = [line[3:] for line in listed if line.endswith("/") and (vault.root / line[3:] / ".git").exists()]
+    nested += [f"{path}/" for about, _, path in entries if about.startswith(SUBMODULE)]
+    causes = {line[3:]: "git is set to ignore it" for line in listed if line.startswith("!!") and "/." not in line}
+    causes |= dict.fromkeys(nested, "it has a .git of its own")
+    paths = vault.scan() if causes else {}
+    folders = {place for place in nested if any(path.startswith(place) for path in paths)}
+    return {place: cause for place, cause in causes.items() if place in paths or place in folders}
+
+
+def describe_untracked(place: str, cause: str) -> str:
+    step = (
+        "Delete that .git, and run: git rm -r --cached --ignore-unmatch"
+        if place.endswith("/")
+        else "See why with: git check-ignore -v"
+    )
+    quoted = shlex.quote(place.rstrip("/"))
+    return f"{place} is neither in the vault's history nor synced, because {cause}. {step} {quoted}"
 
 
 def _commit_edits(vault: Vault, paths: Sequence[str]) -> Receipt | None:

@@ -35,14 +35,17 @@ def expect(holds: object, what: str) -> None:
 
 
 class Rig:
-    """One vault, and one kill. With no delay the command is left to end."""
+    """One vault, and one fault: a signal after a delay, or a disk with so many bytes of room. Or neither."""
 
-    def __init__(self, folder: Path, number: signal.Signals, delay: float | None, whole_group: bool) -> None:
+    def __init__(
+        self, folder: Path, number: signal.Signals, delay: float | None, whole_group: bool, room: int | None = None
+    ) -> None:
         self.folder = folder
         self.vault = folder / "vault"
         self.facts: set[str] = set()  # acknowledged
         self.was_killed = False
         self.seconds = 0.0
+        self._room = room
         self._signal, self._delay, self._whole_group = number, delay, whole_group
 
     def __enter__(self) -> Self:
@@ -77,11 +80,24 @@ class Rig:
 
     def kill(self, work: Work) -> str:
         """Returns what it had printed by then."""
+        if self._room is not None:
+            return self._run_out_of_room(work, self._room)
         started = time.monotonic()
         status, out, errors = self._fork(work, self._delay)
         self.was_killed = status in (-self._signal, 128 + self._signal)
         self.seconds = time.monotonic() - started
         expect(self.was_killed or status == 0, f"it ended with {status}: {errors[-600:]}")
+        return out
+
+    def _run_out_of_room(self, work: Work, room: int) -> str:
+        with (self.folder / "ballast").open("wb") as ballast:
+            os.posix_fallocate(ballast.fileno(), 0, shutil.disk_usage(self.folder).free - room)
+        started = time.monotonic()
+        status, out, errors = self._fork(work, None)
+        self.seconds = time.monotonic() - started
+        (self.folder / "ballast").unlink()
+        self.was_killed = "disk space" in errors
+        expect(status == 0 or (status == 1 and self.was_killed), f"it ended with {status}: {errors[-600:]}")
         return out
 
     def remember(self, words: str) -> dict[str, str]:
@@ -119,7 +135,7 @@ class Rig:
         return live
 
     def _fork(self, work: Work, delay: float | None) -> tuple[int, str, str]:
-        outputs = [self.folder / name for name in ("out", "errors")]
+        outputs = [Path.home() / name for name in ("out", "errors")]
         for path in outputs:
             path.unlink(missing_ok=True)
             path.touch()

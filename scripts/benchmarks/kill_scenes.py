@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import closing
 
@@ -9,10 +10,17 @@ import bench
 from kill_rig import Rig, expect
 
 from elroy_like import config
+from elroy_like.errors import ElroyError, explain
 from elroy_like.memory.learn import run as learning
 from elroy_like.memory.workspace import Workspace
+from elroy_like.report import Reporter
 
 _STATEMENTS = ("I own a red kayak.", "My sister Ines teaches violin.", "I am allergic to shellfish.")
+
+
+class _Printing(Reporter):
+    def notice(self, text: str) -> None:
+        print(text, file=sys.stderr)
 
 
 def write(rig: Rig) -> None:
@@ -41,8 +49,12 @@ def index(rig: Rig) -> None:
 
 def learn(rig: Rig) -> None:
     def work() -> None:
-        with closing(Workspace(config.load(vault=rig.vault))) as space:
-            learning.learn(space)
+        try:
+            with closing(Workspace(config.load(vault=rig.vault), _Printing())) as space:
+                learning.learn(space)
+        except (ElroyError, OSError) as error:
+            print(explain(error), file=sys.stderr)
+            sys.exit(1)
 
     _converse(rig, _STATEMENTS)
     rig.kill(work)
@@ -122,6 +134,9 @@ def sync(rig: Rig) -> None:
     rig.git("clone", "--quiet", str(remote), str(other))
     facts = bench.sentences(10)
     bench.write_notes(other, facts)
+    talk = "".join(json.dumps({"id": f"m{n}", "text": words}) + "\n" for n, words in enumerate(bench.sentences(400)))
+    (other / "conversations").mkdir()
+    (other / "conversations/long.jsonl").write_text(talk)
     rig.call(rig.command("sync", vault=other), "the other clone's sync")
     rig.write("memories/here.md", "Written here by hand.")
     rig.facts.add("Written here by hand.")
@@ -129,6 +144,8 @@ def sync(rig: Rig) -> None:
     rig.check()
     rig.run("sync")
     _expect_once(rig, facts)
+    expect((rig.vault / "conversations/long.jsonl").read_text() == talk, "a conversation is not whole")
+    expect(rig.git("log", "--format=%s").count(b"by hand") == 2, "something else was taken for a hand edit")
     expect(rig.git("rev-parse", "HEAD") == rig.git(f"--git-dir={remote}", "rev-parse", "main"), "the remote differs")
 
 

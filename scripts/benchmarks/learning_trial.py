@@ -11,6 +11,7 @@ from typing import Any
 from unittest import mock
 
 from elroy_like import config
+from elroy_like.maintenance import nightly
 from elroy_like.memory import review
 from elroy_like.memory.learn import run
 from elroy_like.memory.workspace import Workspace
@@ -18,7 +19,6 @@ from elroy_like.models.chat import Question, Request, Schema
 from elroy_like.models.encoders import Embedder
 from elroy_like.models.roster import Roster
 from elroy_like.report import Reporter
-from elroy_like.upkeep import nightly
 from elroy_like.vault import transcripts
 from elroy_like.vault.notes import Note
 

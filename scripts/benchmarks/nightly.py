@@ -17,11 +17,11 @@ from unittest import mock
 import bench
 
 from elroy_like import config
+from elroy_like.maintenance import nightly
 from elroy_like.memory.neighbours import Neighbours
 from elroy_like.memory.workspace import Workspace
 from elroy_like.models.chat import Question
 from elroy_like.models.roster import Roster
-from elroy_like.upkeep import nightly
 
 _DETAIL = " It was raining."
 

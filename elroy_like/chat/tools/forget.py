@@ -1,14 +1,16 @@
 """The model's tool for forgetting."""
 
 import re
+from dataclasses import replace
 
 from elroy_like import text
 from elroy_like.chat.tools.tool import Outcome, ToolContext
 from elroy_like.errors import ElroyError
+from elroy_like.forget import plan as forgetting
+from elroy_like.forget import preview
+from elroy_like.forget.matching import Subject
+from elroy_like.forget.tracing import Wanted
 from elroy_like.memory import recall, relevance
-from elroy_like.upkeep import forgetting
-from elroy_like.upkeep.tracing import Wanted
-from elroy_like.upkeep.wording import Subject
 from elroy_like.vault.notes import Note
 from elroy_like.vault.writing import Receipt
 
@@ -22,21 +24,27 @@ def forget(context: ToolContext, about: str, ids: list[str] | None = None) -> Ou
     The user sees what will go and confirms."""
     space = context.space
     subject = subject_of(about)
-    wanted = Wanted(wording=Subject(subject) if subject else None)
-    for key in ids or ():
-        forgetting.want(wanted, space.catalogue.resolve(key))
-    if wanted.wording:
-        _add_near(context, subject, wanted)
-    asking = context.message.id
-    wanted.mentions.add(asking)  # it names the thing too
-    plan = forgetting.plan_for(space, wanted)
-    if not (plan.notes or plan.trims or plan.conversations or any(message.id != asking for message in plan.messages)):
+    # The message that asks names the thing too.
+    wanted = Wanted(mentions=frozenset([context.message.id]), wording=Subject(subject) if subject else None)
+    wanted = wanted.with_items(map(space.catalogue.resolve, ids or ()))
+    if subject:
+        wanted = _with_near(context, subject, wanted)
+    try:
+        return _ask_and_forget(context, wanted, "To forget:")
+    except forgetting.GrownError:
+        return _ask_and_forget(context, wanted, "More has been written meanwhile. To forget:")
+
+
+def _ask_and_forget(context: ToolContext, wanted: Wanted, heading: str) -> Outcome:
+    plan = forgetting.make(context.space, wanted)
+    if not replace(plan.losses, messages=tuple(m for m in plan.losses.messages if m.id != context.message.id)):
         return _told("I found nothing about that in memory, so nothing was forgotten.")
-    if not context.confirm("\n".join(["To forget:", *forgetting.preview(plan)])):
+    if not context.confirm("\n".join([heading, *preview.lines(plan.losses)])):
         return _told("That was not confirmed, so nothing was forgotten. /forget can do it by id or by exact words.")
-    if plan.related and context.confirm("\n".join([*forgetting.offer(plan), "Those can go too."])):
-        plan = forgetting.with_related(space, plan)
-    receipt = forgetting.apply(space, plan)
+    if plan.losses.related:
+        wider = forgetting.with_related(context.space, plan)
+        plan = wider if context.confirm("\n".join([*preview.offer(plan.losses), "Those can go too."])) else plan
+    receipt = forgetting.apply(context.space, plan)
     return _told("Forgotten. /undo brings it back, and /forget --purge erases it from history too.", receipt)
 
 
@@ -50,15 +58,16 @@ def _told(result: str, *receipts: Receipt) -> Outcome:
     return Outcome(result, receipts, reply=result)
 
 
-def _add_near(context: ToolContext, subject: str, wanted: Wanted) -> None:
+def _with_near(context: ToolContext, subject: str, wanted: Wanted) -> Wanted:
     """People seldom name a thing in the words that they told it in. A note of several facts is cut by words alone."""
     try:
         hits = recall.search(context.space, subject, _SEARCHED, ("memory", "agenda", "message"))
     except ElroyError as error:
         context.space.reporter.notice(f"The search failed, so only the very words were looked for. {error}")
-        return
-    for item in context.space.catalogue.items(hit.id for hit in hits if relevance.is_strong(hit)).values():
-        if not isinstance(item, Note):
-            wanted.mentions.add(item.id)
-        elif len(text.sentences(item.body)) < 2 and "merged_from" not in item.fields:
-            forgetting.want(wanted, item)
+        return wanted
+    found = context.space.catalogue.items(hit.id for hit in hits if relevance.is_strong(hit)).values()
+    single = [
+        n for n in found if isinstance(n, Note) and len(text.sentences(n.body)) < 2 and "merged_from" not in n.fields
+    ]
+    said = {item.id for item in found if not isinstance(item, Note)}
+    return replace(wanted, mentions=wanted.mentions | said).with_items(single)

@@ -11,7 +11,7 @@ from elroy_like import text as texts
 from elroy_like.chat.tools import naming
 from elroy_like.chat.tools.tool import Function, Outcome, ToolContext
 from elroy_like.errors import ElroyError, ModelError
-from elroy_like.memory import memories, particulars, profile, screening, superseding
+from elroy_like.memory import guard, memories, particulars, profile, screening, superseding
 from elroy_like.memory.judges import NOTE_CHARACTERS, Judges, Verdict, line
 from elroy_like.memory.learn import placing, requests, run, stretches
 from elroy_like.memory.learn.evidence import Fact
@@ -109,7 +109,8 @@ def _store(context: ToolContext, judges: Judges, fact: Fact) -> Outcome:
         placement = placer.place(fact, space.now(), compares=False)
     change = Change("remember", placement.subject("Remember"), placement.edits, context.author.actor)
     change = replace(change, cites=(context.conversation.path,), trailers=placement.trailers)
-    receipts = [space.apply(change)] if placement.edits else []
+    with context.conversation.guarded(guard.Basis([m for m in (fact.message, *fact.replies) if m.id in context.held])):
+        receipts = [space.apply(change)] if placement.edits else []
     # The turn marks its own message. The fact may also stand in earlier ones.
     if fact.message != context.message or fact.replies:
         context.conversation.log(*run.marks(context.conversation.transcript, fact, placement.note))

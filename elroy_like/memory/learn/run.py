@@ -3,14 +3,14 @@
 import secrets
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 
 from filelock import Timeout
 
 from elroy_like import files, text
 from elroy_like.errors import ConflictError, CutShortError, ElroyError, OverflowedError, explain, is_outage
-from elroy_like.memory import echoes
+from elroy_like.memory import echoes, guard
 from elroy_like.memory.judges import Judges
 from elroy_like.memory.learn import evidence, news, outcomes, proposals, stretches
 from elroy_like.memory.learn.evidence import Fact
@@ -20,7 +20,7 @@ from elroy_like.memory.learn.sifting import Sieve
 from elroy_like.memory.learn.stretches import Stretch
 from elroy_like.memory.workspace import Workspace
 from elroy_like.models import chat
-from elroy_like.vault import transcripts, visibility, writing
+from elroy_like.vault import transcripts, writing
 from elroy_like.vault.changes import Change
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message, Record, Transcript
@@ -259,7 +259,9 @@ class _Run:
         facts, dropped = evidence.check(self.judges, offered, stretch, known)
         errands = [fact for fact in facts if _is_errand(transcript, fact)]
         found += [*dropped, *(Outcome(fact.message.local_id, Result.ON_AGENDA) for fact in errands)]
-        found += [outcome for fact in facts if fact not in errands and (outcome := self._keep(transcript, fact))]
+        for fact in (fact for fact in facts if fact not in errands):
+            with suppress(guard.ForgottenError):
+                found.append(self._keep(transcript, fact))
         silent = {message.local_id for message in targets} - {outcome.message for outcome in found}
         return [*found, *(Outcome(message, Result.NOTHING) for message in sorted(silent))]
 
@@ -276,16 +278,14 @@ class _Run:
         )
         return list({note.id: note for _, note in ranked}.values())[:most]
 
-    def _keep(self, transcript: Transcript, fact: Fact) -> Outcome | None:
+    def _keep(self, transcript: Transcript, fact: Fact) -> Outcome:
         """A note is written before its marks: a kill between the two must not hide a message whose fact is nowhere."""
         space = self._space
         placement = self.placer.place(fact, stretches.said_at(space, transcript, fact.message))
         subject, trailers = placement.subject("Learn"), placement.trailers
         change = Change("learn", subject, placement.edits, "learning", self._run, self._cites, trailers)
         if not self._options.dry_run:
-            with space.vault.lock():
-                if not _is_still_there(space, fact):
-                    return None
+            with guard.appending(space.vault, guard.Basis([fact.message, *fact.replies])):
                 if placement.edits:
                     self.learned.receipts.append(space.apply(change))
                     self._cites = ()
@@ -308,14 +308,3 @@ class _Run:
     def _append(self, transcript: Transcript, *records: Record) -> None:
         transcripts.append(self._space.vault, transcript.path, *records)
         self.advanced[transcript.path] = transcript
-
-
-def _is_still_there(space: Workspace, fact: Fact) -> bool:
-    """The user may have forgotten or purged what it rests on while the model was thinking."""
-    try:
-        present = transcripts.read(space.vault, fact.message.path).messages
-    except FileNotFoundError:
-        return False
-    forgotten = visibility.read_forgotten(space.vault)
-    sources = [fact.message, *fact.replies]
-    return all(each in present and not visibility.is_forgotten(each.id, forgotten) for each in sources)

@@ -34,13 +34,13 @@ def archive_unused(tidying: Tidying) -> None:
 
 def uses(space: Workspace) -> dict[str, list[date]]:
     """For each note's id, the day of each reply that used it."""
-    marks = {(mark.message, mark.target) for mark in space.catalogue.marks() if mark.how == "used"}
-    marks = {(message, target) for message, target in marks if "#" not in target}
+    rows = (mark for mark in space.catalogue.marks() if mark.how != "stated" and "#" not in mark.target)
+    marks = {(mark.message, mark.target.partition("@")[0]) for mark in rows}
     replies = space.catalogue.items({message for message, _ in marks})
     found = defaultdict(list)
-    for message, target in marks:
+    for message, key in marks:
         if isinstance(reply := replies.get(message), Message) and reply.at:
-            found[target.rpartition("@")[0]].append(dates.day_of(reply.at))
+            found[key].append(dates.day_of(reply.at))
     return dict(found)
 
 

@@ -4,7 +4,6 @@ Git cannot revert a commit by itself once a later one has changed the same note.
 untouched wherever it can be, and one that a merge did write is not merged away again for its wording.
 """
 
-import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,17 +11,20 @@ from datetime import date, timedelta
 from pathlib import PurePosixPath
 from typing import Any
 
+import regex
+
 from elroy_like import text
 from elroy_like.memory import profile, superseding
 from elroy_like.memory.memories import archiving, subject
 from elroy_like.memory.precedents import NoteChange
 from elroy_like.memory.tidy.tidying import Tidying
 from elroy_like.times import finding
-from elroy_like.vault import changes, notes
+from elroy_like.vault import changes, naming, notes
 from elroy_like.vault.changes import Edit
 from elroy_like.vault.notes import Note
 
 _LISTS = ("tags", "entities", "related_entities", "aliases", "cues", "sources")
+_COPY_MARK = regex.compile(r" ?\(\d+\)$|\bcopy \d+$|\.(?:sync-)?conflict-.*", regex.IGNORECASE)
 _DATED_CHARACTERS = 2000
 _PRIORITIES = ("low", "medium", "high")
 _NAMES_NOTHING = frozenset(
@@ -67,6 +69,7 @@ def by_standing(tidying: Tidying, group: Sequence[Note]) -> list[Note]:
             not _is_pinned(tidying, note),
             date.max - _ends(note),
             -len(_label(note)),
+            not _figures(note),
             not note.get_list("merged_from"),
             -_PRIORITIES.index(note.priority),
             superseding.stated_at(tidying.space, note),
@@ -102,6 +105,7 @@ def are_alike(one: Note, other: Note) -> bool:
         (one.origin == "external") == (other.origin == "external")
         and not is_dated
         and all(one.fields[key] == other.fields[key] for key in shared)
+        and len({naming.day_in(note.path) for note in (one, other)}) == 1
         and is_same_subject(one, other)
     )
 
@@ -118,7 +122,9 @@ def is_same_subject(one: Note, other: Note) -> bool:
     said = set(text.terms(f"{one.body} {other.body}"))
     labels = [_label(note) - said for note in (one, other)]
     entities = [set(text.terms(" ".join(note.entities))) - said for note in (one, other)]
-    return all(first <= second or second <= first for first, second in (labels, entities))
+    figures = [_figures(note) for note in (one, other)]
+    is_other_figure = all(figures) and figures[0] != figures[1]
+    return not is_other_figure and all(first <= second or second <= first for first, second in (labels, entities))
 
 
 def keep(tidying: Tidying, keeper: Note, others: Sequence[Note], capped: bool = True) -> bool:
@@ -170,9 +176,24 @@ def _own_fields(note: Note) -> dict[str, Any]:
 
 def _label(note: Note) -> set[str]:
     """What its title, file name and folder say, and its body does not."""
-    name = " ".join([*PurePosixPath(note.path).parts[1:-1], note.name, note.file_name])
+    name = " ".join([*PurePosixPath(note.path).parts[1:-1], *map(naming.without_day, (note.name, note.file_name))])
     words = {term for term in text.terms(name) if term.isalpha() and (len(term) > 1 or text.is_unspaced(term))}
-    return (words - _NAMES_NOTHING - set(text.terms(note.body))) | set(re.findall(r"\d{4}-\d\d(?:-\d\d)?", name))
+    return words - _NAMES_NOTHING - set(text.terms(note.body))
+
+
+def _figures(note: Note) -> tuple[str, ...]:
+    """Those in its title and file name, as in "Room 12". The counter in "note 2" is none."""
+    if naming.day_in(note.path):  # A later day's journal may end what an earlier one says.
+        return ()
+    names = [_COPY_MARK.sub("", name) for name in dict.fromkeys((note.name, note.file_name))]
+    words = {text.stem(word) for name in names for word in regex.findall(r"\p{L}+", text.fold(name))}
+    is_a_counter = bool(words) and all(word in _NAMES_NOTHING or (len(word) == 1 and word.islower()) for word in words)
+    is_capital = any(regex.match(r"\p{Lu}-?\d", name) for name in names)  # as of a road or a seat
+    return (
+        ()
+        if is_a_counter and not is_capital
+        else tuple(f for name in names for f in regex.findall(r"\d+\p{L}?\b|\d+", name))
+    )
 
 
 def _ends(note: Note) -> date:

@@ -16,7 +16,7 @@ _MIN_COLUMNS = 40
 @app.command()
 def doctor(context: typer.Context, yes: Yes = False, as_json: Json = False) -> None:
     """Check the vault and its surroundings, and repair what is safe to repair."""
-    from elroy_like.upkeep.doctor import Finding, examine
+    from elroy_like.maintenance.doctor import Finding, examine
 
     shell = shell_of(context)
     terminal = shell.terminal

@@ -1,17 +1,17 @@
 """The command that forgets, and purges."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from elroy_like.errors import ElroyError
+from elroy_like.errors import ElroyError, UnknownIdError
 from elroy_like.ui.shell import Json, Shell, Yes, shell_of
 
 if TYPE_CHECKING:
-    from elroy_like.upkeep.forgetting import Forgetting
-    from elroy_like.upkeep.purging import Request
+    from elroy_like.forget.plan import Losses, Request
 
 app = typer.Typer()
 
@@ -24,6 +24,7 @@ def forget(
         typer.Argument(metavar="ID", help="Memories, agenda items, documents, conversations or messages."),
     ] = None,
     matching: Annotated[str | None, typer.Option(metavar="TEXT", help="All that holds this text, in any case.")] = None,
+    whole_words: Annotated[bool, typer.Option("--whole-words", help="Match it only as whole words.")] = False,
     everything: Annotated[bool, typer.Option("--all", help="Every note and conversation.")] = False,
     related: Annotated[bool, typer.Option("--related", help="Also the memories that it offers.")] = False,
     purge: Annotated[bool, typer.Option("--purge", help="Erase it from history too. This cannot be undone.")] = False,
@@ -31,18 +32,21 @@ def forget(
     as_json: Json = False,
 ) -> None:
     """Forget something, with all that derives from it. `undo` brings it back, unless it is purged."""
-    from elroy_like.upkeep.purging import Request
+    from elroy_like.forget.plan import GrownError, Request
 
     if bool(ids) + (matching is not None) + everything != 1:
         raise typer.BadParameter("Give ids, or --matching TEXT, or --all. Put quotes around a text of several words.")
     shell = shell_of(context)
-    request = Request(ids or (), matching, everything, related)
-    try:
-        (_purge if purge else _forget)(_Dialogue(shell, yes, as_json), request)
-    except ElroyError as error:
-        if str(error).startswith("Nothing has the id"):
+    request = Request(ids or (), matching, everything, related, whole_words)
+    while True:
+        try:
+            # Where nobody is asked, the lock keeps the plan from growing.
+            with shell.space.vault.lock() if yes else nullcontext():
+                return (_purge if purge else _forget)(_Dialogue(shell, yes, as_json), request)
+        except GrownError as error:
+            shell.terminal.notice(str(error))
+        except UnknownIdError as error:
             raise ElroyError(f'{error}. To forget by words, use --matching "TEXT".') from None
-        raise
 
 
 @dataclass(frozen=True)
@@ -57,59 +61,66 @@ class _Dialogue:
         elif not self.yes:
             self.shell.terminal.aside("\n".join(lines))
 
-    def takes_related(self, plan: "Forgetting") -> bool:
-        from elroy_like.upkeep.forgetting import offer
+    def takes_related(self, losses: "Losses") -> bool:
+        from elroy_like.forget import preview
 
-        if not plan.related:
+        if not losses.related:
             return False
-        self.show([*offer(plan), *(["They stay. Forget them by id, or next time add --related."] * self.yes)])
+        self.show(preview.offer(losses))
+        if self.yes:
+            self.show(["They stay. Forget them by id, or next time add --related."])
         return not self.yes and self.shell.terminal.confirm("Take those too?")
 
-    def confirm(self, question: str) -> None:
+    def confirm(self, question: str, losses: "Losses") -> None:
+        from elroy_like.forget import preview
+
+        if caution := preview.caution(losses):
+            self.shell.terminal.notice(caution)
         if not self.shell.terminal.confirm(question, self.yes):
             raise ElroyError("Nothing was forgotten.")
 
 
 def _forget(dialogue: _Dialogue, request: "Request") -> None:
+    from elroy_like.forget import plan as forgetting
+    from elroy_like.forget import preview
     from elroy_like.ui import forgetting as shown
-    from elroy_like.upkeep import forgetting
 
     space, terminal = dialogue.shell.space, dialogue.shell.terminal
-    plan = forgetting.plan(space, request.ids, request.matching, request.everything)
-    if not plan:
+    plan = forgetting.for_request(space, request)
+    if not plan.losses:
         raise ElroyError("Nothing matches, so nothing was forgotten. If it may be in git's history, add --purge.")
-    plan = forgetting.with_related(space, plan) if request.related else plan
-    dialogue.show(["To forget:", *forgetting.preview(plan)])
-    if not request.related and dialogue.takes_related(plan):
+    dialogue.show(["To forget:", *preview.lines(plan.losses)])
+    if not request.related and dialogue.takes_related(plan.losses):
         plan = forgetting.with_related(space, plan)
-        dialogue.show(["To forget:", *forgetting.preview(plan)])
-    dialogue.confirm(f"Forget {plan.summary}?")
+        dialogue.show(["To forget:", *preview.lines(plan.losses)])
+    dialogue.confirm(f"Forget {plan.losses.summary}?", plan.losses)
     receipt = forgetting.apply(space, plan)
     if dialogue.as_json:
-        terminal.json({"commit": receipt.commit, **shown.as_dict(plan)})
+        terminal.json({"commit": receipt.commit, **shown.as_dict(plan.losses)})
     else:
         terminal.receipt(receipt)
         terminal.say("  `undo` brings it back. It stays in git's history unless you repeat this with --purge.", "dim")
 
 
 def _purge(dialogue: _Dialogue, request: "Request") -> None:
+    from elroy_like.forget.purge import apply, plan
     from elroy_like.ui import forgetting as shown
-    from elroy_like.upkeep import purging
 
     space, terminal = dialogue.shell.space, dialogue.shell.terminal
-    plan = purging.plan(space, request)
-    dialogue.show(shown.purge_preview(plan))
-    if not request.related and dialogue.takes_related(plan.shown):
-        plan = purging.plan(space, replace(request, related=True))
-        dialogue.show(shown.purge_preview(plan))
-    dialogue.confirm("This cannot be undone. Purge?")
-    done = purging.apply(space, plan)
+    purge = plan.make(space, request)
+    dialogue.show(shown.purge_preview(purge))
+    if not request.related and dialogue.takes_related(purge.losses):
+        purge = plan.make(space, replace(request, related=True))
+        dialogue.show(shown.purge_preview(purge))
+    dialogue.confirm("This cannot be undone. Purge?", purge.losses)
+    done = apply.apply(space, purge)
     if dialogue.as_json:
+        proof = asdict(done.proof)
         unreached = [*shown.OUT_OF_REACH, *done.unreached]
-        beyond = {"remotes": done.remotes, "out_of_reach": unreached, "unsearched": done.unsearched}
-        terminal.json({**shown.as_dict(plan.shown), "commits": done.commits, "proof": asdict(done.proof), **beyond})
+        beyond = {"remotes": done.remotes, "out_of_reach": unreached, "unsearched": sorted(proof.pop("unread"))}
+        terminal.json({**shown.as_dict(purge.losses), "commits": done.commits, "proof": proof, **beyond})
     else:
-        shown.show_proof(terminal, plan, done)
+        shown.show_proof(terminal, purge, done)
     if done.proof.found:
         raise ElroyError(
             f"The text is still in {done.proof.found[0]}, which a purge does not change. "

@@ -19,8 +19,8 @@ _RECENT = 20
 @app.command()
 def why(context: typer.Context, wanted: SomeId = None, as_json: Json = False) -> None:
     """Show where a memory came from, or with no id, what went into the last reply."""
+    from elroy_like.history import why
     from elroy_like.ui import provenance
-    from elroy_like.upkeep import why
 
     shell = shell_of(context)
     if wanted:
@@ -47,7 +47,7 @@ def history(
     as_json: Json = False,
 ) -> None:
     """Show the latest changes, or all those to one note, newest first."""
-    from elroy_like.upkeep import timeline
+    from elroy_like.history import timeline
 
     shell = shell_of(context)
     space, terminal = shell.space, shell.terminal
@@ -73,8 +73,8 @@ def undo(
     as_json: Json = False,
 ) -> None:
     """Reverse the last operation on notes, or one commit. Later work is kept."""
-    from elroy_like.upkeep import undo
-    from elroy_like.upkeep.forgetting import count
+    from elroy_like.history import undo
+    from elroy_like.text import counted
 
     shell = shell_of(context)
     terminal = shell.terminal
@@ -84,7 +84,7 @@ def undo(
             terminal.say(f"To undo: {undoing.subject} ({undoing.commits[0].short})")
             differences.show(terminal, undoing.changes)
             if undoing.restored:
-                terminal.say(f"  {count(undoing.restored, 'id')} will leave the list of what is forgotten", "dim")
+                terminal.say(f"  {counted(undoing.restored, 'id')} will leave the list of what is forgotten", "dim")
     if not terminal.confirm("Undo it?", yes):
         raise ElroyError("Nothing was undone.")
     receipt = undo.apply(shell.space, undoing)

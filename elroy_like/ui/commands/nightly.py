@@ -16,8 +16,8 @@ from elroy_like.vault import notes
 from elroy_like.vault.changes import Change
 
 if TYPE_CHECKING:
-    from elroy_like.upkeep.nightly import Digest
-    from elroy_like.upkeep.stats import Spent
+    from elroy_like.maintenance.nightly import Digest
+    from elroy_like.maintenance.stats import Spent
 
 app = typer.Typer()
 _SHOWN = 5
@@ -39,7 +39,7 @@ def nightly(
     as_json: Json = False,
 ) -> None:
     """Learn from new conversations, merge duplicates, and archive what has expired."""
-    from elroy_like.upkeep import nightly as night
+    from elroy_like.maintenance import nightly as night
 
     shell = shell_of(context)
     if relearn and not _agrees_to_relearn(shell, yes):
@@ -77,7 +77,7 @@ def schedule(
     as_json: Json = False,
 ) -> None:
     """Install, show or remove the timers for the nightly run and for reminders."""
-    from elroy_like.upkeep import schedule as timers
+    from elroy_like.maintenance import timers
 
     shell = shell_of(context)
     terminal = shell.terminal
@@ -105,7 +105,7 @@ def schedule(
 @app.command()
 def stats(context: typer.Context, as_json: Json = False) -> None:
     """Show counts, growth, the most and never recalled memories, and tokens and cost."""
-    from elroy_like.upkeep import stats as counting
+    from elroy_like.maintenance import stats as counting
 
     shell = shell_of(context)
     terminal = shell.terminal

@@ -76,8 +76,8 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write everything held about you to one archive of Markdown and JSON, or the agenda to a calendar."""
+    from elroy_like.sources import export as exporting
     from elroy_like.sources.intake import counted
-    from elroy_like.upkeep import export as exporting
 
     shell = shell_of(context)
     space = shell.space

@@ -25,7 +25,8 @@ def sync(
     as_json: Json = False,
 ) -> None:
     """Commit your edits, then pull from a git remote and push to it."""
-    from elroy_like.upkeep import sync as syncing
+    from elroy_like.sync import exchange
+    from elroy_like.vault import writing
 
     if overwrite and adopt:
         raise typer.BadParameter("Give only one of --overwrite-remote and --adopt-remote.")
@@ -34,14 +35,18 @@ def sync(
     if (overwrite or adopt) and not terminal.confirm(_OVERWRITE if overwrite else _ADOPT, yes):
         terminal.aside("Nothing was changed.")
         return
-    done = syncing.sync(shell.space, remote, "overwrite" if overwrite else "adopt" if adopt else None)
+    done = exchange.sync(shell.space, remote, "overwrite" if overwrite else "adopt" if adopt else None)
     if as_json:
         counts = {"remote": done.remote, "pulled": done.pulled, "pushed": done.pushed}
-        terminal.json(counts | {"conflicts": done.conflicts, "set_aside": done.set_aside and str(done.set_aside)})
+        left = {"set_aside": done.set_aside and str(done.set_aside), "left_out": list(done.left_out)}
+        terminal.json(counts | {"conflicts": done.conflicts} | left)
     else:
         if done.edits:
             terminal.receipt(done.edits)
-        terminal.say(f"In sync with {done.remote}. Commits pulled: {done.pulled}, pushed: {done.pushed}.")
+        state = f"Synced with {done.remote}, but not all of it" if done.left_out else f"In sync with {done.remote}"
+        terminal.say(f"{state}. Commits pulled: {done.pulled}, pushed: {done.pushed}.")
+    for place, cause in done.left_out.items():
+        terminal.notice(writing.describe_untracked(place, cause))
     for path in done.conflicts:
         step = "Settle it with: elroy-like review" if path.startswith("memories/") else "Delete what you do not want."
         terminal.notice(f"Two clones disagreed, and nothing was dropped: see {path}. {step}")

@@ -1,0 +1,157 @@
+"""What a purge leaves of one version of a file, and of a commit's message."""
+
+import json
+import re
+from collections.abc import Iterable, Set
+from pathlib import PurePosixPath
+from typing import Any
+
+from elroy_like import files, text
+from elroy_like.forget.matching import Literal
+from elroy_like.forget.purge import unpacking
+from elroy_like.forget.tracing import Traces
+from elroy_like.vault import changes, header, history, notes, transcripts
+from elroy_like.vault.notes import Note, body_hash
+from elroy_like.vault.vault import FORGOTTEN
+
+PURGED = "[purged]"
+_HASH = re.compile(rb"(?<=@)[0-9a-f]{12}\b")
+_OWN_FILES = ("elroy.toml", ".gitignore", ".gitattributes")
+# What holds a transcript together. None of it is the user's words.
+_FRAME = ("type", "id", "role", "at", "message", "messages", "call", "name", "through", "summaries", "covers")
+_LINKS = ("id", "sources", "superseded_by", "supersedes", "merged_into", "merged_from", "conflicts_with", "rests_on")
+_OUR_LINE = re.compile(r"Elroy-(?:Operation|Actor|Run|Undoes): |This reverts commit [0-9a-f]+\.$")
+_OUR_SUBJECT = re.compile(
+    r"(?:Undo: )*(?:(?:Forget|Purge) \d.*|Edit notes by hand|Create the vault|Log conversations)$"
+)
+
+
+class Eraser:
+    """`needles` is the text that must be left nowhere. `staying` holds every version of a note that is not cut."""
+
+    def __init__(self, traces: Traces, needles: Literal, staying: Iterable[Note], open_now: Set[str]) -> None:
+        self._needles = needles
+        self._messages = traces.messages
+        self._conversations = traces.conversations - open_now
+        self._going = {note.version for note in traces.going}
+        self._trims = {trim.note.version: trim for trim in traces.trims}
+        # A hash would confirm a guess at the text.
+        lost = {note.body_hash for note in (*traces.going, *(trim.note for trim in traces.trims))}
+        kept = {note.body_hash for note in staying} | {body_hash(trim.body) for trim in traces.trims}
+        self._hashes = {each.encode() for each in lost - kept}
+        self._touched = {key.rpartition("#")[0] for key in traces.messages}
+
+    def file(self, path: str, data: bytes) -> bytes | None:
+        """None if nothing is left."""
+        if path in _OWN_FILES:
+            return data
+        if history.is_note(path):
+            key = (path, files.digest(data))
+            if key in self._going:
+                return None
+            return self._unhashed(self._header(path, self._trims[key].applied(data) if key in self._trims else data))
+        if history.is_transcript(path):
+            return self._transcript(path, data)
+        if path == FORGOTTEN:
+            return b"".join(line for line in data.splitlines(True) if not self._names_it(line))
+        return None if self._needles.names(path) else self._lines(data)
+
+    def lost_words(self, path: str, data: bytes, new_path: str) -> set[str]:
+        """The terms that a version of a note loses. A commit's subject may have been made of them."""
+        left = self.file(path, data)
+        before, after = history.version(path, data), history.version(new_path, left or b"")
+        had, has = (
+            set(text.terms(f"{note.get('title')} {note.body[:5000]} {PurePosixPath(note.path).stem}"))
+            for note in (before, after)
+        )
+        return had if left is None else had - has
+
+    def message(self, message: str, lost: Set[str] = frozenset()) -> str:
+        """Each line that holds the text is replaced, since a subject may have part of it only."""
+        lines = message.split("\n")
+        for n, line in enumerate(lines):
+            verb = re.match(r"(?:(?:Undo|Remember|Update|Archive|Learn|Elroy-[\w-]+): )*", line)[0]  # type: ignore[index]
+            rest = line.removeprefix(verb)
+            if not (_OUR_LINE.match(line) or _OUR_SUBJECT.match(line)) and (
+                self._needles.names(rest) or (not verb.startswith("Elroy-") and not lost.isdisjoint(text.terms(rest)))
+            ):
+                lines[n] = verb + PURGED
+        if self._needles.stored_in("\n".join(line for line in lines if not _is_ours(line))):  # over a line's end
+            lines = [PURGED, "", *(line for line in lines if _OUR_LINE.match(line)), ""]
+        return "\n".join(lines)
+
+    def _header(self, path: str, data: bytes) -> bytes:
+        """Its comments and its ids may hold the text too, and so may the part of a damaged one that is not read."""
+        if not self._needles.stored_in(data):
+            return data
+        parts = header.split(notes.as_text(data))
+        fields = {key: self._value(value, None) if key in _LINKS else value for key, value in parts.fields.items()}
+        rebuilt = changes.encode_like(data, header.compose(fields, parts.body))
+        return data if self._needles.stored_in(rebuilt) else rebuilt
+
+    def _transcript(self, path: str, data: bytes) -> bytes | None:
+        name = PurePosixPath(path).stem
+        if name in self._conversations:
+            return None
+        if name in self._touched or self._needles.stored_in(data):
+            lines = files.decode(data).split("\n")
+            left = [self._record(name, line, number) for number, line in enumerate(lines, 1)]
+            data = data if left == lines else "\n".join(left).encode(errors="replace")
+        return self._unhashed(data)
+
+    def _record(self, conversation: str, line: str, number: int) -> str:
+        """A line that goes is left empty: a message without an id goes by its line's number."""
+        found = transcripts.parse("", line.encode(errors="replace")).records
+        if not found:  # half a line cannot be told from a message that goes
+            return "" if conversation in self._touched or self._needles.stored_in(line) else line
+        record = dict(found[0])
+        if "id" in record and "id" not in json.loads(line):
+            record["id"] = f"line{number}"
+        left = {
+            key: value if key in _FRAME else self._value(value, "")
+            for key, value in record.items()
+            if key in (*_FRAME, "text") or not self._needles.stored_in(key)
+        }
+        if record["type"] in ("message", "summary") and f"{conversation}#{record['id']}" in self._messages:
+            left = {key: value for key, value in record.items() if key in _FRAME} | {"text": ""}
+        elif record["type"] == "tool" and f"{conversation}#{record.get('message')}" in self._messages:
+            left = {key: value for key, value in left.items() if key != "refs"} | {"arguments": "{}", "result": ""}
+        elif record["type"] == "import" and conversation in self._touched and "title" in left:
+            left["title"] = ""  # a model made it from the messages
+        elif record["type"] == "mark":
+            marked = transcripts.strings(record, "messages")
+            left["messages"] = [key for key in marked if f"{conversation}#{key}" not in self._messages]
+            if not left["messages"]:
+                return ""
+        return line if left == record else transcripts.encode([left]).decode().rstrip("\n")
+
+    def _value(self, value: Any, blank: str | None) -> Any:
+        if isinstance(value, dict):
+            return {key: self._value(inner, blank) for key, inner in value.items() if not self._needles.stored_in(key)}
+        if isinstance(value, list):
+            return [self._value(item, blank) for item in value if not (isinstance(item, str) and self._holds(item))]
+        return blank if isinstance(value, str) and self._holds(value) else value
+
+    def _holds(self, value: str) -> bool:
+        return self._needles.stored_in(value)
+
+    def _names_it(self, line: bytes) -> bool:
+        """Only an id that someone chose can hold words."""
+        key = re.search(rb'"id": *"([^"]*)"', line)
+        return bool(key) and self._needles.stored_in(re.sub(rb"[\d-]{8,}|#.*", b" ", key[1] if key else b""))
+
+    def _lines(self, data: bytes) -> bytes | None:
+        """Of any other file that git tracks."""
+        if any(map(self._needles.stored_in, unpacking.unpack(data).parts)):
+            return None
+        if not self._needles.stored_in(data):
+            return data
+        left = b"".join(line for line in data.splitlines(True) if not self._needles.stored_in(line))
+        return None if b"\0" in data or self._needles.stored_in(left) else left
+
+    def _unhashed(self, data: bytes) -> bytes:
+        return _HASH.sub(lambda match: b"purged" if match[0] in self._hashes else match[0], data)
+
+
+def _is_ours(line: str) -> bool:
+    return bool(_OUR_LINE.match(line) or _OUR_SUBJECT.match(line) or line.endswith(PURGED))

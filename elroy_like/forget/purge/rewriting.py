@@ -1,0 +1,249 @@
+"""Rewriting git's history.
+
+The new commits are made under no ref, and must end in the very tree that the old ones do. So the index and the user's
+files are never touched, and a kill leaves the old history or the new. git-filter-repo cannot read SHA-256 hashes, so
+the stream for git's fast-import is written here.
+"""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence, Set
+from dataclasses import dataclass
+from typing import IO
+
+from elroy_like.errors import ElroyError
+from elroy_like.vault.git import Git, GitError
+from elroy_like.vault.history import History, Step
+
+STASH = "refs/stash"
+_STASHED = "refs/elroy-stash/"
+_NO_BRANCH = "refs/elroy-rewriting"  # Fast-import wants a name, and writes none that ends up empty.
+_HASH = re.compile(r"\b[0-9a-f]{7,64}\b")
+_PERSON = re.compile(r"(author|committer|tagger) (.*?) ?<(.*?)>(.*)")
+_SIGNATURE = re.compile(r"^-----BEGIN [A-Z]+ (?:SIGNATURE|MESSAGE)-----\n.*", re.MULTILINE | re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    contents: Mapping[tuple[str, str], bytes | None]  # by (path, blob); None removes the file
+    names: Mapping[str, str]
+    messages: Mapping[str, str]  # by commit
+    tag_message: Callable[[str], str]
+    is_erased: Callable[[str], bool]  # of an author's name or address
+
+
+@dataclass(frozen=True)
+class Rewritten:
+    commits: int  # that were changed in themselves
+    alike: Mapping[str, str]  # the old and the new hash of each commit that does to the files just what it did
+
+
+def require_rewritable(git: Git) -> None:
+    if busy := git.busy():
+        raise ElroyError(f"Nothing was purged, because {busy}. Finish that, and try again.")
+    obstacles = {
+        "shallow": "this clone lacks part of its history. Run: git fetch --unshallow",
+        "commondir": "the vault is a second work tree of another repository. Purge in the first.",
+        "worktrees/*": "the repository has a second work tree. Remove it with: git worktree remove",
+        "objects/info/alternates": "the repository borrows objects from another. Clone it anew with --dissociate.",
+    }
+    for pattern, cause in obstacles.items():
+        if any(git.folder.glob(pattern)):
+            raise ElroyError(f"Nothing was purged, because {cause}")
+
+
+def tips(git: Git) -> dict[str, str]:
+    """The object of each branch, tag and other ref, and of each entry in the stash under a name of ours."""
+    rows = git.run("for-each-ref", "--format=%(refname) %(objectname) %(symref)").split("\n")
+    found = {fields[0]: fields[1] for row in rows if len(fields := row.split()) == 2}
+    if found.pop(STASH, None):
+        found |= {f"{_STASHED}{n}": commit for n, (commit, _) in enumerate(_stash(git))}
+    return found
+
+
+def rewrite(git: Git, log: History, orders: Rewrite) -> Rewritten:
+    """The caller is within `git.purging()`."""
+    refs = tips(git)
+    peeled = git.run("cat-file", "--batch-check", stdin="".join(f"{key}^{{}}\n" for key in refs.values()).encode())
+    targets = {row.split()[0] for row in peeled.splitlines()}
+    blobs = _store(git, orders.contents)
+    steps = defaultdict(list)
+    for step in log.steps():
+        steps[step.commit].append(step)
+    touched = {
+        commit
+        for commit, own in steps.items()
+        if any(s.path in orders.names or (s.path, s.new) in blobs or (s.path, s.old) in blobs for s in own)
+    }
+    stored = {key: os.fsdecode(data) for key, _, data in git.objects(log.commits)}
+    heads = {key: content.partition("\n\n")[0] for key, content in stored.items()}
+    signed = {key for key, head in heads.items() if _without_people(head, orders.is_erased) != head}
+    changed = touched | signed | orders.messages.keys()
+    after: dict[str, str] = {}  # the commits that get a new hash, parents first
+    for commit in reversed(log.commits.values()):
+        if commit.hash in changed or not after.keys().isdisjoint(commit.parents):
+            after[commit.hash] = stored[commit.hash]
+    # A ref, a stash or a merge needs the commits that it names, even if they are left empty.
+    needed = {*targets, *(parent for c in log.commits.values() if len(c.parents) > 1 for parent in c.parents)}
+    plain = [key for key in touched - needed if len(log.commits[key].parents) == 1]
+    hashes = _make_commits(
+        git, log, orders, blobs, after, {k for k in plain if _is_void(steps[k], blobs, orders.names)}
+    )
+    new = {ref: _moved(git, key, hashes, orders) for ref, key in refs.items()}
+    if moving := {ref: key for ref, key in refs.items() if new[ref] != key}:
+        _swap(git, moving, new, orders)
+    alike = {key: hashes.get(key, key) for key in log.commits.keys() - touched}
+    return Rewritten(len(changed & log.commits.keys()), alike)
+
+
+def _make_commits(
+    git: Git,
+    log: History,
+    orders: Rewrite,
+    blobs: Mapping[tuple[str, str], str],
+    stored: Mapping[str, str],
+    void: Set[str],
+) -> dict[str, str]:
+    """The new hash of each of the `stored` commits. One that is `void` is left out, and has its parent's."""
+    hashes: dict[str, str] = {}
+    with git.talking("fast-import", "--quiet", "--done", "--date-format=raw-permissive") as (source, answers):
+        importer = _Importer(source, answers)
+        for key, content in stored.items():
+            parents = [importer.name_of(parent) for parent in log.commits[key].parents]
+            if key in void:
+                importer.skip(key, parents[0])
+                continue
+            head, _, message = content.partition("\n\n")
+            people = [line for line in _without_people(head, orders.is_erased).split("\n") if _PERSON.match(line)]
+            encoding = [
+                line for line in head.split("\n") if line.startswith("encoding ") and key not in orders.messages
+            ]
+            message = _HASH.sub(importer.renamed, orders.messages.get(key, message))
+            importer.commit(key, [*people, *encoding], message, parents, _file_changes(log, key, blobs, orders.names))
+        hashes = {key: importer.hash_of(key) for key in stored}
+        importer.send(f"reset {_NO_BRANCH}\n\ndone\n")
+    return hashes
+
+
+def _file_changes(log: History, key: str, blobs: Mapping[tuple[str, str], str], names: Mapping[str, str]) -> list[str]:
+    """Removals first."""
+    found: dict[str, str] = {}
+    for path, mode, old in log.entries(key):
+        name = names.get(path, path).replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+        if blob := blobs.get((path, old), old):
+            found[name] = f'M {mode} {blob} "{name}"'
+        else:
+            found.setdefault(name, f'D "{name}"')
+    return sorted(found.values(), key=lambda line: line[0])
+
+
+class _Importer:
+    """Talks to fast-import, which knows each new commit by a mark."""
+
+    def __init__(self, source: IO[bytes], answers: IO[bytes]) -> None:
+        self._source = source
+        self._answers = answers
+        self._names: dict[str, str] = {}  # for an old hash, a mark or the hash of a commit that stays
+        self._by_start: dict[str, list[str]] = defaultdict(list)
+
+    def send(self, commands: str) -> None:
+        self._source.write(os.fsencode(commands))
+
+    def name_of(self, key: str) -> str:
+        return self._names.get(key, key)
+
+    def skip(self, key: str, parent: str) -> None:
+        self._names[key] = parent
+
+    def commit(self, key: str, head: Sequence[str], message: str, parents: Sequence[str], files: Sequence[str]) -> None:
+        self._names[key] = mark = f":{len(self._names) + 1}"
+        self._by_start[key[:7]].append(key)
+        lines = [f"commit {_NO_BRANCH}", f"mark {mark}", *head, f"data {len(os.fsencode(message))}", message]
+        lines += [f"{'merge' if number else 'from'} {parent}" for number, parent in enumerate(parents)]
+        self.send("\n".join([*([] if parents else [f"reset {_NO_BRANCH}"]), *lines, *files, "", ""]))
+
+    def hash_of(self, key: str) -> str:
+        if not (name := self.name_of(key)).startswith(":"):
+            return name
+        self.send(f"get-mark {name}\n")
+        self._source.flush()
+        return self._answers.readline().decode().strip()
+
+    def renamed(self, mention: re.Match[str]) -> str:
+        """A message may name an earlier commit, as an undo's does."""
+        keys = [key for key in self._by_start.get(mention[0][:7], ()) if key.startswith(mention[0])]
+        return self.hash_of(keys[0])[: len(mention[0])] if len(keys) == 1 else mention[0]
+
+
+def _moved(git: Git, key: str, hashes: Mapping[str, str], orders: Rewrite) -> str:
+    """What a ref to this object must point to now. An annotated tag is made anew if anything in it changes."""
+    if key in hashes:
+        return hashes[key]
+    [(_, kind, data)] = git.objects([key])
+    if kind != "tag":
+        return key
+    head, _, message = os.fsdecode(data).partition("\n\n")
+    target = head.split()[1]
+    new_head = _without_people(head, orders.is_erased).replace(target, _moved(git, target, hashes, orders), 1)
+    if new_head == head and orders.tag_message(message) == message:
+        return key
+    content = f"{new_head}\n\n{orders.tag_message(_SIGNATURE.sub('', message))}"
+    return git.run("hash-object", "-t", "tag", "-w", "--stdin", stdin=os.fsencode(content)).strip()
+
+
+def _without_people(head: str, is_erased: Callable[[str], bool]) -> str:
+    """With stand-ins for the names and addresses that go."""
+
+    def replaced(person: re.Match[str]) -> str:
+        role, name, address, time = person.groups()
+        if not (is_erased(name) or is_erased(address)):
+            return person[0]
+        return (
+            f"{role} {'you' if is_erased(name) else name} <{'you@localhost' if is_erased(address) else address}>{time}"
+        )
+
+    return _PERSON.sub(replaced, head)
+
+
+def _store(git: Git, contents: Mapping[tuple[str, str], bytes | None]) -> dict[tuple[str, str], str]:
+    """The blob that takes each one's place, or an empty hash."""
+    distinct = [data for data in set(contents.values()) if data is not None]
+    stream = b"".join(
+        b"blob\nmark :%d\ndata %d\n%s\nget-mark :%d\n" % (n, len(data), data, n) for n, data in enumerate(distinct, 1)
+    )
+    hashes = git.run("fast-import", "--quiet", stdin=stream).split()
+    by_content = dict(zip(distinct, hashes, strict=True))
+    return {key: "" if data is None else by_content[data] for key, data in contents.items()}
+
+
+def _is_void(steps: Sequence[Step], blobs: Mapping[tuple[str, str], str], names: Mapping[str, str]) -> bool:
+    """Whether nothing is left of what a commit did."""
+    before, after = (
+        {names.get(path, path): new for path, blob in side if (new := blobs.get((path, blob), blob))}
+        for side in ([(s.path, s.old) for s in steps], [(s.path, s.new) for s in steps])
+    )
+    return before == after
+
+
+def _swap(git: Git, old: Mapping[str, str], new: Mapping[str, str], orders: Rewrite) -> None:
+    branch = git.run("symbolic-ref", "HEAD").strip()
+    trees = {git.run("rev-parse", f"{side[branch]}^{{tree}}") for side in (old, new) if branch in side}
+    if len(trees) > 1:
+        raise GitError("The rewritten history did not end in today's files, so it was not used. Run: elroy-like doctor")
+    if any(ref.startswith(_STASHED) for ref in old):
+        entries = _stash(git)
+        for n, (commit, message) in reversed(list(enumerate(entries))):  # added first, so that none is ever missing
+            subject = orders.tag_message(message)
+            git.run("update-ref", "--create-reflog", "-m", subject, STASH, new.get(f"{_STASHED}{n}", commit))
+        for n in reversed(range(len(entries), len(_stash(git)))):
+            git.run("reflog", "delete", "--rewrite", f"{STASH}@{{{n}}}")
+    # Each ref must still be where it was, or a commit that the user made meanwhile would be lost.
+    updates = "".join(f"update {ref} {new[ref]} {key}\n" for ref, key in old.items() if not ref.startswith(_STASHED))
+    git.run("update-ref", "--stdin", stdin=os.fsencode(updates))
+
+
+def _stash(git: Git) -> list[tuple[str, str]]:
+    """(commit, message), newest first."""
+    rows = git.run("log", "--walk-reflogs", "--format=%H %gs", STASH, "--").split("\n")
+    return [(commit, message) for commit, _, message in (row.partition(" ") for row in rows if row)]

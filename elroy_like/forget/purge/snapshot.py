@@ -1,0 +1,106 @@
+"""All that a vault holds, today and in every commit of every branch: what a purge has to consider."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
+
+from elroy_like import files
+from elroy_like.forget.purge import rewriting
+from elroy_like.history import lineage
+from elroy_like.index.catalogue import ConversationRow
+from elroy_like.memory.workspace import Workspace
+from elroy_like.vault import history, transcripts
+from elroy_like.vault.git import SUBMODULE
+from elroy_like.vault.history import History
+from elroy_like.vault.notes import Note
+from elroy_like.vault.transcripts import Message, Transcript
+from elroy_like.vault.vault import Vault
+
+
+class Versions:
+    """Every version of every file that git has, the staged ones too."""
+
+    def __init__(self, vault: Vault) -> None:
+        self._git = vault.git
+        self.log = History(vault, list(rewriting.tips(vault.git).values()))
+        rows = [row.partition("\t") for row in self._git.paths("ls-files", "--stage", "-z")]
+        self.staged = {(path, about.split()[1]) for about, _, path in rows if not about.startswith(SUBMODULE)}
+        # (path, blob), newest first
+        self.blobs = dict.fromkeys([*self.staged, *((step.path, step.new) for step in self.log.steps() if step.new)])
+
+    def in_last_commit(self) -> set[tuple[str, str]]:
+        rows = [row.partition("\t") for row in self._git.paths("ls-tree", "-r", "-z", "HEAD")]
+        return {(path, about.split()[2]) for about, _, path in rows if about.split()[1] == "blob"}
+
+    def versions(self, keys: Iterable[tuple[str, str]] | None = None) -> Iterator[tuple[str, str, bytes]]:
+        """(path, blob, content) of these or of all, in order."""
+        wanted = list(self.blobs if keys is None else keys)
+        for (path, blob), (_, _, data) in zip(wanted, self._git.objects([blob for _, blob in wanted]), strict=True):
+            yield path, blob, data
+
+
+class Snapshot(Versions):
+    """With the files of today, and every version read as a note or a transcript."""
+
+    def __init__(self, space: Workspace) -> None:
+        self.fingerprint = fingerprint(space.vault)
+        super().__init__(space.vault)
+        self._space = space
+        self.working = _working(space.vault, {path for path, _ in self.staged})
+        space.catalogue.refresh()
+        known = {note.version: note for note in space.catalogue.notes()}
+        versions: dict[tuple[str, str], Note] = {}
+        lines: dict[str, dict[tuple[int, str], None]] = defaultdict(dict)
+        for path, data in self._contents():
+            if history.is_transcript(path):
+                lines[path].update(dict.fromkeys(enumerate(files.decode(data).split("\n"))))
+            elif (key := (path, files.digest(data))) not in versions:
+                versions[key] = known.get(key) or history.version(path, data)
+        self.live = [versions[path, files.digest(data)] for path, data in self.working.items() if history.is_note(path)]
+        self.notes = list(versions.values())
+        self.transcripts = [_united(path, found) for path, found in lines.items()]
+
+    def find(self, wanted: str) -> Note | Message | ConversationRow:
+        """Also what is hidden, or only in history."""
+        exact = [note for note in self.live if wanted in (note.id, note.path)]
+        return exact[0] if exact else lineage.find(self._space, self.log, wanted)
+
+    def names_of(self, chosen: Collection[Note]) -> set[tuple[str, str]]:
+        """The (path, id) of every version of these notes."""
+        followed = self.log.follow({note.id for note in chosen}, self._ids)
+        # A copy's file has its original's id, while the catalogue gives it one of its own.
+        own = {(note.path, note.get("id") or note.id) for note in chosen}
+        return followed | own | {(note.path, note.id) for note in chosen}
+
+    @cached_property
+    def _ids(self) -> dict[str, str]:
+        return {note.path: note.id for note in self.live}
+
+    def _contents(self) -> Iterator[tuple[str, bytes]]:
+        """Of notes and transcripts, today's first."""
+        yield from ((path, data) for path, data in self.working.items() if _is_ours(path))
+        yield from ((path, data) for path, _, data in self.versions(key for key in self.blobs if _is_ours(key[0])))
+
+
+def fingerprint(vault: Vault) -> object:
+    """Changes when a file or a commit does."""
+    return vault.scan(), rewriting.tips(vault.git), vault.git.run("ls-files", "--stage", "-z")
+
+
+def _is_ours(path: str) -> bool:
+    return history.is_note(path) or history.is_transcript(path)
+
+
+def _working(vault: Vault, tracked: Collection[str]) -> dict[str, bytes]:
+    places = {path: vault.root / path for path in sorted({*vault.scan(), *tracked, "persona.md"})}
+    return {path: place.read_bytes() for path, place in places.items() if place.is_file() and not place.is_symlink()}
+
+
+def _united(path: str, lines: Iterable[tuple[int, str]]) -> Transcript:
+    """One transcript with every line that any of its versions has. A message without an id goes by its line."""
+    records = []
+    for number, line in sorted(lines, key=lambda pair: pair[0]):
+        for record in transcripts.parse(path, line.encode(errors="replace")).records:
+            is_unnamed = record.get("id") == "line1" and '"line1"' not in line
+            records.append(record | {"id": f"line{number + 1}"} if is_unnamed else record)
+    return Transcript(path, tuple(records))

@@ -1,0 +1,1 @@
+"""What happened to the vault: the log, where a note came from, and undo."""

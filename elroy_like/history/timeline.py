@@ -1,0 +1,190 @@
+"""`history`: commits as a person reads them, with the words that changed."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from difflib import SequenceMatcher
+from pathlib import PurePosixPath
+
+from elroy_like.errors import ElroyError
+from elroy_like.history import lineage
+from elroy_like.memory.workspace import Workspace
+from elroy_like.vault import history, notes, writing
+from elroy_like.vault.history import Commit, History, Step
+from elroy_like.vault.notes import Note
+
+_TOKEN = re.compile(r"\[[ xX]\]|\s+|[\u2e80-\ud7af]|[^\W\u2e80-\ud7af]+|.")
+_MAX_TOKENS = 4000  # comparing is quadratic, so more are shown as replaced whole
+_FILES_SHOWN = 20
+_ROUTINE = ("id", "created_at", "updated_at")
+
+
+@dataclass(frozen=True)
+class Piece:
+    change: str  # same, removed or added
+    text: str
+
+
+@dataclass(frozen=True)
+class Difference:
+    """How one file changed."""
+
+    id: str | None
+    path: str
+    change: str  # added, edited, moved or removed
+    moved_from: str | None
+    words: Sequence[Piece]
+    fields: Mapping[str, tuple[str | None, str | None]]
+
+
+@dataclass(frozen=True)
+class Entry:
+    commit: str | None  # None for edits that are not committed yet
+    at: datetime | None
+    actor: str
+    operation: str
+    subject: str
+    changes: Sequence[Difference]
+    more: int = 0  # changed files that are not shown
+
+
+def recent(space: Workspace, count: int) -> list[Entry]:
+    """Newest first, without routine logging."""
+    log = History(space.vault)
+    commits = [c for c in log.commits.values() if c.operation not in ("log", "init") and len(c.parents) < 2][:count]
+    pending = writing.uncommitted(space.vault, *notes.KINDS, "persona.md")
+    return _pending(space, log, pending) + _entries(log, commits, log.steps(commits))
+
+
+def of_note(space: Workspace, wanted: str, count: int | None = None) -> list[Entry]:
+    """Through its renames, and the notes that it replaced or was merged from. The note may be long gone."""
+    log = History(space.vault)
+    space.catalogue.refresh()
+    present = space.catalogue.notes()
+    note = lineage.find(space, log, wanted)
+    if not isinstance(note, Note):
+        raise ElroyError(f"{wanted} is a conversation or a message, which only grows. Read it with: elroy-like show")
+    ids = lineage.ancestors([note, *present], [note.id], ("merged", "superseded"))
+    live = {each.path: each.id for each in present}
+    steps = own_steps(log, ids, live)
+    paths = {step.path for step in steps} | {path for path, key in live.items() if key in ids}
+    pending = [path for path in writing.uncommitted(space.vault, *paths) if path not in live or live[path] in ids]
+    commits = [log.commits[key] for key in dict.fromkeys(step.commit for step in steps)]
+    return (_pending(space, log, pending) + _entries(log, commits[:count], steps))[:count]
+
+
+def own_steps(log: History, ids: Iterable[str], live: Mapping[str, str]) -> list[Step]:
+    """Newest first. A merge of two branches counts only where it made a version that neither had."""
+    names = log.follow(set(ids), live)
+    steps = [step for step in log.steps() if (step.path, step.old_id) in names or (step.path, step.new_id) in names]
+    made = {(step.path, step.new) for step in steps if len(log.commits[step.commit].parents) < 2}
+    return [s for s in steps if len(log.commits[s.commit].parents) < 2 or (s.path, s.new) not in made]
+
+
+def differences(changed: Iterable[tuple[str, bytes | None, bytes | None]]) -> list[Difference]:
+    """From (path, before, after). A file that went and one that came are a move, if they hold the same note."""
+    moves = pair_moves(changed := list(changed))
+    before = {path: old for path, old, _ in changed}
+    return [
+        _difference(path, moves.get(path), before[moves.get(path, path)], new)
+        for path, _, new in changed
+        if path not in moves.values()
+    ]
+
+
+def pair_moves(changed: Sequence[tuple[str, bytes | None, bytes | None]]) -> dict[str, str]:
+    """For each note that was moved, its new path and its old one."""
+    went = [(path, old) for path, old, new in changed if old is not None and new is None and history.is_note(path)]
+    came = [(path, new) for path, old, new in changed if old is None and new is not None and history.is_note(path)]
+    if not (went and came):
+        return {}
+    by_id = {history.version(path, old).id: path for path, old in went}
+    by_content = {old: path for path, old in went}
+    moves = {by_content.get(new) or by_id.get(history.version(path, new).id): path for path, new in came}
+    return {path: source for source, path in moves.items() if source}
+
+
+def _entries(log: History, commits: Sequence[Commit], steps: Sequence[Step]) -> list[Entry]:
+    by_commit = defaultdict(list)
+    for step in steps:
+        if step.old_id or step.new_id or history.is_transcript(step.path) or step.path == "persona.md":
+            by_commit[step.commit].append(step)
+    shown = [step for commit in commits for step in by_commit[commit.hash][:_FILES_SHOWN]]
+    blobs = log.contents(blob for s in shown if not history.is_transcript(s.path) for blob in (s.old, s.new))
+    entries = []
+    for commit in commits:
+        own = by_commit[commit.hash]
+        changed = [
+            (s.path, blobs.get(s.old, b"") if s.old else None, blobs.get(s.new, b"") if s.new else None)
+            for s in own[:_FILES_SHOWN]
+        ]
+        who = (commit.actor, commit.operation or ("revert" if commit.reverts else "commit"))
+        entries.append(
+            Entry(commit.short, commit.at, *who, commit.subject, differences(changed), len(own) - len(changed))
+        )
+    return entries
+
+
+def _pending(space: Workspace, log: History, paths: Sequence[str]) -> list[Entry]:
+    shown = paths[:_FILES_SHOWN]
+    rows = space.vault.git.run("ls-tree", "-z", "HEAD", "--", *shown, check=False).split("\0")[:-1] if shown else []
+    committed = {row.partition("\t")[2]: row.split()[2] for row in rows}
+    blobs = log.contents(committed.values())
+    places = {path: space.vault.root / path for path in shown if not (space.vault.root / path).is_symlink()}
+    changed = [
+        (path, blobs.get(committed.get(path, "")), place.read_bytes() if place.is_file() else None)
+        for path, place in places.items()
+    ]
+    entry = Entry(None, None, "user", "edit", "Edited by hand", differences(changed), len(paths) - len(shown))
+    return [entry] if changed else []
+
+
+def _difference(path: str, source: str | None, old: bytes | None, new: bytes | None) -> Difference:
+    change = "moved" if source else "added" if old is None else "removed" if new is None else "edited"
+    if history.is_transcript(path):
+        return Difference(PurePosixPath(path).stem, path, change, None, (), {})
+    if not path.lower().endswith(".md"):
+        return Difference(None, path, change, None, (), {})
+    before, after = history.version(source or path, old or b""), history.version(path, new or b"")
+    values = {key: (_field(before, key), _field(after, key)) for key in {**before.fields, **after.fields}}
+    fields = {key: pair for key, pair in values.items() if pair[0] != pair[1] and key not in _ROUTINE}
+    key = (before if new is None else after).id if history.is_note(path) else None
+    return Difference(key, path, change, source, _words(before.body, after.body), fields)
+
+
+def _field(note: Note, key: str) -> str | None:
+    return note.get(key) or ", ".join(note.get_list(key)) or None
+
+
+def _words(old: str, new: str) -> list[Piece]:
+    """Lines first, then the words of the lines that differ."""
+    pieces: list[Piece] = []
+    lines = old.splitlines(keepends=True), new.splitlines(keepends=True)
+    for tag, start, end, new_start, new_end in SequenceMatcher(None, *lines).get_opcodes() if old != new else ():
+        before, after = "".join(lines[0][start:end]), "".join(lines[1][new_start:new_end])
+        words = (_TOKEN.findall(before), _TOKEN.findall(after)) if tag == "replace" else ([before], [after])
+        if max(map(len, words)) > _MAX_TOKENS:
+            words = [before], [after]
+        for kind, first, last, new_first, new_last in SequenceMatcher(
+            None, words[0], words[1], autojunk=False
+        ).get_opcodes():
+            went, came = "".join(words[0][first:last]), "".join(words[1][new_first:new_last])
+            pieces += [Piece("same", went)] if kind == "equal" else [Piece("removed", went), Piece("added", came)]
+    return _joined([piece for piece in pieces if piece.text])
+
+
+def _joined(pieces: Sequence[Piece]) -> list[Piece]:
+    """Changes with only a space between them read better as one."""
+    result: list[Piece] = []
+    went, came = "", ""
+    for position, piece in enumerate(pieces):
+        between = piece.text == " " and went and came and position + 1 < len(pieces)
+        if piece.change == "same" and not between:
+            result += [Piece("removed", went), Piece("added", came), piece]
+            went, came = "", ""
+        else:
+            went += piece.text if piece.change != "added" else ""
+            came += piece.text if piece.change != "removed" else ""
+    return [piece for piece in (*result, Piece("removed", went), Piece("added", came)) if piece.text]

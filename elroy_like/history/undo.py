@@ -1,0 +1,231 @@
+"""Reversing an operation, as a new commit. Git never starts a revert, so it is never left in the middle of one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from elroy_like import files, text
+from elroy_like.errors import ConflictError, ElroyError
+from elroy_like.history import timeline
+from elroy_like.index.catalogue import Catalogue
+from elroy_like.memory.workspace import Workspace
+from elroy_like.vault import forgotten, history, merging, notes, transcripts, writing
+from elroy_like.vault.changes import Change, Edit
+from elroy_like.vault.history import Commit, History
+from elroy_like.vault.vault import FORGOTTEN
+from elroy_like.vault.writing import Receipt
+
+# These record what happened elsewhere. They are reversed only when named.
+_RECORDING = ("", "log", "init", "edit", "sync")
+_SETTINGS = ("elroy.toml", ".gitignore", ".gitattributes")
+
+
+@dataclass(frozen=True)
+class Undoing:
+    commits: Sequence[Commit]  # newest first
+    edits: Sequence[Edit]
+    changes: Sequence[timeline.Difference]
+    restored: int  # forgotten ids that are visible again
+
+    @property
+    def subject(self) -> str:
+        if len(self.commits) == 1:
+            return self.commits[0].subject
+        return f"{self.commits[0].operation} ({len(self.commits)} commits)"
+
+
+def plan(space: Workspace, wanted: str | None = None) -> Undoing:
+    """The named commit alone, or the last operation that still stands, with all of its commits."""
+    with space.vault.lock():
+        _require_idle(space)
+        writing.commit_deferred(space.vault)
+    log = History(space.vault)
+    standing = _standing(log)
+    if wanted:
+        commit = log.named(wanted)
+        _require_reversible(commit)
+        if undoing := _reverse(space, log, [commit]):
+            return undoing
+        raise ElroyError(f"There is nothing left of {commit.short} to undo. See: elroy-like history")
+    for commit in standing:
+        if commit.operation not in _RECORDING and len(commit.parents) == 1:
+            _require_reversible(commit)
+            run = commit.trailer("Run")
+            commits = [each for each in standing if each.trailer("Run") == run] if run else [commit]
+            if undoing := _reverse(space, log, commits):
+                return undoing
+    raise ElroyError("There is nothing to undo. To reverse an edit of your own, name its commit: elroy-like history")
+
+
+def apply(space: Workspace, undoing: Undoing, actor: str = "user") -> Receipt:
+    trailers = tuple(("Undoes", commit.hash) for commit in undoing.commits)
+    with space.vault.lock():
+        _require_idle(space)
+        for edit in undoing.edits:
+            if history.is_transcript(edit.path) and transcripts.is_open(space.vault, PurePosixPath(edit.path).stem):
+                raise ElroyError(f"{edit.path} is open in a chat. Leave that, and try again.")
+        return space.apply(Change("undo", f"Undo: {undoing.subject}", tuple(undoing.edits), actor, trailers=trailers))
+
+
+def _require_idle(space: Workspace) -> None:
+    if busy := space.vault.git.busy():
+        raise ElroyError(f"Nothing was undone, because {busy}. Finish that, and try again.")
+
+
+def _require_reversible(commit: Commit) -> None:
+    if commit.operation == "purge":
+        raise ElroyError("A purge cannot be undone. To undo something before it, name that: elroy-like history")
+    if commit.operation == "init":
+        raise ElroyError(f"{commit.short} sets up the vault, and cannot be undone. See: elroy-like history")
+    if commit.operation == "log":
+        raise ElroyError(f"{commit.short} only logs a conversation. Remove one with: elroy-like forget ID")
+    if len(commit.parents) > 1:
+        raise ElroyError(f"{commit.short} joins two histories. Undo one of their commits: elroy-like history")
+
+
+def _standing(log: History) -> list[Commit]:
+    """Newest first, without reversals and what they reversed. So each undo goes one step further back."""
+    undone: set[str] = set()
+    standing = []
+    for commit in log.commits.values():
+        if commit.hash in undone:
+            continue
+        undone.update(commit.reverts)
+        if not commit.reverts:
+            standing.append(commit)
+    return standing
+
+
+def _reverse(space: Workspace, log: History, commits: Sequence[Commit]) -> Undoing | None:
+    draft = _Draft(space, log)
+    steps = log.steps(commits)
+    blobs = log.contents(blob for step in steps for blob in (step.old, step.new))
+    changed: dict[str, list[tuple[str, bytes | None, bytes | None]]] = {commit.hash: [] for commit in commits}
+    for step in steps:
+        changed[step.commit].append((step.path, blobs.get(step.old), blobs.get(step.new)))
+    for commit in commits:
+        draft.reverse(commit, changed[commit.hash])
+    changed_now = [(path, draft.found[path], new) for path, new in draft.files.items() if new != draft.found[path]]
+    if not changed_now:
+        return None
+    edits = [Edit(path, new, None if old is None else files.digest(old)) for path, old, new in changed_now]
+    lists = [
+        ((old or b"").count(b"\n"), (new or b"").count(b"\n")) for path, old, new in changed_now if path == FORGOTTEN
+    ]
+    shown = timeline.differences(entry for entry in changed_now if entry[0] != FORGOTTEN)
+    return Undoing(commits, edits, shown, sum(max(0, old - new) for old, new in lists))
+
+
+class _Draft:
+    """The files as they will be, while commit after commit is taken back."""
+
+    def __init__(self, space: Workspace, log: History) -> None:
+        self._space = space
+        self._log = log
+        self.found: dict[str, bytes | None] = {}
+        self.files: dict[str, bytes | None] = {}
+
+    def reverse(self, commit: Commit, changed: Sequence[tuple[str, bytes | None, bytes | None]]) -> None:
+        moves = timeline.pair_moves(changed)
+        sources = set(moves.values())
+        before = {path: old for path, old, _ in changed}
+        for path, old, new in changed:
+            if path == FORGOTTEN:
+                self.files[path] = forgotten.reverse(self._read(path), old, new)
+            elif history.is_transcript(path):
+                self._reverse_transcript(commit, path, old, new)
+            elif path not in sources and path not in _SETTINGS:
+                source = moves.get(path, path)
+                self._reverse_note(commit, source, before[source], path, new)
+
+    def _reverse_note(self, commit: Commit, source: str, old: bytes | None, path: str, new: bytes | None) -> None:
+        place = self._whereabouts(path, new or old or b"")
+        now = self._read(place)
+        if now == old and (place == source or source == path):
+            return
+        if new is None:
+            if now is not None and place == source and _id(place, now) == _id(place, old or b""):
+                raise self._conflict(commit, place, "is there again, with other text")
+            if now is None or place == source:
+                self._restore(commit, source, old)
+            return  # or else it is back already, under another name
+        if now is None:
+            if self._read(source) == old:
+                return
+            raise self._conflict(commit, path, "was removed")
+        untouched = now == new or (old is None and _reads_alike(path, now, new))
+        content = old if untouched or old is None else _merge(path, new, now, old)
+        if content is None and not untouched:
+            raise self._conflict(commit, place, "was changed" + (" in the same place" if old else ""))
+        if source == path:
+            self.files[place] = content
+        else:
+            self.files[place] = None
+            self._restore(commit, source, content)
+
+    def _restore(self, commit: Commit, path: str, content: bytes | None) -> None:
+        if self._read(path) not in (None, content):
+            raise self._conflict(commit, path, "now holds another note")
+        self.files[path] = content
+
+    def _reverse_transcript(self, commit: Commit, path: str, old: bytes | None, new: bytes | None) -> None:
+        """What was said stays said, so only an import or a removal is taken back."""
+        now = self._read(path)
+        if new is None:
+            self.files[path] = old if now is None else now
+        elif now is not None and commit.operation in ("import", "undo"):
+            if _spoken(path, now) != _spoken(path, new):
+                raise self._conflict(commit, path, "was continued")
+            self.files[path] = old
+
+    def _whereabouts(self, path: str, content: bytes) -> str:
+        """Where the note that was at this path is now."""
+        if self._read(path) is not None or self.found[path] is not None or not history.is_note(path):
+            return path
+        key = _id(path, content)
+        if key != notes.id_from_path(path):
+            return found.path if (found := self._catalogue.items([key]).get(key)) else path
+        live = {note.path: note.id for note in self._catalogue.notes()}
+        alike = self._catalogue.with_hash(history.version(path, content).body_hash)
+        renamed = [note.path for note in alike if (path, key) in self._log.follow([note.id], live)]
+        return next(iter([place for place, each in live.items() if each == key] + renamed), path)
+
+    @cached_property
+    def _catalogue(self) -> Catalogue:
+        self._space.catalogue.refresh()
+        return self._space.catalogue
+
+    def _read(self, path: str) -> bytes | None:
+        if path not in self.files:
+            place = self._space.vault.locate(path)
+            self.files[path] = self.found[path] = place.read_bytes() if place.is_file() else None
+        return self.files[path]
+
+    def _conflict(self, commit: Commit, path: str, what: str) -> ConflictError:
+        git = self._space.vault.git
+        later = git.run("log", "-1", "--format=%h %s", f"{commit.hash}..HEAD", "--", path).strip()
+        by_hand = not later or writing.uncommitted(self._space.vault, path)
+        cause = "by hand" if by_hand else f"by {text.shorten(later, 70)}"
+        step = "Edit or forget it instead." if by_hand else f"Undo that first: elroy-like undo {later.split()[0]}"
+        return ConflictError(f"Nothing was undone: since {commit.short}, {path} {what} ({cause}). {step}")
+
+
+def _merge(path: str, after: bytes, now: bytes, before: bytes) -> bytes | None:
+    return (
+        merging.join_note(path, after, now, before) if history.is_note(path) else merging.join_file(after, now, before)
+    )
+
+
+def _id(path: str, content: bytes) -> str:
+    return history.version(path, content).id
+
+
+def _reads_alike(path: str, first: bytes, second: bytes) -> bool:
+    """Apart from the time of the last change, which a later change leaves behind when it is undone."""
+    one, other = (history.version(path, data) for data in (first, second))
+    return one.body == other.body and one.fields | {"updated_at": ""} == other.fields | {"updated_at": ""}
+
+
+def _spoken(path: str, content: bytes) -> list[str]:
+    return [record["id"] for record in transcripts.parse(path, content).of_type("message")]

@@ -1,0 +1,298 @@
+"""Provenance: where a note came from, and what went into a reply. All of it is read from the files and the log."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from elroy_like import dates, text
+from elroy_like.errors import ElroyError
+from elroy_like.history import lineage, timeline
+from elroy_like.memory import profile
+from elroy_like.memory.learn import outcomes
+from elroy_like.memory.workspace import Workspace
+from elroy_like.vault import history, transcripts, visibility, writing
+from elroy_like.vault.history import History
+from elroy_like.vault.notes import Note
+from elroy_like.vault.transcripts import Message, Record, Transcript, role_of, strings
+
+_BROUGHT_IN = ("import", "ingest")
+
+
+@dataclass(frozen=True)
+class Mention:
+    """A note or message. Its text is None if it was forgotten or is gone."""
+
+    id: str
+    text: str | None
+    date: date | datetime | None = None
+    status: str | None = None
+
+
+@dataclass(frozen=True)
+class Source:
+    id: str
+    conversation: str
+    at: date | datetime | None
+    speaker: str | None
+    text: str | None
+
+
+@dataclass(frozen=True)
+class Event:
+    commit: str | None
+    at: datetime | None
+    actor: str
+    operation: str
+
+
+@dataclass(frozen=True)
+class Provenance:
+    id: str
+    path: str
+    text: str
+    status: str
+    written_by: str  # user, model or import
+    origin: str
+    created: Event
+    changed: Sequence[Event]  # newest first
+    edited_by_hand: bool
+    imported_from: str | None
+    quote: str | None
+    sources: Sequence[Source]
+    derived_from: Sequence[Mention]
+    replaced: Sequence[Mention]
+    replaced_by: Sequence[Mention]
+    merged_from: Sequence[Mention]
+    merged_into: Sequence[Mention]
+    in_profile: bool
+    recalled: Sequence[Source]  # the messages that it was recalled for, newest first
+
+
+@dataclass(frozen=True)
+class Candidate:
+    id: str
+    text: str | None
+    score: float | None
+    outcome: str  # injected, filtered out, or over the budget
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """A call of a tool by the model."""
+
+    name: str
+    arguments: str | None
+    found: Sequence[Mention]
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """Something that learning made of a message."""
+
+    result: str
+    reason: str
+    note: Mention | None = None
+
+
+@dataclass(frozen=True)
+class Explanation:
+    conversation: str
+    message: Mention
+    reply: str | None
+    searched: str | None  # the query, if there was a search
+    widened: bool  # with the turn before
+    filter: str  # model, score or none
+    found: Sequence[Candidate]
+    earlier: Sequence[Mention]  # recalled in earlier turns, and still in context
+    profile: Sequence[Mention]
+    tools: Sequence[Lookup]
+    learned: Sequence[Lesson]
+
+
+def explain(space: Workspace, wanted: str) -> Provenance | Explanation:
+    """A note's provenance, or what went into the reply to a message, or into a conversation's last reply."""
+    try:
+        found = space.catalogue.resolve(wanted)
+    except ElroyError:  # A message is hidden once its memory is superseded, and can still be asked about.
+        found = lineage.find(space, History(space.vault), wanted)
+        if not isinstance(found, Message) or not _is_stored(space, found):
+            raise
+    if isinstance(found, Note):
+        return _provenance(space, found)
+    transcript = transcripts.read(space.vault, found.path)
+    return of_reply(space, transcript, found.local_id if isinstance(found, Message) else None)
+
+
+def of_last_reply(space: Workspace) -> Explanation:
+    """In any conversation."""
+    space.catalogue.refresh()
+    paths = [path for path, stamp in space.vault.scan().items() if history.is_transcript(path) and stamp != "link"]
+    latest: list[tuple[float, int, Transcript]] = []
+    # A file is no older than its last message, so the older files need not be read.
+    for changed, path in sorted((((space.vault.root / path).stat().st_mtime_ns, path) for path in paths), reverse=True):
+        if len(latest) >= 20 and changed / 1e9 < max(entry[0] for entry in latest):
+            break
+        for transcript in _holding(space, [path], '"profile"'):
+            times = [message.at for message in transcript.messages if message.role == "assistant" and message.at]
+            if times and transcript.of_type("profile"):
+                latest.append((dates.instant(times[-1], space.settings.zone).timestamp(), changed, transcript))
+    if not latest:
+        raise ElroyError("There is no reply to explain yet. For a memory, give its id: elroy-like why ID")
+    return of_reply(space, max(latest, key=lambda entry: entry[:2])[2])
+
+
+def of_reply(space: Workspace, transcript: Transcript, message: str | None = None) -> Explanation:
+    """Of the turn that holds this message, or of the last one."""
+    space.catalogue.refresh()
+    starts = [n for n, record in enumerate(transcript.records) if role_of(record) == "user"]
+    position = next((n for n, record in enumerate(transcript.records) if record.get("id", "") == message), None)
+    earlier = [n for n in starts if position is None or n <= position]
+    if not earlier:
+        raise ElroyError("There is no reply to explain in this conversation yet. For a memory: why ID")
+    turn = transcript.records[earlier[-1] : next((n for n in starts if n > earlier[-1]), None)]
+    hidden = space.catalogue.hidden()
+    said = {m.local_id: m for m in transcript.messages if m.id not in hidden and m.text}
+    asked = said.get(turn[0]["id"])
+    replies = [said[r["id"]].text for r in turn[1:] if r["type"] == "message" and r["id"] in said]
+    search = next((record for record in turn if record["type"] == "recall"), {})
+    scores = search.get("candidates") if isinstance(search.get("candidates"), dict) else {}
+    found = []
+    for each in _mentions(space, list(scores or ())):
+        passed = "over the budget" if each.id in strings(search, "kept") else "filtered out"
+        outcome = "injected" if each.id in strings(search, "ids") else passed
+        found.append(Candidate(each.id, each.text, search["candidates"][each.id], outcome))
+    calls = [
+        Lookup(str(r.get("name")), r.get("arguments") if asked else None, _mentions(space, strings(r, "ids")))
+        for r in turn
+        if r["type"] == "tool"
+    ]
+    return Explanation(
+        transcript.id,
+        Mention(asked.id, asked.text, asked.at) if asked else Mention(f"{transcript.id}#{turn[0]['id']}", None),
+        "\n\n".join(replies) or None,
+        (asked.text if asked else "") if search.get("searched") else None,
+        bool(search.get("widened")),
+        str(search.get("filter", "none")),
+        found,
+        _mentions(space, _still_in_context(transcript.records[: earlier[-1]])),
+        _mentions(space, strings([{}, *transcript.of_type("profile")][-1], "ids")),
+        calls,
+        _lessons(space, transcript, turn[0]["id"], is_hidden=not asked),
+    )
+
+
+def _lessons(space: Workspace, transcript: Transcript, message: str, is_hidden: bool) -> list[Lesson]:
+    if found := outcomes.latest(transcript).get(message):
+        notes = {each.id: each for each in _mentions(space, [outcome.note for outcome in found if outcome.note])}
+        return [Lesson(each.result.value, outcomes.REASONS[each.result], notes.get(each.note)) for each in found]
+    if is_hidden:
+        return [Lesson("hidden", "It is hidden or forgotten, so learning does not read it.")]
+    if message in outcomes.read_messages(transcript):
+        stated = [ref for key, how, ref in transcript.marks if how == "stated" and key == f"{transcript.id}#{message}"]
+        saved = [
+            Lesson("saved", "Saved.", each) for each in _mentions(space, [ref.partition("@")[0] for ref in stated])
+        ]
+        return saved or [Lesson("unknown", "An earlier version read it, and kept no reason. Try: nightly --relearn")]
+    if transcript.of_type("import"):
+        return [Lesson("unread", "Imported conversations are learned from only with: import --learn")]
+    return [Lesson("unread", "Learning has not read it yet. It does when the chat is idle, or in the nightly run.")]
+
+
+def _is_stored(space: Workspace, message: Message) -> bool:
+    stored = [each.id for transcript in _holding(space, [message.path], "") for each in transcript.messages]
+    return message.id in stored and not visibility.is_forgotten(message.id, visibility.read_forgotten(space.vault))
+
+
+def _provenance(space: Workspace, note: Note) -> Provenance:
+    present = space.catalogue.notes()
+    log = History(space.vault)
+    steps = timeline.own_steps(log, [note.id], {each.path: each.id for each in present})
+    commits = [log.commits[key] for key in dict.fromkeys(step.commit for step in steps)]
+    events = [Event(commit.short, commit.at, commit.actor, commit.operation or "commit") for commit in commits]
+    if not events or writing.uncommitted(space.vault, note.path):
+        events.insert(0, Event(None, None, "user", "edit"))
+    *changed, created = events
+    merged, superseded = (lineage.links(present, relation) for relation in ("merged", "superseded"))
+    family = lineage.reach([note.id], merged)
+    cited = [key for each in (note, *present) if each.id in family for key in each.get_list("sources")]
+    cited += [m.message for m in space.catalogue.marks() if m.how == "stated" and m.target.partition("@")[0] in family]
+    paths = [path for path, stamp in space.vault.scan().items() if history.is_transcript(path) and stamp != "link"]
+    by_model = created.actor != "user" or note.origin == "inferred"
+    return Provenance(
+        id=note.id,
+        path=note.path,
+        text=note.body,
+        status=note.status_on(space.today()),
+        written_by="import" if created.operation in _BROUGHT_IN else "model" if by_model else "user",
+        origin=note.origin,
+        created=created,
+        changed=changed,
+        edited_by_hand=any(event.operation in ("edit", "commit") for event in changed),
+        imported_from=note.get("source") or None,
+        quote=note.get("quote") or None,
+        sources=_sources(space, paths, [key for key in dict.fromkeys(cited) if "#" in key]),
+        derived_from=_mentions(space, [key for key in dict.fromkeys(cited) if "#" not in key and key not in family]),
+        replaced=_mentions(space, [older for newer, older in superseded if newer == note.id]),
+        replaced_by=_mentions(space, [newer for newer, older in superseded if older == note.id]),
+        merged_from=_mentions(space, sorted(family - {note.id})),
+        merged_into=_mentions(space, [newer for newer, older in merged if older == note.id]),
+        in_profile=profile.belongs(space, note) and note.id in {each.id for each in profile.choose(space).notes},
+        recalled=_recalls(space, paths, note.id),
+    )
+
+
+def _sources(space: Workspace, paths: Sequence[str], ids: Sequence[str]) -> list[Source]:
+    """The words are shown even where a later change keeps them out of recall, but never once they are forgotten."""
+    names = {f"{key.rpartition('#')[0]}.jsonl" for key in ids}
+    wanted = [path for path in paths if path.rpartition("/")[2] in names]
+    said = {message.id: message for each in _holding(space, wanted, "") for message in each.messages}
+    forgotten = visibility.read_forgotten(space.vault)
+    return [_source(key, said.get(key), not visibility.is_forgotten(key, forgotten)) for key in ids]
+
+
+def _recalls(space: Workspace, paths: Sequence[str], key: str) -> list[Source]:
+    hidden = space.catalogue.hidden()
+    found = []
+    for transcript in _holding(space, paths, key):
+        asked = {r.get("message") for r in transcript.records if r["type"] != "profile" and key in strings(r, "ids")}
+        found += [_source(m.id, m, m.id not in hidden) for m in transcript.messages if m.local_id in asked]
+    zone = space.settings.zone
+    return sorted(found, key=lambda each: dates.instant(each.at, zone).timestamp() if each.at else 0)[::-1]
+
+
+def _source(key: str, message: Message | None, shown: bool) -> Source:
+    if not message:
+        return Source(key, key.rpartition("#")[0], None, None, None)
+    words = message.text if shown and message.text else None
+    return Source(key, key.rpartition("#")[0], message.at, message.speaker or message.role, words)
+
+
+def _holding(space: Workspace, paths: Sequence[str], word: str) -> Iterator[Transcript]:
+    """Only the transcripts that hold the word are parsed."""
+    for path in paths:
+        try:
+            data = (space.vault.root / path).read_bytes()
+        except OSError:
+            continue
+        if word.encode() in data:
+            yield transcripts.parse(path, data)
+
+
+def _mentions(space: Workspace, ids: Sequence[str]) -> list[Mention]:
+    items = space.catalogue.items(ids)
+    found = []
+    for key in dict.fromkeys(ids):
+        item = items.get(key)
+        if isinstance(item, Note):
+            words = text.flatten(item.body or item.title, 300)
+            found.append(Mention(key, words, item.day, item.status_on(space.today())))
+        else:
+            found.append(Mention(key, text.shorten(item.text, 300), item.at) if item else Mention(key, None))
+    return found
+
+
+def _still_in_context(records: Sequence[Record]) -> list[str]:
+    through = [None, *(record.get("through") for record in records if record["type"] == "compaction")][-1]
+    asked = [record["id"] for record in records if role_of(record) == "user"]
+    kept = asked[asked.index(through) + 1 :] if through in asked else asked
+    return [key for record in records if record.get("message") in kept for key in strings(record, "ids")]

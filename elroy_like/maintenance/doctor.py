@@ -1,0 +1,258 @@
+"""Checking a vault and its surroundings, and repairing what is safe to repair. It calls no model and no network."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from elroy_like import config, dates, text
+from elroy_like.config import Settings
+from elroy_like.errors import ElroyError, explain
+from elroy_like.index.database import DamagedError
+from elroy_like.index.watcher import Watcher
+from elroy_like.maintenance import last_run
+from elroy_like.memory.workspace import Workspace
+from elroy_like.models import converting, sizes
+from elroy_like.report import Reporter
+from elroy_like.vault import changes, writing
+from elroy_like.vault.git import PURGE_CUT_OFF, GitError
+from elroy_like.vault.notes import CONFLICTED, MARKERS
+from elroy_like.vault.vault import SUFFIXES, Vault
+
+_MIN_FREE_BYTES = 50_000_000
+_LEFTOVER_SECONDS = 60
+_CLOCK_SLACK_SECONDS = 600
+_CONFLICT_COPY = re.compile(r"\.(?:sync-)?conflict-|conflicted copy", re.IGNORECASE)
+_WAYS_OUT = {"merge": "commit", "rebase": "rebase --continue", "cherry-pick": "commit", "revert": "commit"}
+Confirm = Callable[[str], bool]
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    state: Literal["problem", "repaired", "note"]  # a note needs nothing done
+    message: str
+
+
+class _Heard(Reporter):
+    def __init__(self) -> None:
+        self.notices: list[str] = []
+
+    def notice(self, text: str) -> None:
+        self.notices.append(text)
+
+
+def examine(vault_flag: Path | None, confirm: Confirm) -> list[Finding]:
+    """`confirm` is asked before any repair that could harm. A check that fails is itself a finding."""
+    try:
+        settings = config.load(vault=vault_flag)
+    except (ElroyError, OSError) as error:
+        return [Finding("settings", "problem", explain(error))]
+    vault = Vault(settings.vault)
+    if not any((vault.root / name).exists() for name in ("elroy.toml", ".elroy")):
+        is_lost = not vault_flag and "vault" in config.given_values()
+        step = "If you moved it: elroy-like config vault PATH. To make one: elroy-like init"
+        return [Finding("vault", "problem" if is_lost else "note", f"There is no vault at {vault.root}. {step}")]
+    with closing(vault):
+        found = _attempt("disk", partial(_disk, vault)) + _attempt("vault", partial(_foundations, vault))
+    if any(finding.check == "vault" and finding.state == "problem" for finding in found):
+        return found
+    with closing(Workspace(settings, _Heard())) as space:
+        checks: dict[str, Callable[[], Iterator[Finding]]] = {
+            "git": partial(_git_state, space.vault, confirm),
+            "history": partial(_history, space.vault),
+            "leftovers": partial(_leftovers, space.vault),
+            "index": partial(_index, space),
+            "files": partial(_files, space),
+            "watching": partial(_watching, space.vault),
+            "models": partial(_models, settings),
+            "clock": partial(_clock, space.vault),
+        }
+        return found + [finding for name, check in checks.items() for finding in _attempt(name, check)]
+
+
+def _attempt(name: str, check: Callable[[], Iterator[Finding]]) -> list[Finding]:
+    found: list[Finding] = []
+    try:
+        found.extend(check())
+    except GitError as error:
+        step = "See docs/troubleshooting.md, A damaged repository."
+        found.append(Finding(name, "problem", explain(error).replace("Run: elroy-like doctor", step)))
+    except (ElroyError, OSError) as error:
+        found.append(Finding(name, "problem", explain(error)))
+    return found
+
+
+def _disk(vault: Vault) -> Iterator[Finding]:
+    if (free := shutil.disk_usage(vault.root).free) < _MIN_FREE_BYTES:
+        yield Finding("disk", "problem", f"The disk is full: {free // 10**6} MB are left. Free some space.")
+    places = [vault.root, *(vault.root / name for name in (".git", ".git/objects", ".elroy", *SUFFIXES))]
+    if closed := [place for place in places if place.exists() and not os.access(place, os.W_OK)]:
+        step = f"Remount it writable, or run: chmod -R u+w {shlex.quote(str(closed[0]))}"
+        yield Finding("disk", "problem", f"{closed[0]} is read-only, so nothing can be saved there. {step}")
+    elif vault.root.stat().st_mode & 0o077:
+        with suppress(OSError):  # some file systems have no modes
+            vault.root.chmod(0o700)
+        if not vault.root.stat().st_mode & 0o077:
+            yield Finding("disk", "repaired", "Other users could open the vault. Now only you can.")
+
+
+def _foundations(vault: Vault) -> Iterator[Finding]:
+    vault.git.require()
+    if (vault.root / "elroy.toml").exists():
+        vault.read_manifest()
+    lacking = [name for name in ("elroy.toml", ".git") if not (vault.root / name).exists()]
+    if vault.open():
+        yield Finding("vault", "repaired", f"{' and '.join(lacking) or '.git/HEAD'} had gone, and was made anew.")
+    if outer := next((folder for folder in vault.root.parents if (folder / ".git").exists()), None):
+        advice = "We never touch that one; list the vault in its .gitignore, so that it is not published with it."
+        yield Finding("vault", "note", f"The vault is inside another git repository, {outer}. {advice}")
+
+
+def _git_state(vault: Vault, confirm: Confirm) -> Iterator[Finding]:
+    git, command = vault.git, f"git -C {shlex.quote(str(vault.root))}"
+    git.busy()  # it waits a moment for a git that is at work
+    for lock in sorted(git.folder.rglob("*.lock")):
+        name = f".git/{lock.relative_to(git.folder)}"
+        # An editor that was opened by `git commit` holds the lock for as long as it likes.
+        if confirm(f"{name} blocks commits. If no other git program is running, delete it?"):
+            lock.unlink(missing_ok=True)
+            yield Finding("git", "repaired", f"Deleted the stale {name}.")
+        else:
+            step = "If no other git program is running, delete it with: elroy-like doctor --yes"
+            yield Finding("git", "problem", f"{name} blocks commits. {step}")
+    busy = (git.busy() or "") if not (git.folder / "index.lock").exists() else ""
+    is_waiting = any((vault.state / "uncommitted").glob("*.json"))
+    if_refused = f" If git objects to a changed file, copy it elsewhere and run `{command} restore FILE`." * is_waiting
+    if (work := busy.rpartition(" ")[2]) in _WAYS_OUT:
+        step = f"Finish it with `{command} {_WAYS_OUT[work]}`, or give it up with `{command} {work} --abort`."
+        yield Finding("git", "problem", f"Changes are saved but not committed, since {busy}. {step}{if_refused}")
+    elif "branch" in busy:
+        branch = git.run(
+            "for-each-ref", "--count=1", "--sort=-committerdate", "--format=%(refname:short)", "refs/heads"
+        )
+        step = f"Go back with `{command} switch {shlex.quote(branch.strip() or 'main')}`.{if_refused}"
+        yield Finding("git", "problem", f"Changes are saved but not committed: HEAD is detached, on no branch. {step}")
+    if git.purge_was_cut_off():
+        yield Finding("git", "problem", f"{PURGE_CUT_OFF} If it was sync --adopt-remote, run that again.")
+    elsewhere = git.run("config", "--local", "core.worktree", check=False).strip()
+    if elsewhere and (git.folder / elsewhere).resolve() != vault.root:
+        git.run("config", "--local", "--unset", "core.worktree")
+        yield Finding("git", "repaired", f"The vault was moved, and git still looked for it at {elsewhere}.")
+
+
+def _history(vault: Vault) -> Iterator[Finding]:
+    git = vault.git
+    if not os.access(git.folder, os.W_OK) or (git.folder / "index.lock").exists() or git.busy():
+        return
+    with vault.lock():
+        fsck = ("fsck", "--no-dangling", "--no-progress")
+        try:
+            git.run(*fsck)
+        except GitError:
+            git.run(*fsck, env={"GIT_INDEX_FILE": str(git.folder / "no-index")})  # whether that is all the damage
+            (git.folder / "index").unlink(missing_ok=True)
+            git.run("read-tree", "HEAD")
+            yield Finding("history", "repaired", "Git's own index was damaged, and was made anew from the last commit.")
+        for entry in (vault.state / "uncommitted").glob("*.json"):
+            try:
+                json.loads(entry.read_bytes())
+            except ValueError:
+                entry.unlink()
+                yield Finding("history", "repaired", "A waiting commit's message was damaged. Its files are kept.")
+        if made := writing.commit_deferred(vault):
+            yield Finding("history", "repaired", f"Made the commits that were waiting for git: {made}.")
+    for place, cause in writing.untracked(vault).items():
+        yield Finding("history", "problem", writing.describe_untracked(place, cause))
+
+
+def _leftovers(vault: Vault) -> Iterator[Finding]:
+    if not os.access(vault.root, os.W_OK):
+        return
+    with vault.lock():
+        found = [path for path in vault.root.rglob(".*.elroy-tmp") if path.is_file()]
+        old = [path for path in found if time.time() - path.lstat().st_mtime > _LEFTOVER_SECONDS]
+        for path in old:
+            path.unlink()
+    if old:
+        yield Finding("leftovers", "repaired", f"Deleted the temporary files of interrupted writes: {len(old)}.")
+
+
+def _index(space: Workspace) -> Iterator[Finding]:
+    database = space.catalogue.database
+    try:
+        with database.open() as connection:
+            is_whole = connection.execute("PRAGMA quick_check").fetchone()[0] == "ok"
+    except DamagedError:
+        is_whole = False
+    if not is_whole:
+        database.delete()
+        space.catalogue.refresh()
+        yield Finding("index", "repaired", "The index was damaged, and was rebuilt from the files.")
+    if converting.folder_for(space.settings.embedder).exists():
+        space.vectors.refresh()
+
+
+def _files(space: Workspace) -> Iterator[Finding]:
+    space.catalogue.refresh()
+    for path, problem in space.catalogue.problems().items():
+        state: Literal["note", "problem"] = "note" if changes.is_lost_line(path, problem) else "problem"
+        yield Finding("files", state, changes.describe_problem(path, problem))
+    notes = space.catalogue.notes()
+    ids = {note.id for note in notes}
+    for note in notes:
+        if not note.problem and MARKERS.search(note.body) and "```" not in note.body:
+            yield Finding("files", "problem", changes.describe_problem(note.path, CONFLICTED))
+        elif _CONFLICT_COPY.search(note.path) and note.status in ("active", "open") and not note.get("updated_at"):
+            yield Finding("files", "note", f"{note.path} is a conflict's second version. Keep one of the two.")
+        elif note.get("id") != note.id and note.get("id") in ids:
+            yield Finding("files", "note", f"{note.path} has another note's id, so it goes by {note.id}.")
+    if pending := sum(note.status == "pending" for note in notes):
+        yield Finding("files", "note", f"Memories that wait for you: {pending}. Settle them with: elroy-like review")
+    if outside := space.vault.outside_notes():
+        listed = text.shorten(", ".join(str(path.relative_to(space.vault.root)) for path in outside[:20]), 100)
+        yield Finding("files", "note", f"These are outside memories/, agenda/ and documents/, and not read: {listed}")
+    for problem in last_run.read(space.vault).problems:
+        yield Finding("nightly", "note", f"Part of the last nightly run failed. {problem}")
+
+
+def _watching(vault: Vault) -> Iterator[Finding]:
+    heard, started = _Heard(), threading.Event()
+    watcher = Watcher(vault.root, started.set, heard)
+    watcher.start()
+    started.wait(10)
+    watcher.stop(10)
+    for notice in heard.notices:
+        step = "On Linux, raise fs.inotify.max_user_watches and max_user_instances with sysctl."
+        yield Finding("watching", "note", f"{notice} {step}")
+
+
+def _models(settings: Settings) -> Iterator[Finding]:
+    from elroy_like.models import hub
+
+    chat_models = dict.fromkeys((settings.chat_model, settings.fast_model or settings.chat_model))
+    local = [name.removeprefix("local/") for name in chat_models if name.startswith("local/")]
+    for name in (settings.embedder, *local):
+        if not converting.folder_for(name).exists() and not hub.find(name):
+            size = f" ({sizes.in_words(known.download)})" if (known := sizes.of(name)) else ""
+            yield Finding("models", "note", f"{name} is not downloaded yet{size}, so its first use needs the network.")
+    if settings.chat_model == config.SMALLER_MODEL and "chat_model" not in config.given_values():
+        step = f"To download the default and switch to it: elroy-like config chat_model {config.EMBEDDED_MODEL}"
+        yield Finding("models", "note", f"SmolLM2-1.7B stays in use, since it is the chat model on disk. {step}")
+
+
+def _clock(vault: Vault) -> Iterator[Finding]:
+    stamps = vault.git.run("log", "-20", "--format=%ct", check=False).split()
+    ahead = max(map(int, stamps), default=0) - dates.now().timestamp()
+    if ahead > _CLOCK_SLACK_SECONDS:
+        cause = f"The clock is {ahead / 3600:,.1f} hours behind a recent commit, so it has jumped or was wrong then."
+        yield Finding("clock", "note", f"{cause} Check the system's time: reminders and expiry go by it.")

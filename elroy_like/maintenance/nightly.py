@@ -1,0 +1,182 @@
+"""The nightly run: learn, summarise, merge, supersede and archive. docs/nightly.md gives its rules."""
+
+import secrets
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+from functools import partial
+from itertools import zip_longest
+
+from filelock import Timeout
+
+from elroy_like.errors import ElroyError, UnreadableError, explain, is_outage
+from elroy_like.maintenance import last_run
+from elroy_like.memory import summaries
+from elroy_like.memory.learn import news
+from elroy_like.memory.learn import run as learning
+from elroy_like.memory.tidy import ageing, consolidation, merging
+from elroy_like.memory.tidy.tidying import MAX_CALLS, Step, Tidying
+from elroy_like.memory.workspace import Workspace
+from elroy_like.vault import transcripts, writing
+from elroy_like.vault.writing import Receipt
+
+_INTERVAL = timedelta(days=1)
+_LOCK_WAIT_SECONDS = 2  # a killed run's lock lasts until the git that it was starting has started
+_KINDS = {
+    "learned": "learned",
+    "merged": "merged",
+    "superseded": "superseded",
+    "expired": "expired",
+    "unused": "archived as unused",
+    "review": "sent to review",
+}
+
+
+@dataclass
+class Digest:
+    dry_run: bool = False
+    edits: Receipt | None = None  # the user's own, committed first
+    steps: list[Step] = field(default_factory=list)
+    summarised: list[str] = field(default_factory=list)  # conversations' ids
+    waiting: int = 0  # notes and conversations left for a later run
+    is_learning_done: bool = True
+    asked: int = 0  # learned memories that may replace older ones
+    failures: list[ElroyError] = field(default_factory=list)
+
+    @property
+    def problems(self) -> list[str]:
+        return [explain(failure) for failure in self.failures]
+
+    @property
+    def has_failed(self) -> bool:
+        """Turning down a model's nonsense is part of the job. Any other problem needs the user."""
+        return not all(isinstance(failure, UnreadableError) for failure in self.failures)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        found = Counter(step.kind for step in self.steps)
+        return {kind: found[kind] for kind in _KINDS} | {"summarised": len(self.summarised)}
+
+    @property
+    def line(self) -> str:
+        parts = [f"{count} {_KINDS.get(kind, kind)}" for kind, count in self.counts.items() if count]
+        done = ", ".join(parts) or ("no change" if self.problems or self.waiting else "nothing to do")
+        left = f" Left for a later run: {self.waiting:,} to look at." if self.waiting else ""
+        left += "" if self.is_learning_done else " Learning goes on in a later run."
+        return f"{'Dry run, nothing written' if self.dry_run else 'Nightly run'}: {done}.{left}"
+
+
+def is_due(space: Workspace) -> bool:
+    """Whether a day has passed without a run. A clock that was set back counts too."""
+    last = last_run.read(space.vault).at
+    return last is None or abs(space.now() - last) >= _INTERVAL
+
+
+def run(space: Workspace, dry_run: bool = False, catch_up: bool = False, relearn: bool = False) -> Digest:
+    """A catch-up run leaves the user's uncommitted edits alone, and does nothing if another run is under way.
+
+    To `relearn` is to read the old conversations again, with no cap on calls or time.
+    """
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(space.vault.lock("nightly").acquire(0 if catch_up else _LOCK_WAIT_SECONDS))
+        except Timeout:
+            if catch_up:
+                return Digest()
+            raise ElroyError("Another nightly run is under way in this vault. Wait for it to end.") from None
+        if not dry_run and (busy := space.vault.git.busy()):
+            raise ElroyError(f"The nightly run needs to commit, and {busy}. See how to go on with: elroy-like doctor")
+        return _run(space, dry_run, catch_up, relearn)
+
+
+def _run(space: Workspace, dry_run: bool, catch_up: bool, relearn: bool) -> Digest:
+    digest = Digest(dry_run)
+    if not dry_run and not catch_up:
+        digest.edits = writing.record_edits(space.vault)
+    last = last_run.read(space.vault)
+    edited = writing.uncommitted(space.vault, "memories") if catch_up else []
+    tidying = Tidying(space, f"nightly-{secrets.token_hex(4)}", dry_run, frozenset(edited))
+    tidying.seen = last.seen
+    tidying.put_off = {stamp: day for stamp, day in last.put_off.items() if day == space.today()}
+    try:
+        with _surviving(space, digest):
+            _learn(tidying, digest, relearn)
+        tidying.seen |= news.compared(space)
+        with _surviving(space, digest):
+            _summarise(tidying, digest)
+        tidying.read_notes()
+        ageing.archive_expired(tidying)
+        merging.merge_exact(tidying)
+        with _surviving(space, digest):
+            consolidation.consolidate(tidying)
+        ageing.archive_unused(tidying)
+        digest.steps, digest.waiting = tidying.steps, len(tidying.waiting)
+        last.at, last.problems = space.now(), digest.problems
+        tidying.seen &= tidying.present
+    finally:
+        if not dry_run:  # an interrupted run keeps what it has seen, and stays due
+            last.seen, last.put_off = tidying.seen, tidying.put_off
+            last_run.write(space.vault, last)
+    return digest
+
+
+@contextmanager
+def _surviving(space: Workspace, digest: Digest) -> Iterator[None]:
+    """A model or an index that fails ends one stage. Those that need neither still run."""
+    try:
+        yield
+    except ElroyError as error:
+        if explain(error) not in digest.problems:
+            digest.failures.append(error)
+            space.reporter.notice(f"Part of the nightly run waits for the next. {explain(error)}")
+
+
+def _learn(tidying: Tidying, digest: Digest, relearn: bool) -> None:
+    """It gets two thirds of the calls, so that a backlog of conversations does not starve the rest."""
+    space, options = tidying.space, learning.Options(tidying.run, tidying.dry_run, retries=True)
+    if relearn:
+        paths = learning.learned_from(space)
+        learning.start_over(space, [] if tidying.dry_run else paths)
+        with space.reporter.progress("Learning"):
+            learned = learning.learn(space, paths, replace(options, rereads=tidying.dry_run))
+    else:
+        learned = learning.learn(space, None, replace(options, max_calls=MAX_CALLS * 2 // 3, deadline=tidying.deadline))
+        tidying.judges.calls += learned.calls
+    tidying.retired_by_learning = learned.retired
+    for change, note, receipt in zip_longest(learned.changes, learned.notes, learned.receipts):
+        tidying.steps.append(Step("review" if note.status == "pending" else "learned", change, receipt))
+    digest.asked = sum(note.status == "active" and bool(note.get("review_because")) for note in learned.notes)
+    if learned.failure:
+        digest.failures.append(learned.failure)
+        tidying.outage = learned.failure if is_outage(learned.failure) else None
+    digest.is_learning_done = learned.finished
+
+
+def _summarise(tidying: Tidying, digest: Digest) -> None:
+    space = tidying.space
+    space.catalogue.refresh()
+    rows = {f"{row.id}#{row.messages}": row for row in space.catalogue.conversations()}
+    new = tidying.unseen(stamp for stamp, row in rows.items() if row.messages >= summaries.MIN_MESSAGES)
+    hidden = space.catalogue.hidden()
+    written = []
+    try:
+        for stamp in new:
+            row = rows[stamp]
+            if transcripts.is_open(space.vault, row.id) or not (space.vault.root / row.path).exists():
+                tidying.waiting.discard(stamp)
+                continue
+            transcript = transcripts.read(space.vault, row.path)
+            # Model calls for imported conversations are the user's choice.
+            for batch in [] if transcript.of_type("import") else summaries.wanting(space, transcript, hidden):
+                if not tidying.may_call():
+                    return
+                tidying.judges.calls += 1
+                if tidying.dry_run or tidying.ask(partial(summaries.store, space, batch)):
+                    written.append(row)
+            tidying.settle([stamp])
+    finally:
+        digest.summarised = list(dict.fromkeys(row.id for row in written))
+        if written and not tidying.dry_run:
+            writing.record_transcripts(space.vault, sorted({row.path for row in written}))

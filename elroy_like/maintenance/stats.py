@@ -1,0 +1,87 @@
+"""Counts, growth, which memories are recalled, and what the models were asked for."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime
+
+from pydantic import TypeAdapter
+
+from elroy_like.maintenance import last_run
+from elroy_like.memory.tidy import ageing
+from elroy_like.memory.workspace import Workspace
+from elroy_like.models.chat import Usage
+
+_MOST_RECALLED = 10
+
+
+@dataclass(frozen=True)
+class Recalled:
+    id: str
+    title: str
+    times: int
+
+
+@dataclass
+class Spent:
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float = 0  # in US dollars
+    unpriced_calls: int = 0
+
+
+@dataclass(frozen=True)
+class Stats:
+    memories: dict[str, int]  # by status
+    agenda: dict[str, int]
+    documents: int
+    conversations: int
+    messages: int
+    growth: dict[str, int]  # memories made in each month
+    most_recalled: list[Recalled]
+    never_recalled: list[Recalled]  # oldest first
+    usage: dict[str, Spent]  # by purpose
+    last_nightly: datetime | None
+
+
+def gather(space: Workspace) -> Stats:
+    space.catalogue.refresh()
+    today = space.today()
+    memories = space.catalogue.notes("memory")
+    conversations = space.catalogue.conversations()
+    times = Counter({note_id: len(days) for note_id, days in ageing.uses(space).items()})
+    for note in memories:
+        times[note.get("merged_into").rpartition("@")[0]] += times[note.id]
+    live = sorted((note for note in memories if note.status_on(today) == "active"), key=lambda note: note.day)
+    recalled = [Recalled(note.id, note.title, times[note.id]) for note in live]
+    months = Counter(note.day.isoformat()[:7] for note in memories if not note.get("merged_into"))
+    return Stats(
+        memories={"active": 0, **Counter(note.status_on(today) for note in memories)},
+        agenda={"open": 0, **Counter(note.status for note in space.catalogue.notes("agenda"))},
+        documents=len(space.catalogue.notes("document")),
+        conversations=len(conversations),
+        messages=sum(row.messages for row in conversations),
+        growth=dict(sorted(months.items())),
+        most_recalled=sorted((row for row in recalled if row.times), key=lambda row: -row.times)[:_MOST_RECALLED],
+        never_recalled=[row for row in recalled if not row.times],
+        usage=_usage(space),
+        last_nightly=last_run.read(space.vault).at,
+    )
+
+
+def _usage(space: Workspace) -> dict[str, Spent]:
+    ledger = space.vault.state / "usage.jsonl"
+    reader = TypeAdapter(Usage)
+    found: dict[str, Spent] = {}
+    for line in ledger.read_bytes().splitlines() if ledger.exists() else []:
+        try:
+            usage = reader.validate_json(line)
+        except ValueError:  # a kill can leave half a line
+            continue
+        spent = found.setdefault(usage.purpose, Spent())
+        spent.calls += 1
+        spent.input_tokens += usage.input_tokens
+        spent.output_tokens += usage.output_tokens
+        spent.cost = round(spent.cost + (usage.cost or 0), 9)
+        spent.unpriced_calls += usage.cost is None
+    return dict(sorted(found.items()))

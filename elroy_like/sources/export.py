@@ -1,0 +1,117 @@
+"""Everything held about the user as one archive: the vault's own files, and a JSON listing of them."""
+
+import json
+import os
+import tempfile
+import zipfile
+from collections import Counter
+from collections.abc import Iterator, Set
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from elroy_like.errors import ElroyError
+from elroy_like.index.hits import hit_of
+from elroy_like.memory.workspace import Workspace
+from elroy_like.sources import intake, vaults
+from elroy_like.vault import notes, transcripts, visibility
+from elroy_like.vault.vault import FORMAT
+
+
+def to_archive(space: Workspace, target: Path) -> Counter[str]:
+    """Returns how many files of each kind it holds. What was forgotten is left out, and so is git's history."""
+    counts: Counter[str] = Counter()
+    with (
+        _writing(space, target) as file,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive,
+        space.vault.lock(),  # so that it shows one moment
+    ):
+        space.catalogue.refresh()
+        forgotten = visibility.read_forgotten(space.vault)
+        paths = sorted(_files(space, space.vault.root))
+        with space.reporter.progress("Exporting", len(paths)) as advance:
+            for path in paths:
+                if (content := _content(space, path, forgotten)) is not None:
+                    name = path.encode(errors="backslashreplace").decode()
+                    entry = zipfile.ZipInfo.from_file(space.vault.root / path, name, strict_timestamps=False)
+                    archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
+                    counts[intake.kind_of(path)] += 1
+                advance(1)
+        listing = json.dumps(_listing(space), ensure_ascii=False, indent=1)
+        archive.writestr(vaults.CONTENTS, listing.encode(errors="replace"))
+    del counts["file"]
+    return counts
+
+
+def to_calendar(space: Workspace, target: Path) -> None:
+    from elroy_like.agenda import calendars
+
+    with _writing(space, target) as file:
+        file.write(calendars.export(space))
+
+
+@contextmanager
+def _writing(space: Workspace, target: Path) -> Iterator[IO[bytes]]:
+    """A file that only its owner can read, and that appears whole or not at all."""
+    if target.resolve().is_relative_to(space.vault.root):
+        raise ElroyError(f"{target} is inside the vault, where forgetting would miss it. Name a place outside.")
+    if not target.parent.is_dir():
+        raise ElroyError(f"{target.parent} is not a folder. Make it, or name another place.")
+    if target.exists() and not target.is_file():
+        raise ElroyError(f"{target} is not an ordinary file. Name another place.")
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".elroy-like-") as folder:
+        draft = Path(folder, "export")
+        draft.touch(0o600)
+        with draft.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+
+
+def _files(space: Workspace, folder: Path) -> Iterator[str]:
+    for place in folder.iterdir():
+        path = place.relative_to(space.vault.root).as_posix()
+        if place.name.startswith(".") or path == vaults.CONTENTS:
+            continue
+        if place.is_symlink():
+            space.reporter.notice(f"{path} is a symbolic link, so it is not exported.")
+        elif place.is_dir():
+            yield from _files(space, place)
+        elif place.is_file():
+            yield path
+
+
+def _content(space: Workspace, path: str, forgotten: Set[str]) -> bytes | None:
+    content = (space.vault.root / path).read_bytes()
+    kind = intake.kind_of(path)
+    if not forgotten or kind == "file":
+        return content
+    if kind != "conversation":
+        stated = notes.parse(path, content, space.today()).id
+        return None if stated in forgotten else content
+    if PurePosixPath(path).stem in forgotten:
+        return None
+    transcript = transcripts.parse(path, content)
+    by_id = [(message, target) for message, _, target in transcript.marks if not visibility.is_ref(target)]
+    gone = visibility.hidden(by_id, lambda ref: (), forgotten)
+    if gone.isdisjoint(message.id for message in transcript.messages):
+        return content
+    # A tool's arguments and an imported title may repeat what was forgotten.
+    records = [record for record in transcript.records if record["type"] != "tool"]
+    return transcripts.encode(
+        {key: value for key, value in record.items() if key != "title"}
+        | ({"text": ""} if "text" in record and f"{transcript.id}#{record.get('id')}" in gone else {})
+        for record in records
+    )
+
+
+def _listing(space: Workspace) -> dict[str, Any]:
+    today = space.today()
+    return {
+        "format": FORMAT,
+        "exported_at": space.now().isoformat(),
+        "notes": [hit_of(n, today).as_dict(scored=False) | {"fields": n.fields} for n in space.catalogue.notes()],
+        "conversations": [asdict(row) for row in space.catalogue.conversations()],
+    }

@@ -1,0 +1,81 @@
+"""Taking the remote's history after a purge elsewhere. What only this clone has is first copied beside the vault."""
+
+from collections.abc import Sequence, Set
+from pathlib import Path
+
+from elroy_like import files, text
+from elroy_like.forget.purge import announcing, cleanup
+from elroy_like.memory.workspace import Workspace
+from elroy_like.sync import merge
+from elroy_like.vault import changes, checkout, history, notes, transcripts, visibility
+from elroy_like.vault.vault import FORGOTTEN, Vault
+
+
+def adopt(space: Workspace, theirs: str, their_purges: Sequence[str]) -> Path | None:
+    """Returns the folder of what was set aside, if anything was."""
+    vault, git = space.vault, space.vault.git
+    aside = vault.root.with_name(f"{vault.root.name}-unsynced-{space.now():%Y%m%d-%H%M%S}")
+    unsynced = _unsynced(vault, theirs, their_purges)
+    for path, content in unsynced.items():
+        aside.mkdir(mode=0o700, exist_ok=True)
+        files.write_atomically(aside / path, content)
+    with git.purging():
+        checkout.move_to(vault, theirs, overwrites=True)
+        git.run("reset", "--quiet")  # What is staged would keep old versions alive.
+        for line in cleanup.destroy_remains(space):
+            space.reporter.notice(line)
+    if kept := git.run("for-each-ref", "--format=%(refname:short)", "--no-merged=HEAD").split():
+        space.reporter.notice(f"These branches or tags still hold the old history: {', '.join(kept)}. Delete them.")
+    return aside if unsynced else None
+
+
+def _unsynced(vault: Vault, theirs: str, their_purges: Sequence[str]) -> dict[str, bytes]:
+    """The remote's files with this clone's own changes made to them, where it has any."""
+    git, own_purges = vault.git, vault.purges()
+    first = next((each for each in their_purges if each not in own_purges), "")
+    base = announcing.last_shared(git, first) or git.run("merge-base", "HEAD", theirs, check=False).strip() or None
+    joined = merge.Merge(git, base, theirs, git.run("rev-parse", "HEAD").strip())
+    changed, their_tree = joined.join(), merge.read_tree(git, theirs)
+    erased = joined.erased_sentences()
+    forgotten = visibility.forgotten_in(git.run_bytes("show", f"{theirs}:{FORGOTTEN}", check=False))
+    found = {}
+    for path, content in ((path, content) for path, content in changed.items() if content and path != "elroy.toml"):
+        published = git.run_bytes("show", f"{theirs}:{path}") if path in their_tree else b""
+        if history.is_transcript(path):
+            content = _with_new_turns(path, published, content, forgotten)
+        elif history.is_note(path):
+            content = _without(content, erased)
+        if content != published:
+            found[path] = content
+    differing = git.paths("diff", "--name-only", "--no-renames", "-z", "HEAD", theirs)
+    places = {path: vault.root / path for path in checkout.in_the_way(git, differing)}
+    return found | {path: place.read_bytes() for path, place in places.items() if place.is_file()}
+
+
+def _without(note: bytes, erased: Set[str]) -> bytes:
+    """Where both changed one line, this clone's version is kept whole, and may hold a sentence that was purged."""
+    content = notes.as_text(note)
+    held = sorted(erased.intersection(text.sentences(content)), key=len, reverse=True)
+    for sentence in held:
+        content = content.replace(sentence, "")
+    return changes.encode_like(note, content) if held else note
+
+
+def _with_new_turns(path: str, published: bytes, joined: bytes, forgotten: Set[str]) -> bytes:
+    """The remote's transcript, and the turns that it lacks. A reply that rests on something purged is blank."""
+    whole, known = transcripts.parse(path, joined), transcripts.parse(path, published)
+    if whole.id in forgotten:
+        return published
+    marks = [(message, target.partition("@")[0]) for message, _, target in whole.marks]
+    gone = {key.removeprefix(f"{whole.id}#") for key in visibility.hidden(marks, lambda ref: (), forgotten)}
+    old = {message.local_id for message in known.messages}
+    added = []
+    for record in (record for record in whole.records if record not in known.records):
+        about = {str(record.get("id") or record.get("message")), *transcripts.strings(record, "messages")} - {"None"}
+        if "text" in record and record["id"] not in old:
+            added.append(record | {"text": ""} if record["id"] in gone else record)
+        elif added and "text" not in record and gone.isdisjoint(about):
+            added.append(record)
+    if not published:
+        added = [*(record for record in whole.records[:1] if record["type"] == "import"), *added]
+    return published + transcripts.encode(added)

@@ -1,0 +1,161 @@
+"""One sync: commit hand edits, pull, push."""
+
+import re
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from filelock import Timeout
+
+from elroy_like import files
+from elroy_like.errors import ElroyError
+from elroy_like.memory.workspace import Workspace
+from elroy_like.sync import merge
+from elroy_like.sync.remote import OutrunError, Remote, choose
+from elroy_like.vault import checkout, writing
+from elroy_like.vault.changes import Change
+from elroy_like.vault.git import PURGE_CUT_OFF
+from elroy_like.vault.ignoring import IGNORE
+from elroy_like.vault.vault import FORGOTTEN, FORMAT, Vault, purges_in
+from elroy_like.vault.writing import Receipt
+
+AfterPurge = Literal["overwrite", "adopt"]
+_ATTEMPTS = 3
+_LOCK_WAIT_SECONDS = 2  # a killed run's lock lasts until the git that it was starting has started
+_FROM_A_HOST = re.compile(r"readme.*|licen[cs]e.*|\.git\w+", re.IGNORECASE)  # what a new repository may come with
+
+
+@dataclass
+class Synced:
+    remote: str
+    edits: Receipt | None = None
+    pulled: int = 0  # commits
+    pushed: int = 0
+    conflicts: list[str] = field(default_factory=list)
+    set_aside: Path | None = None
+    left_out: dict[str, str] = field(default_factory=dict)  # notes and folders that git does not take, with the cause
+
+
+def sync(space: Workspace, named: str | None = None, after_purge: AfterPurge | None = None) -> Synced:
+    vault = space.vault
+    try:
+        with vault.lock("sync").acquire(_LOCK_WAIT_SECONDS):
+            _require_idle(vault)
+            if vault.git.purge_was_cut_off() and after_purge != "adopt":
+                raise ElroyError(f"{PURGE_CUT_OFF} If it was sync --adopt-remote, run that again.")
+            branch = vault.git.run("symbolic-ref", "--short", "HEAD").strip()
+            remote = choose(vault, branch, named)
+            result = Synced(remote.shown)
+            with space.reporter.progress("Syncing"):
+                for _ in range(_ATTEMPTS - 1):
+                    try:
+                        return _exchange(space, remote, branch, after_purge, result)
+                    except OutrunError:
+                        continue
+                return _exchange(space, remote, branch, after_purge, result)
+    except Timeout:
+        raise ElroyError("Another sync is under way in this vault. Wait for it to end.") from None
+
+
+def _exchange(space: Workspace, remote: Remote, local: str, after_purge: AfterPurge | None, result: Synced) -> Synced:
+    vault, git = space.vault, space.vault.git
+    branch, theirs = remote.head(local)
+    replacing = None
+    if theirs:
+        with remote.fetched(branch) as seeing, vault.lock():
+            _record(vault, result)
+            purges = purges_in(_their_manifest(vault, remote, theirs, seeing))
+            way = _way(vault, remote, purges, after_purge)
+            if way == "overwrite":
+                replacing = theirs
+            else:
+                remote.admit(theirs, seeing)
+                result.pulled += _count(vault, f"HEAD..{theirs}")
+                if way == "adopt":
+                    from elroy_like.sync import adopting
+
+                    result.set_aside = adopting.adopt(space, theirs, purges)
+                else:
+                    result.conflicts += _pull(vault, theirs)
+    else:
+        _record(vault, result)
+    ours = git.run("rev-parse", "HEAD").strip()
+    if ours != theirs:
+        remote.push(ours, branch, replacing)
+        result.pushed = _count(vault, f"{theirs}..{ours}" if theirs and not replacing else ours)
+    with vault.lock():
+        remote.remember(local, branch, ours)
+    result.left_out = writing.untracked(vault)
+    return result
+
+
+def _require_idle(vault: Vault) -> None:
+    if busy := vault.git.busy():
+        raise ElroyError(f"Cannot sync, since {busy}. See how to go on with: elroy-like doctor")
+
+
+def _record(vault: Vault, result: Synced) -> None:
+    with vault.lock():
+        _require_idle(vault)
+        writing.commit_transcripts(vault)
+        result.edits = writing.record_edits(vault) or result.edits
+        writing.record_edits(vault, [FORGOTTEN, "elroy.toml", ".gitignore", ".gitattributes", IGNORE])
+
+
+def _count(vault: Vault, commits: str) -> int:
+    return int(vault.git.run("rev-list", "--count", commits))
+
+
+def _their_manifest(vault: Vault, remote: Remote, commit: str, seeing: dict[str, str]) -> dict[str, object]:
+    tree = merge.read_tree(vault.git, commit, seeing)
+    if "elroy.toml" not in tree:
+        if not all(map(_FROM_A_HOST.fullmatch, tree)):
+            raise ElroyError(f"{remote.shown} holds something other than a vault. Name an empty repository instead.")
+        return {"purges": vault.read_manifest().get("purges")}
+    try:
+        manifest = tomllib.loads(files.decode(vault.git.run_bytes("show", f"{commit}:elroy.toml", env=seeing)))
+        is_newer = int(manifest.get("format", FORMAT)) > FORMAT
+    except (ValueError, TypeError):
+        raise ElroyError(f"elroy.toml in {remote.shown} is damaged. Correct it in the clone that pushed it.") from None
+    if is_newer:
+        raise ElroyError(f"{remote.shown} has format {manifest['format']}, and this release reads {FORMAT}. Upgrade.")
+    return manifest
+
+
+def _way(vault: Vault, remote: Remote, purges: Sequence[str], chosen: AfterPurge | None) -> AfterPurge | None:
+    """None for a merge. Merging across a purge would bring back the history that it erased."""
+    ours, theirs = set(vault.purges()), set(purges)
+    if theirs - ours or (chosen == "adopt" and theirs == ours and vault.git.purge_was_cut_off()):
+        is_new = not vault.scan() and not ours
+        if chosen == "adopt" or is_new:
+            return "adopt"
+        again = ", and then repeat the purge that was made here" if ours - theirs else ""
+        raise ElroyError(
+            f"Something was purged from {remote.shown}, and merging this older clone would bring it back. "
+            f"Take the remote's history{again}: elroy-like sync --adopt-remote"
+        )
+    if ours - theirs:
+        if chosen == "overwrite":
+            return "overwrite"
+        raise ElroyError(
+            f"Something was purged here that {remote.shown} may still hold, and merging would bring it back. "
+            "Replace the remote's history: elroy-like sync --overwrite-remote"
+        )
+    return None
+
+
+def _pull(vault: Vault, theirs: str) -> list[str]:
+    """The working folder only ever moves forward, to a finished commit. Returns the conflicts."""
+    git = vault.git
+    ours = git.run("rev-parse", "HEAD").strip()
+    base = git.run("merge-base", ours, theirs, check=False).strip() or None
+    if base == theirs:
+        return []
+    if base == ours:
+        checkout.move_to(vault, theirs)
+        return []
+    joined = merge.Merge(git, base, ours, theirs)
+    checkout.move_to(vault, joined.commit(Change("sync", "Merge the changes of another clone", ()).message))
+    return joined.conflicts

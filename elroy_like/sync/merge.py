@@ -1,0 +1,271 @@
+"""Merging two commits of a vault in memory. The working folder never sees a conflict marker or half a merge.
+
+Git's own merge goes by lines and by similarity. It would stop at two `updated_at` lines, and would not follow a
+short note into the archive. This one follows a note by its id.
+"""
+
+import os
+import tempfile
+from datetime import date
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from elroy_like import files, text
+from elroy_like.memory.memories import ARCHIVE
+from elroy_like.vault import header, merging, notes, visibility
+from elroy_like.vault.git import SUBMODULE, Git
+from elroy_like.vault.history import is_note
+from elroy_like.vault.ignoring import IGNORE
+from elroy_like.vault.notes import Note
+from elroy_like.vault.vault import FORGOTTEN
+
+Tree = dict[str, tuple[str, str]]  # path: (mode, blob)
+_REGULAR = "100644"
+_LATEST_WINS = ("done_through", "snoozed_until")
+# Where both clones tidied a note, either outcome will do, and the one that is already published stays.
+_PUBLISHED_WINS = ("merged_into", "archived_because", "superseded_by", "valid_until", "created_at")
+_RETIRED = {"superseded", "archived"}
+
+
+def read_tree(git: Git, commit: str, env: dict[str, str] | None = None) -> Tree:
+    entries = [entry.partition("\t") for entry in git.run("ls-tree", "-r", "-z", commit, env=env).split("\0") if entry]
+    return {path: (about.split()[0], about.split()[2]) for about, _, path in entries}
+
+
+class Side:
+    """One commit's files, and of those that differ from the merge base, the notes."""
+
+    def __init__(self, git: Git, tree: Tree, paths: set[str]) -> None:
+        self.tree = tree
+        keys = {path: tree[path][1] for path in sorted(paths & tree.keys())}
+        blobs = {key: data for key, _, data in git.objects(k for p, k in keys.items() if tree[p][0] != SUBMODULE)}
+        self.files = {path: blobs.get(key, key.encode()) for path, key in keys.items()}
+        self.notes = {path: notes.parse(path, data, date.min) for path, data in self.files.items() if is_note(path)}
+
+    @cached_property
+    def forgotten(self) -> frozenset[str]:
+        return visibility.forgotten_in(self.files.get(FORGOTTEN, b""))
+
+    def moves(self, base: "Side") -> dict[str, str]:
+        """Where each note went that is no longer at its path."""
+        new = [note for note in self.notes.values() if note.path not in base.tree]
+        places = {key: note.path for note in new for key in (note.id, note.digest)}
+        gone = [note for note in base.notes.values() if note.path not in self.tree]
+        return {note.path: path for note in gone if (path := places.get(note.id) or places.get(note.digest))}
+
+
+class Merge:
+    def __init__(self, git: Git, base: str | None, ours: str, theirs: str) -> None:
+        self.conflicts: list[str] = []  # paths of the second versions that were kept
+        self._git = git
+        self._commits = (ours, theirs)
+        old, mine, other = (read_tree(git, commit) if commit else {} for commit in (base, ours, theirs))
+        self._changed = [{p for p in {*old, *new} if old.get(p) != new.get(p)} for new in (mine, other)]
+        self._base = Side(git, old, self._changed[0] | self._changed[1])
+        self._ours = Side(git, mine, self._changed[0] | {FORGOTTEN})
+        self._theirs = Side(git, other, self._changed[1] | {FORGOTTEN})
+        self._result: dict[str, bytes | None] = {}  # what differs from our commit
+
+    def commit(self, message: str) -> str:
+        """Write the merge as a commit that no branch points to yet."""
+        self.join()
+        parents = [part for commit in self._commits for part in ("-p", commit)]
+        return self._git.run("commit-tree", self._write_tree(), *parents, stdin=message.encode()).strip()
+
+    def join(self) -> dict[str, bytes | None]:
+        """What differs from our commit. None removes a file."""
+        both = self._changed[0] & self._changed[1]
+        self._result = {path: self._theirs.files.get(path) for path in self._changed[1] - both}
+        moves = [side.moves(self._base) for side in (self._ours, self._theirs)]
+        followed = {moved[path] for moved in moves for path in both if path in moved}
+        for path in sorted(both - followed, key=lambda path: (path != FORGOTTEN, path)):
+            if is_note(path):
+                self._join_note(path, moves[0].get(path, path), moves[1].get(path, path))
+            elif self._ours.tree.get(path) != self._theirs.tree.get(path):
+                self._join_file(path)
+        self._drop_twin_merges()
+        self._undo_mutual_merges()
+        self._undo_stranded_merges()
+        self._drop_forgotten()
+        return self._result
+
+    def erased_sentences(self) -> set[str]:
+        """Those that the base's notes had, and that none of ours has."""
+        before, after = (
+            {part for n in side.notes.values() for part in text.sentences(n.body)} for side in (self._base, self._ours)
+        )
+        untouched = (note for path, note in self._base.notes.items() if path not in self._changed[0])
+        return before - after - {part for note in untouched for part in text.sentences(note.body)}
+
+    def _join_file(self, path: str) -> None:
+        base, ours, theirs = (side.files.get(path) for side in (self._base, self._ours, self._theirs))
+        if ours is None or theirs is None:  # a change outranks a deletion
+            self._result[path] = None if self._is_forgotten(PurePosixPath(path).stem) else ours or theirs
+        elif path.endswith((".jsonl", ".gitignore", ".gitattributes", IGNORE)):
+            self._result[path] = merging.join_log(base or b"", ours, theirs)
+        elif path == "elroy.toml":  # its format and purges were checked
+            self._result[path] = theirs
+        elif (joined := merging.join_file(base or b"", ours, theirs)) is not None:
+            self._result[path] = joined
+        else:
+            self.conflicts.append(self._add_beside(path, theirs, f"conflict-{files.digest(theirs)[:4]}"))
+
+    def _join_note(self, path: str, our_path: str, their_path: str) -> None:
+        base, ours, theirs = (
+            self._base.notes.get(path),
+            self._ours.notes.get(our_path),
+            self._theirs.notes.get(their_path),
+        )
+        if not ours and not theirs:
+            return
+        self._result[their_path] = self._result[our_path] = None
+        if base and self._is_forgotten(base.id):
+            return
+        if not ours or not theirs:
+            side, kept = (self._ours, our_path) if ours else (self._theirs, their_path)
+            self._after_deletion(base, side.notes[kept], side.files[kept])
+        elif not base and ours.get("id") and theirs.get("id") and ours.id != theirs.id:  # two notes, one file name
+            self._result[path] = self._ours.files[path]
+            self._add_beside(path, self._theirs.files[path], files.digest(theirs.id)[:6])
+        elif not base and _is_twin(ours, theirs):
+            self._result[path] = self._theirs.files[path]
+        else:
+            self._join_versions(base, ours, theirs)
+
+    def _after_deletion(self, base: Note | None, note: Note, file: bytes) -> None:
+        """Only new words bring back a note that the other clone deleted."""
+        if base and base.body_hash == note.body_hash and base.details == note.details and note.kind != "agenda":
+            return
+        because = "it was edited on one machine and deleted on another"
+        waiting = note.kind == "memory" and merging.with_fields(file, {"status": "pending", "review_because": because})
+        self._result[note.path] = waiting or file
+        self.conflicts.append(note.path)
+
+    def _join_versions(self, base: Note | None, ours: Note, theirs: Note) -> None:
+        versions = [(ours, self._ours.files[ours.path]), (theirs, self._theirs.files[theirs.path])]
+        for (retired, retired_file), (edited, edited_file) in (versions, versions[::-1]):
+            is_retired = retired.status in ("archived", "superseded") and edited.status == "active"
+            if base and base.status == "active" and is_retired and _was_edited(base, edited):
+                if retired.get("merged_into") or retired.get("archived_because"):  # the person outranks the tidying
+                    self._result[edited.path] = edited_file
+                else:
+                    self._result[retired.path] = retired_file
+                    self._keep_for_review(edited, edited_file, "it was edited on one machine and retired on another")
+                return
+        before = self._base.files[base.path] if base else b""
+        joined = merging.join_note(ours.path, before, versions[0][1], versions[1][1], _prevailing)
+        if joined is None:
+            self._result[ours.path] = versions[0][1]
+            self._keep_for_review(*versions[1], "it was edited differently on two machines", ours)
+        else:
+            follows = (base and ours.path == base.path) or theirs.path.startswith(f"{ARCHIVE}/")
+            self._result[theirs.path if follows else ours.path] = joined
+
+    def _keep_for_review(self, note: Note, file: bytes, because: str, rival: Note | None = None) -> None:
+        new_id = "c" + files.digest(file)[:7]
+        is_named_by_file = note.name == PurePosixPath(note.path).stem
+        fields: dict[str, object] = {"id": new_id, **({"title": note.name} if is_named_by_file else {})}
+        if note.kind == "memory":
+            fields |= {"status": "pending", "review_because": because, "conflicts_with": rival and [rival.id]}
+        # A header that we cannot change becomes part of the text, so that nothing of it is lost.
+        marked = merging.with_fields(file, fields) or header.compose(fields, notes.as_text(file)).encode()
+        self.conflicts.append(self._add_beside(note.path, marked, f"conflict-{new_id[:4]}"))
+
+    def _add_beside(self, path: str, content: bytes, label: str) -> str:
+        name = PurePosixPath(path)
+        beside = str(name.with_name(f"{name.stem}.{label}{name.suffix}"))
+        if beside in self._ours.tree or beside in self._theirs.tree:
+            return self._add_beside(beside, content, label)
+        self._result[beside] = content
+        return beside
+
+    def _drop_twin_merges(self) -> None:
+        """Both clones merged the same notes, in words and so under names of their own."""
+        published = {note.id: note for note in self._theirs.notes.values() if note.path not in self._base.tree}
+        for note in self._ours.notes.values():
+            twin = published.get(note.id)
+            if twin and twin.path != note.path and note.path not in self._base.tree and _is_twin(note, twin):
+                self._result[note.path] = None
+
+    def _undo_mutual_merges(self) -> None:
+        """If each clone archived one duplicate in favour of the other, none would be left. Ours comes back."""
+        into = [
+            {note.id: note.get("merged_into").rpartition("@")[0] for note in side.notes.values()}
+            for side in (self._ours, self._theirs)
+        ]
+        links = {key: target for side in into for key, target in side.items() if target}
+        for old_path, path in self._ours.moves(self._base).items():
+            chain = [start := self._ours.notes[path].id]
+            while (target := links.get(chain[-1])) and target not in chain:
+                chain.append(target)
+            if target == start and not into[1].get(start):
+                self._result |= {path: None, old_path: self._theirs.files.get(old_path) or self._base.files[old_path]}
+                del links[start]
+
+    def _undo_stranded_merges(self) -> None:
+        """One clone merged a note into another, which the second clone deleted or rewrote. It comes back."""
+        for side, other in ((self._ours, self._theirs), (self._theirs, self._ours)):
+            held = {note.body_hash for note in other.notes.values()}
+            touched = [note for path, note in self._base.notes.items() if other.tree.get(path) != self._base.tree[path]]
+            fallen = {note.ref for note in touched if note.body_hash not in held}
+            for old_path, path in side.moves(self._base).items():
+                is_untouched = other.tree.get(old_path) == self._base.tree[old_path]
+                if is_untouched and side.notes[path].get("merged_into") in fallen:
+                    self._result |= {path: None, old_path: self._base.files[old_path]}
+
+    def _drop_forgotten(self) -> None:
+        """One clone learned from messages that the other has forgotten, or made a copy of a note that it forgot."""
+        for side, other in ((self._ours, self._theirs), (self._theirs, self._ours)):
+            newly = other.forgotten - side.forgotten
+            known = {note.id for note in (*self._base.notes.values(), *other.notes.values())}
+            for note in side.notes.values() if newly else ():
+                sources = note.get_list("sources")
+                cited = [key for key in sources if "#" in key] or sources
+                is_orphan = any(visibility.is_forgotten(key, newly) for key in cited) and all(
+                    map(self._is_forgotten, cited)
+                )
+                if (note.id in newly and self._is_forgotten(note.id)) or (is_orphan and note.id not in known):
+                    self._result[note.path] = None
+
+    def _is_forgotten(self, item_id: str) -> bool:
+        return visibility.is_forgotten(item_id, self._forgotten)
+
+    @cached_property
+    def _forgotten(self) -> frozenset[str]:
+        """After the merge. The list is the first file to be joined."""
+        return visibility.forgotten_in(self._result.get(FORGOTTEN, self._ours.files.get(FORGOTTEN)) or b"")
+
+    def _write_tree(self) -> str:
+        entries = []
+        for path, content in sorted(self._result.items(), key=lambda entry: entry[1] is not None):
+            if content is None:
+                mode, blob = "0", "0" * len(self._commits[0])
+            elif known := [side.tree[path] for side in (self._theirs, self._ours) if side.files.get(path) == content]:
+                mode, blob = known[0]
+            else:
+                mode, blob = _REGULAR, self._git.run("hash-object", "-w", "--stdin", stdin=content).strip()
+            entries.append(os.fsencode(f"{mode} {blob}\t{path}\0"))
+        with tempfile.TemporaryDirectory() as folder:
+            apart = {"GIT_INDEX_FILE": f"{folder}/index"}
+            self._git.run("read-tree", self._commits[0], env=apart)
+            self._git.run("update-index", "-z", "--index-info", stdin=b"".join(entries), env=apart)
+            return self._git.run("write-tree", env=apart).strip()
+
+
+def _prevailing(key: str, ours: Note, theirs: Note) -> Note | None:
+    """Of two clones that both changed a field."""
+    if key in _PUBLISHED_WINS and theirs.get(key):
+        return theirs
+    if key in _LATEST_WINS:
+        return max(ours, theirs, key=lambda note: note.get(key))
+    if key == "status" and {ours.get(key), theirs.get(key)} == _RETIRED:
+        return ours if ours.status == "superseded" else theirs
+    return None
+
+
+def _is_twin(ours: Note, theirs: Note) -> bool:
+    return ours.id == theirs.id and bool(ours.get_list("merged_from")) and not ours.get("updated_at")
+
+
+def _was_edited(base: Note, note: Note) -> bool:
+    return (base.body_hash, base.get("expires"), base.priority) != (note.body_hash, note.get("expires"), note.priority)

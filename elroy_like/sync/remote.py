@@ -1,0 +1,173 @@
+"""The remote that `sync` talks to. Nothing else in the product runs git over a network."""
+
+import os
+import re
+import secrets
+import shutil
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from elroy_like import text
+from elroy_like.errors import ElroyError
+from elroy_like.redact import redact
+from elroy_like.vault.git import DISK_FULL
+from elroy_like.vault.vault import Vault
+
+_TIMEOUT_SECONDS = 600
+_GRACE_SECONDS = 1
+_INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
+
+
+class OutrunError(ElroyError):
+    """Another clone pushed first."""
+
+
+@dataclass(frozen=True)
+class Remote:
+    vault: Vault
+    address: str
+    name: str | None  # in git's settings. A new address gets one only once it has worked
+
+    @property
+    def shown(self) -> str:
+        return _without_passwords(self.address)
+
+    def head(self, local_branch: str) -> tuple[str, str | None]:
+        """The branch to sync with, and its commit if it exists. Hosts differ in what they call their first branch."""
+        listed = self._call("ls-remote", "--symref", "--", self.name or self.address, "HEAD", "refs/heads/*")
+        heads = {branch: commit for commit, branch in re.findall(r"^(\w+)\trefs/heads/(.+)$", listed, re.MULTILINE)}
+        upstream = _setting(self.vault, f"branch.{local_branch}.merge").removeprefix("refs/heads/")
+        default = re.findall(r"^ref: refs/heads/(.+)\tHEAD$", listed, re.MULTILINE)
+        usual = [*default, "main", "master"] if local_branch in ("main", "master") else []
+        branch = next((name for name in (upstream, local_branch, *usual) if name in heads), local_branch)
+        return branch, heads.get(branch)
+
+    @contextmanager
+    def fetched(self, branch: str) -> Iterator[dict[str, str]]:
+        """Fetch beside the repository, and give the environment in which git sees the result.
+
+        The remote may still hold what was purged here, so nothing of it enters `.git` before `admit`.
+        """
+        incoming = (
+            self.vault.state / "incoming" / secrets.token_hex(4)
+        )  # a killed sync's fetch may still write to its own
+        (incoming / "info").mkdir(parents=True)
+        (incoming / "info" / "alternates").write_bytes(os.fsencode(self._objects()) + b"\n")
+        seeing = {"GIT_OBJECT_DIRECTORY": str(incoming)}
+        try:
+            quiet = ("--quiet", "--refmap=", "--no-tags", "--no-write-fetch-head", "--no-auto-gc")
+            self._call("fetch", *quiet, "--", self.name or self.address, f"refs/heads/{branch}", env=seeing)
+            yield seeing
+        finally:
+            shutil.rmtree(incoming.parent, ignore_errors=True)
+
+    def admit(self, commit: str, seeing: Mapping[str, str]) -> None:
+        packing = ("pack-objects", "--quiet", "--revs", "--local", "--non-empty", "--stdout")
+        if pack := self.vault.git.run_bytes(*packing, stdin=f"{commit}\n^HEAD\n".encode(), env=seeing):
+            self.vault.git.run("index-pack", "--stdin", stdin=pack)
+
+    def push(self, commit: str, branch: str, replacing: str | None = None) -> None:
+        lease = [f"--force-with-lease=refs/heads/{branch}:{replacing}"] if replacing else []
+        target = f"{commit}:refs/heads/{branch}"
+        self._call(
+            "push", "--quiet", "--no-verify", "--no-follow-tags", *lease, "--", self.name or self.address, target
+        )
+        self._name_default(branch)
+
+    def remember(self, local_branch: str, branch: str, commit: str) -> None:
+        """Make it the branch's upstream, for the next `sync` and for the user's own git."""
+        git = self.vault.git
+        taken = git.run("remote").split()
+        name = self.name or next(n for n in ("origin", *(f"origin{i}" for i in range(2, 1000))) if n not in taken)
+        if not self.name:
+            git.run("remote", "add", "--", name, self.address)
+        git.run("config", f"branch.{local_branch}.remote", name)
+        git.run("config", f"branch.{local_branch}.merge", f"refs/heads/{branch}")
+        git.run("update-ref", f"refs/remotes/{name}/{branch}", commit)
+
+    def _name_default(self, branch: str) -> None:
+        """As hosts do. `git init --bare` may have named a branch that never came, and a clone would then be empty."""
+        if not self._is_local():
+            return
+        git, there = self.vault.git, {"GIT_DIR": self.address}
+        with suppress(ElroyError):  # the push itself has worked
+            if git.run("branch", "--format=%(HEAD)%(refname)", env=there).split() == [f"refs/heads/{branch}"]:
+                git.run("symbolic-ref", "HEAD", f"refs/heads/{branch}", env=there)
+
+    def _is_local(self) -> bool:
+        return os.path.isfile(self.vault.root / self.address / "HEAD")
+
+    def _objects(self) -> Path:
+        return (self.vault.root / self.vault.git.run("rev-parse", "--git-path", "objects").strip()).resolve()
+
+    def _call(self, *arguments: str, env: Mapping[str, str] | None = None) -> str:
+        """At a terminal git may ask for a password. Elsewhere it may not, and it outlives a signal to us."""
+        can_ask = sys.stdin is not None and sys.stdin.isatty() and not self._is_local()
+        environment = {name: value for name, value in os.environ.items() if name not in _INHERITED}
+        environment |= {"LC_ALL": "C", **({} if can_ask else {"GIT_TERMINAL_PROMPT": "0"}), **(env or {})}
+        process = subprocess.Popen(
+            ["git", "--git-dir", str(self.vault.root / ".git"), "-c", f"core.hooksPath={os.devnull}", *arguments],
+            cwd=self.vault.root,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=not can_ask,
+            restore_signals=False,
+        )
+        try:
+            output, errors = process.communicate(timeout=_TIMEOUT_SECONDS)
+        except subprocess.TimeoutExpired:
+            raise ElroyError(f"{self.shown} took over {_TIMEOUT_SECONDS} s. Check the network and try again.") from None
+        finally:
+            _stop(process, with_children=not can_ask)
+        if process.returncode:
+            raise self._failure(errors.decode(errors="replace"))
+        return os.fsdecode(output)
+
+    def _failure(self, said: str) -> ElroyError:
+        if self.vault.git.ran_out_of_room(said):
+            return ElroyError(f"Could not sync with {self.shown}, because here or there {DISK_FULL}")
+        if re.search(r"fetch first|non-fast-forward|stale info|cannot lock ref|failed to update ref", said):
+            return OutrunError(f"{self.shown} kept changing while we pushed. Try again in a moment.")
+        if "checked out branch" in said:
+            return ElroyError(f"{self.shown} has a working folder. Sync through a bare one: git init --bare PATH")
+        cause = text.shorten(_without_passwords(said).strip().split("\n")[0].removeprefix("fatal: "), 160).rstrip(".")
+        return ElroyError(f"Could not sync with {self.shown} ({cause}). Check the address and your access to it.")
+
+
+def choose(vault: Vault, local_branch: str, named: str | None) -> Remote:
+    """A remote's name or an address; by default the branch's upstream."""
+    known = {name: _setting(vault, f"remote.{name}.url") for name in vault.git.run("remote").split()}
+    if not named:
+        usual = (_setting(vault, f"branch.{local_branch}.remote"), "origin", *(known if len(known) == 1 else ()))
+        if not (named := next((name for name in usual if name in known), None)):
+            raise ElroyError("No remote is set. Name one, such as a private repository: elroy-like sync URL")
+    if named in known:
+        return Remote(vault, known[named], named)
+    is_path = ":" not in named.partition("/")[0]
+    address = str(Path(named).expanduser().resolve()) if is_path else named
+    if address.startswith("-"):
+        raise ElroyError(f"{named} is not an address. Give a URL, a path, or the name of a git remote.")
+    return Remote(vault, address, next((name for name, url in known.items() if url == address), None))
+
+
+def _stop(process: subprocess.Popen[bytes], with_children: bool) -> None:
+    """Never by SIGKILL, as `subprocess.run` would on a signal to us: git would leave its lock files behind."""
+    try:
+        process.wait(_GRACE_SECONDS)
+    except subprocess.TimeoutExpired:  # so it is waiting for the network
+        (os.killpg if with_children else os.kill)(process.pid, signal.SIGTERM)
+
+
+def _setting(vault: Vault, key: str) -> str:
+    return vault.git.run("config", "--get", key, check=False).strip()
+
+
+def _without_passwords(words: str) -> str:
+    return redact(re.sub(r"(https?://)[^/@\s]+@", r"\1", words))

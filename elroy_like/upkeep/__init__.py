@@ -1,1 +1,0 @@
-"""Work across notes, conversations and the index."""
