@@ -117,7 +117,8 @@ class _Tracer:
             for body in (bodies[older] for newer, older in self._merged if newer == note.id and older in bodies):
                 if not set(text.terms(body)) <= set(text.terms(trim.body)):
                     trim = replace(trim, body=f"{trim.body}\n{body}".strip())
-            if trim.body and self.going.pop(note.version, None):
+            if trim.body and note.version in self.going:
+                del self.going[note.version]
                 described = ("title", "quote", "cues", "entities", "tags")
                 trim = replace(trim, fields={key: None for key in described if key in note.fields})
             if note.version not in self.going:

@@ -55,7 +55,7 @@ def _unsynced(vault: Vault, theirs: str, their_purges: Sequence[str]) -> dict[st
 def _without(note: bytes, erased: Set[str]) -> bytes:
     """Where both changed one line, this clone's version is kept whole, and may hold a sentence that was purged."""
     content = notes.as_text(note)
-    held = sorted(erased.intersection(text.sentences(content)), key=len, reverse=True)
+    held = sorted(erased & set(text.sentences(content)), key=len, reverse=True)
     for sentence in held:
         content = content.replace(sentence, "")
     return changes.encode_like(note, content) if held else note
