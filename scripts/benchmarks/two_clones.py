@@ -100,10 +100,12 @@ class _Sequence:
             self._counts[work.__name__] += 1
             work(clone)
         self._limit = None
-        for _ in range(3):
+        for _ in range(5):
             for clone in self._clones:
                 self.sync(clone)
-            if len({_git(clone, "rev-parse", "HEAD") for clone in self._clones}) == 1:
+            # What was copied back after an adoption goes with the next sync.
+            is_committed = not any(_git(clone, "status", "--porcelain") for clone in self._clones)
+            if is_committed and len({_git(clone, "rev-parse", "HEAD") for clone in self._clones}) == 1:
                 break
         else:
             raise Fault("the clones did not converge")
