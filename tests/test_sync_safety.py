@@ -139,6 +139,17 @@ def test_what_a_clone_added_is_set_aside_without_what_was_purged(me, apart, is_p
     assert "Said later." in aside.read("conversations/talk.jsonl")
 
 
+@pytest.mark.parametrize("is_pushed", [True, False])
+def test_a_clone_that_purged_too_sets_aside_only_its_own_work(me, apart, is_pushed):
+    apart.remember("I row at dawn.")
+    if is_pushed:
+        apart.run("sync")
+    apart.run("forget", "--matching", "plums", "--purge", "--yes")
+    aside = apart.vault.with_name(purge_and_adopt(me, apart).rpartition("/")[2])
+    assert [path.read_text().splitlines()[-1] for path in aside.rglob("*.md")] == ["I row at dawn."]
+    assert traces(apart, "Zebulon") == []
+
+
 def test_ticks_and_entries_of_two_clones_are_joined(me, remote):
     me.run("lists", "Packing", "--add", "tent", "--add", "stove", "--add", "map")
     other = clone(me, remote)

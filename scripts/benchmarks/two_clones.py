@@ -138,8 +138,8 @@ class _Sequence:
             self._ledger.kept.add(word)
 
     def learn(self, clone: Path) -> None:
-        with closing(Workspace(config.load(vault=clone))) as space:
-            learning.learn(space)
+        with closing(Workspace(config.load(vault=clone))) as space, redirect_stderr(io.StringIO()):
+            learning.learn(space)  # It says each time that there is no embedder.
 
     def nightly(self, clone: Path) -> None:
         self._try(clone, "nightly")

@@ -41,6 +41,7 @@ def apply(space: Workspace, purge: Purge) -> Purged:
                 raise forgetting.GrownError
         with vault.git.purging(), space.reporter.progress("Purging"):
             _clean_files(space, purge)
+            shared = announcing.shared_commits(vault.git)
             cleanup.drop_remote_refs(vault.git)
             past = snapshot.Versions(vault)
             rewritten, blobs = _clean_history(vault, past, purge)
@@ -48,6 +49,7 @@ def apply(space: Workspace, purge: Purge) -> Purged:
                 unreached = cleanup.destroy_remains(space, purge.needles)
                 past.log.carry_over(rewritten.alike)
                 proof = verify.prove(vault, purge.needles, blobs, {blob: path for path, blob in past.blobs})
+            announcing.keep_stamps(vault.git, shared, rewritten.hashes)
     proof = replace(proof, unread={**_garbled(purge), **proof.unread})
     return Purged(rewritten.commits, proof, vault.git.run("remote").split(), unreached)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from elroy_like.errors import ElroyError
 from elroy_like.forget.matching import Literal
+from elroy_like.forget.purge.announcing import FORMER_STAMPS
 from elroy_like.forget.purge.rewriting import STASH
 from elroy_like.memory.workspace import Workspace
 from elroy_like.vault.git import Git
@@ -16,7 +17,7 @@ from elroy_like.vault.git import Git
 _MARKS = ("ORIG_HEAD", "REBASE_HEAD", "AUTO_MERGE")  # In a reftable these are refs.
 _LEFTOVERS = (
     *(*_MARKS, "*_EDITMSG", "*_MSG", "FETCH_HEAD", "MERGE_RR", "next-index-*.lock", "rr-cache", "lost-found"),
-    *("filter-repo", "gitk.cache", "elroy-rewriting", "sharedindex.*", "fast_import_crash_*"),
+    *("filter-repo", "gitk.cache", "elroy-rewriting", "sharedindex.*", "fast_import_crash_*", FORMER_STAMPS),
     *("objects/info/commit-graph*", "objects/pack/*.keep", "objects/pack/.tmp-*", "objects/pack/multi-pack-index*"),
 )
 # These hold times, counts and ids. Whatever else is in .elroy/ is deleted, and so are these if they hold the text.

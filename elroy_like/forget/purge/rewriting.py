@@ -36,6 +36,7 @@ class Rewrite:
 @dataclass(frozen=True)
 class Rewritten:
     commits: int  # that were changed in themselves
+    hashes: Mapping[str, str]  # the old and the new one of each commit that has another now
     alike: Mapping[str, str]  # the old and the new hash of each commit that does to the files just what it did
 
 
@@ -94,7 +95,7 @@ def rewrite(git: Git, log: History, orders: Rewrite) -> Rewritten:
     if moving := {ref: key for ref, key in refs.items() if new[ref] != key}:
         _swap(git, moving, new, orders)
     alike = {key: hashes.get(key, key) for key in log.commits.keys() - touched}
-    return Rewritten(len(changed & log.commits.keys()), alike)
+    return Rewritten(len(changed & log.commits.keys()), hashes, alike)
 
 
 def _make_commits(
