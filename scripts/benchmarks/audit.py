@@ -1,4 +1,4 @@
-"""`why`, `history`, `undo`, `forget` and a purge, in a vault of 10,000 notes and 5,000 commits.
+"""`why`, `history`, `undo`, `forget`, `sync` and a purge, in a vault of 10,000 notes and 5,000 commits.
 
 The first commit brings half the notes, and each later one adds a note or logs a conversation. The purged word is
 in the first commit, so the whole history is rewritten.
@@ -39,8 +39,24 @@ def main() -> None:
         ]
         for name, runs in zip(("forget ID", "undo"), zip(*rounds, strict=True), strict=True):
             _show(name, statistics.median(run[0] for run in runs), max(run[1] for run in runs))
+        _time_sync(command, home)
         _show("forget --matching --purge", *bench.run([*command, "forget", "--matching", _WORD, "--purge", "--yes"]))
         _show("forget ID --purge", *bench.run([*command, "forget", "n000009", "--purge", "--yes"]))
+
+
+def _time_sync(command: list[str], home: Path) -> None:
+    remote, other = home / "remote.git", home / "other"
+    subprocess.run(["git", "init", "--quiet", "--bare", "--initial-branch=main", remote], check=True)
+    _show("sync, first ever", *bench.run([*command, "sync", str(remote)]))
+    _show("sync, with nothing to do", *bench.median_run([*command, "sync"]))
+    subprocess.run(["git", "clone", "--quiet", remote, other], check=True)
+    runs = []
+    for number in range(3):
+        for clone in (other, home / "vault"):
+            (clone / f"memories/{clone.name}-{number}.md").write_text(f"Shelf {number} is in the {clone.name} room.\n")
+            run = bench.run([*bench.COMMAND, "--vault", str(clone), "sync"])
+        runs.append(run)
+    _show("sync, with a merge", statistics.median(run[0] for run in runs), max(run[1] for run in runs))
 
 
 def _show(name: str, seconds: float, megabytes: float) -> None:
