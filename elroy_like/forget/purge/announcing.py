@@ -1,8 +1,8 @@
 """The id that a purge adds to `purges` in `elroy.toml`, by which `sync` knows a clone that has the old history.
 
 The id ends with a stamp of the last commit that this clone shared with its remote. From it another clone can tell which
-of its own changes the purge had before it, and which it has to set aside. If that clone has purged too, its commits have
-new hashes, so a purge leaves a list of the stamps that the shared ones had.
+of its own changes the purge had before it, and which it has to set aside. If that clone has purged too, its commits
+have new hashes, so a purge leaves a list of the stamps that the shared ones had.
 """
 
 import secrets
