@@ -254,7 +254,7 @@ def test_caps_leave_the_rest_for_later_and_spare_what_is_exempt(me, provider, mo
     for limit in ("MAX_CALLS", "MAX_SECONDS"):
         monkeypatch.setattr(tidying, limit, 0)
         for n, body in enumerate([*HIVES, HIVES[0]]):
-            note(me, f"{limit}{n}", body)
+            note(me, f"{limit[4].lower()}{n}", body)
         calls = provider.count()
         assert me.json("nightly")["waiting"] and provider.count() == calls and len(me.memories()) == 14
 

@@ -100,9 +100,10 @@ class Stretch:
 
     @property
     def heard(self) -> str:
-        """All that was said up to its end."""
+        """All that was said up to its end. What the user only pasted is left out."""
         until = self.said[: self.said.index(self.targets[-1]) + 1]
-        return "\n".join(f"{message.speaker or ''} {message.text[:_READ_CHARACTERS]}" for message in until)
+        texts = [own_words(each) if each.role == "user" else each.text[:_READ_CHARACTERS] for each in until]
+        return "\n".join(f"{message.speaker or ''} {words}" for message, words in zip(until, texts, strict=True))
 
     @property
     def own_lines(self) -> list[str]:
