@@ -209,3 +209,20 @@ def test_notes_that_git_will_not_take_are_named(me, remote, is_added):
     for shown in (result.err, me.run("doctor", status=1).out):
         assert "memories/old notes/" in shown
         assert "memories/private.md" in shown
+
+
+def test_what_one_clone_forgot_stays_forgotten_when_it_adopts(me, remote, provider):
+    me.remember("The biopsy was clear.")
+    bees = me.remember("Ana keeps bees.")
+    me.conversation("talk", "2026-03-01T10:00:00Z", "I own a red kayak.")
+    other = clone(me, remote)
+    provider.queue("learn", {"memories": [proposal("I own a red kayak.")]})
+    me.run("nightly")
+    other.run("forget", "talk#m1", bees["id"], "--yes")
+    me.run("forget", "--matching", "biopsy", "--purge", "--yes")
+    me.run("sync", "--overwrite-remote", "--yes")
+    other.run("sync", "--adopt-remote", "--yes")
+    assert other.memories() == []
+    assert list(other.vault.glob("memories/*.md")) == []
+    converge(me, other)
+    assert me.memories() == []

@@ -7,7 +7,8 @@ from elroy_like import files, text
 from elroy_like.forget.purge import announcing, cleanup
 from elroy_like.memory.workspace import Workspace
 from elroy_like.sync import merge
-from elroy_like.vault import changes, checkout, history, notes, transcripts, visibility
+from elroy_like.vault import changes, checkout, history, landing, notes, transcripts, visibility
+from elroy_like.vault.changes import Change, Edit
 from elroy_like.vault.vault import FORGOTTEN, Vault
 
 
@@ -15,8 +16,8 @@ def adopt(space: Workspace, theirs: str, their_purges: Sequence[str]) -> Path | 
     """Returns the folder of what was set aside, if anything was."""
     vault, git = space.vault, space.vault.git
     aside = vault.root.with_name(f"{vault.root.name}-unsynced-{space.now():%Y%m%d-%H%M%S}")
-    unsynced = _unsynced(vault, theirs, their_purges)
-    for path, content in unsynced.items():
+    unsynced, forgotten_paths = _unsynced(vault, theirs, their_purges)
+    for path, content in unsynced.items():  # The list of what is forgotten too, in case the rest is cut off.
         aside.mkdir(mode=0o700, exist_ok=True)
         files.write_atomically(aside / path, content)
     with git.purging():
@@ -24,13 +25,23 @@ def adopt(space: Workspace, theirs: str, their_purges: Sequence[str]) -> Path | 
         git.run("reset", "--quiet")  # What is staged would keep old versions alive.
         for line in cleanup.destroy_remains(space):
             space.reporter.notice(line)
+    if FORGOTTEN in unsynced:
+        _forget_again(space, unsynced[FORGOTTEN], forgotten_paths)
     if kept := git.run("for-each-ref", "--format=%(refname:short)", "--no-merged=HEAD").split():
         space.reporter.notice(f"These branches or tags still hold the old history: {', '.join(kept)}. Delete them.")
     return aside if unsynced else None
 
 
-def _unsynced(vault: Vault, theirs: str, their_purges: Sequence[str]) -> dict[str, bytes]:
-    """The remote's files with this clone's own changes made to them, where it has any."""
+def _forget_again(space: Workspace, listed: bytes, paths: Sequence[str]) -> None:
+    """What only this clone had forgotten must not be served while it waits to be copied back."""
+    digests = {path: landing.digest_of(space.vault.root / path) for path in (FORGOTTEN, *paths)}
+    removals = [Edit(path, None, digests[path]) for path in dict.fromkeys(paths) if digests[path]]
+    edits = (Edit(FORGOTTEN, listed, digests[FORGOTTEN]), *removals)
+    space.apply(Change("forget", "Forget again what was forgotten here", edits))
+
+
+def _unsynced(vault: Vault, theirs: str, their_purges: Sequence[str]) -> tuple[dict[str, bytes], list[str]]:
+    """The remote's files with this clone's own changes made to them, and the remote's notes that it has forgotten."""
     git, own_purges = vault.git, vault.purges()
     first = next((each for each in their_purges if each not in own_purges), "")
     base = announcing.last_shared(git, first) or git.run("merge-base", "HEAD", theirs, check=False).strip() or None
@@ -49,7 +60,8 @@ def _unsynced(vault: Vault, theirs: str, their_purges: Sequence[str]) -> dict[st
             found[path] = content
     differing = git.paths("diff", "--name-only", "--no-renames", "-z", "HEAD", theirs)
     places = {path: vault.root / path for path in checkout.in_the_way(git, differing)}
-    return found | {path: place.read_bytes() for path, place in places.items() if place.is_file()}
+    found |= {path: place.read_bytes() for path, place in places.items() if place.is_file()}
+    return found, joined.forgotten_paths
 
 
 def _without(note: bytes, erased: Set[str]) -> bytes:

@@ -57,6 +57,7 @@ class Side:
 class Merge:
     def __init__(self, git: Git, base: str | None, ours: str, theirs: str) -> None:
         self.conflicts: list[str] = []  # paths of the second versions that were kept
+        self.forgotten_paths: list[str] = []  # of the notes that go because one side forgot them, or their sources
         self._git = git
         self._commits = (ours, theirs)
         old, mine, other = (read_tree(git, commit) if commit else {} for commit in (base, ours, theirs))
@@ -215,6 +216,7 @@ class Merge:
 
     def _drop_forgotten(self) -> None:
         """One clone learned from messages that the other has forgotten, or made a copy of a note that it forgot."""
+        self.forgotten_paths += [note.path for note in self._base.notes.values() if self._is_forgotten(note.id)]
         for side, other in ((self._ours, self._theirs), (self._theirs, self._ours)):
             newly = other.forgotten - side.forgotten
             known = {note.id for note in (*self._base.notes.values(), *other.notes.values())}
@@ -226,6 +228,7 @@ class Merge:
                 )
                 if (note.id in newly and self._is_forgotten(note.id)) or (is_orphan and note.id not in known):
                     self._result[note.path] = None
+                    self.forgotten_paths.append(note.path)
 
     def _is_forgotten(self, item_id: str) -> bool:
         return visibility.is_forgotten(item_id, self._forgotten)

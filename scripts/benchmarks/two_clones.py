@@ -74,6 +74,7 @@ class _Ledger:
     purged: set[str] = field(default_factory=set)
     ticked: set[int] = field(default_factory=set)
     added_to: dict[str, Note] = field(default_factory=dict)  # for the word of an edit, the note as it was
+    let_go: list[tuple[Note, Sequence[str]]] = field(default_factory=list)  # notes, and the words that each lost
 
 
 class _Sequence:
@@ -125,6 +126,8 @@ class _Sequence:
                 file.write(f"It goes with a {word}.\n")
             self._ledger.kept.add(word)
             self._ledger.added_to[word] = note
+            for gone, words in self._ledger.let_go:  # The other clone may have forgotten this note already.
+                self._drop_additions(gone, words)
 
     def say(self, clone: Path) -> None:
         word = self._word()
@@ -220,8 +223,12 @@ class _Sequence:
         _expect_no_byte(ledger.purged, clone)
 
     def _let_go(self, note: Note, words: Sequence[str]) -> None:
-        """What the other clone has added to a note goes with that note, and with its twin from the same message."""
         self._ledger.kept.difference_update(words)
+        self._ledger.let_go.append((note, words))
+        self._drop_additions(note, words)
+
+    def _drop_additions(self, note: Note, words: Sequence[str]) -> None:
+        """What the other clone adds to a note goes with that note, and with its twin from the same message."""
         goes_whole = len(words) == len(_words(note.body))
         for word, old in self._ledger.added_to.items():
             if goes_whole if old.id == note.id else set(words) & set(_words(old.body)):
@@ -307,6 +314,7 @@ def main() -> None:
     parser.add_argument("--sequences", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0, help="Of the first sequence. Each further one adds 1.")
     options = parser.parse_args()
+    sys.dont_write_bytecode = True  # Under the limit on file sizes, Python would leave half a cache file.
     counts: Counter[str] = Counter()
     faults, started = 0, time.monotonic()
     models = mock.patch.multiple(Roster, fast=_Model(), chat=_Model(), embedder=property(_no_embedder))
