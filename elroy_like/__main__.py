@@ -1,5 +1,25 @@
-"""`python -m elroy_like`."""
+"""The program's entry point."""
 
-from elroy_like.ui.cli import main
+import gc
+import os
+import sys
 
-main()
+
+def main() -> None:
+    """A hook runs before each of an agent's prompts, so it does without the command line's libraries."""
+    gc.set_threshold(500_000)  # At the default, a quarter of the heavy imports' time goes on finding no garbage.
+    arguments = sys.argv[1:]
+    pairs = zip(["", *arguments], arguments, strict=False)
+    names = [word for before, word in pairs if before != "--vault" and not word.startswith("-")]
+    if names[:1] == ["hook"] and "--help" not in arguments:
+        from elroy_like.ui import hook
+
+        hook.run(arguments)
+        os._exit(0)  # Nothing that fails on the way out may reach the agent as a status.
+    from elroy_like.ui import cli
+
+    cli.main()
+
+
+if __name__ == "__main__":
+    main()

@@ -45,17 +45,30 @@ class Assistant:
     def close(self) -> None:
         self._space.close()
 
-    def remember(self, text: str) -> Hit:
+    def remember(self, text: str, project: str | None = None) -> Hit:
         """Store these words as they are, in one commit."""
-        return hit_of(memories.remember(self._space, text).note, self._space.today())
+        saved = memories.remember(self._space, text, memories.project_field(project))
+        return hit_of(saved.note, self._space.today())
 
     def recall(
-        self, query: str, k: int = 10, kinds: Sequence[str] | None = None, as_of: date | None = None
+        self,
+        query: str,
+        k: int = 10,
+        kinds: Sequence[str] | None = None,
+        as_of: date | None = None,
+        project: str | None = None,
+        *,
+        folder: str | None = None,
+        tag: str | None = None,
+        period: str | None = None,
     ) -> list[Hit]:
-        """The `k` best hits, by local ranking alone. With `as_of`, among what was true on that day."""
-        return recall.search(
-            self._space, query, k, [kinds] if isinstance(kinds, str) else kinds, as_of and dates.day_of(as_of)
-        )
+        """The `k` best hits, by local ranking alone. With `as_of`, among what was true on that day.
+
+        With a `project`, among that project's notes and the general ones.
+        """
+        scope = recall.scope_of(self._space, folder, tag, period, project)
+        wanted = [kinds] if isinstance(kinds, str) else kinds
+        return recall.search(self._space, query, k, wanted, as_of and dates.day_of(as_of), scope=scope)
 
     def update(self, id: str, text: str) -> Hit:
         """Replace a memory's text, in one commit. Its id and header stay."""

@@ -1,6 +1,7 @@
 """Settings: one TOML file, overridden by ELROY_LIKE_<KEY>, overridden by flags."""
 
 import os
+import re
 import tomllib
 from dataclasses import dataclass, fields
 from datetime import UTC, tzinfo
@@ -17,6 +18,8 @@ EMBEDDED_MODEL = "local/HuggingFaceTB/SmolLM3-3B"
 SMALLER_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
 MULTILINGUAL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
+DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class Settings:
     context_tokens: int | None = None
     embedding_model: str = DEFAULT_EMBEDDER
     chroma_url: str | None = None
+    timeout: float | None = None  # the seconds that a model may stay silent
+    is_embedder_chosen: bool = False  # whether the user set `embedding_model`; it is no setting itself
 
     @cached_property
     def zone(self) -> tzinfo:
@@ -49,7 +54,7 @@ class Settings:
         return name if "/" in name or Path(name).is_dir() else f"sentence-transformers/{name}"
 
 
-KEYS = tuple(field.name for field in fields(Settings))
+KEYS = tuple(field.name for field in fields(Settings) if field.name != "is_embedder_chosen")
 
 
 def settings_path() -> Path:
@@ -84,7 +89,8 @@ def load(**flags: Any) -> Settings:
     values = {"vault": "~/elroy-like"} | given_values() | given
     if "chat_model" not in values:
         values["chat_model"] = default_chat_model()
-    return Settings(**{key: _checked(key, value) for key, value in values.items()})
+    checked = {key: _checked(key, value) for key, value in values.items()}
+    return Settings(**checked, is_embedder_chosen="embedding_model" in values)
 
 
 def save(key: str, value: str | None) -> None:
@@ -100,7 +106,7 @@ def save(key: str, value: str | None) -> None:
             del document[spelling]
     if value:
         checked = _checked(key, value, "Nothing was changed.")
-        document[key] = checked if isinstance(checked, int) else str(checked)
+        document[key] = checked if isinstance(checked, int | float) else str(checked)
     files.write_atomically(settings_path().resolve(), document.as_string().encode())
 
 
@@ -122,6 +128,10 @@ def _checked(key: str, value: object, step: str = "") -> Any:
         if written.isdecimal() and int(written) >= 1000:
             return int(written)
         wanted = "a whole number, 1000 or more"
+    elif key == "timeout":
+        if re.fullmatch(r"\d{1,6}(?:\.\d+)?", written) and float(written):
+            return int(written) if written.isdecimal() else float(written)
+        wanted = "a number of seconds, such as 120"
     elif not isinstance(value, str | os.PathLike) or not written:
         wanted = "text, in quotation marks"
     elif key == "vault":

@@ -95,6 +95,7 @@ def count_tokens(text: str) -> int:
 
 def clip_tokens(text: str, limit: int) -> str:
     """The start of the text, within a number of tokens."""
+    text = text[: 8 * limit + 8]  # No token has so many characters.
     while len(text) > 1 and (size := count_tokens(text)) > limit:
         text = text[: max(0, min(len(text) - 2, int(len(text) * limit / size * 0.97)))] + "…"
     return text

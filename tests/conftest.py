@@ -29,9 +29,9 @@ def provider():
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch, provider):
     for name in list(os.environ):
-        if name.startswith(("ELROY_LIKE_", "GIT_", "OPENAI_", "COLUMNS", "LINES", "FORCE_COLOR")) or name.endswith(
-            ("_API_KEY", "_TOKEN")
-        ):
+        if name.startswith(
+            ("ELROY_LIKE_", "GIT_", "OPENAI_", "ANTHROPIC_", "CLAUDE_", "CODEX_", "COLUMNS", "LINES", "FORCE_COLOR")
+        ) or name.endswith(("_API_KEY", "_TOKEN")):
             monkeypatch.delenv(name)
     place = tmp_path / "home"
     place.mkdir()

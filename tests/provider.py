@@ -4,7 +4,7 @@ import json
 import threading
 import time
 from collections import defaultdict, deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
 
@@ -15,12 +15,21 @@ from elroy_like import prompts
 class Call:
     name: str
     arguments: dict | str
+    more: dict = field(default_factory=dict)  # a provider's own fields
+
+
+@dataclass
+class Extra:
+    """An event that opens the stream, as it is."""
+
+    event: dict
 
 
 @dataclass
 class Status:
     code: int
     message: str = "refused"
+    headers: dict = field(default_factory=dict)
 
 
 @dataclass
@@ -70,7 +79,9 @@ class Provider:
         self.requests = defaultdict(list)
         self.defaults = {"chat": "OK.", "filter": keep_all, "summary": "They talked.", "rest": {"rest": ""}}
         self.defaults |= dict.fromkeys(("worth", "support", "requested", "opt_out"), keep_all)
-        self.defaults |= dict.fromkeys(("claim", "private", "secret", "instruction", "ends", "covers"), verdicts())
+        self.defaults |= dict.fromkeys(
+            ("claim", "private", "secret", "instruction", "ends", "covers", "personal", "corrects"), verdicts()
+        )
         self._queues = defaultdict(deque)
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.provider = self
@@ -110,7 +121,7 @@ class _Handler(BaseHTTPRequestHandler):
         pause, answer = (answer.seconds, answer.answer) if isinstance(answer, Slow) else (0, answer)
         time.sleep(pause)
         if isinstance(answer, Status):
-            return self._json(answer.code, {"error": {"message": answer.message, "type": "error"}})
+            return self._json(answer.code, {"error": {"message": answer.message, "type": "error"}}, answer.headers)
         answer = json.dumps(answer, ensure_ascii=False) if isinstance(answer, dict) else answer
         if request.get("stream"):
             return self._stream(answer, pause)
@@ -119,11 +130,12 @@ class _Handler(BaseHTTPRequestHandler):
         usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
         return self._json(200, {"id": "c", "object": "chat.completion", "choices": [choice], "usage": usage})
 
-    def _json(self, status, body):
+    def _json(self, status, body, headers=None):
         data = json.dumps(body).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(data)))
+        for name, value in {"Content-Length": str(len(data)), **(headers or {})}.items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(data)
 
@@ -133,6 +145,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
         parts = answer if isinstance(answer, list) else [answer]
+        for extra in (part for part in parts if isinstance(part, Extra)):
+            self._chunk(f"data: {json.dumps({'id': 'c', **extra.event})}\n\n")
+        parts = [part for part in parts if not isinstance(part, Extra)]
         calls = [part for part in parts if isinstance(part, Call)]
         words = "".join(part.text if isinstance(part, Cut) else part for part in parts if not isinstance(part, Call))
         step = max(5, len(words) // (40 if pause else 6))
@@ -146,7 +161,7 @@ class _Handler(BaseHTTPRequestHandler):
             return
         for index, call in enumerate(calls):
             arguments = call.arguments if isinstance(call.arguments, str) else json.dumps(call.arguments)
-            entry = {"index": index, "id": f"call_{time.monotonic_ns()}", "type": "function"}
+            entry = {"index": index, "id": f"call_{time.monotonic_ns()}", "type": "function", **call.more}
             self._delta(
                 {
                     "role": "assistant",

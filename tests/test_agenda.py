@@ -32,6 +32,15 @@ def desktop(tmp_path, monkeypatch):
     return lambda: log.read_text().splitlines()
 
 
+def test_a_reminder_that_could_not_reach_the_desktop_rings_elsewhere(me, space, desktop, tmp_path):
+    item(me, "due: 2027-01-20T09:00:00+01:00")
+    for program in (tmp_path / "bin").iterdir():
+        program.write_text("#!/bin/sh\nexit 1\n")
+    assert "No desktop notification" in me.run("due", "--notify").err
+    assert len(ringing.ring(space)) == 1
+    assert me.json("due", "--notify") == []
+
+
 def item(me, header, body="Water the ferns", name="a"):
     me.write(f"agenda/{name}.md", f"---\nid: {name}\n{header}\n---\n# {body}\n")
 

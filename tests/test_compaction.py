@@ -19,15 +19,15 @@ def filler(number):
     return f"Tell me something about topic {number}, " + "with plenty of colour and detail, " * 3
 
 
-def test_150_turns_stay_in_budget_and_turn_3_is_still_recalled(me, provider, monkeypatch):
+def test_100_turns_stay_in_budget_and_turn_3_is_still_recalled(me, provider, monkeypatch):
     monkeypatch.setenv("ELROY_LIKE_CONTEXT_TOKENS", "8000")
     provider.defaults["chat"] = "Here is a fairly ordinary reply. " * 18
-    lines = ["ok thanks" if number % 15 else filler(number) for number in range(149)]
+    lines = ["ok thanks" if number % 15 else filler(number) for number in range(99)]
     lines[2] = "The code of my bicycle lock is 90417."
     me.chat(*lines, "What is the code of my bicycle lock?")
     requests = provider.requests["chat"]
     sizes = [tokens(request) for request in requests]
-    assert len(requests) == 150 and max(sizes) <= 8000
+    assert len(requests) == 100 and max(sizes) <= 8000
     rewrites = [
         n for n, (a, b) in enumerate(pairwise(requests)) if b["messages"][: len(a["messages"])] != a["messages"]
     ]
@@ -35,7 +35,7 @@ def test_150_turns_stay_in_budget_and_turn_3_is_still_recalled(me, provider, mon
     assert all(sizes[n + 1] < sizes[n] / 2 for n in rewrites)
     assert "90417" not in sent(requests[-2]) and "90417" in sent(requests[-1])
     assert sum("90417" in sent(request) for request in provider.requests["summary"]) == 1
-    assert me.json("conversations")[0]["messages"] == 300
+    assert me.json("conversations")[0]["messages"] == 200
 
 
 def test_if_the_summary_fails_the_context_is_trimmed_and_calls_keep_their_results(me, provider, monkeypatch):

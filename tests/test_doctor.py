@@ -147,7 +147,7 @@ def test_a_moved_vault(me, home, monkeypatch):
 def test_truncated_files_and_leftovers(me):
     me.remember("Ana keeps bees.")
     log = me.conversation("talk", "2026-03-01T10:00:00Z", "The boiler is out.", "I see.")
-    me.recall("bees")
+    me.run("reindex")
     os.truncate(log, log.stat().st_size - 9)
     for path in (".elroy/catalogue.sqlite", ".elroy/chroma/chroma.sqlite3", ".git/index"):
         os.truncate(me.vault / path, (me.vault / path).stat().st_size // 2)

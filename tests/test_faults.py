@@ -14,7 +14,7 @@ from elroy_like import config
 from elroy_like.errors import ModelError
 from elroy_like.index import ranking
 from elroy_like.models import chat
-from elroy_like.models.hosted import client, providers
+from elroy_like.models.hosted import failures, providers
 
 # Root ignores permissions unless it gives up this capability.
 UNPRIVILEGED = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
@@ -22,7 +22,7 @@ UNPRIVILEGED = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 
 
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
-    monkeypatch.setattr(client, "_FIRST_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(failures, "_FIRST_PAUSE_SECONDS", 0)
 
 
 @pytest.fixture

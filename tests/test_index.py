@@ -5,14 +5,19 @@ import shutil
 import subprocess
 import threading
 import time
+from contextlib import closing
 
 import pytest
 from person import COMMAND
 from watchdog.observers import Observer
 
 from elroy_like import Assistant, config
+from elroy_like.index.scope import Scope
 from elroy_like.index.watcher import Watcher
+from elroy_like.memory import recall
+from elroy_like.memory.workspace import Workspace
 from elroy_like.models import converting
+from elroy_like.vault import transcripts
 
 
 def wait_until(is_so):
@@ -42,9 +47,13 @@ def test_a_damaged_or_missing_index_rebuilds_itself(me, damaged):
     me.remember("Ana keeps bees.")
     me.remember("The boiler is out.")
     before = me.json("recall", "honey")
+    me.run("reindex")
     place = me.vault / ".elroy" / damaged
     shutil.rmtree(place) if place.is_dir() else place.write_bytes(place.read_bytes()[:5000])
     assert me.json("recall", "honey") == before
+    with closing(Workspace(config.load(vault=me.vault))) as space:
+        space.vectors.use_chroma()
+        assert [hit.as_dict() for hit in recall.search(space, "honey")] == before
 
 
 def test_another_embedder_of_the_same_width_rebuilds_the_index(me, space, monkeypatch, home):
@@ -98,8 +107,9 @@ def test_with_no_inotify_watches_left_the_watcher_polls(me, space, monkeypatch):
 
 
 def test_processes_that_write_and_search_at_once_lose_nothing(me, space):
+    space.vectors.use_chroma()
     space.vectors.refresh()
-    script = 'for n in 1 2; do "$@" remember "Locker $0$n holds skis." && "$@" recall skis || exit 1; done'
+    script = 'for n in 1 2; do "$@" remember "Locker $0$n holds skis." && "$@" reindex || exit 1; done'
     writers = [subprocess.Popen(["sh", "-c", script, name, *COMMAND], stdout=subprocess.DEVNULL) for name in "ABC"]
     assert [writer.wait() for writer in writers] == [0, 0, 0]
     assert len(json.loads(me.spawn("recall", "skis", "--json").out)) == len(me.subjects()) - 1 == 6
@@ -116,14 +126,32 @@ def test_two_openings_of_one_vault_in_one_process_survive_each_other(me, space):
         assert space.vectors.refresh() == 1 and other.recall("bees")
 
 
-def test_the_multilingual_embedder_is_suggested_once(me):
-    for number, words in enumerate(["我住在杭州", "我对花生过敏", "女儿叫朵朵", "周三打羽毛球", "我不吃香菜"]):
-        me.write(f"memories/{number}.md", words)
-    assert "multilingual" in me.run("recall", "杭州").err
-    me.remember("我养了一只猫")
-    assert "multilingual" not in me.run("recall", "杭州").err
+def test_chroma_catches_up_with_what_one_shot_searches_indexed(me, space):
+    space.vectors.use_chroma()
+    for name in ("bees", "boiler"):
+        me.write(f"memories/{name}.md", f"# About the {name}")
+    space.vectors.refresh()
+    (me.vault / "memories/bees.md").unlink()
+    me.remember("The kayak is red.")
+    me.recall("anything")
+    assert space.vectors.refresh() == 0
+    with space.catalogue.database.open() as connection:
+        [rows] = space.vectors.nearest(connection, space.models.embedder.embed(["skis"]), 10)
+        assert sorted(rows) == sorted(row[0] for row in connection.execute("SELECT vector FROM passages"))
 
 
-def test_one_long_table_is_no_reason_to_change_the_embedder(me):
-    me.remember("Meter readings: " + " ".join(f"{n}.5" for n in range(2000)))
-    assert "multilingual" not in me.run("recall", "meter").err
+def test_a_transcript_that_grows_reads_as_it_would_from_scratch(me, space):
+    place = me.conversation("talk", "2026-03-03", "One.", "Two.")
+    endings = ['{"text": "Three."}\n{"text": "Fo', 'ur."}\n', '{"type": "mark", "messages": ["m2"], "used": ["a@b"]}\n']
+    for ending in endings:
+        space.catalogue.refresh()
+        place.write_text(place.read_text() + ending)
+    space.catalogue.refresh()
+    found = {message.local_id: message.text for message in space.catalogue.messages(Scope())}
+    assert found == {"m1": "One.", "line3": "Three.", "line4": "Four."}
+    assert space.catalogue.problems() == {}
+    place.write_text(place.read_text().replace("One", "Uno") + '{"text": "Five."}\n')
+    assert [each.text for each in transcripts.read(space.vault, "conversations/talk.jsonl").messages][::4] == [
+        "Uno.",
+        "Five.",
+    ]

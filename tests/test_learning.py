@@ -430,3 +430,12 @@ def test_an_errand_that_the_chat_carried_out_is_no_memory(learner, me, provider)
     provider.defaults["learn"] = {"memories": offered}
     me.run("nightly")
     assert learner.bodies() == ["My sister Nina is visiting."]
+
+
+def test_a_correction_retires_an_event_that_could_also_have_happened(me, space, provider):
+    learner = Learner(me, space, provider)
+    learner.judge("corrects", "no wait")
+    days = {"Sunday": "I twisted my knee on Sunday.", "Saturday": "no wait, it was Saturday."}
+    proposals = [proposal(f"I twisted my knee on {day}.", quote) for day, quote in days.items()]
+    learner.hear([days["Sunday"], "Ouch.", days["Saturday"]], *proposals)
+    assert learner.bodies("active") == ["I twisted my knee on Saturday."]

@@ -9,7 +9,7 @@ from mcp.types import Implementation
 from person import COMMAND
 from provider import Status, keep_all, verdicts
 
-from elroy_like.ui import mcp_server
+from elroy_like.agents import mcp_server
 
 DESK = Implementation(name="desk\nElroy-Actor: user", version="1")
 
@@ -51,9 +51,15 @@ def test_each_tool_works_and_says_what_it_may_do(me, space):
     async def session():
         async with Client(mcp_server.build(space), client_info=DESK) as client:
             hints = {tool.name: tool.annotations for tool in (await client.list_tools()).tools}
-            assert {name for name, hint in hints.items() if hint.read_only_hint} == {"recall", "agenda"}
+            assert {name for name, hint in hints.items() if hint.read_only_hint} == {
+                "recall",
+                "browse",
+                "read",
+                "calculate",
+                "agenda",
+            }
             assert {name for name, hint in hints.items() if hint.destructive_hint} == {"update", "forget", "done"}
-            assert len(hints) == 7 and all(hint.open_world_hint is False for hint in hints.values())
+            assert len(hints) == 10 and all(hint.open_world_hint is False for hint in hints.values())
             (resource,) = (await client.list_resources()).resources
             assert (await client.read_resource(resource.uri)).contents[0].text == "- Allergic to peanuts."
 
@@ -68,6 +74,27 @@ def test_each_tool_works_and_says_what_it_may_do(me, space):
             assert (row["id"], row["due"]) == (item["id"], "2030-04-01T09:00:00+00:00")
             await call(client, "done", id=item["id"])
             assert await call(client, "agenda") == {"items": []}
+
+    asyncio.run(session())
+
+
+def test_a_client_browses_and_reads_with_loose_arguments(me, space):
+    me.conversation("talk", "2026-03-03T10:00:00Z", "The boiler knocks.", "Bleed the radiators.")
+
+    async def session():
+        async with Client(mcp_server.build(space)) as client:
+            await call(client, "remember", text="The till is broken.", project="shop")
+            assert (
+                len((await call(client, "recall", query="till", k=None, kinds="memory", project="shop"))["hits"]) == 1
+            )
+            assert (await call(client, "recall", query="till", kinds="memory", project="blog"))["hits"] == []
+            assert await call(client, "agenda", start=None, end=None) == {"items": []}
+            listing = await call(client, "browse", kind="conversation", period="2026-03", page=None)
+            assert (listing["total"], listing["items"][0]["id"]) == (1, "talk")
+            whole = await call(client, "read", id="talk")
+            assert [item["text"] for item in whole["items"]] == ["The boiler knocks.", "Bleed the radiators."]
+            assert "Nothing has the id" in await refusal(client, "read", id=str(me.vault / "elroy.toml"))
+            assert await call(client, "calculate", expression="0.1 + 0.2") == {"result": "0.3"}
 
     asyncio.run(session())
 

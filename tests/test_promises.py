@@ -13,9 +13,11 @@ from mcp import Client
 from person import Person
 
 import elroy_like
+import elroy_like.anthropic
 from elroy_like import config
+from elroy_like.agents import mcp_server
 from elroy_like.chat.tools import toolbox
-from elroy_like.ui import cli, mcp_server
+from elroy_like.ui import cli
 
 TESTS = Path(__file__).parent
 
@@ -62,6 +64,8 @@ def surface(me, space):
                 parameters = list(inspect.signature(function).parameters)[1:]
                 yield from (f"python {name}.{method} {n} {it}" for n, it in enumerate(["()", *parameters]))
         yield f"python {name}"
+
+    yield from (f"python anthropic.{name}" for name in elroy_like.anthropic.__all__)
 
     async def listed():
         async with Client(mcp_server.build(space)) as client:

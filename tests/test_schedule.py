@@ -68,6 +68,18 @@ def test_cron_runs_the_job_and_keeps_the_users_lines(fake, odd, home, monkeypatc
     assert (home / "table").read_bytes() == own and not odd.vault.exists()
 
 
+def test_a_timer_addresses_the_host_that_the_chat_does_or_is_not_installed(fake, me, home, monkeypatch):
+    fake("crontab", CRONTAB)
+    monkeypatch.setenv("ELROY_LIKE_CHAT_MODEL", "ollama/scripted")
+    monkeypatch.setenv("OLLAMA_API_BASE", "http://127.0.0.1:1")
+    me.run("schedule", "install")
+    table = (home / "table").read_text()
+    assert "OLLAMA_API_BASE=http://127.0.0.1:1" in table
+    monkeypatch.setenv("ELROY_LIKE_API_BASE", "http://me:secret@127.0.0.1:1")
+    assert "config api_base" in me.run("schedule", "install", status=1).err
+    assert (home / "table").read_text() == table
+
+
 def test_a_table_that_cannot_be_read_is_not_overwritten(fake, me, home):
     fake("crontab", f'{RECORDING}; echo "Permission denied" >&2; exit 1')
     assert "Permission denied" in me.run("schedule", "install", status=1).err

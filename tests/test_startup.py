@@ -19,7 +19,7 @@ def test_no_heavy_imports(me, arguments):
     assert "typer" in loaded and not loaded & HEAVY
 
 
-def test_recall_needs_neither_torch_nor_litellm(me):
+def test_recall_needs_neither_chroma_torch_nor_litellm(me):
     me.remember("Ana keeps bees.")
     me.recall("bees")
-    assert imported(me, "recall", "bees") & {"chromadb", "torch", "litellm"} == {"chromadb"}
+    assert imported(me, "recall", "bees") & {"chromadb", "torch", "litellm", "onnxruntime"} == {"onnxruntime"}

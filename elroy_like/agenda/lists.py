@@ -254,6 +254,6 @@ def _quoted(texts: Iterable[str], conjunction: str = "and") -> str:
 
 def _series(parts: Sequence[str], conjunction: str) -> str:
     if len(parts) > _NAMED_IN_ERRORS + 1:
-        parts = [*parts[:_NAMED_IN_ERRORS], f"{len(parts) - _NAMED_IN_ERRORS} others"]
+        parts = [*parts[:_NAMED_IN_ERRORS], text.counted(len(parts) - _NAMED_IN_ERRORS, "other")]
     *most, last = parts
     return f"{', '.join(most)} {conjunction} {last}" if most else last

@@ -5,7 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
@@ -51,8 +51,10 @@ def ring(space: Workspace) -> list[str]:
     return lines(space, rows)
 
 
-def claim(space: Workspace, among: Sequence[Item] | None = None) -> list[Row]:
-    """The rows that should ring and that no process has rung, which are hereby marked as rung."""
+def claim(
+    space: Workspace, among: Sequence[Item] | None = None, deliver: Callable[[Sequence[Row]], bool] = lambda rows: True
+) -> list[Row]:
+    """The rows that should ring and that no process has rung. They are marked as rung unless `deliver` fails."""
     now, place = space.now(), space.vault.state / "rung.json"
     among = items.open_items(space) if among is None else among
     ringing = [(mark, row) for row in listing.due(space, among) if (mark := _ring_mark(row.item, now))]
@@ -72,7 +74,7 @@ def claim(space: Workspace, among: Sequence[Item] | None = None) -> list[Row]:
                 # A few marks are kept, so that neither a clock set back nor a slower process rings one again.
                 rung[row.item.id] = [*marks[-3 - len(row.item.alarms) :], mark]
                 new.setdefault(row.item.id, row)
-        if rung != stored:
+        if rung != stored and deliver(list(new.values())):
             files.write_atomically(place, json.dumps(rung).encode())
     return list(new.values())
 
@@ -90,7 +92,9 @@ def lines(space: Workspace, rows: Sequence[Row]) -> list[str]:
     newest = sorted(rows, key=lambda row: occurrence(row.item, now) or "")[-_SHOWN:]
     written = [_line(row, now) for row in newest]
     left = len(rows) - len(newest)
-    return written + ([f"{left:,} more are due. See them with: elroy-like due"] if left else [])
+    return written + (
+        [f"{left:,} more {'is' if left == 1 else 'are'} due. See them with: elroy-like due"] if left else []
+    )
 
 
 def notify(lines: Sequence[str]) -> bool:

@@ -12,7 +12,7 @@ from elroy_like.memory import recall
 from elroy_like.memory.workspace import Workspace
 
 if TYPE_CHECKING:
-    from elroy_like.models.encoders import Vectors
+    from elroy_like.models.encoders import Embedder, Vectors
 
 _CLOSE = 0.5
 _SENTENCES = 12
@@ -25,7 +25,7 @@ _FRAME = re.compile(
     r"|^(?:下次|当|如果)?(?:我们?|用户)?(?:提到|提起|说到|说起|聊到|谈到|去|到|在)?|的?时候?$",
     re.IGNORECASE,
 )
-_vectors: WeakKeyDictionary[Workspace, dict[str, "Vectors"]] = WeakKeyDictionary()
+_vectors: WeakKeyDictionary["Embedder", dict[str, "Vectors"]] = WeakKeyDictionary()
 
 
 def matching(space: Workspace, among: Sequence[Item], message: str) -> list[Item]:
@@ -50,14 +50,15 @@ def _is_named(subject: str, heard: set[str]) -> bool:
 
 
 def _close_in_meaning(space: Workspace, subjects: list[str], message: str) -> set[str]:
-    if not (text.looks_english(message) or "multilingual" in space.settings.embedder):
+    if not (text.looks_english(message) or "multilingual" in space.models.embedder_name):
         return set()  # to an English embedder, all Chinese is much alike
-    known = _vectors.setdefault(space, {})
-    new = [subject for subject in subjects if subject not in known]
     try:
-        vectors = space.models.embedder.embed([*new, *text.sentences(message[-2000:])[-_SENTENCES:]])
+        embedder = space.models.embedder
     except (ElroyError, OSError):  # recall, which comes next, tells the user of it
         return set()
+    known = _vectors.setdefault(embedder, {})
+    new = [subject for subject in subjects if subject not in known]
+    vectors = embedder.embed([*new, *text.sentences(message[-2000:])[-_SENTENCES:]])
     known.update(zip(new, vectors, strict=False))
     said = vectors[len(new) :]
     return {subject for subject in subjects if len(said) and float((said @ known[subject]).max()) >= _CLOSE}

@@ -4,7 +4,7 @@ import calendar
 import re
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
-from elroy_like import dates
+from elroy_like import dates, text
 from elroy_like.agenda.schedule import Moment, Schedule, in_zone
 from elroy_like.times.rules import WEEKDAYS, Rule
 
@@ -74,7 +74,11 @@ def _rule(rule: Rule) -> str:
             words += " in " + ", ".join(calendar.month_abbr[int(number)] for number in value.split(","))
         elif name != "WKST":
             return str(rule)
-    return words + (f", {rule.count} times" if rule.count else "") + (f" until {day(rule.until)}" if rule.until else "")
+    return (
+        words
+        + (f", {text.counted(rule.count, 'time')}" if rule.count else "")
+        + (f" until {day(rule.until)}" if rule.until else "")
+    )
 
 
 def _weekday(code: str) -> str:

@@ -4,6 +4,7 @@ import secrets
 import threading
 from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from filelock import Timeout
 
@@ -19,6 +20,13 @@ from elroy_like.vault.transcripts import Record, Transcript
 _RECENT = timedelta(hours=6)
 
 
+class Opened(NamedTuple):
+    """A file or a page that the user named."""
+
+    title: str
+    body: str
+
+
 class Conversation:
     """Its file appears with its first record. A private one has no file."""
 
@@ -28,6 +36,7 @@ class Conversation:
         self.id = Transcript(self.path, ()).id
         self.private = private
         self.turn_lock = threading.RLock()  # a compaction lands between turns, never within one
+        self.opened: dict[str, Opened] = {}  # It is never stored.
         self._unsaved: list[Record] = []
         self._last_read = b""
         self._purges = space.vault.purges()
@@ -42,7 +51,7 @@ class Conversation:
         """Read each time, since learning and forgetting write to it too."""
         if self.private:
             return Transcript(self.path, tuple(self._unsaved))
-        return transcripts.parse(self.path, self._read())
+        return transcripts.parse_growing(self.space.vault, self.path, self._read())
 
     def log(self, *records: Record) -> None:
         if self.private:
@@ -65,6 +74,15 @@ class Conversation:
         record_id = f"{kind[0]}{len(self.transcript.messages) + 1}-{secrets.token_hex(2)}"
         self.log({"type": kind, "id": record_id, **fields, "at": self.space.now().isoformat(), "text": redact(words)})
         return record_id
+
+    def rate(self, rating: str) -> None:
+        """Call the last reply `good` or `bad`."""
+        said = [message for message in self.transcript.messages if message.role in ("user", "assistant")]
+        if self.private:
+            raise ElroyError("A private conversation keeps nothing, so it keeps no rating either.")
+        if not said or said[-1].role != "assistant":
+            raise ElroyError("There is no reply to rate yet.")
+        self.log({"type": "rating", "messages": [said[-1].local_id], "rating": rating})
 
     def hidden(self) -> set[str]:
         catalogue = self.space.catalogue

@@ -1,10 +1,12 @@
 """Recalled notes and messages as the model reads them."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from elroy_like import dates, text
 from elroy_like.index.hits import Hit
 from elroy_like.index.passages import cut
+from elroy_like.memory import browsing
 from elroy_like.models import markup
 from elroy_like.models.chat import Entry
 from elroy_like.vault.notes import Note
@@ -15,16 +17,26 @@ def entry(item: Note | Message, passage: int, limit: int) -> Entry:
     """One entry, within `limit` tokens. It holds nothing that changes with the clock, so that the prefix stays."""
     body = item.body if isinstance(item, Note) else item.text
     section = ""
-    if text.count_tokens(body) > limit or (isinstance(item, Note) and item.kind == "document"):
+    if text.count_tokens(body[: 8 * limit]) > limit or (isinstance(item, Note) and item.kind == "document"):
         parts = cut(body)
         section, body = parts[min(passage, len(parts) - 1)]
+    whole = _entry(item, section, body)
+    return replace(whole, text=text.clip_tokens(whole.text, limit))
+
+
+def part(item: Note | Message, number: int, tokens: int) -> Entry:
+    """One of the pieces in which `read` gives an item."""
+    return _entry(item, "", "".join(browsing.pieces(browsing.words_of(item), tokens)[number : number + 1]))
+
+
+def _entry(item: Note | Message, section: str, body: str) -> Entry:
     if isinstance(item, Note):
         titles = [title for title in dict.fromkeys((item.name, section)) if title and title not in body]
         details = [f"{key}: {value}" for key, value in item.details.items() if key not in ("tags", "entities")]
         body = "\n".join([": ".join([*titles, body]), *details])
-    reference = f"{item.kind} {item.id}" if isinstance(item, Note) else ""
+    reference = f"{item.kind} {item.id}" if isinstance(item, Note) else f"conversation {item.id.rpartition('#')[0]}"
     day = item.day if isinstance(item, Note) else item.at and dates.day_of(item.at)
-    return Entry(reference, day, _labels(item), text.clip_tokens(body.strip(), limit))
+    return Entry(reference, day, _labels(item), body.strip())
 
 
 def record_of(hits: Sequence[Hit], items: Mapping[str, Note | Message], budget: int) -> Record:

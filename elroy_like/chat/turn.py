@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 
 from elroy_like import text
-from elroy_like.chat import budget, claims, compaction, instant, recalled, reminders
+from elroy_like.chat import attachments, budget, claims, compaction, instant, recalled, reminders
 from elroy_like.chat.conversation import Conversation
 from elroy_like.chat.tools import tool, toolbox
 from elroy_like.chat.tools.tool import Confirm, Outcome, ToolContext
@@ -14,17 +14,21 @@ from elroy_like.chat.window import Window, message_limit
 from elroy_like.errors import ElroyError, ModelError, OverflowedError, explain
 from elroy_like.index.hits import Hit
 from elroy_like.memory import echoes, guard, profile, recall
+from elroy_like.memory.judges import Judges
+from elroy_like.memory.learn import requests, stretches
 from elroy_like.models import chat
-from elroy_like.models.chat import Exchange, Request, ToolCall, new_call_id
+from elroy_like.models.chat import Exchange, Request, StartOver, ToolCall, new_call_id
 from elroy_like.redact import redact
 from elroy_like.vault import transcripts
 from elroy_like.vault.notes import Note
-from elroy_like.vault.transcripts import Message, Record
+from elroy_like.vault.transcripts import Record
 from elroy_like.vault.writing import Receipt
 
 MAX_MESSAGE_CHARACTERS = 1_000_000
 _ROUNDS = 6
 _CALLS_A_ROUND = 12
+_MOST_PAGES = 40
+_MOST_ATTACHED = 3
 _RECALL_SHARE = 20  # recall adds at most a twentieth of the budget in a turn
 _MIN_RECALL_TOKENS = 320  # room for a handful of notes
 _BRIM = 0.95  # of the budget
@@ -39,7 +43,7 @@ class Recalled:
 
 @dataclass(frozen=True)
 class Retraction:
-    """The end of the reply so far claimed something that was not done."""
+    """The end of the reply so far claimed something that was not done, or was only the model's thinking."""
 
     withdrawn: str
     replacement: str
@@ -53,9 +57,10 @@ Event = str | Recalled | Receipt | Retraction  # a string is a piece of the repl
 
 
 def take(
-    conversation: Conversation, words: str, confirm: Confirm = lambda question: False
+    conversation: Conversation, words: str, confirm: Confirm = lambda question: False, pasted: str = ""
 ) -> Generator[Event, None, None]:
-    """Closing the generator stops the reply; what was said so far is logged."""
+    """Closing the generator stops the reply; what was said so far is logged. `pasted` is outside text."""
+    words = attachments.with_pasted(words, pasted)
     if not words.strip():
         raise ElroyError("The message is empty. Say something.")
     if len(words) > MAX_MESSAGE_CHARACTERS:
@@ -63,7 +68,7 @@ def take(
             f"A message can hold {MAX_MESSAGE_CHARACTERS:,} characters. Save it to a file and ingest that."
         )
     with conversation.turn_lock:
-        yield from _Turn(conversation, words, confirm).run()
+        yield from _Turn(conversation, words, confirm, bool(pasted.strip())).run()
 
 
 def reply_of(events: Sequence[Event]) -> str:
@@ -78,14 +83,14 @@ def reply_of(events: Sequence[Event]) -> str:
 
 def warm(conversation: Conversation) -> None:
     """Load the models, and let them read the context, before the next message arrives."""
-    models, request = conversation.space.models, _request(Window(conversation))
+    models, request = conversation.space.models, request_for(Window(conversation))
     models.chat.warm(replace(request, exchanges=[*request.exchanges, Exchange("")]))
     for prompt in ("filter", "claim"):
         models.fast.warm(chat.request(prompt, ""))
     _ = models.embedder, models.reranker
 
 
-def _request(window: Window) -> Request:
+def request_for(window: Window) -> Request:
     tools = [each.spec for each in toolbox.offered(window.is_private)]
     room = window.space.models.chat.window - budget.used(window)
     return Request(
@@ -98,18 +103,19 @@ def _snapshot_profile(conversation: Conversation) -> None:
         chosen = profile.choose(conversation.space)
         conversation.log({"type": "profile", "ids": [note.id for note in chosen.notes]})
         if chosen.left_out:
-            conversation.space.reporter.notice(
-                f"The profile is full: {len(chosen.left_out)} older memories are left to recall. See /profile."
-            )
+            older = text.counted(len(chosen.left_out), "older memory", "older memories")
+            conversation.space.reporter.notice(f"The profile is full, and leaves {older} to recall. See /profile.")
 
 
 class _Turn:
-    def __init__(self, conversation: Conversation, words: str, confirm: Confirm) -> None:
+    def __init__(self, conversation: Conversation, words: str, confirm: Confirm, has_outside_text: bool) -> None:
+        self._has_outside_text = has_outside_text
+        self._pages_read = 0
         self._conversation = conversation
         self._space = conversation.space
         self._confirm = confirm
         self._id = conversation.log_text("message", words, role="user")
-        self._message = next(said for said in conversation.transcript.messages if said.local_id == self._id)
+        self._message = conversation.transcript.by_local_id[self._id]
         self._recalled: list[str] = []
         self._written: list[Note] = []
         self._replies: dict[str, str] = {}
@@ -136,6 +142,8 @@ class _Turn:
                 yield from outcome.receipts
             else:
                 yield from self._recall(window)
+                for place in attachments.attached(stretches.own_words(self._message))[:_MOST_ATTACHED]:
+                    yield from self._attach(place)
                 yield from self._converse()
         finally:
             self._mark()
@@ -167,7 +175,7 @@ class _Turn:
     def _instantly(self, window: Window) -> Outcome | None:
         context = self._context(window, is_final=True)
         try:
-            return None if window.is_private else instant.act(context)
+            return None if window.is_private or self._has_outside_text else instant.act(context)
         except ElroyError as error:
             return tool.failure(context, error)
 
@@ -196,8 +204,18 @@ class _Turn:
         self._recalled += fields["ids"]
         return fields, [hit for hit in hits if hit.id in fields["ids"]]
 
+    def _attach(self, place: str) -> Iterator[Event]:
+        call = ToolCall(new_call_id(), "read", json.dumps({"id": place}, ensure_ascii=False))
+        outcome = yield from self._use(call, parallel=False, automatic=True)
+        if outcome and not outcome.page:
+            self._space.reporter.notice(outcome.result.removeprefix("Error: "))
+        self._done.clear()
+
     def _converse(self) -> Iterator[Event]:
-        for _ in range(_ROUNDS):
+        """A round in which the model reads a new page does not count against it."""
+        rounds = 0
+        while rounds < _ROUNDS + min(self._pages_read, _MOST_PAGES):
+            rounds += 1
             calls = yield from self._reply()
             if not calls:
                 return
@@ -208,7 +226,7 @@ class _Turn:
             if calls[-1].is_final and replies and all(replies):
                 yield self._say("\n\n".join(replies))
                 return
-        raise ModelError(f"The model was still calling tools after {_ROUNDS} rounds, and was stopped. Ask again.")
+        raise ModelError(f"The model was still calling tools after {rounds} rounds, and was stopped. Ask again.")
 
     def _reply(self) -> Generator[Event, None, list[ToolCall]]:
         """One request. If it is too long, it goes once more, compacted."""
@@ -226,10 +244,13 @@ class _Turn:
         gap = "\n\n" if self._replies else ""
         reply, self._basis = None, window.basis
         try:
-            with closing(model.stream(_request(window))) as pieces:
+            with closing(model.stream(request_for(window))) as pieces:
                 for piece in pieces:
                     if isinstance(piece, ToolCall):
                         calls.append(piece)
+                    elif isinstance(piece, StartOver):
+                        yield Retraction(watch.shown, "", "")
+                        watch = claims.Watch(self._space, self._message.text, self._has_acted)
                     elif cleared := watch.add(piece):
                         yield gap + cleared
                         gap = ""
@@ -246,20 +267,25 @@ class _Turn:
             raise ModelError(f"{model.name} gave an empty reply. Ask again, or choose another model.")
         return calls
 
-    def _use(self, call: ToolCall, parallel: bool) -> Generator[Event, None, Outcome | None]:
+    def _use(self, call: ToolCall, parallel: bool, automatic: bool = False) -> Generator[Event, None, Outcome | None]:
         """Gives None for a call that was made already."""
-        is_repeated = (call.name, call.arguments) in self._done and call.name != "recall"
-        if is_repeated:
-            outcome = Outcome("That call was already made in this turn. Answer the user now.")
-        else:
-            window = Window(self._conversation)
-            outcome = tool.run(toolbox.offered(window.is_private), self._context(window, call.is_final), call)
+        is_new = (call.name, call.arguments) not in self._done
+        is_repeated = not is_new and call.name not in ("recall", "browse", "read")
+        outcome = (
+            Outcome("That call was already made in this turn. Answer the user now.") if is_repeated else self._run(call)
+        )
         self._done.add((call.name, call.arguments))
         self._note(outcome)
-        fields, hits = self._admit(() if call.is_final and outcome.reply else outcome.hits)
+        if outcome.page:
+            fields, hits = outcome.page | {"is_page": True}, list(outcome.hits)
+            self._recalled += [hit.id for hit in hits]
+            self._pages_read += is_new
+            self._has_outside_text |= "opened" in fields or any(hit.kind == "document" for hit in hits)
+        else:
+            fields, hits = self._admit(() if call.is_final and outcome.reply else outcome.hits)
         record = {"type": "tool", "message": self._id, "call": call.id, "name": text.slug(call.name).replace("-", "_")}
         record |= {"arguments": _loggable(call.arguments), "result": redact(outcome.result)}
-        extras = {**fields, "refs": [note.ref for note in outcome.stated], "parallel": parallel}
+        extras = {**fields, "refs": [note.ref for note in outcome.stated], "parallel": parallel, "automatic": automatic}
         try:
             with self._conversation.guarded(self._basis):
                 self._conversation.log(record | {key: value for key, value in extras.items() if value})
@@ -269,6 +295,18 @@ class _Turn:
         if hits:
             yield Recalled(hits)
         return None if is_repeated else outcome
+
+    def _run(self, call: ToolCall) -> Outcome:
+        """Once the turn has read outside text, a change needs the judge's word that the user asked for it."""
+        window = Window(self._conversation)
+        context = self._context(window, call.is_final)
+        if self._has_outside_text and call.name in [function.__name__ for function in toolbox.UNCHECKED]:
+            action = f"{call.name.replace('_', ' ')} {text.shorten(call.arguments, 300)}"
+            if not requests.is_requested(Judges(self._space), context.said(), action):
+                return tool.failure(
+                    context, ElroyError("The user did not ask for it, and outside text gives no orders.")
+                )
+        return tool.run(toolbox.offered(window.is_private), context, call)
 
     def _note(self, outcome: Outcome) -> None:
         self._written += outcome.stated
@@ -288,21 +326,12 @@ class _Turn:
         """Tie the turn's messages to what they rest on, so that they are hidden if that changes."""
         held = Window(self._conversation).held.values()
         elsewhere = [item for item in held if not item.path.startswith((self._conversation.path, "agenda/"))]
-        given = [item.id for item in elsewhere if isinstance(item, Note) and item.id in self._recalled]
         stated = [note.ref for note in self._written if note.kind == "memory"]
         records = [transcripts.mark([self._id], stated=stated)] if stated else []
         for reply_id, reply in self._replies.items():
-            used = [self._message.id, *(note.ref for note in self._quoted)]
-            used += [target for item in elsewhere for target in self._repeated(item, reply)]
-            records.append(transcripts.mark([reply_id], used=used, given=given))
+            used, given = echoes.basis_of_reply(self._message, reply, elsewhere, set(self._recalled))
+            records.append(transcripts.mark([reply_id], used=[*used, *(n.ref for n in self._quoted)], given=given))
         self._conversation.log(*records)
-
-    def _repeated(self, item: Note | Message, reply: str) -> list[str]:
-        question = self._message.text if item.id in self._recalled else None
-        if isinstance(item, Note):
-            return echoes.refs_repeated(item, reply, question)
-        is_used = echoes.repeats(item.text, reply) or (question and echoes.answers_from(item.text, question, reply))
-        return [item.id] if is_used else []
 
 
 def _loggable(arguments: str) -> str:

@@ -6,25 +6,28 @@ forgotten note changes the messages that carried it, and masks those that stated
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from elroy_like import files, text
 from elroy_like.chat import recalled, reminders
 from elroy_like.chat.conversation import Conversation
-from elroy_like.memory import guard, profile
+from elroy_like.memory import browsing, guard, profile
 from elroy_like.memory.workspace import Workspace
 from elroy_like.models import chat, markup
 from elroy_like.models.chat import Entry, Lines, ToolCall, ToolUse
 from elroy_like.models.markup import MASK
 from elroy_like.vault.notes import Note
-from elroy_like.vault.transcripts import Message, Record, role_of, strings
+from elroy_like.vault.transcripts import Message, Record, Transcript, role_of, strings
 
 _PERSONA_TOKENS = 1000
 _MESSAGE_SHARE = 0.4  # of the budget, at most, for one message
 _OVERHEAD_TOKENS = 4  # of each message
 _SENT_TOKENS = 20  # for the time of a message
 _MAX_HEIRS = 20  # hand edits can make a circle
+_SMALL_CONTEXT = 16_000
+_PAGES_IN_VIEW = {False: 3, True: 4}  # in one turn, by whether the context is larger than that
+_OUT_OF_VIEW = "[This page has left your view, to make room. Ask for it again if you need it.]"
 
 
 @dataclass
@@ -36,15 +39,17 @@ class Exchange:
 
 
 class Window:
-    def __init__(self, conversation: Conversation) -> None:
+    def __init__(self, conversation: Conversation, transcript: Transcript | None = None) -> None:
+        """Another `transcript` shows what the window would be with that log."""
         self.space = conversation.space
         self._purges = self.space.vault.purges()
         self.space.catalogue.refresh()
         self.is_private = conversation.private
-        self.transcript = conversation.transcript
+        self.transcript = transcript or conversation.transcript
+        self._opened = conversation.opened
         self._hidden = conversation.hidden()
-        self._messages = {message.local_id: message for message in self.transcript.messages}
-        compaction = [{}, *self.transcript.of_type("compaction")][-1]
+        self._messages = self.transcript.by_local_id
+        compaction = self.transcript.latest("compaction")
         self.summaries = [self._messages[key] for key in strings(compaction, "summaries") if key in self._messages]
         self.exchanges = _exchanges(self.transcript.records, compaction.get("through"))
         self.exchanges = [each for n, each in enumerate(self.exchanges) if not self._invites_copying(n)]
@@ -53,7 +58,7 @@ class Window:
             strings(snapshots[-1], "ids") if snapshots else [n.id for n in profile.choose(self.space).notes]
         )
         self._stated: dict[str, list[str]] = {}
-        for message, how, target in self.transcript.marks:
+        for message, how, target in self.transcript.marks if self._hidden else ():
             if how == "stated" and message in self._hidden:
                 self._stated.setdefault(message, []).append(target.rpartition("@")[0])
         self._recalled_ids = [key for record in self.records for key in strings(record, "ids")]
@@ -108,6 +113,8 @@ class Window:
         told = [reminders.render(self.space, record) for record in exchange.records if record["type"] == "agenda"]
         notes: Lines = [*filter(None, told), *self._entries({"ids": self._stated.get(asked.id, [])})]
         steps: list[str | ToolUse] = []
+        pages = [record for record in exchange.records if record.get("is_page")]
+        out_of_view = pages[: -_PAGES_IN_VIEW[self.space.models.context_tokens > _SMALL_CONTEXT]] if pages else []
         for record in exchange.records:
             if record["type"] == "message":
                 steps.append(self._content(self._messages[record["id"]]))
@@ -116,7 +123,8 @@ class Window:
                 call = ToolCall(str(record.get("call")), "recall", query)
                 steps.append(ToolUse(call, self._result(record), is_automatic=True))
             elif record["type"] == "tool":
-                steps.append(self._tool_use(record))
+                use = self._tool_use(record)
+                steps.append(replace(use, result=[_OUT_OF_VIEW]) if record in out_of_view else use)
         return chat.Exchange(self._content(asked), steps, notes, asked.at if isinstance(asked.at, datetime) else None)
 
     def _tool_use(self, record: Record) -> ToolUse:
@@ -127,17 +135,28 @@ class Window:
         # Forgetting hides the very message that asked for it, and the model must still learn that it worked.
         result = self._result(record) if visible or record.get("name") == "forget" else [MASK]
         call = ToolCall(str(record.get("call")), str(record.get("name")), arguments)
-        return ToolUse(call, result, is_parallel=bool(record.get("parallel")))
+        return ToolUse(call, result, bool(record.get("automatic")), bool(record.get("parallel")))
 
     def _result(self, record: Record) -> Lines:
-        lines: Lines = [str(record.get("result") or ""), *self._entries(record)]
+        lines: Lines = [str(record.get("result") or ""), *self._entries(record), self._outside_text(record)]
         return list(filter(None, lines)) or [MASK]
+
+    def _outside_text(self, record: Record) -> str | Entry:
+        if not record.get("opened"):
+            return ""
+        key, number, tokens = record["opened"]
+        if not (opened := self._opened.get(key)):
+            return _OUT_OF_VIEW
+        words = "".join(browsing.pieces(opened.body, tokens)[number : number + 1])
+        return Entry("", None, ["outside text", text.shorten(opened.title)], words)
 
     def _entries(self, record: Record) -> list[Entry]:
         found = {}
         for key in strings(record, "ids"):
             item = self._items.get(key) if key in strings(record, "former") else self._successor(key)
-            if item:
+            if item and item.id in record.get("parts", {}):
+                found[item.id] = recalled.part(item, *record["parts"][item.id])
+            elif item:
                 passage, limit = record.get("passages", {}).get(key, (0, profile.NOTE_TOKENS))
                 found[item.id] = recalled.entry(item, passage, limit)
         return list(found.values())
@@ -203,13 +222,16 @@ def size(exchange: chat.Exchange) -> int:
 
 
 def _exchanges(records: Sequence[Record], through: object) -> list[Exchange]:
-    """Those after the one that `through` names."""
+    """Those after the one that `through` names. Going backwards, a long conversation takes no longer than a short."""
     exchanges: list[Exchange] = []
-    for record in records:
+    following: list[Record] = []
+    for record in reversed(records):
         role = role_of(record)
+        if role == "user" and record["id"] == through:
+            break
         if role == "user":
-            exchanges.append(Exchange(record))
-        elif exchanges and role in (None, "assistant"):
-            exchanges[-1].records.append(record)
-    ids = [exchange.message["id"] for exchange in exchanges]
-    return exchanges[ids.index(through) + 1 :] if through in ids else exchanges
+            exchanges.append(Exchange(record, following[::-1]))
+            following = []
+        elif role in (None, "assistant"):
+            following.append(record)
+    return exchanges[::-1]

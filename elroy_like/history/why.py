@@ -66,6 +66,7 @@ class Provenance:
     merged_into: Sequence[Mention]
     in_profile: bool
     recalled: Sequence[Source]  # the messages that it was recalled for, newest first
+    projects: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,7 @@ class Explanation:
     reply: str | None
     searched: str | None  # the query, if there was a search
     widened: bool  # with the turn before
-    filter: str  # model, score or none
+    filter: str  # model, score, hook or none
     found: Sequence[Candidate]
     earlier: Sequence[Mention]  # recalled in earlier turns, and still in context
     profile: Sequence[Mention]
@@ -175,7 +176,7 @@ def of_reply(space: Workspace, transcript: Transcript, message: str | None = Non
         str(search.get("filter", "none")),
         found,
         _mentions(space, _still_in_context(transcript.records[: earlier[-1]])),
-        _mentions(space, strings([{}, *transcript.of_type("profile")][-1], "ids")),
+        _mentions(space, strings(transcript.latest("profile"), "ids")),
         calls,
         _lessons(space, transcript, turn[0]["id"], is_hidden=not asked),
     )
@@ -238,6 +239,7 @@ def _provenance(space: Workspace, note: Note) -> Provenance:
         merged_into=_mentions(space, [newer for newer, older in merged if older == note.id]),
         in_profile=profile.belongs(space, note) and note.id in {each.id for each in profile.choose(space).notes},
         recalled=_recalls(space, paths, note.id),
+        projects=note.get_list("project"),
     )
 
 

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from elroy_like.index.nearest import stack
 from elroy_like.index.query import Query
-from elroy_like.index.vectors import VectorIndex, stack
+from elroy_like.index.vectors import VectorIndex
 from elroy_like.models.encoders import Vectors
 
 _WIDTH = 80  # passages taken from each source
@@ -94,7 +95,7 @@ def _exact(connection: sqlite3.Connection, query: Query, where: str, probes: Vec
     rows = connection.execute(select).fetchall()
     if not rows:
         return []
-    order = np.argsort(-(stack([row[1] for row in rows]) @ probes[-1]), kind="stable")
+    order = np.argsort(-np.einsum("nd,d->n", stack([row[1] for row in rows]), probes[-1]), kind="stable")
     return list(dict.fromkeys(rows[position][0] for position in order))[:count]
 
 

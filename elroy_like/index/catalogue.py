@@ -3,24 +3,23 @@
 import json
 import secrets
 import sqlite3
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date
-from functools import partial
 
-from elroy_like import dates, files, text
+from elroy_like import files, text
 from elroy_like.errors import ElroyError, UnknownIdError
+from elroy_like.index import storing
 from elroy_like.index.database import Database, get_meta, healing, set_meta
+from elroy_like.index.scope import EVERYTHING, Scope
+from elroy_like.index.storing import item_of, note_of
 from elroy_like.report import Reporter
 from elroy_like.vault import changes, notes, transcripts, visibility
-from elroy_like.vault.notes import BAD_NAME, Note
+from elroy_like.vault.notes import BAD_NAME, Note, name_key
 from elroy_like.vault.transcripts import Message
 from elroy_like.vault.vault import Vault
 
 _PROBLEMS_SHOWN = 3
-_ADD_ITEM = """INSERT INTO items (path, id, own_id, kind, status, day, ends, digest, body_hash, position, role, speaker,
-    at, problem, fields, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
 
 
 @dataclass(frozen=True)
@@ -62,17 +61,41 @@ class Catalogue:
         """Hidden conversations too."""
         return [path for path, stamp in self._seen[1].items() if path.startswith("conversations/") and stamp != "link"]
 
-    def notes(self, kind: str | None = None, statuses: Sequence[str] = ()) -> list[Note]:
+    def notes(self, kind: str | None = None, statuses: Sequence[str] = (), scope: Scope = EVERYTHING) -> list[Note]:
         """By path. Forgotten ones are left out."""
         kinds = [kind] if kind else list(notes.FOLDERS)
-        where = f"kind IN {slots(kinds)} AND NOT hidden" + (f" AND status IN {slots(statuses)}" if statuses else "")
-        return [_note(row) for row in self._rows(f"SELECT * FROM items WHERE {where} ORDER BY path", *kinds, *statuses)]
+        where = f"kind IN {slots(kinds)} AND NOT hidden AND {scope.condition}"
+        where += f" AND status IN {slots(statuses)}" if statuses else ""
+        return [
+            note_of(row) for row in self._rows(f"SELECT * FROM items WHERE {where} ORDER BY path", *kinds, *statuses)
+        ]
+
+    def messages(self, scope: Scope) -> list[Message]:
+        """The visible ones of the user and the assistant, by conversation and in order."""
+        where = f"kind = 'message' AND role != 'summary' AND NOT hidden AND {scope.condition}"
+        found = map(item_of, self._rows(f"SELECT * FROM items WHERE {where} ORDER BY path, position"))
+        return [message for message in found if isinstance(message, Message)]
+
+    def ratings(self) -> dict[str, str]:
+        """`good` or `bad`, by the id of the reply."""
+        return {row["message"]: row["rating"] for row in self._rows("SELECT message, rating FROM ratings")}
+
+    def unlearned(self) -> dict[str, str]:
+        """The path and stamp of each transcript that has changed since `set_learned`."""
+        query = "SELECT path, stamp FROM files WHERE size AND NOT is_learned"
+        return {row["path"]: row["stamp"] for row in self._rows(query)}
+
+    def set_learned(self, stamps: dict[str, str]) -> None:
+        """These transcripts, as they were at these stamps, hold nothing more to learn from."""
+        with self.database.open() as connection:
+            update = "UPDATE files SET is_learned = 1 WHERE path = ? AND stamp = ? AND stamp != ''"
+            connection.executemany(update, stamps.items())
 
     def mentioning(self, *words: str) -> list[Note]:
         """The active memories that have one of these words somewhere in their header."""
         where = " OR ".join("fields LIKE ?" for _ in words)
         query = f"SELECT * FROM items WHERE kind = 'memory' AND status = 'active' AND NOT hidden AND ({where})"
-        return [_note(row) for row in self._rows(query, *(f"%{word}%" for word in words))]
+        return [note_of(row) for row in self._rows(query, *(f"%{word}%" for word in words))]
 
     def items(self, ids: Iterable[str]) -> dict[str, Note | Message]:
         """Those of these notes and messages that exist and are visible."""
@@ -84,10 +107,10 @@ class Catalogue:
         return {row["id"] for row in self._rows("SELECT id FROM items WHERE hidden")}
 
     def with_hash(self, body_hash: str) -> list[Note]:
-        return [_note(row) for row in self._rows("SELECT * FROM items WHERE body_hash = ? AND NOT hidden", body_hash)]
+        return [note_of(row) for row in self._rows("SELECT * FROM items WHERE body_hash = ? AND NOT hidden", body_hash)]
 
     def saying(self, ref: str) -> list[Note]:
-        return _saying(lambda query, value: self._rows(f"{query} AND NOT hidden", value), ref)
+        return storing.saying(lambda query, value: self._rows(f"{query} AND NOT hidden", value), ref)
 
     def stands(self, ref: str) -> bool:
         """Whether a note still reads as it did when this ref to it was made."""
@@ -123,7 +146,7 @@ class Catalogue:
     def named(self, name: str) -> list[Note]:
         """The notes that list or link this entity."""
         query = "SELECT * FROM items WHERE n IN (SELECT item FROM names WHERE name = ?) AND NOT hidden"
-        return [_note(row) for row in self._rows(query, name_key(name))]
+        return [note_of(row) for row in self._rows(query, name_key(name))]
 
     def resolve(self, wanted: str) -> Note | Message | ConversationRow:
         """What an id, a path in the vault, or a unique prefix of either names."""
@@ -192,140 +215,49 @@ class Catalogue:
             if generation != get_meta(connection, "generation") or not generation:
                 generation = get_meta(connection, "generation")
                 known = dict(connection.execute("SELECT path, stamp FROM files").fetchall())
-            changed = sorted([path for path, stamp in on_disk.items() if not stamp or known.get(path) != stamp])
+            is_same = on_disk == known and all(on_disk.values())
+            changed = [] if is_same else sorted(path for path, it in on_disk.items() if not it or known.get(path) != it)
             gone = known.keys() - on_disk.keys() if changed or len(known) != len(on_disk) else set()
             forgotten = visibility.read_forgotten(self._vault)
             forgotten_digest = files.digest(" ".join(sorted(forgotten)))
-            if changed or gone or forgotten_digest != get_meta(connection, "forgotten"):
+            growth = storing.Growth(is_all=not gone and forgotten_digest == get_meta(connection, "forgotten"))
+            if changed or not growth.is_all:
                 for path in gone:
-                    _drop(connection, path)
+                    storing.drop(connection, path)
                 with self._reporter.progress("Reading", len(changed)) as advance:
                     for path in changed:
-                        if problem := self._read(connection, path, on_disk[path]):
+                        if problem := self._read(connection, path, on_disk[path], growth):
                             problems[path] = problem
                         advance(1)
-                _settle_ids(connection)
-                _settle_visibility(connection, forgotten)
+                storing.settle(connection, forgotten, growth)
                 set_meta(connection, "forgotten", forgotten_digest)
                 set_meta(connection, "generation", generation := secrets.token_hex(8))
         self._seen = (generation, on_disk)
         self.warn(problems)
         return len(changed) + len(gone)
 
-    def _read(self, connection: sqlite3.Connection, path: str, stamp: str) -> str | None:
+    def _read(self, connection: sqlite3.Connection, path: str, stamp: str, growth: storing.Growth) -> str | None:
+        """Returns the file's problem, if it has one."""
         try:
             if stamp == "link":
                 raise ElroyError("it is a symbolic link, which is not followed")
             if path.startswith("conversations/"):
-                problem = _store_transcript(connection, transcripts.read(self._vault, path))
-            else:
-                problem = _store_note(connection, self._vault.read_note(path))
+                data = (self._vault.root / path).read_bytes()
+                transcript = transcripts.parse_growing(self._vault, path, data)
+                storing.store_transcript(connection, transcript, data, stamp, growth)
+                return transcript.problem
+            growth.is_all = False
+            storing.store_note(connection, note := self._vault.read_note(path), stamp)
+            return note.problem
         except UnicodeEncodeError:
             return BAD_NAME
-        except FileNotFoundError:
-            _drop(connection, path)
-            problem = None
         except (OSError, ElroyError) as error:
-            _drop(connection, path)
-            problem = getattr(error, "strerror", None) or str(error)
-        connection.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?)", (path, stamp, problem))
-        return problem
+            growth.is_all = False
+            problem = None if isinstance(error, FileNotFoundError) else getattr(error, "strerror", None) or str(error)
+            storing.drop(connection, path)
+            storing.store_file(connection, path, stamp, problem)
+            return problem
 
 
 def slots(values: Sequence[object]) -> str:
     return f"({', '.join('?' * len(values))})"
-
-
-def name_key(name: str) -> str:
-    return " ".join(text.fold(name).split())
-
-
-def item_of(row: sqlite3.Row) -> Note | Message:
-    if row["kind"] != "message":
-        return _note(row)
-    at = dates.parse(row["at"]) if row["at"] else None
-    return Message(row["id"], row["path"], row["role"], row["text"], at, row["speaker"])
-
-
-def _note(row: sqlite3.Row) -> Note:
-    modified = date.fromisoformat(row["at"])
-    return Note(row["id"], row["path"], json.loads(row["fields"]), row["text"], row["digest"], modified, row["problem"])
-
-
-def _drop(connection: sqlite3.Connection, path: str) -> None:
-    if path.encode(errors="ignore").decode() == path:
-        for table in ("files", "items", "marks"):
-            connection.execute(f"DELETE FROM {table} WHERE path = ?", (path,))
-
-
-def _store_note(connection: sqlite3.Connection, note: Note) -> str | None:
-    same = "SELECT 1 FROM items WHERE path = ? AND digest = ? AND at = ?"
-    if not connection.execute(same, (note.path, note.digest, note.modified.isoformat())).fetchone():
-        connection.execute("DELETE FROM items WHERE path = ?", (note.path,))
-        ends = note.get_day("valid_until") if note.status == "superseded" else None
-        ends = ends or (note.get_day("expires") if note.kind != "agenda" else None)
-        identity = (
-            note.path,
-            note.id,
-            note.id,
-            note.kind,
-            note.status,
-            note.day.isoformat(),
-            ends and ends.isoformat(),
-        )
-        content = (note.modified.isoformat(), note.problem, json.dumps(note.fields), note.body)
-        row = connection.execute(_ADD_ITEM, (*identity, note.digest, note.body_hash, 0, None, None, *content)).lastrowid
-        connection.executemany("INSERT INTO names VALUES (?, ?)", [(row, name_key(name)) for name in note.entities])
-    return note.problem
-
-
-def _store_transcript(connection: sqlite3.Connection, transcript: transcripts.Transcript) -> str | None:
-    """A transcript mostly grows, so the rows of unchanged messages are kept."""
-    path = transcript.path
-    old = dict(connection.execute("SELECT digest, n FROM items WHERE path = ?", (path,)).fetchall())
-    for position, message in enumerate(message for message in transcript.messages if message.text.strip()):
-        digest = files.digest(f"{position} {message}")
-        if message.role not in ("system", "tool") and old.pop(digest, None) is None:
-            day = message.at and dates.day_of(message.at).isoformat()
-            identity = (path, message.id, None, "message", "active", day, None, digest, None, position)
-            content = (message.role, message.speaker, message.at and message.at.isoformat(), None, None, message.text)
-            connection.execute(_ADD_ITEM, (*identity, *content))
-    connection.executemany("DELETE FROM items WHERE n = ?", [(row,) for row in old.values()])
-    connection.execute("DELETE FROM marks WHERE path = ?", (path,))
-    connection.executemany("INSERT INTO marks VALUES (?, ?, ?, ?)", [(path, *mark) for mark in transcript.marks])
-    return transcript.problem
-
-
-def _settle_ids(connection: sqlite3.Connection) -> None:
-    """Of notes that share an id, the one that looks like the original keeps it. The others go by their paths."""
-    shared = "SELECT own_id FROM items WHERE own_id IS NOT NULL GROUP BY own_id HAVING count(*) > 1"
-    renamed = get_meta(connection, "renamed") or "[]"
-    query = f"""SELECT n, own_id, path FROM items WHERE own_id IN ({shared} UNION SELECT value FROM json_each(?))
-        ORDER BY path NOT LIKE '%-' || substr(own_id, 1, 4) || '.md', length(path), path"""
-    taken: set[str] = set()
-    copied: set[str] = set()
-    for row, own_id, path in connection.execute(query, (renamed,)).fetchall():
-        connection.execute(
-            "UPDATE items SET id = ? WHERE n = ?", (notes.id_from_path(path) if own_id in taken else own_id, row)
-        )
-        (copied if own_id in taken else taken).add(own_id)
-    set_meta(connection, "renamed", json.dumps(sorted(copied)))
-
-
-def _saying(select: Callable[[str, str], Iterable[sqlite3.Row]], ref: str) -> list[Note]:
-    """The notes whose body has the ref's hash, or else its own note, if a sentence of that has."""
-    key, _, digest = ref.rpartition("@")
-    if whole := [_note(row) for row in select("SELECT * FROM items WHERE body_hash = ?", digest)]:
-        return whole
-    own = map(_note, select("SELECT * FROM items WHERE id = ?", key))
-    return [note for note in own if digest in note.sentence_hashes]
-
-
-def _settle_visibility(connection: sqlite3.Connection, forgotten: frozenset[str]) -> None:
-    saying = partial(_saying, lambda query, value: connection.execute(query, (value,)))
-    ids = visibility.hidden(connection.execute("SELECT message, target FROM marks"), saying, forgotten)
-    connection.execute("UPDATE items SET hidden = 0 WHERE hidden")
-    connection.executemany("UPDATE items SET hidden = 1 WHERE id = ?", [(item,) for item in ids])
-    # A forgotten conversation takes its messages with it: `$` is the character after `#`.
-    whole = "UPDATE items SET hidden = 1 WHERE id > ?1 || '#' AND id < ?1 || '$'"
-    connection.executemany(whole, [(item,) for item in forgotten if "#" not in item])

@@ -14,6 +14,7 @@ from unittest import mock
 from urllib.parse import urlsplit
 from weakref import WeakSet
 
+import httpx
 from pydantic_settings import DotEnvSettingsSource
 
 from elroy_like import files, text
@@ -22,10 +23,12 @@ from elroy_like.models.encoders import Vectors
 
 with mock.patch.object(DotEnvSettingsSource, "_read_env_files", return_value={}):  # or the import reads ./.env
     import chromadb
+    from chromadb.api import fastapi
     from chromadb.config import Settings
 Settings.model_config["env_file"] = None
 
 _BATCH = 2000
+_SERVER_SECONDS = 15
 # A low threshold keeps short the log that each opening replays.
 _CONFIGURATION: Any = {"hnsw": {"space": "ip", "ef_construction": 64, "ef_search": 200, "sync_threshold": 100}}
 
@@ -34,6 +37,17 @@ _stores: "WeakSet[Store]" = WeakSet()
 
 class ChromaError(ElroyError):
     """The store failed."""
+
+
+class _HttpxWithTimeout:
+    """Stands in for httpx while Chroma makes its client, which has no setting for a time-out and connects at once."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(httpx, name)
+
+    def Client(self, **options: Any) -> httpx.Client:
+        options["timeout"] = _SERVER_SECONDS
+        return httpx.Client(**options)
 
 
 class Store:
@@ -111,7 +125,8 @@ class Store:
                 address = urlsplit(self._url)
                 secure = address.scheme == "https"
                 port = address.port or (443 if secure else 80)
-                self._client = chromadb.HttpClient(self._url, port, secure, settings=settings)
+                with mock.patch.object(fastapi, "httpx", _HttpxWithTimeout()):
+                    self._client = chromadb.HttpClient(self._url, port, secure, settings=settings)
             else:
                 self._client = chromadb.PersistentClient(self._folder, settings)
         return self._client

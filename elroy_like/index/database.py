@@ -9,27 +9,33 @@ from elroy_like.errors import ElroyError
 from elroy_like.vault.vault import Vault
 
 T = TypeVar("T")
-_VERSION = 2  # raise it when the tables, or what is derived into them, change: the file is then rebuilt
+_VERSION = 3  # raise it when the tables, or what is derived into them, change: the file is then rebuilt
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE meta (key TEXT PRIMARY KEY, value);
-CREATE TABLE files (path TEXT PRIMARY KEY, stamp TEXT, problem TEXT) WITHOUT ROWID;
+CREATE TABLE files (
+    path TEXT PRIMARY KEY, stamp TEXT, problem TEXT,
+    -- Of a transcript: how much of it was read, and whether learning has finished with it.
+    size INTEGER, digest TEXT, messages INTEGER, marks INTEGER, position INTEGER, is_learned INTEGER DEFAULT 0
+) WITHOUT ROWID;
 CREATE TABLE items (
     n INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT, id TEXT, own_id TEXT, kind TEXT, status TEXT, day TEXT,
     ends TEXT, digest TEXT, body_hash TEXT, position INTEGER, role TEXT, speaker TEXT, at TEXT, problem TEXT,
-    hidden INTEGER DEFAULT 0, searchable INTEGER DEFAULT 0, fields TEXT, text TEXT
+    tags TEXT, projects TEXT, language TEXT, hidden INTEGER DEFAULT 0, searchable INTEGER DEFAULT 0,
+    fields TEXT, text TEXT
 );
 CREATE INDEX items_path ON items (path, position);
 CREATE INDEX items_id ON items (id);
 CREATE INDEX items_own_id ON items (own_id) WHERE own_id IS NOT NULL;
 CREATE INDEX items_body ON items (body_hash) WHERE body_hash IS NOT NULL;
 CREATE INDEX items_kind ON items (kind, status, hidden, day, ends);
-CREATE INDEX items_speaker ON items (speaker) WHERE speaker IS NOT NULL;
+CREATE INDEX items_language ON items (language);
 CREATE INDEX items_hidden ON items (n) WHERE hidden;
 CREATE INDEX items_unsearchable ON items (n) WHERE NOT searchable;
 CREATE TABLE marks (path TEXT, message TEXT, how TEXT, target TEXT);
 CREATE INDEX marks_path ON marks (path);
 CREATE INDEX marks_message ON marks (message);
+CREATE TABLE ratings (path TEXT, message TEXT, rating TEXT);
 CREATE TABLE names (item INTEGER, name TEXT);
 CREATE INDEX names_item ON names (item);
 CREATE INDEX names_name ON names (name);
@@ -40,7 +46,11 @@ CREATE VIRTUAL TABLE keywords USING fts5 (terms, tokenize = 'ascii');
 CREATE VIRTUAL TABLE vocabulary USING fts5vocab (keywords, 'row');
 CREATE TABLE vectors (n INTEGER PRIMARY KEY AUTOINCREMENT, hash TEXT UNIQUE, stored INTEGER DEFAULT 0, vector BLOB);
 CREATE INDEX vectors_unstored ON vectors (n) WHERE NOT stored;
-CREATE TABLE released (vector INTEGER PRIMARY KEY);
+CREATE TABLE released (vector INTEGER PRIMARY KEY);  -- those that a passage gave up, and that may now be unused
+CREATE TABLE dropped (vector INTEGER PRIMARY KEY);  -- those that are gone, and that Chroma still holds
+CREATE TRIGGER vector_removed AFTER DELETE ON vectors WHEN old.stored BEGIN
+    INSERT OR IGNORE INTO dropped VALUES (old.n);
+END;
 CREATE TRIGGER item_removed AFTER DELETE ON items BEGIN
     DELETE FROM passages WHERE item = old.n;
     DELETE FROM names WHERE item = old.n;

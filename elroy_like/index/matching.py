@@ -9,15 +9,15 @@ import numpy as np
 
 from elroy_like import text
 from elroy_like.index import candidates
+from elroy_like.index.nearest import stack
 from elroy_like.index.passages import CUES
 from elroy_like.index.query import Query
-from elroy_like.index.vectors import stack
+from elroy_like.index.weights import WEIGHTS
 from elroy_like.models.encoders import Vectors
 
 _MEAN_SAMPLE = 400
 _MEAN_DOUBT = 30  # the mean of a few vectors says little, so it is shrunk as if this many zeros were among them
-_KEYWORD_WEIGHT = 0.45
-_MESSAGE_KEYWORD_WEIGHT = 0.75  # talk is looser than a note, so its vector says less
+_KEYWORD_SHARE = {False: 0.45, True: 0.75}  # in a passage's nearness, by whether it is a message's: talk is looser
 _EXACT_WEIGHT = 0.4
 _CONTEXT_WEIGHT = 0.5
 _CHARACTER_WEIGHT, _STRADDLING_WEIGHT = 0.2, 0.5
@@ -27,9 +27,10 @@ _SATURATION, _LENGTH_EFFECT, _USUAL_TERMS = 1.2, 0.3, 16  # BM25's k1, b and ave
 
 @dataclass
 class Match:
-    """An item's best passage. `signals` add up to its score; `measures` are for thresholds, and add nothing."""
+    """An item's best passage. `signals` add up to its score; `measures` are what they and thresholds are made from."""
 
     row: sqlite3.Row
+    nearness: float  # By meaning and words alone. It picks an item's passage, and is what other messages borrow.
     signals: dict[str, float]
     measures: dict[str, float] = field(default_factory=dict)
 
@@ -37,16 +38,19 @@ class Match:
     def score(self) -> float:
         return sum(self.signals.values())
 
+    def weigh(self, signal: str, measures: dict[str, float]) -> None:
+        self.measures |= measures
+        self.signals[signal] = sum(WEIGHTS[name] * value for name, value in measures.items())
+
 
 class Matcher:
     """Scores on a fixed scale, so that they mean the same in every vault and need no look at the whole store."""
 
-    def __init__(self, connection: sqlite3.Connection, query: Query, vector: Vectors, is_readable: bool) -> None:
+    def __init__(self, connection: sqlite3.Connection, query: Query, vector: Vectors, is_english_only: bool) -> None:
         self._connection = connection
         self._query = query
         self._vector = vector
-        # In a script that the embedder cannot read, all texts look alike to it, and keywords must decide.
-        self._trust = 1.0 if is_readable else _UNREAD_TRUST
+        self._is_english_only = is_english_only
         # What all of a person's notes have in common tells none of them apart, so it is subtracted.
         some = candidates.sample(connection, _MEAN_SAMPLE)
         self._mean = some.sum(axis=0) / (len(some) + _MEAN_DOUBT) if len(some) else np.zeros_like(vector)
@@ -69,23 +73,31 @@ class Matcher:
         if not rows:
             return {}
         vectors = stack([row["vector"] for row in rows])
-        cosines = self._trust * (vectors @ self._vector)
-        meanings = self._trust**3 * (_unit(vectors - self._mean) @ self._centred)
+        # Not matrix products: those wake threads, which then spin while the reranker needs the cores.
+        cosines = np.einsum("nd,d->n", vectors, self._vector).tolist()
+        meanings = np.einsum("nd,d->n", _unit(vectors - self._mean), self._centred).tolist()
         best: dict[int, Match] = {}
-        for row, cosine, meaning in zip(rows, cosines.tolist(), meanings.tolist(), strict=True):
-            terms = row["terms"].split()
-            coverage = self._coverage(terms)
-            exact = sum(term in terms for term in self._exact) / max(1, len(self._exact))
-            is_message = row["kind"] == "message"
-            keywords = coverage * (_MESSAGE_KEYWORD_WEIGHT if is_message else _KEYWORD_WEIGHT)
-            signals = {"meaning": meaning, "keywords": keywords, "exact": _EXACT_WEIGHT * exact}
-            measures = {"cosine": cosine, "coverage": coverage, "cue": float(row["number"] == CUES)}
-            match = Match(row, signals, measures)
-            if row["id"] not in self._query.without and (
-                row["item"] not in best or match.score > best[row["item"]].score
-            ):
+        for row, cosine, meaning in zip(rows, cosines, meanings, strict=True):
+            match = self._match(row, cosine, meaning)
+            is_best = row["item"] not in best or match.nearness > best[row["item"]].nearness
+            if is_best and row["id"] not in self._query.without:
                 best[row["item"]] = match
         return best
+
+    def _match(self, row: sqlite3.Row, cosine: float, meaning: float) -> Match:
+        # In a script that the embedder cannot read, all texts look alike to it, and keywords must decide.
+        if self._is_english_only and not row["terms"].isascii() and text.is_unspaced(row["text"][:40]):
+            cosine, meaning = _UNREAD_TRUST * cosine, _UNREAD_TRUST**3 * meaning
+        terms, is_message = row["terms"].split(), row["kind"] == "message"
+        coverage = self._coverage(terms)
+        exact = _EXACT_WEIGHT * sum(term in terms for term in self._exact) / len(self._exact) if self._exact else 0.0
+        measures = {"cosine": cosine, "meaning": meaning, "coverage": coverage, "cue": float(row["number"] == CUES)}
+        nearness = meaning + _KEYWORD_SHARE[is_message] * coverage + exact
+        match = Match(row, nearness, {"meaning": meaning, "exact": exact}, measures)
+        # Where meaning and words both speak for a passage, they partly say the same.
+        overlap = max(0.0, meaning) * min(1.0, coverage)
+        match.weigh("keywords", {"keywords": coverage, "message keywords": is_message * coverage, "overlap": overlap})
+        return match
 
     def _coverage(self, terms: Sequence[str]) -> float:
         """BM25 as a share of the query's weight: one stray word in common stays a weak match."""

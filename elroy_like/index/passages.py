@@ -1,8 +1,9 @@
 """Cutting a note or a message into the passages that are embedded and matched."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from elroy_like import text
 from elroy_like.vault.notes import Note
@@ -42,7 +43,8 @@ def passages(item: Note | Message) -> list[Passage]:
     return result
 
 
-def cut(body: str) -> list[tuple[str, str]]:
+@lru_cache(maxsize=16)  # A long note that is in context is rendered several times a turn.
+def cut(body: str) -> Sequence[tuple[str, str]]:
     """(heading, text) pairs: at least one, each within the limit, broken at headings, lines or sentences."""
     is_paged = body.startswith("## Page ")  # however short it is, a PDF is cited by page
     if not is_paged and len(body) < 4 * PASSAGE_TOKENS * 2 and text.count_tokens(body) <= PASSAGE_TOKENS:

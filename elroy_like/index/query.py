@@ -8,6 +8,7 @@ from functools import cached_property
 
 from elroy_like import text
 from elroy_like.index.hits import KINDS
+from elroy_like.index.scope import EVERYTHING, Scope
 from elroy_like.times import finding
 from elroy_like.times.days import Period
 
@@ -28,6 +29,7 @@ class Query:
     as_of: date | None = None
     context: str = ""  # recent turns, for a follow-up that does not name its subject
     without: frozenset[str] = frozenset()  # ids that are not wanted
+    scope: Scope = EVERYTHING
 
     @cached_property
     def subject(self) -> str:
@@ -54,9 +56,9 @@ class Query:
 
     @cached_property
     def condition(self) -> str:
-        """SQL that admits a row of `items`. It holds only our own words and dates."""
+        """SQL that admits a row of `items`."""
         kinds = ", ".join(f"'{kind}'" for kind in KINDS if kind in self.kinds)
-        wanted = f"+kind IN ({kinds}) AND NOT hidden"
+        wanted = f"+kind IN ({kinds}) AND NOT hidden AND {self.scope.condition}"
         current = f"(kind = 'agenda' OR status = 'active' AND coalesce(ends, '9') >= '{self.as_of or self.today}')"
         if self.as_of:
             return f"{wanted} AND coalesce(day, '') <= '{self.as_of}' AND ({current} OR {_held(self.as_of)})"

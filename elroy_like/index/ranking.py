@@ -7,13 +7,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from elroy_like import text
-from elroy_like.config import DEFAULT_EMBEDDER
+from elroy_like.config import DEFAULT_EMBEDDER, DEFAULT_RERANKER
 from elroy_like.index import candidates, signals
-from elroy_like.index.catalogue import Catalogue, item_of
+from elroy_like.index.catalogue import Catalogue
 from elroy_like.index.database import healing
 from elroy_like.index.hits import Hit, hit_of
 from elroy_like.index.matching import Match, Matcher
 from elroy_like.index.query import Query
+from elroy_like.index.storing import item_of
 from elroy_like.index.vectors import VectorIndex
 from elroy_like.models.encoders import Vectors
 from elroy_like.models.roster import Roster
@@ -21,9 +22,10 @@ from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message
 
 _SEEDS = 30  # the best messages, whose neighbours become candidates
-_RERANKED = 20
+# Reranking takes most of a search's time. It changes the order of the first hits, and for messages also which come up.
+_RERANKED_NOTES, _RERANKED = 6, 20
 _HOP_SOURCES, _HOP_LIMIT = 3, 12
-_RERANKER_WEIGHT, _LOWEST_LOGIT = 0.02, -11
+_LOWEST_LOGIT = -11
 
 
 class _Gathered(NamedTuple):
@@ -45,8 +47,8 @@ def search(catalogue: Catalogue, index: VectorIndex, models: Roster, query: Quer
                 return _Gathered([], {}, {}, [])
         vector = _embed(models, query)
         with catalogue.database.open() as connection:
-            is_readable = models.settings.embedder != DEFAULT_EMBEDDER or not text.is_unspaced(query.text)
-            return _gather(connection, index, Matcher(connection, query, vector, is_readable), query, count)
+            matcher = Matcher(connection, query, vector, is_english_only=models.embedder_name == DEFAULT_EMBEDDER)
+            return _gather(connection, index, matcher, query, count)
 
     matches, items, lead_ins, sources = healing(gather)
     _rerank(models, query, matches[:_RERANKED], lead_ins)
@@ -67,6 +69,7 @@ def _gather(
     seeds = [match.row["item"] for match in _in_order(found.values()) if match.row["kind"] == "message"][:_SEEDS]
     found |= matcher.match(candidates.neighbours(connection, query, seeds) - found.keys())
     lead_ins = signals.add_surroundings(found.values())
+    signals.add_same_day(found.values())
     signals.add_circumstances(found.values(), query)
     _follow_links(connection, matcher, query, found)
     matches = _in_order(found.values())[: max(count, _RERANKED) + _RERANKED]
@@ -94,9 +97,11 @@ def _follow_links(connection: sqlite3.Connection, matcher: Matcher, query: Query
 
 
 def _rerank(models: Roster, query: Query, matches: list[Match], lead_ins: dict[int, str]) -> None:
-    """The cross-encoder knows English only, and scrambles other languages. It only adjusts the scores."""
-    matches = [match for match in matches if text.looks_english(match.row["text"])]
-    if not matches or not text.looks_english(query.text) or not (reranker := models.reranker):
+    """It only adjusts the scores."""
+    matches = [each for n, each in enumerate(matches) if n < _RERANKED_NOTES or each.row["kind"] == "message"]
+    if models.reranker_name == DEFAULT_RERANKER:  # It would scramble the few texts in other languages.
+        matches = [match for match in matches if text.looks_english(match.row["text"])]
+    if not matches or not (reranker := models.reranker):
         return
     texts = []
     for match in matches:
@@ -105,7 +110,7 @@ def _rerank(models: Roster, query: Query, matches: list[Match], lead_ins: dict[i
     logits = reranker.score(f"{query.context} {query.subject}"[-300:].strip(), texts)
     for match, logit in zip(matches, logits, strict=True):
         match.measures["logit"] = logit
-        match.signals["reranker"] = _RERANKER_WEIGHT * max(0.0, logit - _LOWEST_LOGIT)
+        match.weigh("reranker", {"reranker": max(0.0, 1 - logit / _LOWEST_LOGIT)})
 
 
 def _sources(

@@ -9,59 +9,64 @@ from datetime import date
 from elroy_like import text
 from elroy_like.index.matching import Match
 from elroy_like.index.query import Query
+from elroy_like.index.weights import WEIGHTS
 from elroy_like.vault.notes import Note
 
-# The shares of their scores that others lend.
-_FROM_QUESTION, _FROM_REPLY, _FROM_CONVERSATION, _FROM_SAME_DAY = 0.3, 0.4, 0.4, 0.35
-# What was borrowed is scaled back, so that kinds stay comparable. Of equals, the memory stays ahead.
-_SCALES = {"message": 1.5, "memory": 1.25}
-_DATE, _SPEAKER, _RECENCY = 0.5, 0.25, 0.01
-_ASSISTANT, _DOCUMENT, _CLOSED = -0.2, -0.1, -0.1
-_LENGTH, _FIRST_PERSON, _LATER_PASSAGE = 0.04, 0.02, -0.1
-_BARE_QUESTION = -0.6  # it matches the same question, asked again, better than any answer does
+# Each public set shows only some of these three, so their proportions are set by hand and their sum is weighed.
+_DATE, _SPEAKER, _ASSISTANT = 0.5, 0.25, -0.2
+# No public set mixes kinds, so these are set by hand. A message borrows from others, and must not pass a note by that.
+_BY_KIND = {"document": -0.1, "message": -0.1}
+_SAME_DAY = 0.3  # Only LoCoMo has real days, so this is set by hand too.
+_CLOSED, _RECENCY = -0.1, 0.01
+_BARE_QUESTION = -0.6  # It matches the same question, asked again, better than any answer does.
 _ONESELF = re.compile(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur)\b|我")
 
 
 def add_surroundings(matches: Collection[Match]) -> dict[int, str]:
-    """An answer often shares no word with its question, so a match borrows from what was said or noted with it.
+    """An answer often shares no word with its question, so a message borrows from those around it.
 
     Returns the end of the message before each one, which the reranker needs for the same reason.
     """
-    places = {(match.row["path"], match.row["position"]): match for match in matches}
-    own = defaultdict(float, {place: max(0.0, match.score) for place, match in places.items()})
+    places = {(each.row["path"], each.row["position"]): each for each in matches if each.row["kind"] == "message"}
+    own = defaultdict(float, {place: max(0.0, match.nearness) for place, match in places.items()})
     best: dict[str, float] = defaultdict(float)
-    for place, match in places.items():
-        best[_occasion(match)] = max(best[_occasion(match)], own[place])
+    for path, at in places:
+        best[path] = max(best[path], own[path, at])
     lead_ins = {}
     for (path, at), match in places.items():
-        if match.row["kind"] == "message":
-            before = places[path, at - 1].row["text"][-200:] if (path, at - 1) in places else ""
-            lead_ins[match.row["item"]] = before[-160:]
-            borrowed = _FROM_REPLY * own[path, at + 1] + _FROM_CONVERSATION * best[path]
-            borrowed += _FROM_QUESTION * own[path, at - 1] if "?" in before or "？" in before else 0
-        else:
-            borrowed = _FROM_SAME_DAY * best[_occasion(match)]
-        scale = _SCALES.get(match.row["kind"], 1 + _FROM_SAME_DAY)
-        match.signals["surroundings"] = (match.score + borrowed) / scale - match.score
+        before = places[path, at - 1].row["text"][-200:] if (path, at - 1) in places else ""
+        lead_ins[match.row["item"]] = before[-160:]
+        question = own[path, at - 1] if "?" in before or "？" in before else 0.0
+        borrowed = {"question": question, "reply": own[path, at + 1], "conversation": best[path] - own[path, at]}
+        match.weigh("surroundings", borrowed)
     return lead_ins
 
 
+def add_same_day(matches: Collection[Match]) -> None:
+    """Memories of one day are often about one thing. One that hardly matches by itself gains little from that."""
+    memories = [match for match in matches if match.row["kind"] == "memory" and match.nearness > 0]
+    best: dict[str, float] = defaultdict(float)
+    for match in memories:
+        best[match.row["day"]] = max(best[match.row["day"]], match.nearness)
+    for match in memories:
+        match.signals["surroundings"] = _SAME_DAY * min(best[match.row["day"]] - match.nearness, match.nearness)
+
+
 def add_circumstances(matches: Iterable[Match], query: Query) -> None:
-    asked = set(text.words(query.text))
+    asked, weight = set(text.words(query.text)), WEIGHTS["circumstances"]
     for match in matches:
         row = match.row
-        if row["day"]:
-            day = date.fromisoformat(row["day"])
-            match.signals["date"] = _DATE * query.period.closeness(day) if query.period else 0
-            match.signals["recency"] = _RECENCY / (1 + abs((query.today - day).days) / 180)
-        if row["speaker"] and asked.intersection(text.words(row["speaker"])):
-            match.signals["speaker"] = _SPEAKER
-        closed = _CLOSED if row["status"] in ("done", "cancelled") else 0
-        match.signals["source"] = {"assistant": _ASSISTANT, "document": _DOCUMENT}.get(
-            row["role"] or row["kind"], closed
-        )
+        day = date.fromisoformat(row["day"]) if row["day"] else None
+        dated = _DATE * query.period.closeness(day) if day and query.period else 0.0
+        named = _SPEAKER if row["speaker"] and asked.intersection(text.words(row["speaker"])) else 0.0
+        spoken = _ASSISTANT if row["role"] == "assistant" else 0.0
+        closed = _CLOSED if row["status"] in ("done", "cancelled") else 0.0
+        match.measures["circumstances"] = dated + named + spoken
+        match.signals |= {"date": weight * dated, "speaker": weight * named}
+        match.signals["source"] = weight * spoken + _BY_KIND.get(row["kind"], closed)
+        match.signals["recency"] = _RECENCY / (1 + abs((query.today - day).days) / 180) if day else 0.0
         if row["kind"] == "message":
-            match.signals["substance"] = _substance(match)
+            _add_substance(match)
 
 
 def standing(note: Note) -> float:
@@ -69,14 +74,9 @@ def standing(note: Note) -> float:
     return {"high": 0.01, "low": -0.01}.get(note.priority, 0) - 0.02 * (1 - note.confidence)
 
 
-def _occasion(match: Match) -> str:
-    return str(match.row["day"] if match.row["kind"] == "memory" else match.row["path"])
-
-
-def _substance(match: Match) -> float:
-    """A few words of chatter hold no fact, and talk of oneself often does. A long reply has many chances to match."""
+def _add_substance(match: Match) -> None:
+    """A few words of chatter hold no fact, and talk of oneself often does."""
+    length = math.log(min(30, match.row["terms"].count(" ") + 2)) - 3
+    match.weigh("substance", {"length": length, "about oneself": min(3, len(_ONESELF.findall(match.row["text"])))})
     if match.row["number"] == 0 and text.is_bare_question(match.row["text"]):
-        return _BARE_QUESTION
-    length = math.log(min(30, match.row["terms"].count(" ") + 1)) - 3
-    about_oneself = min(3, len(_ONESELF.findall(match.row["text"])))
-    return _LENGTH * length + _FIRST_PERSON * about_oneself + (_LATER_PASSAGE if match.row["number"] > 0 else 0)
+        match.signals["substance"] += _BARE_QUESTION

@@ -1,24 +1,31 @@
 """Keeping passages, keywords and vectors in step with the catalogue."""
 
 import json
+import secrets
 import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-
-import numpy as np
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
 
 from elroy_like import config, files, text
-from elroy_like.errors import ElroyError
-from elroy_like.index.catalogue import Catalogue, item_of
-from elroy_like.index.chroma import ChromaError, Store
+from elroy_like.errors import ElroyError, ModelError
+from elroy_like.index import languages
+from elroy_like.index.catalogue import Catalogue
 from elroy_like.index.database import get_meta, healing, set_meta
+from elroy_like.index.nearest import Chroma, Exact, stack
 from elroy_like.index.passages import Passage, passages
-from elroy_like.models.encoders import Vectors
+from elroy_like.index.storing import item_of
+from elroy_like.models.encoders import Embedder, Vectors
 from elroy_like.models.roster import Roster
 from elroy_like.report import Reporter
 from elroy_like.vault.vault import Vault
 
 _BATCH = 500
+_HURRIED_BATCH = 16
+_HURRIED_CHARACTERS = 20_000  # A longer text alone would take too long.
+_MOST_FOR_EXACT_SEARCH = 30_000  # vectors
+_RETRY_SECONDS = 3600  # after a failed download
 _IN_LIST = "(SELECT value FROM json_each(?))"
 
 
@@ -26,12 +33,25 @@ class VectorIndex:
     """Vectors are kept in SQLite by the hash of their text, so Chroma can be rebuilt without embedding anything."""
 
     def __init__(self, vault: Vault, catalogue: Catalogue, models: Roster, reporter: Reporter) -> None:
+        self.left_out = 0  # the items that the last refresh had no time for
         self._vault = vault
         self._catalogue = catalogue
         self._database = catalogue.database
         self._models = models
         self._reporter = reporter
-        self._store = Store(vault.state / "chroma", models.settings.chroma_url)
+        self._exact = Exact()
+        self._uses_chroma = bool(models.settings.chroma_url)
+        self._seconds: float | None = None
+        self._spared = ""
+
+    def use_chroma(self) -> None:
+        """For a process that lasts. Others use it only for a large vault, or if it is on a server."""
+        self._uses_chroma = True
+
+    def hurry(self, seconds: float, spared: str) -> None:
+        """From now on embed only for so long, never from the file `spared`, and leave Chroma and downloads alone."""
+        self._seconds, self._spared, self._uses_chroma = seconds, spared, False
+        self._models.may_download = False
 
     def refresh(self) -> int:
         """Bring everything up to date with the files. Returns the number of passages that had to be embedded."""
@@ -44,9 +64,9 @@ class VectorIndex:
             with self._database.open() as connection:
                 if connection.execute("PRAGMA quick_check").fetchone()[0] != "ok":
                     raise sqlite3.DatabaseError("it fails its integrity check")
-                for table in ("files", "items", "marks"):
+                for table in ("files", "items", "marks", "ratings"):
                     connection.execute(f"DELETE FROM {table}")
-                connection.execute("DELETE FROM meta WHERE key != 'embedder'")
+                connection.execute("DELETE FROM meta WHERE key NOT IN ('embedder', 'vectors')")
 
         healing(clear)
         return self.refresh()
@@ -55,24 +75,16 @@ class VectorIndex:
         """Delete the catalogue and the Chroma store, or its collection on a server."""
         with self._vault.lock("index"):
             self._database.delete()
-            self._store.drop()
+            self._chroma.store.drop()
 
     def close(self) -> None:
-        with suppress(ElroyError, OSError), self._database.open() as connection:
-            sealed = self._store.is_sealed(get_meta(connection, "seal"))
-            self._store.close()
-            if sealed and not self._models.settings.chroma_url:  # closing touches its files
-                set_meta(connection, "seal", self._store.seal())
+        if "_chroma" in vars(self):
+            with suppress(ElroyError, OSError), self._database.open() as connection:
+                self._chroma.close(connection)
 
     def nearest(self, connection: sqlite3.Connection, queries: Vectors, count: int) -> list[list[int]]:
-        """For each query, the rows of `vectors` that Chroma finds nearest."""
-        try:
-            with self._synced(connection) as store:
-                return store.nearest(queries, count)
-        except ChromaError:
-            set_meta(connection, "seal", "")
-            with self._synced(connection) as store:
-                return store.nearest(queries, count)
+        """For each query, the nearest rows of `vectors`."""
+        return (self._chroma if self._uses_chroma else self._exact).nearest(connection, queries, count)
 
     def of_items(self, ids: Sequence[str]) -> tuple[list[str], Vectors]:
         """Those of these ids that are indexed, and the vector of each one's first passage. Refresh first."""
@@ -82,55 +94,83 @@ class VectorIndex:
             rows = connection.execute(query, (json.dumps(list(ids)),)).fetchall()
         return [row[0] for row in rows], stack([row[1] for row in rows])
 
+    @cached_property
+    def _chroma(self) -> Chroma:
+        return Chroma(self._vault.state / "chroma", self._models.settings.chroma_url)
+
     def _refresh(self) -> int:
         self._catalogue.refresh()
+        self._follow_the_languages()
         with self._database.open() as connection:
-            self._adopt_embedder(connection)
-            waiting = [row[0] for row in connection.execute("SELECT n FROM items WHERE NOT searchable")]
-        embedded = 0
-        if waiting:
-            _ = self._models.embedder  # its first download has a progress bar of its own
-            with self._reporter.progress("Indexing", len(waiting)) as advance:
-                for start in range(0, len(waiting), _BATCH):
-                    embedded += self._index(waiting[start : start + _BATCH])
-                    advance(len(waiting[start : start + _BATCH]))
-        with self._database.open() as connection, self._synced(connection):
-            if embedded:
-                self._suggest_multilingual(connection)
-            return embedded
+            name = self._adopt_embedder(connection)
+            select = "SELECT n FROM items WHERE NOT searchable AND path != ? ORDER BY kind != 'memory', n"
+            if not (waiting := [row[0] for row in connection.execute(select, (self._spared,))]):
+                self._settle(connection)
+                self.left_out = 0
+                return 0
+        embedded = self._index_all(self._models.embedder_named(name), waiting)
+        with self._database.open() as connection:
+            self._settle(connection)
+        return embedded
 
-    def _suggest_multilingual(self, connection: sqlite3.Connection) -> None:
-        told = self._vault.state / "suggested-multilingual"
-        if self._models.settings.embedder != config.DEFAULT_EMBEDDER or told.exists():
+    def _follow_the_languages(self) -> None:
+        models = self._models
+        is_pinned = models.settings.is_embedder_chosen and models.settings.embedder == config.DEFAULT_EMBEDDER
+        if is_pinned or models.is_multilingual or not models.may_download:
             return
-        openings = "SELECT text FROM passages WHERE number = 0 ORDER BY n DESC LIMIT 60"  # one long paste counts once
-        latest = [row[0] for row in connection.execute(openings)]
-        if len(latest) >= 5 and 2 * sum(map(text.looks_english, latest)) < len(latest):
-            told.touch()
+        with self._database.open() as connection:
+            is_put_off = 0 <= time.time() - float(get_meta(connection, "download_failed") or 0) < _RETRY_SECONDS
+            if is_put_off or not languages.has_others(connection):
+                return
+        if not models.settings.is_embedder_chosen:
             self._reporter.notice(
-                "Your notes are mostly not in English. For much better recall: "
-                "elroy-like config embedding_model multilingual"
+                "This vault holds text that is not English, so search moves to multilingual models. They are"
+                " downloaded once (1 GB). To stay with English: elroy-like config embedding_model all-MiniLM-L6-v2"
             )
+        try:
+            models.become_multilingual()
+        except (ModelError, OSError) as error:
+            self._reporter.notice(f"Search goes on with the English models, until a later try or reindex. {error}")
+            with self._database.open() as connection:
+                set_meta(connection, "download_failed", str(time.time()))
 
-    def _adopt_embedder(self, connection: sqlite3.Connection) -> None:
-        """Two models' vectors are never mixed, even if they have the same width."""
-        if get_meta(connection, "embedder") != self._models.settings.embedder:
-            for table in ("passages", "vectors", "released"):
+    def _adopt_embedder(self, connection: sqlite3.Connection) -> str:
+        """Returns its name. Two models' vectors are never mixed, even if they have the same width."""
+        name, former = self._models.embedder_name, get_meta(connection, "embedder")
+        if name != former:
+            if former and self._seconds is not None:
+                raise ElroyError(f"The index was made with {former}, not {name}. Run: elroy-like reindex")
+            for table in ("passages", "vectors", "released", "dropped"):
                 connection.execute(f"DELETE FROM {table}")
             connection.execute("UPDATE items SET searchable = 0")
             set_meta(connection, "seal", "")
-            set_meta(connection, "embedder", self._models.settings.embedder)
+            set_meta(connection, "embedder", name)
+            set_meta(connection, "vectors", secrets.token_hex(8))
+        return name
 
-    def _index(self, items: list[int]) -> int:
+    def _index_all(self, embedder: Embedder, waiting: list[int]) -> int:
+        started, embedded, size = time.monotonic(), 0, _BATCH if self._seconds is None else _HURRIED_BATCH
+        self.left_out = len(waiting)
+        with self._reporter.progress("Indexing", len(waiting)) as advance:
+            for batch in (waiting[start : start + size] for start in range(0, len(waiting), size)):
+                if self._seconds is not None and time.monotonic() - started > self._seconds:
+                    break
+                embedded += self._index(embedder, batch)
+                self.left_out -= len(batch)
+                advance(len(batch))
+        return embedded
+
+    def _index(self, embedder: Embedder, items: list[int]) -> int:
         """Embedding happens between two transactions, so that no other process waits for it."""
         select = f"SELECT * FROM items WHERE n IN {_IN_LIST} AND NOT searchable"
+        select += "" if self._seconds is None else f" AND length(text) <= {_HURRIED_CHARACTERS}"
         with self._database.open() as connection:
             cut = {row["n"]: passages(item_of(row)) for row in connection.execute(select, (json.dumps(items),))}
             texts = {files.digest(passage.searched): passage.searched for parts in cut.values() for passage in parts}
             missing = sorted(texts.keys() - _vector_rows(connection, list(texts)).keys())
-        vectors = self._models.embedder.embed([texts[key] for key in missing]) if missing else stack([])
+        vectors = embedder.embed([texts[key] for key in missing]) if missing else stack([])
         with self._database.open() as connection:
-            if get_meta(connection, "embedder") != self._models.settings.embedder:
+            if get_meta(connection, "embedder") != embedder.name:
                 return 0
             new = [(key, vector.tobytes()) for key, vector in zip(missing, vectors, strict=True)]
             connection.executemany("INSERT OR IGNORE INTO vectors (hash, vector) VALUES (?, ?)", new)
@@ -142,31 +182,22 @@ class VectorIndex:
             connection.executemany("INSERT OR IGNORE INTO released VALUES (?)", orphans)
         return len(missing)
 
-    @contextmanager
-    def _synced(self, connection: sqlite3.Connection) -> Iterator[Store]:
-        """The store, holding exactly our vectors. Its new seal is committed together with what was done to it."""
-        if not self._store.is_sealed(get_meta(connection, "seal")):
-            connection.execute("UPDATE vectors SET stored = 0")
-            self._store.reset()
+    def _settle(self, connection: sqlite3.Connection) -> None:
+        """Drop the vectors that no passage uses, and pass all changes on to Chroma if it is in use."""
         # A renamed note gives up its vector and takes it again, so none is dropped while items are waiting.
-        if not connection.execute("SELECT 1 FROM items WHERE NOT searchable").fetchone():
-            query = (
-                "SELECT vector FROM released WHERE NOT EXISTS (SELECT 1 FROM passages WHERE vector = released.vector)"
+        is_waiting = connection.execute("SELECT 1 FROM items WHERE NOT searchable").fetchone()
+        if not is_waiting and connection.execute("SELECT 1 FROM released").fetchone():
+            connection.execute(
+                """DELETE FROM vectors WHERE n IN (SELECT vector FROM released)
+                AND NOT EXISTS (SELECT 1 FROM passages WHERE passages.vector = vectors.n)"""
             )
-            unused = [row[0] for row in connection.execute(query)]
-            self._store.remove(unused)
-            connection.executemany("DELETE FROM vectors WHERE n = ?", [(row,) for row in unused])
-            if connection.execute("SELECT 1 FROM released").fetchone():
-                connection.execute("DELETE FROM released")
-        while rows := connection.execute("SELECT n, vector FROM vectors WHERE NOT stored LIMIT 5000").fetchall():
-            self._store.add([row[0] for row in rows], stack([row[1] for row in rows]))
-            connection.executemany("UPDATE vectors SET stored = 1 WHERE n = ?", [(row[0],) for row in rows])
-        yield self._store
-        set_meta(connection, "seal", self._store.seal())
-
-
-def stack(blobs: Sequence[bytes]) -> Vectors:
-    return np.frombuffer(b"".join(blobs), dtype=np.float32).reshape(len(blobs), -1 if blobs else 0)
+            connection.execute("DELETE FROM released")
+        if not self._uses_chroma and self._seconds is None:
+            count = connection.execute("SELECT count(*) FROM vectors").fetchone()[0]
+            self._uses_chroma = count > _MOST_FOR_EXACT_SEARCH
+        if self._uses_chroma:
+            with self._chroma.synced(connection):
+                pass
 
 
 def _vector_rows(connection: sqlite3.Connection, hashes: list[str]) -> dict[str, int]:

@@ -198,7 +198,8 @@ def _index(space: Workspace) -> Iterator[Finding]:
         database.delete()
         space.catalogue.refresh()
         yield Finding("index", "repaired", "The index was damaged, and was rebuilt from the files.")
-    if converting.folder_for(space.settings.embedder).exists():
+    if converting.folder_for(space.models.embedder_name).exists():
+        space.models.may_download = False
         space.vectors.refresh()
 
 

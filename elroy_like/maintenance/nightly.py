@@ -19,6 +19,7 @@ from elroy_like.memory.learn import run as learning
 from elroy_like.memory.tidy import ageing, consolidation, merging
 from elroy_like.memory.tidy.tidying import MAX_CALLS, Step, Tidying
 from elroy_like.memory.workspace import Workspace
+from elroy_like.sources import agent_log, agent_messages
 from elroy_like.vault import transcripts, writing
 from elroy_like.vault.writing import Receipt
 
@@ -95,6 +96,8 @@ def _run(space: Workspace, dry_run: bool, catch_up: bool, relearn: bool) -> Dige
     digest = Digest(dry_run)
     if not dry_run and not catch_up:
         digest.edits = writing.record_edits(space.vault)
+    if not dry_run:
+        _commit_what_hooks_logged(space)
     last = last_run.read(space.vault)
     edited = writing.uncommitted(space.vault, "memories") if catch_up else []
     tidying = Tidying(space, f"nightly-{secrets.token_hex(4)}", dry_run, frozenset(edited))
@@ -120,6 +123,14 @@ def _run(space: Workspace, dry_run: bool, catch_up: bool, relearn: bool) -> Dige
             last.seen, last.put_off = tidying.seen, tidying.put_off
             last_run.write(space.vault, last)
     return digest
+
+
+def _commit_what_hooks_logged(space: Workspace) -> None:
+    """An agent that is killed never says that its conversation has ended."""
+    agent_log.catch_up(space)
+    changed = writing.uncommitted(space.vault, "conversations")
+    if logged := [path for path in changed if path.rpartition("/")[2].startswith(f"{agent_messages.SOURCE}-")]:
+        writing.record_transcripts(space.vault, logged)
 
 
 @contextmanager

@@ -1,12 +1,13 @@
 """Counts, growth, which memories are recalled, and what the models were asked for."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 
 from pydantic import TypeAdapter
 
 from elroy_like.maintenance import last_run
+from elroy_like.memory import ratings
 from elroy_like.memory.tidy import ageing
 from elroy_like.memory.workspace import Workspace
 from elroy_like.models.chat import Usage
@@ -19,6 +20,8 @@ class Recalled:
     id: str
     title: str
     times: int
+    good: int  # of the replies that it went into, those that the user rated so
+    bad: int
 
 
 @dataclass
@@ -39,6 +42,7 @@ class Stats:
     messages: int
     growth: dict[str, int]  # memories made in each month
     most_recalled: list[Recalled]
+    uses: list[Recalled]  # every memory that went into a reply, the most used first
     never_recalled: list[Recalled]  # oldest first
     usage: dict[str, Spent]  # by purpose
     last_nightly: datetime | None
@@ -53,7 +57,9 @@ def gather(space: Workspace) -> Stats:
     for note in memories:
         times[note.get("merged_into").rpartition("@")[0]] += times[note.id]
     live = sorted((note for note in memories if note.status_on(today) == "active"), key=lambda note: note.day)
-    recalled = [Recalled(note.id, note.title, times[note.id]) for note in live]
+    rated = defaultdict(Counter, ratings.tally(space))
+    recalled = [Recalled(n.id, n.title, times[n.id], rated[n.id]["good"], rated[n.id]["bad"]) for n in live]
+    used = sorted((row for row in recalled if row.times), key=lambda row: -row.times)
     months = Counter(note.day.isoformat()[:7] for note in memories if not note.get("merged_into"))
     return Stats(
         memories={"active": 0, **Counter(note.status_on(today) for note in memories)},
@@ -62,7 +68,8 @@ def gather(space: Workspace) -> Stats:
         conversations=len(conversations),
         messages=sum(row.messages for row in conversations),
         growth=dict(sorted(months.items())),
-        most_recalled=sorted((row for row in recalled if row.times), key=lambda row: -row.times)[:_MOST_RECALLED],
+        most_recalled=used[:_MOST_RECALLED],
+        uses=used,
         never_recalled=[row for row in recalled if not row.times],
         usage=_usage(space),
         last_nightly=last_run.read(space.vault).at,

@@ -14,7 +14,8 @@ from typing import Protocol
 
 import platformdirs
 
-from elroy_like import files, text
+from elroy_like import config, files, text
+from elroy_like.config import Settings
 from elroy_like.errors import ElroyError
 from elroy_like.redact import redact
 
@@ -29,6 +30,7 @@ _PASSED_ON = (
     "DISPLAY",
     "DBUS_SESSION_BUS_ADDRESS",
 )
+_ADDRESS = re.compile(r"_(?:API_BASE|BASE_URL|RUNTIME_ENDPOINT)$")
 # A vault that has moved must not be made anew, and what a job prints must not end up in the system's log.
 _GUARD = 'test -f "$0" || exit 0; exec "$@" >/dev/null'
 
@@ -102,12 +104,18 @@ def _name(vault: Path, job: str) -> str:
 
 
 def _command(vault: Path, job: str) -> list[str]:
+    addresses = _address_variables(config.load(vault=vault))
     passed = {
         name: value
         for name, value in sorted(os.environ.items())
-        if name in _PASSED_ON or (name.startswith("ELROY_LIKE_") and name != "ELROY_LIKE_VAULT")
+        if name in (*_PASSED_ON, *addresses) or (name.startswith("ELROY_LIKE_") and name != "ELROY_LIKE_VAULT")
         if value == redact(value) and not re.search(r"://[^/]*@|\?", value)  # an address can hold a password
     }
+    if lost := [name for name in addresses if name not in passed]:
+        raise ElroyError(
+            f"{lost[0]} may hold a password, so it is not written into a timer, and without it the timer would address"
+            " another host. Unset it, and give the address with: elroy-like config api_base URL"
+        )
     programs = [found for program in ("git", "notify-send") if (found := shutil.which(program))]
     passed["PATH"] = ":".join(dict.fromkeys([*map(os.path.dirname, programs), "/usr/bin", "/bin"]))
     command = ["/bin/sh", "-c", _GUARD, str(vault / "elroy.toml"), "env", *(f"{k}={v}" for k, v in passed.items())]
@@ -115,6 +123,14 @@ def _command(vault: Path, job: str) -> list[str]:
     if odd := next((part for part in command if not part.isprintable()), None):
         raise ElroyError(f"A timer cannot hold the control character in {odd!r}. Rename it, or use: elroy-like watch")
     return command
+
+
+def _address_variables(settings: Settings) -> list[str]:
+    """Those in the environment that say where the configured models are, such as OLLAMA_API_BASE."""
+    names = [name for name in (settings.chat_model, settings.fast_model) if name and not name.startswith("local/")]
+    providers = [name.partition("/")[0].partition("_")[0].upper() if "/" in name else "" for name in names]
+    prefixes = ("ELROY_LIKE_", "OPENAI_", *providers, *({"AWS_"} if "BEDROCK" in providers else ())) if names else ()
+    return [name for name, value in os.environ.items() if value and name.startswith(prefixes) and _ADDRESS.search(name)]
 
 
 def _when(hour: object = None, minute: object = None) -> str:

@@ -1,9 +1,12 @@
 """Telling whether a text repeats a fact, so that it can be hidden along with that fact."""
 
+from collections.abc import Sequence, Set
+
 import regex
 
 from elroy_like import text
 from elroy_like.vault.notes import Note, body_hash
+from elroy_like.vault.transcripts import Message
 
 NAME = r"(?<=[\p{L}\p{N},:] )\p{Lu}\p{L}{2,}"
 FRAMING = frozenset(text.terms("user remember"))  # words around a fact, and no part of it
@@ -27,6 +30,20 @@ def answers_from(fact: str, question: str, reply: str) -> bool:
     if particular := own.intersection(text.terms(" ".join(_PARTICULAR.findall(fact)))):
         return bool(particular & taken) or 2 * len(taken) > len(own)
     return bool(taken) or not own  # The answer to a question that holds the whole fact may be a bare yes.
+
+
+def basis_of_reply(
+    asked: Message, reply: str, held: Sequence[Note | Message], recalled: Set[str]
+) -> tuple[list[str], list[str]]:
+    """What a reply `used` and what it was `given`, for its mark. Of the items `held`, some were `recalled` for it."""
+    used = [asked.id]
+    for item in held:
+        question = asked.text if item.id in recalled else None
+        if isinstance(item, Note):
+            used += refs_repeated(item, reply, question)
+        elif repeats(item.text, reply) or (question and answers_from(item.text, question, reply)):
+            used.append(item.id)
+    return used, [item.id for item in held if isinstance(item, Note) and item.id in recalled]
 
 
 def refs_repeated(note: Note, reply: str, question: str | None = None) -> list[str]:

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from datetime import date
 
 from elroy_like import text
-from elroy_like.index.catalogue import name_key
 from elroy_like.memory.workspace import Workspace
-from elroy_like.vault.notes import Note
+from elroy_like.vault.notes import Note, name_key
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,10 @@ CALIBRATIONS = {
     "clash": Calibration(-1.9, closing="If A is true, must B be false now?"),
     "changed": Calibration(0.0, 0.937),
     "covers": Calibration(closing="If A is true, must B be true?"),
+    "corrects": Calibration(closing="Does the message correct the note?"),
     "requested": Calibration(),
+    "personal": Calibration(sure=0.6, closing="Is it about the person, and not about the project?"),
+    "differs": Calibration(),
 }
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from elroy_like import text
 from elroy_like.errors import ElroyError
+from elroy_like.index.scope import EVERYTHING, Scope
 from elroy_like.memory.workspace import Workspace
 from elroy_like.vault import changes
 from elroy_like.vault.changes import Change, Plan
@@ -66,6 +67,12 @@ def remember(space: Workspace, words: str, fields: Mapping[str, Any] | None = No
     return save(space, "remember", "Remember", changes.create("memories", checked(words), space.now(), fields), by)
 
 
+def project_field(project: str | None) -> dict[str, object]:
+    """For `remember`. A name with a comma goes in a list, or it would be read as two."""
+    name = text.shorten(project or "", 255)
+    return {"project": [name] if "," in name else name or None}
+
+
 def update(space: Workspace, note: Note, words: str | None, fields: Mapping[str, Any], by: Author = USER) -> Saved:
     body = None if words is None else checked(words)
     return save(space, "update", "Update", changes.revise(space.vault.root, note, space.now(), fields, body), by)
@@ -75,11 +82,11 @@ def archive(space: Workspace, note: Note, by: Author = USER) -> Saved:
     return save(space, "archive", "Archive", archiving(space, note), by)
 
 
-def live(space: Workspace) -> list[Note]:
+def live(space: Workspace, scope: Scope = EVERYTHING) -> list[Note]:
     """The memories that hold today."""
     space.catalogue.refresh()
     today = space.today()
-    return [note for note in space.catalogue.notes("memory", ["active"]) if note.status_on(today) == "active"]
+    return [note for note in space.catalogue.notes("memory", ["active"], scope) if note.status_on(today) == "active"]
 
 
 def checked(words: str) -> str:

@@ -54,7 +54,7 @@ class Neighbours:
 
     def of(self, note: Note) -> list[tuple[Note, float]]:
         """The few that are worth a judge's time, with their nearness, the nearest first."""
-        ranked = [(other, near) for other, near in self.nearest(note.body, _MOST + 1) if other.id != note.id]
+        ranked = [each for each in self.nearest(note.body, _MOST + 1, note.projects) if each[0].id != note.id]
         if not ranked:
             return []
         count = max(_FEWEST, min(_MOST, self._space.models.fast.window // _WINDOW_FOR_A_NOTE))
@@ -63,14 +63,15 @@ class Neighbours:
         least = least if self._has_embedder else 0
         return [(other, near) for n, (other, near) in enumerate(ranked) if near >= (least if n < count else ALIKE)]
 
-    def nearest(self, words: str, count: int) -> list[tuple[Note, float]]:
-        """Without notes that look like secrets, which only the `remember` command stores."""
+    def nearest(self, words: str, count: int, projects: list[str]) -> list[tuple[Note, float]]:
+        """Without other projects' notes, and those that look like secrets, which only the `remember` command stores."""
         terms = set(text.terms(words))
         nearness = {}
         for key, cosine in self._cosines(words).items():
             other = set(text.terms(self.notes[key].body))
             nearness[key] = cosine + _SHARED_WORDS * len(terms & other) / max(1, min(len(terms), len(other)))
-        best = [self.notes[key] for key in sorted(nearness, key=lambda key: (-nearness[key], key))[:count]]
+        ranked = [self.notes[key] for key in sorted(nearness, key=lambda key: (-nearness[key], key))]
+        best = [note for note in ranked if note.projects in ([], projects)][:count]
         bodies = [note.body for note in best if note.body not in self._secret]
         self._secret.update(zip(bodies, screening.look_secret(self._space, bodies), strict=True))
         return [(note, nearness[note.id]) for note in best if not self._secret[note.body] and nearness[note.id] > 0]

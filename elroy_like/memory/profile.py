@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from elroy_like import dates, text
 from elroy_like.memory.workspace import Workspace
-from elroy_like.vault.notes import Note
+from elroy_like.vault.notes import Note, name_key
 
 _SHARE = 0.1  # of the context budget
 _MAX_TOKENS = 2000
@@ -17,12 +17,17 @@ class Profile:
     left_out: list[Note]  # over the budget, and so found only by recall
 
 
-def choose(space: Workspace) -> Profile:
-    """High-priority memories and standing instructions. Where they do not all fit, the newest are kept."""
+def choose(space: Workspace, project: str | None = None, tokens: int | None = None) -> Profile:
+    """High-priority memories and standing instructions. Where they do not all fit, the newest are kept.
+
+    With a `project`, those of other projects are left out. `tokens` is for a reader other than the chat model.
+    """
     space.catalogue.refresh()
     wanted = [note for note in space.catalogue.mentioning("high", "instruction") if belongs(space, note)]
+    if project is not None:
+        wanted = [note for note in wanted if not note.projects or name_key(project) in note.projects]
     wanted.sort(key=lambda note: (_written(space, note), note.id), reverse=True)
-    room = min(_MAX_TOKENS, int(space.models.context_tokens * _SHARE)) if wanted else 0
+    room = tokens or (min(_MAX_TOKENS, int(space.models.context_tokens * _SHARE)) if wanted else 0)
     for position, note in enumerate(wanted):
         room -= min(NOTE_TOKENS, text.count_tokens(note.body)) + 15
         if room < 0 and position:
@@ -31,7 +36,7 @@ def choose(space: Workspace) -> Profile:
 
 
 def belongs(space: Workspace, note: Note) -> bool:
-    """Outside text never does."""
+    """Whether the note belongs in the profile. Outside text never does."""
     standing = note.priority == "high" or note.get("type").lower() == "instruction"
     return (
         standing and note.kind == "memory" and note.origin != "external" and note.status_on(space.today()) == "active"

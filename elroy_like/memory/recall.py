@@ -1,5 +1,6 @@
 """Searching the vault, and choosing what a turn should be reminded of."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from datetime import date
 from elroy_like import text
 from elroy_like.errors import ElroyError
 from elroy_like.index.hits import KINDS, Hit
+from elroy_like.index.scope import EVERYTHING, Scope
 from elroy_like.memory import relevance
 from elroy_like.memory.workspace import Workspace
 
@@ -34,6 +36,23 @@ class Recollection:
     filtered_by: str = "none"  # model, or score if the model failed
 
 
+def scope_of(
+    space: Workspace,
+    folder: str | None = None,
+    tag: str | None = None,
+    period: str | None = None,
+    project: str | None = None,
+) -> Scope:
+    """From the user's words. A period is read looking back."""
+    days = None
+    if period and period.strip():
+        from elroy_like.times import periods
+
+        days = periods.read_past(period, space.now())
+    inside = folder and os.path.expanduser(folder).removeprefix(f"{space.vault.root}/")
+    return Scope(inside, tag, (days.first, days.last) if days else None, project.strip() or None if project else None)
+
+
 def search(
     space: Workspace,
     words: str,
@@ -42,8 +61,10 @@ def search(
     as_of: date | None = None,
     context: str = "",
     without: frozenset[str] = frozenset(),
+    scope: Scope = EVERYTHING,
 ) -> list[Hit]:
     """Local ranking with no cut-off: `count` hits, or all that exist."""
+    space.models.load_encoders_ahead()
     from elroy_like.index import ranking
     from elroy_like.index.query import Query
 
@@ -55,7 +76,7 @@ def search(
         raise ElroyError(f"Cannot give {count} hits. Ask for 1 or more.")
     half = _MAX_QUERY_CHARACTERS // 2  # what a long message asks stands at its start or its end
     words = text.printable(words if len(words) <= 2 * half else f"{words[-half:]}\n{words[:half]}")
-    query = Query(words, space.today(), tuple(kinds or KINDS), as_of, context, without)
+    query = Query(words, space.today(), tuple(kinds or KINDS), as_of, context, without, scope)
     return ranking.search(space.catalogue, space.vectors, space.models, query, count)
 
 
@@ -70,15 +91,18 @@ def recollect(
 
 
 def candidates(
-    space: Workspace, message: str, recent: Sequence[str] = (), without: frozenset[str] = frozenset()
+    space: Workspace,
+    message: str,
+    recent: Sequence[str] = (),
+    without: frozenset[str] = frozenset(),
+    scope: Scope = EVERYTHING,
 ) -> list[Hit]:
     """What is put to the filter."""
     if is_pleasantry(message):
         return []
     context = " ".join(text.shorten(said, 240) for said in recent[-2:]) if _is_follow_up(message) else ""
-    return relevance.plausible(
-        space, _distinct(space, search(space, message, _SEARCHED, context=context, without=without))
-    )
+    found = search(space, message, _SEARCHED, context=context, without=without, scope=scope)
+    return relevance.plausible(space, _distinct(space, found))
 
 
 def is_pleasantry(message: str) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from elroy_like import text
+from elroy_like import config, text
 from elroy_like.errors import ModelError
 from elroy_like.index.hits import Hit
 from elroy_like.index.passages import cut
@@ -14,6 +14,8 @@ _OUTSIDE = 4  # of the candidates, at most so many are documents
 _EXCERPT_CHARACTERS = 400
 _MESSAGE_TOKENS = 200
 _DOUBT_FOR_EACH_RANK = 0.3
+_CUTS = {False: 0.25, True: 0.31}  # by whether the models are the multilingual ones, whose scores run higher
+_LOGIT_WEIGHT, _USUAL_LOGIT, _BEHIND_THE_BEST = 0.015, -6.0, 0.3
 
 
 def plausible(space: Workspace, hits: Sequence[Hit]) -> list[Hit]:
@@ -23,10 +25,21 @@ def plausible(space: Workspace, hits: Sequence[Hit]) -> list[Hit]:
     return [hit for hit in passing if hit not in surplus][:_CANDIDATES]
 
 
+def by_scores(space: Workspace, hits: Sequence[Hit]) -> list[Hit]:
+    """What is injected where no model filters: the hits that pass the cut, unless a much better one has."""
+    cut = _CUTS[space.models.embedder_name == config.MULTILINGUAL_EMBEDDER]
+    strengths = [hit._measures["cosine"] + _LOGIT_WEIGHT * hit._measures.get("logit", _USUAL_LOGIT) for hit in hits]
+    best = max((strength for hit, strength in zip(hits, strengths, strict=True) if "logit" in hit._measures), default=0)
+    if best < cut:  # The reranker vouches for none of them, or could not read them.
+        return [hit for hit in hits if is_strong(hit)]
+    least = max(cut, best - _BEHIND_THE_BEST)
+    return [hit for hit, strength in zip(hits, strengths, strict=True) if strength >= least or _is_literal(hit)]
+
+
 def is_strong(hit: Hit) -> bool:
-    """Whether a hit may be injected on its scores alone."""
+    """Whether its scores leave little doubt that a hit is about the query."""
     measures = hit._measures
-    if "exact" in hit._signals or measures["coverage"] >= 0.9:
+    if _is_literal(hit):
         return True
     if "logit" in measures:
         return measures["cosine"] + 0.03 * measures["logit"] >= 0.35
@@ -47,7 +60,11 @@ def keep(space: Workspace, message: str, recent: Sequence[str], hits: Sequence[H
         return [hit for hit, chance in zip(hits, chances, strict=True) if chance >= 0.5], "model"
     except ModelError as error:
         space.reporter.notice(f"The relevance filter failed, so only strong matches were recalled. {error}")
-        return [hit for hit in hits if is_strong(hit)], "score"
+        return by_scores(space, hits), "score"
+
+
+def _is_literal(hit: Hit) -> bool:
+    return "exact" in hit._signals or hit._measures["coverage"] >= 0.9
 
 
 def _is_plausible(measures: dict[str, float]) -> bool:

@@ -37,7 +37,7 @@ def pending(space: Workspace) -> list[Pending]:
 
 def propose_rewrite(space: Workspace, note: Note, words: str, by: Author) -> Saved:
     """For a note that another program may not change by itself."""
-    inherited = {key: note.fields.get(key) for key in ("type", "priority", "tags", "cues")}
+    inherited = {key: note.fields.get(key) for key in ("type", "priority", "tags", "cues", "project")}
     because = "Another program would change this memory, which is in your profile."
     waiting = {"status": "pending", "review_because": because, "conflicts_with": [note.id]}
     plan = changes.create(

@@ -4,6 +4,7 @@ import json
 import secrets
 from collections.abc import Iterator, Sequence, Set
 from contextlib import suppress
+from itertools import groupby
 
 from elroy_like import text
 from elroy_like.errors import ModelError, OverflowedError, RefusedError
@@ -51,7 +52,8 @@ def wanting(space: Workspace, transcript: Transcript, hidden: Set[str]) -> list[
     ]
     if len(said) < MIN_MESSAGES:
         return []
-    return [[message for message, _ in batch] for batch in _batches(space, said)]
+    runs = [list(run) for _, run in groupby(said, lambda message: message.project)]
+    return [[message for message, _ in batch] for run in runs for batch in _batches(space, run)]
 
 
 def store(space: Workspace, said: Sequence[Message]) -> bool:
@@ -64,6 +66,7 @@ def store(space: Workspace, said: Sequence[Message]) -> bool:
     if summary:
         at = said[-1].at and said[-1].at.isoformat()
         record = {"type": "summary", "id": f"s-{secrets.token_hex(3)}", "covers": [m.local_id for m in said], "at": at}
+        record |= {"project": said[0].project} if said[0].project else {}
         with suppress(guard.ForgottenError), guard.appending(space.vault, guard.Basis(said)):
             transcripts.append(space.vault, said[0].path, record | {"text": redact(summary)})
     return bool(summary)

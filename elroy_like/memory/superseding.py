@@ -30,9 +30,9 @@ class Ending:
 
 
 def can_end(new: Note, old: Note) -> bool:
-    """Outside text ends nothing, and what passes by itself ends nothing that lasts."""
+    """Outside text ends nothing, what passes by itself ends nothing that lasts, and each project keeps to itself."""
     is_passing = bool(new.get("expires")) and not old.get("expires")
-    return not is_passing and "external" not in (new.origin, old.origin)
+    return not is_passing and "external" not in (new.origin, old.origin) and new.projects == old.projects
 
 
 def decide(judges: Judges, new: Note, old: Note, verdict: Verdict, objection: str = "") -> Ending:
@@ -75,7 +75,7 @@ def edits(space: Workspace, ending: Ending, new: Note, until: date | None = None
     old, retired = ending.old, fields(new, until)
     if not ending.rest:
         return memories.archiving(space, old, **retired).edits
-    inherited = {key: old.fields.get(key) for key in ("type", "origin", "entities", "quote")}
+    inherited = {key: old.fields.get(key) for key in ("type", "origin", "entities", "quote", "project")}
     inherited["sources"] = old.get_list("sources") or [old.id]
     copy = changes.create(memories.ARCHIVE, old.body, old.get_date("created_at") or old.day, inherited | retired)
     names = [name for name in old.get_list("entities") if name not in old.body or name in ending.rest]

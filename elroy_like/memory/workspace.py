@@ -22,10 +22,10 @@ if TYPE_CHECKING:
 
 
 class Workspace:
-    def __init__(self, settings: Settings, reporter: Reporter | None = None) -> None:
+    def __init__(self, settings: Settings, reporter: Reporter | None = None, patience: float = -1) -> None:
         environment.prepare()
         self.reporter = reporter or Reporter()
-        self.vault = Vault(settings.vault)
+        self.vault = Vault(settings.vault, patience)
         self.is_new = self.vault.open()
         if checkout.is_unsettled(self.vault):
             with suppress(ElroyError, OSError), self.vault.lock():  # The next write says what is wrong.
@@ -33,7 +33,7 @@ class Workspace:
         if self.vault.git.purge_was_cut_off():
             self.reporter.notice(PURGE_CUT_OFF)
         self.catalogue = Catalogue(self.vault, self.reporter)
-        self.models = Roster(settings, self.reporter, lambda: self.vault.state / "usage.jsonl")
+        self.models = Roster(settings, self.reporter, lambda: self.vault.state)
         self._vectors: VectorIndex | None = None
         self._loading = threading.Lock()
 
@@ -43,7 +43,7 @@ class Workspace:
 
     @property
     def vectors(self) -> "VectorIndex":
-        """Asking for it imports Chroma."""
+        """Asking for it imports NumPy and onnxruntime."""
         with self._loading:
             from elroy_like.index.vectors import VectorIndex
 

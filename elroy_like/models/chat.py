@@ -2,7 +2,7 @@
 
 import secrets
 import threading
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -45,6 +45,13 @@ class ToolCall:
     name: str
     arguments: str  # JSON, unless the model got it wrong
     is_final: bool = False  # The model leaves it to the caller to tell the user what came of the call.
+
+
+class StartOver:
+    """The text so far has turned out to be the model's thinking. The reply starts here."""
+
+
+Piece = str | ToolCall | StartOver
 
 
 @dataclass(frozen=True)
@@ -104,7 +111,7 @@ class ChatModel(Protocol):
     @property
     def window(self) -> int: ...
 
-    def stream(self, request: Request) -> Generator[str | ToolCall, None, None]:
+    def stream(self, request: Request) -> Generator[Piece, None, None]:
         """The pieces of a reply as they are written, then any calls of the request's tools."""
 
     def write(self, request: Request) -> str:
@@ -129,6 +136,17 @@ class ChatModel(Protocol):
 def request(prompt: str, content: str, **options: Any) -> Request:
     """A one-off request: the named prompt, then the material to work on."""
     return Request(prompt, [Exchange(content)], **options)
+
+
+def gathered(pieces: Iterable[Piece]) -> tuple[str, list[ToolCall]]:
+    """The whole text of a streamed reply, and its calls."""
+    written, calls = "", []
+    for piece in pieces:
+        if isinstance(piece, ToolCall):
+            calls.append(piece)
+        else:
+            written = written + piece if isinstance(piece, str) else ""
+    return written.strip(), calls
 
 
 def new_call_id() -> str:

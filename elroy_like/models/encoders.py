@@ -14,7 +14,6 @@ from elroy_like.models import converting
 from elroy_like.models.sessions import open_session
 from elroy_like.report import Reporter
 
-RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 Vectors = NDArray[np.float32]
 Input = str | tuple[str, str]
 Encode = Callable[[Sequence[Input]], Vectors]
@@ -44,6 +43,7 @@ class Graph:
 
 class Embedder:
     def __init__(self, name: str, reporter: Reporter) -> None:
+        self.name = name
         self._encode, self._prefixes = _load(name, "embedder", reporter)
         self._examples: dict[tuple[str, ...], Vectors] = {}
 
@@ -60,11 +60,12 @@ class Embedder:
 
 
 class Reranker:
-    def __init__(self, reporter: Reporter) -> None:
-        self._encode, _ = _load(RERANKER, "reranker", reporter)
+    def __init__(self, name: str, reporter: Reporter) -> None:
+        self.name = name
+        self._encode, _ = _load(name, "reranker", reporter)
 
     def score(self, query: str, texts: Sequence[str]) -> list[float]:
-        """How well each text answers the query, as a logit. It knows English only."""
+        """How well each text answers the query, as a logit."""
         return [float(score) for score in self._encode([(query, text) for text in texts]).reshape(-1)]
 
 

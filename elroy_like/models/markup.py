@@ -31,7 +31,9 @@ def signatures(tools: Sequence[ToolSpec]) -> str:
 def _parameters(schema: Schema) -> str:
     kinds = {"array": ": list", "boolean": ": bool"}
     return ", ".join(
-        name + ("" if name in schema["required"] else "?") + kinds.get(parameter.get("type"), "")
+        name
+        + ("" if name in schema["required"] else "?")
+        + (f": {'|'.join(parameter['enum'])}" if name == "kind" else kinds.get(parameter.get("type"), ""))
         for name, parameter in schema["properties"].items()
     )
 

@@ -6,36 +6,52 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from elroy_like.errors import UnreadableError
-from elroy_like.models.chat import ToolCall, new_call_id
+from elroy_like.models.chat import StartOver, ToolCall, new_call_id
 from elroy_like.models.markup import DELIMITER
 
-_HIDDEN = re.compile(r"<(think|tool_call)>.*?(?:</\1>|\Z)", re.DOTALL)
-_TAGGED_CALL = re.compile(r"<tool_call>(.*?)(?:</tool_call>|\Z)", re.DOTALL)
-_OPEN_TAG = re.compile(r"<(?:/?[a-z_]{0,10}|/?recalled[^<>\n]{0,40})\Z", re.IGNORECASE)
+_THINKING = re.compile(r"\A(?:\s*<think>.*?(?:</think>|\Z))+", re.DOTALL)
+# Some templates open the block themselves. Within a sentence or in quotation marks, the tag is only talked about.
+_END_OF_THINKING = re.compile(r"(?:(?<![ `'\"“‘(])|(?<=[.!?] ))</think>(?![`'\"”’)])|(?<![`'\"])</think>(?= *\n)")
+_TAGGED_CALL = re.compile(r"(?<!`)<tool_call>(\s*(?:[{\[`].*?)?)(?:</tool_call>|\Z)", re.DOTALL)
+_OPEN_TAG = re.compile(r"(?:<(?:/?[a-z_]{0,10}|/?recalled[^<>\n]{0,40})|</think>)\Z", re.IGNORECASE)
 _CALL_STARTS = ('{"name"', '{"type"', '{"function"', '{"tool"')
 
 
-def clean(stream: Iterable[str | ToolCall], tools: Collection[str]) -> Iterator[str | ToolCall]:
-    written, shown = "", 0
+def clean(stream: Iterable[str | ToolCall], tools: Collection[str]) -> Iterator[str | ToolCall | StartOver]:
+    written = shown = ""
     for piece in stream:
         if isinstance(piece, ToolCall):
             yield piece
             continue
         written += piece
-        settled = _OPEN_TAG.sub("", _visible(written))
-        if len(settled) > shown and not (tools and _may_be_call(settled)):
-            yield settled[shown:]
-            shown = len(settled)
+        settled = _visible(_OPEN_TAG.sub("", written))
+        if shown.startswith(settled) and "</think>" not in written[-len(piece) - len("</think>") :]:
+            continue
+        if not settled.startswith(shown):
+            shown = ""
+            yield StartOver()
+        if settled != shown and not (tools and _may_be_call(settled)):
+            yield settled[len(shown) :]
+            shown = settled
     visible = _visible(written)
+    if not visible.startswith(shown):
+        shown = ""
+        yield StartOver()
     if not shown and _may_be_call(visible) and (call := _read_call(visible)) and call.name in tools:
         yield call
-    elif visible[shown:]:
-        yield visible[shown:]
-    yield from (call for source in _TAGGED_CALL.findall(written) if tools and (call := _read_call(source)))
+    elif visible != shown:
+        yield visible[len(shown) :]
+    sources = _TAGGED_CALL.findall(without_thinking(written)) if tools else []
+    yield from filter(None, map(_read_call, sources))
 
 
 def without_thinking(answer: str) -> str:
-    return re.sub(r"<think>.*?(?:</think>|\Z)", "", answer, flags=re.DOTALL).rpartition("</think>")[2].strip()
+    if opened := _THINKING.match(answer):
+        return answer[opened.end() :].lstrip()
+    end = _END_OF_THINKING.search(answer) if "</think>" in answer else None
+    if end and "<think>" not in (before := answer[: end.start()]) and before.count("```") % 2 == 0:
+        return answer[end.end() :].lstrip()
+    return answer.lstrip()
 
 
 def parse_json(answer: str) -> Any:
@@ -49,7 +65,7 @@ def parse_json(answer: str) -> Any:
 
 
 def _visible(written: str) -> str:
-    return DELIMITER.sub("", _HIDDEN.sub("", written)).lstrip()
+    return DELIMITER.sub("", _TAGGED_CALL.sub("", without_thinking(written))).lstrip()
 
 
 def _may_be_call(start: str) -> bool:

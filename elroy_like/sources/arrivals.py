@@ -33,11 +33,13 @@ class Said:
     role: str
     text: str
     at: datetime | None
+    project: str | None = None
+    own_id: str = ""  # if a hook would give it one
 
     @property
     def id(self) -> str:
         """Not its position, which an edit or a deletion at the source would change."""
-        return "m" + files.digest(self.source_id)[:10]
+        return self.own_id or "m" + files.digest(self.source_id)[:10]
 
 
 @dataclass(frozen=True)

@@ -61,6 +61,31 @@ def ingest(space: Workspace, wanted: str, dry_run: bool = False) -> Summary:
         return _only(summary) if bundle.is_file else summary
 
 
+def ingest_one(space: Workspace, wanted: str) -> Summary:
+    """As `ingest`, for one file or page that `as_text` can read."""
+    return _only(intake.take(space, _one(space, wanted), "ingest", Summary("files"), wanted, dry_run=False))
+
+
+def as_text(space: Workspace, wanted: str) -> tuple[str, str]:
+    """The title and the Markdown of one file or page. Nothing is stored."""
+    found = _one(space, wanted)
+    if draft := next((each for each in found if isinstance(each, Draft)), None):
+        return str(draft.fields.get("title") or draft.label), f"{draft.own_header}{draft.body}"
+    cause = next((each.why for each in found if isinstance(each, Skipped)), _UNKNOWN)
+    raise ElroyError(f"{wanted} could not be read: {cause}.")
+
+
+def _one(space: Workspace, wanted: str) -> list[Arrival]:
+    """A file of a kind that has no converter, such as source code or a table, is taken as text."""
+    if re.match(r"https?://", wanted, re.IGNORECASE):
+        return list(_from_url(space, wanted))
+    if not Path(wanted).is_dir():
+        with bundles.opened(Path(wanted), space.vault.root) as bundle:
+            if bundle.is_file:
+                return list(_from_files(space, bundle, is_any_text=True))
+    raise ElroyError(f"{wanted} holds several files. Name one of them, or add them all with: elroy-like ingest")
+
+
 def _only(summary: Summary) -> Summary:
     """When the one thing that was named cannot be read, that is an error and not a line in a list."""
     for skipped in summary.skipped:
@@ -86,10 +111,10 @@ def _from_url(space: Workspace, url: str) -> Iterator[Arrival]:
     yield from _convert(_Original(page.address, page.address, path, form, page.content, space.now(), page.encoding))
 
 
-def _from_files(space: Workspace, bundle: Bundle) -> Iterator[Arrival]:
+def _from_files(space: Workspace, bundle: Bundle, is_any_text: bool = False) -> Iterator[Arrival]:
     yield from bundle.passed_over
     for member in bundle.each():
-        form = FORMATS.get(member.suffix) or ("text" if bundle.is_file and not member.suffix else None)
+        form = FORMATS.get(member.suffix) or ("text" if is_any_text or (bundle.is_file and not member.suffix) else None)
         if not form:
             yield Skipped(member.name, _UNKNOWN, failed=bundle.is_file)
             continue

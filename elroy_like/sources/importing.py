@@ -11,7 +11,7 @@ from pathlib import Path
 from elroy_like import files
 from elroy_like.errors import ElroyError
 from elroy_like.memory.workspace import Workspace
-from elroy_like.sources import bundles, chats, elroy, intake, markdown, vaults
+from elroy_like.sources import agent_transcripts, bundles, chats, elroy, intake, markdown, vaults
 from elroy_like.sources.arrivals import Arrival, Skipped
 from elroy_like.sources.bundles import Bundle, Member
 from elroy_like.sources.intake import Summary
@@ -85,6 +85,8 @@ def _recognise(bundle: Bundle, zone: tzinfo) -> tuple[str, Iterator[Arrival]]:
         return "elroy-like", vaults.read(bundle, manifest)
     if elroy.recognises(bundle):
         return "Elroy", elroy.read(bundle, zone)
+    if name := agent_transcripts.recognise(bundle):
+        return name, agent_transcripts.read(bundle)
     if name := chats.recognise(bundle):
         return name, chats.read(bundle)
     if markdown.recognises(bundle):
@@ -92,5 +94,6 @@ def _recognise(bundle: Bundle, zone: tzinfo) -> tuple[str, Iterator[Arrival]]:
     inner = next((member.name for member in bundle.members if member.suffix == ".zip"), None)
     step = f"Import {inner} from inside it by itself." if inner else "For documents, use: elroy-like ingest"
     raise ElroyError(
-        f"{bundle.place} is not a ChatGPT, Claude, Elroy or elroy-like export, a calendar, or Markdown notes. {step}"
+        f"{bundle.place} is not a ChatGPT, Claude, Elroy or elroy-like export, a coding agent's transcripts,"
+        f" a calendar, or Markdown notes. {step}"
     )

@@ -5,7 +5,7 @@ import os
 import secrets
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
@@ -14,7 +14,7 @@ from elroy_like.errors import ElroyError
 from elroy_like.memory.workspace import Workspace
 from elroy_like.redact import redact
 from elroy_like.sources import arrivals, bundles
-from elroy_like.sources.arrivals import Arrival, Copy, Draft, Skipped, Talk
+from elroy_like.sources.arrivals import Arrival, Copy, Draft, Said, Skipped, Talk
 from elroy_like.vault import header, notes, transcripts, visibility, writing
 from elroy_like.vault.changes import Change, Edit
 from elroy_like.vault.notes import Note
@@ -164,8 +164,10 @@ class _Intake:
             self._seen.add(talk.id)
             self._summary.conversations.append(path)
         old = self._current(path)
-        known = {message.local_id for message in transcripts.parse(path, old or b"").messages}
-        new = [said for said in talk.messages if said.id not in known and f"{talk.id}#{said.id}" not in self._forgotten]
+        stored = transcripts.parse(path, old or b"")
+        known = set(stored.by_local_id)
+        new = [said for said in _outside_logged_turns(talk, stored) if said.id not in known]
+        new = [said for said in new if f"{talk.id}#{said.id}" not in self._forgotten]
         if not new:
             self._summary.unchanged += 1
             return
@@ -177,6 +179,7 @@ class _Intake:
             kept = said.text if is_clean else redact(said.text)
             at = said.at and said.at.astimezone(self._space.settings.zone).isoformat(timespec="seconds")
             records.append({"type": "message", "id": said.id, "role": said.role, "at": at, "text": kept})
+            records[-1] |= {"project": said.project} if said.project else {}
             if kept != said.text:
                 self._summary.left_out["API keys and card numbers"] += 1
         records += [mark for mark in talk.marks if not known.issuperset(mark["messages"])]
@@ -264,6 +267,16 @@ class _Intake:
                 os.utime(self._root / path, (moment, moment))
         self._edits, self._times, self._size = {}, {}, 0
         self._deadline = time.monotonic() + _BATCH_SECONDS
+
+
+def _outside_logged_turns(talk: Talk, stored: transcripts.Transcript) -> Iterator[Said]:
+    """A hook logs a turn's prompt and its final reply. What the agent said between them would come out of order."""
+    logged = {record["id"] for record in stored.of_type("message") if record.get("hook") or not record["text"]}
+    is_logged = False
+    for said in talk.messages:
+        is_logged = bool(said.own_id) and said.id in logged if said.role == "user" else is_logged
+        if not is_logged:
+            yield said
 
 
 def kind_of(path: str) -> str:

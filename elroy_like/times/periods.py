@@ -1,5 +1,6 @@
 """Typed periods, such as "next year", "May" and "from Monday to Thursday"."""
 
+import re
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 
@@ -9,7 +10,7 @@ from elroy_like.times.days import Period
 from elroy_like.times.errors import TimeError, quoted
 from elroy_like.times.parts import Parts
 
-__all__ = ["Period", "of", "read"]
+__all__ = ["Period", "of", "read", "read_past"]
 
 
 def read(words: str, now: datetime) -> Period:
@@ -27,6 +28,32 @@ def read(words: str, now: datetime) -> Period:
         if parts.relation == -1 and not parts.names_time:
             return Period(today, max(today, period.first - timedelta(1)))
         return Period(min(today, period.first), period.last) if parts.is_deadline else period
+
+
+def read_past(words: str, now: datetime) -> Period:
+    """The days that the words name, looking back: "Tuesday" is the last one. "Since May" ends today."""
+    written = words.strip()
+    with moments.within_the_calendar(words):
+        if month := re.fullmatch(r"(\d{4})(?:-(0?[1-9]|1[0-2]))?", written):
+            return days.around(date(int(month[1]), int(month[2] or 1), 1), "month" if month[2] else "year")
+        if len(ends := re.split(r"\.\.|(?<=\d)/(?=\d{4}-)", written)) == 2:
+            first, last = (read_past(end, now) if end.strip() else None for end in ends)
+            return Period(first.first if first else date.min, last.last if last else date.max)
+        if written.lower().startswith("since "):
+            return Period(read_past(written[len("since ") :], now).first, now.date())
+        if moment := moments.written_in_full(written, now):
+            return days.around(dates.day_of(moment), "day")
+        parts = grammar.read(written)
+        if parts.repeats:
+            raise TimeError(f'{quoted(words)} repeats. Give a period, such as "last week" or "May".')
+        if parts.shift and parts.shift.seconds:
+            return days.around(dates.day_of(moments.of(parts, now)), "day")
+        period = of(parts, now.date(), looking_back=True)
+        if parts.relation == -1 and not parts.names_time:
+            return Period(date.min, period.first - timedelta(1))
+        if parts.relation == 1 and not parts.names_time:
+            return Period(period.last + timedelta(1), date.max)
+        return Period(date.min, period.last) if parts.is_deadline else period
 
 
 def of(parts: Parts, today: date, looking_back: bool = False) -> Period:

@@ -75,6 +75,7 @@ class Background:
         if not self._stopped.wait(_HEAD_START_SECONDS):
             from elroy_like.index.watcher import Watcher
 
+            self._space.vectors.use_chroma()
             watcher = Watcher(self._space.vault.root, lambda: self._space.vectors.refresh(), self._space.reporter)
             watcher.start()
             self._stop_watching = watcher.stop

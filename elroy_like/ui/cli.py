@@ -89,7 +89,6 @@ class Terminated(SystemExit):
 
 def main() -> None:
     environment.prepare()
-    gc.set_threshold(100_000)  # at the default, a quarter of the heavy imports' time goes on finding no garbage
     for stream in (sys.stdin, sys.stdout):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

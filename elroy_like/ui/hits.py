@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from rich.cells import cell_len
+
 from elroy_like import text
 from elroy_like.index.hits import Hit
 from elroy_like.ui.terminal import Terminal
@@ -21,7 +23,10 @@ def show(terminal: Terminal, hits: Sequence[Hit], explain: bool = False) -> None
 
 
 def recalled_line(hits: Sequence[Hit], width: int) -> str:
-    shown = hits[: max(1, width // 36)]
-    more = f" (+{len(hits) - len(shown)})" if len(hits) > len(shown) else ""
-    each = max(12, (width - 12 - len(more)) // len(shown) - 3)
-    return "recalled: " + " · ".join(text.shorten(hit.title, each) for hit in shown) + more
+    """As many whole titles as fit on a line, and a count of the rest. Only the first title is ever cut."""
+    first, *others = dict.fromkeys(" ".join(hit.title.split()) for hit in hits)
+    room = max(30, width - (len(" · and 99 more") if others else 1))
+    line = text.shorten(f"recalled: {first}", room)
+    while others and cell_len(longer := f"{line} · {others[0]}") <= room:
+        line, others = longer, others[1:]
+    return f"{line} · and {len(others)} more" if others else line

@@ -1,7 +1,18 @@
 """The chat in a terminal: the prompt, and the loop around it."""
 
+import re
+from collections.abc import Iterator
+
 from prompt_toolkit import PromptSession
-from prompt_toolkit.completion import WordCompleter
+from prompt_toolkit.completion import (
+    CompleteEvent,
+    Completer,
+    Completion,
+    PathCompleter,
+    WordCompleter,
+    merge_completers,
+)
+from prompt_toolkit.document import Document
 from prompt_toolkit.filters import Condition
 from prompt_toolkit.history import InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
@@ -16,6 +27,17 @@ from elroy_like.ui import first_run, reviewing
 from elroy_like.ui.background import Background
 from elroy_like.ui.shell import Shell
 from elroy_like.ui.slash import Leave, Slash
+
+
+class _Paths(Completer):
+    """Completes a path after an @."""
+
+    def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
+        if typed := re.search(r"(?<!\S)@((?:\\ |\S)*)$", document.text_before_cursor):
+            path = Document(typed[1].replace("\\ ", " "))
+            for each in PathCompleter(expanduser=True).get_completions(path, complete_event):
+                name = text.printable(each.display_text)
+                yield Completion(text.printable(each.text).replace(" ", "\\ ") + "/" * name.endswith("/"), display=name)
 
 
 class Interactive:
@@ -101,8 +123,8 @@ class Interactive:
             key_bindings=keys,
             rprompt=lambda: [("fg:ansibrightblack", self._terminal.activity)],
             refresh_interval=0.5,
-            completer=WordCompleter(list(helps), meta_dict=helps, sentence=True),
-            complete_while_typing=Condition(lambda: session.default_buffer.text.startswith("/")),
+            completer=merge_completers([WordCompleter(list(helps), meta_dict=helps, sentence=True), _Paths()]),
+            complete_while_typing=Condition(lambda: bool(re.search(r"^/|(?<!\S)@\S*$", session.default_buffer.text))),
         )
         session.default_buffer.on_text_changed += lambda buffer: self._background.note_typing()
         return session

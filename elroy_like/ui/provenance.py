@@ -2,15 +2,23 @@
 
 from collections.abc import Sequence
 from datetime import date, datetime, tzinfo
+from typing import TYPE_CHECKING
 
 from elroy_like import text
 from elroy_like.history.why import Candidate, Event, Explanation, Mention, Provenance
 from elroy_like.ui.terminal import Terminal
 
+if TYPE_CHECKING:
+    from elroy_like.chat.comparing import Comparison
+
 _GONE = "(since changed, removed or forgotten)"
 _RECALLS_SHOWN = 5
 _WRITERS = {"user": "you", "model": "a model", "import": "an import"}
-_FILTERS = {"model": "the model judged what was relevant", "score": "the model failed, so only strong matches passed"}
+_FILTERS = {
+    "model": "the model judged what was relevant",
+    "score": "the model failed, so only strong matches passed",
+    "hook": "a hook asks no model, so only strong matches passed",
+}
 
 
 def show_note(terminal: Terminal, why: Provenance, zone: tzinfo) -> None:
@@ -18,6 +26,7 @@ def show_note(terminal: Terminal, why: Provenance, zone: tzinfo) -> None:
     terminal.say(f"{why.id} · {why.path} · {why.status}{' · in the profile' * why.in_profile}\n", "dim")
     inferred = ", as its own inference" * (why.origin == "inferred")
     rows = [("Written", f"by {_WRITERS[why.written_by]}{inferred}: {_event(why.created, zone)}")]
+    rows += _rows("Project", why.projects)
     rows += _rows("From", [why.imported_from] if why.imported_from else [])
     said = [
         f"{_when(s.at, zone)}, {'you' if s.speaker == 'user' else s.speaker or 'someone'}: {_words(s.text)} ({s.id})"
@@ -53,6 +62,19 @@ def show_reply(terminal: Terminal, why: Explanation) -> None:
         rows += _rows("Called", [f"{call.name} {text.shorten(call.arguments or '', 120)}", *map(_mention, call.found)])
     lessons = [f"{each.reason} {_mention(each.note)}" if each.note else each.reason for each in why.learned]
     terminal.table(rows + _rows("Learned", lessons))
+
+
+def show_comparison(terminal: Terminal, why: Explanation, comparison: "Comparison") -> None:
+    if not comparison.without:
+        terminal.say("Nothing was recalled for that reply, so there is nothing to compare.")
+        return
+    rows = [("You said", _words(why.message.text)), ("With all", _words(comparison.reply))]
+    for each in comparison.without:
+        rows.append(("Changed it" if each.changed else "No change", f"{text.shorten(each.text, 120)} ({each.id})"))
+        rows += [("", f"Without it: {_words(each.reply)}")] if each.changed else []
+    terminal.table(
+        rows + _rows("Not compared", [f"{comparison.not_compared:,} more"] if comparison.not_compared else [])
+    )
 
 
 def _rows(label: str, lines: Sequence[str], limit: int = 20) -> list[tuple[str, str]]:

@@ -11,18 +11,19 @@ from elroy_like.agenda import offers, wording
 from elroy_like.agenda.offers import Offer
 from elroy_like.errors import ElroyError, explain
 from elroy_like.index.hits import hit_of
-from elroy_like.memory import review
+from elroy_like.memory import memories, ratings, review
+from elroy_like.memory.ratings import Doubted
 from elroy_like.memory.review import Pending
 from elroy_like.memory.workspace import Workspace
 from elroy_like.ui.commands.notes import open_in_editor
 from elroy_like.ui.shell import Shell
 from elroy_like.vault.writing import Receipt
 
-Entry = Pending | Offer
+Entry = Pending | Offer | Doubted
 
 
 def waiting(space: Workspace) -> list[Entry]:
-    return [*review.pending(space), *offers.waiting(space)]
+    return [*review.pending(space), *offers.waiting(space), *ratings.doubted(space)]
 
 
 def count_line(space: Workspace) -> str | None:
@@ -87,12 +88,16 @@ def as_dict(space: Workspace, entry: Entry) -> dict[str, object]:
 def _because(space: Workspace, entry: Entry) -> str:
     if isinstance(entry, Pending):
         return entry.because
+    if isinstance(entry, Doubted):
+        return f"It went into {entry.bad} replies that you rated as bad, and {entry.good} that you rated as good."
     return f"It could go on your agenda, for {wording.near(entry.due, space.now())}."
 
 
 def _choices(entry: Entry) -> list[str]:
     if isinstance(entry, Offer):
         return ["[a]dd to the agenda", "[r]eject"]
+    if isinstance(entry, Doubted):
+        return ["[a]ccept as it is", "[e]dit", "[r]eject and archive"]
     if not entry.conflicts:
         return ["[a]ccept", "[e]dit", "[r]eject"]
     can_reject = not entry.is_live or entry.note.get("quote")
@@ -103,8 +108,11 @@ def _settle(shell: Shell, entry: Entry, key: str) -> Receipt:
     space = shell.space
     if isinstance(entry, Offer):
         return offers.accept(space, entry) if key == "a" else offers.decline(space, entry)
+    words = _edited(shell, entry.note.body) if key == "e" else None
+    if isinstance(entry, Doubted):
+        return (memories.archive(space, entry.note) if key == "r" else ratings.keep(space, entry, words)).receipt
     if key in ("a", "e"):
-        return review.accept(space, entry.note, _edited(shell, entry.note.body) if key == "e" else None).receipt
+        return review.accept(space, entry.note, words).receipt
     return (review.keep_both if key == "b" else review.reject)(space, entry.note).receipt
 
 

@@ -1,6 +1,9 @@
 """What the commands of one process share: the screen, the open vault, and in a chat, the conversation."""
 
+import fcntl
 import sys
+import termios
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,6 +19,7 @@ if TYPE_CHECKING:
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
+Stdin = Annotated[bool, typer.Option("--stdin", help="Append standard input to TEXT.")]
 Id = Annotated[str, typer.Argument(metavar="ID", help="An id, a path in the vault, or a unique prefix.")]
 
 
@@ -46,8 +50,9 @@ class Shell:
     def reload_settings(self) -> None:
         """An open vault takes up other chat models and zones; the rest waits for the next start."""
         if self._space:
-            kept = {key: getattr(self._space.settings, key) for key in ("vault", "embedding_model", "chroma_url")}
-            self._space.models.settings = config.load(**kept)
+            old = self._space.settings
+            kept = {key: getattr(old, key) for key in ("embedding_model", "is_embedder_chosen", "chroma_url")}
+            self._space.models.settings = replace(config.load(vault=old.vault), **kept)
 
     def close(self) -> None:
         try:
@@ -62,9 +67,26 @@ def shell_of(context: typer.Context) -> Shell:
     return context.ensure_object(Shell)
 
 
-def text_of(words: list[str]) -> str:
-    """A command's TEXT argument, where `-` stands for stdin."""
+def text_of(shell: Shell, words: list[str] | None, reads_stdin: bool) -> tuple[str, str]:
+    """A command's TEXT argument, where `-` stands for stdin, and what `--stdin` adds to it.
+
+    Without either, stdin stays unread, because scripts call commands inside `while read` loops.
+    """
+    if not (words or reads_stdin):
+        raise typer.BadParameter("Give some words, or --stdin.", param_hint="TEXT")
     try:
-        return files.decode(sys.stdin.buffer.read() if words == ["-"] else " ".join(words).encode(), "strict")
+        typed = files.decode(sys.stdin.buffer.read() if words == ["-"] else " ".join(words or ()).encode(), "strict")
+        piped = files.decode(sys.stdin.buffer.read(), "strict") if reads_stdin else ""
     except UnicodeError:
         raise ElroyError("That text is not UTF-8, and would lose letters. Convert it, with iconv say.") from None
+    if not (reads_stdin or words == ["-"] or shell.conversation) and _has_piped_data():
+        shell.terminal.notice("The piped text was not read. Add --stdin to include it.")
+    return typed, piped.replace("\r\n", "\n")
+
+
+def _has_piped_data() -> bool:
+    try:
+        waiting = fcntl.ioctl(sys.stdin.fileno(), termios.FIONREAD, bytes(4))
+        return any(waiting) and not sys.stdin.isatty()
+    except (OSError, ValueError, AttributeError):  # It is closed, or is neither a pipe nor a file.
+        return False

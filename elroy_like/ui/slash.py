@@ -18,7 +18,7 @@ from elroy_like.ui.first_run import choose_model
 from elroy_like.ui.shell import Shell
 from elroy_like.ui.terminal import plain
 
-_NOT_IN_A_CHAT = ("mcp", "watch")  # they never return
+_NOT_IN_A_CHAT = ("mcp", "watch", "hook")  # They never return, or read standard input.
 _COMMAND = re.compile(r"/([A-Za-z-]+)(?:\s+(.*))?", re.DOTALL)
 
 
@@ -41,6 +41,8 @@ class Slash:
             "private": self._private,
             "resume": self._resume,
             "recalled": self._recalled,
+            "good": self._good,
+            "bad": self._bad,
             "context": self._context,
             "model": self._model,
             "quit": self._quit,
@@ -114,6 +116,16 @@ class Slash:
         body = Text("\n\n").join(entries) if entries else "Nothing was recalled for the last reply."
         self._terminal.out.print(Panel(body, title="Recalled", title_align="left", border_style="dim"))
 
+    def _good(self, rest: str) -> None:
+        """Rate the last reply as good."""
+        self._shell.open_conversation.rate("good")
+        self._terminal.aside("Rated as good.")
+
+    def _bad(self, rest: str) -> None:
+        """Rate the last reply as bad. A memory that keeps appearing in bad replies comes up in /review."""
+        self._shell.open_conversation.rate("bad")
+        self._terminal.aside("Rated as bad. /why shows what went into it.")
+
     def _context(self, rest: str) -> None:
         """Show what fills the model's window."""
         from elroy_like.chat.budget import breakdown
@@ -145,7 +157,7 @@ class Slash:
 
 def _split(name: str, rest: str) -> list[str]:
     """As a shell would, except that an apostrophe within a word is only text, and so is a whole memory."""
-    if name in ("remember", "ask") and not re.search(r"(?:^|\s)--(?:json|important|help)\b", rest):
+    if name in ("remember", "ask") and not re.search(r"(?:^|\s)--(?:json|important|project|help)\b", rest):
         whole = re.fullmatch(r'"([^"]*)"', rest.strip())
         return ["--", whole[1] if whole else rest]
     try:

@@ -58,6 +58,8 @@ class Terminal(Reporter):
 
     def receipt(self, receipt: Receipt, aside: bool = False) -> None:
         line = plain(f"✓ {receipt.subject} ({receipt.commit or 'not committed yet'})", "green")
+        if receipt.awaits_review:
+            line = plain(f"? {line.plain[2:]} It is not used until you accept it in review.", "yellow")
         (self.err if aside else self.out).print(line, soft_wrap=True)
 
     def table(self, rows: Iterable[Sequence[object]], dim: Sequence[int] = (0,)) -> None:

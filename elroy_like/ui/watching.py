@@ -53,6 +53,7 @@ def watch(shell: Shell) -> None:
                         terminal.notice(last_failure)
                 stopped.wait(seconds)
 
+    space.vectors.use_chroma()
     watcher = Watcher(space.vault.root, index, terminal)
     # A run can take minutes, and a reminder must not wait for it.
     tidier = threading.Thread(target=repeat, args=(tidy, _TIDY_SECONDS), name="nightly", daemon=True)

@@ -30,11 +30,13 @@ BOOKKEEPING = frozenset(
         *("id", "title", "type", "priority", "origin", "confidence", "status", "sources", "quote", "cues"),
         *("superseded_by", "supersedes", "merged_into", "merged_from", "archived_because", "conflicts_with"),
         *("alarm_minutes", "also", "ends", "repeat_from", "recurrence_id", "sequence", "agenda_offer"),
+        *("bad_ratings_seen", "tool_suffix"),
         *("review_because", "timezone", "repeat", "except", "uid", "rests_on", "source", "source_id", "source_hash"),
     )
 )
 _ID_CHARACTERS = "abcdefghjkmnpqrstuvwxyz23456789"
 _HEADING = re.compile(r"^```.*?^```|^#{1,6}[^\S\n]+([^\n]*\S)", re.MULTILINE | re.DOTALL)
+_INLINE_TAG = re.compile(r"(?<!\S)#([^\W\d][\w/-]*)")
 _WIKILINK = re.compile(r"(?<!!)\[\[([^\[\]|#\n]+)[^\[\]\n]*\]\]")
 
 
@@ -150,6 +152,20 @@ class Note:
         linked = _WIKILINK.findall(" ".join([self.body, *(str(value) for value in self.details.values())]))
         return list(dict.fromkeys(name.strip("[] ").split("|")[0] for name in named + linked))
 
+    @property
+    def tags(self) -> list[str]:
+        """From the header, and those that are written as #tag in the body."""
+        listed = [tag for entry in self.get_list("tags") for tag in re.split(r",|\s#", entry)]
+        inline = _INLINE_TAG.findall(self.body[:100_000]) if "#" in self.body else []
+        return list(dict.fromkeys(filter(None, (tag.strip("# ") for tag in listed + inline))))
+
+    @property
+    def projects(self) -> list[str]:
+        """The projects that it belongs to, in the form in which names are compared. None means all."""
+        return (
+            sorted(name_key(name.strip("[]")) for name in self.get_list("project")) if "project" in self.fields else []
+        )
+
     @cached_property
     def details(self) -> dict[str, str]:
         """Tags, entities and the user's own fields, as text."""
@@ -178,6 +194,11 @@ class Note:
 def body_hash(body: str) -> str:
     """Blind to spacing, so that an editor's reflow is no change."""
     return files.digest(unicodedata.normalize("NFC", " ".join(body.split())))[:12]
+
+
+def name_key(name: str) -> str:
+    """The form in which two spellings of a name, a tag or a project compare equal."""
+    return " ".join(text.fold(name).split())
 
 
 def new_id() -> str:

@@ -1,14 +1,15 @@
 """Conversations on disk: one JSON record a line, only ever appended to. docs/vault.md lists the record types."""
 
+import copy
 import json
 import os
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
-from functools import cached_property
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import webencodings
 from filelock import FileLock, Timeout
@@ -17,6 +18,7 @@ from elroy_like import dates, files
 from elroy_like.vault.vault import Vault
 
 Record = dict[str, Any]
+_KEPT_PARSED = 8
 
 
 @dataclass(frozen=True)
@@ -29,54 +31,78 @@ class Message:
     text: str
     at: date | datetime | None
     speaker: str | None = None
+    project: str | None = None  # of a message to or from a coding agent
 
     @property
     def local_id(self) -> str:
         return self.id.rpartition("#")[2]
 
 
-@dataclass(frozen=True)
 class Transcript:
-    path: str
-    records: tuple[Record, ...]
-    problem: str | None = None
+    """It never changes. `extended` gives a longer one, and reads only the new records for that."""
+
+    def __init__(self, path: str, records: Iterable[Record] = (), problem: str | None = None) -> None:
+        self.path = path
+        self.id = PurePosixPath(path).stem
+        self.problem = problem
+        self.records: tuple[Record, ...] = ()
+        self.messages: list[Message] = []  # and summaries, in order, blank ones included
+        self.by_local_id: dict[str, Message] = {}
+        # (message id, how, what it rests on). That is a ref that it `stated`, a ref or a message's id that it `used`,
+        # or a note's id that it was `given`.
+        self.marks: list[tuple[str, str, str]] = []
+        self._by_type: dict[str, list[Record]] = {}
+        self._take(records)
+
+    def of_type(self, kind: str) -> Sequence[Record]:
+        return self._by_type.get(kind, ())
+
+    def latest(self, kind: str) -> Record:
+        """The last record of this type, or an empty one."""
+        return self._by_type[kind][-1] if kind in self._by_type else {}
 
     @property
-    def id(self) -> str:
-        return PurePosixPath(self.path).stem
+    def ratings(self) -> dict[str, str]:
+        """`good` or `bad`, by the id of the reply. A later rating replaces an earlier one."""
+        rated = self.of_type("rating")
+        return {f"{self.id}#{key}": str(each.get("rating")) for each in rated for key in strings(each, "messages")}
 
-    def of_type(self, kind: str) -> list[Record]:
-        return [record for record in self.records if record["type"] == kind]
+    def extended(self, records: Iterable[Record], problem: str | None = None) -> "Transcript":
+        longer = copy.copy(self)
+        longer.problem = self.problem or problem
+        longer.messages, longer.marks, longer.by_local_id = self.messages[:], self.marks[:], dict(self.by_local_id)
+        longer._by_type = {kind: listed[:] for kind, listed in self._by_type.items()}
+        longer._take(records)
+        return longer
 
-    @cached_property
-    def messages(self) -> list[Message]:
-        """Messages and summaries in order, blank ones included."""
-        found: dict[str, Message] = {}
-        for record in self.records:
-            if record["type"] in ("message", "summary"):
-                role = role_of(record) or "summary"
-                speaker = str(record["speaker"]) if record.get("speaker") else None
-                message_id = f"{self.id}#{record['id']}"
-                found.setdefault(
-                    message_id, Message(message_id, self.path, role, record["text"], _time(record), speaker)
-                )
-        return list(found.values())
+    def _take(self, records: Iterable[Record]) -> None:
+        new = tuple(records)
+        self.records += new
+        for record in new:
+            self._by_type.setdefault(record["type"], []).append(record)
+            if record["type"] in ("message", "summary") and record["id"] not in self.by_local_id:
+                speaker, project = (str(record[key]) if record.get(key) else None for key in ("speaker", "project"))
+                key, role = f"{self.id}#{record['id']}", role_of(record) or "summary"
+                self.messages.append(Message(key, self.path, role, record["text"], _time(record), speaker, project))
+                self.by_local_id[record["id"]] = self.messages[-1]
+            self.marks += self._marks_of(record)
 
-    @cached_property
-    def marks(self) -> list[tuple[str, str, str]]:
-        """(message id, how, what it rests on).
+    def _marks_of(self, record: Record) -> list[tuple[str, str, str]]:
+        if record["type"] == "summary":
+            return [(f"{self.id}#{record['id']}", "used", f"{self.id}#{old}") for old in strings(record, "covers")]
+        if record["type"] != "mark":
+            return []
+        targets = [(how, target) for how in ("stated", "used", "given") for target in strings(record, how)]
+        return [(f"{self.id}#{message}", *target) for message in strings(record, "messages") for target in targets]
 
-        That is a ref that it `stated`, a ref or a message's id that it `used`, or a note's id that it was `given`.
-        """
-        found = []
-        for record in self.of_type("mark"):
-            targets = [(how, target) for how in ("stated", "used", "given") for target in strings(record, how)]
-            found += [
-                (f"{self.id}#{message}", *target) for message in strings(record, "messages") for target in targets
-            ]
-        for record in self.of_type("summary"):
-            found += [(f"{self.id}#{record['id']}", "used", f"{self.id}#{old}") for old in strings(record, "covers")]
-        return found
+
+class _Parsed(NamedTuple):
+    data: bytes
+    lines: int
+    transcript: Transcript
+
+
+_recent: WeakKeyDictionary[Vault, dict[str, _Parsed]] = WeakKeyDictionary()  # by path, the latest last
 
 
 def new_path(at: datetime) -> str:
@@ -108,9 +134,13 @@ def encode(records: Iterable[Record]) -> bytes:
 
 def parse(path: str, data: bytes) -> Transcript:
     """Never fails: a line that is not a record is passed over, and the first such line is the `problem`."""
+    return Transcript(path, *_records(files.decode(data), 1))
+
+
+def _records(lines: str, first_line: int) -> tuple[list[Record], str | None]:
     records: list[Record] = []
     problem = None
-    for number, line in enumerate(files.decode(data).split("\n"), 1):
+    for number, line in enumerate(lines.split("\n"), first_line):
         if not line.strip():
             continue
         try:
@@ -125,11 +155,29 @@ def parse(path: str, data: bytes) -> Transcript:
             records.append(record)
         else:
             problem = problem or f"line {number}: not a whole record, so it is passed over"
-    return Transcript(path, tuple(records), problem)
+    return records, problem
 
 
 def read(vault: Vault, path: str) -> Transcript:
-    return parse(path, (vault.root / path).read_bytes())
+    return parse_growing(vault, path, (vault.root / path).read_bytes())
+
+
+def parse_growing(vault: Vault, path: str, data: bytes) -> Transcript:
+    """As `parse`. Of a file that has only grown since this process last read it, only the new lines are parsed."""
+    recent = _recent.setdefault(vault, {})
+    known = recent.pop(path, None)
+    if known and data == known.data:
+        latest = known
+    elif known and known.data.endswith(b"}\n") and data.startswith(known.data):  # It is UTF-8, and ends a line.
+        more = data[len(known.data) :].decode(errors="replace")
+        transcript = known.transcript.extended(*_records(more, known.lines + 1))
+        latest = _Parsed(data, known.lines + more.count("\n"), transcript)
+    else:
+        latest = _Parsed(data, data.count(b"\n"), parse(path, data))
+    recent[path] = latest
+    for oldest in list(recent)[:-_KEPT_PARSED]:
+        recent.pop(oldest, None)
+    return latest.transcript
 
 
 def append(vault: Vault, path: str, *records: Record) -> None:

@@ -32,8 +32,10 @@ _CLOCK_TICK_NS = 20_000_000
 
 
 class Vault:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, patience: float = -1) -> None:
+        """After `patience` seconds, waiting for a lock raises Timeout. By default it never does."""
         self.root = root
+        self._patience = patience
         self.git = Git(root)
         self._locks: dict[str, FileLock] = {}
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
@@ -55,7 +57,7 @@ class Vault:
         """Between processes and threads, and re-entrant. Whoever needs both takes `write` before `index`."""
         path = self.state / "locks" / f"{name}.lock"
         path.parent.mkdir(parents=True, exist_ok=True)
-        return self._locks.get(name) or self._locks.setdefault(name, FileLock(path, poll_interval=0.01))
+        return self._locks.get(name) or self._locks.setdefault(name, FileLock(path, self._patience, poll_interval=0.01))
 
     def open(self) -> bool:
         """Make the vault if it is not there, leaving any notes as they are. Says whether it was made."""
@@ -126,13 +128,19 @@ class Vault:
         with ExitStack() as stack, suppress(FileNotFoundError, NotADirectoryError, PermissionError):
             handle = os.open(f"{self.root}/{folder}", os.O_RDONLY | os.O_DIRECTORY)
             stack.callback(os.close, handle)
+            prefix, settled = f"{folder}/", recent - 2 * 10**9
             for entry in list(os.scandir(handle)):
                 name = entry.name
                 if name[0] == ".":  # editors' swap and lock files, and our own temporary ones
                     continue
                 if entry.is_file(follow_symlinks=False):
-                    if name.lower().endswith(suffix) and (stamp := _stamp(entry, recent)) is not None:
-                        stamps[f"{folder}/{name}"] = stamp
+                    if name.endswith(suffix) or name.lower().endswith(suffix):
+                        try:
+                            stat = entry.stat()
+                        except OSError:
+                            continue
+                        is_new = (changed := stat.st_ctime_ns) > settled and _is_within_a_tick(changed, recent)
+                        stamps[prefix + name] = "" if is_new else str(hash((stat.st_mtime_ns, changed, stat.st_size)))
                 elif entry.is_symlink():
                     stamps[f"{folder}/{name}"] = "link"
                 elif entry.is_dir() and not ignoring.is_backup(f"{folder}/{name}/"):
@@ -160,14 +168,6 @@ def purges_in(manifest: dict[str, object]) -> list[str]:
     return list(map(str, listed if isinstance(listed, list) else [listed]))
 
 
-def _stamp(entry: os.DirEntry[str], recent: int) -> str | None:
-    try:
-        stat = entry.stat()
-    except OSError:
-        return None
-    changed = stat.st_ctime_ns
-    # A second write within the file system's tick would leave the stamp alone, so a file that new gets an empty
-    # stamp, and is read again next time.
-    if changed > recent - 2 * 10**9 and 0 < changed + (0 if changed % 10**9 else 2 * 10**9) - recent < 10**10:
-        return ""
-    return str(hash((stat.st_mtime_ns, changed, stat.st_size)))
+def _is_within_a_tick(changed: int, recent: int) -> bool:
+    """A second write within the file system's tick would leave the stamp alone, so such a file is read again."""
+    return 0 < changed + (0 if changed % 10**9 else 2 * 10**9) - recent < 10**10

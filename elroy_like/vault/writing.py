@@ -7,6 +7,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 from elroy_like import files, text
@@ -22,6 +23,7 @@ class Receipt:
     paths: tuple[str, ...]
     commit: str | None
     deferred: str | None = None  # why the files are saved but not committed yet
+    awaits_review: bool = False  # whether all that it wrote is a pending memory
 
 
 def apply(vault: Vault, change: Change) -> Receipt:
@@ -46,7 +48,7 @@ def apply(vault: Vault, change: Change) -> Receipt:
                 entry.unlink(missing_ok=True)
             except GitError as error:
                 deferred = str(error)
-    return Receipt(text.shorten(change.subject, 100), paths, commit, deferred)
+    return Receipt(text.shorten(change.subject, 100), paths, commit, deferred, _awaits_review(change))
 
 
 def record_edits(vault: Vault, paths: Sequence[str] | None = None) -> Receipt | None:
@@ -92,6 +94,15 @@ def recover(vault: Vault) -> None:
     """Finish or take back the renames that a kill or a full disk cut off. The caller holds the lock."""
     checkout.settle(vault)
     landing.finish(vault)
+
+
+def _awaits_review(change: Change) -> bool:
+    if len(change.edits) != 1 or not (edit := change.edits[0]).path.startswith("memories/"):
+        return False
+    return (
+        b"pending" in (edit.content or b"")
+        and notes.parse(edit.path, edit.content or b"", date.min).status == "pending"
+    )
 
 
 def _check(vault: Vault, change: Change) -> None:

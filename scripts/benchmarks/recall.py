@@ -5,8 +5,6 @@ The parts are ranking, documents, unprompted, implied and filter. The last two u
 """
 
 import json
-import os
-import socket
 import statistics
 import sys
 import tempfile
@@ -14,7 +12,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from unittest import mock
 
 import bench
 import recall_sets as sets
@@ -47,6 +44,7 @@ def evaluate(cases: Iterable[Case], k: int) -> tuple[list[float], list[float]]:
     cosine, ours = [], []
     for case in cases:
         with opened(case) as assistant:
+            assistant._space.vectors.refresh()  # It decides on the embedder.
             embedder, ids = assistant._space.models.embedder, list(case.texts)
             vectors = embedder.embed(list(case.texts.values()))
             for question in case.questions:
@@ -67,8 +65,9 @@ def ranking(data: Path) -> None:
     report("LoCoMo messages @10", *evaluate(sets.locomo_messages(data), 10))
     report("BEAM @10", *evaluate(sets.beam(data), 10))
     report("PrefEval @5", *evaluate(sets.prefeval(data), 5))
-    with mock.patch.dict(os.environ, ELROY_LIKE_EMBEDDING_MODEL="multilingual"):
-        cosine, ours = evaluate(sets.chinese(data), 1)
+    for path in sorted((data / "xquad").glob("*.json")):
+        report(f"XQuAD {path.stem} @3", *evaluate(sets.xquad(data, path.stem), 3))
+    cosine, ours = evaluate(sets.chinese(data), 1)
     print(f"Chinese, first hits: {sum(ours):.0f} of {len(ours)} (cosine {sum(cosine):.0f})")
 
 
@@ -82,28 +81,24 @@ def documents(data: Path) -> None:
 
 
 def unprompted(data: Path) -> None:
-    """With a chat model that cannot be reached, so that scores alone decide."""
+    """What is injected on its scores alone, as by a hook or after a failed filter. Every third question is asked."""
     groups = json.loads((data / "cases" / "no-memory-needed.json").read_text())
-    injected: Counter[str] = Counter()
-    needed = []
-    cases = list(sets.locomo_facts(data))
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        model = {
-            "ELROY_LIKE_CHAT_MODEL": "openai/none",
-            "ELROY_LIKE_API_BASE": f"http://127.0.0.1:{closed.getsockname()[1]}",
-        }
+    for name, cases in (("facts", sets.locomo_facts(data)), ("messages", sets.locomo_messages(data))):
+        needless, in_top_ten, injected = [], 0.0, 0.0
         for case in cases:
-            with mock.patch.dict(os.environ, model), opened(case) as assistant, mock.patch("logging.Logger.warning"):
-                for group, messages in groups.items():
-                    injected[group] += sum(bool(recall.recollect(assistant._space, said).kept) for said in messages)
-                for question in case.questions[::5]:
-                    needed.append(
-                        share(case, question, [h.id for h in recall.recollect(assistant._space, question.text).kept])
-                    )
-    turns = len(cases) * sum(map(len, groups.values()))
-    print(f"No memory needed, no filter: {injected.total() / turns:.1%} of {turns} turns inject ({dict(injected)})")
-    print(f"  The same rule injects {statistics.mean(needed):.1%} of the evidence of {len(needed)} LoCoMo questions")
+            with opened(case) as assistant:
+                needless += [bool(strong_ids(assistant, said)) for group in groups.values() for said in group]
+                for question in case.questions[::3]:
+                    top = {hit.id for hit in assistant.recall(question.text)}
+                    in_top_ten += share(case, question, top)
+                    injected += share(case, question, top & strong_ids(assistant, question.text))
+        print(f"LoCoMo {name}, no filter: {injected / in_top_ten:.1%} of the evidence in the top ten is injected")
+        print(f"  {statistics.mean(needless):.1%} of {len(needless)} turns that need no memory inject something")
+
+
+def strong_ids(assistant: Assistant, message: str) -> set[str]:
+    space = assistant._space
+    return {hit.id for hit in relevance.by_scores(space, recall.candidates(space, message))}
 
 
 def implied(data: Path) -> None:

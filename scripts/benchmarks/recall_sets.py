@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +24,12 @@ class Case:
     texts: dict[str, str] = field(default_factory=dict)  # by the id of the note or message
     covers: dict[str, set[str]] = field(default_factory=dict)  # the evidence that each one is
     questions: list[Question] = field(default_factory=list)
+    days: dict[str, str] = field(default_factory=dict)  # of the memories
 
     def add_memory(self, words: str, covers: set[str], day: str = "2024-01-01", header: str = "") -> None:
         key = f"n{len(self.files):04}"
         self.files[f"memories/{key}-{key[:4]}.md"] = f"---\nid: {key}\ncreated_at: {day}\n{header}---\n{words}\n"
-        self.texts[key], self.covers[key] = words, covers
+        self.texts[key], self.covers[key], self.days[key] = words, covers, day
 
     def add_message(self, conversation: str, evidence: str, record: dict[str, str]) -> None:
         key, path = f"m{len(self.texts)}", f"conversations/{conversation}.jsonl"
@@ -87,9 +88,20 @@ def prefeval(data: Path) -> Iterator[Case]:
     for row in range(min(map(len, topics.values()))):
         background = backgrounds[row % len(backgrounds)]
         case = Case(dict(background.files), dict(background.texts), dict(background.covers))
-        for topic, rows in topics.items():
-            case.add_memory(rows[row]["preference"], {topic})
+        days = list(background.days.values())
+        for number, (topic, rows) in enumerate(topics.items()):
+            case.add_memory(rows[row]["preference"], {topic}, days[8 * number % len(days)])
             case.questions.append(Question(rows[row]["question"], frozenset([topic])))
+        yield case
+
+
+def xquad(data: Path, name: str = "*") -> Iterator[Case]:
+    """Each memory is on a day of its own."""
+    for path in sorted((data / "xquad").glob(f"{name}.json")):
+        source = json.loads(path.read_text())
+        case = Case(questions=[Question(item["q"], frozenset(item["gold"])) for item in source["questions"]])
+        for number, (key, words) in enumerate(source["memories"].items()):
+            case.add_memory(words, {key}, str(date(2022, 1, 1) + timedelta(number)))
         yield case
 
 

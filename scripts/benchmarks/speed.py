@@ -1,31 +1,53 @@
-"""Start-up, search and indexing times. Run it with the Python of an environment that has the wheel installed.
+"""Times of start-up, search, hooks, turns and indexing. Run it with a Python that has the wheel installed.
 
-Usage: python scripts/benchmarks/speed.py [startup] [search] [indexing]
+Cold recall and the hooks are given as a share of the time that it takes to import chromadb.
 """
 
+import argparse
 import json
 import os
 import statistics
+import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from itertools import product
 from pathlib import Path
+from unittest import mock
 
 import bench
 import pexpect
 
-from elroy_like import Assistant, config
+from elroy_like import Assistant, config, dates
+from elroy_like.chat import turn
+from elroy_like.chat.conversation import Conversation
 from elroy_like.chat.tools import toolbox
 from elroy_like.index.watcher import Watcher
+from elroy_like.memory.workspace import Workspace
 from elroy_like.models import hub
+from elroy_like.models.chat import Request
 from elroy_like.models.hosted.wording import tool_schemas
+from elroy_like.models.roster import Roster
 from elroy_like.report import Reporter
+from elroy_like.vault import transcripts
+from elroy_like.vault.transcripts import Record
 
 _QUESTIONS = [
     f"What did {name} do with the {thing}?"
     for name in ("Ana", "Ravi", "Yuki")
     for thing in ("kayak", "old lamp", "violin", "tent", "clock")
 ]
+_checkouts: dict[str, dict[str, str]] = {"current": {}}  # by name, the variables that select it
+_WARM = """
+import statistics, sys, timeit
+from elroy_like import Assistant
+with Assistant(vault=sys.argv[1]) as assistant:
+    assistant.recall("What is there?")
+    times = [timeit.timeit(lambda: assistant.recall(question), number=1) for question in sys.argv[2:] * 2]
+print(1000 * statistics.median(times))
+"""
 _ENCODE = """
 import json, sys, time
 from sentence_transformers import SentenceTransformer
@@ -67,17 +89,106 @@ def startup(home: Path) -> None:
     print(f"Tool schemas: {len(json.dumps(tool_schemas([tool.spec for tool in toolbox.offered(False)])))} bytes")
 
 
-def search(home: Path) -> None:
-    seconds, megabytes = bench.median_run(
-        [*bench.COMMAND, "--vault", str(vault_of(home, 1000)), "recall", _QUESTIONS[0]]
-    )
-    theirs, _ = bench.median_run([sys.executable, "-c", "import chromadb"])
-    print(f"Cold recall, 1,000 notes: {seconds:.2f} s, {megabytes:.0f} MB. Importing chromadb: {theirs:.2f} s")
+def importing_chroma() -> float:
+    return bench.median_run([sys.executable, "-c", "import chromadb"], 7)[0]
+
+
+def cold(home: Path) -> None:
+    command = [*bench.COMMAND, "--vault", str(vault_of(home, 1000)), "recall", _QUESTIONS[0]]
+    (seconds, megabytes), theirs = bench.median_run(command, 7), importing_chroma()
+    print(f"Cold recall, 1,000 notes: {seconds:.2f} s, {megabytes:.0f} MB, {seconds / theirs:.2f} of {theirs:.2f} s")
+
+
+def warm(home: Path, counts: Sequence[int] = (1000, 10_000)) -> None:
+    """Each checkout has a copy of the vault, since their indexes differ."""
+    for count in counts:
+        times = {}
+        for name, checkout in _checkouts.items():
+            vault = vault_of(home, count) if name == "current" else vault_of(home / name, count)
+            command = [sys.executable, "-P", "-c", _WARM, str(vault), *_QUESTIONS]
+            times[name] = float(subprocess.check_output(command, env={**os.environ, **checkout}))
+        ratio = f", {times['current'] / times['earlier']:.2f} of {times['earlier']:.0f} ms" if len(times) > 1 else ""
+        print(f"Warm recall, {count:,} notes: {times['current']:.0f} ms{ratio}")
+
+
+def huge(home: Path) -> None:
+    warm(home, [100_000])
+
+
+def edits(home: Path) -> None:
     for count in (1000, 10_000):
         with Assistant(vault=vault_of(home, count)) as assistant:
-            times = [bench.timed(lambda q=question: assistant.recall(q)) for question in ["x", *_QUESTIONS]]  # type: ignore[misc]
-            print(f"Warm recall, {count:,} notes: {1000 * statistics.median(times[1:]):.0f} ms")
-            print(f"A saved edit is searchable after: {1000 * watched_edit(assistant):.0f} ms")
+            assistant._space.vectors.use_chroma()
+            assistant.recall("kayak")
+            print(f"A saved edit is searchable, {count:,} notes: {1000 * watched_edit(assistant):.0f} ms")
+
+
+def hooks(home: Path) -> None:
+    """One session, in which each prompt and each reply is logged."""
+    theirs = importing_chroma()
+    for count in (1000, 10_000):
+        command = [*bench.COMMAND, "--vault", str(vault_of(home, count))]
+        bench.run([*command, "recall", "kayak"])
+        times: dict[str, list[float]] = {"UserPromptSubmit": [], "Stop": []}
+        for question, name in product(_QUESTIONS[:8], times):
+            event = {"hook_event_name": name, "session_id": "one", "cwd": str(home), "prompt": question}
+            given = json.dumps(event | {"last_assistant_message": f"You asked: {question} " * 20}).encode()
+            started = time.perf_counter()
+            context = subprocess.check_output([*command, "hook"], input=given)
+            times[name].append(time.perf_counter() - started)
+            if bool(context) != (name != "Stop"):
+                raise SystemExit(f"The hook for {name} gave: {context!r}")
+        for name, seconds in ((name, statistics.median(each[1:])) for name, each in times.items()):
+            print(f"Hook for {name}, {count:,} notes: {seconds:.2f} s, {seconds / theirs:.2f} of {theirs:.2f} s")
+
+
+def turns(home: Path) -> None:
+    """The time from a message to its request, with the same twenty turns in context and a model that takes no time."""
+    for has_note in (False, True):
+        few, many = (before_a_request(home / f"turns-{count}-{has_note}", count, has_note) for count in (200, 2000))
+        label = "with a 2 MB note in context" if has_note else "alone"
+        print(f"Before a request, {label}: {few:.3f} s at 200 turns, {many:.3f} s at 2,000, {many / few:.2f} times")
+
+
+def before_a_request(vault: Path, count: int, has_note: bool) -> float:
+    bench.write_notes(vault, bench.sentences(200))
+    records: list[Record] = [{"type": "profile", "ids": ["long"] if has_note else []}]
+    for number, words in enumerate(bench.sentences(count, seed=1)):
+        at, asked, reply = dates.now().isoformat(), f"u{number}", f"a{number}"
+        records += [
+            {"type": "message", "id": asked, "role": "user", "at": at, "text": words},
+            {"type": "recall", "message": asked, "call": "abcdefghi", "ids": [], "candidates": {}},
+            {"type": "message", "id": reply, "role": "assistant", "at": at, "text": "I see, that is good to know."},
+            transcripts.mark([reply], used=[f"talk#{asked}"]),
+        ]
+    if has_note:
+        body = "".join(f"Day {number % 7}: we walked, ate and slept.\n" for number in range(60_000))
+        (vault / "memories" / "long.md").write_text(f"---\nid: long\npriority: high\n---\n{body}")
+    model, times = _Instant(), []
+    with mock.patch.multiple(Roster, chat=model, fast=model), closing(Workspace(config.load(vault=vault))) as space:
+        path = "conversations/talk.jsonl"
+        transcripts.append(space.vault, path, *records, {"type": "compaction", "through": f"u{count - 20}"})
+        space.vectors.use_chroma()
+        with closing(Conversation(space, path)) as conversation:
+            for question in _QUESTIONS:
+                started = time.perf_counter()
+                list(turn.take(conversation, question))
+                times.append(model.asked_at - started)
+    return statistics.median(times[1:])
+
+
+class _Instant:
+    name, window, asked_at = "instant", 32_000, 0.0
+
+    def stream(self, request: Request) -> Iterator[str]:
+        self.asked_at = time.perf_counter()
+        yield "I see."
+
+    def judge(self, prompt: str, questions: Sequence[object], context: str = "", urgent: bool = False) -> list[float]:
+        return [float(prompt == "filter" and number < 2) for number in range(len(questions))]
+
+    def tool_tokens(self, tools: object) -> int:
+        return 0
 
 
 def watched_edit(assistant: Assistant) -> float:
@@ -105,7 +216,21 @@ def indexing(home: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (startup, search, indexing)}
+    parts: dict[str, Callable[[Path], None]] = {
+        "startup": startup,
+        "cold": cold,
+        "warm": warm,
+        "edits": edits,
+        "hooks": hooks,
+        "turns": turns,
+        "indexing": indexing,
+        "huge": huge,
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--earlier", type=Path, help="A checkout of an earlier commit, to compare warm recall with.")
+    options = parser.parse_args()
+    _checkouts |= {"earlier": {"PYTHONPATH": str(options.earlier.resolve())}} if options.earlier else {}
     with bench.scratch_home() as scratch:
-        for name in sys.argv[1:] or parts:
+        for name in options.parts:
             parts[name](scratch)

@@ -20,7 +20,6 @@ from elroy_like.memory.learn.proposals import Proposal
 from elroy_like.vault import changes
 from elroy_like.vault.changes import Change
 from elroy_like.vault.notes import Note
-from elroy_like.vault.transcripts import Message
 
 _ARCHIVED = "Archived."
 _RESULTS = {
@@ -54,7 +53,7 @@ def remember(
     named = replaces if replaces and replaces in context.held else ""
     proposal = Proposal(words, priority=priority or "", cues=cues or (), replaces=named)
     judges = Judges(context.space)
-    return _store(context, judges, requests.vet(judges, proposal, _said(context)))
+    return _store(context, judges, requests.vet(judges, proposal, context.said()))
 
 
 def update_memory(context: ToolContext, id: str, text: str) -> Outcome:
@@ -65,7 +64,7 @@ def update_memory(context: ToolContext, id: str, text: str) -> Outcome:
         raise ElroyError("The memory would be empty. Give its whole text.")
     if words == note.body:
         return Outcome("It already says that.", stated=[note], reply="The memory already says that.")
-    requests.check_rewrite(judges, note, words, _said(context))
+    requests.check_rewrite(judges, note, words, context.said())
     _require_consent(context, note, f"It would become “{line(words, 200)}”")
     said = stretches.own_words(context.message)
     kept = [name for name in note.get_list("entities") if name not in note.body or name in words]
@@ -88,7 +87,7 @@ def archive_memory(context: ToolContext, id: str) -> Outcome:
     calls = [call for call in context.conversation.transcript.of_type("tool") if call.get("result") == _ARCHIVED]
     if sum(call.get("message") == context.message.local_id for call in calls) >= placing.MOST_RETIRED_BY_A_MESSAGE:
         raise ElroyError("No more memories can be archived for one message. /forget removes any others.")
-    if not requests.is_requested(Judges(context.space), _said(context), f"Remove “{line(note.body, 300)}”"):
+    if not requests.is_requested(Judges(context.space), context.said(), f"Remove “{line(note.body, 300)}”"):
         raise ElroyError("Nothing was archived: the user did not say that this memory no longer holds.")
     _require_consent(context, note, "It would be archived.")
     receipt = memories.archive(context.space, note, context.author).receipt
@@ -122,7 +121,7 @@ def _store(context: ToolContext, judges: Judges, fact: Fact) -> Outcome:
 def _supersede(context: ToolContext, old: Note, words: str, fields: dict[str, object]) -> Outcome:
     """The old text was true once, so it is kept with its dates."""
     space = context.space
-    inherited = {key: old.fields.get(key) for key in ("type", "priority", "tags", "entities", "cues")}
+    inherited = {key: old.fields.get(key) for key in ("type", "priority", "tags", "entities", "cues", "project")}
     new = changes.create("memories", words, space.now(), inherited | fields | {"supersedes": [old.id]})
     edits = (*new.edits, *superseding.edits(space, superseding.Ending(old), new.note))
     title, cites = memories.subject("Supersede", new.note, was=old), (context.conversation.path,)
@@ -137,13 +136,6 @@ def _require_consent(context: ToolContext, note: Note, what: str) -> None:
         f"“{line(note.body, 200)}” is in your profile. {what}"
     ):
         raise ElroyError(f"That memory is in the profile, and the change was not confirmed. By hand: /edit {note.id}")
-
-
-def _said(context: ToolContext) -> list[Message]:
-    """Up to the user's message."""
-    context.space.catalogue.refresh()
-    said = stretches.spoken(context.conversation.transcript, context.conversation.hidden() - {context.message.id})
-    return said[: said.index(context.message) + 1]
 
 
 def _live(context: ToolContext, wanted: str) -> Note:

@@ -13,11 +13,12 @@ from elroy_like import text
 from elroy_like.chat.conversation import Conversation
 from elroy_like.errors import ElroyError, explain
 from elroy_like.index.hits import Hit
+from elroy_like.memory.learn import stretches
 from elroy_like.memory.memories import Author
 from elroy_like.memory.workspace import Workspace
-from elroy_like.models.chat import ToolCall, ToolSpec
+from elroy_like.models.chat import Schema, ToolCall, ToolSpec
 from elroy_like.vault.notes import Note
-from elroy_like.vault.transcripts import Message
+from elroy_like.vault.transcripts import Message, Record
 from elroy_like.vault.writing import Receipt
 
 Confirm = Callable[[str], bool]
@@ -42,6 +43,12 @@ class ToolContext:
     def author(self) -> Author:
         return Author("model", self.conversation.path)
 
+    def said(self) -> list[Message]:
+        """The visible messages, up to the user's."""
+        self.space.catalogue.refresh()
+        said = stretches.spoken(self.conversation.transcript, self.conversation.hidden() - {self.message.id})
+        return said[: said.index(self.message) + 1]
+
     def in_language(self, english: str, chinese: str) -> str:
         return chinese if text.is_unspaced(self.message.text) else english
 
@@ -56,6 +63,7 @@ class Outcome:
     stated: Sequence[Note] = ()  # notes that now hold what the user's message said
     reply: str = ""  # the same in words for the user, if the model writes none
     quoted: Sequence[Note] = ()  # memories whose text is in that reply
+    page: Record | None = None  # Of `browse` and `read`: the fields that log what is shown, in place of the hits.
 
 
 @dataclass(frozen=True)
@@ -84,8 +92,19 @@ class Tool:
 
     def __call__(self, context: ToolContext, arguments: str) -> Outcome:
         given = json.loads(arguments or "{}")
-        given = {key: value for key, value in given.items() if value is not None} if isinstance(given, dict) else given
+        given = leniently(given, self.spec.parameters) if isinstance(given, dict) else given
         return self.function(context, **dict(self._arguments.model_validate(given)))
+
+
+def leniently(arguments: Mapping[str, Any], schema: Schema) -> dict[str, Any]:
+    """Models send null or an empty text for an argument that they leave out, and one word for a list of one."""
+    found = {}
+    for name, value in arguments.items():
+        kinds = _plain(schema["properties"].get(name, {}))
+        if value is not None and (value != "" or name in schema.get("required", ())):
+            is_one_word = kinds.get("type") == "array" and not isinstance(value, list) and str(value)[:1] != "["
+            found[name] = [value] if is_one_word else value
+    return found
 
 
 def run(tools: Sequence[Tool], context: ToolContext, call: ToolCall) -> Outcome:

@@ -8,7 +8,7 @@ from datetime import datetime
 import regex
 
 from elroy_like import text
-from elroy_like.memory import particulars, screening
+from elroy_like.memory import memories, particulars, screening
 from elroy_like.memory.judges import NOTE_CHARACTERS, Judges, Verdict, line
 from elroy_like.memory.learn import dating, proposals, stretches
 from elroy_like.memory.learn.outcomes import Outcome, Result
@@ -38,6 +38,7 @@ class Fact:
     doubt: str = ""  # why it has to wait for review
     origin: str = "user"
     cited: Sequence[Note] = ()  # known memories that it takes a name or a number from
+    project: str | None = None
 
     def written(self, said_at: datetime) -> tuple[str, dict[str, object]]:
         """The body and the fields of its note."""
@@ -51,6 +52,7 @@ class Fact:
             "priority": priority,
             "origin": self.origin,
             "confidence": 0.5 if self.doubt else 0.7 if self.origin == "inferred" else 1.0,
+            **memories.project_field(self.project),
             "entities": particulars.entities(proposal.text, proposal.entities),
             "cues": proposals.clean_cues(proposal.cues),
             "expires": dated.expires,
@@ -86,6 +88,14 @@ def check(
             whole = _rightly_typed(judges, proposals.completed(judges, proposal))
             facts.append(weigh(whole, message, verdict, stretch, known))
     return sorted(facts, key=lambda fact: stretch.targets.index(fact.message)), dropped
+
+
+def with_projects(judges: Judges, facts: Sequence[Fact]) -> list[Fact]:
+    """What was said in a repository belongs to that project, unless it is surely about the person."""
+    unclear = [fact for fact in facts if fact.message.project and fact.proposal.type not in proposals.AGREED]
+    verdicts = judges.ask("personal", [line(fact.proposal.text) for fact in unclear])
+    general = [fact for fact, verdict in zip(unclear, verdicts, strict=True) if verdict is Verdict.SURE]
+    return [fact if fact in general else replace(fact, project=fact.message.project) for fact in facts]
 
 
 def _rightly_typed(judges: Judges, proposal: Proposal) -> Proposal:

@@ -8,9 +8,10 @@ from functools import cached_property
 
 from elroy_like import text
 from elroy_like.memory import memories, neighbours, particulars, precedents, profile, superseding
-from elroy_like.memory.judges import NOTE_CHARACTERS, Judges, Verdict
+from elroy_like.memory.judges import NOTE_CHARACTERS, Judges, Verdict, line
 from elroy_like.memory.learn.evidence import Fact
 from elroy_like.memory.learn.outcomes import Result
+from elroy_like.memory.learn.stretches import own_words
 from elroy_like.memory.precedents import NoteChange
 from elroy_like.memory.superseding import Ending
 from elroy_like.vault import changes, notes
@@ -136,7 +137,7 @@ class Placer:
     def _copy_of(self, draft: Note, fact: Fact, siblings: Sequence[Note]) -> Note | None:
         wanted = _wording(draft.body)
         as_long = (note for note in (*self._all.values(), *self._imagined) if abs(len(note.body) - len(draft.body)) < 5)
-        copies = [note for note in as_long if _wording(note.body) == wanted]
+        copies = [note for note in as_long if _wording(note.body) == wanted and note.projects in ([], draft.projects)]
         for note in sorted(copies, key=lambda note: note.status != "active"):
             is_turned_down = note.status == "pending" or note.get("archived_because") == "rejected"
             if note in siblings or _outlasts(note, draft) or (is_turned_down and fact.doubt):
@@ -163,9 +164,9 @@ class Placer:
     def _endings(self, new: Note, fact: Fact, earlier: Sequence[Note], doubt: str = "") -> list[Ending]:
         candidates = [old for old in earlier if superseding.can_end(new, old)]
         endings: list[Ending] = []
-        for old, verdict in zip(
-            candidates, self._judges.ends([(new.body, old.body) for old in candidates]), strict=True
-        ):
+        verdicts = self._judges.ends([(new.body, old.body) for old in candidates])
+        for old, verdict in zip(candidates, verdicts, strict=True):
+            verdict = verdict if verdict is Verdict.SURE else max(verdict, self._corrects(new, fact, old))
             if verdict is Verdict.NO:
                 continue
             going = [ending.old for ending in endings if not ending.objection]
@@ -174,6 +175,15 @@ class Placer:
             objection = objection or ("" if self._has_room(fact, [*going, old]) else superseding.TOO_MANY)
             endings.append(superseding.decide(self._judges, new, old, verdict, objection))
         return endings
+
+    def _corrects(self, new: Note, fact: Fact, old: Note) -> Verdict:
+        """Two events can both be true, so only the message shows whether it takes back a note of its conversation."""
+        conversation = fact.message.id.rpartition("#")[0]
+        terms = set(text.terms(old.body))
+        is_alike = 2 * len(terms.intersection(text.terms(new.body))) >= len(terms)
+        if not (is_alike and any(source.startswith(f"{conversation}#") for source in old.get_list("sources"))):
+            return Verdict.NO
+        return self._judges.ask("corrects", [f"Note: {line(old.body)}\nMessage: {line(own_words(fact.message))}"])[0]
 
     def _has_room(self, fact: Fact, going: Sequence[Note]) -> bool:
         """What was learned in this same run does not count against the run: nothing that the user had is lost."""
@@ -187,6 +197,7 @@ class Placer:
             note
             for note in alike
             if note.get("quote") and not note.get("updated_at") and not profile.belongs(self._space, note)
+            if note.projects == draft.projects
             if draft.origin == "user" and _outlasts(draft, note) and set(text.terms(note.body)) <= own_terms
         ][:1]
         verdicts = self._judges.covers([(draft.body, note.body) for note in candidates])

@@ -22,7 +22,7 @@ from elroy_like.memory.workspace import Workspace
 from elroy_like.models import chat
 from elroy_like.vault import transcripts, writing
 from elroy_like.vault.changes import Change
-from elroy_like.vault.notes import Note
+from elroy_like.vault.notes import Note, name_key
 from elroy_like.vault.transcripts import Message, Record, Transcript
 from elroy_like.vault.writing import Receipt
 
@@ -117,22 +117,33 @@ def unread(space: Workspace, paths: Sequence[str] | None, options: Options) -> l
     """Oldest first, so that later facts supersede earlier ones. Those that failed before come last."""
     space.catalogue.refresh()
     hidden = space.catalogue.hidden()
-    found = []
-    for path in dict.fromkeys([row.path for row in space.catalogue.conversations()] if paths is None else paths):
+    found, finished = [], {}
+    stamps = space.catalogue.unlearned() if paths is None else dict.fromkeys(paths, "")
+    for path, stamp in stamps.items():
         try:
             transcript = transcripts.read(space.vault, path)
         except FileNotFoundError:
             continue
-        if paths is None and transcript.of_type("import"):
-            continue
         failed = outcomes.with_result(transcript, Result.FAILED)
         done = set() if options.rereads else outcomes.read_messages(transcript)
+        done |= _imported(transcript) if paths is None else set()
+        if all(each.role != "user" or each.local_id in done or not each.text.strip() for each in transcript.messages):
+            finished[path] = stamp
         done |= set() if options.retries else failed
         said = stretches.spoken(transcript, hidden)
         if messages := [each for each in said if each.role == "user" and each.local_id not in done]:
             order = (messages[0].local_id in failed, stretches.said_at(space, transcript, messages[0]), path)
             found.append((order, Unread(transcript, said, messages)))
+    if paths is None:
+        space.catalogue.set_learned(finished)
     return [each for _, each in sorted(found, key=lambda entry: entry[0])]
+
+
+def _imported(transcript: Transcript) -> set[str]:
+    """The local ids of the messages that came by import. A hook may have gone on with the conversation."""
+    if not transcript.of_type("import"):
+        return set()
+    return {record["id"] for record in transcript.of_type("message") if not record.get("hook")}
 
 
 def marks(transcript: Transcript, fact: Fact, note: Note) -> list[Record]:
@@ -156,6 +167,10 @@ def _is_errand(transcript: Transcript, fact: Fact) -> bool:
     terms = set(text.terms(fact.proposal.text))
     is_mostly_there = bool(arguments) and 2 * len(terms.intersection(text.terms(" ".join(arguments)))) >= len(terms)
     return is_mostly_there and fact.proposal.priority != "high"
+
+
+def _projects_of(message: Message) -> list[str]:
+    return [name_key(message.project)] if message.project else []
 
 
 class _Run:
@@ -189,7 +204,9 @@ class _Run:
                     self.learned.finished = False
                     continue
                 for current in unread(self._space, [waiting.transcript.path], self._options):
-                    self._read_conversation(current)
+                    skipped = _imported(current.transcript) if paths is None else set()
+                    wanted = [message for message in current.messages if message.local_id not in skipped]
+                    self._read_conversation(replace(current, messages=wanted))
 
     def _read_conversation(self, waiting: Unread) -> None:
         path = waiting.transcript.path
@@ -257,6 +274,7 @@ class _Run:
         named = {note.id for note in known}
         offered = [each if each.replaces in named else replace(each, replaces="") for each in offered]
         facts, dropped = evidence.check(self.judges, offered, stretch, known)
+        facts = evidence.with_projects(self.judges, facts)
         errands = [fact for fact in facts if _is_errand(transcript, fact)]
         found += [*dropped, *(Outcome(fact.message.local_id, Result.ON_AGENDA) for fact in errands)]
         for fact in (fact for fact in facts if fact not in errands):
@@ -271,7 +289,8 @@ class _Run:
         if most <= 0 or not self.placer.has_live_notes:
             return []
         lists = [
-            self.placer.neighbours.nearest(stretches.as_line(each, stretch.window), most) for each in stretch.targets
+            self.placer.neighbours.nearest(stretches.as_line(each, stretch.window), most, _projects_of(each))
+            for each in stretch.targets
         ]
         ranked = sorted(
             ((rank, note) for found in lists for rank, (note, _) in enumerate(found)), key=lambda each: each[0]

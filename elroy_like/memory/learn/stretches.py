@@ -10,7 +10,9 @@ from elroy_like import dates, text
 from elroy_like.memory.workspace import Workspace
 from elroy_like.vault.transcripts import Message, Transcript
 
-_NOT_OWN = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|```.*?(?:```|\Z)|^[ \t]*>[^\n]*", re.MULTILINE | re.DOTALL)
+_NOT_OWN = re.compile(
+    r"^[ \t]*(`{4,}+|```|~~~).*?(?:^[ \t]*\1|\Z)|```.*?(?:```|\Z)|^[ \t]*>[^\n]*", re.MULTILINE | re.DOTALL
+)
 _READ_CHARACTERS = 20_000
 _MOST_MESSAGES = 20
 _MESSAGE_TOKENS = 1500

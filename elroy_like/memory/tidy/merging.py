@@ -103,6 +103,7 @@ def are_alike(one: Note, other: Note) -> bool:
     shared = _own_fields(one).keys() & _own_fields(other).keys()
     return (
         (one.origin == "external") == (other.origin == "external")
+        and one.projects == other.projects
         and not is_dated
         and all(one.fields[key] == other.fields[key] for key in shared)
         and len({naming.day_in(note.path) for note in (one, other)}) == 1

@@ -11,7 +11,7 @@ import pydantic_core
 from elroy_like import config, text
 from elroy_like.errors import CutShortError
 from elroy_like.models import converting, streams
-from elroy_like.models.chat import Question, Request, Schema, ToolCall, ToolSpec, Usage
+from elroy_like.models.chat import Piece, Question, Request, Schema, ToolSpec, Usage, gathered
 from elroy_like.models.embedded import acting, runtime, wording
 from elroy_like.models.embedded.decoding import Decoder
 from elroy_like.models.embedded.runtime import Turn
@@ -39,7 +39,7 @@ class EmbeddedModel:
         self._record = record
         self._lock = threading.Lock()
 
-    def stream(self, request: Request) -> Generator[str | ToolCall, None, None]:
+    def stream(self, request: Request) -> Generator[Piece, None, None]:
         with self._lock:
             is_undecided = request.tools and not wording.own_calls(request.exchanges[-1])
             decision = self._decide(request) if is_undecided else acting.Decision()
@@ -49,7 +49,7 @@ class EmbeddedModel:
         yield from decision.calls
 
     def write(self, request: Request) -> str:
-        return "".join(piece for piece in self.stream(request) if isinstance(piece, str)).strip()
+        return gathered(self.stream(request))[0]
 
     def answer(self, request: Request, schema: Schema) -> Any:
         """A list that runs into a loop has nothing more to say, so it ends there."""

@@ -10,13 +10,13 @@ from elroy_like import text
 from elroy_like.config import Settings
 from elroy_like.errors import CutShortError, RefusedError, UnreadableError
 from elroy_like.models import streams
-from elroy_like.models.chat import CANNOT_TELL, Question, Request, Schema, ToolCall, ToolSpec, Usage
+from elroy_like.models.chat import CANNOT_TELL, Piece, Question, Request, Schema, ToolSpec, Usage
 from elroy_like.models.hosted import wording
 from elroy_like.models.hosted.client import Client
 from elroy_like.models.hosted.wording import Form
 from elroy_like.report import Reporter
 
-_LEAST_WINDOW_FOR_SCHEMAS = 3500  # in less, the tools' schemas would leave no room to talk
+_LEAST_WINDOW_FOR_SCHEMAS = 4000  # in less, the tools' schemas would leave no room to talk
 _LEAST_WINDOW_FOR_TOOLS = 2500  # and in less, so would their signatures
 _URGENT_SECONDS = 8
 _VERDICT_TOKENS = 200
@@ -27,6 +27,8 @@ class HostedModel:
         self.name = name
         self._client = client = Client(name, settings, reporter, record)
         self._room = settings.context_tokens or client.window
+        self._reporter = reporter
+        self._has_told_of_tools = False
         self._takes_schemas = client.takes_schemas
         self._form = Form.SYNTHETIC_CALLS if client.takes_synthetic_calls else Form.NATIVE_TOOLS
         if not client.has_tools or self._room < _LEAST_WINDOW_FOR_SCHEMAS:
@@ -36,9 +38,9 @@ class HostedModel:
     def window(self) -> int:
         return self._client.window
 
-    def stream(self, request: Request) -> Generator[str | ToolCall, None, None]:
+    def stream(self, request: Request) -> Generator[Piece, None, None]:
         """A request that is refused goes again in a plainer form, and the form that works is kept."""
-        request = replace(request, tools=self._fitting(request.tools))
+        wants_tools, request = bool(request.tools), replace(request, tools=self._fitting(request.tools))
         refused: list[list[wording.ChatMessage]] = []
         for form in (each for each in Form if each >= self._form):
             messages = wording.messages_of(request, form)
@@ -54,11 +56,14 @@ class HostedModel:
                 refused.append(messages)
             else:
                 self._form = form
+                if wants_tools and not is_native:
+                    self._tell_of_tools(are_text=bool(request.tools))
                 return
         raise refusal
 
     def write(self, request: Request) -> str:
-        return streams.without_thinking(self._client.complete(request, wording.messages_of(request, self._form)))
+        written = self._client.complete(request, wording.messages_of(request, self._form))
+        return streams.without_thinking(written).strip()
 
     def answer(self, request: Request, schema: Schema) -> Any:
         written = self._complete_to_schema(request, schema)
@@ -74,7 +79,8 @@ class HostedModel:
         limits = Request(prompt, (), max_tokens=_VERDICT_TOKENS)
         if urgent:
             limits = replace(limits, timeout=_URGENT_SECONDS, retries=0)
-        verdicts = streams.parse_json(self._client.complete(limits, wording.judging(prompt, questions, context)))
+        complete = self._client.complete_quickly if urgent else self._client.complete
+        verdicts = streams.parse_json(complete(limits, wording.judging(prompt, questions, context)))
         verdicts = verdicts if isinstance(verdicts, dict) else {"yes": verdicts}
         chances = {str(number): 0.0 for number in range(1, len(questions) + 1)}
         for numbers, chance in ((verdicts.get("unsure") or [], CANNOT_TELL), (verdicts.get("yes"), 1.0)):
@@ -93,6 +99,15 @@ class HostedModel:
 
     def warm(self, request: Request) -> None:
         """Importing litellm is all that it takes, and that is done."""
+
+    def _tell_of_tools(self, are_text: bool) -> None:
+        if self._has_told_of_tools:
+            return
+        self._has_told_of_tools = True
+        if not are_text:
+            self._reporter.notice("context_tokens leaves no room for tools, so the model cannot act. Raise it to 4000.")
+        elif self._room >= _LEAST_WINDOW_FOR_SCHEMAS:
+            self._reporter.notice(f"{self.name} does not take tools, so it gets them as text, which is less reliable.")
 
     def _fitting(self, tools: Sequence[ToolSpec]) -> Sequence[ToolSpec]:
         return tools if self._room >= _LEAST_WINDOW_FOR_TOOLS else ()

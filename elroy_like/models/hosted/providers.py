@@ -1,10 +1,50 @@
-"""How each provider wants a conversation with synthetic tool calls to be written."""
+"""How each provider wants tool calls, and the reasoning around them, to be written."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from elroy_like import files
 from elroy_like.models.hosted.wording import ChatMessage
+
+
+@dataclass(frozen=True)
+class Reasoning:
+    """What came with a round of tool calls, and some providers want back with it."""
+
+    of_message: dict[str, Any]
+    of_calls: dict[int, Any]  # by the call's place in the round
+
+    @classmethod
+    def of(cls, message: Any, deltas: Sequence[Any]) -> "Reasoning":
+        """From a streamed message. litellm drops the fields for Gemini's signatures as it joins the pieces."""
+        fields = {key: message.get(key) for key in ("reasoning_content", "thinking_blocks")}
+        fields["reasoning_details"] = [each for delta in deltas for each in delta.get("reasoning_details") or ()]
+        pieces = [call for delta in deltas for call in delta.tool_calls or ()]
+        extras = {call.index or 0: extra for call in pieces if (extra := getattr(call, "extra_content", None))}
+        return cls({key: value for key, value in fields.items() if value}, extras)
+
+    def added_to(self, message: ChatMessage) -> ChatMessage:
+        calls = [
+            call | ({"extra_content": self.of_calls[place]} if place in self.of_calls else {})
+            for place, call in enumerate(message["tool_calls"])
+        ]
+        return message | self.of_message | {"tool_calls": calls}
+
+
+def least_reasoning(provider: str, listed: Mapping[str, Any], is_self_hosted: bool) -> dict[str, Any]:
+    """The options that ask for it. `listed` is the model's entry in litellm's table."""
+    if provider == "ollama_chat":
+        return {"reasoning_effort": "none"}  # litellm sends this as `think: false`
+    if provider == "anthropic" or "anthropic" in str(listed.get("litellm_provider")):
+        return {}  # It thinks only when it is asked to.
+    if listed.get("supports_reasoning"):
+        levels = [level for level in ("none", "minimal") if listed.get(f"supports_{level}_reasoning_effort")]
+        return {"reasoning_effort": next(iter(levels), "low"), "drop_params": True}
+    if is_self_hosted and provider in ("openai", "hosted_vllm", "lm_studio", "llamafile"):
+        return {"extra_body": {"chat_template_kwargs": {"enable_thinking": False}}}
+    return {}
 
 
 def takes_synthetic_calls(model: str) -> bool:
@@ -12,11 +52,11 @@ def takes_synthetic_calls(model: str) -> bool:
     return "gemini" not in model.lower() or bool(re.search(r"gemini-[12]\b", model.lower()))
 
 
-def render(provider: str, model: str, messages: Sequence[ChatMessage]) -> list[ChatMessage]:
+def render(provider: str, model: str, messages: Sequence[ChatMessage], has_tools: bool = True) -> list[ChatMessage]:
     rendered = [dict(message) for message in messages]
-    if "deepseek" in f"{provider}/{model}".lower():
+    if has_tools and "deepseek" in f"{provider}/{model}".lower():
         for message in rendered:
-            if message.get("tool_calls"):
+            if message["role"] == "assistant":
                 message.setdefault("reasoning_content", " ")
     if provider in ("mistral", "codestral"):
         for message in rendered:

@@ -59,7 +59,9 @@ def _exchange(exchange: Exchange, form: Form) -> list[ChatMessage]:
     notes = list(exchange.notes)
     after: list[ChatMessage] = []
     for step in exchange.steps:
-        if isinstance(step, str):
+        if isinstance(step, str) and after and after[-1]["role"] == "assistant":  # Roles must alternate for some.
+            after[-1]["content"] += f"\n\n{step}"
+        elif isinstance(step, str):
             after.append({"role": "assistant", "content": step})
         elif step.is_automatic and form is not Form.SYNTHETIC_CALLS:
             notes += step.result

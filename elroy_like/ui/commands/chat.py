@@ -8,7 +8,7 @@ import typer
 from elroy_like import text
 from elroy_like.index.hits import hit_of
 from elroy_like.memory import profile as profiles
-from elroy_like.ui.shell import Json, shell_of, text_of
+from elroy_like.ui.shell import Json, Stdin, shell_of, text_of
 
 app = typer.Typer()
 
@@ -16,7 +16,10 @@ app = typer.Typer()
 @app.command()
 def ask(
     context: typer.Context,
-    words: Annotated[list[str], typer.Argument(metavar="TEXT", help="The message, or - to read it from stdin.")],
+    words: Annotated[
+        list[str] | None, typer.Argument(metavar="TEXT", help="The message, or - to read it from stdin.")
+    ] = None,
+    stdin: Stdin = False,
     as_json: Json = False,
 ) -> None:
     """Take one turn in a new conversation."""
@@ -24,9 +27,9 @@ def ask(
     from elroy_like.ui import replies
 
     shell = shell_of(context)
-    said = text_of(words)
+    said, piped = text_of(shell, words, stdin)
     with closing(Conversation(shell.space)) as conversation:
-        answer = replies.take_turn(shell.terminal, conversation, said, quiet=as_json)
+        answer = replies.take_turn(shell.terminal, conversation, said, as_json, piped)
     if as_json:
         shell.terminal.json({"reply": answer.reply, "recalled": [hit.as_dict() for hit in answer.recalled]})
 

@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import asdict
+from typing import Annotated
 
 import typer
 
@@ -14,13 +15,25 @@ _MIN_COLUMNS = 40
 
 
 @app.command()
-def doctor(context: typer.Context, yes: Yes = False, as_json: Json = False) -> None:
+def doctor(
+    context: typer.Context,
+    model: Annotated[
+        bool, typer.Option("--model", help="Also try the model: does it answer, call tools and return JSON?")
+    ] = False,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
     """Check the vault and its surroundings, and repair what is safe to repair."""
+    from elroy_like.agents import faults
+    from elroy_like.maintenance import model_check
     from elroy_like.maintenance.doctor import Finding, examine
 
     shell = shell_of(context)
     terminal = shell.terminal
     found = examine(shell.vault, lambda question: yes or (terminal.is_interactive and terminal.confirm(question)))
+    found += [Finding("hook", "note", line) for line in faults.recent()]
+    if model:
+        found += model_check.examine(shell.space)
     if terminal.out.is_dumb_terminal:
         found.append(Finding("terminal", "note", "TERM is dumb, so the chat has no colour, completion or redrawing."))
     if terminal.out.is_terminal and (width := shutil.get_terminal_size().columns) < _MIN_COLUMNS:

@@ -1,15 +1,19 @@
 """Commands that explain memories and their changes, and reverse those."""
 
 from dataclasses import asdict
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from elroy_like import text
 from elroy_like.errors import ElroyError
 from elroy_like.ui import differences
-from elroy_like.ui.shell import Json, Yes, shell_of
+from elroy_like.ui.shell import Json, Shell, Yes, shell_of
 from elroy_like.ui.terminal import plain
+from elroy_like.vault import transcripts
+
+if TYPE_CHECKING:
+    from elroy_like.chat.comparing import Comparison
 
 app = typer.Typer()
 SomeId = Annotated[str | None, typer.Argument(metavar="ID", help="An id, a path in the vault, or a unique prefix.")]
@@ -17,7 +21,14 @@ _RECENT = 20
 
 
 @app.command()
-def why(context: typer.Context, wanted: SomeId = None, as_json: Json = False) -> None:
+def why(
+    context: typer.Context,
+    wanted: SomeId = None,
+    compare: Annotated[
+        bool, typer.Option("--compare", help="Answer again without each recalled memory, to see which ones mattered.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
     """Show where a memory came from, or with no id, what went into the last reply."""
     from elroy_like.history import why
     from elroy_like.ui import provenance
@@ -29,7 +40,15 @@ def why(context: typer.Context, wanted: SomeId = None, as_json: Json = False) ->
         found = why.of_reply(shell.space, shell.conversation.transcript)
     else:
         found = why.of_last_reply(shell.space)
-    if as_json:
+    if compare:
+        if not isinstance(found, why.Explanation):
+            raise ElroyError("--compare is for a reply. Give a message's id, or none for the last reply.")
+        comparison = _compare(shell, found.message.id)
+        if as_json:
+            shell.terminal.json(asdict(found) | {"comparison": asdict(comparison)})
+        else:
+            provenance.show_comparison(shell.terminal, found, comparison)
+    elif as_json:
         shell.terminal.json(asdict(found))
     elif isinstance(found, why.Provenance):
         provenance.show_note(shell.terminal, found, shell.space.settings.zone)
@@ -93,3 +112,17 @@ def undo(
         terminal.json({"commit": receipt.commit, "undone": undone, "changes": [asdict(c) for c in undoing.changes]})
     else:
         terminal.receipt(receipt)
+
+
+def _compare(shell: Shell, message: str) -> "Comparison":
+    from elroy_like.chat import comparing
+
+    name, _, local_id = message.rpartition("#")
+    space, current = shell.space, shell.conversation
+    is_current = current and current.id == name
+    transcript = (
+        current.transcript
+        if current and is_current
+        else transcripts.read(space.vault, space.catalogue.resolve(name).path)
+    )
+    return comparing.compare(space, transcript, local_id, current)

@@ -17,7 +17,7 @@ from elroy_like.vault.changes import Change
 
 if TYPE_CHECKING:
     from elroy_like.maintenance.nightly import Digest
-    from elroy_like.maintenance.stats import Spent
+    from elroy_like.maintenance.stats import Recalled, Spent
 
 app = typer.Typer()
 _SHOWN = 5
@@ -103,8 +103,12 @@ def schedule(
 
 
 @app.command()
-def stats(context: typer.Context, as_json: Json = False) -> None:
-    """Show counts, growth, the most and never recalled memories, and tokens and cost."""
+def stats(
+    context: typer.Context,
+    everything: Annotated[bool, typer.Option("--all", help="Show the uses of every memory.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Show counts, growth, the uses and ratings of memories, and tokens and cost."""
     from elroy_like.maintenance import stats as counting
 
     shell = shell_of(context)
@@ -118,7 +122,7 @@ def stats(context: typer.Context, as_json: Json = False) -> None:
             ("Memories", _by_status(found.memories)),
             ("Agenda", _by_status(found.agenda)),
             ("Documents", f"{found.documents:,}"),
-            ("Conversations", f"{found.conversations:,}, with {found.messages:,} messages"),
+            ("Conversations", f"{found.conversations:,}, with {text.counted(found.messages, 'message')}"),
             ("Last nightly run", f"{found.last_nightly:%Y-%m-%d %H:%M}" if found.last_nightly else "none"),
         ]
     )
@@ -128,7 +132,8 @@ def stats(context: typer.Context, as_json: Json = False) -> None:
     ]
     sections: dict[str, list[tuple[str, ...]]] = {
         "New memories": [(month, f"{count:,}") for month, count in list(found.growth.items())[-_MONTHS_SHOWN:]],
-        "Most recalled": [(row.id, f"{row.times}×", text.shorten(row.title)) for row in found.most_recalled[:_SHOWN]],
+        "Most recalled": list(map(_use, found.uses if everything else found.uses[:_SHOWN])),
+        "Rated": [_use(row) for row in found.uses[_SHOWN:] if (row.good or row.bad) and not everything],
         f"Never recalled: {len(found.never_recalled):,}, oldest first": [
             (row.id, text.shorten(row.title)) for row in found.never_recalled[:_SHOWN]
         ],
@@ -166,6 +171,11 @@ def _show(shell: Shell, digest: "Digest") -> None:
     terminal.say(digest.line)
     if (digest.counts["review"] or digest.asked) and not digest.dry_run:
         terminal.aside("Settle what waits for you with: elroy-like review")
+
+
+def _use(row: "Recalled") -> tuple[str, ...]:
+    rated = f", {row.good} good, {row.bad} bad" if row.good or row.bad else ""
+    return row.id, f"{row.times}×{rated}", text.shorten(row.title)
 
 
 def _by_status(counts: Mapping[str, int]) -> str:

@@ -13,31 +13,40 @@ from elroy_like import dates, text
 from elroy_like.errors import ElroyError
 from elroy_like.index.catalogue import ConversationRow
 from elroy_like.index.hits import hit_of
-from elroy_like.memory import entities, memories, relevance
+from elroy_like.memory import memories, relevance
 from elroy_like.memory import recall as recalling
 from elroy_like.ui import hits
-from elroy_like.ui.shell import Id, Json, Shell, shell_of, text_of
+from elroy_like.ui.shell import Id, Json, Shell, Stdin, shell_of, text_of
 from elroy_like.vault import notes, transcripts
 from elroy_like.vault.notes import Note
 
 app = typer.Typer()
+_Folder = Annotated[str | None, typer.Option(metavar="PATH", help="Only this folder, such as work or memories/work.")]
+_Tag = Annotated[str | None, typer.Option(metavar="NAME", help="Only notes with this tag.")]
+_Period = Annotated[
+    str | None, typer.Option(metavar="WHEN", help='Only what is dated then, such as "last week", March or 2026-03.')
+]
+_Project = Annotated[str | None, typer.Option(metavar="NAME", help="Only this project's notes and the general ones.")]
 
 
 @app.command()
 def remember(
     context: typer.Context,
     words: Annotated[
-        list[str], typer.Argument(metavar="TEXT", help="The words to keep, or - to read them from stdin.")
-    ],
+        list[str] | None, typer.Argument(metavar="TEXT", help="The words to keep, or - to read them from stdin.")
+    ] = None,
     important: Annotated[
         bool, typer.Option("--important", help="Give it high priority: always in the profile.")
     ] = False,
+    project: Annotated[str | None, typer.Option(metavar="NAME", help="The project that it belongs to.")] = None,
+    stdin: Stdin = False,
     as_json: Json = False,
 ) -> None:
     """Store these words as they are, with no model call."""
     shell = shell_of(context)
-    said = text_of(words)
-    saved = memories.remember(shell.space, said, {"priority": "high" if important else None})
+    said = "\n\n".join(filter(None, text_of(shell, words, stdin)))
+    fields = {"priority": "high" if important else None, **memories.project_field(project)}
+    saved = memories.remember(shell.space, said, fields)
     if as_json:
         shell.terminal.json({"id": saved.note.id, "path": saved.note.path})
     else:
@@ -54,12 +63,17 @@ def recall(
     as_of: Annotated[str | None, typer.Option(metavar="DATE", help="What was true on that day.")] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Show each hit's signals.")] = False,
     filtered: Annotated[bool, typer.Option("--filter", help="Apply the chat's relevance filter too.")] = False,
+    folder: _Folder = None,
+    tag: _Tag = None,
+    period: _Period = None,
+    project: _Project = None,
     as_json: Json = False,
 ) -> None:
     """Search memories, the agenda, documents and past messages."""
     shell = shell_of(context)
     query = " ".join(words)
-    found = recalling.search(shell.space, query, count, kind, _day(as_of) if as_of else None)
+    scope = recalling.scope_of(shell.space, folder, tag, period, project)
+    found = recalling.search(shell.space, query, count, kind, _day(as_of) if as_of else None, scope=scope)
     if filtered:
         found, _ = relevance.keep(shell.space, query, (), relevance.plausible(shell.space, found))
     if as_json:
@@ -71,16 +85,26 @@ def recall(
 
 
 @app.command("list")
-def list_memories(context: typer.Context, as_json: Json = False) -> None:
+def list_memories(
+    context: typer.Context,
+    folder: _Folder = None,
+    tag: _Tag = None,
+    period: _Period = None,
+    project: _Project = None,
+    as_json: Json = False,
+) -> None:
     """List every live memory."""
     shell = shell_of(context)
-    live = sorted(memories.live(shell.space), key=lambda note: (note.day, note.get("created_at"), note.path))
+    scope = recalling.scope_of(shell.space, folder, tag, period, project)
+    live = sorted(memories.live(shell.space, scope), key=lambda note: (note.day, note.get("created_at"), note.path))
     shell.space.catalogue.warn(shell.space.catalogue.problems())
     if as_json:
         today = shell.space.today()
         shell.terminal.json([hit_of(note, today).as_dict(scored=False) for note in live])
     elif live:
         shell.terminal.table([(note.id, note.day, text.shorten(note.title, 100)) for note in live], dim=(0, 1))
+    elif folder or tag or period or project:
+        shell.terminal.aside("No memory matches.")
     else:
         shell.terminal.aside("No memories yet. Add one with: elroy-like remember TEXT")
 
@@ -118,27 +142,6 @@ def edit(context: typer.Context, wanted: Id) -> None:
 
 
 @app.command()
-def about(
-    context: typer.Context, words: Annotated[list[str], typer.Argument(metavar="NAME")], as_json: Json = False
-) -> None:
-    """Show one person's, place's or thing's timeline."""
-    shell = shell_of(context)
-    entries = entities.timeline(shell.space, " ".join(words))
-    if as_json:
-        today = shell.space.today()
-        shell.terminal.json([hit_of(e.note, today).as_dict(scored=False) | {"until": e.until} for e in entries])
-        return
-    rows = []
-    for entry in entries:
-        span = f"{entry.note.day} to {entry.until}" if entry.until else str(entry.note.day)
-        status = "" if entry.status == "active" else f" ({entry.status})"
-        rows.append((entry.note.id, span, text.flatten(entry.note.body or entry.note.title, 160) + status))
-    shell.terminal.table(rows, dim=(0, 1))
-    if not rows:
-        shell.terminal.aside("No note mentions that name. Search more widely with: elroy-like recall")
-
-
-@app.command()
 def conversations(context: typer.Context, as_json: Json = False) -> None:
     """List past conversations, newest first."""
     shell = shell_of(context)
@@ -147,7 +150,7 @@ def conversations(context: typer.Context, as_json: Json = False) -> None:
     if as_json:
         shell.terminal.json([asdict(row) for row in rows])
     elif rows:
-        shell.terminal.table([(row.id, f"{row.messages} messages", row.title) for row in rows], dim=(0, 1))
+        shell.terminal.table([(row.id, text.counted(row.messages, "message"), row.title) for row in rows], dim=(0, 1))
     else:
         shell.terminal.aside("No conversations yet.")
 

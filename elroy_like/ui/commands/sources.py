@@ -1,4 +1,4 @@
-"""Commands that bring data in, take it out, and serve it to other programs."""
+"""Commands that bring data in and take it out."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -46,7 +46,7 @@ def import_data(
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
-    """Bring in data from ChatGPT, Claude, Elroy, Markdown notes, an .ics calendar or `export`."""
+    """Bring in data from ChatGPT, Claude, Claude Code, Codex, Elroy, Markdown notes, a calendar or `export`."""
     from elroy_like.sources import importing
 
     shell = shell_of(context)
@@ -96,17 +96,6 @@ def export(
         shell.terminal.json({"path": str(target)})
     else:
         shell.terminal.say(f"Exported {what} to {target}")
-
-
-@app.command()
-def mcp(context: typer.Context) -> None:
-    """Serve your memory to another assistant, over MCP on stdin and stdout."""
-    shell = shell_of(context)
-    if shell.conversation:
-        raise ElroyError("An MCP client starts that by itself. Give it the command: elroy-like mcp")
-    from elroy_like.ui import mcp_server
-
-    mcp_server.build(shell.space).run("stdio")
 
 
 def _learn(shell: Shell, summary: "Summary", dry_run: bool, yes: bool, quiet: bool) -> dict[str, Any]:

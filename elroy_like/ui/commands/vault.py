@@ -1,6 +1,5 @@
 """Commands that set up a vault, its settings and its index."""
 
-from dataclasses import asdict
 from typing import Annotated
 
 import typer
@@ -49,7 +48,7 @@ def config(
         settings.save(key, None if unset else value)
         shell.reload_settings()
     loaded = settings.load(vault=shell.vault)
-    values = asdict(loaded) | {"vault": str(loaded.vault)}
+    values = {name: getattr(loaded, name) for name in settings.KEYS} | {"vault": str(loaded.vault)}
     if key and key not in values:
         raise ElroyError(f"{key} is not a setting. The settings are: {', '.join(values)}.")
     shown = {name: redact(it) if isinstance(it, str) else it for name, it in values.items() if key in (None, name)}
@@ -69,7 +68,10 @@ def reindex(context: typer.Context, as_json: Json = False) -> None:
 
     shell = shell_of(context)
     space = shell.space
+    space.vectors.use_chroma()
     embedded = space.vectors.rebuild()
+    if space.catalogue.notes() or space.catalogue.conversations():
+        _ = space.models.reranker  # A hook has no time to download it.
     History(space.vault).steps()  # so that the first `why` after a clone need not wait for it
     space.catalogue.warn(space.catalogue.problems())
     counts = {"notes": len(space.catalogue.notes()), "conversations": len(space.catalogue.conversations())}

@@ -1,0 +1,1 @@
+"""Serving the memory to other assistants: over MCP, and through coding agents' hooks."""

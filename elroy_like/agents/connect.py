@@ -1,0 +1,143 @@
+"""Adding our hooks to a coding agent's settings, and taking them out again. Everything else there stays."""
+
+import copy
+import json
+import os
+import re
+import shlex
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from elroy_like import files
+from elroy_like.agents.hook import EVENTS
+from elroy_like.errors import ElroyError
+from elroy_like.vault import changes
+
+# For each program: the variable that moves its folder, that folder, and the file.
+_PLACES = {
+    "claude-code": ("CLAUDE_CONFIG_DIR", ".claude", "settings.json"),
+    "codex": ("CODEX_HOME", ".codex", "hooks.json"),
+}
+_TIMEOUT_SECONDS = 10
+_OURS = re.compile(r"elroy[-_]like['\"]?\s(?:.*\s)?hook(?:\s+--\S+)*\s*$", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Plan:
+    place: Path
+    before: bytes | None  # None where there is no file
+    after: bytes | None
+    command: str = ""
+    events: tuple[str, ...] = ()
+
+
+def to_add(program: str, vault: Path, recall_only: bool) -> Plan:
+    """Hooks of ours that are there already are replaced."""
+    place, before = _read(program)
+    words = [sys.executable, "-P", "-m", "elroy_like", "--vault", str(vault), "hook"]
+    command = shlex.join([*words, "--recall-only"] if recall_only else words)
+    events, current = EVENTS[:2] if recall_only else EVENTS, _parse(place, before)
+    ours = {"hooks": [{"type": "command", "command": command, "timeout": _TIMEOUT_SECONDS}]}
+    settings = _without_ours(current)
+    for event in events:
+        settings.setdefault("hooks", {}).setdefault(event, []).append(ours)
+    is_there = sorted(_commands(current)) == sorted(_commands(settings))
+    return Plan(place, before, before if is_there else _written(settings, before), command, events)
+
+
+def to_remove(program: str) -> Plan:
+    place, before = _read(program)
+    current = _parse(place, before)
+    if (settings := _without_ours(current)) == current:
+        return Plan(place, before, before)
+    if _original(place).is_file():
+        original = _original(place).read_bytes()
+        if _without_blanks(_parse(_original(place), original)) == _without_blanks(settings):
+            return Plan(place, before, original)
+    return Plan(place, before, _written(settings, before) if settings else None)
+
+
+def apply(plan: Plan) -> None:
+    """If taking the hooks out would not give back the very same bytes, those are kept beside the file until then."""
+    place, original = plan.place, _original(plan.place)
+    if (place.read_bytes() if place.exists() else None) != plan.before:
+        raise changes.conflict(str(place))
+    settings = _parse(place, plan.before)
+    if plan.events and plan.before is not None and _without_ours(settings) == settings:
+        restored = _without_ours(_parse(place, plan.after))
+        if not restored or _written(restored, plan.after) != plan.before:
+            shutil.copy(place, original)
+    if plan.after is None:
+        place.resolve().unlink(missing_ok=True)
+    else:
+        files.write_atomically(place.resolve(), plan.after)
+    if not plan.events:
+        original.unlink(missing_ok=True)
+
+
+def _read(program: str) -> tuple[Path, bytes | None]:
+    variable, folder, name = _PLACES[program]
+    place = Path(os.getenv(variable) or Path.home() / folder).expanduser() / name
+    return place, place.read_bytes() if place.exists() else None
+
+
+def _original(place: Path) -> Path:
+    return place.with_name(f"{place.name}.before-elroy-like")
+
+
+def _parse(place: Path, data: bytes | None) -> dict[str, Any]:
+    step = "Nothing was changed. Correct the file and try again."
+    try:
+        settings = json.loads(files.decode(data or b"", "strict").strip() or "{}")
+    except (ValueError, RecursionError) as error:
+        raise ElroyError(f"{place} is not JSON in UTF-8 ({error}). {step}") from None
+    hooks = settings.get("hooks", {}) if isinstance(settings, dict) else None
+    if not isinstance(hooks, dict) or not all(isinstance(hooks.get(event, []), list) for event in EVENTS):
+        raise ElroyError(f"{place} should hold an object whose `hooks` gives a list for each event. {step}")
+    return dict(settings)
+
+
+def _handlers(group: object) -> list[Any]:
+    return group["hooks"] if isinstance(group, dict) and isinstance(group.get("hooks"), list) else []
+
+
+def _is_ours(handler: object) -> bool:
+    return isinstance(handler, dict) and bool(_OURS.search(str(handler.get("command"))))
+
+
+def _commands(settings: dict[str, Any]) -> list[tuple[str, str]]:
+    """Each of our hooks, with its event."""
+    groups = [(event, group) for event in EVENTS for group in settings.get("hooks", {}).get(event, [])]
+    return [(event, each["command"]) for event, group in groups for each in _handlers(group) if _is_ours(each)]
+
+
+def _without_ours(settings: dict[str, Any]) -> dict[str, Any]:
+    """A group, an event or `hooks` goes too if nothing else is left in it."""
+    left = copy.deepcopy(settings)
+    for event in dict(_commands(settings)):
+        groups = left["hooks"][event]
+        for group in [group for group in groups if any(map(_is_ours, _handlers(group)))]:
+            group["hooks"] = [handler for handler in group["hooks"] if not _is_ours(handler)]
+            if not group["hooks"]:
+                groups.remove(group)
+        if not groups:
+            del left["hooks"][event]
+        if not left["hooks"]:
+            del left["hooks"]
+    return left
+
+
+def _without_blanks(settings: dict[str, Any]) -> dict[str, Any]:
+    return settings | {"hooks": {event: groups for event, groups in settings.get("hooks", {}).items() if groups}}
+
+
+def _written(settings: dict[str, Any], like: bytes | None) -> bytes:
+    """With the indentation, line ends and encoding of the file as it is."""
+    old = files.decode(like or b"\n")
+    indent = indented[1] if (indented := re.search(r'\n([ \t]+)"', old)) else "  "
+    is_escaped = old.isascii() and "\\u" in old
+    content = json.dumps(settings, indent=indent, ensure_ascii=is_escaped) + ("\n" if old.endswith("\n") else "")
+    return changes.encode_like(like or b"", content)

@@ -1,0 +1,107 @@
+"""What a coding agent is told: facts with their dates, within a budget, and nothing twice in one conversation."""
+
+from collections.abc import Sequence
+
+from elroy_like import files, text
+from elroy_like.agents import faults
+from elroy_like.chat import recalled
+from elroy_like.errors import ElroyError
+from elroy_like.index.scope import GENERAL, Scope
+from elroy_like.memory import memories, profile, recall, relevance
+from elroy_like.memory.workspace import Workspace
+from elroy_like.models import markup
+from elroy_like.models.chat import Entry
+from elroy_like.redact import redact
+from elroy_like.sources import agent_log
+from elroy_like.vault import transcripts
+from elroy_like.vault.notes import Note, name_key
+from elroy_like.vault.transcripts import Message, Record
+
+# Both agents take about 2,500 tokens at most, and our count errs high.
+_PROFILE_TOKENS, _PROJECT_TOKENS, _REMINDER_TOKENS, _PROMPT_TOKENS = 900, 900, 300, 800
+_ENTRY_TOKENS = 200
+_INDEXING_SECONDS = 1.5
+_MAIN_TYPES = ("instruction", "decision", "how-to")
+_OPENING = "Background from the user's own memory, kept by elroy-like. Each entry has its date, and may be out of date."
+_Offered = Sequence[tuple[Note | Message, Entry]]
+
+
+def at_the_start(space: Workspace, conversation: str, project: str | None, is_blank: bool) -> str:
+    """The profile, the project's main notes, and the reminders that are due."""
+    agent_log.clear_given(space, conversation if is_blank else "")
+    standing = profile.choose(space, project or GENERAL, _PROFILE_TOKENS).notes
+    own = [note for note in memories.live(space, Scope(project=project)) if note.projects] if project else []
+    own.sort(key=lambda n: (n.priority == "high", n.get("type").lower() in _MAIN_TYPES, n.day), reverse=True)
+    sections = {
+        "About the user:": (_entries(standing), _PROFILE_TOKENS),
+        f"About the project {text.shorten(project or '')}:": (_entries(own[:100]), _PROJECT_TOKENS),
+        "Reminders of the user's that are due:": (_due(space, project), _REMINDER_TOKENS),
+    }
+    lines: list[str | Entry] = []
+    for heading, (offered, tokens) in sections.items():
+        if entries := [entry for _, entry in _unseen(space, conversation, offered, tokens)]:
+            lines += [heading, *entries]
+    return _worded(lines)
+
+
+def for_prompt(space: Workspace, conversation: str, project: str | None, prompt: str) -> tuple[str, Record]:
+    """The strong matches, and the fields that log the search. With no model to filter them, the scores decide."""
+    if not prompt:
+        return "", {}
+    path = agent_log.path_of(space, conversation)
+    said = transcripts.read(space.vault, path).messages if path else []
+    space.vectors.hurry(_INDEXING_SECONDS, spared=path or "")
+    without = frozenset(message.id for message in said)
+    found = recall.candidates(space, prompt, without=without, scope=Scope(project=project or GENERAL))
+    if space.vectors.left_out:
+        faults.record(ElroyError("Part of the vault was not searched, as it is not indexed. Run: elroy-like reindex"))
+    kept = relevance.by_scores(space, found)
+    items = space.catalogue.items(hit.id for hit in kept)
+    offered = [
+        (item, recalled.entry(item, hit._passage, _ENTRY_TOKENS))
+        for hit in kept
+        if (item := items.get(hit.id)) and not _may_speak_of_another_project(item)
+    ]
+    given = _unseen(space, conversation, offered, _PROMPT_TOKENS)
+    search = {"candidates": {hit.id: hit.score for hit in found}, "kept": [item.id for item, _ in offered]}
+    record = {"ids": [item.id for item, _ in given], **search, "filter": "hook", "searched": True}
+    return _worded([entry for _, entry in given]), record
+
+
+def _may_speak_of_another_project(item: Note | Message) -> bool:
+    """A reply in the terminal's chat can draw on every project's notes."""
+    return isinstance(item, Message) and item.role != "user" and not item.project
+
+
+def _entries(notes: Sequence[Note]) -> _Offered:
+    return [(note, recalled.entry(note, 0, _ENTRY_TOKENS)) for note in notes]
+
+
+def _due(space: Workspace, project: str | None) -> _Offered:
+    """They are only told of, so they still ring for the user."""
+    from elroy_like.agenda import listing, wording
+
+    found = []
+    for row in reversed(listing.due(space)):
+        note = row.item.note
+        if row.due and (not note.projects or name_key(project or "") in note.projects):
+            due = f"due {wording.absolute(row.due, space.settings.zone)}"
+            labels = [due, "outside text" if note.origin == "external" else ""]
+            found.append((note, Entry(f"agenda {note.id}", note.day, labels, text.shorten(row.item.title, 200))))
+    return found
+
+
+def _unseen(space: Workspace, conversation: str, offered: _Offered, tokens: int) -> _Offered:
+    """As many as fit of those that this conversation has not been given, which are hereby noted as given."""
+    chosen = []
+    with agent_log.given(space, conversation) as seen:
+        for item, entry in offered:
+            key, size = files.digest(" ".join(text.words(entry.text)))[:8], text.count_tokens(markup.joined([entry]))
+            if key not in seen and size <= tokens:
+                seen[key], tokens = item.id, tokens - size
+                chosen.append((item, entry))
+    return chosen
+
+
+def _worded(lines: Sequence[str | Entry]) -> str:
+    return markup.delimited(redact(text.printable(markup.joined([_OPENING, *lines])))) if lines else ""

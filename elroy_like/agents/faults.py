@@ -1,0 +1,48 @@
+"""What went wrong in hooks, kept for `doctor`. It lies outside the vault, since the vault may be what is wrong."""
+
+import json
+from contextlib import suppress
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import platformdirs
+from filelock import Timeout
+
+from elroy_like import dates, files
+from elroy_like.errors import ElroyError, explain
+from elroy_like.redact import redact
+
+_KEPT = 5
+_KEPT_FOR = timedelta(days=7)
+
+
+def record(error: Exception) -> None:
+    """Only our own messages are kept: another may quote the prompt."""
+    if isinstance(error, Timeout):
+        cause = "Another program held the vault's lock for too long."
+    elif isinstance(error, ElroyError | OSError):
+        cause = redact(explain(error))
+    else:
+        cause = f"It set off an error in this program ({type(error).__name__})."
+    causes = {known: at for known, at in _read().items() if known != cause} | {cause: dates.now()}
+    latest = {known: at.isoformat() for known, at in list(causes.items())[-_KEPT:]}
+    with suppress(OSError):
+        files.write_atomically(_place(), json.dumps(latest).encode())
+
+
+def recent() -> list[str]:
+    found = [(cause, at) for cause, at in _read().items() if abs(dates.now() - at) < _KEPT_FOR]
+    return [f"A hook could not do all its work on {at.astimezone():%Y-%m-%d at %H:%M}. {cause}" for cause, at in found]
+
+
+def _read() -> dict[str, datetime]:
+    try:
+        return {
+            cause: datetime.fromisoformat(at).astimezone() for cause, at in json.loads(_place().read_bytes()).items()
+        }
+    except (OSError, ValueError, TypeError, AttributeError):
+        return {}
+
+
+def _place() -> Path:
+    return platformdirs.user_state_path("elroy-like") / "hook-faults.json"

@@ -1,0 +1,91 @@
+"""One event of a coding agent: logging what was said, and giving back what the agent should know."""
+
+import json
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from elroy_like import config, files
+from elroy_like.agents import faults
+from elroy_like.errors import ElroyError
+from elroy_like.memory.workspace import Workspace
+from elroy_like.report import Reporter
+from elroy_like.sources import agent_log, agent_messages
+from elroy_like.vault import writing
+
+EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd")
+_LOCK_SECONDS = 3
+_LAST_LOCK_SECONDS = 0.2  # The agent gives SessionEnd about a second.
+
+
+@dataclass(frozen=True)
+class Event:
+    name: str
+    conversation: str = ""  # our id for the agent's session
+    project: str | None = None
+    words: str = ""  # the prompt or the reply
+    is_blank_start: bool = False  # whether the agent has lost what it was given before
+
+
+class _Silent(Reporter):
+    """Notices are about damaged files and missing models, which `doctor` finds by itself."""
+
+    def notice(self, text: str) -> None:
+        pass
+
+
+def read_event(data: bytes) -> Event:
+    """One that we have no use for, or that is a subagent's, gets no name."""
+    try:
+        fields = {key: value for key, value in json.loads(files.decode(data)).items() if isinstance(value, str)}
+    except (ValueError, AttributeError, RecursionError):
+        raise ElroyError("Its input was not a JSON object. Set the hooks up again with: elroy-like connect") from None
+    name = fields.get("hook_event_name", "")
+    if name not in EVENTS or fields.get("agent_id"):
+        return Event("")
+    return Event(
+        name,
+        agent_messages.conversation_id(fields["session_id"]) if fields.get("session_id") else "",
+        agent_messages.project_of(fields.get("cwd", "")),
+        agent_messages.typed(fields.get("last_assistant_message" if name == "Stop" else "prompt", "")),
+        fields.get("source") in ("clear", "compact"),
+    )
+
+
+def handle(event: Event, vault: Path | None, logs: bool) -> str:
+    """The context for the agent, or an empty string."""
+    logs = logs and bool(event.conversation)
+    if not event.name or (event.name in ("Stop", "SessionEnd") and not logs):
+        return ""
+    patience = _LAST_LOCK_SECONDS if event.name == "SessionEnd" else _LOCK_SECONDS
+    with closing(Workspace(config.load(vault=vault), _Silent(), patience)) as space:
+        logged = None
+        if logs and event.words:
+            with _surviving():
+                role = "assistant" if event.name == "Stop" else "user"
+                logged = agent_log.log(space, event.conversation, role, event.words, event.project)
+        if event.name == "SessionEnd":
+            agent_log.catch_up(space)
+            if path := agent_log.path_of(space, event.conversation):
+                writing.record_transcripts(space.vault, [path])
+        if event.name not in ("SessionStart", "UserPromptSubmit"):
+            return ""
+        from elroy_like.agents import context
+
+        if event.name == "SessionStart":
+            return context.at_the_start(space, event.conversation, event.project, event.is_blank_start)
+        words, record = context.for_prompt(space, event.conversation, event.project, event.words)
+        if logged:
+            with _surviving():
+                agent_log.note_recall(space, logged, record)
+        return words
+
+
+@contextmanager
+def _surviving() -> Iterator[None]:
+    """A vault that cannot be written can still be recalled from."""
+    try:
+        yield
+    except (ElroyError, OSError) as error:
+        faults.record(error)

@@ -1,0 +1,76 @@
+"""Outside text in a chat: files and pages that the user named, and text that was piped in.
+
+Only the user's own words can name a file or a page. Its text is held in memory while the conversation is open.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from elroy_like import files
+from elroy_like.chat.conversation import Conversation, Opened
+from elroy_like.memory.learn import stretches
+from elroy_like.redact import redact
+
+_URL = re.compile(r"https?://", re.IGNORECASE)
+_WORD = re.compile(r"""(@?)(?:"([^"\n]+)"|(?<!\w)'([^'\n]+)'|`([^`\n]+)`|((?:\\ |[^\s，。？！、])+))""")
+_BEFORE, _AFTER = "(<[“‘", ".,;:!?)>]”’"
+
+
+def with_pasted(words: str, pasted: str) -> str:
+    """In a code block that nothing in it can close, which makes it no part of the user's own words."""
+    fence = "`" * max([4, *(len(run) + 1 for run in re.findall("`+", pasted))])
+    return f"{words}\n\n{fence}\n{pasted.strip(chr(10))}\n{fence}".strip() if pasted.strip() else words
+
+
+def attached(own_words: str) -> list[str]:
+    """The files and pages that a message names after an @. A word that names none, such as a handle, is only text."""
+    found = []
+    for is_marked, spellings in _words(own_words):
+        places = [each for each in spellings[::-1] if _URL.match(each) or os.path.isfile(os.path.expanduser(each))]
+        found += places[:1] if is_marked else []
+    return list(dict.fromkeys(found))
+
+
+def named_by_user(conversation: Conversation, wanted: str) -> str | None:
+    """The path or address to open for what a model asks for, if the user typed it in this conversation."""
+    place = _place(wanted := wanted.strip().removeprefix("@"))
+    # A path with spaces may stand in a message without quotation marks.
+    whole = re.compile(rf"(?<![^\s@]){re.escape(wanted)}(?=[{re.escape(_AFTER)}]*(?:\s|$))")
+    hidden = conversation.hidden()
+    for message in conversation.transcript.messages:
+        typed = stretches.own_words(message) if message.role == "user" and message.id not in hidden else ""
+        if " " in wanted and wanted.startswith(("/", "~/", "./")) and whole.search(typed):
+            return place
+        for is_marked, spellings in _words(typed):
+            # An ordinary word such as "notes" does not name the file of that name.
+            if any(_place(each) == place and (is_marked or re.search(r"/|\.\w", each)) for each in spellings):
+                return place
+    return None
+
+
+def open_outside(conversation: Conversation, place: str) -> str:
+    """Convert it, and return its key in `conversation.opened`. A file is read anew each time, and a page once."""
+    from elroy_like.sources import documents
+
+    key = files.digest(place)[:8]
+    if key not in conversation.opened or not _URL.match(place):
+        title, body = documents.as_text(conversation.space, place)
+        conversation.opened[key] = Opened(title, redact(body))
+    return key
+
+
+def _words(typed: str) -> Iterator[tuple[bool, list[str]]]:
+    """Each word or quoted run: whether an @ marks it, and how it reads with less and less punctuation at its end."""
+    for match in _WORD.finditer(typed):
+        quoted = match[2] or match[3] or match[4]
+        word = quoted or match[5].replace("\\ ", " ").lstrip(_BEFORE)
+        shortest = len(word.rstrip(_AFTER))
+        yield bool(match[1]), [word[:end] for end in range(min(len(word), shortest + 4), shortest - 1, -1) if end]
+
+
+def _place(written: str) -> str:
+    if _URL.match(written):
+        return written
+    return str(Path(os.path.expanduser(written)).absolute())

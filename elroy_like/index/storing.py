@@ -1,0 +1,153 @@
+"""Writing the catalogue's rows for notes and transcripts, and working out which of them are hidden."""
+
+import json
+import sqlite3
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from datetime import date
+from functools import partial
+
+from elroy_like import dates, files
+from elroy_like.index import scope
+from elroy_like.index.database import get_meta, set_meta
+from elroy_like.vault import notes, visibility
+from elroy_like.vault.notes import Note, name_key
+from elroy_like.vault.transcripts import Message, Transcript
+
+
+@dataclass
+class Growth:
+    """What a refresh added at the ends of transcripts."""
+
+    is_all: bool = True  # whether nothing else changed
+    messages: list[str] = field(default_factory=list)
+    marks: list[tuple[str, str]] = field(default_factory=list)
+
+
+def item_of(row: sqlite3.Row) -> Note | Message:
+    if row["kind"] != "message":
+        return note_of(row)
+    at = dates.parse(row["at"]) if row["at"] else None
+    project = (row["projects"] or "").strip() or None
+    return Message(row["id"], row["path"], row["role"], row["text"], at, row["speaker"], project)
+
+
+def note_of(row: sqlite3.Row) -> Note:
+    modified = date.fromisoformat(row["at"])
+    return Note(row["id"], row["path"], json.loads(row["fields"]), row["text"], row["digest"], modified, row["problem"])
+
+
+def drop(connection: sqlite3.Connection, path: str) -> None:
+    if path.encode(errors="ignore").decode() == path:
+        for table in ("files", "items", "marks", "ratings"):
+            connection.execute(f"DELETE FROM {table} WHERE path = ?", (path,))
+
+
+def store_note(connection: sqlite3.Connection, note: Note, stamp: str) -> None:
+    same = "SELECT 1 FROM items WHERE path = ? AND digest = ? AND at = ?"
+    if not connection.execute(same, (note.path, note.digest, note.modified.isoformat())).fetchone():
+        connection.execute("DELETE FROM items WHERE path = ?", (note.path,))
+        ends = note.get_day("valid_until") if note.status == "superseded" else None
+        ends = ends or (note.get_day("expires") if note.kind != "agenda" else None)
+        identity = {"path": note.path, "id": note.id, "own_id": note.id, "kind": note.kind, "status": note.status}
+        times = {"day": note.day.isoformat(), "ends": ends and ends.isoformat(), "at": note.modified.isoformat()}
+        labels = {"tags": scope.joined(note.tags), "projects": scope.joined(note.projects), "position": 0}
+        content = {"digest": note.digest, "body_hash": note.body_hash, "problem": note.problem, "text": note.body}
+        row = _insert(connection, "items", **identity, **times, **labels, **content, fields=json.dumps(note.fields))
+        connection.executemany("INSERT INTO names VALUES (?, ?)", [(row, name_key(name)) for name in note.entities])
+    store_file(connection, note.path, stamp, note.problem)
+
+
+def store_transcript(
+    connection: sqlite3.Connection, transcript: Transcript, data: bytes, stamp: str, growth: Growth
+) -> None:
+    """Of a transcript that has only grown, only the new records are looked at. Unchanged messages keep their rows."""
+    path = transcript.path
+    known = connection.execute("SELECT * FROM files WHERE path = ? AND size", (path,)).fetchone()
+    has_grown = (
+        known and data[: known["size"]].endswith(b"\n") and files.digest(data[: known["size"]]) == known["digest"]
+    )
+    old = {}
+    if not has_grown:
+        growth.is_all = (
+            growth.is_all and not connection.execute("SELECT 1 FROM files WHERE path = ?", (path,)).fetchone()
+        )
+        old = dict(connection.execute("SELECT digest, n FROM items WHERE path = ?", (path,)).fetchall())
+        connection.execute("DELETE FROM marks WHERE path = ?", (path,))
+    position = known["position"] if has_grown else 0
+    for message in transcript.messages[known["messages"] if has_grown else 0 :]:
+        if message.text.strip():
+            digest = files.digest(f"{position} {message}")
+            if message.role not in ("system", "tool") and old.pop(digest, None) is None:
+                _store_message(connection, message, position, digest)
+                growth.messages.append(message.id)
+            position += 1
+    connection.executemany("DELETE FROM items WHERE n = ?", [(row,) for row in old.values()])
+    marks = transcript.marks[known["marks"] if has_grown else 0 :]
+    connection.executemany("INSERT INTO marks VALUES (?, ?, ?, ?)", [(path, *mark) for mark in marks])
+    growth.marks += [(message, target) for message, _, target in marks]
+    connection.execute("DELETE FROM ratings WHERE path = ?", (path,))
+    connection.executemany(
+        "INSERT INTO ratings VALUES (?, ?, ?)", [(path, *each) for each in transcript.ratings.items()]
+    )
+    counts = {"messages": len(transcript.messages), "marks": len(transcript.marks), "position": position}
+    store_file(connection, path, stamp, transcript.problem, size=len(data), digest=files.digest(data), **counts)
+
+
+def store_file(connection: sqlite3.Connection, path: str, stamp: str, problem: str | None, **more: object) -> None:
+    _insert(connection, "files", path=path, stamp=stamp, problem=problem, **more)
+
+
+def settle(connection: sqlite3.Connection, forgotten: frozenset[str], growth: Growth) -> None:
+    """After the files were stored. In a chat, most refreshes find only new lines, which seldom hide anything."""
+    select = partial(saying, lambda query, value: connection.execute(query, (value,)))
+    if growth.is_all:
+        hidden = forgotten.union(row[0] for row in connection.execute("SELECT id FROM items WHERE hidden"))
+        is_forgotten = any(visibility.is_forgotten(message, forgotten) for message in growth.messages)
+        if not is_forgotten and visibility.hidden(growth.marks, select, hidden) == hidden:
+            return
+    _settle_ids(connection)
+    ids = visibility.hidden(connection.execute("SELECT message, target FROM marks"), select, forgotten)
+    connection.execute("UPDATE items SET hidden = 0 WHERE hidden")
+    connection.executemany("UPDATE items SET hidden = 1 WHERE id = ?", [(item,) for item in ids])
+    # A forgotten conversation takes its messages with it: `$` is the character after `#`.
+    whole = "UPDATE items SET hidden = 1 WHERE id > ?1 || '#' AND id < ?1 || '$'"
+    connection.executemany(whole, [(item,) for item in forgotten if "#" not in item])
+
+
+def saying(select: Callable[[str, str], Iterable[sqlite3.Row]], ref: str) -> list[Note]:
+    """The notes whose body has the ref's hash, or else its own note, if a sentence of that has."""
+    key, _, digest = ref.rpartition("@")
+    if whole := [note_of(row) for row in select("SELECT * FROM items WHERE body_hash = ?", digest)]:
+        return whole
+    own = map(note_of, select("SELECT * FROM items WHERE id = ?", key))
+    return [note for note in own if digest in note.sentence_hashes]
+
+
+def _store_message(connection: sqlite3.Connection, message: Message, position: int, digest: str) -> None:
+    identity = {"path": message.path, "id": message.id, "kind": "message", "status": "active", "position": position}
+    times = {"day": message.at and dates.day_of(message.at).isoformat(), "at": message.at and message.at.isoformat()}
+    content = {"role": message.role, "speaker": message.speaker, "digest": digest, "text": message.text}
+    projects = scope.joined([message.project] if message.project else [])
+    _insert(connection, "items", **identity, **times, **content, projects=projects)
+
+
+def _insert(connection: sqlite3.Connection, table: str, **values: object) -> int | None:
+    statement = f"INSERT OR REPLACE INTO {table} ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})"
+    return connection.execute(statement, list(values.values())).lastrowid
+
+
+def _settle_ids(connection: sqlite3.Connection) -> None:
+    """Of notes that share an id, the one that looks like the original keeps it. The others go by their paths."""
+    shared = "SELECT own_id FROM items WHERE own_id IS NOT NULL GROUP BY own_id HAVING count(*) > 1"
+    renamed = get_meta(connection, "renamed") or "[]"
+    query = f"""SELECT n, own_id, path FROM items WHERE own_id IN ({shared} UNION SELECT value FROM json_each(?))
+        ORDER BY path NOT LIKE '%-' || substr(own_id, 1, 4) || '.md', length(path), path"""
+    taken: set[str] = set()
+    copied: set[str] = set()
+    for row, own_id, path in connection.execute(query, (renamed,)).fetchall():
+        connection.execute(
+            "UPDATE items SET id = ? WHERE n = ?", (notes.id_from_path(path) if own_id in taken else own_id, row)
+        )
+        (copied if own_id in taken else taken).add(own_id)
+    set_meta(connection, "renamed", json.dumps(sorted(copied)))

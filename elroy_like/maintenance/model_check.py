@@ -1,0 +1,61 @@
+"""Trying the configured models, on request: do they answer, call tools and return JSON? No note is sent."""
+
+import time
+from collections.abc import Callable, Iterator
+
+from elroy_like.errors import ElroyError, ModelError, explain
+from elroy_like.maintenance.doctor import Finding
+from elroy_like.memory.workspace import Workspace
+from elroy_like.models import chat
+from elroy_like.models.chat import Question, ToolSpec
+
+_TEXT = {"type": "string"}
+_TOOL = ToolSpec(
+    "add_to_list",
+    "Put entries on a named list.",
+    {
+        "type": "object",
+        "properties": {"name": _TEXT, "entries": {"type": "array", "items": _TEXT}},
+        "required": ["name"],
+    },
+)
+_DESCRIPTION = {"type": "object", "properties": {"type": _TEXT}, "required": ["type"]}
+
+
+def examine(space: Workspace) -> Iterator[Finding]:
+    models = space.models
+
+    def answers() -> None:
+        if not chat.gathered(models.chat.stream(chat.request("chat", "Say hello.")))[0]:
+            raise ModelError("Its reply was empty. Choose another model.")
+
+    def calls_tools() -> None:
+        _, calls = chat.gathered(
+            models.chat.stream(chat.request("chat", "Put tea on my shopping list.", tools=[_TOOL]))
+        )
+        if _TOOL.name not in [call.name for call in calls]:
+            raise ModelError("It cannot act for you. For llama.cpp, add --jinja; otherwise choose another model.")
+
+    def returns_json() -> None:
+        if not isinstance(models.fast.answer(chat.request("describe", "I like tea."), _DESCRIPTION), dict):
+            raise ModelError("It cannot learn. Set fast_model to another model.")
+
+    def filters() -> None:
+        models.fast.judge("filter", [Question("Note: I like tea.")], "Message: What should I drink?", urgent=True)
+
+    name, fast = space.settings.chat_model, space.settings.fast_model or space.settings.chat_model
+    yield (first := _tried(name, "answer", answers))
+    if first.state != "problem":
+        yield _tried(name, "call tools", calls_tools)
+    if first.state != "problem" or fast != name:
+        yield _tried(fast, "return JSON", returns_json)
+        yield _tried(fast, "filter what is recalled", filters)
+
+
+def _tried(name: str, ability: str, attempt: Callable[[], None]) -> Finding:
+    started = time.monotonic()
+    try:
+        attempt()
+    except ElroyError as error:
+        return Finding("model", "problem", f"{name} did not {ability}. {explain(error)}")
+    return Finding("model", "note", f"{name} can {ability} ({time.monotonic() - started:.1f} s).")

@@ -1,0 +1,120 @@
+"""Logging a coding agent's prompts and replies as a conversation of ours, without ever keeping the agent waiting."""
+
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import Timeout
+
+from elroy_like import files
+from elroy_like.errors import ElroyError
+from elroy_like.memory import echoes
+from elroy_like.memory.workspace import Workspace
+from elroy_like.sources import agent_messages
+from elroy_like.vault import transcripts, visibility
+from elroy_like.vault.transcripts import Message, Record, Transcript, strings
+
+_LOCK_SECONDS = 1
+_GIVEN_KEPT_SECONDS = 60 * 24 * 3600
+
+
+def log(space: Workspace, conversation: str, role: str, words: str, project: str | None) -> Message | None:
+    """If the vault is busy, the message waits in its state folder for the next hook or nightly run."""
+    record = {"role": role, "at": space.now().isoformat(), "project": project, "hook": True, "text": words}
+    try:
+        with space.vault.lock().acquire(_LOCK_SECONDS):
+            catch_up(space)
+            return _append(space, conversation, record)
+    except Timeout:
+        place = _waiting(space) / f"{time.time_ns()}-{os.getpid()}.json"
+        files.write_atomically(place, json.dumps([conversation, record]).encode())
+        raise ElroyError(
+            "The vault was busy, so a message was put aside. The next hook or nightly run logs it."
+        ) from None
+
+
+def catch_up(space: Workspace) -> None:
+    """Log the messages that were put aside."""
+    with space.vault.lock():
+        for place in sorted(_waiting(space).glob("*.json")):
+            with suppress(ValueError):
+                _append(space, *json.loads(place.read_bytes()))
+            place.unlink()
+
+
+def note_recall(space: Workspace, prompt: Message, search: Record) -> None:
+    with space.vault.lock().acquire(_LOCK_SECONDS):
+        if (space.vault.root / prompt.path).exists():
+            record = {"type": "recall", "message": prompt.local_id, "call": files.digest(prompt.id)[:9], **search}
+            transcripts.append(space.vault, prompt.path, record)
+
+
+def path_of(space: Workspace, conversation: str) -> str | None:
+    found = sorted(space.vault.root.glob(f"conversations/*/{conversation}.jsonl")) if conversation else []
+    return found[0].relative_to(space.vault.root).as_posix() if found else None
+
+
+@contextmanager
+def given(space: Workspace, conversation: str) -> Iterator[dict[str, str]]:
+    """What the agent has been told: ids, by a short hash of their words. What the caller adds is kept."""
+    place, known = space.vault.state / "given" / f"{conversation}.json", {}
+    with space.vault.lock("given"):
+        with suppress(OSError, ValueError, TypeError):
+            known = dict(json.loads(place.read_bytes()))
+        yield (changed := dict(known))
+        if conversation and changed != known:
+            with suppress(OSError):  # On a full disk, it is only told again.
+                files.write_atomically(place, json.dumps(changed).encode())
+
+
+def clear_given(space: Workspace, conversation: str) -> None:
+    """For this conversation, and for those that ended long ago."""
+    for place in (space.vault.state / "given").glob("*.json"):
+        with suppress(OSError):
+            if place.stem == conversation or time.time() - place.stat().st_mtime > _GIVEN_KEPT_SECONDS:
+                place.unlink()
+
+
+def _waiting(space: Workspace) -> Path:
+    return space.vault.state / "unlogged"
+
+
+def _append(space: Workspace, conversation: str, fields: Record) -> Message | None:
+    """The caller holds the lock. A conversation that the user has had forgotten is not logged further."""
+    if conversation in visibility.read_forgotten(space.vault):
+        return None
+    path = path_of(space, conversation)
+    transcript = (
+        transcripts.read(space.vault, path)
+        if path
+        else Transcript(f"conversations/{fields['at'][:4]}/{conversation}.jsonl")
+    )
+    role, last = fields["role"], transcript.latest("message")
+    if role == "assistant" and (last.get("role"), last.get("text")) == (role, fields["text"]):
+        return None  # Another hook made the agent stop twice.
+    key = agent_messages.message_id(role, fields["text"], transcript.by_local_id)
+    record = {"type": "message", "id": key, **{name: value for name, value in fields.items() if value}}
+    marks = _marks(space, transcript, key, fields["text"]) if role == "assistant" else []
+    transcripts.append(space.vault, transcript.path, record, *marks)
+    return transcript.extended([record]).by_local_id[key]
+
+
+def _marks(space: Workspace, transcript: Transcript, key: str, reply: str) -> list[Record]:
+    """They tie a reply to its prompt and to what the agent was told, so that forgetting those reaches it."""
+    asked = next((message for message in reversed(transcript.messages) if message.role == "user"), None)
+    if not asked:
+        return []
+    search = transcript.latest("recall")
+    recalled = strings(search, "ids") if search.get("message") == asked.local_id else []
+    used = [asked.id]
+    with suppress(ElroyError, OSError), given(space, transcript.id) as told:  # The reply is logged all the same.
+        held = (
+            [item for item in space.catalogue.items(told.values()).values() if not item.path.startswith("agenda/")]
+            if told
+            else []
+        )
+        used, _ = echoes.basis_of_reply(asked, reply, held, set(recalled))
+    return [transcripts.mark([key], used=used, given=[each for each in recalled if "#" not in each])]

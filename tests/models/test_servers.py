@@ -1,0 +1,145 @@
+"""Servers that people really run, each played on loopback by its own rules."""
+
+import io
+import json
+import socket
+from itertools import pairwise
+
+import pytest
+from provider import Call, Cut, Extra, Slow, Status, keep_all, sent
+from rich.console import Console
+
+from elroy_like.index import chroma
+from elroy_like.models import chat, streams
+from elroy_like.models.hosted import client, model
+from elroy_like.ui import replies
+
+
+@pytest.mark.parametrize("code", [400, 500])
+def test_recall_goes_as_text_where_roles_must_alternate(me, provider, code):
+    def answer(request):
+        roles = [message["role"] for message in request["messages"][1:]]
+        is_in_turn = "tool" not in roles and all(one != other for one, other in pairwise(roles))
+        return "Ana." if is_in_turn else Status(code, "Conversation roles must alternate user/assistant/user/assistant")
+
+    provider.defaults["chat"] = answer
+    me.remember("Ana keeps bees.")
+    assert me.chat("Who keeps bees?", "Thanks").out == "Ana.\nAna.\n"
+    assert "Ana keeps bees." in provider.requests["chat"][-1]["messages"][1]["content"]
+
+
+def test_a_model_that_thinks_gets_room_and_is_asked_not_to_for_the_filter(me, provider):
+    def judge(request):
+        if "chat_template_kwargs" in request:
+            return Status(400, "Unrecognized request argument")
+        thoughts = "<think>" + "hm " * 600
+        return f"{thoughts}</think>{json.dumps(keep_all(request))}" if request["max_tokens"] > 650 else Cut(thoughts)
+
+    provider.defaults["filter"] = judge
+    me.remember("Ana keeps bees.")
+    me.remember("The boiler is out.")
+    assert "filter failed" not in me.chat("Who keeps bees?", "Is the boiler working?").err
+    asked = [request.get("chat_template_kwargs") for request in provider.requests["filter"]]
+    assert asked == [{"enable_thinking": False}, None, None]
+
+
+def test_timeout_governs_the_reply_and_the_filter(me, provider, monkeypatch):
+    monkeypatch.setattr(model, "_URGENT_SECONDS", 0.05)
+    me.remember("Ana keeps bees.")
+    provider.defaults["filter"] = Slow(0.5, {"yes": [1]})
+    assert "config timeout" in me.run("ask", "Who keeps bees?").err
+    me.run("config", "timeout", "120")
+    assert "filter failed" not in me.run("ask", "Who keeps bees?").err
+    monkeypatch.setenv("ELROY_LIKE_TIMEOUT", "0.2")
+    provider.queue("chat", Slow(5))
+    assert "no answer in 0.2 s" in me.run("ask", "hello", status=1).err
+    assert "number of seconds" in me.run("config", "timeout", "soon", status=1).err
+
+
+@pytest.mark.parametrize(
+    "refusal", [Status(404, "No endpoints found that support tool use"), Status(500, "tools param requires --jinja")]
+)
+def test_the_user_is_told_once_that_a_server_takes_no_tools(me, provider, refusal):
+    provider.defaults["chat"] = lambda request: refusal if "tools" in request else "Hi."
+    assert me.chat("hello", "thanks").err.count("does not take tools") == 1
+
+
+@pytest.mark.parametrize("size", [1, 3, 1000])
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ("They want a name.</think>Ana.", "Ana."),
+        ("Hm, a name\n</think>\n\nAna.", "Ana."),
+        ("<think>Hm.</think>\nAna.", "Ana."),
+        ("Models write <think> first, and </think> last.", None),
+        ("It ends at `</think>`.", None),
+        ("Close it with </think> and go on.", None),
+        ("Like so:\n```\nhm\n</think>\n```", None),
+        ("A <tool_call> tag opens a call.", None),
+    ],
+)
+def test_thinking_is_left_out_and_a_tag_that_is_talked_about_is_text(written, shown, size):
+    pieces = [written[start : start + size] for start in range(0, len(written), size)]
+    assert chat.gathered(streams.clean(pieces, ["recall"])) == (shown or written, [])
+
+
+def test_thinking_is_neither_shown_nor_stored(me, provider):
+    provider.queue("chat", "The user greets me, so I greet them.</think>Hello.")
+    assert me.run("ask", "hello").out == "Hello.\n"
+    assert "greets" not in me.read(me.json("conversations")[0]["path"])
+
+
+@pytest.mark.parametrize(
+    ("reply", "shown"),
+    [("2*3*4 is in __init__.py", None), ("a**2 + b**2, (1+2)*3*(4)", None), ("A **bold** *idea*.", "A bold idea.")],
+)
+def test_stars_and_underscores_are_shown_as_written(reply, shown):
+    console = Console(file=io.StringIO())
+    console.print(replies.as_markdown(reply))
+    assert console.file.getvalue().strip() == (shown or reply)
+
+
+def test_retry_after_is_kept_to_and_an_overload_within_a_stream_is_retried(me, provider, monkeypatch):
+    pauses = []
+    monkeypatch.setattr(client, "sleep", pauses.append)
+    overloaded = Extra({"error": {"type": "overloaded_error", "message": "Overloaded"}})
+    provider.queue("chat", Status(429, headers={"Retry-After": "7"}), [overloaded], "At last.")
+    assert me.json("ask", "hello")["reply"] == "At last."
+    assert pauses == [7, 1.5]
+
+
+def test_gemini_gets_its_signatures_back(me, provider):
+    details, extra = [{"type": "reasoning.encrypted", "data": "abc"}], {"google": {"thought_signature": "def"}}
+    delta = Extra({"choices": [{"index": 0, "delta": {"role": "assistant", "reasoning_details": details}}]})
+    provider.queue("chat", [delta, Call("calculate", {"expression": "1 + 1"}, {"extra_content": extra})])
+    me.run("ask", "hello")
+    replayed = provider.requests["chat"][1]["messages"][-2]
+    assert replayed["reasoning_details"] == details
+    assert replayed["tool_calls"][0]["extra_content"] == extra
+
+
+def test_deepseek_gets_reasoning_content_on_every_reply(me, provider, monkeypatch):
+    monkeypatch.setenv("ELROY_LIKE_CHAT_MODEL", "openai/deepseek-local")
+    me.chat("hello", "thanks")
+    assert "reasoning_content" in provider.requests["chat"][1]["messages"][2]
+
+
+def test_doctor_tries_the_model_only_on_request(me, provider):
+    me.remember("Ana keeps bees.")
+    me.run("doctor")
+    assert provider.count() == 0
+    assert "did not call tools" in me.run("doctor", "--model", status=1).out
+    provider.queue("chat", "Hello.", Call("add_to_list", {"name": "shopping", "entries": ["tea"]}))
+    assert "can return JSON" in me.run("doctor", "--model").out
+    assert not any("bees" in sent(request) for requests in provider.requests.values() for request in requests)
+    assert me.json("agenda") == []
+
+
+def test_a_chroma_server_that_stalls_gives_one_line(me, monkeypatch):
+    me.remember("Ana keeps bees.")
+    monkeypatch.setattr(chroma, "_SERVER_SECONDS", 0.3)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        monkeypatch.setenv("ELROY_LIKE_CHROMA_URL", f"http://127.0.0.1:{silent.getsockname()[1]}")
+        [line] = me.run("recall", "bees", status=1).err.splitlines()
+    assert "timed out" in line
