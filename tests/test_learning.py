@@ -435,6 +435,8 @@ def test_an_errand_that_the_chat_carried_out_is_no_memory(learner, me, provider)
 def test_a_correction_retires_an_event_that_could_also_have_happened(me, space, provider):
     learner = Learner(me, space, provider)
     learner.judge("corrects", "no wait")
+    provider.defaults["rest"] = {"rest": "I twisted my knee."}
+    learner.judge("covers", "B: I twisted my knee.\n")
     days = {"Sunday": "I twisted my knee on Sunday.", "Saturday": "no wait, it was Saturday."}
     proposals = [proposal(f"I twisted my knee on {day}.", quote) for day, quote in days.items()]
     learner.hear([days["Sunday"], "Ouch.", days["Saturday"]], *proposals)

@@ -38,6 +38,7 @@ class Calibration:
 
 CALIBRATIONS = {
     "worth": Calibration(2.8, closing="Does it tell anything about the user?"),
+    "lasting": Calibration(1.0, closing="Does it state anything that will still hold next week?"),
     "private": Calibration(0.9, closing="Does it give a password, or tell you not to remember or save it?"),
     "secret": Calibration(),
     "opt_out": Calibration(2.0, closing="Does the user ask you not to keep something?"),

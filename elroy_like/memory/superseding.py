@@ -35,8 +35,10 @@ def can_end(new: Note, old: Note) -> bool:
     return not is_passing and "external" not in (new.origin, old.origin) and new.projects == old.projects
 
 
-def decide(judges: Judges, new: Note, old: Note, verdict: Verdict, objection: str = "") -> Ending:
-    """For a verdict other than No. The caller may have an `objection` of its own."""
+def decide(
+    judges: Judges, new: Note, old: Note, verdict: Verdict, objection: str = "", is_whole: bool = False
+) -> Ending:
+    """For a verdict other than No. The caller may have an `objection`, or know that the whole old note has ended."""
     if verdict is not Verdict.SURE:
         return Ending(old, UNSURE)
     if profile.belongs(judges.space, old):
@@ -45,7 +47,7 @@ def decide(judges: Judges, new: Note, old: Note, verdict: Verdict, objection: st
         return Ending(old, INFERRED)
     if objection:
         return Ending(old, objection)
-    rest = rest_of(judges, old, new)
+    rest = "" if is_whole else rest_of(judges, old, new)
     return Ending(old, INSEPARABLE) if rest is None else Ending(old, rest=rest)
 
 

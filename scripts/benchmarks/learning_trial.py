@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -23,7 +24,11 @@ from elroy_like.vault import transcripts
 from elroy_like.vault.notes import Note
 
 SAID_AT = "2026-10-12T10:00:00+00:00"
-_embedders: list[Embedder] = []
+
+
+@cache
+def _embedder(name: str) -> Embedder:
+    return Embedder(name, Reporter())
 
 
 @dataclass
@@ -76,8 +81,7 @@ def trial(model: object) -> Iterator[Trial]:
     """The trials share one embedder, since loading it takes longer than most of them do."""
     with tempfile.TemporaryDirectory() as folder:
         settings = config.load(vault=Path(folder))
-        _embedders[:] = _embedders or [Embedder(settings.embedder, Reporter())]
-        models = mock.patch.multiple(Roster, fast=model, chat=model, embedder=_embedders[0])
+        models = mock.patch.multiple(Roster, fast=model, chat=model, embedder_named=staticmethod(_embedder))
         with models, closing(Workspace(settings)) as space:
             yield Trial(space)
 

@@ -16,8 +16,6 @@ from unittest import mock
 from elroy_like import Assistant, dates
 from elroy_like.errors import ElroyError
 
-NOW = datetime.fromisoformat("2027-01-20T06:00:00+00:00")  # early on a Wednesday
-
 
 def record(files: dict[str, str], messages: Sequence[str], results: Path) -> None:
     """Each message is a new conversation in a vault that holds only `files`."""
@@ -39,10 +37,11 @@ def record(files: dict[str, str], messages: Sequence[str], results: Path) -> Non
                 outcome = {"reply": reply, "written": [path.read_text() for path in written], "seconds": seconds}
                 print(json.dumps({"message": message, **outcome}, ensure_ascii=False), file=log, flush=True)
                 for file in (*written, *vault.glob("conversations/**/*.jsonl")):
-                    file.unlink()
+                    if str(file.relative_to(vault)) not in files:
+                        file.unlink()
 
 
 if __name__ == "__main__":
     job = json.loads(Path(sys.argv[1]).read_text())
-    with mock.patch.object(dates, "now", lambda zone=UTC: NOW.astimezone(zone)):
+    with mock.patch.object(dates, "now", lambda zone=UTC: datetime.fromisoformat(job["now"]).astimezone(zone)):
         record(job["files"], job["messages"], Path(sys.argv[2]))

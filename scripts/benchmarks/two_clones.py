@@ -218,7 +218,11 @@ class _Sequence:
         texts = [*(n.body for n in notes if n.status != "pending"), *(m.text for m in messages if m.id not in hidden)]
         served = {word for words in texts for word in _words(words)}
         expect(served.isdisjoint(+ledger.forgotten), f"served again: {served.intersection(+ledger.forgotten)}")
-        [errands] = [note.body for note in notes if note.kind == "agenda"]
+        # After purges on both clones they may share no commit, and then both versions of the list are kept.
+        lists = [note.body for note in notes if note.kind == "agenda"]
+        expect(len(lists) == 1 or len(ledger.purged) > 1, "there are two copies of the list")
+        self._counts["second versions"] += len(lists) > 1 and clone == self._clones[0]
+        errands = "\n".join(lists)
         expect(all(f"- [x] Entry {number}" in errands for number in ledger.ticked), "a tick was lost")
         _expect_no_byte(ledger.purged, clone)
 

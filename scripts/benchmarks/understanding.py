@@ -24,6 +24,7 @@ from elroy_like import text
 
 _HERE = Path(__file__).resolve().parent
 _QUESTIONS_A_VAULT = 12
+_NOW = "2027-01-20T06:00:00+00:00"  # early on a Wednesday
 Outcome = dict[str, Any]  # a line that replies.py wrote
 
 
@@ -33,11 +34,11 @@ class Checkout:
     folder: Path
     results: Path
 
-    def outcomes(self, label: str, messages: Sequence[str], files: dict[str, str]) -> list[Outcome]:
+    def outcomes(self, label: str, messages: Sequence[str], files: dict[str, str], now: str = _NOW) -> list[Outcome]:
         log, job = self.results / f"{self.name}-{label}.jsonl", Path.home() / "job.json"
         log.touch()
         if missing := [message for message in dict.fromkeys(messages) if message not in _read(log)]:
-            job.write_text(json.dumps({"files": files, "messages": missing}))
+            job.write_text(json.dumps({"files": files, "messages": missing, "now": now}))
             environment = {**os.environ, "PYTHONPATH": str(self.folder), "ELROY_LIKE_TIMEZONE": "UTC"}
             subprocess.run([sys.executable, _HERE / "replies.py", job, log], env=environment, check=True)
         known = _read(log)
@@ -70,6 +71,37 @@ def locomo(checkout: Checkout, data: Path, wanted: Callable[[int], bool]) -> Ite
     yield f"answer F1 {100 * statistics.mean(scores):.1f} on {len(scores)} LoCoMo questions"
 
 
+def weeks(checkout: Checkout, data: Path, wanted: Callable[[int], bool]) -> Iterator[str]:
+    """Memora's questions for lists and sums. Its conversations are in the vault, and have not been learned from."""
+    listed: list[bool] = []
+    summed: list[bool] = []
+    for path in sorted(data.glob("memora/*.week.jsonl")):
+        source = json.loads(path.with_name(path.name.replace("week.jsonl", "questions.json")).read_text())
+        asked = [each for group in source["questions"].values() for each in group if "activity" in each["question_id"]]
+        asked = [each for number, each in enumerate(asked) if wanted(number)]
+        evening = f"{source['date_range']['end_date']}T23:00:00+00:00"
+        outcomes = checkout.outcomes(path.stem, [each["question"] for each in asked], _week(path), evening)
+        for evidence, outcome in zip((each["memory_evidence"] for each in asked), outcomes, strict=True):
+            reply = outcome["reply"].replace(",", "")
+            if totals := [evidence[key] for key in evidence if "total" in key]:
+                summed.append(any(abs(float(n) - totals[0]) < 0.01 for n in re.findall(r"\d+(?:\.\d+)?", reply)))
+            else:
+                entries = evidence.get("remaining_tasks") or evidence["calendar_events"]
+                listed += [set(text.terms(entry["value"])) <= set(text.terms(reply)) for entry in entries]
+    yield f"{sum(listed)} of {len(listed)} entries of lists named, {sum(summed)} of {len(summed)} sums right"
+
+
+def _week(path: Path) -> dict[str, str]:
+    case = recall_sets.Case()
+    for row in map(json.loads, path.read_text().splitlines()):
+        for turn in row["conversation"]:
+            role = "user" if turn["speaker"] == "user_agent" else "assistant"
+            case.add_message(
+                f"talk-{row['session_id']:03}", "", {"role": role, "at": row["date"], "text": turn["message"]}
+            )
+    return case.files
+
+
 def f1(reply: str, answer: str) -> float:
     said, wanted = (
         Counter(map(text.stem, text.words(re.sub(r"\b(?:an?|the)\b", "", s.lower())))) for s in (reply, answer)
@@ -87,7 +119,7 @@ def _read(log: Path) -> dict[str, Outcome]:
 
 
 def main() -> None:
-    sets = {measure.__name__: measure for measure in (requests, ordinary, locomo)}
+    sets = {measure.__name__: measure for measure in (requests, ordinary, locomo, weeks)}
     parts: dict[str, Callable[[int], bool]] = {
         "all": lambda number: True,
         "tuning": lambda number: number % 3 != 2,

@@ -234,6 +234,10 @@ def _swap(git: Git, old: Mapping[str, str], new: Mapping[str, str], orders: Rewr
         raise GitError("The rewritten history did not end in today's files, so it was not used. Run: elroy-like doctor")
     if any(ref.startswith(_STASHED) for ref in old):
         entries = _stash(git)
+        if git.uses_reftable:
+            # There an entry goes on naming the one before it, and would keep the old stash alive. This one is deleted.
+            oldest = new.get(f"{_STASHED}{len(entries) - 1}", entries[-1][0])
+            git.run("update-ref", "-m", "[purged]", STASH, f"{oldest}^")
         for n, (commit, message) in reversed(list(enumerate(entries))):  # added first, so that none is ever missing
             subject = orders.tag_message(message)
             git.run("update-ref", "--create-reflog", "-m", subject, STASH, new.get(f"{_STASHED}{n}", commit))

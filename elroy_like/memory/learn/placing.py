@@ -166,21 +166,23 @@ class Placer:
         endings: list[Ending] = []
         verdicts = self._judges.ends([(new.body, old.body) for old in candidates])
         for old, verdict in zip(candidates, verdicts, strict=True):
-            verdict = verdict if verdict is Verdict.SURE else max(verdict, self._corrects(new, fact, old))
-            if verdict is Verdict.NO:
+            corrects = self._corrects(new, fact, old)
+            if (verdict := max(verdict, corrects)) is Verdict.NO:
                 continue
             going = [ending.old for ending in endings if not ending.objection]
             is_unordered = not superseding.is_dated(old) and old.day > new.day
             objection = superseding.UNCLEAR_ORDER if is_unordered else doubt
             objection = objection or ("" if self._has_room(fact, [*going, old]) else superseding.TOO_MANY)
-            endings.append(superseding.decide(self._judges, new, old, verdict, objection))
+            endings.append(superseding.decide(self._judges, new, old, verdict, objection, corrects is Verdict.SURE))
         return endings
 
     def _corrects(self, new: Note, fact: Fact, old: Note) -> Verdict:
         """Two events can both be true, so only the message shows whether it takes back a note of its conversation."""
         conversation = fact.message.id.rpartition("#")[0]
         terms = set(text.terms(old.body))
-        is_alike = 2 * len(terms.intersection(text.terms(new.body))) >= len(terms)
+        is_alike = (
+            2 * len(terms.intersection(text.terms(new.body))) >= len(terms) and len(text.sentences(old.body)) == 1
+        )
         if not (is_alike and any(source.startswith(f"{conversation}#") for source in old.get_list("sources"))):
             return Verdict.NO
         return self._judges.ask("corrects", [f"Note: {line(old.body)}\nMessage: {line(own_words(fact.message))}"])[0]

@@ -53,7 +53,9 @@ class Sieve:
         results: dict[str, Result | None] = {message.local_id: Result.NOT_OWN for message in messages}
         own = [message for message in messages if stretches.own_words(message)]
         results |= {message.local_id: Result.NOTHING for message in own}
-        worth = self._passing("worth", own)
+        # What is said to a coding agent is seldom about the user, and may be worth keeping all the same.
+        worth = self._passing("worth", [message for message in own if not message.project])
+        worth |= self._passing("lasting", [message for message in own if message.project])
         self.surely_telling.update(message for message, verdict in worth.items() if verdict is Verdict.SURE)
         results |= dict.fromkeys(message.local_id for message in worth)
         # One broad question clears most messages. A small model also says Yes to it for any sad or personal news.
@@ -69,7 +71,8 @@ class Sieve:
             return {}
         window = stretches.window_of(self._judges.space)
         questions = [
-            (self._question_before(message) if prompt == "worth" else "") + stretches.as_line(message, window)
+            (self._question_before(message) if prompt in ("worth", "lasting") else "")
+            + stretches.as_line(message, window)
             for message in messages
         ]
         verdicts = self._judges.ask(prompt, questions)
