@@ -37,6 +37,7 @@ def test_a_reminder_that_could_not_reach_the_desktop_rings_elsewhere(me, space, 
     for program in (tmp_path / "bin").iterdir():
         program.write_text("#!/bin/sh\nexit 1\n")
     assert "No desktop notification" in me.run("due", "--notify").err
+    assert me.run("due", "--notify").err == ""
     assert len(ringing.ring(space)) == 1
     assert me.json("due", "--notify") == []
 

@@ -79,6 +79,25 @@ def claim(
     return list(new.values())
 
 
+def ring_on_the_desktop(space: Workspace) -> list[Row]:
+    """What cannot be shown there is left to ring elsewhere. That is told once, since a timer tries every minute."""
+
+    def deliver(rows: Sequence[Row]) -> bool:
+        if notify(lines(space, rows)):
+            return True
+        place = space.vault.state / "undelivered"
+        waiting = files.digest(str([(row.item.id, row.due) for row in rows])).encode()
+        if not place.exists() or place.read_bytes() != waiting:
+            files.write_atomically(place, waiting)
+            space.reporter.notice(
+                "No desktop notification could be shown, so it rings in the chat or at the next try."
+                " On Linux it takes a desktop and notify-send."
+            )
+        return False
+
+    return claim(space, deliver=deliver)
+
+
 def occurrence(item: Item, now: datetime) -> str | None:
     """Names what is due now. It is the time on the item's own clock, so travel does not make it a new one."""
     with suppress(ValueError, OverflowError):

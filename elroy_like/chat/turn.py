@@ -263,7 +263,7 @@ class _Turn:
             yield Retraction(watch.shown, reply, claims.correction(self._message.text))
         elif rest := reply.removeprefix(watch.shown):
             yield gap + rest
-        if not (calls or self._replies or self._done):
+        if not (calls or self._replies or self._has_acted):
             raise ModelError(f"{model.name} gave an empty reply. Ask again, or choose another model.")
         return calls
 

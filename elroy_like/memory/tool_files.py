@@ -13,6 +13,7 @@ from filelock import FileLock
 
 from elroy_like import text
 from elroy_like.errors import ElroyError
+from elroy_like.index.scope import Scope
 from elroy_like.memory import profile
 from elroy_like.memory.workspace import Workspace
 from elroy_like.redact import redact
@@ -87,7 +88,7 @@ class ToolFiles:
         """Those that still hold. One that the user had forgotten, or that a newer memory ended, is gone."""
         self._space.catalogue.refresh()
         found = {}
-        for note in self._space.catalogue.notes("memory", ["active"]):
+        for note in self._space.catalogue.notes("memory", ["active"], Scope(folder=FOLDER)):
             if note.path.startswith(f"{FOLDER}/"):
                 name = note.path.removeprefix(f"{FOLDER}/")
                 found[_ROOT / (name.removesuffix(".md") if note.get("tool_suffix") else name)] = note

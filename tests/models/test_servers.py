@@ -28,6 +28,15 @@ def test_recall_goes_as_text_where_roles_must_alternate(me, provider, code):
     assert "Ana keeps bees." in provider.requests["chat"][-1]["messages"][1]["content"]
 
 
+def test_recall_goes_as_text_to_a_model_that_makes_nothing_of_a_result(me, provider):
+    provider.defaults["chat"] = lambda request: "" if request["messages"][-1]["role"] == "tool" else "Ana."
+    me.remember("Ana keeps bees.")
+    assert me.run("ask", "Who keeps bees?").out == "Ana.\n"
+    provider.defaults["chat"] = ""
+    provider.queue("chat", Call("browse", {}))
+    assert "empty reply" in me.run("ask", "hello", status=1).err
+
+
 def test_a_model_that_thinks_gets_room_and_is_asked_not_to_for_the_filter(me, provider):
     def judge(request):
         if "chat_template_kwargs" in request:

@@ -10,7 +10,7 @@ from elroy_like import text
 from elroy_like.config import Settings
 from elroy_like.errors import CutShortError, RefusedError, UnreadableError
 from elroy_like.models import streams
-from elroy_like.models.chat import CANNOT_TELL, Piece, Question, Request, Schema, ToolSpec, Usage
+from elroy_like.models.chat import CANNOT_TELL, Piece, Question, Request, Schema, ToolSpec, ToolUse, Usage
 from elroy_like.models.hosted import wording
 from elroy_like.models.hosted.client import Client
 from elroy_like.models.hosted.wording import Form
@@ -50,7 +50,13 @@ class HostedModel:
             options = {"tools": wording.tool_schemas(request.tools)} if is_native else {}
             pieces = self._client.stream(request, messages, **options)
             try:
-                yield from streams.clean(pieces, [tool.name for tool in request.tools])
+                has_answered = False
+                for piece in streams.clean(pieces, [tool.name for tool in request.tools]):
+                    has_answered = True
+                    yield piece
+                if not has_answered and messages[-1]["role"] == "tool" and _has_only_looked_up(request):
+                    # Some templates, such as SmolLM3's, drop past calls, and the model makes nothing of their results.
+                    raise RefusedError(f"{self.name} gave an empty reply. Ask again, or choose another model.")
             except RefusedError as error:
                 refusal = error
                 refused.append(messages)
@@ -122,3 +128,9 @@ class HostedModel:
         written = self._client.complete(request, messages)
         self._takes_schemas = False
         return written
+
+
+def _has_only_looked_up(request: Request) -> bool:
+    """Whether the user is still owed an answer. After a change or some words, a model may rightly say no more."""
+    reading = {tool.name for tool in request.tools if tool.only_reads}
+    return all(isinstance(step, ToolUse) and step.call.name in reading for step in request.exchanges[-1].steps)

@@ -1,6 +1,5 @@
 """Commands for goals and reminders."""
 
-from collections.abc import Sequence
 from datetime import timedelta
 from typing import TYPE_CHECKING, Annotated
 
@@ -77,16 +76,7 @@ def due(
     from elroy_like.ui import agenda_table
 
     shell = shell_of(context)
-
-    def deliver(new: Sequence[listing.Row]) -> bool:
-        if not (is_shown := ringing.notify(ringing.lines(shell.space, new))):
-            shell.terminal.notice(
-                "No desktop notification could be shown, so it rings in the chat or at the next try."
-                " On Linux it takes a desktop and notify-send."
-            )
-        return is_shown
-
-    rows = ringing.claim(shell.space, deliver=deliver) if notify else listing.due(shell.space)
+    rows = ringing.ring_on_the_desktop(shell.space) if notify else listing.due(shell.space)
     if as_json:
         shell.terminal.json([row.as_dict() for row in rows])
     elif rows:
