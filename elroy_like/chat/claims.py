@@ -56,14 +56,15 @@ _ENGLISH_SHARE = 0.15  # of stop words; below it, an English embedder may be no 
 class Watch:
     """Follows one reply. If the user seems to ask for an action, a sentence is shown only once it is cleared."""
 
-    def __init__(self, space: Workspace, message: str, has_acted: bool) -> None:
+    def __init__(self, space: Workspace, message: str, has_acted: bool, has_read: bool = False) -> None:
+        """A reply from pages that the model `has_read` tells of what was done before, which is no claim."""
         self.written = ""
         self._space = space
         self._message = text.shorten(message, 200)
-        self._has_acted = has_acted
         self._released = 0
         self._likeness: dict[str, float] = {}
         self._is_request = not has_acted and self._nearest([self._message], _REQUESTS)[0] >= _LIKE_A_REQUEST
+        self._is_cleared = has_acted or (has_read and not self._is_request)
 
     @property
     def shown(self) -> str:
@@ -82,7 +83,7 @@ class Watch:
 
     def truthful(self) -> str:
         """The whole reply. If it made claims, they are taken out and it says that nothing was done."""
-        if self._has_acted or not (claims := self._claims()):
+        if self._is_cleared or not (claims := self._claims()):
             return self.written
         rest = self.written
         for claim in claims:

@@ -110,7 +110,7 @@ def _snapshot_profile(conversation: Conversation) -> None:
 class _Turn:
     def __init__(self, conversation: Conversation, words: str, confirm: Confirm, has_outside_text: bool) -> None:
         self._has_outside_text = has_outside_text
-        self._pages_read = 0
+        self._pages_read = self._unread_pages = 0
         self._conversation = conversation
         self._space = conversation.space
         self._confirm = confirm
@@ -218,6 +218,9 @@ class _Turn:
             rounds += 1
             calls = yield from self._reply()
             if not calls:
+                if self._unread_pages:
+                    left = text.counted(self._unread_pages, "more page")
+                    self._space.reporter.notice(f"The model did not read all that it found: {left}.")
                 return
             outcomes = []
             for position, call in enumerate(calls[:_CALLS_A_ROUND]):
@@ -240,7 +243,7 @@ class _Turn:
 
     def _stream(self, window: Window) -> Generator[Event, None, list[ToolCall]]:
         model, calls = self._space.models.chat, []
-        watch = claims.Watch(self._space, self._message.text, self._has_acted)
+        watch = claims.Watch(self._space, self._message.text, self._has_acted, self._pages_read > 0)
         gap = "\n\n" if self._replies else ""
         reply, self._basis = None, window.basis
         try:
@@ -250,7 +253,7 @@ class _Turn:
                         calls.append(piece)
                     elif isinstance(piece, StartOver):
                         yield Retraction(watch.shown, "", "")
-                        watch = claims.Watch(self._space, self._message.text, self._has_acted)
+                        watch = claims.Watch(self._space, self._message.text, self._has_acted, self._pages_read > 0)
                     elif cleared := watch.add(piece):
                         yield gap + cleared
                         gap = ""
@@ -279,7 +282,7 @@ class _Turn:
         if outcome.page:
             fields, hits = outcome.page | {"is_page": True}, list(outcome.hits)
             self._recalled += [hit.id for hit in hits]
-            self._pages_read += is_new
+            self._pages_read, self._unread_pages = self._pages_read + is_new, outcome.further_pages
             self._has_outside_text |= "opened" in fields or any(hit.kind == "document" for hit in hits)
         else:
             fields, hits = self._admit(() if call.is_final and outcome.reply else outcome.hits)

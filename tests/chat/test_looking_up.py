@@ -76,6 +76,16 @@ def test_four_questions_get_all_their_evidence_among_2000_notes(me, provider, cl
     assert len(json.dumps(provider.requests["chat"][0]["tools"])) < 7000
 
 
+def test_an_answer_from_a_first_page_is_no_false_claim_and_is_said_to_be_partial(me, provider, monkeypatch):
+    monkeypatch.setenv("ELROY_LIKE_CONTEXT_TOKENS", "6000")
+    me.write("documents/diary.md", "---\nid: diary\n---\n" + "The booking was made on Monday.\n" * 150)
+    provider.defaults["claim"] = verdicts(["booking"])
+    provider.queue("chat", Call("read", {"id": "diary"}), "Your booking has been made.")
+    result = me.run("ask", "What happened with the hotel?")
+    assert result.out == "Your booking has been made.\n"
+    assert "did not read all that it found: 1 more page." in result.err
+
+
 def test_what_was_browsed_is_not_logged_and_goes_when_it_is_forgotten(me, provider):
     me.write("memories/ana.md", "---\nid: ana\ntags: [People/Friends]\n---\nAna keeps bees.")
     me.write("memories/guess.md", "---\nstatus: pending\ntags: people\n---\nAna may own a boat.")

@@ -64,6 +64,7 @@ class Outcome:
     reply: str = ""  # the same in words for the user, if the model writes none
     quoted: Sequence[Note] = ()  # memories whose text is in that reply
     page: Record | None = None  # Of `browse` and `read`: the fields that log what is shown, in place of the hits.
+    further_pages: int = 0
 
 
 @dataclass(frozen=True)
