@@ -31,7 +31,7 @@ def by_scores(space: Workspace, hits: Sequence[Hit]) -> list[Hit]:
     strengths = [hit._measures["cosine"] + _LOGIT_WEIGHT * hit._measures.get("logit", _USUAL_LOGIT) for hit in hits]
     best = max((strength for hit, strength in zip(hits, strengths, strict=True) if "logit" in hit._measures), default=0)
     if best < cut:  # The reranker vouches for none of them, or could not read them.
-        return [hit for hit in hits if is_strong(hit)]
+        return [hit for hit in hits if "exact" in hit._signals or ("logit" not in hit._measures and is_strong(hit))]
     least = max(cut, best - _BEHIND_THE_BEST)
     return [hit for hit, strength in zip(hits, strengths, strict=True) if strength >= least or _is_literal(hit)]
 

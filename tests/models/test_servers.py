@@ -3,6 +3,9 @@
 import io
 import json
 import socket
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import pairwise
 
 import pytest
@@ -131,6 +134,49 @@ def test_deepseek_gets_reasoning_content_on_every_reply(me, provider, monkeypatc
     monkeypatch.setenv("ELROY_LIKE_CHAT_MODEL", "openai/deepseek-local")
     me.chat("hello", "thanks")
     assert "reasoning_content" in provider.requests["chat"][1]["messages"][2]
+
+
+@contextmanager
+def answering(body):
+    """A server that gives this answer to everything. Yields its address and the requests that it got."""
+    requests = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(200)
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps(body).encode())
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}", requests
+        server.shutdown()
+
+
+def test_ollama_is_asked_not_to_think_for_the_filter(me, monkeypatch):
+    me.remember("Ana keeps bees.")
+    with answering({"message": {"role": "assistant", "content": '{"yes": [1]}'}, "done": True}) as (url, requests):
+        monkeypatch.setenv("ELROY_LIKE_CHAT_MODEL", "ollama/scripted")
+        for name in ("ELROY_LIKE_API_BASE", "OLLAMA_API_BASE"):
+            monkeypatch.setenv(name, url)
+        assert me.recall("Who keeps bees?", "--filter") == ["Ana keeps bees."]
+    assert [request["think"] for request in requests if "messages" in request] == [False]
+
+
+def test_cached_tokens_have_their_own_price(me, monkeypatch):
+    me.remember("Ana keeps bees.")
+    prices = {"input_cost_per_token": 0.01, "output_cost_per_token": 0.02, "cache_read_input_token_cost": 0.001}
+    monkeypatch.setitem(client.litellm.model_cost, "openai/scripted", prices)
+    usage = {"prompt_tokens": 100, "completion_tokens": 10, "prompt_tokens_details": {"cached_tokens": 80}}
+    choice = {"index": 0, "message": {"role": "assistant", "content": '{"yes": [1]}'}, "finish_reason": "stop"}
+    with answering({"id": "c", "choices": [choice], "usage": usage}) as (url, _):
+        monkeypatch.delenv("ELROY_LIKE_API_BASE")
+        monkeypatch.setenv("OPENAI_API_BASE", url)
+        monkeypatch.setenv("OPENAI_API_KEY", "made-up")
+        me.recall("Who keeps bees?", "--filter")
+    assert me.json("stats")["usage"]["filter"]["cost"] == pytest.approx(0.48)
 
 
 def test_doctor_tries_the_model_only_on_request(me, provider):
