@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from elroy_like.assistant import Assistant
 from elroy_like.errors import ElroyError, explain
-from elroy_like.memory.tool_files import ToolFiles
+from elroy_like.memory.memory_tool_files import ToolFiles
 
 __all__ = ["MemoryTool"]
 T = TypeVar("T")

@@ -8,10 +8,12 @@ from datetime import date, datetime
 from types import TracebackType
 from typing import Self
 
-from elroy_like import config, dates
+from elroy_like import config
 from elroy_like.index.hits import Hit, hit_of
-from elroy_like.memory import memories, recall
-from elroy_like.memory.workspace import Workspace
+from elroy_like.memory import store
+from elroy_like.memory.recall import recalling
+from elroy_like.times import dates
+from elroy_like.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Assistant:
 
     def remember(self, text: str, project: str | None = None) -> Hit:
         """Store these words as they are, in one commit."""
-        saved = memories.remember(self._space, text, memories.project_field(project))
+        saved = store.remember(self._space, text, store.project_field(project))
         return hit_of(saved.note, self._space.today())
 
     def recall(
@@ -66,14 +68,14 @@ class Assistant:
 
         With a `project`, among that project's notes and the general ones.
         """
-        scope = recall.scope_of(self._space, folder, tag, period, project)
+        scope = recalling.scope_of(self._space, folder, tag, period, project)
         wanted = [kinds] if isinstance(kinds, str) else kinds
-        return recall.search(self._space, query, k, wanted, as_of and dates.day_of(as_of), scope=scope)
+        return recalling.search(self._space, query, k, wanted, as_of and dates.day_of(as_of), scope=scope)
 
     def update(self, id: str, text: str) -> Hit:
         """Replace a memory's text, in one commit. Its id and header stay."""
         note = self._space.catalogue.resolve_note(id, "memory")
-        return hit_of(memories.update(self._space, note, text, {}).note, self._space.today())
+        return hit_of(store.update(self._space, note, text, {}).note, self._space.today())
 
     def forget(self, id: str) -> None:
         """Forget a note, message or conversation and what derives from it, in one commit that `undo` reverses."""

@@ -11,7 +11,7 @@ from typing import Any
 
 import platformdirs
 
-from elroy_like import dates, files, model_cache
+from elroy_like import clock, files, model_cache
 from elroy_like.errors import ElroyError
 
 EMBEDDED_MODEL = "local/HuggingFaceTB/SmolLM3-3B"
@@ -40,13 +40,13 @@ class Settings:
     @cached_property
     def zone(self) -> tzinfo:
         if self.timezone:
-            return dates.zone_named(self.timezone)
+            return clock.zone_named(self.timezone)
         import tzlocal
 
         try:
             return tzlocal.get_localzone()
         except (KeyError, ValueError):  # TZ may hold a POSIX rule, which names no zone
-            return dates.now().astimezone().tzinfo or UTC
+            return clock.now().astimezone().tzinfo or UTC
 
     @property
     def embedder(self) -> str:
@@ -139,6 +139,6 @@ def _checked(key: str, value: object, step: str = "") -> Any:
     elif key in ("api_base", "chroma_url") and not written.startswith(("http://", "https://")):
         wanted = "an address that starts with http:// or https://"
     else:
-        return dates.zone_named(written).key if key == "timezone" else written
+        return clock.zone_named(written).key if key == "timezone" else written
     step = step or f"Correct it in {settings_path()} or ELROY_LIKE_{key.upper()}."
     raise ElroyError(f"{key} should be {wanted}. {step}")

@@ -6,8 +6,8 @@ from pathlib import Path
 import typer
 
 from elroy_like.ui import cli
+from elroy_like.ui.repl.slash import Slash
 from elroy_like.ui.shell import Shell
-from elroy_like.ui.slash import Slash
 
 PAGE = Path(__file__).parent.parent / "docs" / "commands.md"
 _TYPE = re.compile(r" <(?:list\[str\]|str)>| +\[required\]")

@@ -11,9 +11,9 @@ import pytest
 from person import Person
 from provider import Provider
 
-from elroy_like import config, dates, environment
-from elroy_like.memory.workspace import Workspace
+from elroy_like import config, environment
 from elroy_like.report import Reporter
+from elroy_like.workspace import Workspace
 
 environment.prepare()
 os.environ.setdefault("XDG_CACHE_HOME", str(config.cache_path().parent))
@@ -86,7 +86,7 @@ def clock(monkeypatch):
     """Call it with an ISO time that has an offset, to set the time in this process."""
 
     def set_to(written):
-        monkeypatch.setattr(dates, "now", lambda zone=UTC: datetime.fromisoformat(written).astimezone(zone))
+        monkeypatch.setattr("elroy_like.clock.now", lambda zone=UTC: datetime.fromisoformat(written).astimezone(zone))
 
     return set_to
 

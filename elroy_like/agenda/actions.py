@@ -6,17 +6,17 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from elroy_like import text
-from elroy_like.agenda import body, items, links, scheduling, wording
+from elroy_like.agenda import body, descriptions, items, memory_links, schedule_fields
 from elroy_like.agenda.items import Item
 from elroy_like.agenda.schedule import Moment, as_written, last_instant, utc
 from elroy_like.errors import ElroyError
-from elroy_like.memory.memories import USER, Author
-from elroy_like.memory.workspace import Workspace
+from elroy_like.memory.store import USER, Author
 from elroy_like.times import moments
 from elroy_like.times.errors import TimeError
 from elroy_like.vault import changes
 from elroy_like.vault.changes import Change, Plan
 from elroy_like.vault.writing import Receipt
+from elroy_like.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -47,8 +47,8 @@ def add(
     content = body.compose(words)
     for step in filter(str.strip, steps):
         content = body.add_step(content, step)
-    refs = list(dict.fromkeys([*rests_on, *links.suggest(space, words.strip().partition("\n")[0][:300])]))
-    fields = {"status": "open", **scheduling.new(space, at, every, by, guess), "when": body.one_line(when) or None}
+    refs = list(dict.fromkeys([*rests_on, *memory_links.suggest(space, words.strip().partition("\n")[0][:300])]))
+    fields = {"status": "open", **schedule_fields.new(space, at, every, by, guess), "when": body.one_line(when) or None}
     plan = changes.create("agenda", content, space.now(), {**fields, "rests_on": refs, "sources": list(sources)})
     return _save(space, "remind", "Remind" if at or every or when else "Add goal", plan, by)
 
@@ -61,7 +61,7 @@ def finish(space: Workspace, item: Item, cancel: bool = False, by: Author = USER
     content = None
     first = item.current(now) if item.is_event else next(item.unfinished(), None)
     if schedule and schedule.after_done and not cancel:
-        if following := scheduling.after_done(item, schedule, schedule.after_done, now):
+        if following := schedule_fields.after_done(item, schedule, schedule.after_done, now):
             fields, content = {"snoozed_until": None, **following}, _unticked(item)
     elif schedule and schedule.repeats and first and not cancel:
         through = max(first, schedule.latest(now) or first, key=schedule.instant)
@@ -83,10 +83,10 @@ def snooze(space: Workspace, item: Item, until: str, by: Author = USER, guess: b
         moment = datetime.combine(moment, first.astimezone(now.tzinfo).timetz())
     if utc(moment, item.zone) <= now:
         raise TimeError(
-            f"{wording.absolute(moment, space.settings.zone)} is in the past or has begun. Give a later time."
+            f"{descriptions.absolute(moment, space.settings.zone)} is in the past or has begun. Give a later time."
         )
     if first and last_instant(moment, item.zone) < utc(first, item.zone):
-        due = wording.absolute(first, space.settings.zone)
+        due = descriptions.absolute(first, space.settings.zone)
         raise TimeError(f"It is not due until {due}. Give a later time, or change it with: elroy-like edit {item.id}")
     # With its offset: "in an hour" must not move when the user travels.
     return _revise(space, item, "snooze", "Snooze", {"snoozed_until": moment}, None, by)
@@ -110,17 +110,17 @@ def change(
             "status": "open",
             "done_through": None,
             "snoozed_until": None,
-            **scheduling.changed(space, item, at, every, by, guess),
+            **schedule_fields.changed(space, item, at, every, by, guess),
         }
     if title.strip() and item.note.get("title"):
         fields["title"] = body.one_line(title)
     content = body.retitle(item.note.body, title) if title.strip() and "title" not in fields else None
-    fallen = links.changed(space, [item.note]).get(item.id, [])
+    fallen = memory_links.changed(space, [item.note]).get(item.id, [])
     if not (fields or content or fallen):
         raise ElroyError("There is nothing to change. Give a title or a time.")
     if fallen:
         kept = [ref for ref in item.note.get_list("rests_on") if ref.partition("@")[0] not in fallen]
-        fields["rests_on"] = list(dict.fromkeys([*kept, *links.suggest(space, title or item.title)])) or None
+        fields["rests_on"] = list(dict.fromkeys([*kept, *memory_links.suggest(space, title or item.title)])) or None
     return _revise(space, item, "update", "Change", fields, content, by)
 
 
@@ -179,7 +179,7 @@ def _save(space: Workspace, operation: str, verb: str, plan: Plan, by: Author, d
     if shown and not detail:
         lead = {"done": "next ", "snooze": "until "}.get(operation, "")
         ends = item.schedule.ends(shown) if item.schedule and not lead else None
-        detail = f" — {lead}{wording.stretch(shown, ends, space.settings.zone)}"
+        detail = f" — {lead}{descriptions.stretch(shown, ends, space.settings.zone)}"
     subject = f"{verb}: {text.shorten(item.title, max(40, 88 - len(detail)))}{detail}"
     cites = (by.transcript,) if by.transcript else ()
     return Changed(item, space.apply(Change(operation, subject, plan.edits, by.actor, cites=cites)), due)

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from elroy_like import dates, files, text
-from elroy_like.agenda import items, links, listing, wording
+from elroy_like import files, text
+from elroy_like.agenda import descriptions, items, listing, memory_links
 from elroy_like.agenda.listing import Row
 from elroy_like.agenda.schedule import in_zone
-from elroy_like.memory.workspace import Workspace
+from elroy_like.times import dates
+from elroy_like.workspace import Workspace
 
 _SOON = timedelta(days=3)
 _NAMED = 4  # on one line
@@ -28,7 +29,7 @@ def lines(space: Workspace) -> list[str]:
             name, when = _place(row, now, space)
             groups[name][row.item.id] = text.shorten(row.item.title, 50) + (f" ({when})" if when else "")
     notes = [item.note for item in items.open_items(space)]
-    flagged = links.changed(space, notes)
+    flagged = memory_links.changed(space, notes)
     groups["A memory changed, so check"] = {n.id: text.shorten(n.title, 50) for n in notes if n.id in flagged}
     return [f"{name}: {_some(list(group.values()))}" for name, group in groups.items() if group]
 
@@ -38,9 +39,9 @@ def _place(row: Row, now: datetime, space: Workspace) -> tuple[str, str]:
         return "Damaged", ""
     local = in_zone(row.due, space.settings.zone)
     if dates.day_of(local) > now.date():
-        return "Soon", wording.near(local, now)
+        return "Soon", descriptions.near(local, now)
     if dates.day_of(local) < now.date():
-        return "Overdue" if row.is_overdue else "Today", f"since {wording.near(local, now)}"
+        return "Overdue" if row.is_overdue else "Today", f"since {descriptions.near(local, now)}"
     return "Today", f"{local:%H:%M}" if isinstance(local, datetime) else ""
 
 

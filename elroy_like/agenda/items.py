@@ -7,14 +7,14 @@ from datetime import date, datetime, time, timedelta, timezone, tzinfo
 from functools import cached_property, lru_cache
 from itertools import chain, takewhile
 
-from elroy_like import dates, text
+from elroy_like import clock, text
 from elroy_like.agenda.schedule import Moment, Schedule, in_zone, last_instant, utc
 from elroy_like.errors import ElroyError
-from elroy_like.memory.workspace import Workspace
-from elroy_like.times import rules
+from elroy_like.times import dates, rules
 from elroy_like.times.rules import Rule
 from elroy_like.vault import changes
 from elroy_like.vault.notes import Note
+from elroy_like.workspace import Workspace
 
 MAX_RULES = 10
 MAX_ALARMS = 10
@@ -145,7 +145,7 @@ def zone_named(name: str) -> tzinfo:
     """A name such as Europe/Berlin, or an offset such as UTC+2."""
     if offset := re.fullmatch(r"(?:UTC|GMT)? ?([+-])([01]?\d)(?::?([0-5]\d))?", name.upper()):
         return timezone(timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0)) * int(f"{offset[1]}1"))
-    return dates.zone_named(name)
+    return clock.zone_named(name)
 
 
 def _has(title: str, key: str) -> bool:

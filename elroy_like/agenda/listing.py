@@ -6,11 +6,11 @@ from datetime import date, datetime, timedelta
 from itertools import islice, takewhile
 from typing import Any
 
-from elroy_like.agenda import items, links
+from elroy_like.agenda import items, memory_links
 from elroy_like.agenda.items import Item
 from elroy_like.agenda.schedule import Moment, last_instant, utc
 from elroy_like.errors import ElroyError
-from elroy_like.memory.workspace import Workspace
+from elroy_like.workspace import Workspace
 
 SOON = timedelta(days=14)
 MAX_OCCURRENCES = 50_000  # of one item in one listing
@@ -106,7 +106,7 @@ def _gather(space: Workspace, among: Iterable[Item], rows_of: Callable[[Item], l
         if len(rows) > MAX_ROWS:
             raise ElroyError(f"That period holds over {MAX_ROWS:,} occurrences. Ask for a shorter one.")
     space.catalogue.warn(problems)
-    changed = links.changed(space, [row.item.note for row in rows])
+    changed = memory_links.changed(space, [row.item.note for row in rows])
     rows = [replace(row, changed=changed[row.item.id]) if row.item.id in changed else row for row in rows]
     return sorted(rows, key=_order)
 

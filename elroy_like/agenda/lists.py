@@ -9,11 +9,11 @@ from elroy_like.agenda import body, items, list_matching
 from elroy_like.agenda.body import Step
 from elroy_like.agenda.items import Item
 from elroy_like.errors import ElroyError
-from elroy_like.memory.memories import USER, Author
-from elroy_like.memory.workspace import Workspace
+from elroy_like.memory.store import USER, Author
 from elroy_like.vault import changes, notes
 from elroy_like.vault.changes import Change, Plan
 from elroy_like.vault.writing import Receipt
+from elroy_like.workspace import Workspace
 
 _TYPE = "list"  # in the header, so that a list with no entries is not taken for a goal
 _SUBJECT_WIDTH = 100

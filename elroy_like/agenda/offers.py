@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from elroy_like import dates, text
+from elroy_like import text
 from elroy_like.agenda import actions, listing
-from elroy_like.memory import memories
-from elroy_like.memory.workspace import Workspace
+from elroy_like.memory import store
+from elroy_like.times import dates
 from elroy_like.vault import changes
 from elroy_like.vault.notes import Note
 from elroy_like.vault.writing import Receipt
+from elroy_like.workspace import Workspace
 
 _FIELD = "agenda_offer"
 
@@ -38,7 +39,7 @@ def accept(space: Workspace, offer: Offer) -> Receipt:
 
 def decline(space: Workspace, offer: Offer) -> Receipt:
     plan = changes.revise(space.vault.root, offer.note, space.now(), {_FIELD: None})
-    return memories.save(space, "review", "Keep off the agenda", plan).receipt
+    return store.save(space, "review", "Keep off the agenda", plan).receipt
 
 
 def _is_listed(space: Workspace, offer: Offer) -> bool:

@@ -11,12 +11,13 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
 from weakref import WeakKeyDictionary
 
-from elroy_like import dates, files, text
-from elroy_like.agenda import items, listing, wording
+from elroy_like import files, text
+from elroy_like.agenda import descriptions, items, listing
 from elroy_like.agenda.items import Item
 from elroy_like.agenda.listing import Row
 from elroy_like.agenda.schedule import Moment, utc
-from elroy_like.memory.workspace import Workspace
+from elroy_like.times import dates
+from elroy_like.workspace import Workspace
 
 _SHOWN = 10  # more than this at once is a backlog, and the agenda is the place to read it
 _LATE = timedelta(minutes=5)
@@ -138,7 +139,7 @@ def notify(lines: Sequence[str]) -> bool:
 def _line(row: Row, now: datetime) -> str:
     due = row.due or now
     is_late = row.is_overdue and (dates.day_of(due) < now.date() or now - utc(due, row.item.zone) > _LATE)
-    when = ("overdue since " if is_late else "") + wording.near(due, now)
+    when = ("overdue since " if is_late else "") + descriptions.near(due, now)
     flag = ", rests on a memory that changed" if row.changed else ""
     return f"Reminder: {text.shorten(row.item.title, 200)} ({when}{flag}) · {row.item.id}"
 

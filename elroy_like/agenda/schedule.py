@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from itertools import takewhile
 
-from elroy_like import dates
+from elroy_like.times import dates
 from elroy_like.times.rules import Rule
 
 Moment = date | datetime  # a whole day, or a time that has a zone

@@ -8,11 +8,12 @@ from weakref import WeakKeyDictionary
 from elroy_like import text
 from elroy_like.agenda.items import Item
 from elroy_like.errors import ElroyError
-from elroy_like.memory import recall
-from elroy_like.memory.workspace import Workspace
+from elroy_like.memory.recall import recalling
+from elroy_like.workspace import Workspace
 
 if TYPE_CHECKING:
-    from elroy_like.models.encoders import Embedder, Vectors
+    from elroy_like.models.encoders.graph import Vectors
+    from elroy_like.models.encoders.loading import Embedder
 
 _CLOSE = 0.5
 _SENTENCES = 12
@@ -34,7 +35,9 @@ def matching(space: Workspace, among: Sequence[Item], message: str) -> list[Item
     heard = set(text.terms(message[:20_000])) if among else set()
     found = {key for key, listed in subjects.items() if any(_is_named(subject, heard) for subject in listed)}
     others = {subject for key, listed in subjects.items() if key not in found for subject in listed}
-    close = _close_in_meaning(space, sorted(others), message) if others and not recall.is_pleasantry(message) else set()
+    close = (
+        _close_in_meaning(space, sorted(others), message) if others and not recalling.is_pleasantry(message) else set()
+    )
     return [item for item in among if item.id in found or close.intersection(subjects[item.id])]
 
 

@@ -7,15 +7,16 @@ from elroy_like.agents import faults
 from elroy_like.chat import recalled
 from elroy_like.errors import ElroyError
 from elroy_like.index.scope import GENERAL, Scope
-from elroy_like.memory import memories, profile, recall, relevance
-from elroy_like.memory.workspace import Workspace
+from elroy_like.memory import profile, store
+from elroy_like.memory.recall import recalling, relevance
 from elroy_like.models import markup
-from elroy_like.models.chat import Entry
-from elroy_like.redact import redact
+from elroy_like.models.interface import Entry
 from elroy_like.sources import agent_log
+from elroy_like.text.redaction import redact
 from elroy_like.vault import transcripts
 from elroy_like.vault.notes import Note, name_key
 from elroy_like.vault.transcripts import Message, Record
+from elroy_like.workspace import Workspace
 
 # Both agents take about 2,500 tokens at most, and our count errs high.
 _PROFILE_TOKENS, _PROJECT_TOKENS, _REMINDER_TOKENS, _PROMPT_TOKENS = 900, 900, 300, 800
@@ -30,7 +31,7 @@ def at_the_start(space: Workspace, conversation: str, project: str | None, is_bl
     """The profile, the project's main notes, and the reminders that are due."""
     agent_log.clear_given(space, conversation if is_blank else "")
     standing = profile.choose(space, project or GENERAL, _PROFILE_TOKENS).notes
-    own = [note for note in memories.live(space, Scope(project=project)) if note.projects] if project else []
+    own = [note for note in store.live(space, Scope(project=project)) if note.projects] if project else []
     own.sort(key=lambda n: (n.priority == "high", n.get("type").lower() in _MAIN_TYPES, n.day), reverse=True)
     sections = {
         "About the user:": (_entries(standing), _PROFILE_TOKENS),
@@ -52,7 +53,7 @@ def for_prompt(space: Workspace, conversation: str, project: str | None, prompt:
     said = transcripts.read(space.vault, path).messages if path else []
     space.vectors.hurry(_INDEXING_SECONDS, spared=path or "")
     without = frozenset(message.id for message in said)
-    found = recall.candidates(space, prompt, without=without, scope=Scope(project=project or GENERAL))
+    found = recalling.candidates(space, prompt, without=without, scope=Scope(project=project or GENERAL))
     if space.vectors.left_out:
         faults.record(ElroyError("Part of the vault was not searched, as it is not indexed. Run: elroy-like reindex"))
     kept = relevance.by_scores(space, found)
@@ -79,13 +80,13 @@ def _entries(notes: Sequence[Note]) -> _Offered:
 
 def _due(space: Workspace, project: str | None) -> _Offered:
     """They are only told of, so they still ring for the user."""
-    from elroy_like.agenda import listing, wording
+    from elroy_like.agenda import descriptions, listing
 
     found = []
     for row in reversed(listing.due(space)):
         note = row.item.note
         if row.due and (not note.projects or name_key(project or "") in note.projects):
-            due = f"due {wording.absolute(row.due, space.settings.zone)}"
+            due = f"due {descriptions.absolute(row.due, space.settings.zone)}"
             labels = [due, "outside text" if note.origin == "external" else ""]
             found.append((note, Entry(f"agenda {note.id}", note.day, labels, text.shorten(row.item.title, 200))))
     return found

@@ -8,9 +8,9 @@ from pathlib import Path
 import platformdirs
 from filelock import Timeout
 
-from elroy_like import dates, files
+from elroy_like import clock, files
 from elroy_like.errors import ElroyError, explain
-from elroy_like.redact import redact
+from elroy_like.text.redaction import redact
 
 _KEPT = 5
 _KEPT_FOR = timedelta(days=7)
@@ -24,14 +24,14 @@ def record(error: Exception) -> None:
         cause = redact(explain(error))
     else:
         cause = f"It set off an error in this program ({type(error).__name__})."
-    causes = {known: at for known, at in _read().items() if known != cause} | {cause: dates.now()}
+    causes = {known: at for known, at in _read().items() if known != cause} | {cause: clock.now()}
     latest = {known: at.isoformat() for known, at in list(causes.items())[-_KEPT:]}
     with suppress(OSError):
         files.write_atomically(_place(), json.dumps(latest).encode())
 
 
 def recent() -> list[str]:
-    found = [(cause, at) for cause, at in _read().items() if abs(dates.now() - at) < _KEPT_FOR]
+    found = [(cause, at) for cause, at in _read().items() if abs(clock.now() - at) < _KEPT_FOR]
     return [f"A hook could not do all its work on {at.astimezone():%Y-%m-%d at %H:%M}. {cause}" for cause, at in found]
 
 

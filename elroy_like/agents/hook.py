@@ -9,10 +9,10 @@ from pathlib import Path
 from elroy_like import config, files
 from elroy_like.agents import faults
 from elroy_like.errors import ElroyError
-from elroy_like.memory.workspace import Workspace
 from elroy_like.report import Reporter
 from elroy_like.sources import agent_log, agent_messages
 from elroy_like.vault import writing
+from elroy_like.workspace import Workspace
 
 EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd")
 _LOCK_SECONDS = 3

@@ -11,21 +11,23 @@ from mcp.server.mcpserver.exceptions import ResourceError, ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from elroy_like import arithmetic, dates, text
+from elroy_like import text
 from elroy_like.agenda import actions, items, listing
+from elroy_like.chat.tools import arithmetic
 from elroy_like.chat.tools.tool import leniently
 from elroy_like.errors import ElroyError, explain
 from elroy_like.forget import plan as forgetting
 from elroy_like.index.hits import hit_of
-from elroy_like.memory import browsing, memories, profile, review, screening
-from elroy_like.memory import recall as recalling
-from elroy_like.memory.browsing import Kind
-from elroy_like.memory.judges import Judges
-from elroy_like.memory.memories import Author
-from elroy_like.memory.workspace import Workspace
-from elroy_like.times import moments
+from elroy_like.memory import profile, review, store
+from elroy_like.memory.checks import screening
+from elroy_like.memory.checks.judges import Judges
+from elroy_like.memory.recall import browsing, recalling
+from elroy_like.memory.recall.browsing import Kind
+from elroy_like.memory.store import Author
+from elroy_like.times import dates, moments
 from elroy_like.vault.notes import Note
 from elroy_like.vault.writing import Receipt
+from elroy_like.workspace import Workspace
 
 MAX_TEXT_CHARACTERS = 20_000
 _HIT_TOKENS = 1000
@@ -104,8 +106,8 @@ class _Tools:
         """Save one lasting fact that the user stated. Secrets and standing instructions are refused."""
         with self._working():
             self._screen(text)
-            fields = {"origin": "inferred", **memories.project_field(project)}
-            saved = memories.remember(self._space, text, fields, _client(context))
+            fields = {"origin": "inferred", **store.project_field(project)}
+            saved = store.remember(self._space, text, fields, _client(context))
             return _written(saved.note, saved.receipt)
 
     def update(self, id: _Id, text: _Text, context: Context) -> dict[str, Any]:
@@ -116,7 +118,7 @@ class _Tools:
             if profile.belongs(self._space, note):
                 saved = review.propose_rewrite(self._space, note, text, _client(context))
                 return _written(saved.note, saved.receipt) | {"status": "pending"}
-            saved = memories.update(self._space, note, text, {}, _client(context))
+            saved = store.update(self._space, note, text, {}, _client(context))
             return _written(saved.note, saved.receipt)
 
     def forget(self, id: _Id, context: Context) -> dict[str, Any]:

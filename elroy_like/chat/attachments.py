@@ -10,8 +10,8 @@ from pathlib import Path
 
 from elroy_like import files
 from elroy_like.chat.conversation import Conversation, Opened
-from elroy_like.memory.learn import stretches
-from elroy_like.redact import redact
+from elroy_like.memory.learn import excerpts
+from elroy_like.text.redaction import redact
 
 _URL = re.compile(r"https?://", re.IGNORECASE)
 _WORD = re.compile(r"""(@?)(?:"([^"\n]+)"|(?<!\w)'([^'\n]+)'|`([^`\n]+)`|((?:\\ |[^\s，。？！、])+))""")
@@ -40,7 +40,7 @@ def named_by_user(conversation: Conversation, wanted: str) -> str | None:
     whole = re.compile(rf"(?<![^\s@]){re.escape(wanted)}(?=[{re.escape(_AFTER)}]*(?:\s|$))")
     hidden = conversation.hidden()
     for message in conversation.transcript.messages:
-        typed = stretches.own_words(message) if message.role == "user" and message.id not in hidden else ""
+        typed = excerpts.own_words(message) if message.role == "user" and message.id not in hidden else ""
         if " " in wanted and wanted.startswith(("/", "~/", "./")) and whole.search(typed):
             return place
         for is_marked, spellings in _words(typed):
@@ -52,11 +52,11 @@ def named_by_user(conversation: Conversation, wanted: str) -> str | None:
 
 def open_outside(conversation: Conversation, place: str) -> str:
     """Convert it, and return its key in `conversation.opened`. A file is read anew each time, and a page once."""
-    from elroy_like.sources import documents
+    from elroy_like.sources.documents import ingesting
 
     key = files.digest(place)[:8]
     if key not in conversation.opened or not _URL.match(place):
-        title, body = documents.as_text(conversation.space, place)
+        title, body = ingesting.as_text(conversation.space, place)
         conversation.opened[key] = Opened(title, redact(body))
     return key
 

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
 
-from elroy_like import dates, text
+from elroy_like import text
 from elroy_like.chat import budget
 from elroy_like.chat.conversation import Conversation
 from elroy_like.chat.window import Exchange, Window, size
 from elroy_like.errors import ModelError
-from elroy_like.memory import guard
+from elroy_like.memory.checks import guard
 from elroy_like.memory.summaries import summarise
+from elroy_like.times import dates
 from elroy_like.vault.transcripts import Message
 
 _FULL = 0.8

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 from filelock import Timeout
 
-from elroy_like import dates
 from elroy_like.errors import ElroyError
 from elroy_like.index.catalogue import ConversationRow
-from elroy_like.memory import guard
-from elroy_like.memory.workspace import Workspace
-from elroy_like.redact import redact
+from elroy_like.memory.checks import guard
+from elroy_like.text.redaction import redact
+from elroy_like.times import dates
 from elroy_like.vault import transcripts, visibility, writing
 from elroy_like.vault.transcripts import Record, Transcript
+from elroy_like.workspace import Workspace
 
 _RECENT = timedelta(hours=6)
 

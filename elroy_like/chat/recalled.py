@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from elroy_like import dates, text
+from elroy_like import text
 from elroy_like.index.hits import Hit
 from elroy_like.index.passages import cut
-from elroy_like.memory import browsing
+from elroy_like.memory.recall import browsing
 from elroy_like.models import markup
-from elroy_like.models.chat import Entry
+from elroy_like.models.interface import Entry
+from elroy_like.times import dates
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message, Record
 

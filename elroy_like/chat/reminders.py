@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from elroy_like import text
-from elroy_like.agenda import body, items, links, listing, ringing, triggers, wording
+from elroy_like.agenda import body, descriptions, items, listing, memory_links, ringing, triggers
 from elroy_like.agenda.items import Item
 from elroy_like.chat import task_card
-from elroy_like.memory.workspace import Workspace
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Record, Transcript, strings
+from elroy_like.workspace import Workspace
 
 _TOKENS_FOR_EACH = 600  # of the context: a backlog comes a few reminders a turn, and never crowds out the talk
 _MOST = 12
@@ -23,11 +23,11 @@ def collect(space: Workspace, transcript: Transcript, in_context: Sequence[Recor
     due = [(ringing.occurrence(row.item, now), row) for row in listing.due(space, among) if row.due]
     untold = [(occurrence, row) for occurrence, row in due if occurrence and (row.item.id, occurrence) not in told]
     for occurrence, row in sorted(untold, key=lambda entry: entry[0])[-most:]:
-        at = wording.absolute(row.due or now, space.settings.zone)
+        at = descriptions.absolute(row.due or now, space.settings.zone)
         records.append(_record("due", row.item, occurrence, bool(row.changed)) | {"due": at})
     waiting = [i for i in among if i.cue and not i.is_snoozed(now) and (i.id, _round_of(i)) not in told]
     called = triggers.matching(space, waiting, message)[:most]
-    changed = links.changed(space, [item.note for item in called])
+    changed = memory_links.changed(space, [item.note for item in called])
     for item in called:
         # Code says it too, since a model may not.
         space.reporter.notice(f"Reminder: {text.shorten(item.title, 200)} · {item.id}")

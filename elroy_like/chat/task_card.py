@@ -10,9 +10,9 @@ from contextlib import suppress
 from elroy_like import files, text
 from elroy_like.agenda import body
 from elroy_like.chat.conversation import Conversation
-from elroy_like.memory.workspace import Workspace
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Record, Transcript, strings
+from elroy_like.workspace import Workspace
 
 _SHARE = 8  # a card takes about an eighth of the context at most
 _MOST_TOKENS = 1200

@@ -6,19 +6,21 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 
 from elroy_like import text
-from elroy_like.chat import attachments, budget, claims, compaction, instant, recalled, reminders
+from elroy_like.chat import attachments, budget, compaction, false_claims, recalled, reminders, shortcuts
 from elroy_like.chat.conversation import Conversation
 from elroy_like.chat.tools import tool, toolbox
 from elroy_like.chat.tools.tool import Confirm, Outcome, ToolContext
 from elroy_like.chat.window import Window, message_limit
 from elroy_like.errors import ElroyError, ModelError, OverflowedError, explain
 from elroy_like.index.hits import Hit
-from elroy_like.memory import echoes, guard, profile, recall
-from elroy_like.memory.judges import Judges
-from elroy_like.memory.learn import requests, stretches
-from elroy_like.models import chat
-from elroy_like.models.chat import Exchange, Request, StartOver, ToolCall, new_call_id
-from elroy_like.redact import redact
+from elroy_like.memory import profile
+from elroy_like.memory.checks import guard, repetition
+from elroy_like.memory.checks.judges import Judges
+from elroy_like.memory.learn import excerpts, requests
+from elroy_like.memory.recall import recalling
+from elroy_like.models import interface
+from elroy_like.models.interface import Exchange, Request, StartOver, ToolCall, new_call_id
+from elroy_like.text.redaction import redact
 from elroy_like.vault import transcripts
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Record
@@ -86,7 +88,7 @@ def warm(conversation: Conversation) -> None:
     models, request = conversation.space.models, request_for(Window(conversation))
     models.chat.warm(replace(request, exchanges=[*request.exchanges, Exchange("")]))
     for prompt in ("filter", "claim"):
-        models.fast.warm(chat.request(prompt, ""))
+        models.fast.warm(interface.request(prompt, ""))
     _ = models.embedder, models.reranker
 
 
@@ -142,7 +144,7 @@ class _Turn:
                 yield from outcome.receipts
             else:
                 yield from self._recall(window)
-                for place in attachments.attached(stretches.own_words(self._message))[:_MOST_ATTACHED]:
+                for place in attachments.attached(excerpts.own_words(self._message))[:_MOST_ATTACHED]:
                     yield from self._attach(place)
                 yield from self._converse()
         finally:
@@ -175,14 +177,14 @@ class _Turn:
     def _instantly(self, window: Window) -> Outcome | None:
         context = self._context(window, is_final=True)
         try:
-            return None if window.is_private or self._has_outside_text else instant.act(context)
+            return None if window.is_private or self._has_outside_text else shortcuts.act(context)
         except ElroyError as error:
             return tool.failure(context, error)
 
     def _recall(self, window: Window) -> Iterator[Recalled]:
         recent = [message.text for message in window.said() if message.id != self._message.id]
         try:
-            found = recall.recollect(self._space, self._message.text, recent, frozenset(window.held))
+            found = recalling.recollect(self._space, self._message.text, recent, frozenset(window.held))
         except (ElroyError, OSError) as error:
             self._space.reporter.notice(f"Recall failed, so this reply is without it. {explain(error)}")
             return
@@ -191,7 +193,7 @@ class _Turn:
         how = {
             "filter": found.filtered_by,
             "widened": found.widened,
-            "searched": not recall.is_pleasantry(self._message.text),
+            "searched": not recalling.is_pleasantry(self._message.text),
         }
         self._conversation.log(
             {"type": "recall", "message": self._id, "call": new_call_id(), **fields, **search, **how}
@@ -243,7 +245,7 @@ class _Turn:
 
     def _stream(self, window: Window) -> Generator[Event, None, list[ToolCall]]:
         model, calls = self._space.models.chat, []
-        watch = claims.Watch(self._space, self._message.text, self._has_acted, self._pages_read > 0)
+        watch = false_claims.Watch(self._space, self._message.text, self._has_acted, self._pages_read > 0)
         gap = "\n\n" if self._replies else ""
         reply, self._basis = None, window.basis
         try:
@@ -253,7 +255,9 @@ class _Turn:
                         calls.append(piece)
                     elif isinstance(piece, StartOver):
                         yield Retraction(watch.shown, "", "")
-                        watch = claims.Watch(self._space, self._message.text, self._has_acted, self._pages_read > 0)
+                        watch = false_claims.Watch(
+                            self._space, self._message.text, self._has_acted, self._pages_read > 0
+                        )
                     elif cleared := watch.add(piece):
                         yield gap + cleared
                         gap = ""
@@ -263,7 +267,7 @@ class _Turn:
                 if (kept := watch.shown if reply is None else reply).strip():
                     self._log_reply(kept)
         if not reply.startswith(watch.shown):
-            yield Retraction(watch.shown, reply, claims.correction(self._message.text))
+            yield Retraction(watch.shown, reply, false_claims.correction(self._message.text))
         elif rest := reply.removeprefix(watch.shown):
             yield gap + rest
         if not (calls or self._replies or self._has_acted):
@@ -332,7 +336,7 @@ class _Turn:
         stated = [note.ref for note in self._written if note.kind == "memory"]
         records = [transcripts.mark([self._id], stated=stated)] if stated else []
         for reply_id, reply in self._replies.items():
-            used, given = echoes.basis_of_reply(self._message, reply, elsewhere, set(self._recalled))
+            used, given = repetition.basis_of_reply(self._message, reply, elsewhere, set(self._recalled))
             records.append(transcripts.mark([reply_id], used=[*used, *(n.ref for n in self._quoted)], given=given))
         self._conversation.log(*records)
 

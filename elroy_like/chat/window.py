@@ -12,13 +12,15 @@ from datetime import datetime
 from elroy_like import files, text
 from elroy_like.chat import recalled, reminders
 from elroy_like.chat.conversation import Conversation
-from elroy_like.memory import browsing, guard, profile
-from elroy_like.memory.workspace import Workspace
-from elroy_like.models import chat, markup
-from elroy_like.models.chat import Entry, Lines, ToolCall, ToolUse
+from elroy_like.memory import profile
+from elroy_like.memory.checks import guard
+from elroy_like.memory.recall import browsing
+from elroy_like.models import interface, markup
+from elroy_like.models.interface import Entry, Lines, ToolCall, ToolUse
 from elroy_like.models.markup import MASK
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message, Record, Transcript, role_of, strings
+from elroy_like.workspace import Workspace
 
 _PERSONA_TOKENS = 1000
 _MESSAGE_SHARE = 0.4  # of the budget, at most, for one message
@@ -92,7 +94,7 @@ class Window:
         messages = [self._messages[record["id"]] for record in records if record["type"] == "message"]
         return [message for message in messages if self._is_visible(message)]
 
-    def history(self) -> list[chat.Exchange]:
+    def history(self) -> list[interface.Exchange]:
         return [self.render(exchange) for exchange in self.exchanges]
 
     def background(self, with_summaries: bool = True) -> Lines:
@@ -108,7 +110,7 @@ class Window:
     def profile_entries(self) -> list[Entry]:
         return [recalled.entry(note, 0, profile.NOTE_TOKENS) for note in self.profile]
 
-    def render(self, exchange: Exchange) -> chat.Exchange:
+    def render(self, exchange: Exchange) -> interface.Exchange:
         asked = self._messages[exchange.message["id"]]
         told = [reminders.render(self.space, record) for record in exchange.records if record["type"] == "agenda"]
         notes: Lines = [*filter(None, told), *self._entries({"ids": self._stated.get(asked.id, [])})]
@@ -125,7 +127,9 @@ class Window:
             elif record["type"] == "tool":
                 use = self._tool_use(record)
                 steps.append(replace(use, result=[_OUT_OF_VIEW]) if record in out_of_view else use)
-        return chat.Exchange(self._content(asked), steps, notes, asked.at if isinstance(asked.at, datetime) else None)
+        return interface.Exchange(
+            self._content(asked), steps, notes, asked.at if isinstance(asked.at, datetime) else None
+        )
 
     def _tool_use(self, record: Record) -> ToolUse:
         visible = f"{self.transcript.id}#{record.get('message')}" not in self._hidden and all(
@@ -209,7 +213,7 @@ def _abridged(said: str, limit: int) -> str:
     return f"{text.clip_tokens(said, limit * 3 // 4)}\n{text.clip_tokens(said[::-1], limit // 4)[::-1]}"
 
 
-def size(exchange: chat.Exchange) -> int:
+def size(exchange: interface.Exchange) -> int:
     """In tokens."""
     parts = [f"{markup.joined(exchange.notes)}{exchange.message}"]
     for step in exchange.steps:

@@ -8,20 +8,20 @@ from pathlib import PurePosixPath
 
 from elroy_like import files, text
 from elroy_like.errors import ElroyError
-from elroy_like.forget import tracing, trimming
-from elroy_like.forget.matching import Literal, Wording
-from elroy_like.forget.tracing import Traces, Wanted
-from elroy_like.forget.trimming import Trim
+from elroy_like.forget.finding import tracing, trimming
+from elroy_like.forget.finding.matching import Literal, Wording
+from elroy_like.forget.finding.tracing import Traces, Wanted
+from elroy_like.forget.finding.trimming import Trim
 from elroy_like.history import lineage
 from elroy_like.index.catalogue import ConversationRow
 from elroy_like.memory import profile
-from elroy_like.memory.workspace import Workspace
 from elroy_like.vault import changes, forgotten, notes, transcripts, visibility, writing
 from elroy_like.vault.changes import Change, Edit
-from elroy_like.vault.history import History
+from elroy_like.vault.git.git_log import History
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message, Transcript
 from elroy_like.vault.writing import Receipt
+from elroy_like.workspace import Workspace
 
 _NOUNS = {"memory": "memories", "agenda item": "agenda items", "document": "documents"}
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from elroy_like import text
+from elroy_like.forget.finding.trimming import Trim
 from elroy_like.forget.plan import Losses
-from elroy_like.forget.trimming import Trim
 from elroy_like.vault.notes import Note
 
 _SHOWN = 30

@@ -6,11 +6,11 @@ from pathlib import PurePosixPath
 
 from elroy_like.errors import ElroyError
 from elroy_like.index.catalogue import ConversationRow
-from elroy_like.memory.workspace import Workspace
-from elroy_like.vault import history
-from elroy_like.vault.history import History
+from elroy_like.vault.git import git_log
+from elroy_like.vault.git.git_log import History
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message
+from elroy_like.workspace import Workspace
 
 # For each relation, the field of the newer note and the field of the older one. Either may be missing.
 _FIELDS = {"merged": ("merged_from", "merged_into"), "superseded": ("supersedes", "superseded_by")}
@@ -56,9 +56,9 @@ def find(space: Workspace, log: History, wanted: str) -> Note | Message | Conver
         return space.catalogue.resolve(wanted)
     except ElroyError:
         name, _, message = wanted.removeprefix(f"{space.vault.root}/").removeprefix("./").partition("#")
-        found: dict[str, history.Step] = {}
+        found: dict[str, git_log.Step] = {}
         for step in log.steps():
-            stem = PurePosixPath(step.path).stem if history.is_transcript(step.path) else ""
+            stem = PurePosixPath(step.path).stem if git_log.is_transcript(step.path) else ""
             key = stem or ("" if message else step.new_id or step.old_id)
             if key and name and (key.startswith(name) or step.path.startswith(name)):
                 found.setdefault(key, step)
@@ -66,8 +66,8 @@ def find(space: Workspace, log: History, wanted: str) -> Note | Message | Conver
         if len(exact or found) != 1 or (not exact and _is_present(space, found)):
             raise
         key, step = (exact or found).popitem()
-    if history.is_note(step.path):
-        return history.version(step.path, log.contents([step.new or step.old])[step.new or step.old])
+    if git_log.is_note(step.path):
+        return git_log.version(step.path, log.contents([step.new or step.old])[step.new or step.old])
     return (
         Message(f"{key}#{message}", step.path, "user", "", None)
         if message

@@ -10,10 +10,11 @@ from pathlib import PurePosixPath
 
 from elroy_like.errors import ElroyError
 from elroy_like.history import lineage
-from elroy_like.memory.workspace import Workspace
-from elroy_like.vault import history, notes, writing
-from elroy_like.vault.history import Commit, History, Step
+from elroy_like.vault import notes, writing
+from elroy_like.vault.git import git_log
+from elroy_like.vault.git.git_log import Commit, History, Step
 from elroy_like.vault.notes import Note
+from elroy_like.workspace import Workspace
 
 _TOKEN = re.compile(r"\[[ xX]\]|\s+|[\u2e80-\ud7af]|[^\W\u2e80-\ud7af]+|.")
 _MAX_TOKENS = 4000  # comparing is quadratic, so more are shown as replaced whole
@@ -96,23 +97,23 @@ def differences(changed: Iterable[tuple[str, bytes | None, bytes | None]]) -> li
 
 def pair_moves(changed: Sequence[tuple[str, bytes | None, bytes | None]]) -> dict[str, str]:
     """For each note that was moved, its new path and its old one."""
-    went = [(path, old) for path, old, new in changed if old is not None and new is None and history.is_note(path)]
-    came = [(path, new) for path, old, new in changed if old is None and new is not None and history.is_note(path)]
+    went = [(path, old) for path, old, new in changed if old is not None and new is None and git_log.is_note(path)]
+    came = [(path, new) for path, old, new in changed if old is None and new is not None and git_log.is_note(path)]
     if not (went and came):
         return {}
-    by_id = {history.version(path, old).id: path for path, old in went}
+    by_id = {git_log.version(path, old).id: path for path, old in went}
     by_content = {old: path for path, old in went}
-    moves = {by_content.get(new) or by_id.get(history.version(path, new).id): path for path, new in came}
+    moves = {by_content.get(new) or by_id.get(git_log.version(path, new).id): path for path, new in came}
     return {path: source for source, path in moves.items() if source}
 
 
 def _entries(log: History, commits: Sequence[Commit], steps: Sequence[Step]) -> list[Entry]:
     by_commit = defaultdict(list)
     for step in steps:
-        if step.old_id or step.new_id or history.is_transcript(step.path) or step.path == "persona.md":
+        if step.old_id or step.new_id or git_log.is_transcript(step.path) or step.path == "persona.md":
             by_commit[step.commit].append(step)
     shown = [step for commit in commits for step in by_commit[commit.hash][:_FILES_SHOWN]]
-    blobs = log.contents(blob for s in shown if not history.is_transcript(s.path) for blob in (s.old, s.new))
+    blobs = log.contents(blob for s in shown if not git_log.is_transcript(s.path) for blob in (s.old, s.new))
     entries = []
     for commit in commits:
         own = by_commit[commit.hash]
@@ -143,14 +144,14 @@ def _pending(space: Workspace, log: History, paths: Sequence[str]) -> list[Entry
 
 def _difference(path: str, source: str | None, old: bytes | None, new: bytes | None) -> Difference:
     change = "moved" if source else "added" if old is None else "removed" if new is None else "edited"
-    if history.is_transcript(path):
+    if git_log.is_transcript(path):
         return Difference(PurePosixPath(path).stem, path, change, None, (), {})
     if not path.lower().endswith(".md"):
         return Difference(None, path, change, None, (), {})
-    before, after = history.version(source or path, old or b""), history.version(path, new or b"")
+    before, after = git_log.version(source or path, old or b""), git_log.version(path, new or b"")
     values = {key: (_field(before, key), _field(after, key)) for key in {**before.fields, **after.fields}}
     fields = {key: pair for key, pair in values.items() if pair[0] != pair[1] and key not in _ROUTINE}
-    key = (before if new is None else after).id if history.is_note(path) else None
+    key = (before if new is None else after).id if git_log.is_note(path) else None
     return Difference(key, path, change, source, _words(before.body, after.body), fields)
 
 

@@ -9,12 +9,13 @@ from elroy_like import files, text
 from elroy_like.errors import ConflictError, ElroyError
 from elroy_like.history import timeline
 from elroy_like.index.catalogue import Catalogue
-from elroy_like.memory.workspace import Workspace
-from elroy_like.vault import forgotten, history, merging, notes, transcripts, writing
+from elroy_like.vault import forgotten, merging, notes, transcripts, writing
 from elroy_like.vault.changes import Change, Edit
-from elroy_like.vault.history import Commit, History
+from elroy_like.vault.git import git_log
+from elroy_like.vault.git.git_log import Commit, History
 from elroy_like.vault.vault import FORGOTTEN
 from elroy_like.vault.writing import Receipt
+from elroy_like.workspace import Workspace
 
 # These record what happened elsewhere. They are reversed only when named.
 _RECORDING = ("", "log", "init", "edit", "sync")
@@ -63,7 +64,7 @@ def apply(space: Workspace, undoing: Undoing, actor: str = "user") -> Receipt:
     with space.vault.lock():
         _require_idle(space)
         for edit in undoing.edits:
-            if history.is_transcript(edit.path) and transcripts.is_open(space.vault, PurePosixPath(edit.path).stem):
+            if git_log.is_transcript(edit.path) and transcripts.is_open(space.vault, PurePosixPath(edit.path).stem):
                 raise ElroyError(f"{edit.path} is open in a chat. Leave that, and try again.")
         return space.apply(Change("undo", f"Undo: {undoing.subject}", tuple(undoing.edits), actor, trailers=trailers))
 
@@ -133,7 +134,7 @@ class _Draft:
         for path, old, new in changed:
             if path == FORGOTTEN:
                 self.files[path] = forgotten.reverse(self._read(path), old, new)
-            elif history.is_transcript(path):
+            elif git_log.is_transcript(path):
                 self._reverse_transcript(commit, path, old, new)
             elif path not in sources and path not in _SETTINGS:
                 source = moves.get(path, path)
@@ -181,13 +182,13 @@ class _Draft:
 
     def _whereabouts(self, path: str, content: bytes) -> str:
         """Where the note that was at this path is now."""
-        if self._read(path) is not None or self.found[path] is not None or not history.is_note(path):
+        if self._read(path) is not None or self.found[path] is not None or not git_log.is_note(path):
             return path
         key = _id(path, content)
         if key != notes.id_from_path(path):
             return found.path if (found := self._catalogue.items([key]).get(key)) else path
         live = {note.path: note.id for note in self._catalogue.notes()}
-        alike = self._catalogue.with_hash(history.version(path, content).body_hash)
+        alike = self._catalogue.with_hash(git_log.version(path, content).body_hash)
         renamed = [note.path for note in alike if (path, key) in self._log.follow([note.id], live)]
         return next(iter([place for place, each in live.items() if each == key] + renamed), path)
 
@@ -213,17 +214,17 @@ class _Draft:
 
 def _merge(path: str, after: bytes, now: bytes, before: bytes) -> bytes | None:
     return (
-        merging.join_note(path, after, now, before) if history.is_note(path) else merging.join_file(after, now, before)
+        merging.join_note(path, after, now, before) if git_log.is_note(path) else merging.join_file(after, now, before)
     )
 
 
 def _id(path: str, content: bytes) -> str:
-    return history.version(path, content).id
+    return git_log.version(path, content).id
 
 
 def _reads_alike(path: str, first: bytes, second: bytes) -> bool:
     """Apart from the time of the last change, which a later change leaves behind when it is undone."""
-    one, other = (history.version(path, data) for data in (first, second))
+    one, other = (git_log.version(path, data) for data in (first, second))
     return one.body == other.body and one.fields | {"updated_at": ""} == other.fields | {"updated_at": ""}
 
 

@@ -4,16 +4,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from elroy_like import dates, text
+from elroy_like import text
 from elroy_like.errors import ElroyError
 from elroy_like.history import lineage, timeline
 from elroy_like.memory import profile
 from elroy_like.memory.learn import outcomes
-from elroy_like.memory.workspace import Workspace
-from elroy_like.vault import history, transcripts, visibility, writing
-from elroy_like.vault.history import History
+from elroy_like.times import dates
+from elroy_like.vault import transcripts, visibility, writing
+from elroy_like.vault.git import git_log
+from elroy_like.vault.git.git_log import History
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message, Record, Transcript, role_of, strings
+from elroy_like.workspace import Workspace
 
 _BROUGHT_IN = ("import", "ingest")
 
@@ -127,7 +129,7 @@ def explain(space: Workspace, wanted: str) -> Provenance | Explanation:
 def of_last_reply(space: Workspace) -> Explanation:
     """In any conversation."""
     space.catalogue.refresh()
-    paths = [path for path, stamp in space.vault.scan().items() if history.is_transcript(path) and stamp != "link"]
+    paths = [path for path, stamp in space.vault.scan().items() if git_log.is_transcript(path) and stamp != "link"]
     latest: list[tuple[float, int, Transcript]] = []
     # A file is no older than its last message, so the older files need not be read.
     for changed, path in sorted((((space.vault.root / path).stat().st_mtime_ns, path) for path in paths), reverse=True):
@@ -217,7 +219,7 @@ def _provenance(space: Workspace, note: Note) -> Provenance:
     family = lineage.reach([note.id], merged)
     cited = [key for each in (note, *present) if each.id in family for key in each.get_list("sources")]
     cited += [m.message for m in space.catalogue.marks() if m.how == "stated" and m.target.partition("@")[0] in family]
-    paths = [path for path, stamp in space.vault.scan().items() if history.is_transcript(path) and stamp != "link"]
+    paths = [path for path, stamp in space.vault.scan().items() if git_log.is_transcript(path) and stamp != "link"]
     by_model = created.actor != "user" or note.origin == "inferred"
     return Provenance(
         id=note.id,

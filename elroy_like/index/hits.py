@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
-from elroy_like import dates, text
+from elroy_like import text
+from elroy_like.times import dates
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from elroy_like.errors import ElroyError
 from elroy_like.index.database import get_meta, set_meta
-from elroy_like.models.encoders import Vectors
+from elroy_like.models.encoders.graph import Vectors
 
 
 class Exact:

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
 
-from elroy_like import dates, files
+from elroy_like import files
 from elroy_like.index import scope
 from elroy_like.index.database import get_meta, set_meta
+from elroy_like.times import dates
 from elroy_like.vault import notes, visibility
 from elroy_like.vault.notes import Note, name_key
 from elroy_like.vault.transcripts import Message, Transcript

@@ -16,8 +16,9 @@ from elroy_like.index.database import get_meta, healing, set_meta
 from elroy_like.index.nearest import Chroma, Exact, stack
 from elroy_like.index.passages import Passage, passages
 from elroy_like.index.storing import item_of
-from elroy_like.models.encoders import Embedder, Vectors
-from elroy_like.models.roster import Roster
+from elroy_like.models.encoders.graph import Vectors
+from elroy_like.models.encoders.loading import Embedder
+from elroy_like.models.registry import ModelRegistry
 from elroy_like.report import Reporter
 from elroy_like.vault.vault import Vault
 
@@ -32,7 +33,7 @@ _IN_LIST = "(SELECT value FROM json_each(?))"
 class VectorIndex:
     """Vectors are kept in SQLite by the hash of their text, so Chroma can be rebuilt without embedding anything."""
 
-    def __init__(self, vault: Vault, catalogue: Catalogue, models: Roster, reporter: Reporter) -> None:
+    def __init__(self, vault: Vault, catalogue: Catalogue, models: ModelRegistry, reporter: Reporter) -> None:
         self.left_out = 0  # the items that the last refresh had no time for
         self._vault = vault
         self._catalogue = catalogue

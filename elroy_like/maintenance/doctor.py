@@ -14,19 +14,19 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from elroy_like import config, dates, text
+from elroy_like import clock, config, text
 from elroy_like.config import Settings
 from elroy_like.errors import ElroyError, explain
 from elroy_like.index.database import DamagedError
 from elroy_like.index.watcher import Watcher
 from elroy_like.maintenance import last_run
-from elroy_like.memory.workspace import Workspace
 from elroy_like.models import converting, sizes
 from elroy_like.report import Reporter
 from elroy_like.vault import changes, writing
-from elroy_like.vault.git import PURGE_CUT_OFF, GitError
+from elroy_like.vault.git.repository import PURGE_CUT_OFF, GitError
 from elroy_like.vault.notes import CONFLICTED, MARKERS
 from elroy_like.vault.vault import SUFFIXES, Vault
+from elroy_like.workspace import Workspace
 
 _MIN_FREE_BYTES = 50_000_000
 _LEFTOVER_SECONDS = 60
@@ -253,7 +253,7 @@ def _models(settings: Settings) -> Iterator[Finding]:
 
 def _clock(vault: Vault) -> Iterator[Finding]:
     stamps = vault.git.run("log", "-20", "--format=%ct", check=False).split()
-    ahead = max(map(int, stamps), default=0) - dates.now().timestamp()
+    ahead = max(map(int, stamps), default=0) - clock.now().timestamp()
     if ahead > _CLOCK_SLACK_SECONDS:
         cause = f"The clock is {ahead / 3600:,.1f} hours behind a recent commit, so it has jumped or was wrong then."
         yield Finding("clock", "note", f"{cause} Check the system's time: reminders and expiry go by it.")

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 
 from elroy_like.errors import ElroyError, ModelError, explain
 from elroy_like.maintenance.doctor import Finding
-from elroy_like.memory.workspace import Workspace
-from elroy_like.models import chat
-from elroy_like.models.chat import Question, ToolSpec
+from elroy_like.models import interface
+from elroy_like.models.interface import Question, ToolSpec
+from elroy_like.workspace import Workspace
 
 _TEXT = {"type": "string"}
 _TOOL = ToolSpec(
@@ -26,18 +26,18 @@ def examine(space: Workspace) -> Iterator[Finding]:
     models = space.models
 
     def answers() -> None:
-        if not chat.gathered(models.chat.stream(chat.request("chat", "Say hello.")))[0]:
+        if not interface.gathered(models.chat.stream(interface.request("chat", "Say hello.")))[0]:
             raise ModelError("Its reply was empty. Choose another model.")
 
     def calls_tools() -> None:
-        _, calls = chat.gathered(
-            models.chat.stream(chat.request("chat", "Put tea on my shopping list.", tools=[_TOOL]))
+        _, calls = interface.gathered(
+            models.chat.stream(interface.request("chat", "Put tea on my shopping list.", tools=[_TOOL]))
         )
         if _TOOL.name not in [call.name for call in calls]:
             raise ModelError("It cannot act for you. For llama.cpp, add --jinja; otherwise choose another model.")
 
     def returns_json() -> None:
-        if not isinstance(models.fast.answer(chat.request("describe", "I like tea."), _DESCRIPTION), dict):
+        if not isinstance(models.fast.answer(interface.request("describe", "I like tea."), _DESCRIPTION), dict):
             raise ModelError("It cannot learn. Set fast_model to another model.")
 
     def filters() -> None:

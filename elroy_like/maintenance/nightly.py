@@ -14,14 +14,14 @@ from filelock import Timeout
 from elroy_like.errors import ElroyError, UnreadableError, explain, is_outage
 from elroy_like.maintenance import last_run
 from elroy_like.memory import summaries
-from elroy_like.memory.learn import news
+from elroy_like.memory.learn import announcements
 from elroy_like.memory.learn import run as learning
-from elroy_like.memory.tidy import ageing, consolidation, merging
+from elroy_like.memory.tidy import ageing, consolidation, duplicates
 from elroy_like.memory.tidy.tidying import MAX_CALLS, Step, Tidying
-from elroy_like.memory.workspace import Workspace
 from elroy_like.sources import agent_log, agent_messages
 from elroy_like.vault import transcripts, writing
 from elroy_like.vault.writing import Receipt
+from elroy_like.workspace import Workspace
 
 _INTERVAL = timedelta(days=1)
 _LOCK_WAIT_SECONDS = 2  # a killed run's lock lasts until the git that it was starting has started
@@ -106,12 +106,12 @@ def _run(space: Workspace, dry_run: bool, catch_up: bool, relearn: bool) -> Dige
     try:
         with _surviving(space, digest):
             _learn(tidying, digest, relearn)
-        tidying.seen |= news.compared(space)
+        tidying.seen |= announcements.compared(space)
         with _surviving(space, digest):
             _summarise(tidying, digest)
         tidying.read_notes()
         ageing.archive_expired(tidying)
-        merging.merge_exact(tidying)
+        duplicates.merge_exact(tidying)
         with _surviving(space, digest):
             consolidation.consolidate(tidying)
         ageing.archive_unused(tidying)

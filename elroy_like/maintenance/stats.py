@@ -7,10 +7,10 @@ from datetime import datetime
 from pydantic import TypeAdapter
 
 from elroy_like.maintenance import last_run
-from elroy_like.memory import ratings
+from elroy_like.memory.recall import ratings
 from elroy_like.memory.tidy import ageing
-from elroy_like.memory.workspace import Workspace
-from elroy_like.models.chat import Usage
+from elroy_like.models.interface import Usage
+from elroy_like.workspace import Workspace
 
 _MOST_RECALLED = 10
 

@@ -17,7 +17,7 @@ import platformdirs
 from elroy_like import config, files, text
 from elroy_like.config import Settings
 from elroy_like.errors import ElroyError
-from elroy_like.redact import redact
+from elroy_like.text.redaction import redact
 
 _COMMANDS = {"nightly": ("nightly",), "reminders": ("due", "--notify")}
 # A scheduler starts jobs with an almost empty environment. No provider's key is among these.

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from elroy_like import dates, text
-from elroy_like.memory.workspace import Workspace
+from elroy_like import text
+from elroy_like.times import dates
 from elroy_like.vault.notes import Note, name_key
+from elroy_like.workspace import Workspace
 
 _SHARE = 0.1  # of the context budget
 _MAX_TOKENS = 2000

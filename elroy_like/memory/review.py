@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 from elroy_like.errors import ElroyError, ModelError
-from elroy_like.memory import memories, superseding
-from elroy_like.memory.judges import Judges
-from elroy_like.memory.memories import Author, Saved
-from elroy_like.memory.workspace import Workspace
+from elroy_like.memory import store, superseding
+from elroy_like.memory.checks.judges import Judges
+from elroy_like.memory.store import Author, Saved
 from elroy_like.vault import changes
 from elroy_like.vault.changes import Change, Edit, Plan
 from elroy_like.vault.notes import Note
+from elroy_like.workspace import Workspace
 
 _SETTLED: dict[str, object] = {"review_because": None, "conflicts_with": None}
 
@@ -40,10 +40,8 @@ def propose_rewrite(space: Workspace, note: Note, words: str, by: Author) -> Sav
     inherited = {key: note.fields.get(key) for key in ("type", "priority", "tags", "cues", "project")}
     because = "Another program would change this memory, which is in your profile."
     waiting = {"status": "pending", "review_because": because, "conflicts_with": [note.id]}
-    plan = changes.create(
-        "memories", memories.checked(words), space.now(), inherited | {"origin": "inferred"} | waiting
-    )
-    return memories.save(space, "update", "For review", plan, by)
+    plan = changes.create("memories", store.checked(words), space.now(), inherited | {"origin": "inferred"} | waiting)
+    return store.save(space, "update", "For review", plan, by)
 
 
 def accept(space: Workspace, note: Note, words: str | None = None) -> Saved:
@@ -64,24 +62,24 @@ def accept(space: Workspace, note: Note, words: str | None = None) -> Saved:
     plan, kept = _activated(space, note, fields, words)
     edits: list[Edit] = list(plan.edits)
     for old in replaced if merged else ():
-        edits += memories.archiving(space, old, merged_into=kept.ref).edits
+        edits += store.archiving(space, old, merged_into=kept.ref).edits
     for ending in endings:
         edits += superseding.edits(space, ending, kept, max(ending.old.day, kept.day))
-    return Saved(kept, space.apply(Change("review", memories.subject("Accept", kept), tuple(edits))))
+    return Saved(kept, space.apply(Change("review", store.subject("Accept", kept), tuple(edits))))
 
 
 def keep_both(space: Workspace, note: Note) -> Saved:
     """It is active, and so is all that it conflicts with."""
     entry = _entry(space, note)
     plan, kept = _activated(space, note, {} if entry.is_live else {"merged_from": None}, None)
-    return Saved(kept, space.apply(Change("review", memories.subject("Keep both", kept), plan.edits)))
+    return Saved(kept, space.apply(Change("review", store.subject("Keep both", kept), plan.edits)))
 
 
 def reject(space: Workspace, note: Note) -> Saved:
     """It is archived, so that it is not proposed again. Of a live note that no model wrote, only the question goes."""
     if _entry(space, note).is_live and not note.get("quote"):
         return keep_both(space, note)
-    return memories.save(space, "review", "Reject", memories.archiving(space, note, archived_because="rejected"))
+    return store.save(space, "review", "Reject", store.archiving(space, note, archived_because="rejected"))
 
 
 def _activated(space: Workspace, note: Note, fields: dict[str, object], words: str | None) -> tuple[Plan, Note]:
@@ -89,7 +87,7 @@ def _activated(space: Workspace, note: Note, fields: dict[str, object], words: s
     # Version 0.1.0 put a conflict to the user as a copy of the newer memory, which needs no second life.
     original = next((each for each in _live(space, note, "sources") if each.body == note.body and not words), None)
     if original and note.status == "pending":
-        return memories.archiving(space, note, merged_into=original.ref), original
+        return store.archiving(space, note, merged_into=original.ref), original
     vouched: dict[str, object] = {"status": "active", "confidence": None} if note.status == "pending" else {}
     if note.origin == "inferred" or (note.origin == "external" and words is not None):
         vouched["origin"] = "user"

@@ -8,12 +8,12 @@ from itertools import groupby
 
 from elroy_like import text
 from elroy_like.errors import ModelError, OverflowedError, RefusedError
-from elroy_like.memory import guard
-from elroy_like.memory.workspace import Workspace
-from elroy_like.models import chat
-from elroy_like.redact import redact
+from elroy_like.memory.checks import guard
+from elroy_like.models import interface
+from elroy_like.text.redaction import redact
 from elroy_like.vault import transcripts
 from elroy_like.vault.transcripts import Message, Transcript
+from elroy_like.workspace import Workspace
 
 MIN_MESSAGES = 8  # fewer are found well enough one by one
 _WINDOW_SHARE = 0.8
@@ -38,7 +38,7 @@ def summarise(space: Workspace, said: Sequence[Message], limit: int) -> str:
 def _write(space: Workspace, said: Sequence[Message], limit: int) -> str:
     lines = [line for _, line in next(_batches(space, said[::-1]))][::-1]
     content = "\n".join([*lines, f"Write the summary in at most {limit // 2} words."])
-    return text.clip_tokens(space.models.fast.write(chat.request("summary", content, max_tokens=limit)), limit)
+    return text.clip_tokens(space.models.fast.write(interface.request("summary", content, max_tokens=limit)), limit)
 
 
 def wanting(space: Workspace, transcript: Transcript, hidden: Set[str]) -> list[list[Message]]:

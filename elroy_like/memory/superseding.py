@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from elroy_like import dates, text
-from elroy_like.memory import memories, particulars, profile
-from elroy_like.memory.judges import Judges, Verdict, line
-from elroy_like.memory.workspace import Workspace
+from elroy_like import text
+from elroy_like.memory import profile, store
+from elroy_like.memory.checks import names_and_numbers
+from elroy_like.memory.checks.judges import Judges, Verdict, line
+from elroy_like.times import dates
 from elroy_like.vault import changes
 from elroy_like.vault.changes import Edit
 from elroy_like.vault.notes import Note
+from elroy_like.workspace import Workspace
 
 UNSURE = "The model could not tell whether the older memory still holds."
 IN_PROFILE = "The older memory is in your profile, which changes only when you say so."
@@ -76,10 +78,10 @@ def edits(space: Workspace, ending: Ending, new: Note, until: date | None = None
     """
     old, retired = ending.old, fields(new, until)
     if not ending.rest:
-        return memories.archiving(space, old, **retired).edits
+        return store.archiving(space, old, **retired).edits
     inherited = {key: old.fields.get(key) for key in ("type", "origin", "entities", "quote", "project")}
     inherited["sources"] = old.get_list("sources") or [old.id]
-    copy = changes.create(memories.ARCHIVE, old.body, old.get_date("created_at") or old.day, inherited | retired)
+    copy = changes.create(store.ARCHIVE, old.body, old.get_date("created_at") or old.day, inherited | retired)
     names = [name for name in old.get_list("entities") if name not in old.body or name in ending.rest]
     kept = {"quote": None, **({"entities": names or None} if names != old.get_list("entities") else {})}
     return (*copy.edits, *changes.revise(space.vault.root, old, space.now(), kept, ending.rest).edits)
@@ -118,6 +120,6 @@ def _rest_of_sentence(judges: Judges, sentence: str, new: Note) -> str:
     rest = line(offered) if isinstance(offered, str) else ""
     terms, before = set(text.terms(rest)), set(text.terms(sentence))
     is_shorter = bool(terms & before) and len(rest) < len(sentence) and bool(before - terms)
-    if not is_shorter or particulars.unheard(rest, sentence) or judges.covers([(sentence, rest)]) == [Verdict.NO]:
+    if not is_shorter or names_and_numbers.unheard(rest, sentence) or judges.covers([(sentence, rest)]) == [Verdict.NO]:
         return ""
     return "" if judges.ends([(new.body, rest)]) == [Verdict.SURE] else rest

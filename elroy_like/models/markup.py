@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from elroy_like.models.chat import Entry, Lines, Schema, ToolSpec
+from elroy_like.models.interface import Entry, Lines, Schema, ToolSpec
 
 MASK = "[Removed: this stated something that has since been changed or forgotten.]"
 DELIMITER = re.compile(r"<(\s*/?\s*recalled\b[^<>\n]{0,40}>)", re.IGNORECASE)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from elroy_like.errors import UnreadableError
-from elroy_like.models.chat import StartOver, ToolCall, new_call_id
+from elroy_like.models.interface import StartOver, ToolCall, new_call_id
 from elroy_like.models.markup import DELIMITER
 
 _THINKING = re.compile(r"\A(?:\s*<think>.*?(?:</think>|\Z))+", re.DOTALL)

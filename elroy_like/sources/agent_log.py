@@ -11,11 +11,11 @@ from filelock import Timeout
 
 from elroy_like import files
 from elroy_like.errors import ElroyError
-from elroy_like.memory import echoes
-from elroy_like.memory.workspace import Workspace
+from elroy_like.memory.checks import repetition
 from elroy_like.sources import agent_messages
 from elroy_like.vault import transcripts, visibility
 from elroy_like.vault.transcripts import Message, Record, Transcript, strings
+from elroy_like.workspace import Workspace
 
 _LOCK_SECONDS = 1
 _GIVEN_KEPT_SECONDS = 60 * 24 * 3600
@@ -116,5 +116,5 @@ def _marks(space: Workspace, transcript: Transcript, key: str, reply: str) -> li
             if told
             else []
         )
-        used, _ = echoes.basis_of_reply(asked, reply, held, set(recalled))
+        used, _ = repetition.basis_of_reply(asked, reply, held, set(recalled))
     return [transcripts.mark([key], used=used, given=[each for each in recalled if "#" not in each])]

@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from elroy_like import files, text
-from elroy_like.redact import redact
+from elroy_like.text.redaction import redact
 
 SOURCE = "agent"
 _MOST_CHARACTERS = 100_000

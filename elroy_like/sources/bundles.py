@@ -14,10 +14,10 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from elroy_like import dates, files, text
+from elroy_like import clock, files, text
 from elroy_like.errors import ElroyError
 from elroy_like.report import Advance
-from elroy_like.sources.arrivals import Skipped
+from elroy_like.sources.incoming import Skipped
 from elroy_like.vault import ignoring, notes
 from elroy_like.vault.vault import FORGOTTEN, SUFFIXES
 
@@ -241,4 +241,4 @@ def _time(entry: zipfile.ZipInfo) -> datetime:
     try:
         return datetime(*entry.date_time).astimezone()
     except ValueError:
-        return dates.now()
+        return clock.now()

@@ -13,10 +13,11 @@ from typing import IO, Any
 
 from elroy_like.errors import ElroyError
 from elroy_like.index.hits import hit_of
-from elroy_like.memory.workspace import Workspace
-from elroy_like.sources import intake, vaults
+from elroy_like.sources import storing
+from elroy_like.sources.formats import vault_archive
 from elroy_like.vault import notes, transcripts, visibility
 from elroy_like.vault.vault import FORMAT
+from elroy_like.workspace import Workspace
 
 
 def to_archive(space: Workspace, target: Path) -> Counter[str]:
@@ -36,10 +37,10 @@ def to_archive(space: Workspace, target: Path) -> Counter[str]:
                     name = path.encode(errors="backslashreplace").decode()
                     entry = zipfile.ZipInfo.from_file(space.vault.root / path, name, strict_timestamps=False)
                     archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
-                    counts[intake.kind_of(path)] += 1
+                    counts[storing.kind_of(path)] += 1
                 advance(1)
         listing = json.dumps(_listing(space), ensure_ascii=False, indent=1)
-        archive.writestr(vaults.CONTENTS, listing.encode(errors="replace"))
+        archive.writestr(vault_archive.CONTENTS, listing.encode(errors="replace"))
     del counts["file"]
     return counts
 
@@ -73,7 +74,7 @@ def _writing(space: Workspace, target: Path) -> Iterator[IO[bytes]]:
 def _files(space: Workspace, folder: Path) -> Iterator[str]:
     for place in folder.iterdir():
         path = place.relative_to(space.vault.root).as_posix()
-        if place.name.startswith(".") or path == vaults.CONTENTS:
+        if place.name.startswith(".") or path == vault_archive.CONTENTS:
             continue
         if place.is_symlink():
             space.reporter.notice(f"{path} is a symbolic link, so it is not exported.")
@@ -85,7 +86,7 @@ def _files(space: Workspace, folder: Path) -> Iterator[str]:
 
 def _content(space: Workspace, path: str, forgotten: Set[str]) -> bytes | None:
     content = (space.vault.root / path).read_bytes()
-    kind = intake.kind_of(path)
+    kind = storing.kind_of(path)
     if not forgotten or kind == "file":
         return content
     if kind != "conversation":

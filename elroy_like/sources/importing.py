@@ -10,11 +10,12 @@ from pathlib import Path
 
 from elroy_like import files
 from elroy_like.errors import ElroyError
-from elroy_like.memory.workspace import Workspace
-from elroy_like.sources import agent_transcripts, bundles, chats, elroy, intake, markdown, vaults
-from elroy_like.sources.arrivals import Arrival, Skipped
+from elroy_like.sources import bundles, storing
 from elroy_like.sources.bundles import Bundle, Member
-from elroy_like.sources.intake import Summary
+from elroy_like.sources.formats import chat_exports, coding_agents, elroy, markdown, vault_archive
+from elroy_like.sources.incoming import Arrival, Skipped
+from elroy_like.sources.storing import Summary
+from elroy_like.workspace import Workspace
 
 MAX_CALENDAR_BYTES = 100_000_000
 
@@ -25,7 +26,7 @@ def run(space: Workspace, path: Path, dry_run: bool = False) -> Summary:
     if path.name in (elroy.DATABASE, "memories", "agenda") and (path.parent / elroy.DATABASE).is_file():
         path = path.parent
     with bundles.opened(path, space.vault.root) as bundle, ExitStack() as stack:
-        chats.open_parts(bundle, stack)
+        chat_exports.open_parts(bundle, stack)
         if _holds_calendars(bundle):
             return _import_calendars(space, bundle, dry_run)
         name, found = _recognise(bundle, space.settings.zone)
@@ -39,7 +40,7 @@ def run(space: Workspace, path: Path, dry_run: bool = False) -> Summary:
 
             bundle.advance = count
             arriving = chain(found, bundle.passed_over)
-            return intake.take(space, arriving, "import", Summary(name), str(bundle.place), dry_run)
+            return storing.take(space, arriving, "import", Summary(name), str(bundle.place), dry_run)
 
 
 def _is_calendar(member: Member, alone: bool) -> bool:
@@ -81,14 +82,14 @@ def _import_calendars(space: Workspace, bundle: Bundle, dry_run: bool) -> Summar
 
 
 def _recognise(bundle: Bundle, zone: tzinfo) -> tuple[str, Iterator[Arrival]]:
-    if not bundle.is_file and (manifest := vaults.manifest(bundle)):
-        return "elroy-like", vaults.read(bundle, manifest)
+    if not bundle.is_file and (manifest := vault_archive.manifest(bundle)):
+        return "elroy-like", vault_archive.read(bundle, manifest)
     if elroy.recognises(bundle):
         return "Elroy", elroy.read(bundle, zone)
-    if name := agent_transcripts.recognise(bundle):
-        return name, agent_transcripts.read(bundle)
-    if name := chats.recognise(bundle):
-        return name, chats.read(bundle)
+    if name := coding_agents.recognise(bundle):
+        return name, coding_agents.read(bundle)
+    if name := chat_exports.recognise(bundle):
+        return name, chat_exports.read(bundle)
     if markdown.recognises(bundle):
         return "Markdown", markdown.read(bundle, zone)
     inner = next((member.name for member in bundle.members if member.suffix == ".zip"), None)

@@ -4,12 +4,13 @@ from collections.abc import Sequence, Set
 from pathlib import Path
 
 from elroy_like import files, text
-from elroy_like.forget.purge import announcing, cleanup
-from elroy_like.memory.workspace import Workspace
+from elroy_like.forget.purge import cleanup, purge_ids
 from elroy_like.sync import merge
-from elroy_like.vault import changes, checkout, history, landing, notes, transcripts, visibility
+from elroy_like.vault import atomic_writes, changes, notes, transcripts, visibility
 from elroy_like.vault.changes import Change, Edit
+from elroy_like.vault.git import checkout, git_log
 from elroy_like.vault.vault import FORGOTTEN, Vault
+from elroy_like.workspace import Workspace
 
 
 def adopt(space: Workspace, theirs: str, their_purges: Sequence[str]) -> Path | None:
@@ -34,7 +35,7 @@ def adopt(space: Workspace, theirs: str, their_purges: Sequence[str]) -> Path | 
 
 def _forget_again(space: Workspace, listed: bytes, paths: Sequence[str]) -> None:
     """What only this clone had forgotten must not be served while it waits to be copied back."""
-    digests = {path: landing.digest_of(space.vault.root / path) for path in (FORGOTTEN, *paths)}
+    digests = {path: atomic_writes.digest_of(space.vault.root / path) for path in (FORGOTTEN, *paths)}
     removals = [Edit(path, None, digests[path]) for path in dict.fromkeys(paths) if digests[path]]
     edits = (Edit(FORGOTTEN, listed, digests[FORGOTTEN]), *removals)
     space.apply(Change("forget", "Forget again what was forgotten here", edits))
@@ -44,7 +45,7 @@ def _unsynced(vault: Vault, theirs: str, their_purges: Sequence[str]) -> tuple[d
     """The remote's files with this clone's own changes made to them, and the remote's notes that it has forgotten."""
     git, own_purges = vault.git, vault.purges()
     first = next((each for each in their_purges if each not in own_purges), "")
-    base = announcing.last_shared(git, first) or git.run("merge-base", "HEAD", theirs, check=False).strip() or None
+    base = purge_ids.last_shared(git, first) or git.run("merge-base", "HEAD", theirs, check=False).strip() or None
     joined = merge.Merge(git, base, theirs, git.run("rev-parse", "HEAD").strip())
     changed, their_tree = joined.join(), merge.read_tree(git, theirs)
     erased = joined.erased_sentences()
@@ -52,9 +53,9 @@ def _unsynced(vault: Vault, theirs: str, their_purges: Sequence[str]) -> tuple[d
     found = {}
     for path, content in ((path, content) for path, content in changed.items() if content and path != "elroy.toml"):
         published = git.run_bytes("show", f"{theirs}:{path}") if path in their_tree else b""
-        if history.is_transcript(path):
+        if git_log.is_transcript(path):
             content = _with_new_turns(path, published, content, forgotten)
-        elif history.is_note(path):
+        elif git_log.is_note(path):
             content = _without(content, erased)
         if content != published:
             found[path] = content

@@ -11,15 +11,16 @@ from filelock import Timeout
 
 from elroy_like import files
 from elroy_like.errors import ElroyError
-from elroy_like.memory.workspace import Workspace
 from elroy_like.sync import merge
 from elroy_like.sync.remote import OutrunError, Remote, choose
-from elroy_like.vault import checkout, writing
+from elroy_like.vault import writing
 from elroy_like.vault.changes import Change
-from elroy_like.vault.git import PURGE_CUT_OFF
+from elroy_like.vault.git import checkout
+from elroy_like.vault.git.repository import PURGE_CUT_OFF
 from elroy_like.vault.ignoring import IGNORE
 from elroy_like.vault.vault import FORGOTTEN, FORMAT, Vault, purges_in
 from elroy_like.vault.writing import Receipt
+from elroy_like.workspace import Workspace
 
 AfterPurge = Literal["overwrite", "adopt"]
 _ATTEMPTS = 3

@@ -11,10 +11,10 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from elroy_like import files, text
-from elroy_like.memory.memories import ARCHIVE
+from elroy_like.memory.store import ARCHIVE
 from elroy_like.vault import header, merging, notes, visibility
-from elroy_like.vault.git import SUBMODULE, Git
-from elroy_like.vault.history import is_note
+from elroy_like.vault.git.git_log import is_note
+from elroy_like.vault.git.repository import SUBMODULE, Git
 from elroy_like.vault.ignoring import IGNORE
 from elroy_like.vault.notes import Note
 from elroy_like.vault.vault import FORGOTTEN

@@ -14,8 +14,8 @@ from pathlib import Path
 
 from elroy_like import text
 from elroy_like.errors import ElroyError
-from elroy_like.redact import redact
-from elroy_like.vault.git import DISK_FULL
+from elroy_like.text.redaction import redact
+from elroy_like.vault.git.repository import DISK_FULL
 from elroy_like.vault.vault import Vault
 
 _TIMEOUT_SECONDS = 600

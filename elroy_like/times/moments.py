@@ -9,7 +9,7 @@ from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 
 from dateutil.relativedelta import relativedelta
 
-from elroy_like import dates
+from elroy_like import clock
 from elroy_like.errors import ElroyError
 from elroy_like.times import clocks, days, grammar
 from elroy_like.times.days import Period
@@ -70,7 +70,7 @@ def in_its_zone(typed: str, now: datetime) -> tuple[str, datetime]:
     zone: tzinfo
     if found := re.search(r"\s(?:in )?\(?([A-Za-z]{2,}/[A-Za-z_/-]+|UTC|GMT|utc|gmt)\)?$", typed[-80:]):
         try:
-            zone = dates.zone_named(found[1])
+            zone = clock.zone_named(found[1])
         except ElroyError as error:
             if re.fullmatch(r"(?i)(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*/?)+", found[1]):
                 return typed, now

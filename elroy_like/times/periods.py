@@ -4,8 +4,7 @@ import re
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 
-from elroy_like import dates
-from elroy_like.times import days, grammar, moments, ranges
+from elroy_like.times import dates, days, grammar, moments, ranges
 from elroy_like.times.days import Period
 from elroy_like.times.errors import TimeError, quoted
 from elroy_like.times.parts import Parts

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from elroy_like import dates
-from elroy_like.times import clocks, moments
+from elroy_like import clock
+from elroy_like.times import clocks, dates, moments
 from elroy_like.times.errors import TimeError
 from elroy_like.times.moments import Moment
 from elroy_like.times.parts import DAY_FIELDS, Parts, Span
@@ -65,7 +65,7 @@ def end_of(first: Moment, end: Parts, now: datetime, guess: bool) -> Moment:
         if end.weekdays and not (is_from_today or end.day or end.names_time) and last == dates.day_of(first):
             return last + timedelta(7)  # "Friday to Friday"
         return last
-    begins = dates.instant(first, now.tzinfo or dates.zone_named("UTC"))
+    begins = dates.instant(first, now.tzinfo or clock.zone_named("UTC"))
     choices = clocks.choices(end)
     later = [each for each in (*choices, choices[0] + clocks.DAY) if each > clocks.since_midnight(begins)]
     return clocks.on_day(begins.date(), later[0], begins.tzinfo)

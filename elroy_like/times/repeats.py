@@ -3,8 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 
-from elroy_like import dates
-from elroy_like.times import days, moments, rules
+from elroy_like.times import dates, days, moments, rules
 from elroy_like.times.errors import TimeError, quoted
 from elroy_like.times.moments import Moment
 from elroy_like.times.parts import DAY_FIELDS, REPEAT_FIELDS, TIME_FIELDS, Parts

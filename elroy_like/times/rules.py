@@ -10,8 +10,9 @@ from typing import Any
 
 from dateutil import rrule
 
-from elroy_like import dates
+from elroy_like import clock
 from elroy_like.errors import ElroyError
+from elroy_like.times import dates
 
 WEEKDAYS = ("MO", "TU", "WE", "TH", "FR", "SA", "SU")
 UNITS = {"minute": "MINUTELY", "hour": "HOURLY", "day": "DAILY", "week": "WEEKLY", "month": "MONTHLY", "year": "YEARLY"}
@@ -158,4 +159,4 @@ def _until(value: str) -> date | datetime | None:
     if re.match(r"9\d{3}-?\d\d-?\d\d", value):  # some programs' way to say never
         return None
     until = dates.parse(re.sub(r"(?<=^\d{8})Z$", "", value))
-    return until.astimezone(dates.zone_named("UTC")) if isinstance(until, datetime) and until.tzinfo else until
+    return until.astimezone(clock.zone_named("UTC")) if isinstance(until, datetime) and until.tzinfo else until

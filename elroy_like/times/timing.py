@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from datetime import date, datetime, tzinfo
 
-from elroy_like import dates
-from elroy_like.times import clocks, grammar, moments, ranges, repeats, rules
+from elroy_like import clock
+from elroy_like.times import clocks, dates, grammar, moments, ranges, repeats, rules
 from elroy_like.times.errors import TimeError, quoted
 from elroy_like.times.moments import Moment
 from elroy_like.times.parts import TIME_FIELDS, Parts
@@ -46,7 +46,7 @@ def resolve(at: str, every: str, now: datetime, guess: bool = False, day: date |
 
 def is_repeating(typed: str) -> bool:
     try:
-        return rules.is_rule(typed) or bool(grammar.read(moments.in_its_zone(typed, dates.now())[0]).repeats)
+        return rules.is_rule(typed) or bool(grammar.read(moments.in_its_zone(typed, clock.now())[0]).repeats)
     except TimeError:
         return False
 

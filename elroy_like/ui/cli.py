@@ -46,9 +46,9 @@ def start(
         shell.terminal.say(f"elroy-like {version_of('elroy-like')}")
         raise typer.Exit
     if context.invoked_subcommand is None:
-        from elroy_like.ui import repl
+        from elroy_like.ui.repl import loop
 
-        repl.start(shell, command(), run)
+        loop.start(shell, command(), run)
 
 
 @cache

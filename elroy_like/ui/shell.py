@@ -11,8 +11,8 @@ import typer
 
 from elroy_like import config, files
 from elroy_like.errors import ElroyError
-from elroy_like.memory.workspace import Workspace
 from elroy_like.ui.terminal import Terminal
+from elroy_like.workspace import Workspace
 
 if TYPE_CHECKING:
     from elroy_like.chat.conversation import Conversation

@@ -13,8 +13,8 @@ from rich.text import Text
 
 from elroy_like import text
 from elroy_like.errors import ElroyError
-from elroy_like.redact import redact
 from elroy_like.report import Advance, Reporter
+from elroy_like.text.redaction import redact
 from elroy_like.vault.writing import Receipt
 
 _QUIET_SECONDS = 0.4  # shorter work gets no progress bar

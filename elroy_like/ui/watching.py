@@ -9,7 +9,7 @@ from elroy_like.agenda import ringing
 from elroy_like.errors import ElroyError, explain
 from elroy_like.index.watcher import Watcher
 from elroy_like.maintenance import nightly
-from elroy_like.models import chat
+from elroy_like.models import interface
 from elroy_like.ui.shell import Shell
 
 _RING_SECONDS = 1
@@ -34,7 +34,7 @@ def watch(shell: Shell) -> None:
             ringing.notify(lines)
 
     def tidy() -> None:
-        chat.give_way.set(stopped)
+        interface.give_way.set(stopped)
         if nightly.is_due(space) and (digest := nightly.run(space, catch_up=True)).steps:
             for receipt in (step.receipt for step in digest.steps if step.receipt):
                 terminal.receipt(receipt)
@@ -43,7 +43,7 @@ def watch(shell: Shell) -> None:
     def repeat(work: Callable[[], None], seconds: float) -> None:
         """A failure is shown once, and the work is tried again."""
         last_failure = ""
-        with suppress(chat.GaveWay):
+        with suppress(interface.GaveWay):
             while not stopped.is_set():
                 try:
                     work()

@@ -9,8 +9,9 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
 
-from elroy_like import dates, files, text
-from elroy_like.vault import header, naming
+from elroy_like import files, text
+from elroy_like.times import dates
+from elroy_like.vault import daily_names, header
 
 FOLDERS = {"memory": "memories", "agenda": "agenda", "document": "documents"}
 KINDS = {folder: kind for kind, folder in FOLDERS.items()}
@@ -104,7 +105,7 @@ class Note:
     def stated_day(self) -> date | None:
         """From the header, or else from a daily note's name. None where there is only the file's time to go by."""
         created = None if self._has_file_time else self.get_day("created_at")
-        return created or self.get_day("created") or self.get_day("date") or naming.day_in(self.path)
+        return created or self.get_day("created") or self.get_day("date") or daily_names.day_in(self.path)
 
     @property
     def _has_file_time(self) -> bool:

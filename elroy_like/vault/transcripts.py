@@ -14,7 +14,8 @@ from weakref import WeakKeyDictionary
 import webencodings
 from filelock import FileLock, Timeout
 
-from elroy_like import dates, files
+from elroy_like import files
+from elroy_like.times import dates
 from elroy_like.vault.vault import Vault
 
 Record = dict[str, Any]

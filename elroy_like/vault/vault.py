@@ -16,7 +16,7 @@ from elroy_like import files
 from elroy_like.errors import ElroyError
 from elroy_like.vault import ignoring, notes
 from elroy_like.vault.changes import Change
-from elroy_like.vault.git import Git
+from elroy_like.vault.git.repository import Git
 from elroy_like.vault.notes import Note
 
 FORMAT = 1

@@ -11,9 +11,10 @@ from datetime import date
 from pathlib import Path
 
 from elroy_like import files, text
-from elroy_like.vault import changes, checkout, ignoring, landing, notes
+from elroy_like.vault import atomic_writes, changes, ignoring, notes
 from elroy_like.vault.changes import Change
-from elroy_like.vault.git import SUBMODULE, GitError
+from elroy_like.vault.git import checkout
+from elroy_like.vault.git.repository import SUBMODULE, GitError
 from elroy_like.vault.vault import FORGOTTEN, SUFFIXES, Vault
 
 
@@ -37,7 +38,7 @@ def apply(vault: Vault, change: Change) -> Receipt:
         _check(vault, change)  # git took time, and an editor takes no lock
         entry = _note_down(vault, change)
         try:
-            landing.write(vault, change.edits)
+            atomic_writes.write(vault, change.edits)
         except OSError:
             entry.unlink(missing_ok=True)
             raise
@@ -82,7 +83,7 @@ def commit_deferred(vault: Vault) -> int:
     made = 0
     for entry, plan in zip(entries, planned, strict=True):
         # What the user has changed since then is theirs to commit.
-        ours = [path for path in plan["files"] if (path, landing.digest_of(vault.root / path)) in written]
+        ours = [path for path in plan["files"] if (path, atomic_writes.digest_of(vault.root / path)) in written]
         if ours:
             vault.git.commit(ours, plan["message"])
             made += 1
@@ -93,7 +94,7 @@ def commit_deferred(vault: Vault) -> int:
 def recover(vault: Vault) -> None:
     """Finish or take back the renames that a kill or a full disk cut off. The caller holds the lock."""
     checkout.settle(vault)
-    landing.finish(vault)
+    atomic_writes.finish(vault)
 
 
 def _awaits_review(change: Change) -> bool:
@@ -107,7 +108,7 @@ def _awaits_review(change: Change) -> bool:
 
 def _check(vault: Vault, change: Change) -> None:
     for edit in change.edits:
-        if landing.digest_of(vault.locate(edit.path)) != edit.expected:
+        if atomic_writes.digest_of(vault.locate(edit.path)) != edit.expected:
             raise changes.conflict(edit.path)
 
 

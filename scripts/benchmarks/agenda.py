@@ -12,7 +12,7 @@ import bench
 
 from elroy_like import config
 from elroy_like.agenda import ringing
-from elroy_like.memory.workspace import Workspace
+from elroy_like.workspace import Workspace
 
 ITEMS = 5000
 _RULES = ("DAILY", "WEEKLY;BYDAY=MO,TH", "WEEKLY;INTERVAL=2", "MONTHLY;BYDAY=-1FR", "MONTHLY", "YEARLY")

@@ -9,7 +9,10 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import UTC, datetime
+from importlib.util import find_spec
 from pathlib import Path
+from unittest import mock
 
 from elroy_like import config, environment
 
@@ -46,6 +49,14 @@ def scratch_home() -> Iterator[Path]:
         finally:
             os.environ.clear()
             os.environ.update(before)
+
+
+@contextmanager
+def clock_at(moment: datetime) -> Iterator[None]:
+    """Stop the product's clock. Version 0.1.0, which some scripts measure too, reads the time in `dates`."""
+    module = "elroy_like.clock" if find_spec("elroy_like.clock") else "elroy_like.dates"
+    with mock.patch(f"{module}.now", lambda zone=UTC: moment.astimezone(zone)):
+        yield
 
 
 def sentences(count: int, seed: int = 0) -> list[str]:

@@ -14,8 +14,8 @@ import numpy as np
 from elroy_like import config
 from elroy_like.chat.tools import toolbox
 from elroy_like.memory.learn import proposals
-from elroy_like.models import chat, hub
-from elroy_like.models.embedded import runtime, wording
+from elroy_like.models import hub, interface
+from elroy_like.models.embedded import rendering, runtime
 from elroy_like.models.embedded.model import EmbeddedModel
 from elroy_like.report import Reporter
 
@@ -38,13 +38,13 @@ def write(engine: str, folder: Path) -> None:
     if engine == "onnxruntime":
         model = runtime.load(_NAME, Reporter())
     else:
-        from elroy_like.models.embedded.causal import Causal
+        from elroy_like.models.embedded.transformers_runtime import Causal
 
         model = Causal(hub.fetch(_NAME, Reporter()), 4096)
     model.settle_in()
     if engine == "onnxruntime":
         question = " ".join(bench.sentences(8)) + " Tell a story about these people."
-        np.save(folder / "prompt.npy", model.render(wording.turns_of(chat.request("chat", question))))
+        np.save(folder / "prompt.npy", model.render(rendering.turns_of(interface.request("chat", question))))
     tokens, cache = np.load(folder / "prompt.npy").tolist(), model.new_cache()
     started = time.perf_counter()
     logits = [model.feed(cache, start, tokens[start : start + 64])[0] for start in range(0, len(tokens), 64)][-1:]
@@ -73,18 +73,18 @@ def decoding(home: Path) -> None:
     model = EmbeddedModel(config.EMBEDDED_MODEL, Reporter(), lambda usage: None)
     tools = [tool.spec for tool in toolbox.offered(is_private=False)]
 
-    def calls(request: chat.Request) -> object:
-        return [(call.name, call.arguments) for call in model.stream(request) if isinstance(call, chat.ToolCall)]
+    def calls(request: interface.Request) -> object:
+        return [(call.name, call.arguments) for call in model.stream(request) if isinstance(call, interface.ToolCall)]
 
-    def answer(request: chat.Request) -> object:
+    def answer(request: interface.Request) -> object:
         return model.answer(request, proposals.schema())
 
-    compare("Tool calls", model, [chat.request("chat", words, tools=tools) for words in _REQUESTS], calls)
-    compare("JSON", model, [chat.request("learn", f"User: {words}") for words in bench.sentences(6)], answer)
+    compare("Tool calls", model, [interface.request("chat", words, tools=tools) for words in _REQUESTS], calls)
+    compare("JSON", model, [interface.request("learn", f"User: {words}") for words in bench.sentences(6)], answer)
 
 
 def compare(
-    label: str, model: EmbeddedModel, requests: list[chat.Request], work: Callable[[chat.Request], object]
+    label: str, model: EmbeddedModel, requests: list[interface.Request], work: Callable[[interface.Request], object]
 ) -> None:
     seconds, same = {True: 0.0, False: 0.0}, 0
     for request in requests:

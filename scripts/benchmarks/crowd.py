@@ -21,7 +21,7 @@ from kill_rig import serve_model
 from mcp import Client, StdioServerParameters
 
 from elroy_like import Assistant, files
-from elroy_like.memory import memories
+from elroy_like.memory import store
 
 
 class Crowd:
@@ -113,7 +113,7 @@ def main(home: Path, seconds: float) -> None:
         for job in [pool.submit(job) for job in (*jobs, crowd.watch, crowd.nightly, crowd.editor, crowd.git)]:
             job.result()
     with Assistant(vault=crowd.vault) as assistant:
-        live = {note.body for note in memories.live(assistant._space)}
+        live = {note.body for note in store.live(assistant._space)}
     logs = "".join(path.read_text() for path in crowd.vault.glob("conversations/**/*.jsonl"))
     lost = [note for note in (*crowd.notes, *crowd.edits.values()) if note not in live]
     lost += [message for message in crowd.messages if message not in logs]

@@ -21,9 +21,9 @@ from recall import share
 from recall_sets import Case, Question
 
 from elroy_like import Assistant, Hit, files
-from elroy_like.index import weights
-from elroy_like.index.weights import WEIGHTS
-from elroy_like.models.encoders import Reranker
+from elroy_like.index.ranking import weights
+from elroy_like.index.ranking.weights import WEIGHTS
+from elroy_like.models.encoders.loading import Reranker
 
 Table = NDArray[np.float64]
 _SETS = {

@@ -18,7 +18,7 @@ from typing import Any, Self
 from elroy_like import prompts
 from elroy_like.ui import cli
 from elroy_like.vault import notes
-from elroy_like.vault.git import Git
+from elroy_like.vault.git.repository import Git
 
 Work = Callable[[], object]
 _FIRST_FACT = "Ana keeps bees."

@@ -12,8 +12,8 @@ from kill_rig import Rig, expect
 from elroy_like import config
 from elroy_like.errors import ElroyError, explain
 from elroy_like.memory.learn import run as learning
-from elroy_like.memory.workspace import Workspace
 from elroy_like.report import Reporter
+from elroy_like.workspace import Workspace
 
 _STATEMENTS = ("I own a red kayak.", "My sister Ines teaches violin.", "I am allergic to shellfish.")
 

@@ -29,7 +29,12 @@ _SIGNALS = (signal.SIGKILL, signal.SIGKILL, signal.SIGTERM, signal.SIGHUP)
 _FULL = "full disk"
 _PAGE, _MOST_PAGES = 4096, 200
 _PRELOADED = (
-    *("elroy_like.index.ranking", "elroy_like.models.hosted", "elroy_like.ui.replies", "elroy_like.ui.forgetting"),
+    *(
+        "elroy_like.index.ranking.searching",
+        "elroy_like.models.hosted",
+        "elroy_like.ui.views.replies",
+        "elroy_like.ui.views.forgetting",
+    ),
     *(
         "elroy_like.maintenance.nightly",
         "elroy_like.sync.exchange",

@@ -16,10 +16,10 @@ from learning_trial import ConfirmingModel, Trial, trial
 from recording import RecordedModel
 
 from elroy_like import text
-from elroy_like.memory.judges import Judges, Verdict
+from elroy_like.memory.checks.judges import Judges, Verdict
 from elroy_like.memory.learn import evidence, outcomes
+from elroy_like.memory.learn.excerpts import Stretch
 from elroy_like.memory.learn.proposals import Proposal
-from elroy_like.memory.learn.stretches import Stretch
 from elroy_like.vault import transcripts
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message

@@ -15,13 +15,13 @@ from elroy_like import config
 from elroy_like.maintenance import nightly
 from elroy_like.memory import review
 from elroy_like.memory.learn import run
-from elroy_like.memory.workspace import Workspace
-from elroy_like.models.chat import Question, Request, Schema
-from elroy_like.models.encoders import Embedder
-from elroy_like.models.roster import Roster
+from elroy_like.models.encoders.loading import Embedder
+from elroy_like.models.interface import Question, Request, Schema
+from elroy_like.models.registry import ModelRegistry
 from elroy_like.report import Reporter
 from elroy_like.vault import transcripts
 from elroy_like.vault.notes import Note
+from elroy_like.workspace import Workspace
 
 SAID_AT = "2026-10-12T10:00:00+00:00"
 
@@ -81,7 +81,7 @@ def trial(model: object) -> Iterator[Trial]:
     """The trials share one embedder, since loading it takes longer than most of them do."""
     with tempfile.TemporaryDirectory() as folder:
         settings = config.load(vault=Path(folder))
-        models = mock.patch.multiple(Roster, fast=model, chat=model, embedder_named=staticmethod(_embedder))
+        models = mock.patch.multiple(ModelRegistry, fast=model, chat=model, embedder_named=staticmethod(_embedder))
         with models, closing(Workspace(settings)) as space:
             yield Trial(space)
 

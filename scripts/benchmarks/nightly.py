@@ -18,10 +18,10 @@ import bench
 
 from elroy_like import config
 from elroy_like.maintenance import nightly
-from elroy_like.memory.neighbours import Neighbours
-from elroy_like.memory.workspace import Workspace
-from elroy_like.models.chat import Question
-from elroy_like.models.roster import Roster
+from elroy_like.memory.checks.similar import Neighbours
+from elroy_like.models.interface import Question
+from elroy_like.models.registry import ModelRegistry
+from elroy_like.workspace import Workspace
 
 _DETAIL = " It was raining."
 
@@ -38,7 +38,7 @@ class Instant:
 
 def run(vault: Path) -> Iterator[str]:
     model = Instant()
-    with mock.patch.object(Roster, "fast", model), closing(Workspace(config.load(vault=vault))) as space:
+    with mock.patch.object(ModelRegistry, "fast", model), closing(Workspace(config.load(vault=vault))) as space:
         yield nightly.run(space).line
     yield f"Model calls: {model.calls}."
 

@@ -18,9 +18,9 @@ import recall_sets as sets
 from recall_sets import Case, Question
 
 from elroy_like import Assistant
-from elroy_like.memory import recall, relevance
-from elroy_like.memory.judges import Judges
+from elroy_like.memory.checks.judges import Judges
 from elroy_like.memory.learn import proposals
+from elroy_like.memory.recall import recalling, relevance
 
 _SAMPLE = 20
 
@@ -98,7 +98,7 @@ def unprompted(data: Path) -> None:
 
 def strong_ids(assistant: Assistant, message: str) -> set[str]:
     space = assistant._space
-    return {hit.id for hit in relevance.by_scores(space, recall.candidates(space, message))}
+    return {hit.id for hit in relevance.by_scores(space, recalling.candidates(space, message))}
 
 
 def implied(data: Path) -> None:
@@ -111,7 +111,7 @@ def implied(data: Path) -> None:
         for number, (pair, found) in enumerate(zip(pairs, lists, strict=True)):
             case.add_memory(pair["memory"], {str(number)}, header=f"cues: {json.dumps(found)}\n")
         with opened(case) as assistant:
-            offered = [recall.candidates(assistant._space, pair["message"]) for pair in pairs]
+            offered = [recalling.candidates(assistant._space, pair["message"]) for pair in pairs]
         reached = sum(any(str(n) in case.covers[hit.id] for hit in hits) for n, hits in enumerate(offered))
         print(f"Implied relevance, {label}: {reached} of {len(pairs)} reach the filter")
 
@@ -121,7 +121,7 @@ def filter_(data: Path) -> None:
     counts: Counter[tuple[bool, bool]] = Counter()
     with opened(case) as assistant:
         for question in case.questions[:_SAMPLE]:
-            offered = recall.candidates(assistant._space, question.text)
+            offered = recalling.candidates(assistant._space, question.text)
             kept, _ = relevance.keep(assistant._space, question.text, (), offered)
             counts.update((hit in kept, share(case, question, [hit.id]) > 0) for hit in offered)
     right = counts[True, True]

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from elroy_like import config, files
-from elroy_like.models.chat import Question, Request, Schema
-from elroy_like.models.embedded import wording
+from elroy_like.models.embedded import rendering
 from elroy_like.models.embedded.model import DECISIVE_PRIOR, EmbeddedModel
+from elroy_like.models.interface import Question, Request, Schema
 from elroy_like.report import Reporter
 
 _NEAREST_TO_CERTAIN = 1e-12
@@ -52,7 +52,7 @@ class RecordedModel:
         return float(self._recall(prompt, f"{context}\n{question.text}".strip(), ask))
 
     def _recall(self, prompt: str, material: str, ask: Callable[[], object]) -> Any:
-        key = files.digest(f"{wording.fixed_prompt(prompt)} {material}")
+        key = files.digest(f"{rendering.fixed_prompt(prompt)} {material}")
         if key in self._known:
             self.seconds_saved += self._known[key]["seconds"]
             return self._known[key]["answer"]

@@ -9,11 +9,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
-from unittest import mock
 
-from elroy_like import Assistant, dates
+import bench
+
+from elroy_like import Assistant
 from elroy_like.errors import ElroyError
 
 
@@ -43,5 +44,5 @@ def record(files: dict[str, str], messages: Sequence[str], results: Path) -> Non
 
 if __name__ == "__main__":
     job = json.loads(Path(sys.argv[1]).read_text())
-    with mock.patch.object(dates, "now", lambda zone=UTC: datetime.fromisoformat(job["now"]).astimezone(zone)):
+    with bench.clock_at(datetime.fromisoformat(job["now"])):
         record(job["files"], job["messages"], Path(sys.argv[2]))

@@ -20,19 +20,19 @@ from unittest import mock
 import bench
 import pexpect
 
-from elroy_like import Assistant, config, dates
+from elroy_like import Assistant, clock, config
 from elroy_like.chat import turn
 from elroy_like.chat.conversation import Conversation
 from elroy_like.chat.tools import toolbox
 from elroy_like.index.watcher import Watcher
-from elroy_like.memory.workspace import Workspace
 from elroy_like.models import hub
-from elroy_like.models.chat import Request
-from elroy_like.models.hosted.wording import tool_schemas
-from elroy_like.models.roster import Roster
+from elroy_like.models.hosted.rendering import tool_schemas
+from elroy_like.models.interface import Request
+from elroy_like.models.registry import ModelRegistry
 from elroy_like.report import Reporter
 from elroy_like.vault import transcripts
 from elroy_like.vault.transcripts import Record
+from elroy_like.workspace import Workspace
 
 _QUESTIONS = [
     f"What did {name} do with the {thing}?"
@@ -154,7 +154,7 @@ def before_a_request(vault: Path, count: int, has_note: bool) -> float:
     bench.write_notes(vault, bench.sentences(200))
     records: list[Record] = [{"type": "profile", "ids": ["long"] if has_note else []}]
     for number, words in enumerate(bench.sentences(count, seed=1)):
-        at, asked, reply = dates.now().isoformat(), f"u{number}", f"a{number}"
+        at, asked, reply = clock.now().isoformat(), f"u{number}", f"a{number}"
         records += [
             {"type": "message", "id": asked, "role": "user", "at": at, "text": words},
             {"type": "recall", "message": asked, "call": "abcdefghi", "ids": [], "candidates": {}},
@@ -165,7 +165,10 @@ def before_a_request(vault: Path, count: int, has_note: bool) -> float:
         body = "".join(f"Day {number % 7}: we walked, ate and slept.\n" for number in range(60_000))
         (vault / "memories" / "long.md").write_text(f"---\nid: long\npriority: high\n---\n{body}")
     model, times = _Instant(), []
-    with mock.patch.multiple(Roster, chat=model, fast=model), closing(Workspace(config.load(vault=vault))) as space:
+    with (
+        mock.patch.multiple(ModelRegistry, chat=model, fast=model),
+        closing(Workspace(config.load(vault=vault))) as space,
+    ):
         path = "conversations/talk.jsonl"
         transcripts.append(space.vault, path, *records, {"type": "compaction", "through": f"u{count - 20}"})
         space.vectors.use_chroma()

@@ -5,16 +5,19 @@ Recognizers-Text: {"language", "words", "now", "right"}). Every third line is se
 """
 
 import argparse
+import inspect
 import json
 import os
 import subprocess
 import sys
 import tempfile
 from collections import Counter
-from datetime import UTC, date, datetime, tzinfo
+from datetime import UTC, date, datetime
 from pathlib import Path
 
-from elroy_like import Assistant, dates
+import bench
+
+from elroy_like import Assistant
 from elroy_like.errors import ElroyError
 
 _WEEKDAY_MORNING = "2027-02-10T06:00:00"  # the clock for rows that give none
@@ -22,13 +25,9 @@ _WEEKDAY_MORNING = "2027-02-10T06:00:00"  # the clock for rows that give none
 
 def due(assistant: Assistant, words: str, now: str) -> date | datetime | None:
     """What `remind` makes of the words, or None if it refuses them."""
-
-    def clock(zone: tzinfo = UTC) -> datetime:
-        return datetime.fromisoformat(now).replace(tzinfo=UTC).astimezone(zone)
-
-    dates.now = clock
     try:
-        return assistant.remind("Measure", at=words).due
+        with bench.clock_at(datetime.fromisoformat(now).replace(tzinfo=UTC)):
+            return assistant.remind("Measure", at=words).due
     except ElroyError:
         return None
 
@@ -68,7 +67,7 @@ def main() -> None:
     parser.add_argument("--released", metavar="CHECKOUT", type=Path, help="Also measure the code in this folder.")
     parser.add_argument("--misses", action="store_true", help="List the tuned rows that were refused or wrong.")
     arguments = parser.parse_args()
-    print(Path(dates.__file__).parent.parent, flush=True)
+    print(Path(inspect.getfile(Assistant)).parent.parent, flush=True)
     measure(arguments.data, arguments.misses)
     if arguments.released:
         subprocess.run(

@@ -28,14 +28,14 @@ from kill_rig import Fault, expect
 from elroy_like import config
 from elroy_like.errors import ModelError
 from elroy_like.memory.learn import run as learning
-from elroy_like.memory.workspace import Workspace
-from elroy_like.models.chat import Question, Request, Schema
-from elroy_like.models.roster import Roster
+from elroy_like.models.interface import Question, Request, Schema
+from elroy_like.models.registry import ModelRegistry
 from elroy_like.ui import cli
 from elroy_like.ui.shell import Shell
 from elroy_like.vault import transcripts
 from elroy_like.vault.notes import Note
 from elroy_like.vault.vault import Vault
+from elroy_like.workspace import Workspace
 
 _STEPS = 12
 _FAILING_SHARE = 0.3
@@ -321,7 +321,7 @@ def main() -> None:
     sys.dont_write_bytecode = True  # Under the limit on file sizes, Python would leave half a cache file.
     counts: Counter[str] = Counter()
     faults, started = 0, time.monotonic()
-    models = mock.patch.multiple(Roster, fast=_Model(), chat=_Model(), embedder=property(_no_embedder))
+    models = mock.patch.multiple(ModelRegistry, fast=_Model(), chat=_Model(), embedder=property(_no_embedder))
     with bench.scratch_home() as home, models, mock.patch.object(Workspace, "vectors", property(_no_embedder)):
         _make_start(folder := home / "work")
         folder.rename(home / "start")

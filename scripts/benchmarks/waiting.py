@@ -13,10 +13,9 @@ from pathlib import Path
 
 import bench
 
-from elroy_like import config
 from elroy_like.chat import turn
 from elroy_like.chat.conversation import Conversation
-from elroy_like.memory.workspace import Workspace
+from elroy_like.ui.shell import Shell
 
 _TURNS = (
     "Who repaired the kayak?",
@@ -31,7 +30,9 @@ _TURNS = (
 def first_tokens(vault: Path) -> None:
     """From sending a message to the first piece of its reply, in a chat that has warmed up while the user typed."""
     times = []
-    with closing(Workspace(config.load(vault=vault))) as space:
+    with closing(Shell()) as shell:  # It opens a vault in the same way in each version.
+        shell.vault = vault
+        space = shell.space
         space.vectors.refresh()
         for message in _TURNS:
             with closing(Conversation(space)) as conversation:

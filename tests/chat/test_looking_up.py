@@ -9,7 +9,7 @@ import pytest
 from learner import proposal
 from provider import Call, sent, verdicts
 
-from elroy_like import arithmetic
+from elroy_like.chat.tools import arithmetic
 from elroy_like.errors import ElroyError
 
 

@@ -3,8 +3,8 @@
 import pytest
 from time_tables import NOW, table
 
-from elroy_like.agenda import phrases
-from elroy_like.agenda.phrases import ReminderRequest
+from elroy_like.agenda import reminder_requests
+from elroy_like.agenda.reminder_requests import ReminderRequest
 from elroy_like.times import finding
 
 SENTENCES = """
@@ -54,7 +54,7 @@ remind me to buy glue when I mention the hardware store | Buy glue | | I mention
 
 @pytest.mark.parametrize(("message", "what", "at", "cue"), table(PLAIN_REQUESTS))
 def test_a_plain_request_needs_no_model(message, what, at, cue):
-    assert phrases.asked_for(message, NOW) == ReminderRequest(what, at, cue)
+    assert reminder_requests.asked_for(message, NOW) == ReminderRequest(what, at, cue)
 
 
 DOUBTFUL = """
@@ -80,7 +80,7 @@ remind me to call Ana at 9am EST
 
 @pytest.mark.parametrize("message", DOUBTFUL.strip().splitlines())
 def test_any_doubt_is_left_to_a_model(message):
-    assert phrases.asked_for(message, NOW) is None
+    assert reminder_requests.asked_for(message, NOW) is None
 
 
 COMMANDS = """
@@ -98,4 +98,4 @@ Trip from the 20th to the 22nd | Trip | from the 20th to the 22nd |
 
 @pytest.mark.parametrize(("words", "what", "at", "cue"), table(COMMANDS))
 def test_the_text_of_the_remind_command(words, what, at, cue):
-    assert phrases.commanded(words, NOW) == ReminderRequest(what, at, cue)
+    assert reminder_requests.commanded(words, NOW) == ReminderRequest(what, at, cue)

@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 from time_tables import NOW, plain, table
 
-from elroy_like.agenda import actions, calendars, items, wording
+from elroy_like.agenda import actions, calendars, descriptions, items
 from elroy_like.times import periods, timing
 from elroy_like.times.errors import TimeError
 
@@ -116,7 +116,7 @@ def test_a_calendar_brings_back_repeating_from_completion(me, space, tmp_path, w
     (tmp_path / "mine.ics").write_bytes(calendars.export(space).replace(added.item.id.encode(), b"other"))
     actions.finish(space, added.item, cancel=True)
     me.run("import", str(tmp_path / "mine.ics"))
-    assert wording.repetition(items.find(space, "Descale").schedule) == "every month after it is done"
+    assert descriptions.repetition(items.find(space, "Descale").schedule) == "every month after it is done"
 
 
 def test_a_header_can_count_from_completion_in_words(me, wednesday):

@@ -12,10 +12,10 @@ from typing import Any
 import icalendar
 from icalendar.timezone import tzp
 
-from elroy_like import dates, files, text
+from elroy_like import files, text
 from elroy_like.agenda import body, items
 from elroy_like.agenda.schedule import Moment, Schedule, in_zone
-from elroy_like.times import rules
+from elroy_like.times import dates, rules
 from elroy_like.times.rules import Rule
 
 _EDGE = re.compile(r"^(BEGIN|END):(VEVENT|VTODO|VTIMEZONE|VJOURNAL|VCALENDAR)$", re.MULTILINE | re.IGNORECASE)

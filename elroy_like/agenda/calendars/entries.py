@@ -8,11 +8,12 @@ from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any
 
-from elroy_like import dates, files, text
+from elroy_like import files, text
 from elroy_like.agenda import body
-from elroy_like.agenda.calendars import components, reshaping
+from elroy_like.agenda.calendars import components, schedules
 from elroy_like.agenda.calendars.components import Component
 from elroy_like.agenda.schedule import Moment, Schedule, as_written, in_zone, last_instant
+from elroy_like.times import dates
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,7 @@ def _from_then_on(series: Schedule, named: Moment, change: Component) -> Schedul
     if not (own and rest):
         return _alone(change)
     by = series.wall_time(own.first) - series.wall_time(named)
-    return replace(reshaping.moved(rest, by, isinstance(own.first, datetime)), length=own.length)
+    return replace(schedules.moved(rest, by, isinstance(own.first, datetime)), length=own.length)
 
 
 def _entry(source: Component, schedule: Schedule | None, replaces: Moment | None, now: datetime) -> Entry:
@@ -123,11 +124,11 @@ def _entry(source: Component, schedule: Schedule | None, replaces: Moment | None
     fields |= dict.fromkeys(("due", "ends", "timezone", "repeat", "also", "except"))
     doubt = source.unknown_zone and f"The time zone {source.unknown_zone} is not known, so yours is used for it."
     if schedule:
-        schedule = reshaping.moved(schedule, source.lead, isinstance(schedule.first, datetime))
-        schedule = schedule if source.is_floating else reshaping.in_known_zone(schedule, now)
+        schedule = schedules.moved(schedule, source.lead, isinstance(schedule.first, datetime))
+        schedule = schedule if source.is_floating else schedules.in_known_zone(schedule, now)
         fields |= _timing(schedule, source.is_floating)
-        if len(schedule.also) == reshaping.MAX_LISTED - 1:
-            doubt = f"{source.title} fits no rule here, so its first {reshaping.MAX_LISTED:,} dates are listed."
+        if len(schedule.also) == schedules.MAX_LISTED - 1:
+            doubt = f"{source.title} fits no rule here, so its first {schedules.MAX_LISTED:,} dates are listed."
     if isinstance(replaces, datetime) and source.is_floating:
         replaces = replaces.replace(tzinfo=None)
     content = body.compose(f"{source.title}\n{source.description}")

@@ -7,13 +7,14 @@ from typing import Any
 
 import icalendar
 
-from elroy_like import dates, text
+from elroy_like import text
 from elroy_like.agenda import items
-from elroy_like.agenda.calendars import reshaping
+from elroy_like.agenda.calendars import schedules
 from elroy_like.agenda.items import Item
 from elroy_like.agenda.schedule import Moment, Schedule, in_zone, last_instant
-from elroy_like.memory.workspace import Workspace
+from elroy_like.times import dates
 from elroy_like.vault.notes import Note
+from elroy_like.workspace import Workspace
 
 _TODO_STATUS = {"done": "COMPLETED", "cancelled": "CANCELLED"}
 _ZONES_AHEAD = 30  # years
@@ -104,7 +105,7 @@ def _remaining(item: Item, now: datetime) -> Schedule | None:
             schedule = replace(schedule, first=item.current(now) or schedule.first)
         elif item.done_through and (following := next(item.unfinished(), None)):
             schedule = schedule.rest(schedule.instant(following))
-    return reshaping.in_known_zone(schedule, now) if schedule and schedule.repeats else schedule
+    return schedules.in_known_zone(schedule, now) if schedule and schedule.repeats else schedule
 
 
 def _add_times(component: icalendar.Component, item: Item, schedule: Schedule) -> None:

@@ -5,15 +5,15 @@ from contextlib import suppress
 from datetime import date
 
 from elroy_like import text
-from elroy_like.agenda import actions, items, listing, scheduling, wording
+from elroy_like.agenda import actions, descriptions, items, listing, schedule_fields
 from elroy_like.agenda.actions import Changed
 from elroy_like.agenda.items import Item
+from elroy_like.chat.tools import argument_matching
 from elroy_like.chat.tools import lists as list_tools
-from elroy_like.chat.tools import naming
 from elroy_like.chat.tools.tool import Function, Outcome, ToolContext
 from elroy_like.errors import ElroyError
 from elroy_like.index.hits import hit_of
-from elroy_like.memory import memories
+from elroy_like.memory import store
 from elroy_like.times import finding, periods, timing
 from elroy_like.times.errors import TimeError
 from elroy_like.vault.notes import Note
@@ -39,7 +39,7 @@ def add_agenda_item(
         title, sources = _capitalised(text), [context.message.id]
         return actions.add(context.space, title, at, every, on_topic, steps, refs, sources, context.author, guess=True)
 
-    at = naming.whole_time(context, at)
+    at = argument_matching.whole_time(context, at)
     if not (every or on_topic or steps) and (twin := _open_twin(context, text, at)):
         reply = context.in_language(f'"{twin.title}" is on your agenda already.', f"“{twin.title}”已经在日程里了。")
         return Outcome(f"It is there already, as {twin.id}.", stated=[twin], reply=reply)
@@ -80,7 +80,7 @@ def change_agenda_item(
 ) -> Outcome:
     """Reword, reschedule or snooze an item."""
     space, results = context.space, []
-    item, at = _find(context, id), naming.whole_time(context, at)
+    item, at = _find(context, id), argument_matching.whole_time(context, at)
     if title or at or every or on_topic or not snooze_until:
         results.append(actions.change(space, item, title, at, every, on_topic, context.author, guess=True))
         item = results[0].item
@@ -119,12 +119,12 @@ def show_agenda(context: ToolContext, period: str = "") -> Outcome:
     shown, left_out = rows[:_LISTED], max(0, len(rows) - _LISTED)
     # The result is logged, so it names items by id, and their text comes with the hits.
     result = [
-        f"{row.item.id}: {wording.absolute(row.due, space.settings.zone) if row.due else 'no date'}, {row.status}"
+        f"{row.item.id}: {descriptions.absolute(row.due, space.settings.zone) if row.due else 'no date'}, {row.status}"
         for row in shown
     ]
     result += [f"{note.id}: a memory that names a day in that period" for note in dated]
     reply = [
-        f"- {wording.near(row.due, space.now()) + ': ' if row.due else ''}{text.shorten(row.item.title, 100)}"
+        f"- {descriptions.near(row.due, space.now()) + ': ' if row.due else ''}{text.shorten(row.item.title, 100)}"
         for row in shown
     ]
     if left_out:
@@ -132,7 +132,7 @@ def show_agenda(context: ToolContext, period: str = "") -> Outcome:
         reply.append(f"- and {left_out} more in /agenda")
     reply += [f"- {text.shorten(note.body, 160)} (from memory)" for note in dated]
     notes = {note.id: note for note in (*(row.item.note for row in shown), *dated) if note.id not in context.held}
-    span = f" for {' to '.join(dict.fromkeys(map(wording.day, (first, last))))}" if asked else ""
+    span = f" for {' to '.join(dict.fromkeys(map(descriptions.day, (first, last))))}" if asked else ""
     return Outcome(
         "\n".join(result) or "Nothing is on the agenda.",
         hits=[hit_of(note, today) for note in notes.values()],
@@ -147,7 +147,7 @@ def _open_twin(context: ToolContext, title: str, at: str) -> Note | None:
     found = context.space.catalogue.notes("agenda", ["open"])
     if alike := [note for note in found if text.words(note.title) == text.words(title)]:
         with suppress(TimeError):
-            due = scheduling.new(context.space, at, "", context.author, guess=True).get("due")
+            due = schedule_fields.new(context.space, at, "", context.author, guess=True).get("due")
             return next((note for note in alike if note.get_date("due") == due), None)
     return None
 
@@ -157,7 +157,7 @@ def _add_unattended(context: ToolContext, add: Callable[[str, str], Changed], at
 
     They must read as one time. Failing that, the item is kept without a time.
     """
-    phrases = naming.times_in(context)
+    phrases = argument_matching.times_in(context)
     once = " ".join(phrase for phrase in phrases if not timing.is_repeating(phrase) and phrase not in every)
     tries = [(once, every)] if every and once and not at else []
     for words in (*tries, (at, every), (" ".join(phrases), "")):
@@ -174,7 +174,7 @@ def _capitalised(title: str) -> str:
 
 def _dated_memories(context: ToolContext, first: date, last: date) -> list[Note]:
     found = []
-    for note in memories.live(context.space):
+    for note in store.live(context.space):
         named = finding.days_named(note.body[:500], note.day)
         if days := [period.first for period in named if period.first <= last and period.last >= first]:
             found.append((min(days), note))
@@ -185,7 +185,7 @@ def _find(context: ToolContext, wanted: str) -> Item:
     try:
         return items.find(context.space, wanted)
     except ElroyError:
-        if closest := naming.closest(wanted, items.open_items(context.space), lambda item: item.title):
+        if closest := argument_matching.closest(wanted, items.open_items(context.space), lambda item: item.title):
             return closest
         raise
 
@@ -194,12 +194,12 @@ def _confirmation(context: ToolContext, added: Changed) -> str:
     title = added.item.title
     if added.due:
         due = _due(context, added)
-        rule = wording.repetition(added.item.schedule) if added.item.schedule else ""
+        rule = descriptions.repetition(added.item.schedule) if added.item.schedule else ""
         return context.in_language(
             f'"{title}" is set for {due}{rule and f", then {rule}"}.', f"好的，{due} 提醒你：{title}。"
         )
     if added.item.cue:
-        situation = wording.situation(added.item.cue)
+        situation = descriptions.situation(added.item.cue)
         return context.in_language(f'I\'ll bring up "{title}" {situation}.', f"好的，到时候我会提醒你：{title}。")
     return context.in_language(
         f'"{title}" is on your agenda. With no time, it won\'t ring.', f"“{title}”已加入日程。没有说时间，所以不会响。"
@@ -210,7 +210,7 @@ def _due(context: ToolContext, changed: Changed) -> str:
     if not changed.due:
         return ""
     ends = changed.item.schedule.ends(changed.due) if changed.item.schedule else None
-    return wording.stretch(changed.due, ends, context.space.settings.zone)
+    return descriptions.stretch(changed.due, ends, context.space.settings.zone)
 
 
 def _outcome(context: ToolContext, result: str, changed: Changed, reply: str) -> Outcome:

@@ -3,15 +3,16 @@
 import re
 from collections.abc import Sequence
 
-from elroy_like import arithmetic, text
+from elroy_like import text
 from elroy_like.chat import attachments
+from elroy_like.chat.tools import arithmetic
 from elroy_like.chat.tools.tool import Function, Outcome, ToolContext
 from elroy_like.errors import ElroyError, UnknownIdError
 from elroy_like.index.hits import Hit, hit_of
-from elroy_like.memory import browsing, recall
-from elroy_like.memory.browsing import Kind
-from elroy_like.memory.judges import Judges
+from elroy_like.memory.checks.judges import Judges
 from elroy_like.memory.learn import requests
+from elroy_like.memory.recall import browsing, recalling
+from elroy_like.memory.recall.browsing import Kind
 from elroy_like.vault.transcripts import Record
 
 _PAGE_SHARE = 6  # A page takes a sixth of the context.
@@ -30,7 +31,7 @@ def browse(
     """List all that matches, with a count: for overviews, lists and totals. `entity`: a name. `words`: all must occur;
     a comma means or. `period`: in the user's words, such as "Tuesday" or "this week"."""
     space = context.space
-    scope = recall.scope_of(space, tag=tag, period=period)
+    scope = recalling.scope_of(space, tag=tag, period=period)
     listing = browsing.browse(space, kind, entity, words, scope, without=context.message.id)
     shown = browsing.page_of_listing(listing, page, _page_tokens(context))
     days = f" from {scope.days[0]} to {scope.days[1]}" if scope.days else ""
@@ -71,13 +72,13 @@ def calculate(context: ToolContext, expression: str) -> Outcome:
 
 def keep_document(context: ToolContext, id: str) -> Outcome:
     """Add a file or URL that the user typed to their documents, only when they ask."""
-    from elroy_like.sources import documents
+    from elroy_like.sources.documents import ingesting
 
     if not (place := attachments.named_by_user(context.conversation, id)):
         raise ElroyError(_NOT_NAMED)
     if not requests.is_requested(Judges(context.space), context.said(), f"Save “{text.shorten(id, 200)}”"):
         raise ElroyError("Nothing was kept: the user did not ask for that.")
-    receipts = documents.ingest_one(context.space, place).receipts
+    receipts = ingesting.ingest_one(context.space, place).receipts
     reply = (
         "I added that to your documents." if receipts else "Nothing was added: it is there already, or was forgotten."
     )

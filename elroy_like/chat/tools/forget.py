@@ -8,9 +8,9 @@ from elroy_like.chat.tools.tool import Outcome, ToolContext
 from elroy_like.errors import ElroyError
 from elroy_like.forget import plan as forgetting
 from elroy_like.forget import preview
-from elroy_like.forget.matching import Subject
-from elroy_like.forget.tracing import Wanted
-from elroy_like.memory import recall, relevance
+from elroy_like.forget.finding.matching import Subject
+from elroy_like.forget.finding.tracing import Wanted
+from elroy_like.memory.recall import recalling, relevance
 from elroy_like.vault.notes import Note
 from elroy_like.vault.writing import Receipt
 
@@ -61,7 +61,7 @@ def _told(result: str, *receipts: Receipt) -> Outcome:
 def _with_near(context: ToolContext, subject: str, wanted: Wanted) -> Wanted:
     """People seldom name a thing in the words that they told it in. A note of several facts is cut by words alone."""
     try:
-        hits = recall.search(context.space, subject, _SEARCHED, ("memory", "agenda", "message"))
+        hits = recalling.search(context.space, subject, _SEARCHED, ("memory", "agenda", "message"))
     except ElroyError as error:
         context.space.reporter.notice(f"The search failed, so only the very words were looked for. {error}")
         return wanted

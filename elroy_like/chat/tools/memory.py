@@ -8,12 +8,13 @@ from dataclasses import replace
 from typing import Literal
 
 from elroy_like import text as texts
-from elroy_like.chat.tools import naming
+from elroy_like.chat.tools import argument_matching
 from elroy_like.chat.tools.tool import Function, Outcome, ToolContext
 from elroy_like.errors import ElroyError, ModelError
-from elroy_like.memory import guard, memories, particulars, profile, screening, superseding
-from elroy_like.memory.judges import NOTE_CHARACTERS, Judges, Verdict, line
-from elroy_like.memory.learn import placing, requests, run, stretches
+from elroy_like.memory import profile, store, superseding
+from elroy_like.memory.checks import guard, names_and_numbers, screening
+from elroy_like.memory.checks.judges import NOTE_CHARACTERS, Judges, Verdict, line
+from elroy_like.memory.learn import excerpts, placing, requests, run
 from elroy_like.memory.learn.evidence import Fact
 from elroy_like.memory.learn.outcomes import Result
 from elroy_like.memory.learn.proposals import Proposal
@@ -66,18 +67,18 @@ def update_memory(context: ToolContext, id: str, text: str) -> Outcome:
         return Outcome("It already says that.", stated=[note], reply="The memory already says that.")
     requests.check_rewrite(judges, note, words, context.said())
     _require_consent(context, note, f"It would become “{line(words, 200)}”")
-    said = stretches.own_words(context.message)
+    said = excerpts.own_words(context.message)
     kept = [name for name in note.get_list("entities") if name not in note.body or name in words]
     fields: dict[str, object] = {"sources": [*note.get_list("sources"), context.message.id]}
     if kept != note.get_list("entities"):
-        fields["entities"] = list(dict.fromkeys([*kept, *particulars.entities(words, [])])) or None
+        fields["entities"] = list(dict.fromkeys([*kept, *names_and_numbers.entities(words, [])])) or None
     quote = None if screening.has_key(said) else texts.shorten(said, 200)
     is_one_fact = len(texts.sentences(note.body)) == 1 and len(words) <= NOTE_CHARACTERS
     if is_one_fact and judges.ends([(words, note.body)]) == [Verdict.SURE]:
         return _supersede(context, note, words, fields | {"sources": [context.message.id], "quote": quote})
     if note.get("quote"):  # The old one would bring back what was corrected.
         fields["quote"] = quote
-    saved = memories.update(space, note, words, fields, context.author)
+    saved = store.update(space, note, words, fields, context.author)
     return Outcome("Updated.", [saved.receipt], stated=[saved.note], reply="I corrected that memory.")
 
 
@@ -90,7 +91,7 @@ def archive_memory(context: ToolContext, id: str) -> Outcome:
     if not requests.is_requested(Judges(context.space), context.said(), f"Remove “{line(note.body, 300)}”"):
         raise ElroyError("Nothing was archived: the user did not say that this memory no longer holds.")
     _require_consent(context, note, "It would be archived.")
-    receipt = memories.archive(context.space, note, context.author).receipt
+    receipt = store.archive(context.space, note, context.author).receipt
     return Outcome(_ARCHIVED, [receipt], reply="I archived that memory.")
 
 
@@ -124,7 +125,7 @@ def _supersede(context: ToolContext, old: Note, words: str, fields: dict[str, ob
     inherited = {key: old.fields.get(key) for key in ("type", "priority", "tags", "entities", "cues", "project")}
     new = changes.create("memories", words, space.now(), inherited | fields | {"supersedes": [old.id]})
     edits = (*new.edits, *superseding.edits(space, superseding.Ending(old), new.note))
-    title, cites = memories.subject("Supersede", new.note, was=old), (context.conversation.path,)
+    title, cites = store.subject("Supersede", new.note, was=old), (context.conversation.path,)
     receipt = space.apply(Change("update", title, edits, context.author.actor, cites=cites))
     result = _RESULTS[Result.REPLACED].format(id=new.note.id)
     return Outcome(result, [receipt], stated=[new.note], reply="I updated that memory.")
@@ -142,7 +143,7 @@ def _live(context: ToolContext, wanted: str) -> Note:
     try:
         note = context.space.catalogue.resolve_note(wanted, "memory")
     except ElroyError:
-        if not (closest := naming.closest(wanted, memories.live(context.space), lambda each: each.body[:2000])):
+        if not (closest := argument_matching.closest(wanted, store.live(context.space), lambda each: each.body[:2000])):
             raise ElroyError("No single memory has that id or those words. /list shows them all.") from None
         note = closest
     if note.status != "active":

@@ -1,8 +1,7 @@
 """The model's own `recall`."""
 
 from elroy_like.chat.tools.tool import Outcome, ToolContext
-from elroy_like.memory import recall as recalling
-from elroy_like.memory import relevance
+from elroy_like.memory.recall import recalling, relevance
 
 
 def recall(context: ToolContext, query: str) -> Outcome:

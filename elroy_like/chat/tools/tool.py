@@ -13,13 +13,13 @@ from elroy_like import text
 from elroy_like.chat.conversation import Conversation
 from elroy_like.errors import ElroyError, explain
 from elroy_like.index.hits import Hit
-from elroy_like.memory.learn import stretches
-from elroy_like.memory.memories import Author
-from elroy_like.memory.workspace import Workspace
-from elroy_like.models.chat import Schema, ToolCall, ToolSpec
+from elroy_like.memory.learn import excerpts
+from elroy_like.memory.store import Author
+from elroy_like.models.interface import Schema, ToolCall, ToolSpec
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message, Record
 from elroy_like.vault.writing import Receipt
+from elroy_like.workspace import Workspace
 
 Confirm = Callable[[str], bool]
 Function = Callable[..., "Outcome"]  # takes a ToolContext first
@@ -46,7 +46,7 @@ class ToolContext:
     def said(self) -> list[Message]:
         """The visible messages, up to the user's."""
         self.space.catalogue.refresh()
-        said = stretches.spoken(self.conversation.transcript, self.conversation.hidden() - {self.message.id})
+        said = excerpts.spoken(self.conversation.transcript, self.conversation.hidden() - {self.message.id})
         return said[: said.index(self.message) + 1]
 
     def in_language(self, english: str, chinese: str) -> str:

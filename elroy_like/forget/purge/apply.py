@@ -12,14 +12,15 @@ from functools import cache
 from elroy_like import files
 from elroy_like.errors import ElroyError
 from elroy_like.forget import plan as forgetting
-from elroy_like.forget.purge import announcing, cleanup, plan, rewriting, snapshot, verify
+from elroy_like.forget.purge import cleanup, plan, purge_ids, rewriting, snapshot, verify
 from elroy_like.forget.purge.plan import Purge
 from elroy_like.forget.purge.verify import Proof
-from elroy_like.memory.workspace import Workspace
-from elroy_like.vault import forgotten, history, notes, writing
+from elroy_like.vault import forgotten, notes, writing
 from elroy_like.vault.changes import Change, Edit
-from elroy_like.vault.history import History
+from elroy_like.vault.git import git_log
+from elroy_like.vault.git.git_log import History
 from elroy_like.vault.vault import FORGOTTEN, Vault
+from elroy_like.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def apply(space: Workspace, purge: Purge) -> Purged:
                 raise forgetting.GrownError
         with vault.git.purging(), space.reporter.progress("Purging"):
             _clean_files(space, purge)
-            shared = announcing.shared_commits(vault.git)
+            shared = purge_ids.shared_commits(vault.git)
             cleanup.drop_remote_refs(vault.git)
             past = snapshot.Versions(vault)
             rewritten, blobs = _clean_history(vault, past, purge)
@@ -49,7 +50,7 @@ def apply(space: Workspace, purge: Purge) -> Purged:
                 unreached = cleanup.destroy_remains(space, purge.needles)
                 past.log.carry_over(rewritten.alike)
                 proof = verify.prove(vault, purge.needles, blobs, {blob: path for path, blob in past.blobs})
-            announcing.keep_stamps(vault.git, shared, rewritten.hashes)
+            purge_ids.keep_stamps(vault.git, shared, rewritten.hashes)
     proof = replace(proof, unread={**_garbled(purge), **proof.unread})
     return Purged(rewritten.commits, proof, vault.git.run("remote").split(), unreached)
 
@@ -87,7 +88,7 @@ def _clean_files(space: Workspace, purge: Purge) -> None:
     listed = forgotten.add(vault, forgetting.without_covered(ids), space.today())
     listed = replace(listed, content=purge.eraser.file(FORGOTTEN, listed.content or b""))
     subject = f"Purge {purge.losses.summary}" if purge.losses else "Purge 0 notes of today's, and some history"
-    if deferred := writing.apply(vault, Change("purge", subject, (listed, announcing.edit(vault), *edits))).deferred:
+    if deferred := writing.apply(vault, Change("purge", subject, (listed, purge_ids.edit(vault), *edits))).deferred:
         raise ElroyError(
             f"The files are clean, but the history is not: {deferred.rstrip('.')}. Run the same purge again."
         )
@@ -101,7 +102,7 @@ def _clean_history(vault: Vault, past: snapshot.Versions, purge: Purge) -> tuple
         left = data if (path, blob) in today else purge.eraser.file(path, data)
         if left != data:
             contents[path, blob] = left
-        if history.is_note(path) and (left != data or path in purge.names):
+        if git_log.is_note(path) and (left != data or path in purge.names):
             lost[path, blob] = purge.eraser.lost_words(path, data, purge.names.get(path, path))
     is_erased = cache(purge.needles.stored_in) if purge.request.matching else lambda words: False
     orders = rewriting.Rewrite(contents, purge.names, _messages(past.log, purge, lost), purge.eraser.message, is_erased)

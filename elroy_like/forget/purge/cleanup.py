@@ -7,11 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from elroy_like.errors import ElroyError
-from elroy_like.forget.matching import Literal
-from elroy_like.forget.purge.announcing import FORMER_STAMPS
+from elroy_like.forget.finding.matching import Literal
+from elroy_like.forget.purge.purge_ids import FORMER_STAMPS
 from elroy_like.forget.purge.rewriting import STASH
-from elroy_like.memory.workspace import Workspace
-from elroy_like.vault.git import Git
+from elroy_like.vault.git.repository import Git
+from elroy_like.workspace import Workspace
 
 # Files of git's that hold old messages, names or contents, or that keep old objects alive.
 _MARKS = ("ORIG_HEAD", "REBASE_HEAD", "AUTO_MERGE")  # In a reftable these are refs.

@@ -7,10 +7,11 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from elroy_like import files, text
-from elroy_like.forget.matching import Literal
+from elroy_like.forget.finding.matching import Literal
+from elroy_like.forget.finding.tracing import Traces
 from elroy_like.forget.purge import unpacking
-from elroy_like.forget.tracing import Traces
-from elroy_like.vault import changes, header, history, notes, transcripts
+from elroy_like.vault import changes, header, notes, transcripts
+from elroy_like.vault.git import git_log
 from elroy_like.vault.notes import Note, body_hash
 from elroy_like.vault.vault import FORGOTTEN
 
@@ -45,12 +46,12 @@ class Eraser:
         """None if nothing is left."""
         if path in _OWN_FILES:
             return data
-        if history.is_note(path):
+        if git_log.is_note(path):
             key = (path, files.digest(data))
             if key in self._going:
                 return None
             return self._unhashed(self._header(path, self._trims[key].applied(data) if key in self._trims else data))
-        if history.is_transcript(path):
+        if git_log.is_transcript(path):
             return self._transcript(path, data)
         if path == FORGOTTEN:
             return b"".join(line for line in data.splitlines(True) if not self._names_it(line))
@@ -59,7 +60,7 @@ class Eraser:
     def lost_words(self, path: str, data: bytes, new_path: str) -> set[str]:
         """The terms that a version of a note loses. A commit's subject may have been made of them."""
         left = self.file(path, data)
-        before, after = history.version(path, data), history.version(new_path, left or b"")
+        before, after = git_log.version(path, data), git_log.version(new_path, left or b"")
         had, has = (
             set(text.terms(f"{note.get('title')} {note.body[:5000]} {PurePosixPath(note.path).stem}"))
             for note in (before, after)

@@ -8,18 +8,19 @@ from pathlib import PurePosixPath
 
 from elroy_like import files, text
 from elroy_like.errors import ElroyError
-from elroy_like.forget import generated, tracing, trimming
 from elroy_like.forget import plan as forgetting
-from elroy_like.forget.matching import Literal, plain
+from elroy_like.forget.finding import generated_names, tracing, trimming
+from elroy_like.forget.finding.matching import Literal, plain
+from elroy_like.forget.finding.tracing import Traces, Wanted
 from elroy_like.forget.plan import Losses, Request
 from elroy_like.forget.purge import rewriting
 from elroy_like.forget.purge.erasing import Eraser
 from elroy_like.forget.purge.snapshot import Snapshot
-from elroy_like.forget.tracing import Traces, Wanted
-from elroy_like.memory.workspace import Workspace
-from elroy_like.vault import history, transcripts, visibility, writing
+from elroy_like.vault import transcripts, visibility, writing
+from elroy_like.vault.git import git_log
 from elroy_like.vault.notes import Note
 from elroy_like.vault.vault import FORGOTTEN
+from elroy_like.workspace import Workspace
 
 _SENTENCES = 24  # of notes and messages named by id, so many are looked for afterwards
 _MIN_TERMS = 2
@@ -95,7 +96,7 @@ def _wanted(space: Workspace, request: Request, held: Snapshot) -> Wanted:
     named = frozenset(
         key
         for key, title in titles.items()
-        if wording and wording.names(re.sub(r"[\d-]{4,}", " ", generated.without(str(title))))
+        if wording and wording.names(re.sub(r"[\d-]{4,}", " ", generated_names.without(str(title))))
     )
     # The message that once asked to forget it names it too, and no mark ties the two.
     terms = {term for note in held.notes if (note.path, note.id) in names for term in text.terms(note.body)}
@@ -142,7 +143,7 @@ def _spoken(transcript: transcripts.Transcript) -> list[transcripts.Record]:
 
 
 def _is_other(path: str) -> bool:
-    return not (history.is_note(path) or history.is_transcript(path) or path == FORGOTTEN)
+    return not (git_log.is_note(path) or git_log.is_transcript(path) or path == FORGOTTEN)
 
 
 def _names(held: Snapshot, eraser: Eraser, wanted: Wanted, traces: Traces) -> dict[str, str]:

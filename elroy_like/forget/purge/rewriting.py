@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from typing import IO
 
 from elroy_like.errors import ElroyError
-from elroy_like.vault.git import Git, GitError
-from elroy_like.vault.history import History, Step
+from elroy_like.vault.git.git_log import History, Step
+from elroy_like.vault.git.repository import Git, GitError
 
 STASH = "refs/stash"
 _STASHED = "refs/elroy-stash/"

@@ -8,13 +8,14 @@ from elroy_like import files
 from elroy_like.forget.purge import rewriting
 from elroy_like.history import lineage
 from elroy_like.index.catalogue import ConversationRow
-from elroy_like.memory.workspace import Workspace
-from elroy_like.vault import history, transcripts
-from elroy_like.vault.git import SUBMODULE
-from elroy_like.vault.history import History
+from elroy_like.vault import transcripts
+from elroy_like.vault.git import git_log
+from elroy_like.vault.git.git_log import History
+from elroy_like.vault.git.repository import SUBMODULE
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message, Transcript
 from elroy_like.vault.vault import Vault
+from elroy_like.workspace import Workspace
 
 
 class Versions:
@@ -52,11 +53,11 @@ class Snapshot(Versions):
         versions: dict[tuple[str, str], Note] = {}
         lines: dict[str, dict[tuple[int, str], None]] = defaultdict(dict)
         for path, data in self._contents():
-            if history.is_transcript(path):
+            if git_log.is_transcript(path):
                 lines[path].update(dict.fromkeys(enumerate(files.decode(data).split("\n"))))
             elif (key := (path, files.digest(data))) not in versions:
-                versions[key] = known.get(key) or history.version(path, data)
-        self.live = [versions[path, files.digest(data)] for path, data in self.working.items() if history.is_note(path)]
+                versions[key] = known.get(key) or git_log.version(path, data)
+        self.live = [versions[path, files.digest(data)] for path, data in self.working.items() if git_log.is_note(path)]
         self.notes = list(versions.values())
         self.transcripts = [_united(path, found) for path, found in lines.items()]
 
@@ -88,7 +89,7 @@ def fingerprint(vault: Vault) -> object:
 
 
 def _is_ours(path: str) -> bool:
-    return history.is_note(path) or history.is_transcript(path)
+    return git_log.is_note(path) or git_log.is_transcript(path)
 
 
 def _working(vault: Vault, tracked: Collection[str]) -> dict[str, bytes]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from elroy_like import config
-from elroy_like.forget.matching import Literal
+from elroy_like.forget.finding.matching import Literal
 from elroy_like.forget.purge import unpacking
 from elroy_like.vault.vault import Vault
 

@@ -8,12 +8,13 @@ from datetime import datetime
 import regex
 
 from elroy_like import text
-from elroy_like.memory import memories, particulars, screening
-from elroy_like.memory.judges import NOTE_CHARACTERS, Judges, Verdict, line
-from elroy_like.memory.learn import dating, proposals, stretches
+from elroy_like.memory import store
+from elroy_like.memory.checks import names_and_numbers, screening
+from elroy_like.memory.checks.judges import NOTE_CHARACTERS, Judges, Verdict, line
+from elroy_like.memory.learn import dating, excerpts, proposals
+from elroy_like.memory.learn.excerpts import Stretch
 from elroy_like.memory.learn.outcomes import Outcome, Result
 from elroy_like.memory.learn.proposals import Proposal
-from elroy_like.memory.learn.stretches import Stretch
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message
 
@@ -52,8 +53,8 @@ class Fact:
             "priority": priority,
             "origin": self.origin,
             "confidence": 0.5 if self.doubt else 0.7 if self.origin == "inferred" else 1.0,
-            **memories.project_field(self.project),
-            "entities": particulars.entities(proposal.text, proposal.entities),
+            **store.project_field(self.project),
+            "entities": names_and_numbers.entities(proposal.text, proposal.entities),
             "cues": proposals.clean_cues(proposal.cues),
             "expires": dated.expires,
             "agenda_offer": dated.due,
@@ -70,7 +71,7 @@ def check(
     dropped = []
     counts: Counter[Message] = Counter()
     # Copying a quote takes a small model seconds. Of one message that is all the user's, code can pick the sentence.
-    is_one_plain_message = list(map(stretches.own_words, stretch.targets)) == [stretch.targets[0].text.strip()]
+    is_one_plain_message = list(map(excerpts.own_words, stretch.targets)) == [stretch.targets[0].text.strip()]
     for proposal in offered:
         least = 0 if is_one_plain_message and not proposal.quote else _QUOTED_SHARE
         message, quote = find_quote(proposal.quote or proposal.text, stretch.targets, least)
@@ -106,9 +107,9 @@ def _rightly_typed(judges: Judges, proposal: Proposal) -> Proposal:
 
 def weigh(proposal: Proposal, message: Message, verdict: Verdict, stretch: Stretch, known: Sequence[Note] = ()) -> Fact:
     """For a proposal that the judge did not turn down."""
-    missing = particulars.unheard(proposal.text, stretch.heard)
-    cited = [note for note in known if len(particulars.unheard(" ".join(missing), note.body)) < len(missing)][:2]
-    missing = particulars.unheard(" ".join(missing), " ".join(note.body for note in cited))
+    missing = names_and_numbers.unheard(proposal.text, stretch.heard)
+    cited = [note for note in known if len(names_and_numbers.unheard(" ".join(missing), note.body)) < len(missing)][:2]
+    missing = names_and_numbers.unheard(" ".join(missing), " ".join(note.body for note in cited))
     if missing and verdict is Verdict.SURE and _is_translated(proposal.text, stretch.heard):
         # Its names cannot be checked, and a memory is to be in the user's language anyway.
         proposal, missing = replace(proposal, text=_sentences_around(proposal.quote, message)), []
@@ -135,9 +136,9 @@ def find_quote(quote: str, messages: Sequence[Message], least_share: float = _QU
     letters = regex.findall(r"[\p{L}\p{N}\p{M}]", quote[:_QUOTE_CHARACTERS])
     exact = regex.compile(r"[^\p{L}\p{N}\p{M}]*+".join(map(regex.escape, letters)), regex.IGNORECASE)
     for message in reversed(messages):
-        if found := exact.search(stretches.own_words(message)):
+        if found := exact.search(excerpts.own_words(message)):
             return message, found[0]
-    spans = [(message, span) for message in messages for span in _spans(stretches.own_words(message))]
+    spans = [(message, span) for message in messages for span in _spans(excerpts.own_words(message))]
     if not (spans and (wanted := set(text.terms(quote)))):
         return messages[-1], ""
     shares = [len(wanted.intersection(text.terms(span))) / len(wanted) for _, span in spans]
@@ -168,5 +169,5 @@ def _is_translated(words: str, heard: str) -> bool:
 
 
 def _sentences_around(quote: str, message: Message) -> str:
-    spans = _spans(stretches.own_words(message))
+    spans = _spans(excerpts.own_words(message))
     return text.shorten(next((span for span in spans if quote in span), quote), NOTE_CHARACTERS)

@@ -7,12 +7,13 @@ from datetime import datetime
 from functools import cached_property
 
 from elroy_like import text
-from elroy_like.memory import memories, neighbours, particulars, precedents, profile, superseding
-from elroy_like.memory.judges import NOTE_CHARACTERS, Judges, Verdict, line
+from elroy_like.memory import automatic_changes, profile, store, superseding
+from elroy_like.memory.automatic_changes import NoteChange
+from elroy_like.memory.checks import names_and_numbers, similar
+from elroy_like.memory.checks.judges import NOTE_CHARACTERS, Judges, Verdict, line
 from elroy_like.memory.learn.evidence import Fact
+from elroy_like.memory.learn.excerpts import own_words
 from elroy_like.memory.learn.outcomes import Result
-from elroy_like.memory.learn.stretches import own_words
-from elroy_like.memory.precedents import NoteChange
 from elroy_like.memory.superseding import Ending
 from elroy_like.vault import changes, notes
 from elroy_like.vault.changes import Edit, Plan
@@ -38,15 +39,15 @@ class Placement:
     @property
     def trailers(self) -> tuple[tuple[str, str], ...]:
         superseded = [NoteChange("superseded", ending.old.id, self.note.id) for ending in self.endings]
-        return precedents.trailers(
+        return automatic_changes.trailers(
             [*superseded, *(NoteChange("merged", old.id, self.note.id) for old in self.absorbed)]
         )
 
     def subject(self, verb: str) -> str:
         if self.retired:
-            return memories.subject("Supersede", self.note, self.retired[0])
+            return store.subject("Supersede", self.note, self.retired[0])
         verbs = {Result.PENDING: "For review", Result.PAST: f"{verb}, as past"}
-        return memories.subject(verbs.get(self.result, verb), self.note)
+        return store.subject(verbs.get(self.result, verb), self.note)
 
 
 class Placer:
@@ -62,11 +63,11 @@ class Placer:
         self._imagined: list[Note] = []
         self.retired = retired
         self._retired_by: Counter[str] = Counter()
-        self._room = memories.most_changed_at_once(sum(note.status == "active" for note in self._all.values()))
+        self._room = store.most_changed_at_once(sum(note.status == "active" for note in self._all.values()))
 
     @cached_property
-    def neighbours(self) -> neighbours.Neighbours:
-        return neighbours.Neighbours(self._space, (note for note in self._all.values() if note.status == "active"))
+    def neighbours(self) -> similar.Neighbours:
+        return similar.Neighbours(self._space, (note for note in self._all.values() if note.status == "active"))
 
     @property
     def has_live_notes(self) -> bool:
@@ -91,7 +92,7 @@ class Placer:
         successor, verdict = self._successor(draft, later)
         doubt = fact.doubt or (BESIDE_REJECTED if is_rejected else MAY_BE_PAST if verdict is Verdict.UNSURE else "")
         if successor and not doubt:
-            plan = changes.create(memories.ARCHIVE, body, said_at, fields | superseding.fields(successor))
+            plan = changes.create(store.ARCHIVE, body, said_at, fields | superseding.fields(successor))
             return Placement(Result.PAST, plan.note, plan.edits)
         endings = self._endings(draft, fact, earlier, doubt)
         fields |= superseding.question(draft, endings)
@@ -100,7 +101,7 @@ class Placer:
             return Placement(Result.PENDING, plan.note, plan.edits, endings)
         ended = [ending.old for ending in endings]
         absorbed = self._absorbed(
-            draft, [note for note in earlier if near[note.id] >= neighbours.ALIKE and note not in ended]
+            draft, [note for note in earlier if near[note.id] >= similar.ALIKE and note not in ended]
         )
         fields["supersedes"] = [ending.old.id for ending in endings if not (ending.objection or ending.rest)]
         return self._with_edits(changes.create("memories", body, said_at, fields), endings, absorbed, said_at)
@@ -146,8 +147,10 @@ class Placer:
 
     def _covering(self, draft: Note, siblings: Sequence[Note], near: dict[str, float]) -> Note | None:
         """A note from the same message was stored by a tool, an earlier reading, or a run that was cut off."""
-        alike = [self._all[key] for key, nearness in near.items() if nearness >= neighbours.ALIKE]
-        alike = [note for note in alike if _outlasts(note, draft) and particulars.adds_none(draft.body, note.body)]
+        alike = [self._all[key] for key, nearness in near.items() if nearness >= similar.ALIKE]
+        alike = [
+            note for note in alike if _outlasts(note, draft) and names_and_numbers.adds_none(draft.body, note.body)
+        ]
         candidates = [*siblings, *(note for note in alike if note not in siblings)]
         verdicts = self._judges.covers([(note.body, draft.body) for note in candidates])
         needed = [Verdict.UNSURE if note in siblings else Verdict.SURE for note in candidates]
@@ -209,7 +212,7 @@ class Placer:
         """A fact that is held already may still end older ones that nobody noticed."""
         endings = self._endings(known, fact, earlier)
         if endings:
-            overruled = precedents.recorded(self._space)
+            overruled = automatic_changes.recorded(self._space)
             endings = [each for each in endings if NoteChange("superseded", each.old.id, known.id) not in overruled]
         if not endings:
             return Placement(Result.KNOWN, known)
@@ -223,7 +226,7 @@ class Placer:
         for ending in (ending for ending in endings if not ending.objection):
             edits += superseding.edits(self._space, ending, plan.note, at.date())
         for old in absorbed:
-            edits += memories.archiving(self._space, old, merged_into=plan.note.ref).edits
+            edits += store.archiving(self._space, old, merged_into=plan.note.ref).edits
         is_asked = len(placement.retired) < len(endings)
         result = Result.ASKED if is_asked else Result.REPLACED if endings else Result.SAVED
         return replace(placement, result=result, edits=tuple(edits))

@@ -6,10 +6,10 @@ from typing import Any
 
 from elroy_like import text
 from elroy_like.errors import ModelError, UnreadableError
-from elroy_like.memory import particulars, screening
-from elroy_like.memory.judges import Judges, line
-from elroy_like.memory.learn.stretches import Stretch, as_line
-from elroy_like.models.chat import Schema
+from elroy_like.memory.checks import names_and_numbers, screening
+from elroy_like.memory.checks.judges import Judges, line
+from elroy_like.memory.learn.excerpts import Stretch, as_line
+from elroy_like.models.interface import Schema
 from elroy_like.times import finding
 from elroy_like.vault.notes import Note
 
@@ -70,7 +70,9 @@ def ask(judges: Judges, stretch: Stretch, known: Sequence[Note], is_telling: boo
     lines = [f"Known, {note.id}: {line(note.body, _KNOWN_CHARACTERS)}" for note in known]
     lines.append(stretch.written())
     # Left to itself, a small model writes one note about the last thing that a message names.
-    if len(stretch.targets) == 1 and (names := particulars.entities(as_line(stretch.targets[0], stretch.window), [])):
+    if len(stretch.targets) == 1 and (
+        names := names_and_numbers.entities(as_line(stretch.targets[0], stretch.window), [])
+    ):
         lines.append(f"Names: {', '.join(names)}")
     size = max(_MIN_ANSWER_TOKENS, min(_MAX_ANSWER_TOKENS, stretch.window // 5))
     parsed = judges.answer(

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from elroy_like import text
 from elroy_like.errors import ElroyError
-from elroy_like.memory import particulars, screening
-from elroy_like.memory.judges import NOTE_CHARACTERS, Judges, Verdict, line
-from elroy_like.memory.learn import evidence, proposals, stretches
+from elroy_like.memory.checks import names_and_numbers, screening
+from elroy_like.memory.checks.judges import NOTE_CHARACTERS, Judges, Verdict, line
+from elroy_like.memory.learn import evidence, excerpts, proposals
 from elroy_like.memory.learn.evidence import Fact
+from elroy_like.memory.learn.excerpts import Stretch
 from elroy_like.memory.learn.proposals import Proposal
-from elroy_like.memory.learn.stretches import Stretch
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message
 
@@ -23,7 +23,7 @@ _KEPT_SHARE = 0.5  # of a long note's words, that a rewrite must keep
 
 def as_dictated(judges: Judges, words: str, message: Message) -> Fact:
     """The words after "remember that", as they are."""
-    is_own = _is_copied(words, stretches.own_words(message)) and len(words) <= NOTE_CHARACTERS
+    is_own = _is_copied(words, excerpts.own_words(message)) and len(words) <= NOTE_CHARACTERS
     (screening.refuse_secret if is_own else screening.refuse_outside_text)(judges, words)
     proposal = proposals.describe(judges, words) if is_own else Proposal(words)
     return Fact(replace(proposal, quote=words), message)
@@ -34,7 +34,7 @@ def vet(judges: Judges, proposal: Proposal, said: Sequence[Message]) -> Fact:
     last, words = said[-1], proposal.text
     screening.refuse_secret(judges, words)
     message, quote = _source(words, said)
-    stretch = Stretch(said, list(dict.fromkeys([message, last])), stretches.window_of(judges.space))
+    stretch = Stretch(said, list(dict.fromkeys([message, last])), excerpts.window_of(judges.space))
     is_one_fact = quote and len(words) <= NOTE_CHARACTERS
     [verdict] = judges.supported([words], stretch.written(), stretch.own_lines) if is_one_fact else [Verdict.NO]
     proposal = replace(proposal, quote=quote)
@@ -48,7 +48,7 @@ def vet(judges: Judges, proposal: Proposal, said: Sequence[Message]) -> Fact:
             return fact
         raise ElroyError("Nothing was saved: the user did not say that. Keep to the user's own words.")
     screening.refuse_outside_text(judges, words)
-    proposal = replace(proposal, quote=stretches.own_words(last))
+    proposal = replace(proposal, quote=excerpts.own_words(last))
     if _is_copied(words, last.text):  # "Save this recipe: …"
         return Fact(proposal, last, origin="external")
     if reply := next((each for each in stretch.replies_before(last)[-1:] if _is_copied(words, each.text)), None):
@@ -61,7 +61,7 @@ def check_rewrite(judges: Judges, note: Note, words: str, said: Sequence[Message
     differences = list(difflib.ndiff(before, after))
     removed, added = (" ".join(each[2:] for each in differences if each.startswith(sign)) for sign in "-+")
     screening.refuse_secret(judges, added)
-    if missing := particulars.unheard(added, " ".join([note.body, *(message.text for message in said)])):
+    if missing := names_and_numbers.unheard(added, " ".join([note.body, *(message.text for message in said)])):
         raise ElroyError(f"Nothing was changed: the user did not mention {missing[0]}.")
     old_words = text.words(note.body)
     if len(old_words) > _LONG_NOTE_WORDS and len(text.words(words)) < _KEPT_SHARE * len(old_words):
@@ -72,7 +72,7 @@ def check_rewrite(judges: Judges, note: Note, words: str, said: Sequence[Message
 
 def is_requested(judges: Judges, said: Sequence[Message], action: str) -> bool:
     """Whether the user's last message calls for an action on their memories."""
-    stretch = Stretch(said, said[-1:], stretches.window_of(judges.space))
+    stretch = Stretch(said, said[-1:], excerpts.window_of(judges.space))
     return judges.ask("requested", [f"Action: {action}"], stretch.written()) == [Verdict.SURE]
 
 
@@ -80,7 +80,7 @@ def _source(words: str, said: Sequence[Message]) -> tuple[Message, str]:
     """The user's recent sentence that shares most with these words. Of equals, the latest."""
     terms = set(text.terms(words))
     recent = [message for message in said if message.role == "user"][-_LOOK_BACK:]
-    sentences = [(each, part) for each in reversed(recent) for part in text.sentences(stretches.own_words(each))]
+    sentences = [(each, part) for each in reversed(recent) for part in text.sentences(excerpts.own_words(each))]
     return max(sentences, key=lambda each: len(terms.intersection(text.terms(each[1]))), default=(said[-1], ""))
 
 

@@ -10,21 +10,21 @@ from filelock import Timeout
 
 from elroy_like import files, text
 from elroy_like.errors import ConflictError, CutShortError, ElroyError, OverflowedError, explain, is_outage
-from elroy_like.memory import echoes, guard
-from elroy_like.memory.judges import Judges
-from elroy_like.memory.learn import evidence, news, outcomes, proposals, stretches
+from elroy_like.memory.checks import guard, repetition
+from elroy_like.memory.checks.judges import Judges
+from elroy_like.memory.learn import announcements, evidence, excerpts, outcomes, proposals
 from elroy_like.memory.learn.evidence import Fact
+from elroy_like.memory.learn.excerpts import Stretch
 from elroy_like.memory.learn.outcomes import Outcome, Result
 from elroy_like.memory.learn.placing import Placer
-from elroy_like.memory.learn.sifting import Sieve
-from elroy_like.memory.learn.stretches import Stretch
-from elroy_like.memory.workspace import Workspace
-from elroy_like.models import chat
+from elroy_like.memory.learn.selection import Sieve
+from elroy_like.models import interface
 from elroy_like.vault import transcripts, writing
 from elroy_like.vault.changes import Change
 from elroy_like.vault.notes import Note, name_key
 from elroy_like.vault.transcripts import Message, Record, Transcript
 from elroy_like.vault.writing import Receipt
+from elroy_like.workspace import Workspace
 
 _PATIENCE = 5  # messages in a row that fail
 _CALLS_A_BATCH = 4  # to sift twice, propose and check
@@ -96,7 +96,7 @@ def estimate(space: Workspace, paths: Sequence[str] | None, rereads: bool = Fals
     """How many messages `learn` would read, and about how many model calls that takes."""
     waiting = [each.messages for each in unread(space, paths, Options(retries=True, rereads=rereads))]
     count = sum(map(len, waiting))
-    batches = sum(len(list(stretches.batches(messages, stretches.window_of(space)))) for messages in waiting)
+    batches = sum(len(list(excerpts.batches(messages, excerpts.window_of(space)))) for messages in waiting)
     return count, _CALLS_A_BATCH * batches + count
 
 
@@ -130,9 +130,9 @@ def unread(space: Workspace, paths: Sequence[str] | None, options: Options) -> l
         if all(each.role != "user" or each.local_id in done or not each.text.strip() for each in transcript.messages):
             finished[path] = stamp
         done |= set() if options.retries else failed
-        said = stretches.spoken(transcript, hidden)
+        said = excerpts.spoken(transcript, hidden)
         if messages := [each for each in said if each.role == "user" and each.local_id not in done]:
-            order = (messages[0].local_id in failed, stretches.said_at(space, transcript, messages[0]), path)
+            order = (messages[0].local_id in failed, excerpts.said_at(space, transcript, messages[0]), path)
             found.append((order, Unread(transcript, said, messages)))
     if paths is None:
         space.catalogue.set_learned(finished)
@@ -152,7 +152,7 @@ def marks(transcript: Transcript, fact: Fact, note: Note) -> list[Record]:
     replies = [
         message.local_id
         for message in transcript.messages[position:]
-        if message.role == "assistant" and echoes.repeats(note.body, message.text)
+        if message.role == "assistant" and repetition.repeats(note.body, message.text)
     ]
     replies += [reply.local_id for reply in fact.replies if fact.origin == "inferred"]
     used = [transcripts.mark(replies, used=[note.ref])] if replies else []
@@ -214,13 +214,13 @@ class _Run:
         # What was said is committed before the first note that cites it. The record of learning follows in one commit.
         self._cites = (path,) if writing.uncommitted(self._space.vault, path) else ()
         sieve = Sieve(self.judges, waiting.transcript, waiting.said)
-        window = stretches.window_of(self._space)
-        for batch in stretches.batches(waiting.messages, window):
+        window = excerpts.window_of(self._space)
+        for batch in excerpts.batches(waiting.messages, window):
             self._attempt(waiting.transcript, sieve, batch, window)
 
     def _attempt(self, transcript: Transcript, sieve: Sieve, batch: Sequence[Message], window: int) -> None:
         """A batch that fails is taken in halves, until the one message at fault is found."""
-        chat.raise_if_interrupted()
+        interface.raise_if_interrupted()
         if self._is_spent():
             raise _StoppedError
         try:
@@ -289,7 +289,7 @@ class _Run:
         if most <= 0 or not self.placer.has_live_notes:
             return []
         lists = [
-            self.placer.neighbours.nearest(stretches.as_line(each, stretch.window), most, _projects_of(each))
+            self.placer.neighbours.nearest(excerpts.as_line(each, stretch.window), most, _projects_of(each))
             for each in stretch.targets
         ]
         ranked = sorted(
@@ -300,7 +300,7 @@ class _Run:
     def _keep(self, transcript: Transcript, fact: Fact) -> Outcome:
         """A note is written before its marks: a kill between the two must not hide a message whose fact is nowhere."""
         space = self._space
-        placement = self.placer.place(fact, stretches.said_at(space, transcript, fact.message))
+        placement = self.placer.place(fact, excerpts.said_at(space, transcript, fact.message))
         subject, trailers = placement.subject("Learn"), placement.trailers
         change = Change("learn", subject, placement.edits, "learning", self._run, self._cites, trailers)
         if not self._options.dry_run:
@@ -308,7 +308,7 @@ class _Run:
                 if placement.edits:
                     self.learned.receipts.append(space.apply(change))
                     self._cites = ()
-                    news.note_down(space, placement.note)
+                    announcements.note_down(space, placement.note)
                 if not any(mark == (fact.message.id, "stated", placement.note.ref) for mark in transcript.marks):
                     self._append(transcript, *marks(transcript, fact, placement.note))
             self.placer.take_in(placement, fact)

@@ -4,13 +4,13 @@ from collections import defaultdict
 from datetime import date, timedelta
 from functools import partial
 
-from elroy_like import dates
-from elroy_like.memory.memories import archiving, subject
-from elroy_like.memory.precedents import NoteChange
+from elroy_like.memory.automatic_changes import NoteChange
+from elroy_like.memory.store import archiving, subject
 from elroy_like.memory.tidy.tidying import Tidying
-from elroy_like.memory.workspace import Workspace
+from elroy_like.times import dates
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message
+from elroy_like.workspace import Workspace
 
 _UNUSED_FOR = timedelta(days=180)
 

@@ -7,11 +7,12 @@ from functools import partial
 
 from elroy_like import text
 from elroy_like.errors import ModelError, UnreadableError, is_outage
-from elroy_like.memory import neighbours, particulars, screening, superseding
-from elroy_like.memory.judges import Verdict
-from elroy_like.memory.memories import stamp_of, subject
-from elroy_like.memory.precedents import NoteChange
-from elroy_like.memory.tidy import merging
+from elroy_like.memory import superseding
+from elroy_like.memory.automatic_changes import NoteChange
+from elroy_like.memory.checks import names_and_numbers, screening, similar
+from elroy_like.memory.checks.judges import Verdict
+from elroy_like.memory.store import stamp_of, subject
+from elroy_like.memory.tidy import duplicates
 from elroy_like.memory.tidy.tidying import Tidying
 from elroy_like.vault import changes
 from elroy_like.vault.notes import Note
@@ -27,7 +28,7 @@ def consolidate(tidying: Tidying) -> None:
     """Raises ModelError if the model failed."""
     today = tidying.space.today()
     live = [note for note in tidying.notes.values() if note.status_on(today) == "active"]
-    stamps = {stamp_of(note): note for note in live if neighbours.is_comparable(note)}
+    stamps = {stamp_of(note): note for note in live if similar.is_comparable(note)}
     # The latest first, so that today's notes do not wait behind the backlog of a large import.
     fresh = sorted((stamps[stamp] for stamp in tidying.unseen(stamps)), key=partial(_written, tidying), reverse=True)
     if len(stamps) < 2:
@@ -48,7 +49,7 @@ class _Consolidation:
         self._tidying = tidying
         self._space = tidying.space
         self._judges = tidying.judges
-        self._neighbours = neighbours.Neighbours(self._space, live)
+        self._neighbours = similar.Neighbours(self._space, live)
         self._compared: set[frozenset[str]] = set()  # pairs of ids
         self._failure: ModelError | None = None
         self._failures = 0  # in a row
@@ -81,7 +82,7 @@ class _Consolidation:
         if screening.look_secret(self._space, [note.body]) == [True]:
             return
         found = [each for each in self._neighbours.of(note) if frozenset((note.id, each[0].id)) not in self._compared]
-        for other in (other for other, nearness in found if nearness >= neighbours.ALIKE):
+        for other in (other for other, nearness in found if nearness >= similar.ALIKE):
             self._merge(note.id, other.id)
         pairs = [self._in_order(*pair) for other, _ in found if len(pair := self._current(note.id, other.id)) == 2]
         pairs = [(new, old) for new, old in pairs if self._can_conflict(new, old)]
@@ -93,19 +94,19 @@ class _Consolidation:
     def _merge(self, *ids: str) -> None:
         """One note stays, word for word, if it says all that the other does."""
         tidying, pair = self._tidying, self._current(*ids)
-        if len(pair) < 2 or not merging.are_alike(*pair):
+        if len(pair) < 2 or not duplicates.are_alike(*pair):
             return
-        first, second = merging.by_standing(tidying, pair)
+        first, second = duplicates.by_standing(tidying, pair)
         for keeper, other in ((first, second), (second, first)):
-            if merging.can_replace(tidying, keeper, other) and self._says_all(keeper.body, other.body):
+            if duplicates.can_replace(tidying, keeper, other) and self._says_all(keeper.body, other.body):
                 self._require_room()
-                if merging.keep(tidying, keeper, [other]):
+                if duplicates.keep(tidying, keeper, [other]):
                     self._neighbours.remove(other)
                 return
 
     def _says_all(self, whole: str, part: str) -> bool:
         """Where the part has words of its own, the judge must find the two the same both ways round."""
-        if not particulars.adds_none(part, whole) or self._judges.covers([(whole, part)]) != [Verdict.SURE]:
+        if not names_and_numbers.adds_none(part, whole) or self._judges.covers([(whole, part)]) != [Verdict.SURE]:
             return False
         has_its_words = set(text.terms(part)) <= set(text.terms(whole))
         return has_its_words or self._judges.covers([(part, whole)]) == [Verdict.SURE]
@@ -114,7 +115,7 @@ class _Consolidation:
         both_ways = {NoteChange("superseded", old.id, new.id), NoteChange("superseded", new.id, old.id)}
         is_settled = bool(both_ways & self._tidying.overruled) or old.id in new.get_list("conflicts_with")
         is_twin = old.body_hash == new.body_hash
-        return not (is_settled or is_twin) and superseding.can_end(new, old) and merging.is_same_subject(old, new)
+        return not (is_settled or is_twin) and superseding.can_end(new, old) and duplicates.is_same_subject(old, new)
 
     def _settle_conflict(self, new: Note, old: Note, verdict: Verdict) -> None:
         self._require_room()

@@ -10,15 +10,15 @@ from typing import TypeVar
 
 from elroy_like import files
 from elroy_like.errors import ElroyError, ModelError, is_outage
-from elroy_like.memory import memories, precedents
-from elroy_like.memory.judges import Judges
-from elroy_like.memory.precedents import NoteChange
-from elroy_like.memory.workspace import Workspace
-from elroy_like.models import chat
+from elroy_like.memory import automatic_changes, store
+from elroy_like.memory.automatic_changes import NoteChange
+from elroy_like.memory.checks.judges import Judges
+from elroy_like.models import interface
 from elroy_like.vault import changes, notes
 from elroy_like.vault.changes import Change, Edit
 from elroy_like.vault.notes import Note
 from elroy_like.vault.writing import Receipt
+from elroy_like.workspace import Workspace
 
 MAX_CALLS = 1500
 MAX_SECONDS = 30 * 60
@@ -51,7 +51,7 @@ class Tidying:
         self._spared = spared  # paths that this round must not write to
         self.retired_by_learning = 0  # They count against the same cap.
         self._changed: set[str] = set()
-        self._room = memories.most_changed_at_once(0)
+        self._room = store.most_changed_at_once(0)
         self.deadline = time.monotonic() + MAX_SECONDS
 
     def read_notes(self) -> None:
@@ -61,7 +61,7 @@ class Tidying:
         for note in (note for note in found if note.status == "archived"):
             self._archived_ids.add(note.get("id"))
             self.absorbed[note.get("merged_into").rpartition("@")[0]].append(note)
-        self._room = memories.most_changed_at_once(len(self.notes))
+        self._room = store.most_changed_at_once(len(self.notes))
 
     def unseen(self, stamps: Iterable[str]) -> list[str]:
         """Those that this round should look at. They count as waiting until they are settled."""
@@ -89,7 +89,7 @@ class Tidying:
         return note.id in self.notes and not note.problem and note.path not in self._spared
 
     def has_time(self) -> bool:
-        chat.raise_if_interrupted()
+        interface.raise_if_interrupted()
         return time.monotonic() < self.deadline
 
     def may_call(self) -> bool:
@@ -101,7 +101,7 @@ class Tidying:
     @cached_property
     def overruled(self) -> set[NoteChange]:
         """What was done or proposed before to a note that is active now: the user reverted it, or has not agreed."""
-        done = precedents.recorded(self.space)
+        done = automatic_changes.recorded(self.space)
         # A new file takes the id of an archived one that had the same path and no id of its own.
         return {each for each in done if each.note in self.notes and each.note not in self._archived_ids}
 
@@ -115,8 +115,8 @@ class Tidying:
         capped: bool = True,
     ) -> bool:
         """Plan and commit one change, if the notes that it rests on still read as they did. If not, go on without."""
-        chat.raise_if_interrupted()
-        trailers = precedents.trailers(done)
+        interface.raise_if_interrupted()
+        trailers = automatic_changes.trailers(done)
         try:
             with self.space.vault.lock():
                 for note in resting_on:

@@ -11,11 +11,11 @@ import pydantic_core
 from elroy_like import config, text
 from elroy_like.errors import CutShortError
 from elroy_like.models import converting, streams
-from elroy_like.models.chat import Piece, Question, Request, Schema, ToolSpec, Usage, gathered
-from elroy_like.models.embedded import acting, runtime, wording
+from elroy_like.models.embedded import rendering, runtime, tool_choice
 from elroy_like.models.embedded.decoding import Decoder
+from elroy_like.models.embedded.prompt_cache import Prompt, State, States
 from elroy_like.models.embedded.runtime import Turn
-from elroy_like.models.embedded.states import Prompt, State, States
+from elroy_like.models.interface import Piece, Question, Request, Schema, ToolSpec, Usage, gathered
 from elroy_like.report import Reporter
 
 if TYPE_CHECKING:
@@ -41,11 +41,11 @@ class EmbeddedModel:
 
     def stream(self, request: Request) -> Generator[Piece, None, None]:
         with self._lock:
-            is_undecided = request.tools and not wording.own_calls(request.exchanges[-1])
-            decision = self._decide(request) if is_undecided else acting.Decision()
+            is_undecided = request.tools and not rendering.own_calls(request.exchanges[-1])
+            decision = self._decide(request) if is_undecided else tool_choice.Decision()
             if not decision.calls:
-                advice, opening = decision.advice(has_notes=bool(wording.notes_of(request.exchanges[-1])))
-                yield from streams.clean(self._pieces(request, wording.turns_of(request, advice), opening), ())
+                advice, opening = decision.advice(has_notes=bool(rendering.notes_of(request.exchanges[-1])))
+                yield from streams.clean(self._pieces(request, rendering.turns_of(request, advice), opening), ())
         yield from decision.calls
 
     def write(self, request: Request) -> str:
@@ -56,15 +56,15 @@ class EmbeddedModel:
         from elroy_like.models.embedded.grammar import json_rule
 
         with self._lock:
-            prompt, grammar = wording.fixed_prompt(request.prompt), f"start: {json_rule(schema)}"
-            decoder = self._constrained(prompt, wording.turns_of(request), grammar, request.max_tokens)
+            prompt, grammar = rendering.fixed_prompt(request.prompt), f"start: {json_rule(schema)}"
+            decoder = self._constrained(prompt, rendering.turns_of(request), grammar, request.max_tokens)
         if not (decoder.is_finished or decoder.is_looping):
             raise CutShortError
         return pydantic_core.from_json(self._runtime.decode(decoder.written), allow_partial=True)
 
     def judge(self, prompt: str, questions: Sequence[Question], context: str = "", urgent: bool = False) -> list[float]:
         """From the logits of Yes and No. The context is read once, for all the questions."""
-        fixed = wording.fixed_prompt(prompt)
+        fixed = rendering.fixed_prompt(prompt)
         allowance = _URGENT_TOKENS if urgent else math.inf
         chances = []
         for question in questions:
@@ -85,32 +85,32 @@ class EmbeddedModel:
                 state, tokens = self._open(*self._decision_turns(request))
                 state.read(tokens)
                 _ = self._grammar_tokenizer
-            state, tokens = self._open(wording.fixed_prompt(request.prompt), wording.turns_of(request))
+            state, tokens = self._open(rendering.fixed_prompt(request.prompt), rendering.turns_of(request))
             state.read(tokens)
 
-    def _decide(self, request: Request) -> acting.Decision:
+    def _decide(self, request: Request) -> tool_choice.Decision:
         prompt, turns = self._decision_turns(request)
         state, tokens = self._open(prompt, turns)
         # Most messages need no tool, and the first token shows that without the second it takes to load a grammar.
-        opening, chance = acting.opening(state.runtime, state.read(tokens)[0], request.tools)
-        if opening in acting.KINDS:
+        opening, chance = tool_choice.opening(state.runtime, state.read(tokens)[0], request.tools)
+        if opening in tool_choice.KINDS:
             self._record(Usage(prompt.name, self.name, len(tokens), 1, 0))
-            return acting.Decision(kind=opening)
+            return tool_choice.Decision(kind=opening)
         limit = _DECISION_TOKENS + text.count_tokens(turns[-1].content)
-        decoder = self._constrained(prompt, turns, acting.grammar_for(request.tools), limit)
+        decoder = self._constrained(prompt, turns, tool_choice.grammar_for(request.tools), limit)
         if not decoder.is_finished:
-            return acting.Decision(kind=acting.IMPOSSIBLE)
-        return acting.read(self._runtime.decode(decoder.written), request.tools, chance)
+            return tool_choice.Decision(kind=tool_choice.IMPOSSIBLE)
+        return tool_choice.read(self._runtime.decode(decoder.written), request.tools, chance)
 
     def _decision_turns(self, request: Request) -> tuple[Prompt, list[Turn]]:
-        prompt = acting.prompt_for(request.tools)
+        prompt = tool_choice.prompt_for(request.tools)
         # A model with a small window gets fewer examples.
         while len(prompt.turns) > 1 and len(self._runtime.render(prompt.turns)) > self._runtime.room * 0.6:
             prompt = Prompt(prompt.name, prompt.turns[:-2])
-        return prompt, [*prompt.turns, Turn("user", acting.question(request.exchanges))]
+        return prompt, [*prompt.turns, Turn("user", tool_choice.question(request.exchanges))]
 
     def _pieces(self, request: Request, turns: Sequence[Turn], opening: str) -> Iterator[str]:
-        state, tokens = self._open(wording.fixed_prompt(request.prompt), turns)
+        state, tokens = self._open(rendering.fixed_prompt(request.prompt), turns)
         tokens += self._runtime.encode(opening)
         decoder = Decoder(state, tokens, min(request.max_tokens, _REPLY_TOKENS), shortcuts=self.uses_shortcuts)
         shown = 0

@@ -16,9 +16,9 @@ import openai
 from elroy_like import files, text
 from elroy_like.config import Settings
 from elroy_like.errors import ModelError, RefusedError
-from elroy_like.models.chat import DEFAULT_WINDOW, Request, ToolCall, Usage, new_call_id, raise_if_interrupted
 from elroy_like.models.hosted import failures, providers
-from elroy_like.models.hosted.wording import ChatMessage
+from elroy_like.models.hosted.rendering import ChatMessage
+from elroy_like.models.interface import DEFAULT_WINDOW, Request, ToolCall, Usage, new_call_id, raise_if_interrupted
 from elroy_like.report import Reporter
 
 litellm.suppress_debug_info = True  # its banners go to stdout

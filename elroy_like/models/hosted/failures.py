@@ -7,7 +7,7 @@ import openai
 
 from elroy_like import text
 from elroy_like.errors import ModelError, OverflowedError, RefusedError
-from elroy_like.redact import redact
+from elroy_like.text.redaction import redact
 
 _FIRST_PAUSE_SECONDS = 0.5
 _LONGEST_PAUSE_SECONDS = 60

@@ -10,10 +10,10 @@ from elroy_like import text
 from elroy_like.config import Settings
 from elroy_like.errors import CutShortError, RefusedError, UnreadableError
 from elroy_like.models import streams
-from elroy_like.models.chat import CANNOT_TELL, Piece, Question, Request, Schema, ToolSpec, ToolUse, Usage
-from elroy_like.models.hosted import wording
+from elroy_like.models.hosted import rendering
 from elroy_like.models.hosted.client import Client
-from elroy_like.models.hosted.wording import Form
+from elroy_like.models.hosted.rendering import Form
+from elroy_like.models.interface import CANNOT_TELL, Piece, Question, Request, Schema, ToolSpec, ToolUse, Usage
 from elroy_like.report import Reporter
 
 _LEAST_WINDOW_FOR_SCHEMAS = 4000  # in less, the tools' schemas would leave no room to talk
@@ -41,13 +41,13 @@ class HostedModel:
     def stream(self, request: Request) -> Generator[Piece, None, None]:
         """A request that is refused goes again in a plainer form, and the form that works is kept."""
         wants_tools, request = bool(request.tools), replace(request, tools=self._fitting(request.tools))
-        refused: list[list[wording.ChatMessage]] = []
+        refused: list[list[rendering.ChatMessage]] = []
         for form in (each for each in Form if each >= self._form):
-            messages = wording.messages_of(request, form)
+            messages = rendering.messages_of(request, form)
             if messages in refused:
                 continue
             is_native = request.tools and form is not Form.TOOLS_AS_TEXT
-            options = {"tools": wording.tool_schemas(request.tools)} if is_native else {}
+            options = {"tools": rendering.tool_schemas(request.tools)} if is_native else {}
             pieces = self._client.stream(request, messages, **options)
             try:
                 has_answered = False
@@ -68,7 +68,7 @@ class HostedModel:
         raise refusal
 
     def write(self, request: Request) -> str:
-        written = self._client.complete(request, wording.messages_of(request, self._form))
+        written = self._client.complete(request, rendering.messages_of(request, self._form))
         return streams.without_thinking(written).strip()
 
     def answer(self, request: Request, schema: Schema) -> Any:
@@ -86,7 +86,7 @@ class HostedModel:
         if urgent:
             limits = replace(limits, timeout=_URGENT_SECONDS, retries=0)
         complete = self._client.complete_quickly if urgent else self._client.complete
-        verdicts = streams.parse_json(complete(limits, wording.judging(prompt, questions, context)))
+        verdicts = streams.parse_json(complete(limits, rendering.judging(prompt, questions, context)))
         verdicts = verdicts if isinstance(verdicts, dict) else {"yes": verdicts}
         chances = {str(number): 0.0 for number in range(1, len(questions) + 1)}
         for numbers, chance in ((verdicts.get("unsure") or [], CANNOT_TELL), (verdicts.get("yes"), 1.0)):
@@ -97,11 +97,11 @@ class HostedModel:
 
     def tool_tokens(self, tools: Sequence[ToolSpec]) -> int:
         tools = self._fitting(tools)
-        instructions = text.count_tokens(wording.tool_instructions(tools, self._form))
+        instructions = text.count_tokens(rendering.tool_instructions(tools, self._form))
         if self._form is Form.TOOLS_AS_TEXT:
             return instructions
         # The estimate is for prose: a tokenizer joins JSON's punctuation, and takes four characters at a time.
-        return instructions + len(json.dumps(wording.tool_schemas(tools))) * 2 // 7
+        return instructions + len(json.dumps(rendering.tool_schemas(tools))) * 2 // 7
 
     def warm(self, request: Request) -> None:
         """Importing litellm is all that it takes, and that is done."""
@@ -120,7 +120,7 @@ class HostedModel:
 
     def _complete_to_schema(self, request: Request, schema: Schema) -> str:
         """The prompt describes the JSON too, for servers that take no schema."""
-        messages = wording.messages_of(request, self._form)
+        messages = rendering.messages_of(request, self._form)
         if self._takes_schemas:
             wanted = {"type": "json_schema", "json_schema": {"name": request.prompt, "schema": schema}}
             with suppress(RefusedError):

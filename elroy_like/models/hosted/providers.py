@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from elroy_like import files
-from elroy_like.models.hosted.wording import ChatMessage
+from elroy_like.models.hosted.rendering import ChatMessage
 
 
 @dataclass(frozen=True)

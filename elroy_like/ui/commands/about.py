@@ -7,7 +7,7 @@ import typer
 
 from elroy_like import text
 from elroy_like.index.hits import hit_of
-from elroy_like.memory import entities, overview
+from elroy_like.memory.recall import entities, overview
 from elroy_like.ui.shell import Json, Shell, shell_of
 from elroy_like.vault.notes import Note
 

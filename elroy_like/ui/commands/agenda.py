@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from elroy_like import dates, text
+from elroy_like import text
+from elroy_like.times import dates
 from elroy_like.ui.shell import Json, Shell, shell_of
 
 if TYPE_CHECKING:
@@ -29,12 +30,16 @@ def remind(
     as_json: Json = False,
 ) -> None:
     """Add a reminder, or with no time, a goal."""
-    from elroy_like.agenda import actions, phrases
+    from elroy_like.agenda import actions, reminder_requests
 
     shell = shell_of(context)
     said = " ".join(words)
     has_options = at or every or when
-    request = phrases.ReminderRequest(said, at, when) if has_options else phrases.commanded(said, shell.space.now())
+    request = (
+        reminder_requests.ReminderRequest(said, at, when)
+        if has_options
+        else reminder_requests.commanded(said, shell.space.now())
+    )
     added = actions.add(shell.space, request.what, request.at, every, request.cue, step or ())
     _report(shell, added, as_json, in_full=True)
 
@@ -49,7 +54,7 @@ def agenda(
     """List open goals, reminders and events, by day."""
     from elroy_like.agenda import listing
     from elroy_like.times import moments
-    from elroy_like.ui import agenda_table
+    from elroy_like.ui.views import agenda_table
 
     shell = shell_of(context)
     start, end = (dates.day_of(moments.read(day, shell.space.now())) if day else None for day in (first, last))
@@ -73,7 +78,7 @@ def due(
 ) -> None:
     """List what is due now."""
     from elroy_like.agenda import listing, ringing
-    from elroy_like.ui import agenda_table
+    from elroy_like.ui.views import agenda_table
 
     shell = shell_of(context)
     rows = ringing.ring_on_the_desktop(shell.space) if notify else listing.due(shell.space)
@@ -146,7 +151,7 @@ def focus(
 
 
 def _report(shell: Shell, changed: "Changed", as_json: bool, in_full: bool = False) -> None:
-    from elroy_like.agenda import wording
+    from elroy_like.agenda import descriptions
 
     item = changed.item
     if as_json:
@@ -154,5 +159,8 @@ def _report(shell: Shell, changed: "Changed", as_json: bool, in_full: bool = Fal
         return
     shell.terminal.receipt(changed.receipt)
     if in_full:
-        details = [item.schedule and wording.repetition(item.schedule), item.cue and wording.situation(item.cue)]
+        details = [
+            item.schedule and descriptions.repetition(item.schedule),
+            item.cue and descriptions.situation(item.cue),
+        ]
         shell.terminal.say("  " + " · ".join(part for part in (*details, item.id, item.note.path) if part), "dim")

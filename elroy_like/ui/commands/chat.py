@@ -24,7 +24,7 @@ def ask(
 ) -> None:
     """Take one turn in a new conversation."""
     from elroy_like.chat.conversation import Conversation
-    from elroy_like.ui import replies
+    from elroy_like.ui.views import replies
 
     shell = shell_of(context)
     said, piped = text_of(shell, words, stdin)

@@ -83,7 +83,7 @@ class _Dialogue:
 def _forget(dialogue: _Dialogue, request: "Request") -> None:
     from elroy_like.forget import plan as forgetting
     from elroy_like.forget import preview
-    from elroy_like.ui import forgetting as shown
+    from elroy_like.ui.views import forgetting as shown
 
     space, terminal = dialogue.shell.space, dialogue.shell.terminal
     plan = forgetting.for_request(space, request)
@@ -104,7 +104,7 @@ def _forget(dialogue: _Dialogue, request: "Request") -> None:
 
 def _purge(dialogue: _Dialogue, request: "Request") -> None:
     from elroy_like.forget.purge import apply, plan
-    from elroy_like.ui import forgetting as shown
+    from elroy_like.ui.views import forgetting as shown
 
     space, terminal = dialogue.shell.space, dialogue.shell.terminal
     purge = plan.make(space, request)

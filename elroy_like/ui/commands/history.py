@@ -7,13 +7,13 @@ import typer
 
 from elroy_like import text
 from elroy_like.errors import ElroyError
-from elroy_like.ui import differences
 from elroy_like.ui.shell import Json, Shell, Yes, shell_of
 from elroy_like.ui.terminal import plain
+from elroy_like.ui.views import differences
 from elroy_like.vault import transcripts
 
 if TYPE_CHECKING:
-    from elroy_like.chat.comparing import Comparison
+    from elroy_like.chat.memory_effects import Comparison
 
 app = typer.Typer()
 SomeId = Annotated[str | None, typer.Argument(metavar="ID", help="An id, a path in the vault, or a unique prefix.")]
@@ -31,7 +31,7 @@ def why(
 ) -> None:
     """Show where a memory came from, or with no id, what went into the last reply."""
     from elroy_like.history import why
-    from elroy_like.ui import provenance
+    from elroy_like.ui.views import provenance
 
     shell = shell_of(context)
     if wanted:
@@ -115,7 +115,7 @@ def undo(
 
 
 def _compare(shell: Shell, message: str) -> "Comparison":
-    from elroy_like.chat import comparing
+    from elroy_like.chat import memory_effects
 
     name, _, local_id = message.rpartition("#")
     space, current = shell.space, shell.conversation
@@ -125,4 +125,4 @@ def _compare(shell: Shell, message: str) -> "Comparison":
         if current and is_current
         else transcripts.read(space.vault, space.catalogue.resolve(name).path)
     )
-    return comparing.compare(space, transcript, local_id, current)
+    return memory_effects.compare(space, transcript, local_id, current)

@@ -9,14 +9,15 @@ from typing import Annotated
 
 import typer
 
-from elroy_like import dates, text
+from elroy_like import text
 from elroy_like.errors import ElroyError
 from elroy_like.index.catalogue import ConversationRow
 from elroy_like.index.hits import hit_of
-from elroy_like.memory import memories, relevance
-from elroy_like.memory import recall as recalling
-from elroy_like.ui import hits
+from elroy_like.memory import store
+from elroy_like.memory.recall import recalling, relevance
+from elroy_like.times import dates
 from elroy_like.ui.shell import Id, Json, Shell, Stdin, shell_of, text_of
+from elroy_like.ui.views import hits
 from elroy_like.vault import notes, transcripts
 from elroy_like.vault.notes import Note
 
@@ -45,8 +46,8 @@ def remember(
     """Store these words as they are, with no model call."""
     shell = shell_of(context)
     said = "\n\n".join(filter(None, text_of(shell, words, stdin)))
-    fields = {"priority": "high" if important else None, **memories.project_field(project)}
-    saved = memories.remember(shell.space, said, fields)
+    fields = {"priority": "high" if important else None, **store.project_field(project)}
+    saved = store.remember(shell.space, said, fields)
     if as_json:
         shell.terminal.json({"id": saved.note.id, "path": saved.note.path})
     else:
@@ -96,7 +97,7 @@ def list_memories(
     """List every live memory."""
     shell = shell_of(context)
     scope = recalling.scope_of(shell.space, folder, tag, period, project)
-    live = sorted(memories.live(shell.space, scope), key=lambda note: (note.day, note.get("created_at"), note.path))
+    live = sorted(store.live(shell.space, scope), key=lambda note: (note.day, note.get("created_at"), note.path))
     shell.space.catalogue.warn(shell.space.catalogue.problems())
     if as_json:
         today = shell.space.today()

@@ -22,7 +22,7 @@ def review(
     as_json: Json = False,
 ) -> None:
     """Accept, edit or reject the memories that wait for your word."""
-    from elroy_like.ui import reviewing
+    from elroy_like.ui.views import reviewing
 
     shell = shell_of(context)
     space, terminal = shell.space, shell.terminal

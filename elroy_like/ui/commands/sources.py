@@ -11,7 +11,7 @@ from elroy_like.errors import ElroyError
 from elroy_like.ui.shell import Json, Shell, Yes, shell_of
 
 if TYPE_CHECKING:
-    from elroy_like.sources.intake import Summary
+    from elroy_like.sources.storing import Summary
 
 app = typer.Typer()
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would come in, and change nothing.")]
@@ -27,10 +27,10 @@ def ingest(
     as_json: Json = False,
 ) -> None:
     """Add Markdown, text, PDF, HTML or docx to your documents, or update what changed."""
-    from elroy_like.sources import documents
+    from elroy_like.sources.documents import ingesting
 
     shell = shell_of(context)
-    summary = documents.ingest(shell.space, wanted, dry_run)
+    summary = ingesting.ingest(shell.space, wanted, dry_run)
     if as_json:
         shell.terminal.json(_as_dict(summary, dry_run))
     else:
@@ -77,7 +77,7 @@ def export(
 ) -> None:
     """Write everything held about you to one archive of Markdown and JSON, or the agenda to a calendar."""
     from elroy_like.sources import export as exporting
-    from elroy_like.sources.intake import counted
+    from elroy_like.sources.storing import counted
 
     shell = shell_of(context)
     space = shell.space
@@ -133,7 +133,7 @@ def _as_dict(summary: "Summary", dry_run: bool) -> dict[str, Any]:
 
 
 def _show(shell: Shell, summary: "Summary", dry_run: bool) -> None:
-    from elroy_like.sources.intake import counted
+    from elroy_like.sources.storing import counted
 
     terminal = shell.terminal
     for receipt in summary.receipts:

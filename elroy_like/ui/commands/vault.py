@@ -6,7 +6,7 @@ import typer
 
 from elroy_like import config as settings
 from elroy_like.errors import ElroyError
-from elroy_like.redact import redact
+from elroy_like.text.redaction import redact
 from elroy_like.ui.shell import Json, shell_of
 from elroy_like.vault import sample as samples
 from elroy_like.vault import writing
@@ -64,7 +64,7 @@ def config(
 @app.command()
 def reindex(context: typer.Context, as_json: Json = False) -> None:
     """Rebuild the index from the files."""
-    from elroy_like.vault.history import History
+    from elroy_like.vault.git.git_log import History
 
     shell = shell_of(context)
     space = shell.space

@@ -1,0 +1,85 @@
+"""Putting a calendar's schedules into forms that a header can hold."""
+
+import re
+from dataclasses import replace
+from datetime import datetime, timedelta, timezone, tzinfo
+from functools import lru_cache
+from itertools import islice
+from zoneinfo import ZoneInfo
+
+from icalendar.timezone.windows_to_olson import WINDOWS_TO_OLSON
+
+from elroy_like.agenda.schedule import Moment, Schedule
+from elroy_like.times import dates
+from elroy_like.times.rules import WEEKDAYS, Rule
+
+MAX_LISTED = 2000
+_COMPARED = 400
+_CHECKED = 24  # reading an offset from a file's own zone is slow
+
+
+def moved(schedule: Schedule, by: timedelta, timed: bool) -> Schedule:
+    """Every occurrence later by as much on the clock. Its rules go with it where they can; otherwise it is a list."""
+    if not by and timed == isinstance(schedule.first, datetime):
+        return schedule
+
+    def move(moment: Moment) -> Moment:
+        wall = schedule.wall_time(moment) + by
+        return wall.replace(tzinfo=schedule.zone) if timed else wall.date()
+
+    first = move(schedule.first)
+    days = (dates.day_of(first) - dates.day_of(schedule.first)).days
+    rules = [_days_later(rule, days) for rule in schedule.rules]
+    rules = [replace(rule, until=rule.until and move(rule.until)) for rule in rules]
+    skipped = [move(m) if isinstance(m, datetime) else m + timedelta(days) for m in schedule.skipped]
+    result = replace(
+        schedule, first=first, rules=tuple(rules), also=tuple(map(move, schedule.also)), skipped=tuple(skipped)
+    )
+    expected = [move(moment) for moment in islice(schedule.starts(), _COMPARED)]
+    if list(map(result.instant, islice(result.starts(), _COMPARED))) == list(map(result.instant, expected)):
+        return result
+    return _listed(result, [move(moment) for moment in islice(schedule.starts(), MAX_LISTED)])
+
+
+def in_known_zone(schedule: Schedule, now: datetime) -> Schedule:
+    """A zone that the file defined gives way to a named one with the same offsets, or else to the offsets alone."""
+    if not isinstance(schedule.first, datetime) or isinstance(schedule.zone, ZoneInfo):
+        return schedule
+    if schedule.repeats:
+        starts = [moment for moment in islice(schedule.starts(), _CHECKED) if isinstance(moment, datetime)]
+        for zone in _twins(schedule.zone, max(now.year, schedule.first.year), now.tzinfo):
+            if all(start.astimezone(zone).utcoffset() == start.utcoffset() for start in starts):
+                return replace(schedule, zone=zone, first=schedule.first.astimezone(zone))
+    return _listed(schedule, list(islice(schedule.starts(), MAX_LISTED)))
+
+
+@lru_cache(maxsize=64)
+def _twins(zone: tzinfo, year: int, home: tzinfo | None) -> list[ZoneInfo]:
+    """The zones whose clocks agree with it all through a year: the user's first, then those of cities that it names."""
+    noons = [datetime(year, 1, 1, 12, tzinfo=zone) + timedelta(day) for day in range(366)]
+    probes = [(noon.replace(tzinfo=None), noon.utcoffset()) for noon in noons]
+    names = sorted(set(WINDOWS_TO_OLSON.values()))
+    names.sort(key=lambda name: (name.rpartition("/")[2].replace("_", " ") not in repr(zone), "Etc/" in name))
+    known = [*([home] if isinstance(home, ZoneInfo) else []), *map(ZoneInfo, names)]
+    return [each for each in known if all(each.utcoffset(wall) == offset for wall, offset in probes)]
+
+
+def _listed(schedule: Schedule, moments: list[Moment]) -> Schedule:
+    first = moments[0] if moments else schedule.first
+    zone = schedule.zone
+    if isinstance(first, datetime) and not isinstance(zone, ZoneInfo):
+        zone = timezone(first.utcoffset() or timedelta())
+    return Schedule(first, zone, (), tuple(moments[1:]), () if moments else (first,), schedule.length)
+
+
+def _days_later(rule: Rule, days: int) -> Rule:
+    def later(match: re.Match[str]) -> str:
+        return WEEKDAYS[(WEEKDAYS.index(match[0]) + days) % 7]
+
+    if days and rule.get("BYDAY"):
+        rule = rule.with_part("BYDAY", re.sub("[A-Z]+", later, rule.get("BYDAY")))
+        if rule.interval > 1:
+            rule = rule.with_part("WKST", re.sub("[A-Z]+", later, rule.get("WKST") or "MO"))
+    if rule.get("BYMONTHDAY").isdecimal() and 1 <= int(rule.get("BYMONTHDAY")) + days <= 31:
+        rule = rule.with_part("BYMONTHDAY", str(int(rule.get("BYMONTHDAY")) + days))
+    return rule

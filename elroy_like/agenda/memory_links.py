@@ -1,0 +1,56 @@
+"""The memories that an item rests on, and whether they still read as they did."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from elroy_like import text
+from elroy_like.memory import store
+from elroy_like.vault.notes import Note
+from elroy_like.workspace import Workspace
+
+_MOST = 3
+# Words that many errands and many memories have, and that tie neither to the other.
+_COMMON = frozenset(
+    text.terms(
+        """add ask back book bring buy call cancel change check clean collect email find finish fix get give go good
+        home like live look make meet need new next old order pay phone pick plan put read remember renew return ring
+        see send set start take tell text thing time try use user visit want work write day week month year today
+        tomorrow morning evening night appointment 电话 打电 预约 记得 明天 今天 喜欢 用户 一下"""
+    )
+)
+
+
+def suggest(space: Workspace, title: str) -> list[str]:
+    """Refs of the few live memories that share a rare word with a title. It needs no model."""
+    wanted = {term for term in text.terms(title) if len(term) > (1 if text.is_unspaced(term) else 2)} - _COMMON
+    shared: dict[str, set[str]] = {}
+    for note in store.live(space) if wanted else ():
+        content = text.fold(f"{note.name} {note.body[:2000]}")
+        if any(term[:-1] in content for term in wanted):  # stemming every memory would be slow
+            shared[note.ref] = wanted.intersection(text.terms(content))
+    counts = Counter(term for terms in shared.values() for term in terms)
+    rare = [ref for ref, terms in shared.items() if any(counts[term] <= _MOST for term in terms)]
+    return sorted(rare, key=lambda ref: -len(shared[ref]))[:_MOST]
+
+
+def changed(space: Workspace, notes: Sequence[Note]) -> dict[str, list[str]]:
+    """For each of these items that has any: the ids of its memories that were edited, superseded or removed."""
+    refs = {
+        note.id: [ref.strip("[]") for ref in note.get_list("rests_on")] for note in notes if "rests_on" in note.fields
+    }
+    distinct = {ref for listed in refs.values() for ref in listed}
+    found = space.catalogue.items(_id_of(ref) for ref in distinct) if distinct else {}
+
+    def stands(ref: str) -> bool:
+        memory = found.get(_id_of(ref))
+        if isinstance(memory, Note) and memory.status == "active" and ref in (memory.ref, memory.id):
+            return True
+        # It may have been merged or renamed, which changes nothing that it says.
+        return space.catalogue.stands(memory.ref if isinstance(memory, Note) and ref == memory.id else ref)
+
+    fallen = {ref for ref in distinct if not stands(ref)}
+    return {key: ids for key, listed in refs.items() if (ids := [_id_of(ref) for ref in listed if ref in fallen])}
+
+
+def _id_of(ref: str) -> str:
+    return ref.partition("@")[0]

@@ -1,0 +1,100 @@
+"""The header fields that say when an item happens: for a new item, a changed one, and one that was just done."""
+
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from elroy_like.agenda import descriptions
+from elroy_like.agenda.items import Item
+from elroy_like.agenda.schedule import Schedule, as_written, in_zone
+from elroy_like.memory.store import USER, Author
+from elroy_like.times import dates, moments, timing
+from elroy_like.times.parts import Span
+from elroy_like.times.rules import Rule
+from elroy_like.times.timing import Timing
+from elroy_like.workspace import Workspace
+
+_NO_REPETITION = ("never", "none", "no", "once")
+
+
+def new(space: Workspace, at: str, every: str, by: Author, guess: bool) -> dict[str, Any]:
+    if every.strip().lower() in _NO_REPETITION:
+        every = ""
+    if not (at.strip() or every.strip()):
+        return {}
+    return _fields(space, timing.resolve(at, every, space.now(), guess), at or every, by)
+
+
+def changed(space: Workspace, item: Item, at: str, every: str, by: Author, guess: bool) -> dict[str, Any]:
+    """What the new words leave unsaid stays: the rule, the day, the time of day, and the length."""
+    old, now = item.schedule, space.now()
+    current = item.current(now)
+    keeps_rule = not every.strip() and not timing.is_repeating(at)
+    if old and keeps_rule and (old.after_done or len(old.rules) == 1):
+        every = str(old.after_done or old.rules[0])
+    if every.strip().lower() in _NO_REPETITION:
+        every = ""
+    if not (at.strip() or every):
+        return {"repeat": None, "repeat_from": None} | (_moved(item, old, current) if old and current else {})
+    day = dates.day_of(in_zone(current, space.settings.zone)) if current and keeps_rule else None
+    found = timing.resolve(at, every, now, guess, day)
+    if old and old.after_done and keeps_rule:
+        found = replace(found, after_done=True)
+    fields = _fields(space, found, at or every, by)
+    if old and not found.ends:
+        if isinstance(old.first, datetime) and not isinstance(found.first, datetime):
+            kept = datetime.combine(found.first, old.first.timetz())
+            fields |= {"due": as_written(kept, old.zone), "timezone": item.note.get("timezone") or None}
+        if old.length:
+            fields["ends"] = old.ends(fields["due"]) or fields["due"]
+    return fields
+
+
+def after_done(item: Item, schedule: Schedule, rule: Rule, now: datetime) -> dict[str, Any]:
+    """The next date, counted from now. Empty when the rule has run out."""
+    done = now.astimezone(schedule.zone)
+    due: moments.Moment = moments.moved(done.replace(second=0), Span.of(rule.interval, rule.unit))
+    if not rule.is_within_days:
+        day = dates.day_of(due)
+        due = datetime.combine(day, schedule.first.timetz()) if isinstance(schedule.first, datetime) else day
+    if rule.count == 1 or schedule.wall_time(due) > rule.last_wall_time(schedule.zone):
+        return {}
+    rest = replace(rule, count=rule.count and rule.count - 1)
+    return {**_moved(item, schedule, due), "repeat": str(rest), "repeat_from": "done", "done_through": None}
+
+
+def _moved(item: Item, schedule: Schedule, due: moments.Moment) -> dict[str, Any]:
+    ends = schedule.ends(due)
+    return {"due": as_written(due, item.zone), "ends": ends and as_written(ends, item.zone)}
+
+
+def _fields(space: Workspace, found: Timing, typed: str, by: Author) -> dict[str, Any]:
+    due, ends = found.first, found.ends
+    if moments.is_past(ends or due, space.now()):
+        if by != USER:  # a model that names a past date has mistaken the year
+            raise moments.past_error(typed, due)
+        consequence = "" if ends else ", so the item is overdue"
+        space.reporter.notice(f"{descriptions.absolute(due, space.settings.zone)} is in the past{consequence}.")
+    if found.rule and not found.after_done and (warning := _skipped_dates(found.rule, due)):
+        space.reporter.notice(warning)
+    zone = due.tzinfo if isinstance(due, datetime) else None
+    fields = {
+        "due": as_written(due, zone) if zone else due,
+        "timezone": getattr(zone, "key", None),
+        "repeat": found.rule and str(found.rule),
+        "repeat_from": "done" if found.after_done else None,
+    }
+    return fields | ({"type": "event", "ends": as_written(ends, zone) if zone else ends} if ends else {})
+
+
+def _skipped_dates(rule: Rule, first: moments.Moment) -> str:
+    """A warning for a rule that names a day which some months or years lack."""
+    if rule.frequency == "YEARLY" and not rule.parts and (first.month, first.day) == (2, 29):
+        return "Years without a 29 February are skipped."
+    if rule.frequency in ("MONTHLY", "YEARLY") and rule.get("BYDAY").startswith("5"):
+        return 'Months without a fifth such weekday are skipped. For all, say "the last".'
+    if rule.frequency == "MONTHLY" and not rule.get("BYDAY"):
+        latest = max(map(int, (rule.get("BYMONTHDAY") or str(first.day)).split(",")))
+        if latest > 28:
+            return f'Months without a day {latest} are skipped. For all, say "the last day of the month".'
+    return ""

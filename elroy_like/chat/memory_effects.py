@@ -1,0 +1,85 @@
+"""Which recalled memories changed a reply: the turn is answered again without each. Nothing is written or run."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+from elroy_like import text
+from elroy_like.chat import turn
+from elroy_like.chat.conversation import Conversation
+from elroy_like.chat.tools import toolbox
+from elroy_like.chat.window import Window
+from elroy_like.memory.checks.judges import Judges, line
+from elroy_like.memory.recall.browsing import words_of
+from elroy_like.models import interface
+from elroy_like.vault.transcripts import Record, Transcript, role_of, strings
+from elroy_like.workspace import Workspace
+
+_MOST_COMPARED = 12
+_REPLY_CHARACTERS = 1200
+
+
+@dataclass(frozen=True)
+class Without:
+    id: str
+    text: str
+    reply: str
+    changed: bool
+
+
+@dataclass(frozen=True)
+class Comparison:
+    reply: str | None  # a new one with everything in place, since a model may never answer the same way twice
+    without: Sequence[Without]
+    not_compared: int = 0
+
+
+def compare(space: Workspace, transcript: Transcript, message: str, current: Conversation | None) -> Comparison:
+    """For the turn that begins with the user's `message`, given by its id within the conversation."""
+    records = _up_to_the_reply(transcript.records, message)
+    recalled = [key for record in records if record.get("message") == message for key in strings(record, "ids")]
+    items = space.catalogue.items(recalled)
+    ids = [key for key in dict.fromkeys(recalled) if key in items]
+    if not ids:
+        return Comparison(None, [])
+    with closing(Conversation(space)) as unused, space.reporter.progress("Answering again"):
+        reader = current if current and current.path == transcript.path else unused
+
+        def answer(left_out: str) -> str:
+            kept = [each | {"ids": [key for key in strings(each, "ids") if key != left_out]} for each in records]
+            request = turn.request_for(Window(reader, Transcript(transcript.path, kept)))
+            request = replace(request, tools=[tool.spec for tool in toolbox.READING])
+            written, calls = interface.gathered(space.models.chat.stream(request))
+            return written or " ".join(f"(It would call {call.name} {call.arguments})" for call in calls)
+
+        whole = answer("")
+        replies = {key: answer(key) for key in ids[:_MOST_COMPARED]}
+    changed = _differing(space, transcript.by_local_id[message].text, whole, replies)
+    found = [Without(key, _title(space, key), reply, key in changed) for key, reply in replies.items()]
+    return Comparison(whole, found, len(ids) - len(found))
+
+
+def _up_to_the_reply(records: Sequence[Record], message: str) -> list[Record]:
+    """With what the turn recalled and looked up, and without what it said, wrote or led to."""
+    start = next(n for n, record in enumerate(records) if role_of(record) == "user" and record["id"] == message)
+    reading = {tool.name for tool in toolbox.READING}
+    kept = list(records[: start + 1])
+    for record in records[start + 1 :]:
+        if role_of(record) == "user":
+            break
+        if record["type"] in ("profile", "agenda", "recall") or (
+            record["type"] == "tool" and record.get("name") in reading
+        ):
+            kept.append(record)
+    return kept
+
+
+def _differing(space: Workspace, asked: str, whole: str, replies: dict[str, str]) -> set[str]:
+    reworded = [key for key, reply in replies.items() if text.words(reply) != text.words(whole)]
+    questions = [f"A: {line(whole, _REPLY_CHARACTERS)}\nB: {line(replies[key], _REPLY_CHARACTERS)}" for key in reworded]
+    verdicts = Judges(space).ask("differs", questions, f"Message: {line(asked)}")
+    return {key for key, verdict in zip(reworded, verdicts, strict=True) if verdict}
+
+
+def _title(space: Workspace, key: str) -> str:
+    return text.flatten(words_of(space.catalogue.items([key])[key]), 300)

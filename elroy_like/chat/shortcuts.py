@@ -1,0 +1,44 @@
+"""Messages that open with "remember that", "remind me to" or "forget", or their Chinese forms, need no chat model.
+
+This only saves time. A message that is in any doubt is left to the model.
+"""
+
+import re
+
+from elroy_like import text
+from elroy_like.agenda import reminder_requests
+from elroy_like.chat.tools import agenda, forget, memory
+from elroy_like.chat.tools.tool import Outcome, ToolContext
+
+_REMEMBER = re.compile(
+    r"\s*(?:(?:please,? )?remember that[:,]?\s|(?:请你?|帮我)*记住(?![了没])[：:，,\s]*)"
+    r"\s*(?P<fact>.*?[^?？吗么\s])(?:,? (?:please|thanks)\W*)?\s*",
+    re.IGNORECASE | re.DOTALL,
+)
+_FORGET = re.compile(
+    r"\s*(?:please,? )?forget "
+    r"(?:(?:what|everything|all|anything)(?: that)?(?: (?:i|we|you)\b[\w'’ ]{0,30}?)? about |about |that )?"
+    r"(?P<english>[^,;\n]+?)(?:,? please)?\W*"
+    r"|\s*(?:请|帮我)*(?:(?:忘掉|忘记)(?!了)(?P<chinese>[^，\n]+?)|把(?P<fronted>[^，\n]+?)(?:忘掉|忘了|忘记))吧?\W*",
+    re.IGNORECASE,
+)
+
+
+def act(context: ToolContext) -> Outcome | None:
+    """Carries the request out, or gives None if the message is not of these forms."""
+    message = context.message.text
+    if request := reminder_requests.asked_for(message, context.space.now()):
+        return agenda.add_agenda_item(context, request.what, request.at, on_topic=request.cue)
+    if words := dictated(message):
+        return memory.remember_as_dictated(context, words)
+    if (match := _FORGET.fullmatch(message)) and len(text.sentences(message)) == 1:
+        about = match["english"] or match["chinese"] or match["fronted"]
+        if forget.subject_of(about):  # A bare "forget it" is only a manner of speaking.
+            return forget.forget(context, about)
+    return None
+
+
+def dictated(message: str) -> str | None:
+    """The words after "remember that". A question, such as "Remember that trip?", is left to the model."""
+    match = _REMEMBER.fullmatch(message)
+    return match["fact"] if match and len(text.words(match["fact"])) > 1 and text.terms(match["fact"]) else None

@@ -1,0 +1,1 @@
+"""Finding every note and message that holds a fact which is to be forgotten."""

@@ -1,0 +1,1 @@
+"""Searching the index: gathering candidates, measuring each one, and putting them in order."""

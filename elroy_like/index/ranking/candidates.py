@@ -1,0 +1,103 @@
+"""Gathering the passages that are worth scoring, by vector, by keyword, by date and by link."""
+
+import json
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from elroy_like.index.nearest import stack
+from elroy_like.index.ranking.query import Query
+from elroy_like.index.vectors import VectorIndex
+from elroy_like.models.encoders.graph import Vectors
+
+_WIDTH = 80  # passages taken from each source
+_FEW = 10  # with fewer candidates than this, a kind is searched by itself
+_LIST = "(SELECT value FROM json_each(?))"
+_FROM = "passages JOIN items ON items.n = passages.item"
+
+
+def direct(connection: sqlite3.Connection, index: VectorIndex, query: Query, probes: Vectors, count: int) -> set[int]:
+    """Rows of `items` that match the query itself: at least `count` of them, if there are so many."""
+    width = _WIDTH + len(query.without)
+    nearest = [row for rows in index.nearest(connection, probes, width) for row in rows]
+    select = f"SELECT item, kind FROM {_FROM} WHERE vector IN {_LIST} AND {query.condition}"
+    found: dict[int, str] = dict(connection.execute(select, (json.dumps(nearest),)).fetchall())
+    counts = Counter(found.values())
+    short = len(found) < count + len(query.without)
+    for kind in dict.fromkeys(query.kinds):
+        # Chroma holds vectors only and cannot filter, so a plentiful kind can crowd a rarer one out of its answer.
+        if short or (counts[kind] < _FEW and kind != "document"):
+            found |= dict.fromkeys(_exact(connection, query, f"kind = '{kind}'", probes, count + width // 4), kind)
+    if query.period:
+        within = f"kind IN ('memory', 'message') AND day BETWEEN '{query.period.first}' AND '{query.period.last}'"
+        found |= dict.fromkeys(_exact(connection, query, within, probes, _WIDTH // 2), "")
+    return {*found, *_by_keyword(connection, query, width)}
+
+
+def neighbours(connection: sqlite3.Connection, query: Query, items: Iterable[int]) -> set[int]:
+    """The messages around these."""
+    select = f"""WITH seeds AS (SELECT path AS place, position AS middle FROM items WHERE n IN {_LIST})
+        SELECT n FROM seeds JOIN items ON path = place AND position IN (middle - 1, middle + 1)
+        WHERE {query.condition}"""
+    return {row[0] for row in connection.execute(select, (json.dumps(list(items)),))}
+
+
+def linked(connection: sqlite3.Connection, query: Query, terms: Sequence[str], limit: int) -> list[int]:
+    """The notes that mention a name, given as its terms. A name that is everywhere links nothing."""
+    select = f"""SELECT DISTINCT item FROM keywords JOIN {_FROM} WHERE passages.n = keywords.rowid
+        AND keywords MATCH ? AND kind != 'message' AND {query.condition} LIMIT ?"""
+    rows = connection.execute(select, (_quoted(" ".join(terms)), limit + 1)).fetchall() if terms else []
+    return [row[0] for row in rows] if len(rows) <= limit else []
+
+
+def load(connection: sqlite3.Connection, items: Iterable[int]) -> list[sqlite3.Row]:
+    """Each passage of these items, without the item's whole text."""
+    select = f"""SELECT item, number, section, passages.text, terms, vectors.vector, id, path, kind, status, day,
+        position, role, speaker FROM {_FROM} JOIN vectors ON vectors.n = passages.vector
+        JOIN keywords ON keywords.rowid = passages.n WHERE item IN {_LIST}"""
+    return connection.execute(select, (json.dumps(list(items)),)).fetchall()
+
+
+def frequencies(connection: sqlite3.Connection, terms: Sequence[str]) -> tuple[int, dict[str, int]]:
+    """The number of passages, and how many of them hold each term."""
+    rows = [connection.execute("SELECT doc FROM vocabulary WHERE term = ?", (term,)).fetchone() for term in terms]
+    total = connection.execute("SELECT count(*) FROM passages").fetchone()[0]
+    return total, {term: row[0] if row else 0 for term, row in zip(terms, rows, strict=True)}
+
+
+def sample(connection: sqlite3.Connection, size: int) -> Vectors:
+    """Vectors of the user's own notes and messages. Going by hash gives the same ones in every copy of a vault."""
+    select = f"""SELECT vector FROM vectors WHERE EXISTS (SELECT 1 FROM {_FROM}
+        WHERE passages.vector = vectors.n AND +kind != 'document' AND NOT hidden) ORDER BY hash LIMIT ?"""
+    return stack([row[0] for row in connection.execute(select, (size,))])
+
+
+def _by_keyword(connection: sqlite3.Connection, query: Query, width: int) -> list[int]:
+    select = f"""SELECT item FROM keywords CROSS JOIN {_FROM} WHERE passages.n = keywords.rowid AND keywords MATCH ?
+        AND {query.condition} ORDER BY kind = 'document', bm25(keywords), id LIMIT ?"""
+    found = []
+    for terms in (query.terms, query.context_terms):
+        if terms:
+            match = " OR ".join(map(_quoted, terms))
+            found += [row[0] for row in connection.execute(select, (match, width))]
+            if "document" in query.kinds and len(found) >= width:
+                found += [
+                    row[0] for row in connection.execute(select.replace("kind = 'd", "kind != 'd"), (match, _FEW))
+                ]
+    return found
+
+
+def _exact(connection: sqlite3.Connection, query: Query, where: str, probes: Vectors, count: int) -> list[int]:
+    select = f"""SELECT item, vectors.vector FROM items CROSS JOIN passages ON item = items.n
+        JOIN vectors ON vectors.n = passages.vector WHERE {where} AND {query.condition}"""
+    rows = connection.execute(select).fetchall()
+    if not rows:
+        return []
+    order = np.argsort(-np.einsum("nd,d->n", stack([row[1] for row in rows]), probes[-1]), kind="stable")
+    return list(dict.fromkeys(rows[position][0] for position in order))[:count]
+
+
+def _quoted(term: str) -> str:
+    return '"' + term.replace('"', '""') + '"'

@@ -1,0 +1,160 @@
+"""One ranking over memories, agenda items, documents and messages. docs/recall.md explains each signal."""
+
+import json
+import sqlite3
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+from elroy_like import text
+from elroy_like.config import DEFAULT_EMBEDDER, DEFAULT_RERANKER
+from elroy_like.index.catalogue import Catalogue
+from elroy_like.index.database import healing
+from elroy_like.index.hits import Hit, hit_of
+from elroy_like.index.ranking import candidates, signals
+from elroy_like.index.ranking.matching import Match, Matcher
+from elroy_like.index.ranking.query import Query
+from elroy_like.index.storing import item_of
+from elroy_like.index.vectors import VectorIndex
+from elroy_like.models.encoders.graph import Vectors
+from elroy_like.models.registry import ModelRegistry
+from elroy_like.vault.notes import Note
+from elroy_like.vault.transcripts import Message
+
+_SEEDS = 30  # the best messages, whose neighbours become candidates
+# Reranking takes most of a search's time. It changes the order of the first hits, and for messages also which come up.
+_RERANKED_NOTES, _RERANKED = 6, 20
+_HOP_SOURCES, _HOP_LIMIT = 3, 12
+_LOWEST_LOGIT = -11
+
+
+class _Gathered(NamedTuple):
+    """All that is read under the index lock. The reranker runs after that is released."""
+
+    matches: list[Match]
+    items: dict[int, Note | Message]
+    lead_ins: dict[int, str]
+    sources: list[tuple[Match, Match]]
+
+
+def search(catalogue: Catalogue, index: VectorIndex, models: ModelRegistry, query: Query, count: int) -> list[Hit]:
+    """The best `count` hits, after bringing the index up to date."""
+
+    def gather() -> _Gathered:
+        index.refresh()
+        with catalogue.database.open() as connection:
+            if not connection.execute("SELECT 1 FROM passages").fetchone():
+                return _Gathered([], {}, {}, [])
+        vector = _embed(models, query)
+        with catalogue.database.open() as connection:
+            matcher = Matcher(connection, query, vector, is_english_only=models.embedder_name == DEFAULT_EMBEDDER)
+            return _gather(connection, index, matcher, query, count)
+
+    matches, items, lead_ins, sources = healing(gather)
+    _rerank(models, query, matches[:_RERANKED], lead_ins)
+    _put_sources_below(sources)
+    return [_hit(match, items[match.row["item"]], query) for match in _in_order(matches)[:count]]
+
+
+def _embed(models: ModelRegistry, query: Query) -> Vectors:
+    texts = [query.subject, f"{query.context}\n{query.text}"] if query.context else [query.subject]
+    vector = models.embedder.embed(texts, "query").T @ ([0.3, 0.7] if query.context else [1.0])
+    return (vector / (vector @ vector) ** 0.5).astype("float32")
+
+
+def _gather(
+    connection: sqlite3.Connection, index: VectorIndex, matcher: Matcher, query: Query, count: int
+) -> _Gathered:
+    found = matcher.match(candidates.direct(connection, index, query, matcher.probes, count))
+    seeds = [match.row["item"] for match in _in_order(found.values()) if match.row["kind"] == "message"][:_SEEDS]
+    found |= matcher.match(candidates.neighbours(connection, query, seeds) - found.keys())
+    lead_ins = signals.add_surroundings(found.values())
+    signals.add_same_day(found.values())
+    signals.add_circumstances(found.values(), query)
+    _follow_links(connection, matcher, query, found)
+    matches = _in_order(found.values())[: max(count, _RERANKED) + _RERANKED]
+    items = _items(connection, matches)
+    for match in matches:
+        if isinstance(note := items[match.row["item"]], Note):
+            match.signals["standing"] = signals.standing(note)
+    return _Gathered(_in_order(matches), items, lead_ins, _sources(connection, matches, items))
+
+
+def _follow_links(connection: sqlite3.Connection, matcher: Matcher, query: Query, found: dict[int, Match]) -> None:
+    """One hop: notes that mention an entity of the best notes, where the question itself does not name it."""
+    sources = [match for match in _in_order(found.values())[:_HOP_SOURCES] if match.row["kind"] != "message"]
+    for source, score in [(source, source.score) for source in sources]:
+        for (name,) in connection.execute("SELECT name FROM names WHERE item = ?", (source.row["item"],)).fetchall():
+            terms = text.terms(name)
+            reached = [] if set(terms) <= set(query.terms) else candidates.linked(connection, query, terms, _HOP_LIMIT)
+            new = matcher.match(set(reached) - found.keys())
+            signals.add_circumstances(new.values(), query)
+            found |= new
+            for match in (found[item] for item in reached if item in found and found[item] is not source):
+                if (gain := 0.7 * (score - match.score)) > 0 and "link" not in match.signals:
+                    match.signals["link"] = gain
+                    match.measures["linked"] = source.measures["cosine"]
+
+
+def _rerank(models: ModelRegistry, query: Query, matches: list[Match], lead_ins: dict[int, str]) -> None:
+    """It only adjusts the scores."""
+    matches = [each for n, each in enumerate(matches) if n < _RERANKED_NOTES or each.row["kind"] == "message"]
+    if models.reranker_name == DEFAULT_RERANKER:  # It would scramble the few texts in other languages.
+        matches = [match for match in matches if text.looks_english(match.row["text"])]
+    if not matches or not (reranker := models.reranker):
+        return
+    texts = []
+    for match in matches:
+        speaker = f"{match.row['speaker']}: " if match.row["speaker"] else ""
+        texts.append(f"{lead_ins.get(match.row['item'], '')} {speaker}{match.row['text']}".strip())
+    logits = reranker.score(f"{query.context} {query.subject}"[-300:].strip(), texts)
+    for match, logit in zip(matches, logits, strict=True):
+        match.measures["logit"] = logit
+        match.weigh("reranker", {"reranker": max(0.0, 1 - logit / _LOWEST_LOGIT)})
+
+
+def _sources(
+    connection: sqlite3.Connection, matches: list[Match], items: dict[int, Note | Message]
+) -> list[tuple[Match, Match]]:
+    """Each note among the matches, paired with each message among them that stated or repeated it."""
+    messages = {match.row["id"]: match for match in matches if match.row["kind"] == "message"}
+    select = "SELECT target, message FROM marks WHERE message IN (SELECT value FROM json_each(?))"
+    marks = connection.execute(select, (json.dumps(list(messages)),)).fetchall()
+    pairs = []
+    for match in matches:
+        if isinstance(note := items[match.row["item"]], Note):
+            tied = {*note.get_list("sources"), *(message for target, message in marks if target == note.ref)}
+            pairs += [(match, messages[key]) for key in sorted(tied & messages.keys())]
+    return pairs
+
+
+def _put_sources_below(pairs: list[tuple[Match, Match]]) -> None:
+    """A memory outranks its transcript, unless the query is about something else that the message says."""
+    for note, message in pairs:
+        lead = message.score - note.score
+        if lead >= 0 and note.measures["cosine"] >= 0.6 * message.measures["cosine"]:
+            note.signals["its message"] = note.signals.get("its message", 0) + lead + 0.001
+
+
+def _items(connection: sqlite3.Connection, matches: list[Match]) -> dict[int, Note | Message]:
+    wanted = json.dumps([match.row["item"] for match in matches])
+    rows = connection.execute("SELECT * FROM items WHERE n IN (SELECT value FROM json_each(?))", (wanted,))
+    return {row["n"]: item_of(row) for row in rows}
+
+
+def _in_order(matches: Iterable[Match]) -> list[Match]:
+    return sorted(matches, key=lambda match: (-round(match.score, 5), match.row["id"]))
+
+
+def _hit(match: Match, item: Note | Message, query: Query) -> Hit:
+    """A document is given by its best passage; anything else whole."""
+    hit = hit_of(item, query.today)
+    return replace(
+        hit,
+        text=match.row["text"] if hit.kind == "document" or not hit.text else hit.text,
+        score=round(match.score, 4),
+        section=match.row["section"] if match.row["section"] not in ("", hit.title) else None,
+        _passage=max(0, match.row["number"]),
+        _signals={name: round(value, 3) for name, value in match.signals.items() if round(value, 3)},
+        _measures=match.measures,
+    )

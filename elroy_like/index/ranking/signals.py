@@ -1,0 +1,82 @@
+"""What speaks for a match beside its own words: its surroundings, its date, who said it, and its standing."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from datetime import date
+
+from elroy_like import text
+from elroy_like.index.ranking.matching import Match
+from elroy_like.index.ranking.query import Query
+from elroy_like.index.ranking.weights import WEIGHTS
+from elroy_like.vault.notes import Note
+
+# Each public set shows only some of these three, so their proportions are set by hand and their sum is weighed.
+_DATE, _SPEAKER, _ASSISTANT = 0.5, 0.25, -0.2
+# No public set mixes kinds, so these are set by hand. A message borrows from others, and must not pass a note by that.
+_BY_KIND = {"document": -0.1, "message": -0.1}
+_SAME_DAY = 0.3  # Only LoCoMo has real days, so this is set by hand too.
+_CLOSED, _RECENCY = -0.1, 0.01
+_BARE_QUESTION = -0.6  # It matches the same question, asked again, better than any answer does.
+_ONESELF = re.compile(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur)\b|我")
+
+
+def add_surroundings(matches: Collection[Match]) -> dict[int, str]:
+    """An answer often shares no word with its question, so a message borrows from those around it.
+
+    Returns the end of the message before each one, which the reranker needs for the same reason.
+    """
+    places = {(each.row["path"], each.row["position"]): each for each in matches if each.row["kind"] == "message"}
+    own = defaultdict(float, {place: max(0.0, match.nearness) for place, match in places.items()})
+    best: dict[str, float] = defaultdict(float)
+    for path, at in places:
+        best[path] = max(best[path], own[path, at])
+    lead_ins = {}
+    for (path, at), match in places.items():
+        before = places[path, at - 1].row["text"][-200:] if (path, at - 1) in places else ""
+        lead_ins[match.row["item"]] = before[-160:]
+        question = own[path, at - 1] if "?" in before or "？" in before else 0.0
+        borrowed = {"question": question, "reply": own[path, at + 1], "conversation": best[path] - own[path, at]}
+        match.weigh("surroundings", borrowed)
+    return lead_ins
+
+
+def add_same_day(matches: Collection[Match]) -> None:
+    """Memories of one day are often about one thing. One that hardly matches by itself gains little from that."""
+    memories = [match for match in matches if match.row["kind"] == "memory" and match.nearness > 0]
+    best: dict[str, float] = defaultdict(float)
+    for match in memories:
+        best[match.row["day"]] = max(best[match.row["day"]], match.nearness)
+    for match in memories:
+        match.signals["surroundings"] = _SAME_DAY * min(best[match.row["day"]] - match.nearness, match.nearness)
+
+
+def add_circumstances(matches: Iterable[Match], query: Query) -> None:
+    asked, weight = set(text.words(query.text)), WEIGHTS["circumstances"]
+    for match in matches:
+        row = match.row
+        day = date.fromisoformat(row["day"]) if row["day"] else None
+        dated = _DATE * query.period.closeness(day) if day and query.period else 0.0
+        named = _SPEAKER if row["speaker"] and asked.intersection(text.words(row["speaker"])) else 0.0
+        spoken = _ASSISTANT if row["role"] == "assistant" else 0.0
+        closed = _CLOSED if row["status"] in ("done", "cancelled") else 0.0
+        match.measures["circumstances"] = dated + named + spoken
+        match.signals |= {"date": weight * dated, "speaker": weight * named}
+        match.signals["source"] = weight * spoken + _BY_KIND.get(row["kind"], closed)
+        match.signals["recency"] = _RECENCY / (1 + abs((query.today - day).days) / 180) if day else 0.0
+        if row["kind"] == "message":
+            _add_substance(match)
+
+
+def standing(note: Note) -> float:
+    """Enough to break a near-tie, and no more."""
+    return {"high": 0.01, "low": -0.01}.get(note.priority, 0) - 0.02 * (1 - note.confidence)
+
+
+def _add_substance(match: Match) -> None:
+    """A few words of chatter hold no fact, and talk of oneself often does."""
+    length = math.log(min(30, match.row["terms"].count(" ") + 2)) - 3
+    match.weigh("substance", {"length": length, "about oneself": min(3, len(_ONESELF.findall(match.row["text"])))})
+    if match.row["number"] == 0 and text.is_bare_question(match.row["text"]):
+        match.signals["substance"] += _BARE_QUESTION

@@ -1,0 +1,140 @@
+"""The part of a conversation that a model reads at once, and which words in it are the user's own."""
+
+import re
+from collections.abc import Iterator, Sequence, Set
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+
+from elroy_like import text
+from elroy_like.times import dates
+from elroy_like.vault.transcripts import Message, Transcript
+from elroy_like.workspace import Workspace
+
+_NOT_OWN = re.compile(
+    r"^[ \t]*(`{4,}+|```|~~~).*?(?:^[ \t]*\1|\Z)|```.*?(?:```|\Z)|^[ \t]*>[^\n]*", re.MULTILINE | re.DOTALL
+)
+_READ_CHARACTERS = 20_000
+_MOST_MESSAGES = 20
+_MESSAGE_TOKENS = 1500
+_REPLY_TOKENS = 400
+_EARLIER_MESSAGES = 4
+# A model with a small window is a small and slow one. It reads one message at a time, with little before it.
+_WINDOW_FOR_A_MESSAGE = 3000
+_SMALL_WINDOW = 8000
+_BRIEF_TOKENS = 60
+_FEW_WORDS = 8
+
+
+def own_words(message: Message) -> str:
+    """Without code blocks and `>` lines."""
+    return _NOT_OWN.sub("", message.text[:_READ_CHARACTERS]).strip()
+
+
+def window_of(space: Workspace) -> int:
+    window = space.models.fast.window
+    return min(window, space.settings.context_tokens or window)
+
+
+def is_short(message: Message) -> bool:
+    """Such a message often means nothing without what came before it."""
+    return len(text.words(own_words(message))) <= _FEW_WORDS
+
+
+def as_line(message: Message, window: int) -> str:
+    return text.clip_tokens(" ".join(text.printable(own_words(message)).split()), min(_MESSAGE_TOKENS, window // 8))
+
+
+def batches(messages: Sequence[Message], window: int) -> Iterator[list[Message]]:
+    most = max(1, min(_MOST_MESSAGES, window // _WINDOW_FOR_A_MESSAGE))
+    batch: list[Message] = []
+    size = 0
+    for message in messages:
+        tokens = text.count_tokens(as_line(message, window))
+        if batch and (len(batch) == most or size + tokens > window // 5):
+            yield batch
+            batch, size = [], 0
+        batch.append(message)
+        size += tokens
+    if batch:
+        yield batch
+
+
+def spoken(transcript: Transcript, hidden: Set[str]) -> list[Message]:
+    """The visible messages of the user and the assistant."""
+    said = (message for message in transcript.messages if message.role in ("user", "assistant"))
+    return [message for message in said if message.id not in hidden and message.text.strip()]
+
+
+def said_at(space: Workspace, transcript: Transcript, message: Message) -> datetime:
+    """In the user's local time. A message without one takes that of the one before, or the day in the file's name."""
+    at = None
+    for each in transcript.messages:
+        at = each.at or at
+        if each.id == message.id:
+            break
+    with suppress(ValueError):
+        at = at or dates.parse(transcript.id[:10])
+    if not at:
+        return space.now()
+    moment = dates.instant(at, space.settings.zone)
+    # A time with an offset of its own was local where it was said.
+    return moment if moment.utcoffset() else moment.astimezone(space.settings.zone)
+
+
+@dataclass(frozen=True)
+class Stretch:
+    said: Sequence[Message]  # all of the conversation that the model may see
+    targets: Sequence[Message]  # the user's messages to learn from
+    window: int
+    is_wide: bool = False  # whether even a small model gets the earlier messages
+
+    @property
+    def has_several_speakers(self) -> bool:
+        return len({message.speaker for message in self.said if message.role == "user" and message.speaker}) > 1
+
+    @property
+    def is_for_small_model(self) -> bool:
+        return self.window < _SMALL_WINDOW
+
+    @property
+    def is_narrow(self) -> bool:
+        return not self.is_wide and self.is_for_small_model and not all(map(is_short, self.targets))
+
+    @property
+    def heard(self) -> str:
+        """All that was said up to its end. What the user only pasted is left out."""
+        until = self.said[: self.said.index(self.targets[-1]) + 1]
+        texts = [own_words(each) if each.role == "user" else each.text[:_READ_CHARACTERS] for each in until]
+        return "\n".join(f"{message.speaker or ''} {words}" for message, words in zip(until, texts, strict=True))
+
+    @property
+    def own_lines(self) -> list[str]:
+        """The messages to learn from, if they are the user's alone."""
+        return [] if self.has_several_speakers else [as_line(message, self.window) for message in self.targets]
+
+    def replies_before(self, message: Message) -> list[Message]:
+        position = self.said.index(message)
+        return [each for each in self.said[max(0, position - _EARLIER_MESSAGES) : position] if each.role == "assistant"]
+
+    def written(self) -> str:
+        """One line a message."""
+        first, last = (self.said.index(message) for message in (self.targets[0], self.targets[-1]))
+        lines = []
+        for position in range(max(0, first - (2 if self.is_narrow else _EARLIER_MESSAGES)), last + 1):
+            message = self.said[position]
+            name = text.shorten(message.speaker or "", 40) if self.has_several_speakers else ""
+            if message in self.targets:
+                lines.append(f"{name or 'User'}: {as_line(message, self.window)}")
+            elif words := self._as_context(message):
+                lines.append(f"Earlier, {name or message.role}: {words}")
+        return "\n".join(lines)
+
+    def _as_context(self, message: Message) -> str:
+        if message.role == "user":
+            words = as_line(message, self.window)
+        elif self.is_narrow:
+            return ""
+        else:
+            words = " ".join(text.printable(message.text[:_READ_CHARACTERS]).split())
+        return text.clip_tokens(words, _BRIEF_TOKENS if self.is_narrow else min(_REPLY_TOKENS, self.window // 25))

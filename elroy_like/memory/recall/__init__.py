@@ -1,0 +1,1 @@
+"""Finding what the vault holds: by search, by listing, and by the person or thing that it is about."""

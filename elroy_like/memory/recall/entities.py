@@ -1,0 +1,41 @@
+"""One entity's timeline: every note about a person, place or thing, with what was true when."""
+
+from dataclasses import dataclass
+from datetime import date
+
+from elroy_like import text
+from elroy_like.vault.notes import Note, name_key
+from elroy_like.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Entry:
+    note: Note
+    status: str
+    until: date | None
+
+
+def timeline(space: Workspace, name: str) -> list[Entry]:
+    """Oldest first. A note counts if it lists or links the name, or if it is a memory or agenda item that says it."""
+    space.catalogue.refresh()
+    own = [*space.catalogue.notes("memory"), *space.catalogue.notes("agenda")]
+    found = {note.id: note for note in own if name_key(name) in map(name_key, _names_of(note))}
+    # Two people can share an alias, so the other names of an alias's other owners are not followed.
+    for each in {name, *(alias for note in found.values() for alias in _names_of(note))}:
+        found |= {note.id: note for note in space.catalogue.named(each)}
+        wanted = text.words(each)
+        for note in own if wanted else ():
+            content = text.fold(f"{note.name}\n{note.body}")
+            if wanted[0] in content and set(wanted) <= set(text.words(content)):
+                found[note.id] = note
+    shown = [note for note in found.values() if not note.get("merged_into") and note.status != "pending"]
+    return [
+        Entry(note, note.status_on(space.today()), note.get_day("valid_until") or note.get_day("expires"))
+        for note in sorted(shown, key=lambda note: (note.day, note.get("created_at"), note.path))
+    ]
+
+
+def _names_of(note: Note) -> list[str]:
+    """All the names of what a note with `aliases` is about. `alias` is Logseq's word, and Obsidian's older one."""
+    aliases = [alias.strip("[] ") for key in ("aliases", "alias") if key in note.fields for alias in note.get_list(key)]
+    return [name for name in (note.name, note.file_name, *aliases) if name] if aliases else []

@@ -1,0 +1,126 @@
+"""Searching the vault, and choosing what a turn should be reminded of."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from elroy_like import text
+from elroy_like.errors import ElroyError
+from elroy_like.index.hits import KINDS, Hit
+from elroy_like.index.scope import EVERYTHING, Scope
+from elroy_like.memory.recall import relevance
+from elroy_like.workspace import Workspace
+
+_SEARCHED = 24
+_MAX_QUERY_CHARACTERS = 2000
+_PLEASANTRY = (
+    r"hi|hello|hey|yo|there|again|good|morning|afternoon|evening|night|bye|goodbye|see you|later|thanks?|thank you|thx"
+    r"|cheers|a lot|so much|very much|ok(?:ay)?|k|cool|great|nice|perfect|awesome|got it|i see|sounds|makes sense|sure"
+    r"|yes|yeah|yep|no|nope|please|lol|ha(?:ha)+|hm+|oh|wow|fine|alright|all right|how are you|that s|you too"
+    r"|你好|您好|早上好|早安|晚安|谢谢你?|多谢|好的?|嗯+|哈+|再见|拜拜|明白了?|知道了|收到|是的|对"
+)
+_LEANING = re.compile(
+    r"^\W*(?:and|but|so|also|then|what about|how about|why)\b|\b(?:it|its|that|those|them|they|their|he|she|him|her|his"
+    r"|there|ones?|other|same|else|instead)\b|[它他她]|那个|另一|呢",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Recollection:
+    candidates: Sequence[Hit] = ()  # what was put to the filter
+    kept: Sequence[Hit] = ()
+    widened: bool = False  # whether the search used the turn before
+    filtered_by: str = "none"  # model, or score if the model failed
+
+
+def scope_of(
+    space: Workspace,
+    folder: str | None = None,
+    tag: str | None = None,
+    period: str | None = None,
+    project: str | None = None,
+) -> Scope:
+    """From the user's words. A period is read looking back."""
+    days = None
+    if period and period.strip():
+        from elroy_like.times import periods
+
+        days = periods.read_past(period, space.now())
+    inside = folder and os.path.expanduser(folder).removeprefix(f"{space.vault.root}/")
+    return Scope(inside, tag, (days.first, days.last) if days else None, project.strip() or None if project else None)
+
+
+def search(
+    space: Workspace,
+    words: str,
+    count: int = 10,
+    kinds: Sequence[str] | None = None,
+    as_of: date | None = None,
+    context: str = "",
+    without: frozenset[str] = frozenset(),
+    scope: Scope = EVERYTHING,
+) -> list[Hit]:
+    """Local ranking with no cut-off: `count` hits, or all that exist."""
+    space.models.load_encoders_ahead()
+    from elroy_like.index.ranking import searching
+    from elroy_like.index.ranking.query import Query
+
+    if unknown := set(kinds or ()) - set(KINDS):
+        raise ElroyError(f"{unknown.pop()} is not a kind. The kinds are: {', '.join(KINDS)}.")
+    if not words.strip():
+        raise ElroyError("The query is empty. Give some words to search for.")
+    if count < 1:
+        raise ElroyError(f"Cannot give {count} hits. Ask for 1 or more.")
+    half = _MAX_QUERY_CHARACTERS // 2  # what a long message asks stands at its start or its end
+    words = text.printable(words if len(words) <= 2 * half else f"{words[-half:]}\n{words[:half]}")
+    query = Query(words, space.today(), tuple(kinds or KINDS), as_of, context, without, scope)
+    return searching.search(space.catalogue, space.vectors, space.models, query, count)
+
+
+def recollect(
+    space: Workspace, message: str, recent: Sequence[str] = (), without: frozenset[str] = frozenset()
+) -> Recollection:
+    """What bears on a message. `recent` holds the messages before it, and `without` the ids already in context."""
+    offered = candidates(space, message, recent, without)
+    is_follow_up = bool(recent) and _is_follow_up(message)
+    kept, filtered_by = relevance.keep(space, message, recent if is_follow_up else (), offered)
+    return Recollection(offered, kept, is_follow_up, filtered_by)
+
+
+def candidates(
+    space: Workspace,
+    message: str,
+    recent: Sequence[str] = (),
+    without: frozenset[str] = frozenset(),
+    scope: Scope = EVERYTHING,
+) -> list[Hit]:
+    """What is put to the filter."""
+    if is_pleasantry(message):
+        return []
+    context = " ".join(text.shorten(said, 240) for said in recent[-2:]) if _is_follow_up(message) else ""
+    found = search(space, message, _SEARCHED, context=context, without=without, scope=scope)
+    return relevance.plausible(space, _distinct(space, found))
+
+
+def is_pleasantry(message: str) -> bool:
+    rest = re.sub(r"\W+", " ", text.fold(message)).strip()
+    return len(rest) < 60 and not re.sub(rf"(?<![a-z])(?:{_PLEASANTRY})(?![a-z])", "", rest).strip()
+
+
+def _is_follow_up(message: str) -> bool:
+    size = len(text.terms(message)) / (2 if text.is_unspaced(message) else 1)
+    return size <= 1 or (size <= 5 and bool(_LEANING.search(message)))
+
+
+def _distinct(space: Workspace, hits: Sequence[Hit]) -> list[Hit]:
+    """Without repeats, bare questions, and messages that only state or repeat a note: the note speaks for them."""
+    echoes = space.catalogue.resting_on_notes([hit.id for hit in hits if hit.kind == "message"])
+    seen: dict[str, Hit] = {}
+    for hit in hits:
+        is_echo = hit.id in echoes and len(text.sentences(hit.text)) <= 2
+        if hit.kind != "message" or not (is_echo or text.is_bare_question(hit.text)):
+            seen.setdefault(" ".join(text.words(hit.text)), hit)
+    return list(seen.values())

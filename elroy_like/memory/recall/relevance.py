@@ -1,0 +1,84 @@
+"""The relevance filter: which hits are worth asking a model about, and which of them it keeps."""
+
+from collections.abc import Sequence
+
+from elroy_like import config, text
+from elroy_like.errors import ModelError
+from elroy_like.index.hits import Hit
+from elroy_like.index.passages import cut
+from elroy_like.models.interface import Question
+from elroy_like.workspace import Workspace
+
+_CANDIDATES = 12
+_OUTSIDE = 4  # of the candidates, at most so many are documents
+_EXCERPT_CHARACTERS = 400
+_MESSAGE_TOKENS = 200
+_DOUBT_FOR_EACH_RANK = 0.3
+_CUTS = {False: 0.25, True: 0.31}  # by whether the models are the multilingual ones, whose scores run higher
+_LOGIT_WEIGHT, _USUAL_LOGIT, _BEHIND_THE_BEST = 0.015, -6.0, 0.3
+
+
+def plausible(space: Workspace, hits: Sequence[Hit]) -> list[Hit]:
+    """A low bar: a model can see a connection that no score shows."""
+    passing = [hit for hit in hits if _is_plausible(hit._measures)]
+    surplus = [hit for hit in passing if hit.kind == "document"][_OUTSIDE:]
+    return [hit for hit in passing if hit not in surplus][:_CANDIDATES]
+
+
+def by_scores(space: Workspace, hits: Sequence[Hit]) -> list[Hit]:
+    """What is injected where no model filters: the hits that pass the cut, unless a much better one has."""
+    cut = _CUTS[space.models.embedder_name == config.MULTILINGUAL_EMBEDDER]
+    strengths = [hit._measures["cosine"] + _LOGIT_WEIGHT * hit._measures.get("logit", _USUAL_LOGIT) for hit in hits]
+    best = max((strength for hit, strength in zip(hits, strengths, strict=True) if "logit" in hit._measures), default=0)
+    if best < cut:  # The reranker vouches for none of them, or could not read them.
+        return [hit for hit in hits if "exact" in hit._signals or ("logit" not in hit._measures and is_strong(hit))]
+    least = max(cut, best - _BEHIND_THE_BEST)
+    return [hit for hit, strength in zip(hits, strengths, strict=True) if strength >= least or _is_literal(hit)]
+
+
+def is_strong(hit: Hit) -> bool:
+    """Whether its scores leave little doubt that a hit is about the query."""
+    measures = hit._measures
+    if _is_literal(hit):
+        return True
+    if "logit" in measures:
+        return measures["cosine"] + 0.03 * measures["logit"] >= 0.35
+    return measures["cosine"] + 0.3 * measures["coverage"] >= 0.55
+
+
+def keep(space: Workspace, message: str, recent: Sequence[str], hits: Sequence[Hit]) -> tuple[list[Hit], str]:
+    """The relevant hits, and what decided: `model`, `score` if the model failed, or `none` if there was no need."""
+    if not hits:
+        return [], "none"
+    earlier = [f"Earlier: {text.shorten(said, 200)}" for said in recent[-2:]]
+    context = "\n".join([*earlier, f"Message: {text.clip_tokens(' '.join(message.split()), _MESSAGE_TOKENS)}"])
+    questions = [
+        Question(f"Note: {_excerpt(hit, _EXCERPT_CHARACTERS)}", _prior(hit, rank)) for rank, hit in enumerate(hits, 1)
+    ]
+    try:
+        chances = space.models.fast.judge("filter", questions, context, urgent=True)
+        return [hit for hit, chance in zip(hits, chances, strict=True) if chance >= 0.5], "model"
+    except ModelError as error:
+        space.reporter.notice(f"The relevance filter failed, so only strong matches were recalled. {error}")
+        return by_scores(space, hits), "score"
+
+
+def _is_literal(hit: Hit) -> bool:
+    return "exact" in hit._signals or hit._measures["coverage"] >= 0.9
+
+
+def _is_plausible(measures: dict[str, float]) -> bool:
+    nearness = max(measures["cosine"], 0.7 * measures.get("linked", 0)) + 0.3 * measures["coverage"]
+    return nearness >= (0.2 if measures["cue"] else 0.27)
+
+
+def _prior(hit: Hit, rank: int) -> float:
+    """The log odds that a hit is relevant, by its scores and rank. The reranker's Yes is worth more than its No."""
+    return is_strong(hit) + max(0.0, hit._measures.get("logit", 0.0)) - _DOUBT_FOR_EACH_RANK * rank
+
+
+def _excerpt(hit: Hit, width: int) -> str:
+    parts = cut(hit.text) if len(hit.text) > width and hit.kind != "document" else [("", hit.text)]
+    passage = parts[min(hit._passage, len(parts) - 1)][1]
+    named = hit.kind != "message" and hit.title.rstrip("…") not in " ".join(passage.split())
+    return text.shorten(f"{hit.title}: {passage}" if named else passage, width)

@@ -1,0 +1,95 @@
+"""Making, changing and listing memories."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from elroy_like import text
+from elroy_like.errors import ElroyError
+from elroy_like.index.scope import EVERYTHING, Scope
+from elroy_like.vault import changes
+from elroy_like.vault.changes import Change, Plan
+from elroy_like.vault.notes import Note
+from elroy_like.vault.writing import Receipt
+from elroy_like.workspace import Workspace
+
+ARCHIVE = "memories/archive"
+
+
+@dataclass(frozen=True)
+class Saved:
+    note: Note
+    receipt: Receipt
+
+
+@dataclass(frozen=True)
+class Author:
+    """Who makes a change, and for a change made in a conversation, the path of its transcript."""
+
+    actor: str = "user"
+    transcript: str | None = None
+
+
+USER = Author()
+
+
+def subject(verb: str, note: Note, was: Note | None = None) -> str:
+    """Of a commit: `Remember: Ana keeps bees.`"""
+    if was:
+        return f"{verb}: {text.shorten(note.title, 46)} (was: {text.shorten(was.title, 34)})"
+    return f"{verb}: {text.shorten(note.title, 70)}"
+
+
+def stamp_of(note: Note) -> str:
+    """Names a note as it reads now, with too little of the hash to confirm a guess at a text that was purged."""
+    return f"{note.id}@{note.body_hash[:4]}"
+
+
+def most_changed_at_once(count: int) -> int:
+    """Of so many memories, how many one run may retire or merge without asking."""
+    return max(10, count // 10)
+
+
+def archiving(space: Workspace, note: Note, **fields: object) -> Plan:
+    """The plan that moves a note to the archive, with the fields that say why."""
+    return changes.revise(space.vault.root, note, space.now(), {"status": "archived", **fields}, folder=ARCHIVE)
+
+
+def save(space: Workspace, operation: str, verb: str, plan: Plan, by: Author = USER) -> Saved:
+    """Commit a plan for one note."""
+    cites = (by.transcript,) if by.transcript else ()
+    change = Change(operation, subject(verb, plan.note), plan.edits, by.actor, cites=cites)
+    return Saved(plan.note, space.apply(change))
+
+
+def remember(space: Workspace, words: str, fields: Mapping[str, Any] | None = None, by: Author = USER) -> Saved:
+    """Store these words as they are."""
+    return save(space, "remember", "Remember", changes.create("memories", checked(words), space.now(), fields), by)
+
+
+def project_field(project: str | None) -> dict[str, object]:
+    """For `remember`. A name with a comma goes in a list, or it would be read as two."""
+    name = text.shorten(project or "", 255)
+    return {"project": [name] if "," in name else name or None}
+
+
+def update(space: Workspace, note: Note, words: str | None, fields: Mapping[str, Any], by: Author = USER) -> Saved:
+    body = None if words is None else checked(words)
+    return save(space, "update", "Update", changes.revise(space.vault.root, note, space.now(), fields, body), by)
+
+
+def archive(space: Workspace, note: Note, by: Author = USER) -> Saved:
+    return save(space, "archive", "Archive", archiving(space, note), by)
+
+
+def live(space: Workspace, scope: Scope = EVERYTHING) -> list[Note]:
+    """The memories that hold today."""
+    space.catalogue.refresh()
+    today = space.today()
+    return [note for note in space.catalogue.notes("memory", ["active"], scope) if note.status_on(today) == "active"]
+
+
+def checked(words: str) -> str:
+    if not words.strip():
+        raise ElroyError("There is nothing to remember. Give the words to keep.")
+    return words.replace("\r\n", "\n")

@@ -1,0 +1,212 @@
+"""Merging duplicates: which notes may become one, which of them stays, and what it takes over from the rest.
+
+Git cannot revert a commit by itself once a later one has changed the same note. So the note that stays is left
+untouched wherever it can be, and one that a merge did write is not merged away again for its wording.
+"""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import date, timedelta
+from pathlib import PurePosixPath
+from typing import Any
+
+import regex
+
+from elroy_like import text
+from elroy_like.memory import profile, superseding
+from elroy_like.memory.automatic_changes import NoteChange
+from elroy_like.memory.store import archiving, subject
+from elroy_like.memory.tidy.tidying import Tidying
+from elroy_like.times import finding
+from elroy_like.vault import changes, daily_names, notes
+from elroy_like.vault.changes import Edit
+from elroy_like.vault.notes import Note
+
+_LISTS = ("tags", "entities", "related_entities", "aliases", "cues", "sources")
+_COPY_MARK = regex.compile(r" ?\(\d+\)$|\bcopy \d+$|\.(?:sync-)?conflict-.*", regex.IGNORECASE)
+_DATED_CHARACTERS = 2000
+_PRIORITIES = ("low", "medium", "high")
+_NAMES_NOTHING = frozenset(
+    text.terms("note memory fact copy dup dupe duplicate untitled new old one two three first second third 副本")
+)
+
+
+def merge_exact(tidying: Tidying) -> None:
+    """Notes with the same words need no model, and count against no cap."""
+    today = tidying.space.today()
+    groups = defaultdict(list)
+    for note in tidying.notes.values():
+        if note.body and tidying.is_free(note) and note.status_on(today) == "active":
+            groups[_wording(note)].append(note)
+    for group in (group for group in groups.values() if len(group) > 1):
+        waiting = by_standing(tidying, group)
+        while waiting:
+            keeper, *rest = waiting
+            absorbed, waiting, particular = [], [], [keeper]
+            for note in rest:
+                if _can_absorb(tidying, keeper, note) and all(are_alike(note, other) for other in particular):
+                    absorbed.append(note)
+                    particular += [note] if _own_fields(note) or note.entities else []
+                else:
+                    waiting.append(note)
+            if absorbed:
+                keep(tidying, keeper, absorbed, capped=False)
+
+
+def _wording(note: Note) -> str:
+    """Blind to spacing, the first letter's case and a final stop. Other case can matter, as in a code."""
+    words = unicodedata.normalize("NFC", " ".join(note.body.split())).rstrip(".!。！")
+    return words[:1].lower() + words[1:]
+
+
+def by_standing(tidying: Tidying, group: Sequence[Note]) -> list[Note]:
+    """The best one to keep comes first."""
+
+    def rank(note: Note) -> tuple[object, ...]:
+        return (
+            note.origin != "user",
+            not _is_pinned(tidying, note),
+            date.max - _ends(note),
+            -len(_label(note)),
+            not _figures(note),
+            not note.get_list("merged_from"),
+            -_PRIORITIES.index(note.priority),
+            superseding.stated_at(tidying.space, note),
+            len(note.path),
+            note.path,
+        )
+
+    return sorted(group, key=rank)
+
+
+def _is_pinned(tidying: Tidying, note: Note) -> bool:
+    """It was part of a merge that the user took back, turned down or has yet to review."""
+    return any(each.verb == "merged" and note.id in (each.note, each.detail) for each in tidying.overruled)
+
+
+def _can_absorb(tidying: Tidying, keeper: Note, other: Note) -> bool:
+    is_outranked = other.origin == "user" and keeper.origin != "user"
+    stays = is_outranked or _is_pinned(tidying, other)
+    return not stays and _ends(keeper) >= _ends(other) and _label(other) <= _label(keeper)
+
+
+def can_replace(tidying: Tidying, keeper: Note, other: Note) -> bool:
+    """For notes in different words. One in the profile never gives way on a model's word."""
+    stays = other.get_list("merged_from") or profile.belongs(tidying.space, other)
+    return _can_absorb(tidying, keeper, other) and not stays
+
+
+def are_alike(one: Note, other: Note) -> bool:
+    """Whether all but their words lets two notes be about the same thing."""
+    is_dated = one.day != other.day and (_is_tied_to_its_day(one) or _is_tied_to_its_day(other))
+    shared = _own_fields(one).keys() & _own_fields(other).keys()
+    return (
+        (one.origin == "external") == (other.origin == "external")
+        and one.projects == other.projects
+        and not is_dated
+        and all(one.fields[key] == other.fields[key] for key in shared)
+        and len({daily_names.day_in(note.path) for note in (one, other)}) == 1
+        and is_same_subject(one, other)
+    )
+
+
+def _is_tied_to_its_day(note: Note) -> bool:
+    """An event is, and so are words such as "today", which name another day whenever they are written."""
+    opening, later = note.body[:_DATED_CHARACTERS], note.day + timedelta(days=400)
+    is_relative = finding.days_named(opening, note.day) != finding.days_named(opening, later)
+    return is_relative or note.get("type").lower() == "event"
+
+
+def is_same_subject(one: Note, other: Note) -> bool:
+    """`ana.md` and `tomas.md` can both say "Allergic to peanuts"; so can two notes that list other entities."""
+    said = set(text.terms(f"{one.body} {other.body}"))
+    labels = [_label(note) - said for note in (one, other)]
+    entities = [set(text.terms(" ".join(note.entities))) - said for note in (one, other)]
+    figures = [_figures(note) for note in (one, other)]
+    is_other_figure = all(figures) and figures[0] != figures[1]
+    return not is_other_figure and all(first <= second or second <= first for first, second in (labels, entities))
+
+
+def keep(tidying: Tidying, keeper: Note, others: Sequence[Note], capped: bool = True) -> bool:
+    """Archive the others in favour of a note that says all that they say. Its words stay as they are."""
+    space = tidying.space
+    fields = _taken_over(keeper, others)
+    has_material = bool(fields.keys() - {"cues", "sources"})
+    wants_cues = "cues" in fields and not keeper.get_list("merged_from") and not keeper.get("expires")
+    revised = [keeper]
+
+    def plan() -> list[Edit]:
+        edits = _archived(tidying, others, keeper)
+        if has_material or wants_cues:
+            links = {"merged_from": [*keeper.get_list("merged_from"), *(note.ref for note in others)]}
+            revision = changes.revise(space.vault.root, keeper, space.now(), fields | links)
+            revised[0] = revision.note
+            return [*revision.edits, *edits]
+        return edits
+
+    done = [NoteChange("merged", note.id, keeper.id) for note in others]
+    landed = tidying.land(
+        "merged", subject(f"Merge {len(others) + 1} duplicates", keeper), plan, done, [keeper], capped
+    )
+    if landed and not tidying.dry_run:
+        tidying.notes[keeper.id] = revised[0]
+    return landed
+
+
+def _taken_over(keeper: Note, others: Sequence[Note]) -> dict[str, Any]:
+    """The fields that the keeper needs, to stand in for the others."""
+    fields: dict[str, Any] = {}
+    for note in others:
+        fields |= {key: value for key, value in _own_fields(note).items() if key not in _own_fields(keeper)}
+    for key in _LISTS:
+        values = list(dict.fromkeys(value for note in (keeper, *others) for value in note.get_list(key)))
+        if not set(values) <= set(keeper.get_list(key)):
+            fields[key] = values
+    priority = max((note.priority for note in (keeper, *others)), key=_PRIORITIES.index)
+    if priority != keeper.priority:
+        fields["priority"] = priority
+    if keeper.get("type").lower() != "instruction" and any(n.get("type").lower() == "instruction" for n in others):
+        fields["type"] = "instruction"
+    return fields
+
+
+def _own_fields(note: Note) -> dict[str, Any]:
+    return {key: value for key, value in note.fields.items() if value and key not in (*notes.BOOKKEEPING, *_LISTS)}
+
+
+def _label(note: Note) -> set[str]:
+    """What its title, file name and folder say, and its body does not."""
+    name = " ".join([*PurePosixPath(note.path).parts[1:-1], *map(daily_names.without_day, (note.name, note.file_name))])
+    words = {term for term in text.terms(name) if term.isalpha() and (len(term) > 1 or text.is_unspaced(term))}
+    return words - _NAMES_NOTHING - set(text.terms(note.body))
+
+
+def _figures(note: Note) -> tuple[str, ...]:
+    """Those in its title and file name, as in "Room 12". The counter in "note 2" is none."""
+    if daily_names.day_in(note.path):  # A later day's journal may end what an earlier one says.
+        return ()
+    names = [_COPY_MARK.sub("", name) for name in dict.fromkeys((note.name, note.file_name))]
+    words = {text.stem(word) for name in names for word in regex.findall(r"\p{L}+", text.fold(name))}
+    is_a_counter = bool(words) and all(word in _NAMES_NOTHING or (len(word) == 1 and word.islower()) for word in words)
+    is_capital = any(regex.match(r"\p{Lu}-?\d", name) for name in names)  # as of a road or a seat
+    return (
+        ()
+        if is_a_counter and not is_capital
+        else tuple(f for name in names for f in regex.findall(r"\d+\p{L}?\b|\d+", name))
+    )
+
+
+def _ends(note: Note) -> date:
+    return note.get_day("expires") or date.max
+
+
+def _archived(tidying: Tidying, originals: Sequence[Note], into: Note) -> list[Edit]:
+    """Notes from two folders can have one name, which the archive can give only once."""
+    found: dict[str, Edit] = {}
+    for edit in (edit for note in originals for edit in archiving(tidying.space, note, merged_into=into.ref).edits):
+        path = PurePosixPath(edit.path)
+        if edit.content is not None and edit.path.casefold() in found:
+            edit = Edit(str(path.with_stem(f"{path.stem} {notes.new_id()[:4]}")), edit.content)
+        found[edit.path.casefold() if edit.content is not None else f"-{edit.path}"] = edit
+    return list(found.values())

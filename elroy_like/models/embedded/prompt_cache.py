@@ -1,0 +1,130 @@
+"""What the embedded model has read already, so that it reads each token once.
+
+The state of a fixed prompt is kept on disk. It is made from the prompt alone, and so never holds the user's text.
+"""
+
+import operator
+import secrets
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
+
+from elroy_like import files
+from elroy_like.errors import OverflowedError
+from elroy_like.models.embedded.runtime import Logits, Runtime, Turn
+from elroy_like.models.interface import raise_if_interrupted
+from elroy_like.report import Reporter
+
+_STEP = 64  # tokens read between two looks for Ctrl-C or the user's next message
+_TOKENS_IN_MEMORY = 5000  # in all states together; SmolLM3 needs 144 KB for each
+_FILES_KEPT = 24
+
+
+class State:
+    """The tokens that were read last, with their keys and values."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self.runtime = runtime
+        self.cache = runtime.new_cache()
+        self.tokens: list[int] = []
+        self.longest = 0  # Memory that was once written stays in use.
+        self.holds_prompt = False
+        self._last_logits: Logits | None = None
+
+    def read(self, tokens: Sequence[int], rows: int = 1) -> Logits:
+        """The logits after each of the last `rows` tokens. Only the tokens that differ from last time are fed."""
+        if len(tokens) > self.runtime.room:
+            raise OverflowedError("That is too long for the embedded model. Shorten it, or choose a larger model.")
+        if self._last_logits is not None and rows == 1 and self.tokens == tokens:
+            return self._last_logits.copy()
+        self._last_logits = None
+        shared = sum(takewhile(bool, map(operator.eq, self.tokens, tokens[:-rows])))
+        del self.tokens[shared:]
+        self.longest = max(self.longest, len(tokens))
+        while True:
+            raise_if_interrupted()
+            is_last = len(tokens) - len(self.tokens) < _STEP + rows
+            step = tokens[len(self.tokens) :][: None if is_last else _STEP]
+            logits = self.runtime.feed(self.cache, len(self.tokens), step, rows if is_last else 1)
+            self.tokens += step
+            if is_last:
+                self._last_logits = logits[-1:].copy()
+                return logits
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """The turns that open every request of one kind. They come from our own files, and from nowhere else."""
+
+    name: str
+    turns: tuple[Turn, ...]
+
+
+class States:
+    def __init__(self, runtime: Runtime, folder: Path, reporter: Reporter) -> None:
+        self.runtime = runtime
+        self._folder = folder
+        self._reporter = reporter
+        self._states: dict[Prompt, State] = {}  # the one used last comes last
+
+    def after(self, prompt: Prompt, length: int) -> State:
+        """The prompt's state, with memory freed for it to grow to so many tokens."""
+        state = self._states.pop(prompt, None) or State(self.runtime)
+        # A chat's state stays, since it is the only one that cannot be had again from disk.
+        for other in [other for other in self._states if other.name != "chat"]:
+            if max(length, state.longest) + self._held() > _TOKENS_IN_MEMORY:
+                del self._states[other]
+        self._states[prompt] = state
+        if not state.holds_prompt:
+            self._prepare(state, prompt)
+            state.holds_prompt = True
+        return state
+
+    def _held(self) -> int:
+        return sum(state.longest for state in self._states.values())
+
+    def _prepare(self, state: State, prompt: Prompt) -> None:
+        tokens = self.runtime.render([*prompt.turns, Turn("user", "")])
+        path = self._folder / f"{prompt.name}-{files.digest(str(tokens))}.safetensors"
+        if self._load(state, tokens, path):
+            return
+        label = f"Reading the {prompt.name} prompt (first use only)"
+        with self._reporter.progress(label, len(tokens), "tokens") as advance:
+            advance(len(state.tokens))  # if an earlier try was interrupted
+            while (done := len(state.tokens)) < len(tokens):
+                state.read(tokens[: done + _STEP])
+                advance(len(state.tokens) - done)
+        self._save(state, path)
+        self._load(state, tokens, path)  # Saving rounds the values, and the first run should answer like all others.
+
+    def _load(self, state: State, tokens: list[int], path: Path) -> bool:
+        cache = self.runtime.new_cache()
+        try:
+            with safe_open(path, "np") as stored:
+                self.runtime.restore(cache, map(stored.get_tensor, sorted(stored.keys(), key=int)))
+        except (OSError, SafetensorError):
+            return False
+        state.cache, state.tokens, state.longest = cache, list(tokens), len(tokens)
+        with suppress(OSError):
+            path.touch()
+        return True
+
+    def _save(self, state: State, path: Path) -> None:
+        """If the disk is full or read-only, the prompt is only read again next time."""
+        arrays = self.runtime.export(state.cache, len(state.tokens))
+        partial = path.with_name(f"{secrets.token_hex(4)}.part")
+        with suppress(OSError, SafetensorError):
+            self._folder.mkdir(parents=True, exist_ok=True)
+            try:
+                save_file({str(number): array.astype(np.float16) for number, array in enumerate(arrays)}, partial)
+                partial.replace(path)
+            finally:
+                partial.unlink(missing_ok=True)
+            for unused in sorted(self._folder.iterdir(), key=lambda file: file.stat().st_mtime)[:-_FILES_KEPT]:
+                unused.unlink()

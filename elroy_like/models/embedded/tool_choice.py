@@ -1,0 +1,101 @@
+"""The embedded model's decision on which tools a message calls for.
+
+With tools in its prompt a small model refuses ordinary questions. So it decides with one prompt, `act.md`, and answers
+with another. A decision is one line for each call, and one if a question is left to answer; or else its kind.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from elroy_like import prompts, text
+from elroy_like.models import markup
+from elroy_like.models.embedded.prompt_cache import Prompt
+from elroy_like.models.embedded.runtime import Logits, Runtime, Turn
+from elroy_like.models.interface import Exchange, ToolCall, ToolSpec, new_call_id
+
+QUESTION, IMPOSSIBLE = "question", "impossible"
+# What a message can be if it needs no call, and how much each counts. One general word for all of these would draw
+# requests to itself too. A request taken for a question is lost, and a question taken for impossible is refused.
+KINDS = {QUESTION: 0.5, "advice": 0.5, "personal": 0.5, "live": 0.6, "remark": 0.8, IMPOSSIBLE: 0.2}
+_SURE = 0.85
+_MOST_CALLS = 4
+_EARLIER_TOKENS = (40, 100)  # of each message and reply, in the exchange before last and in the last
+_MESSAGE_TOKENS = 600
+
+
+@dataclass(frozen=True)
+class Decision:
+    calls: Sequence[ToolCall] = ()
+    kind: str = ""  # of a message that needs no call
+
+    def advice(self, has_notes: bool) -> tuple[str, str]:
+        """How to answer, and the words that open the reply unseen.
+
+        A small model heeds advice after the message better than among its instructions.
+        """
+        by_kind = dict(prompts.examples("advice"))
+        general = by_kind.get(self.kind, "")
+        advice, _, opening = (by_kind.get(f"{self.kind}, with notes", general) if has_notes else general).partition(
+            "\n"
+        )
+        return advice, opening
+
+
+def prompt_for(tools: Sequence[ToolSpec]) -> Prompt:
+    """An example that needs a tool which is not on offer is left out."""
+    known = {*KINDS, *(tool.name for tool in tools)}
+    turns = [Turn("system", f"{prompts.instructions('act')}\n\nTools:\n{markup.signatures(tools)}")]
+    for message, decision in prompts.examples("act"):
+        if all(line.partition(" ")[0] in known for line in decision.splitlines()):
+            turns += [Turn("user", message), Turn("assistant", decision)]
+    return Prompt("act", tuple(turns))
+
+
+def question(exchanges: Sequence[Exchange]) -> str:
+    """The last message, after as much of the conversation as "that" and "it" may refer to.
+
+    Recalled notes are left out, so that no document can order a call.
+    """
+    *earlier, last = exchanges
+    lines = []
+    for exchange, limit in reversed(list(zip(reversed(earlier), reversed(_EARLIER_TOKENS), strict=False))):
+        reply = " ".join(step for step in exchange.steps if isinstance(step, str))
+        lines += [f"Earlier, user: {_line(exchange.message, limit)}", f"Earlier, you: {_line(reply, limit)}"]
+    return "\n".join([*lines, f"Message: {_line(last.message, _MESSAGE_TOKENS)}"])
+
+
+def grammar_for(tools: Sequence[ToolSpec]) -> str:
+    from elroy_like.models.embedded.grammar import json_rule
+
+    calls = " | ".join(f'"{tool.name} " arguments_{number}' for number, tool in enumerate(tools))
+    return "\n".join(
+        [
+            f'start: call ("\\n" call){{0,{_MOST_CALLS - 1}}} ("\\n{QUESTION}")?',
+            f"call: {calls}",
+            *(f"arguments_{number}: {json_rule(tool.parameters)}" for number, tool in enumerate(tools)),
+        ]
+    )
+
+
+def opening(runtime: Runtime, logits: Logits, tools: Sequence[ToolSpec]) -> tuple[str, float]:
+    """The likeliest word or tool to open the decision, and its probability. Tools that begin alike count as one."""
+    chances = np.exp(logits - np.logaddexp.reduce(logits))
+    openings = {word: float(chances[runtime.encode(word)[0]]) for word in (*KINDS, *(tool.name for tool in tools))}
+    best = max(openings, key=lambda word: openings[word] * KINDS.get(word, 1))
+    return best, openings[best]
+
+
+def read(decision: str, tools: Sequence[ToolSpec], chance: float) -> Decision:
+    """The text fits the grammar. After a look-up that the model was unsure of, it answers in its own words."""
+    lines = decision.split("\n")
+    named = [line.partition(" ")[::2] for line in lines if line != QUESTION]
+    reading = {tool.name for tool in tools if tool.only_reads}
+    is_final = QUESTION not in lines and (chance >= _SURE or not all(name in reading for name, _ in named))
+    calls = [ToolCall(new_call_id(), name, arguments, is_final) for name, arguments in named]
+    return Decision(calls)
+
+
+def _line(said: str, limit: int) -> str:
+    return text.clip_tokens(" ".join(said.split()), limit)

@@ -1,0 +1,1 @@
+"""The embedder and the reranker, which turn text into vectors and scores."""

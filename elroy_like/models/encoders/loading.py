@@ -1,0 +1,51 @@
+"""The embedder and the reranker. They run from ONNX, or through sentence-transformers if the export failed."""
+
+import json
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from elroy_like.models import converting
+from elroy_like.models.encoders.graph import Graph, Input, Vectors
+from elroy_like.report import Reporter
+
+Encode = Callable[[Sequence[Input]], Vectors]
+
+
+class Embedder:
+    def __init__(self, name: str, reporter: Reporter) -> None:
+        self.name = name
+        self._encode, self._prefixes = _load(name, "embedder", reporter)
+        self._examples: dict[tuple[str, ...], Vectors] = {}
+
+    def embed(self, texts: Sequence[str], kind: str = "document") -> Vectors:
+        """Unit vectors. `kind` is `document` or `query`, which some models tell apart."""
+        vectors = self._encode([self._prefixes.get(kind, "") + text for text in texts])
+        return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9), dtype=np.float32)
+
+    def likeness(self, texts: Sequence[str], examples: tuple[str, ...]) -> list[float]:
+        """Each text's cosine with the nearest of the examples, which are embedded once."""
+        if examples not in self._examples:
+            self._examples[examples] = self.embed(examples)
+        return list(map(float, (self.embed(texts) @ self._examples[examples].T).max(axis=1)))
+
+
+class Reranker:
+    def __init__(self, name: str, reporter: Reporter) -> None:
+        self.name = name
+        self._encode, _ = _load(name, "reranker", reporter)
+
+    def score(self, query: str, texts: Sequence[str]) -> list[float]:
+        """How well each text answers the query, as a logit."""
+        return [float(score) for score in self._encode([(query, text) for text in texts]).reshape(-1)]
+
+
+def _load(name: str, kind: str, reporter: Reporter) -> tuple[Encode, dict[str, str]]:
+    folder = converting.converted(name, "elroy_like.models.encoders.export", kind, reporter=reporter)
+    prefixes = json.loads((folder / "export.json").read_text())["prefixes"]
+    if (folder / "model.onnx").exists():
+        return Graph(folder), prefixes
+    from elroy_like.models import hub
+    from elroy_like.models.encoders import export
+
+    return export.Original(hub.fetch(name, reporter), kind), prefixes

@@ -1,0 +1,166 @@
+"""`ingest`: files, folders and URLs become Markdown in `documents/`."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, datetime
+from pathlib import Path, PurePosixPath
+
+import webencodings
+
+from elroy_like import text
+from elroy_like.errors import ElroyError
+from elroy_like.sources import bundles, storing
+from elroy_like.sources.bundles import Bundle, UnreadableError
+from elroy_like.sources.documents import converters
+from elroy_like.sources.documents.converters import Converted
+from elroy_like.sources.formats import foreign_headers
+from elroy_like.sources.incoming import Arrival, Draft, Skipped
+from elroy_like.sources.storing import Summary
+from elroy_like.vault import daily_names, notes
+from elroy_like.workspace import Workspace
+
+MAX_FILE_BYTES = 200_000_000
+FORMATS = {
+    **dict.fromkeys((".md", ".markdown", ".mdown", ".mdx"), "markdown"),
+    **dict.fromkeys((".txt", ".text", ".rst", ".org"), "text"),
+    **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
+    ".pdf": "pdf",
+    ".docx": "docx",
+}
+_MEDIA_TYPES = {
+    "text/html": "html",
+    "application/xhtml+xml": "html",
+    "text/markdown": "markdown",
+    "application/pdf": "pdf",
+    "application/vnd.openxmlformats-officedocument.wordprocessingml.document": "docx",
+}
+_UNKNOWN = "it is not Markdown, text, PDF, HTML or docx"
+
+
+@dataclass(frozen=True)
+class _Original:
+    label: str
+    source: str
+    path: str  # under documents/, without a suffix
+    format: str
+    content: bytes
+    at: date | datetime
+    encoding: str | None = None
+
+
+def ingest(space: Workspace, wanted: str, dry_run: bool = False) -> Summary:
+    if re.match(r"https?://", wanted, re.IGNORECASE):
+        return _only(storing.take(space, list(_from_url(space, wanted)), "ingest", Summary("URL"), wanted, dry_run))
+    if re.match(r"[a-z][a-z+.-]+://", wanted, re.IGNORECASE):
+        raise ElroyError("Only http:// and https:// addresses are fetched. Save it and ingest the file.")
+    with bundles.opened(Path(wanted), space.vault.root) as bundle:
+        with space.reporter.progress("Ingesting", len(bundle.members)) as advance:
+            bundle.advance = lambda size: advance(1)
+            summary = storing.take(space, _from_files(space, bundle), "ingest", Summary("files"), wanted, dry_run)
+        if not bundle.is_file and not any(member.suffix in FORMATS for member in bundle.members):
+            raise ElroyError(f"{wanted} holds no Markdown, text, PDF, HTML or docx file. Check the path.")
+        return _only(summary) if bundle.is_file else summary
+
+
+def ingest_one(space: Workspace, wanted: str) -> Summary:
+    """As `ingest`, for one file or page that `as_text` can read."""
+    return _only(storing.take(space, _one(space, wanted), "ingest", Summary("files"), wanted, dry_run=False))
+
+
+def as_text(space: Workspace, wanted: str) -> tuple[str, str]:
+    """The title and the Markdown of one file or page. Nothing is stored."""
+    found = _one(space, wanted)
+    if draft := next((each for each in found if isinstance(each, Draft)), None):
+        return str(draft.fields.get("title") or draft.label), f"{draft.own_header}{draft.body}"
+    cause = next((each.why for each in found if isinstance(each, Skipped)), _UNKNOWN)
+    raise ElroyError(f"{wanted} could not be read: {cause}.")
+
+
+def _one(space: Workspace, wanted: str) -> list[Arrival]:
+    """A file of a kind that has no converter, such as source code or a table, is taken as text."""
+    if re.match(r"https?://", wanted, re.IGNORECASE):
+        return list(_from_url(space, wanted))
+    if not Path(wanted).is_dir():
+        with bundles.opened(Path(wanted), space.vault.root) as bundle:
+            if bundle.is_file:
+                return list(_from_files(space, bundle, is_any_text=True))
+    raise ElroyError(f"{wanted} holds several files. Name one of them, or add them all with: elroy-like ingest")
+
+
+def _only(summary: Summary) -> Summary:
+    """When the one thing that was named cannot be read, that is an error and not a line in a list."""
+    for skipped in summary.skipped:
+        if skipped.failed:
+            raise ElroyError(f"{skipped.what} was not ingested: {skipped.why}.")
+    return summary
+
+
+def _from_url(space: Workspace, url: str) -> Iterator[Arrival]:
+    from elroy_like.sources.documents import fetching
+
+    with space.reporter.progress("Fetching"):
+        page = fetching.fetch(url)
+    name = PurePosixPath(page.name or page.host)
+    plain = "text" if page.media_type.startswith("text/") else None
+    form = _MEDIA_TYPES.get(page.media_type) or FORMATS.get(name.suffix.lower()) or plain
+    if page.content.startswith(b"%PDF-"):
+        form = "pdf"
+    if not form:
+        yield Skipped(page.address, _UNKNOWN, failed=True)
+        return
+    path = bundles.safe_path(page.host, name.stem if name.suffix.lower() in FORMATS else name.name)
+    yield from _convert(_Original(page.address, page.address, path, form, page.content, space.now(), page.encoding))
+
+
+def _from_files(space: Workspace, bundle: Bundle, is_any_text: bool = False) -> Iterator[Arrival]:
+    yield from bundle.passed_over
+    for member in bundle.each():
+        form = FORMATS.get(member.suffix) or ("text" if is_any_text or (bundle.is_file and not member.suffix) else None)
+        if not form:
+            yield Skipped(member.name, _UNKNOWN, failed=bundle.is_file)
+            continue
+        path = bundles.safe_path("" if bundle.is_file else bundle.name, str(member.path.with_suffix("")))
+        at = daily_names.day_in(member.name) or member.modified.astimezone(space.settings.zone)
+        limit = MAX_FILE_BYTES if form in ("pdf", "docx") else notes.MAX_NOTE_BYTES
+        try:
+            yield from _convert(_Original(member.name, member.place, path, form, member.read(limit), at))
+        except UnreadableError as error:
+            yield Skipped(member.name, str(error), failed=bundle.is_file)
+
+
+def _convert(original: _Original) -> Iterator[Arrival]:
+    try:
+        converted = _as_markdown(original)
+    except UnreadableError as error:
+        yield Skipped(original.label, str(error), failed=True)
+        return
+    own = (
+        foreign_headers.adopt(converted.body)
+        if original.format == "markdown"
+        else foreign_headers.Adopted("", {}, converted.body)
+    )
+    if not own.body.strip() and not own.lines:
+        yield Skipped(original.label, "it has no text", failed=True)
+        return
+    if converted.blank_pages:
+        pages = text.shorten(", ".join(map(str, converted.blank_pages)))
+        yield Skipped(f"{original.label}, pages {pages}", "they have no text, and may be scanned")
+    heading = re.match(r"\s*# +(.*\S)", own.body)
+    title = converted.title or (heading[1] if heading else original.path.rpartition("/")[2])
+    fields = {"created_at": original.at, "title": text.shorten(title, 200), "origin": "external"}
+    unstated = {key: value for key, value in fields.items() if key not in own.fields}
+    path = f"documents/{original.path}.md"
+    yield Draft(original.label, path, original.source, "", own.body, unstated, own.lines)
+
+
+def _as_markdown(original: _Original) -> Converted:
+    if original.format == "pdf":
+        return converters.from_pdf(original.content)
+    if original.format == "docx":
+        return converters.from_docx(original.content)
+    if original.format == "html":
+        return converters.from_html(original.content, original.encoding)
+    if declared := webencodings.lookup(original.encoding or ""):
+        return Converted(bundles.as_text(webencodings.decode(original.content, declared)[0].encode()))
+    return Converted(bundles.as_text(original.content))

@@ -1,0 +1,36 @@
+"""Working with text in any script. Callers write `text.words(...)`, whichever file here defines the name."""
+
+from elroy_like.text.display import counted, flatten, printable, shorten, slug
+from elroy_like.text.token_counts import clip_tokens, count_tokens
+from elroy_like.text.tokeniser import (
+    SPACED_LETTER,
+    STOP_WORDS,
+    fold,
+    is_bare_question,
+    is_unspaced,
+    looks_english,
+    sentences,
+    stem,
+    terms,
+    words,
+)
+
+__all__ = [
+    "SPACED_LETTER",
+    "STOP_WORDS",
+    "clip_tokens",
+    "count_tokens",
+    "counted",
+    "flatten",
+    "fold",
+    "is_bare_question",
+    "is_unspaced",
+    "looks_english",
+    "printable",
+    "sentences",
+    "shorten",
+    "slug",
+    "stem",
+    "terms",
+    "words",
+]

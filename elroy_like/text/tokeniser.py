@@ -1,0 +1,82 @@
+"""The one tokeniser: words, stems and sentences in any script."""
+
+import threading
+import unicodedata
+from functools import lru_cache
+
+import regex
+import Stemmer
+
+# Scripts that are written without spaces, or (Hangul) that join particles to words.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
+_RUN = regex.compile(rf"(?V1)([{_UNSPACED}]+)|([[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+)")
+SPACED_LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]"  # for a pattern with the flag V1
+_HAS_UNSPACED = regex.compile(f"[{_UNSPACED}]")
+_ACCENT = regex.compile(r"(?<=[\p{Latin}\p{Greek}])\p{Mn}+")
+_SENTENCE_END = regex.compile(
+    r"(?<=[.!?…][\"'”’)]?)(?<!\b(?:Dr|Mr|Mrs|Ms|St|Prof|vs|e\.g|i\.e|\p{Lu})\.)\s+|(?<=[。！？])|\n+"
+)
+STOP_WORDS = frozenset(
+    regex.findall(
+        r"\w+",
+        """a about after again all also am an and any are as at be because been before being both but by can could d
+        did didn do does doesn doing don each for from had has have having he her here hers him his how i if in into
+        is isn it its just ll m me more most my myself no nor not now of off on once only or other our ours out over
+        own re s same she should so some such t than that the their theirs them then there these they this those
+        through to too until up us ve very was wasn we were what when where which while who whom why will with would
+        you your yours 的 了 是 我 你 在 吗 呢 吧 啊 什 么 什么 我的 这 那 有 和 个""",
+    )
+)
+_stemmer = Stemmer.Stemmer("english")
+_stemming = threading.Lock()
+
+
+def fold(text: str) -> str:
+    """The form in which two spellings of a word compare equal: no case, width or accents."""
+    if text.isascii():
+        return text.lower()
+    return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold()))
+
+
+def words(text: str) -> list[str]:
+    """Folded words. A run of an unspaced script gives its characters and their pairs."""
+    found: list[str] = []
+    for unspaced, word in _RUN.findall(fold(text)):
+        if word:
+            found.append(word)
+        else:
+            found += [*unspaced, *(unspaced[i : i + 2] for i in range(len(unspaced) - 1))]
+    return found
+
+
+@lru_cache(maxsize=50_000)
+def stem(word: str) -> str:
+    with _stemming:
+        return str(_stemmer.stemWord(word))
+
+
+def terms(text: str) -> list[str]:
+    """The stems that keyword search matches on."""
+    return [stem(word) for word in words(text) if word not in STOP_WORDS]
+
+
+def sentences(text: str) -> list[str]:
+    return [part.strip() for part in _SENTENCE_END.split(text) if part.strip()]
+
+
+def is_bare_question(text: str) -> bool:
+    """A short message that only asks, and so tells nothing."""
+    return len(text) < 80 and all(part.endswith(("?", "？")) for part in sentences(text))
+
+
+def is_unspaced(text: str) -> bool:
+    return bool(_HAS_UNSPACED.search(text))
+
+
+def looks_english(text: str) -> bool:
+    """False for other scripts, and for a sentence in which no English function word occurs."""
+    letters = [letter for letter in text[:400] if letter.isalpha()]
+    if sum(not letter.isascii() for letter in letters) > 0.15 * len(letters):
+        return False
+    found = words(text[:400])
+    return len(found) < 6 or any(len(word) > 1 and word in STOP_WORDS for word in found)

@@ -1,0 +1,55 @@
+"""Dates and times as they are written in files."""
+
+import re
+import unicodedata
+from datetime import UTC, date, datetime, time, tzinfo
+
+
+def parse(value: str) -> date | datetime:
+    """A written date, or date and time. The ValueError says why a value is neither, or could be two."""
+    value = unicodedata.normalize("NFKC", value).strip().removeprefix("[[").removesuffix("]]")
+    try:
+        if re.fullmatch(r"\d{10}|\d{13}", value):  # other tools write epoch seconds or milliseconds
+            return datetime.fromtimestamp(int(value[:10]), UTC)
+        moment = date.fromisoformat(value) if len(value) <= 10 else datetime.fromisoformat(value)
+    except ValueError:
+        moment = _parse_spelled(value)
+    if not 1 < moment.year < 9999:  # a change of zone would overflow
+        raise ValueError(f"{value} is too far off; give a nearer date, or none")
+    return moment
+
+
+def _parse_spelled(value: str) -> date | datetime:
+    from dateutil import parser
+
+    spelled = re.sub(r"(\d{4})年\s*(\d+)月\s*(\d+)[日号]", r"\1-\2-\3 ", value)
+    year_first = bool(re.match(r"\d{4}", spelled))
+    try:
+        # Two different defaults show which parts the value itself gave.
+        first = parser.parse(spelled, default=datetime(2000, 1, 1, 0), tzinfos=_only_offsets)
+        second = parser.parse(spelled, default=datetime(2004, 3, 3, 1), tzinfos=_only_offsets)
+        swapped = parser.parse(spelled, default=first, dayfirst=not year_first, tzinfos=_only_offsets)
+    except (ValueError, OverflowError):
+        raise ValueError(f"{value} is not a date") from None
+    if first.date() != second.date():
+        raise ValueError(f"{value} is not a whole date; write it as YYYY-MM-DD")
+    if swapped.date() != first.date():
+        raise ValueError(f"{value} could be {swapped.date()} or {first.date()}; write it as YYYY-MM-DD")
+    return first if first.hour == second.hour else first.date()
+
+
+def _only_offsets(name: str | None, offset: int | None) -> int | None:
+    if name and offset is None:
+        raise ValueError("abbreviations such as CST name several zones")
+    return offset
+
+
+def day_of(moment: date | datetime) -> date:
+    return moment.date() if isinstance(moment, datetime) else moment
+
+
+def instant(moment: date | datetime, zone: tzinfo) -> datetime:
+    """With an offset: a day stands for its start, and a time without an offset is local to `zone`."""
+    if not isinstance(moment, datetime):
+        return datetime.combine(moment, time(), zone)
+    return moment if moment.tzinfo else moment.replace(tzinfo=zone)

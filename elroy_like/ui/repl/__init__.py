@@ -1,0 +1,1 @@
+"""The chat in a terminal or a pipe: its loop, its slash commands and its background work."""

@@ -1,0 +1,131 @@
+"""The chat in a terminal: the prompt, and the loop around it."""
+
+import re
+from collections.abc import Iterator
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.completion import (
+    CompleteEvent,
+    Completer,
+    Completion,
+    PathCompleter,
+    WordCompleter,
+    merge_completers,
+)
+from prompt_toolkit.document import Document
+from prompt_toolkit.filters import Condition
+from prompt_toolkit.history import InMemoryHistory
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.patch_stdout import patch_stdout
+
+from elroy_like import text
+from elroy_like.agenda import briefing
+from elroy_like.chat import conversation
+from elroy_like.errors import ElroyError, explain
+from elroy_like.memory.learn import announcements
+from elroy_like.ui.repl import first_run
+from elroy_like.ui.repl.background import Background
+from elroy_like.ui.repl.slash import Leave, Slash
+from elroy_like.ui.shell import Shell
+from elroy_like.ui.views import reviewing
+
+
+class _Paths(Completer):
+    """Completes a path after an @."""
+
+    def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
+        if typed := re.search(r"(?<!\S)@((?:\\ |\S)*)$", document.text_before_cursor):
+            path = Document(typed[1].replace("\\ ", " "))
+            for each in PathCompleter(expanduser=True).get_completions(path, complete_event):
+                name = text.printable(each.display_text)
+                yield Completion(text.printable(each.text).replace(" ", "\\ ") + "/" * name.endswith("/"), display=name)
+
+
+class Interactive:
+    def __init__(self, shell: Shell, slash: Slash) -> None:
+        self._shell = shell
+        self._slash = slash
+        self._terminal = shell.terminal
+        self._background = Background(shell)
+
+    def run(self) -> None:
+        shell = self._shell
+        first_run.offer_a_model(shell)
+        shell.conversation = conversation.resume_recent(shell.space)
+        resumed = (
+            f"Resumed {shell.conversation.id}; /new starts afresh. " if shell.conversation.transcript.records else ""
+        )
+        self._terminal.aside(f"{resumed}/help lists the commands, and Ctrl-D leaves.")
+        for line in briefing.lines(shell.space):
+            self._terminal.say(line)
+        if learned := announcements.line(shell.space):
+            self._terminal.aside(learned)
+        if waiting := reviewing.count_line(shell.space):
+            self._terminal.say(waiting)
+        self._background.start()
+        unsent = last = ""
+        while True:
+            try:
+                with patch_stdout(raw=True), self._background.idle():
+                    line = self._prompt(last).prompt("you> ", default=unsent).strip()
+            except KeyboardInterrupt:
+                unsent = ""
+                continue
+            except EOFError:
+                return
+            try:
+                unsent = self._handle(line)
+            except Leave:
+                return
+            kept = line and not line.lower().startswith("/forget") and self._slash.is_command(line)
+            last = line if kept or shell.open_conversation.private else ""
+
+    def close(self) -> None:
+        self._background.stop()
+        if self._shell.conversation:
+            self._shell.conversation.close()
+            self._shell.conversation = None
+            self._background.learn_after_leaving()
+
+    def _handle(self, line: str) -> str:
+        """Returns what to put back at the prompt: a line that failed is not lost."""
+        try:
+            if self._slash.is_command(line):
+                self._slash.run(line)
+            elif line:
+                from elroy_like.ui.views import replies
+
+                current = self._shell.open_conversation
+                conversation.note_as_last(current)
+                self._slash.recalled = ()
+                self._slash.recalled = replies.take_turn(self._terminal, current, line).recalled
+        except KeyboardInterrupt:
+            self._terminal.aside("\rStopped.")
+        except (ElroyError, OSError) as error:
+            self._terminal.error(explain(error))
+            return line if isinstance(error, OSError) else ""
+        if line:
+            self._terminal.say()
+        return ""
+
+    def _prompt(self, last: str) -> PromptSession[str]:
+        """The history is read from the transcripts, so it holds nothing that was private, redacted or forgotten."""
+        catalogue = self._shell.space.catalogue
+        history = InMemoryHistory([text.printable(line) for line in (*catalogue.last_said(200), last) if line])
+        keys = KeyBindings()
+
+        @keys.add("escape", "enter")
+        def add_line(event: KeyPressEvent) -> None:
+            event.current_buffer.insert_text("\n")
+
+        helps = self._slash.descriptions
+        session: PromptSession[str] = PromptSession(
+            history=history,
+            key_bindings=keys,
+            rprompt=lambda: [("fg:ansibrightblack", self._terminal.activity)],
+            refresh_interval=0.5,
+            completer=merge_completers([WordCompleter(list(helps), meta_dict=helps, sentence=True), _Paths()]),
+            complete_while_typing=Condition(lambda: bool(re.search(r"^/|(?<!\S)@\S*$", session.default_buffer.text))),
+        )
+        session.default_buffer.on_text_changed += lambda buffer: self._background.note_typing()
+        return session

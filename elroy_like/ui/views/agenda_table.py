@@ -1,0 +1,91 @@
+"""The agenda on the screen: a table grouped by day."""
+
+from collections.abc import Sequence
+from datetime import UTC, date, datetime
+
+from rich.cells import cell_len
+from rich.segment import Segment, Segments
+from rich.style import Style
+
+from elroy_like import text
+from elroy_like.agenda import body, descriptions, listing
+from elroy_like.agenda.listing import Row
+from elroy_like.agenda.schedule import in_zone
+from elroy_like.times import dates
+from elroy_like.ui.terminal import Terminal
+
+_LATER_SHOWN = 15
+_TITLE_COLUMN = 44  # longer titles push their own line's details along, and nobody else's
+_DIM, _WARNING = Style(dim=True), Style(color="yellow")
+_HEADINGS = {"Overdue": Style(bold=True, color="red"), "Damaged": Style(bold=True, color="yellow")}
+
+
+def show(
+    terminal: Terminal, rows: Sequence[Row], now: datetime, start: date | None = None, brief: bool = False
+) -> None:
+    """`brief` shows a repeating item only at its next time, and puts what is over two weeks off under one heading."""
+    groups: dict[str, list[tuple[str, Row]]] = {"Overdue": []}
+    seen: set[str] = set()
+    for row in sorted(rows, key=lambda row: bool(row.item.problem)):
+        if not (brief and row.item.id in seen):
+            heading, when = _place(row, now, start, brief)
+            groups.setdefault(heading, []).append((when, row))
+            seen.add(row.item.id)
+    # Segments are written as they are, which for thousands of rows is many times faster than laying out text.
+    segments: list[Segment] = []
+    for heading, entries in groups.items():
+        if entries:
+            shown = entries[:_LATER_SHOWN] if heading == "Later" else entries
+            segments += [Segment("\n" if segments else ""), Segment(heading, _HEADINGS.get(heading, Style(bold=True)))]
+            segments += [Segment("\n"), *_lines(shown, now)]
+            if len(shown) < len(entries):
+                segments += [
+                    Segment(f"  and {len(entries) - len(shown):,} more; see them with --to DATE", _DIM),
+                    Segment("\n"),
+                ]
+    terminal.out.print(Segments(segments), end="", crop=False)
+
+
+def _place(row: Row, now: datetime, start: date | None, brief: bool) -> tuple[str, str]:
+    if row.item.problem or not row.due:
+        return "Damaged" if row.item.problem else "No date", descriptions.near(row.due, now) if row.due else ""
+    local = in_zone(row.due, now.tzinfo or UTC)
+    day, today = dates.day_of(local), now.date()
+    if row.is_overdue and not start:
+        return "Overdue", descriptions.near(local, now)
+    if brief and day > today + listing.SOON:
+        return "Later", descriptions.near(local, now)
+    listed_on = max(day, start or today)
+    name = {0: "Today, ", 1: "Tomorrow, "}.get((listed_on - today).days, "")
+    when = "ongoing" if day < listed_on else f"{local:%H:%M}" if isinstance(local, datetime) else "all day"
+    return name + descriptions.day(listed_on), when
+
+
+def _lines(entries: Sequence[tuple[str, Row]], now: datetime) -> list[Segment]:
+    titles = [text.shorten(row.item.title, 100) for _, row in entries]
+    width = min(_TITLE_COLUMN, max(map(cell_len, titles)))
+    when_width = max(len(when) for when, _ in entries)
+    segments = []
+    for (when, row), title in zip(entries, titles, strict=True):
+        lead = f"  {when:{when_width}}  " if when_width else "  "
+        segments.append(Segment(lead + title + " " * (width - cell_len(title) + 1) + " "))
+        segments.append(Segment(text.printable(" · ".join(_details(row, now))), _DIM))
+        if row.changed:
+            segments.append(Segment(text.printable(f"  ! memory changed: {', '.join(row.changed)}"), _WARNING))
+        segments.append(Segment("\n"))
+    return segments
+
+
+def _details(row: Row, now: datetime) -> list[str]:
+    item = row.item
+    steps = body.read(item.note.body).steps if "[" in item.note.body else []
+    details = [
+        item.id,
+        descriptions.until(row.due, row.ends, now) if row.due and row.ends else "",
+        f"{sum(step.done for step in steps)}/{len(steps)} steps" if steps else "",
+        descriptions.repetition(item.schedule) if item.schedule else "",
+        descriptions.situation(text.shorten(item.cue)) if item.cue else "",
+        "snoozed" if item.is_snoozed(now) else "",
+        text.shorten(item.note.get("location"), 40),
+    ]
+    return [detail for detail in details if detail]

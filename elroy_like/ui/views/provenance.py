@@ -1,0 +1,104 @@
+"""Showing `why`."""
+
+from collections.abc import Sequence
+from datetime import date, datetime, tzinfo
+from typing import TYPE_CHECKING
+
+from elroy_like import text
+from elroy_like.history.why import Candidate, Event, Explanation, Mention, Provenance
+from elroy_like.ui.terminal import Terminal
+
+if TYPE_CHECKING:
+    from elroy_like.chat.memory_effects import Comparison
+
+_GONE = "(since changed, removed or forgotten)"
+_RECALLS_SHOWN = 5
+_WRITERS = {"user": "you", "model": "a model", "import": "an import"}
+_FILTERS = {
+    "model": "the model judged what was relevant",
+    "score": "the model failed, so only strong matches passed",
+    "hook": "a hook asks no model, so only strong matches passed",
+}
+
+
+def show_note(terminal: Terminal, why: Provenance, zone: tzinfo) -> None:
+    terminal.say(text.shorten(why.text, 600))
+    terminal.say(f"{why.id} · {why.path} · {why.status}{' · in the profile' * why.in_profile}\n", "dim")
+    inferred = ", as its own inference" * (why.origin == "inferred")
+    rows = [("Written", f"by {_WRITERS[why.written_by]}{inferred}: {_event(why.created, zone)}")]
+    rows += _rows("Project", why.projects)
+    rows += _rows("From", [why.imported_from] if why.imported_from else [])
+    said = [
+        f"{_when(s.at, zone)}, {'you' if s.speaker == 'user' else s.speaker or 'someone'}: {_words(s.text)} ({s.id})"
+        for s in why.sources
+    ]
+    quoted = why.quote and not any(why.quote in text.shorten(source.text or "", 300) for source in why.sources)
+    rows += _rows("Said", said) + _rows("Quote", [_words(why.quote)] if quoted else [])
+    for label, mentions in (
+        ("Based on", why.derived_from),
+        ("Replaced", why.replaced),
+        ("Replaced by", why.replaced_by),
+        ("Merged from", why.merged_from),
+        ("Merged into", why.merged_into),
+    ):
+        rows += _rows(label, [_mention(each) for each in mentions])
+    rows += _rows("Changed", [_event(event, zone) for event in why.changed], _RECALLS_SHOWN)
+    recalls = [f"{_when(each.at, zone)}, for {_words(each.text, 80)} ({each.id})" for each in why.recalled]
+    terminal.table(rows + _rows("Recalled", recalls or ["never"], _RECALLS_SHOWN))
+
+
+def show_reply(terminal: Terminal, why: Explanation) -> None:
+    rows = [("You said", f"{_words(why.message.text)} ({why.message.id})"), ("Reply", _words(why.reply))]
+    if why.searched is None:
+        rows.append(("Searched", "nothing: this message needed no search"))
+    else:
+        found = f"{len(why.found)} found" + (f", and {_FILTERS[why.filter]}" if why.filter in _FILTERS else "")
+        rows.append(("Searched", f"for that message{' and the turn before' * why.widened}: {found}"))
+    for outcome in ("injected", "filtered out", "over the budget"):
+        rows += _rows(outcome.capitalize(), [_mention(each) for each in why.found if each.outcome == outcome])
+    rows += _rows("From earlier", [_mention(each) for each in why.earlier])
+    rows += _rows("Profile", [_mention(each) for each in why.profile])
+    for call in why.tools:
+        rows += _rows("Called", [f"{call.name} {text.shorten(call.arguments or '', 120)}", *map(_mention, call.found)])
+    lessons = [f"{each.reason} {_mention(each.note)}" if each.note else each.reason for each in why.learned]
+    terminal.table(rows + _rows("Learned", lessons))
+
+
+def show_comparison(terminal: Terminal, why: Explanation, comparison: "Comparison") -> None:
+    if not comparison.without:
+        terminal.say("Nothing was recalled for that reply, so there is nothing to compare.")
+        return
+    rows = [("You said", _words(why.message.text)), ("With all", _words(comparison.reply))]
+    for each in comparison.without:
+        rows.append(("Changed it" if each.changed else "No change", f"{text.shorten(each.text, 120)} ({each.id})"))
+        rows += [("", f"Without it: {_words(each.reply)}")] if each.changed else []
+    terminal.table(
+        rows + _rows("Not compared", [f"{comparison.not_compared:,} more"] if comparison.not_compared else [])
+    )
+
+
+def _rows(label: str, lines: Sequence[str], limit: int = 20) -> list[tuple[str, str]]:
+    shown = [*lines[:limit], *([f"and {len(lines) - limit:,} more"] if len(lines) > limit else [])]
+    return [("" if n else label, line) for n, line in enumerate(shown)]
+
+
+def _event(event: Event, zone: tzinfo) -> str:
+    how = "by hand" if event.operation in ("edit", "commit") else event.operation
+    how += f" by {event.actor}" if event.actor not in ("user", "learning", event.operation) else ""
+    return f"{_when(event.at, zone)}, {how} ({event.commit})" if event.commit else f"{how} (not committed yet)"
+
+
+def _mention(item: Mention | Candidate) -> str:
+    score = f", score {item.score:.2f}" if isinstance(item, Candidate) and isinstance(item.score, float) else ""
+    status = f", {item.status}" if isinstance(item, Mention) and item.status not in (None, "active", "open") else ""
+    return f"{text.shorten(item.text, 120) if item.text else _GONE} ({item.id}{score}{status})"
+
+
+def _words(words: str | None, width: int = 300) -> str:
+    return f"“{text.shorten(words, width)}”" if words else _GONE
+
+
+def _when(at: date | datetime | None, zone: tzinfo) -> str:
+    if isinstance(at, datetime):
+        return f"{at.astimezone(zone) if at.tzinfo else at:%Y-%m-%d %H:%M}"
+    return str(at or "undated")

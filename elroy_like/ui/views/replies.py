@@ -1,0 +1,136 @@
+"""Showing a turn: the reply as it streams, then one dim line of what was recalled and a receipt for each commit."""
+
+import re
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from rich.console import RenderableType
+from rich.live import Live
+from rich.markdown import Markdown
+from rich.segment import SegmentLines
+from rich.spinner import Spinner
+
+from elroy_like import text
+from elroy_like.assistant import Answer
+from elroy_like.chat import turn
+from elroy_like.chat.conversation import Conversation
+from elroy_like.index.hits import Hit
+from elroy_like.ui.terminal import Terminal, plain
+from elroy_like.ui.views import hits
+from elroy_like.vault.writing import Receipt
+
+
+def take_turn(
+    terminal: Terminal, conversation: Conversation, words: str, quiet: bool = False, pasted: str = ""
+) -> Answer:
+    """With `quiet`, nothing goes to stdout."""
+    seen: list[turn.Event] = []
+    recalled: list[Hit] = []
+    receipts: list[Receipt] = []
+    # Only a server's reply can turn out to have begun with thinking, and what went into a pipe cannot be taken back.
+    view = _View(terminal, quiet, holds_back=not conversation.space.settings.chat_model.startswith("local/"))
+
+    def confirm(question: str) -> bool:
+        view.close()
+        terminal.notice(question)
+        return terminal.is_interactive and terminal.confirm("Go ahead?")
+
+    try:
+        with closing(view), closing(turn.take(conversation, words, confirm, pasted)) as events:
+            view.wait()
+            for event in events:
+                seen.append(event)
+                if isinstance(event, str):
+                    view.add(event)
+                elif isinstance(event, turn.Retraction):
+                    view.retract(event)
+                elif isinstance(event, Receipt):
+                    receipts.append(event)
+                else:
+                    recalled += event.hits
+    finally:
+        if recalled and not quiet:
+            terminal.aside(hits.recalled_line(recalled, terminal.err.width))
+        for receipt in receipts:
+            terminal.receipt(receipt, aside=True)
+    return Answer(turn.reply_of(seen), recalled)
+
+
+class _View:
+    """Markdown that is redrawn as it grows, or plain text where the screen cannot be redrawn."""
+
+    def __init__(self, terminal: Terminal, quiet: bool, holds_back: bool) -> None:
+        self._holds_back = holds_back
+        self._terminal = terminal
+        self._console = terminal.out
+        self._quiet = quiet
+        self._text = ""
+        self._live: Live | None = None
+        self._held = ExitStack()
+        self._spinner = Spinner("dots", style="dim")
+
+    def wait(self) -> None:
+        if self._console.is_interactive and not self._quiet:
+            live = Live(console=self._console, transient=True, refresh_per_second=10, get_renderable=self._draw)
+            self._live = self._held.enter_context(live)
+            self._held.enter_context(self._terminal.taking_line())
+            self._held.enter_context(self._terminal.printing_above())
+
+    def add(self, piece: str) -> None:
+        if self._quiet:
+            return
+        if not self._live:
+            self.wait()
+        self._text += text.printable(piece)
+        if not (self._live or self._holds_back):
+            self._console.file.write(text.printable(piece))
+            self._console.file.flush()
+
+    def retract(self, retraction: turn.Retraction) -> None:
+        if self._live or self._holds_back:
+            self._text = self._text.removesuffix(text.printable(retraction.withdrawn))
+            self.add(retraction.replacement)
+        else:
+            self.add(f"\n\n{retraction.correction}")
+
+    def _draw(self) -> RenderableType:
+        if not self._text:
+            self._spinner.text = plain(self._terminal.activity, "dim")
+            return self._spinner
+        # Only what fits on the screen can be redrawn, so a long reply shows its end until it is whole.
+        lines = self._console.render_lines(as_markdown(self._text), pad=False)
+        return SegmentLines(lines[-max(1, self._console.height - 2) :], new_lines=True)
+
+    def close(self) -> None:
+        self._held.close()
+        if self._text and self._holds_back and not self._live:
+            self._console.file.write(self._text)
+        if self._text:
+            self._console.print(as_markdown(self._text) if self._live else "")
+        self._text, self._live = "", None
+
+
+def as_markdown(reply: str) -> Markdown:
+    """Links show their address, and what looks like HTML is shown and not swallowed."""
+    rendered = Markdown("", hyperlinks=False)
+    rendered.parsed = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).parse(reply)
+    for block in rendered.parsed:
+        _keep_literal_marks(block.children or [])
+    return rendered
+
+
+def _keep_literal_marks(tokens: Sequence[Token]) -> None:
+    """Underscores, as in `__init__.py`, and stars within a word or a sum, as in `2*3*4`, are not emphasis."""
+    opened: list[int] = []
+    for position, token in enumerate(tokens):
+        if token.type in ("em_open", "strong_open"):
+            opened.append(position)
+        elif token.type in ("em_close", "strong_close"):
+            start = opened.pop()
+            before = tokens[start - 1].content[-1:] if start else ""
+            after = tokens[position + 1].content[:1] if position + 1 < len(tokens) else ""
+            if "_" in token.markup or re.search(r"[A-Za-z0-9)\]][*]|[*][A-Za-z0-9]", f"{before}*{after}"):
+                for mark in (tokens[start], token):
+                    mark.type, mark.tag, mark.nesting, mark.content = "text", "", 0, mark.markup

@@ -1,0 +1,250 @@
+"""Reading git's log: the commits, what each did to each file, and which versions belong to one note."""
+
+import json
+import os
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime
+from difflib import SequenceMatcher
+from functools import cached_property
+from typing import NamedTuple
+
+from elroy_like import files, text
+from elroy_like.errors import ElroyError
+from elroy_like.vault import notes
+from elroy_like.vault.git.repository import SUBMODULE
+from elroy_like.vault.vault import Vault
+
+_OUR_HEADER = re.compile(rb"---\nid: ([a-z]\w{1,79})\n(?:[^\n]*\n){0,60}?---\n")
+_REVERTS = re.compile(r"^(?:Elroy-Undoes:|This reverts commit) ([0-9a-f]{40,64})\b", re.MULTILINE)
+_RAW = re.compile(r"(\w{40,64})\0|:(\d+) (\d+) (\w+) (\w+) \w+\0([^\0]*)\0")
+_SIMILAR = 0.6  # of their words, for a file without an id to count as renamed and edited
+_RENAME_CANDIDATES = 200
+_SHARE = 1000  # commits: fewer are not worth a git process of their own
+
+
+@dataclass(frozen=True)
+class Commit:
+    hash: str
+    parents: tuple[str, ...]
+    author: str
+    time: str
+    message: str
+
+    @property
+    def short(self) -> str:
+        return self.hash[:7]
+
+    @property
+    def at(self) -> datetime:
+        return datetime.fromisoformat(self.time)
+
+    @property
+    def subject(self) -> str:
+        return self.message.partition("\n")[0]
+
+    def trailer(self, name: str) -> str:
+        match = re.search(rf"^Elroy-{name}: (.*)", self.message, re.MULTILINE)
+        return match[1].strip() if match else ""
+
+    @property
+    def operation(self) -> str:
+        """Empty for a commit that the user made with git."""
+        return self.trailer("Operation")
+
+    @property
+    def actor(self) -> str:
+        return self.trailer("Actor") or "user"
+
+    @property
+    def reverts(self) -> list[str]:
+        """The commits that it reverses, by `undo` or by `git revert`."""
+        return _REVERTS.findall(self.message)
+
+
+class Step(NamedTuple):
+    """What one commit did to one file. An empty blob hash stands for no file, and an empty id for no note."""
+
+    commit: str
+    path: str
+    old: str
+    new: str
+    old_id: str
+    new_id: str
+
+
+class _Row(NamedTuple):
+    """A step as it is cached."""
+
+    path: str
+    old: str
+    new: str
+    old_id: str
+    new_id: str
+    mode: str
+
+
+class History:
+    """Comparing thousands of large trees takes seconds, and what a commit did never changes, so that is cached."""
+
+    def __init__(self, vault: Vault, revisions: Sequence[str] = ("HEAD",)) -> None:
+        self._vault = vault
+        self._git = vault.git
+        self._revisions = revisions
+        self._cache = vault.state / "history.json"
+
+    @cached_property
+    def commits(self) -> dict[str, Commit]:
+        """By hash, newest first."""
+        listed = "".join(f"{revision}\n" for revision in self._revisions).encode()
+        arguments = ("--date-order", "--ignore-missing", "--no-commit-header", "--format=%H%n%P%n%an%n%aI%n%B%x00")
+        found = {}
+        for entry in self._git.run("rev-list", *arguments, "--stdin", stdin=listed).split("\0\n")[:-1]:
+            key, parents, author, time, message = entry.split("\n", 4)
+            found[key] = Commit(key, tuple(parents.split()), author, time, message)
+        return found
+
+    def named(self, wanted: str) -> Commit:
+        """A commit by its hash or by any name that git knows, such as HEAD~2."""
+        arguments = ("--quiet", "--verify", "--end-of-options", f"{wanted}^{{commit}}")
+        if found := self.commits.get(self._git.run("rev-parse", *arguments, check=False).strip()):
+            return found
+        raise ElroyError(f"{wanted} is not a commit on this branch. Find one with: elroy-like history")
+
+    def steps(self, commits: Iterable[Commit] | None = None) -> list[Step]:
+        """Of these commits or of all, in their order. A merge is compared with its first parent."""
+        wanted = list(self.commits.values() if commits is None else commits)
+        if commits is not None and len(wanted) <= 100 and "_known" not in vars(self):
+            known = self._compare(wanted)  # sooner done than the cache is read
+        elif missing := [commit for commit in wanted if commit.hash not in self._known]:
+            known = self._known
+            share = max(_SHARE, len(missing) // (os.cpu_count() or 1) + 1)
+            with ThreadPoolExecutor() as pool:
+                for found in pool.map(self._compare, (missing[n : n + share] for n in range(0, len(missing), share))):
+                    known |= found
+            with self._vault.lock("index"):  # a purge deletes the cache under this lock, and the commits before that
+                if not self._git.run("cat-file", "--batch-check", stdin=missing[0].hash.encode()).endswith("missing\n"):
+                    self._save(known)
+        else:
+            known = self._known
+        rows = ((commit.hash, _Row(*row)) for commit in wanted for row in known[commit.hash])
+        return [Step(key, *row[:-1]) for key, row in rows if row.mode != SUBMODULE and (row.old or row.new)]
+
+    def entries(self, commit: str) -> list[tuple[str, str, str]]:
+        """(path, mode, blob) of all that a commit changed, submodules too. Call `steps` for all commits first."""
+        return [(row.path, row.mode, row.new) for row in map(_Row._make, self._known[commit])]
+
+    def carry_over(self, hashes: Mapping[str, str]) -> None:
+        """Make the cache anew after a rewrite, from the old and the new hash of each commit that does what it did."""
+        self._save({new: self._known[old] for old, new in hashes.items()})
+
+    def contents(self, blobs: Iterable[str]) -> dict[str, bytes]:
+        return {key: data for key, _, data in self._git.objects(set(blobs) - {""})}
+
+    def follow(self, ids: Collection[str], live: Mapping[str, str]) -> set[tuple[str, str]]:
+        """Each (path, id) that these notes have had. `live` gives the id of the note that is at each path now.
+
+        Most notes are followed by their id. One without an id goes by its path, and is followed through renames by
+        its content. A copy of a note shares its id in the file, and is left out.
+        """
+        steps = [step for step in self.steps() if step.old_id or step.new_id]
+        pairs = {(step.path, key) for step in steps for key in (step.old_id, step.new_id) if key}
+        by_path = {path: notes.id_from_path(path) for path in {path for path, _ in pairs}}
+        known, new = set[str](), set(ids)
+        while new:
+            known |= new
+            # It gained its id later, or lost it.
+            changed = [step for step in steps if step.old_id != step.new_id and step.old_id and step.new_id]
+            loose = [(s.old_id, s.new_id) for s in changed if by_path[s.path] in (s.old_id, s.new_id)]
+            linked = {key for pair in loose if new.intersection(pair) for key in pair}
+            new = (linked | self._earlier_names(new, steps, live)) - known - set(live.values())
+        return {
+            (path, key)
+            for path, key in pairs
+            if (key in known or by_path[path] in known) and (live.get(path) != by_path[path] or live[path] in known)
+        }
+
+    def _earlier_names(self, ids: set[str], steps: Sequence[Step], live: Mapping[str, str]) -> set[str]:
+        """For those of these notes that have no id, the ids of the files that were renamed to make them."""
+        gone = [step for step in steps if step.path not in live and notes.id_from_path(step.path) in step[4:]]
+        if not gone:
+            return set()
+        found = set()
+        tracked = {step.path for step in steps}
+        births = [
+            (step.commit, self.contents([step.new])[step.new])
+            for step in steps
+            if not step.old and step.new_id in ids and step.new_id == notes.id_from_path(step.path)
+        ]
+        for path, key in live.items():
+            if key in ids and path not in tracked and key == notes.id_from_path(path):
+                births.append(("", (self._vault.root / path).read_bytes()))
+        last = {step.path: step for step in reversed(gone)}.values() if births else ()
+        contents = self.contents(step.old or step.new for step in last) | self.contents(step.new for step in last)
+        for commit, content in births:
+            same = [step for step in last if content.strip() and contents[step.new or step.old] == content]
+            # Removed by the same commit, or removed by hand and not committed yet.
+            near = [step for step in last if step.commit == commit or step.new][:_RENAME_CANDIDATES]
+            scored = [(_similarity(content, contents[step.new or step.old]), step) for step in near]
+            for step in same[:1] or [step for score, step in sorted(scored)[-1:] if score >= _SIMILAR]:
+                found.add(notes.id_from_path(step.path))
+        return found
+
+    @cached_property
+    def _known(self) -> dict[str, list[list[str]]]:
+        try:
+            cached = dict(json.loads(self._cache.read_bytes()))
+            # An earlier release wrote shorter rows.
+            return {key: rows for key, rows in cached.items() if not rows or len(rows[0]) == len(_Row._fields)}
+        except (OSError, ValueError, TypeError):
+            return {}
+
+    def _save(self, known: Mapping[str, list[list[str]]]) -> None:
+        with suppress(OSError):
+            files.write_atomically(self._cache, json.dumps(known).encode())
+
+    def _compare(self, commits: Sequence[Commit]) -> dict[str, list[list[str]]]:
+        listed = "".join(" ".join([commit.hash, *commit.parents[:1]]) + "\n" for commit in commits).encode()
+        output = self._git.run("diff-tree", "--stdin", "--root", "-r", "-z", "--no-renames", stdin=listed)
+        found: dict[str, list[list[str]]] = {commit.hash: [] for commit in commits}
+        rows: list[list[str]] = []
+        for commit, old_mode, new_mode, old, new, path in _RAW.findall(output):
+            if commit:
+                rows = found[commit]
+            else:
+                is_old_file = old.strip("0") and old_mode != SUBMODULE
+                rows.append([path, old if is_old_file else "", new if new.strip("0") else "", "", "", new_mode])
+        of_notes = [row for rows in found.values() for row in rows if is_note(row[0]) and row[-1] != SUBMODULE]
+        blobs = {blob for row in of_notes for blob in row[1:3] if blob}
+        own = {blob: _own_id(data) for blob, _, data in self._git.objects(blobs)}
+        for row in of_notes:
+            row[3:5] = [(own[blob] or notes.id_from_path(row[0])) if blob else "" for blob in row[1:3]]
+        return found
+
+
+def is_note(path: str) -> bool:
+    return path.partition("/")[0] in notes.KINDS and path.lower().endswith(".md") and "/." not in path
+
+
+def is_transcript(path: str) -> bool:
+    return path.startswith("conversations/") and path.lower().endswith(".jsonl") and "/." not in path
+
+
+def version(path: str, data: bytes) -> notes.Note:
+    """A note as a commit has it. Git keeps no date of change."""
+    return notes.parse(path, data, date.min)
+
+
+def _own_id(data: bytes) -> str:
+    if match := _OUR_HEADER.match(data):
+        return match[1].decode()
+    note = version("memories/.md", data)
+    return note.id if note.id == note.fields.get("id") else ""
+
+
+def _similarity(first: bytes, second: bytes) -> float:
+    one, other = (text.words(files.decode(data[:20_000])) for data in (first, second))
+    return SequenceMatcher(None, one, other).ratio()

@@ -1,0 +1,42 @@
+"""A kill at any moment loses nothing."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from elroy_like.memory import store
+from elroy_like.vault import atomic_writes
+
+SCRIPT = Path(__file__).parents[2] / "scripts" / "benchmarks" / "kills.py"
+
+
+def test_one_kill_in_each_kind_of_work():
+    done = subprocess.run([sys.executable, SCRIPT, "--kills", "10", "--seed", "1"], capture_output=True, text=True)
+    assert done.returncode == 0 and "10 kills, 0 faults" in done.stdout, done.stdout + done.stderr
+
+
+def test_two_clones_through_failing_writes():
+    script = SCRIPT.with_name("two_clones.py")
+    done = subprocess.run([sys.executable, script, "--sequences", "6"], capture_output=True, text=True)
+    assert "6 sequences, 0 faults" in done.stdout, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt(), OSError(28, "No space left on device")])
+def test_a_change_of_several_files_lands_whole_or_not_at_all(me, space, monkeypatch, error):
+    note = space.catalogue.resolve_note(me.remember("Ana keeps bees.")["id"])
+    move = atomic_writes._move
+
+    def only_additions(place, name):
+        if not name:
+            raise error
+        move(place, name)
+
+    with monkeypatch.context() as patch, pytest.raises(type(error)):
+        patch.setattr(atomic_writes, "_move", only_additions)
+        store.archive(space, note)
+    me.remember("The next write.")
+    places = [str(path.parent.relative_to(me.vault)) for path in me.vault.rglob("*") if "bees" in path.name]
+    assert places == ["memories" if isinstance(error, OSError) else "memories/archive"]
+    assert not me.git("status", "--porcelain") and not list(me.vault.rglob("*.elroy-tmp"))
