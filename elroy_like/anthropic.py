@@ -8,7 +8,7 @@ from anthropic.tools.memory import BetaAbstractMemoryTool
 from anthropic.types import beta
 from pydantic import TypeAdapter, ValidationError
 
-from elroy_like.assistant import Assistant
+from elroy_like.assistant import Assistant, workspace_of
 from elroy_like.errors import ElroyError, explain
 from elroy_like.memory.memory_tool_files import ToolFiles
 
@@ -37,7 +37,7 @@ class MemoryTool(BetaAbstractMemoryTool):
         self, assistant: Assistant, *, cache_control: beta.BetaCacheControlEphemeralParam | None = None
     ) -> None:
         super().__init__(cache_control=cache_control)
-        self._files = ToolFiles(assistant._space)
+        self._files = ToolFiles(workspace_of(assistant))
 
     def call(self, input: object) -> Any:
         try:

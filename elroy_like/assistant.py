@@ -110,8 +110,14 @@ class Assistant:
         """One turn in a new conversation."""
         from elroy_like.chat import turn
         from elroy_like.chat.conversation import Conversation
+        from elroy_like.chat.events import Recalled, reply_of
 
         with closing(Conversation(self._space)) as conversation:
             events = list(turn.take(conversation, text))
-        recalled = [hit for event in events if isinstance(event, turn.Recalled) for hit in event.hits]
-        return Answer(turn.reply_of(events), recalled)
+        recalled = [hit for event in events if isinstance(event, Recalled) for hit in event.hits]
+        return Answer(reply_of(events), recalled)
+
+
+def workspace_of(assistant: Assistant) -> Workspace:
+    """The open vault behind an assistant, for the rest of this project. It is not part of the public API."""
+    return assistant._space

@@ -1,9 +1,11 @@
 """One open vault with its settings, index and models: what every operation works on."""
 
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, datetime
-from typing import TYPE_CHECKING
+from functools import wraps
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 from elroy_like import clock, environment
 from elroy_like.config import Settings
@@ -20,6 +22,10 @@ from elroy_like.vault.writing import Receipt
 
 if TYPE_CHECKING:
     from elroy_like.index.vectors import VectorIndex
+
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class Workspace:
@@ -69,3 +75,14 @@ class Workspace:
         if self._vectors:
             self._vectors.close()
         self.vault.close()
+
+
+def with_one_scan(operation: Callable[Concatenate[Workspace, P], T]) -> Callable[Concatenate[Workspace, P], T]:
+    """Decorates an operation that reads the catalogue many times, to save it a look at the files for each read."""
+
+    @wraps(operation)
+    def scanning_once(space: Workspace, /, *arguments: P.args, **options: P.kwargs) -> T:
+        with space.catalogue.one_scan():
+            return operation(space, *arguments, **options)
+
+    return scanning_once

@@ -15,6 +15,7 @@ from elroy_like.times import moments
 from elroy_like.times.errors import TimeError
 from elroy_like.vault import changes
 from elroy_like.vault.changes import Change, Plan
+from elroy_like.vault.ids import NoteRef
 from elroy_like.vault.writing import Receipt
 from elroy_like.workspace import Workspace
 
@@ -119,7 +120,7 @@ def change(
     if not (fields or content or fallen):
         raise ElroyError("There is nothing to change. Give a title or a time.")
     if fallen:
-        kept = [ref for ref in item.note.get_list("rests_on") if ref.partition("@")[0] not in fallen]
+        kept = [ref for ref in item.note.get_list("rests_on") if NoteRef(ref).note_id not in fallen]
         fields["rests_on"] = list(dict.fromkeys([*kept, *memory_links.suggest(space, title or item.title)])) or None
     return _revise(space, item, "update", "Change", fields, content, by)
 

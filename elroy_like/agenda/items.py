@@ -111,7 +111,6 @@ def of(note: Note, home: tzinfo) -> Item:
 
 def open_items(space: Workspace) -> list[Item]:
     """Damaged ones too."""
-    space.catalogue.refresh()
     return [of(note, space.settings.zone) for note in space.catalogue.notes("agenda", ["open", "damaged"])]
 
 

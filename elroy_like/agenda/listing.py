@@ -10,7 +10,7 @@ from elroy_like.agenda import items, memory_links
 from elroy_like.agenda.items import Item
 from elroy_like.agenda.schedule import Moment, last_instant, utc
 from elroy_like.errors import ElroyError
-from elroy_like.workspace import Workspace
+from elroy_like.workspace import Workspace, with_one_scan
 
 SOON = timedelta(days=14)
 MAX_OCCURRENCES = 50_000  # of one item in one listing
@@ -41,6 +41,7 @@ class Row:
         return always | {key: value for key, value in extras.items() if value}
 
 
+@with_one_scan
 def agenda(space: Workspace, first: date | None = None, last: date | None = None, ahead: timedelta = SOON) -> list[Row]:
     """Open occurrences on these days of the user's, and every damaged item.
 
@@ -80,6 +81,7 @@ def agenda(space: Workspace, first: date | None = None, last: date | None = None
     return _gather(space, items.open_items(space), rows_of)
 
 
+@with_one_scan
 def due(space: Workspace, among: Iterable[Item] | None = None) -> list[Row]:
     """One row for each item that has fallen due, at the oldest time that is still open."""
     now = space.now()

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from elroy_like import text
 from elroy_like.memory import store
+from elroy_like.vault.ids import NoteRef
 from elroy_like.vault.notes import Note
-from elroy_like.workspace import Workspace
+from elroy_like.workspace import Workspace, with_one_scan
 
 _MOST = 3
 # Words that many errands and many memories have, and that tie neither to the other.
@@ -33,24 +34,23 @@ def suggest(space: Workspace, title: str) -> list[str]:
     return sorted(rare, key=lambda ref: -len(shared[ref]))[:_MOST]
 
 
+@with_one_scan
 def changed(space: Workspace, notes: Sequence[Note]) -> dict[str, list[str]]:
     """For each of these items that has any: the ids of its memories that were edited, superseded or removed."""
     refs = {
         note.id: [ref.strip("[]") for ref in note.get_list("rests_on")] for note in notes if "rests_on" in note.fields
     }
     distinct = {ref for listed in refs.values() for ref in listed}
-    found = space.catalogue.items(_id_of(ref) for ref in distinct) if distinct else {}
+    found = space.catalogue.items(NoteRef(ref).note_id for ref in distinct) if distinct else {}
 
     def stands(ref: str) -> bool:
-        memory = found.get(_id_of(ref))
+        memory = found.get(NoteRef(ref).note_id)
         if isinstance(memory, Note) and memory.status == "active" and ref in (memory.ref, memory.id):
             return True
         # It may have been merged or renamed, which changes nothing that it says.
         return space.catalogue.stands(memory.ref if isinstance(memory, Note) and ref == memory.id else ref)
 
     fallen = {ref for ref in distinct if not stands(ref)}
-    return {key: ids for key, listed in refs.items() if (ids := [_id_of(ref) for ref in listed if ref in fallen])}
-
-
-def _id_of(ref: str) -> str:
-    return ref.partition("@")[0]
+    return {
+        key: ids for key, listed in refs.items() if (ids := [NoteRef(ref).note_id for ref in listed if ref in fallen])
+    }

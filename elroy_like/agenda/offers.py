@@ -10,7 +10,7 @@ from elroy_like.times import dates
 from elroy_like.vault import changes
 from elroy_like.vault.notes import Note
 from elroy_like.vault.writing import Receipt
-from elroy_like.workspace import Workspace
+from elroy_like.workspace import Workspace, with_one_scan
 
 _FIELD = "agenda_offer"
 
@@ -21,9 +21,9 @@ class Offer:
     due: date | datetime
 
 
+@with_one_scan
 def waiting(space: Workspace) -> list[Offer]:
     """The soonest first. An offer lapses when its day has passed, or an item of that day is about the same thing."""
-    space.catalogue.refresh()
     found = [Offer(note, due) for note in space.catalogue.mentioning(_FIELD) if (due := note.get_date(_FIELD))]
     coming = [offer for offer in found if dates.day_of(offer.due) >= space.today()]
     taken = {key for item in space.catalogue.notes("agenda") for key in item.get_list("sources")} if coming else set()

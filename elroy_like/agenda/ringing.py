@@ -17,7 +17,7 @@ from elroy_like.agenda.items import Item
 from elroy_like.agenda.listing import Row
 from elroy_like.agenda.schedule import Moment, utc
 from elroy_like.times import dates
-from elroy_like.workspace import Workspace
+from elroy_like.workspace import Workspace, with_one_scan
 
 _SHOWN = 10  # more than this at once is a backlog, and the agenda is the place to read it
 _LATE = timedelta(minutes=5)
@@ -39,6 +39,7 @@ class _Quiet:
 _quiet: WeakKeyDictionary[Workspace, _Quiet] = WeakKeyDictionary()
 
 
+@with_one_scan
 def ring(space: Workspace) -> list[str]:
     """Lines for what has fallen due and has not rung yet. While nothing has, it only looks at the files' stamps."""
     now, stamp, known = space.now(), _stamp(space), _quiet.get(space)

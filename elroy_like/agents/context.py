@@ -14,9 +14,10 @@ from elroy_like.models.interface import Entry
 from elroy_like.sources import agent_log
 from elroy_like.text.redaction import redact
 from elroy_like.vault import transcripts
-from elroy_like.vault.notes import Note, name_key
-from elroy_like.vault.transcripts import Message, Record
-from elroy_like.workspace import Workspace
+from elroy_like.vault.notes import Note
+from elroy_like.vault.records import RecallRecord
+from elroy_like.vault.transcripts import Message
+from elroy_like.workspace import Workspace, with_one_scan
 
 # Both agents take about 2,500 tokens at most, and our count errs high.
 _PROFILE_TOKENS, _PROJECT_TOKENS, _REMINDER_TOKENS, _PROMPT_TOKENS = 900, 900, 300, 800
@@ -27,6 +28,7 @@ _OPENING = "Background from the user's own memory, kept by elroy-like. Each entr
 _Offered = Sequence[tuple[Note | Message, Entry]]
 
 
+@with_one_scan
 def at_the_start(space: Workspace, conversation: str, project: str | None, is_blank: bool) -> str:
     """The profile, the project's main notes, and the reminders that are due."""
     agent_log.clear_given(space, conversation if is_blank else "")
@@ -45,10 +47,9 @@ def at_the_start(space: Workspace, conversation: str, project: str | None, is_bl
     return _worded(lines)
 
 
-def for_prompt(space: Workspace, conversation: str, project: str | None, prompt: str) -> tuple[str, Record]:
-    """The strong matches, and the fields that log the search. With no model to filter them, the scores decide."""
-    if not prompt:
-        return "", {}
+@with_one_scan
+def for_prompt(space: Workspace, conversation: str, project: str | None, prompt: str) -> tuple[str, RecallRecord]:
+    """The strong matches, and a record of the search. With no model to filter them, the scores decide."""
     path = agent_log.path_of(space, conversation)
     said = transcripts.read(space.vault, path).messages if path else []
     space.vectors.hurry(_INDEXING_SECONDS, spared=path or "")
@@ -59,13 +60,21 @@ def for_prompt(space: Workspace, conversation: str, project: str | None, prompt:
     kept = relevance.by_scores(space, found)
     items = space.catalogue.items(hit.id for hit in kept)
     offered = [
-        (item, recalled.entry(item, hit._passage, _ENTRY_TOKENS))
+        (item, recalled.entry(item, hit.ranking.passage, _ENTRY_TOKENS))
         for hit in kept
         if (item := items.get(hit.id)) and not _may_speak_of_another_project(item)
     ]
     given = _unseen(space, conversation, offered, _PROMPT_TOKENS)
-    search = {"candidates": {hit.id: hit.score for hit in found}, "kept": [item.id for item, _ in offered]}
-    record = {"ids": [item.id for item, _ in given], **search, "filter": "hook", "searched": True}
+    record = RecallRecord(
+        message="",  # The prompt may not have been logged. If it was, logging this record fills in both ids.
+        call="",
+        ids=[item.id for item, _ in given],
+        candidates={hit.id: hit.score for hit in found},
+        kept=[item.id for item, _ in offered],
+        filter="hook",
+        searched=True,
+        widened=False,
+    )
     return _worded([entry for _, entry in given]), record
 
 
@@ -85,7 +94,7 @@ def _due(space: Workspace, project: str | None) -> _Offered:
     found = []
     for row in reversed(listing.due(space)):
         note = row.item.note
-        if row.due and (not note.projects or name_key(project or "") in note.projects):
+        if row.due and note.is_visible_in(project or GENERAL):
             due = f"due {descriptions.absolute(row.due, space.settings.zone)}"
             labels = [due, "outside text" if note.origin == "external" else ""]
             found.append((note, Entry(f"agenda {note.id}", note.day, labels, text.shorten(row.item.title, 200))))

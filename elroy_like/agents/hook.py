@@ -75,6 +75,8 @@ def handle(event: Event, vault: Path | None, logs: bool) -> str:
 
         if event.name == "SessionStart":
             return context.at_the_start(space, event.conversation, event.project, event.is_blank_start)
+        if not event.words:
+            return ""
         words, record = context.for_prompt(space, event.conversation, event.project, event.words)
         if logged:
             with _surviving():

@@ -25,6 +25,7 @@ from elroy_like.memory.recall import browsing, recalling
 from elroy_like.memory.recall.browsing import Kind
 from elroy_like.memory.store import Author
 from elroy_like.times import dates, moments
+from elroy_like.vault.ids import MessageId
 from elroy_like.vault.notes import Note
 from elroy_like.vault.writing import Receipt
 from elroy_like.workspace import Workspace
@@ -87,7 +88,11 @@ class _Tools:
             for entry in shown.entries:
                 listed.append(hit_of(entry.item, self._space.today()).as_dict(scored=False) | {"text": entry.excerpt})
                 if entry.messages:
-                    listed[-1] |= {"id": entry.item.id.rpartition("#")[0], "kind": kind, "messages": entry.messages}
+                    listed[-1] |= {
+                        "id": MessageId(entry.item.id).conversation,
+                        "kind": kind,
+                        "messages": entry.messages,
+                    }
             return {"total": shown.total, "page": shown.number, "pages": shown.pages, "items": listed}
 
     def read(self, id: _Id, page: int = 1) -> dict[str, Any]:
@@ -167,7 +172,6 @@ class _Tools:
         screening.refuse_outside_text(Judges(self._space), words)
 
     def _whole(self, wanted: str) -> str:
-        self._space.catalogue.refresh()
         if not self._space.catalogue.items([wanted]):
             raise ElroyError(f"Nothing has the id {text.shorten(wanted)!r}. Find the id with recall.")
         return wanted

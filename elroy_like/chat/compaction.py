@@ -12,6 +12,7 @@ from elroy_like.errors import ModelError
 from elroy_like.memory.checks import guard
 from elroy_like.memory.summaries import summarise
 from elroy_like.times import dates
+from elroy_like.vault.records import CompactionRecord
 from elroy_like.vault.transcripts import Message
 
 _FULL = 0.8
@@ -24,8 +25,10 @@ _STALE = timedelta(days=1)
 
 def tidy(conversation: Conversation) -> None:
     """Between turns: if a compaction is due, learn from what will leave the context, and compact."""
-    window, limit = Window(conversation), conversation.space.models.context_tokens
-    if window.exchanges and (budget.used(window) >= _FULL * limit or _stale(conversation, window)):
+    with conversation.space.catalogue.one_scan():
+        window = Window(conversation)
+        is_full = budget.used(window) >= _FULL * conversation.space.models.context_tokens if window.exchanges else False
+    if is_full or _stale(conversation, window):
         from elroy_like.memory.learn import run
 
         if not conversation.private:
@@ -36,10 +39,11 @@ def tidy(conversation: Conversation) -> None:
 def compact(conversation: Conversation, spare_last: bool = False, overflowed: bool = False) -> None:
     """One batch, summarised once from its own messages. Older summaries drop out; they are never summarised again."""
     space = conversation.space
-    window = Window(conversation)
-    exchanges = window.exchanges[:-1] if spare_last else window.exchanges
-    # After an overflow the model's window is smaller than we thought, and by how much is not known.
-    batch, summaries = (exchanges, []) if overflowed else _plan(conversation, window, exchanges)
+    with space.catalogue.one_scan():
+        window = Window(conversation)
+        exchanges = window.exchanges[:-1] if spare_last else window.exchanges
+        # After an overflow the model's window is smaller than we thought, and by how much is not known.
+        batch, summaries = (exchanges, []) if overflowed else _plan(conversation, window, exchanges)
     if not batch:
         return
     said = window.said(batch)
@@ -49,12 +53,12 @@ def compact(conversation: Conversation, spare_last: bool = False, overflowed: bo
         summary = ""
         space.reporter.notice(f"Older messages left the context without a summary; recall still finds them. {error}")
     with conversation.turn_lock, suppress(guard.ForgottenError), conversation.guarded(guard.Basis(said)):
-        if conversation.transcript.of_type("compaction") != window.transcript.of_type("compaction"):
+        if conversation.transcript.latest(CompactionRecord) != window.transcript.latest(CompactionRecord):
             return  # a turn could not wait, and compacted by itself
         kept = [old.local_id for old in summaries]
         if summary:
-            kept.append(conversation.log_text("summary", summary, covers=[message.local_id for message in said]))
-        conversation.log({"type": "compaction", "through": batch[-1].message["id"], "summaries": kept})
+            kept.append(conversation.log_summary(summary, said))
+        conversation.log(CompactionRecord(through=batch[-1].message.id, summaries=kept))
 
 
 def _plan(
@@ -85,5 +89,5 @@ def _stale(conversation: Conversation, window: Window) -> list[Exchange]:
         for message in window.transcript.messages
         if message.at
     }
-    old = [exchange for exchange in window.exchanges if ages.get(exchange.message["id"], timedelta()) > _STALE / 2]
-    return old if old and ages[old[0].message["id"]] > _STALE else []
+    old = [exchange for exchange in window.exchanges if ages.get(exchange.message.id, timedelta()) > _STALE / 2]
+    return old if old and ages[old[0].message.id] > _STALE else []

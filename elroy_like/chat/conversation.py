@@ -2,6 +2,7 @@
 
 import secrets
 import threading
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -14,7 +15,8 @@ from elroy_like.memory.checks import guard
 from elroy_like.text.redaction import redact
 from elroy_like.times import dates
 from elroy_like.vault import transcripts, visibility, writing
-from elroy_like.vault.transcripts import Record, Transcript
+from elroy_like.vault.records import MessageRecord, RatingRecord, Record, SummaryRecord
+from elroy_like.vault.transcripts import Message, Transcript
 from elroy_like.workspace import Workspace
 
 _RECENT = timedelta(hours=6)
@@ -69,11 +71,22 @@ class Conversation:
         self._read()
         return guard.appending(self.space.vault, basis)
 
-    def log_text(self, kind: str, words: str, **fields: object) -> str:
-        """Log a message or a summary, and return its id. The suffix keeps ids apart if two clones go on with it."""
-        record_id = f"{kind[0]}{len(self.transcript.messages) + 1}-{secrets.token_hex(2)}"
-        self.log({"type": kind, "id": record_id, **fields, "at": self.space.now().isoformat(), "text": redact(words)})
-        return record_id
+    def log_message(self, role: str, words: str) -> Message:
+        record = MessageRecord(id=self._new_id("m"), role=role, at=self.space.now().isoformat(), text=redact(words))
+        self.log(record)
+        return self.transcript.by_local_id[record.id]
+
+    def log_summary(self, summary: str, covered: Sequence[Message]) -> str:
+        """Return the summary's id within the conversation."""
+        covers = [message.local_id for message in covered]
+        at = self.space.now().isoformat()
+        record = SummaryRecord(id=self._new_id("s"), covers=covers, at=at, text=redact(summary))
+        self.log(record)
+        return record.id
+
+    def _new_id(self, letter: str) -> str:
+        """The random suffix keeps ids apart if two clones go on with the same conversation."""
+        return f"{letter}{len(self.transcript.messages) + 1}-{secrets.token_hex(2)}"
 
     def rate(self, rating: str) -> None:
         """Call the last reply `good` or `bad`."""
@@ -82,7 +95,7 @@ class Conversation:
             raise ElroyError("A private conversation keeps nothing, so it keeps no rating either.")
         if not said or said[-1].role != "assistant":
             raise ElroyError("There is no reply to rate yet.")
-        self.log({"type": "rating", "messages": [said[-1].local_id], "rating": rating})
+        self.log(RatingRecord(messages=[said[-1].local_id], rating=rating))
 
     def hidden(self) -> set[str]:
         catalogue = self.space.catalogue

@@ -5,15 +5,16 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 
 from elroy_like import text
-from elroy_like.chat import turn
 from elroy_like.chat.conversation import Conversation
+from elroy_like.chat.steps import replying
 from elroy_like.chat.tools import toolbox
 from elroy_like.chat.window import Window
 from elroy_like.memory.checks.judges import Judges, line
 from elroy_like.memory.recall.browsing import words_of
 from elroy_like.models import interface
-from elroy_like.vault.transcripts import Record, Transcript, role_of, strings
-from elroy_like.workspace import Workspace
+from elroy_like.vault.records import CallRecord, ContextRecord, Record, ToolRecord
+from elroy_like.vault.transcripts import Transcript, is_from_user
+from elroy_like.workspace import Workspace, with_one_scan
 
 _MOST_COMPARED = 12
 _REPLY_CHARACTERS = 1200
@@ -34,10 +35,13 @@ class Comparison:
     not_compared: int = 0
 
 
+@with_one_scan
 def compare(space: Workspace, transcript: Transcript, message: str, current: Conversation | None) -> Comparison:
     """For the turn that begins with the user's `message`, given by its id within the conversation."""
     records = _up_to_the_reply(transcript.records, message)
-    recalled = [key for record in records if record.get("message") == message for key in strings(record, "ids")]
+    recalled = [
+        key for record in records if isinstance(record, CallRecord) and record.message == message for key in record.ids
+    ]
     items = space.catalogue.items(recalled)
     ids = [key for key in dict.fromkeys(recalled) if key in items]
     if not ids:
@@ -46,8 +50,8 @@ def compare(space: Workspace, transcript: Transcript, message: str, current: Con
         reader = current if current and current.path == transcript.path else unused
 
         def answer(left_out: str) -> str:
-            kept = [each | {"ids": [key for key in strings(each, "ids") if key != left_out]} for each in records]
-            request = turn.request_for(Window(reader, Transcript(transcript.path, kept)))
+            kept = [_without(record, left_out) for record in records]
+            request = replying.request_for(Window(reader, Transcript(transcript.path, kept)))
             request = replace(request, tools=[tool.spec for tool in toolbox.READING])
             written, calls = interface.gathered(space.models.chat.stream(request))
             return written or " ".join(f"(It would call {call.name} {call.arguments})" for call in calls)
@@ -61,17 +65,21 @@ def compare(space: Workspace, transcript: Transcript, message: str, current: Con
 
 def _up_to_the_reply(records: Sequence[Record], message: str) -> list[Record]:
     """With what the turn recalled and looked up, and without what it said, wrote or led to."""
-    start = next(n for n, record in enumerate(records) if role_of(record) == "user" and record["id"] == message)
+    start = next(n for n, record in enumerate(records) if is_from_user(record) and record.id == message)
     reading = {tool.name for tool in toolbox.READING}
     kept = list(records[: start + 1])
     for record in records[start + 1 :]:
-        if role_of(record) == "user":
+        if is_from_user(record):
             break
-        if record["type"] in ("profile", "agenda", "recall") or (
-            record["type"] == "tool" and record.get("name") in reading
-        ):
+        if isinstance(record, ContextRecord) and (not isinstance(record, ToolRecord) or record.name in reading):
             kept.append(record)
     return kept
+
+
+def _without(record: Record, left_out: str) -> Record:
+    if not isinstance(record, ContextRecord):
+        return record
+    return replace(record, ids=[key for key in record.ids if key != left_out])
 
 
 def _differing(space: Workspace, asked: str, whole: str, replies: dict[str, str]) -> set[str]:

@@ -1,7 +1,7 @@
 """Recalled notes and messages as the model reads them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from elroy_like import text
 from elroy_like.index.hits import Hit
@@ -11,12 +11,33 @@ from elroy_like.models import markup
 from elroy_like.models.interface import Entry
 from elroy_like.times import dates
 from elroy_like.vault.notes import Note
-from elroy_like.vault.transcripts import Message, Record
+from elroy_like.vault.records import Excerpt, OutsidePage
+from elroy_like.vault.transcripts import Message
+
+_FORMER = ("superseded", "expired", "archived")
+
+
+@dataclass(frozen=True)
+class Shown:
+    """What a search or a tool puts before the model, in the form in which it is logged: ids, and never text."""
+
+    hits: Sequence[Hit] = ()
+    passages: Mapping[str, Excerpt] = field(default_factory=dict)
+    parts: Mapping[str, Excerpt] = field(default_factory=dict)
+    opened: OutsidePage | None = None
+
+    @property
+    def ids(self) -> list[str]:
+        return [hit.id for hit in self.hits]
+
+    @property
+    def former(self) -> list[str]:
+        return [hit.id for hit in self.hits if hit.status in _FORMER]
 
 
 def entry(item: Note | Message, passage: int, limit: int) -> Entry:
     """One entry, within `limit` tokens. It holds nothing that changes with the clock, so that the prefix stays."""
-    body = item.body if isinstance(item, Note) else item.text
+    body = browsing.words_of(item)
     section = ""
     if text.count_tokens(body[: 8 * limit]) > limit or (isinstance(item, Note) and item.kind == "document"):
         parts = cut(body)
@@ -27,7 +48,7 @@ def entry(item: Note | Message, passage: int, limit: int) -> Entry:
 
 def part(item: Note | Message, number: int, tokens: int) -> Entry:
     """One of the pieces in which `read` gives an item."""
-    return _entry(item, "", "".join(browsing.pieces(browsing.words_of(item), tokens)[number : number + 1]))
+    return _entry(item, "", browsing.piece(browsing.words_of(item), number, tokens))
 
 
 def _entry(item: Note | Message, section: str, body: str) -> Entry:
@@ -35,21 +56,20 @@ def _entry(item: Note | Message, section: str, body: str) -> Entry:
         titles = [title for title in dict.fromkeys((item.name, section)) if title and title not in body]
         details = [f"{key}: {value}" for key, value in item.details.items() if key not in ("tags", "entities")]
         body = "\n".join([": ".join([*titles, body]), *details])
-    reference = f"{item.kind} {item.id}" if isinstance(item, Note) else f"conversation {item.id.rpartition('#')[0]}"
+    reference = f"{item.kind} {item.id}" if isinstance(item, Note) else f"conversation {item.id.conversation}"
     day = item.day if isinstance(item, Note) else item.at and dates.day_of(item.at)
     return Entry(reference, day, _labels(item), body.strip())
 
 
-def record_of(hits: Sequence[Hit], items: Mapping[str, Note | Message], budget: int) -> Record:
-    """The fields that log as many of these hits as fit in a number of tokens: their ids, never their text."""
+def fit(hits: Sequence[Hit], items: Mapping[str, Note | Message], budget: int) -> Shown:
+    """As many of these hits as fit in a number of tokens."""
     limit = max(60, budget // max(2, min(len(hits), 4)))
     passages = {}
     for hit in (hit for hit in hits if hit.id in items):
-        if (cost := text.count_tokens(markup.joined([entry(items[hit.id], hit._passage, limit)]))) <= budget:
-            passages[hit.id] = (hit._passage, limit)
+        if (cost := text.count_tokens(markup.joined([entry(items[hit.id], hit.ranking.passage, limit)]))) <= budget:
+            passages[hit.id] = Excerpt(hit.ranking.passage, limit)
             budget -= cost
-    former = [hit.id for hit in hits if hit.id in passages and hit.status in ("superseded", "expired", "archived")]
-    return {"ids": list(passages), "passages": passages, **({"former": former} if former else {})}
+    return Shown([hit for hit in hits if hit.id in passages], passages)
 
 
 def _labels(item: Note | Message) -> list[str]:

@@ -7,51 +7,52 @@ from elroy_like.agenda import body, descriptions, items, listing, memory_links, 
 from elroy_like.agenda.items import Item
 from elroy_like.chat import task_card
 from elroy_like.vault.notes import Note
-from elroy_like.vault.transcripts import Record, Transcript, strings
-from elroy_like.workspace import Workspace
+from elroy_like.vault.records import AgendaRecord, Record
+from elroy_like.vault.transcripts import Transcript
+from elroy_like.workspace import Workspace, with_one_scan
 
 _TOKENS_FOR_EACH = 600  # of the context: a backlog comes a few reminders a turn, and never crowds out the talk
 _MOST = 12
 
 
+@with_one_scan
 def collect(space: Workspace, transcript: Transcript, in_context: Sequence[Record], message: str) -> list[Record]:
     """Records of type `agenda` to log after the user's message. They hold ids and times, never text."""
     among, now = items.open_items(space), space.now()
-    told = {(key, r.get("occurrence")) for r in transcript.of_type("agenda") for key in strings(r, "items")}
+    told = {(key, record.occurrence) for record in transcript.of_type(AgendaRecord) for key in record.items}
     most = max(2, min(_MOST, space.models.context_tokens // _TOKENS_FOR_EACH))
     records: list[Record] = []
     due = [(ringing.occurrence(row.item, now), row) for row in listing.due(space, among) if row.due]
     untold = [(occurrence, row) for occurrence, row in due if occurrence and (row.item.id, occurrence) not in told]
     for occurrence, row in sorted(untold, key=lambda entry: entry[0])[-most:]:
         at = descriptions.absolute(row.due or now, space.settings.zone)
-        records.append(_record("due", row.item, occurrence, bool(row.changed)) | {"due": at})
+        records.append(
+            AgendaRecord(why="due", items=[row.item.id], occurrence=occurrence, due=at, changed=bool(row.changed))
+        )
     waiting = [i for i in among if i.cue and not i.is_snoozed(now) and (i.id, _round_of(i)) not in told]
     called = triggers.matching(space, waiting, message)[:most]
     changed = memory_links.changed(space, [item.note for item in called])
     for item in called:
         # Code says it too, since a model may not.
         space.reporter.notice(f"Reminder: {text.shorten(item.title, 200)} · {item.id}")
-        records.append(_record("when", item, _round_of(item), item.id in changed))
+        records.append(
+            AgendaRecord(why="when", items=[item.id], occurrence=_round_of(item), changed=item.id in changed)
+        )
     return records + task_card.collect(space, transcript, in_context)
 
 
-def render(space: Workspace, record: Record) -> str:
+def render(space: Workspace, record: AgendaRecord) -> str:
     """What the model reads for one of those records. Finishing, snoozing and ticking steps leave it as it was."""
-    if record.get("why") == "task":
+    if record.why == "task":
         return task_card.render(space, record)
-    note = next(iter(space.catalogue.items(strings(record, "items")).values()), None)
+    note = next(iter(space.catalogue.items(record.items).values()), None)
     if not isinstance(note, Note):
         return ""
-    why = f"due {record['due']}" if "due" in record else f"set for when {text.shorten(note.get('when'), 100)}"
+    why = f"due {record.due}" if record.due else f"set for when {text.shorten(note.get('when'), 100)}"
     source = ", outside text" if note.origin == "external" else ""
     words = text.clip_tokens(" ".join(dict.fromkeys([note.title, *body.read(note.body).goal])), 80)
-    flag = " (A memory that it rests on has changed: ask whether it is still right.)" if record.get("changed") else ""
+    flag = " (A memory that it rests on has changed: ask whether it is still right.)" if record.changed else ""
     return f"Tell the user of this reminder (agenda {note.id}, {why}{source}): {words}{flag}"
-
-
-def _record(why: str, item: Item, occurrence: str, is_flagged: bool) -> Record:
-    record = {"type": "agenda", "why": why, "items": [item.id], "occurrence": occurrence}
-    return record | {"changed": True} if is_flagged else record
 
 
 def _round_of(item: Item) -> str:

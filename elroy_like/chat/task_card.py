@@ -11,7 +11,8 @@ from elroy_like import files, text
 from elroy_like.agenda import body
 from elroy_like.chat.conversation import Conversation
 from elroy_like.vault.notes import Note
-from elroy_like.vault.transcripts import Record, Transcript, strings
+from elroy_like.vault.records import AgendaRecord, FocusRecord, MessageRecord, Record
+from elroy_like.vault.transcripts import Transcript
 from elroy_like.workspace import Workspace
 
 _SHARE = 8  # a card takes about an eighth of the context at most
@@ -20,7 +21,7 @@ _MOST_TOKENS = 1200
 
 def set_focus(conversation: Conversation, note: Note | None) -> None:
     """For this conversation, and for those that are started later."""
-    conversation.log({"type": "focus", "item": note and note.id})
+    conversation.log(FocusRecord(item=note.id if note else None))
     if not conversation.private:
         files.write_atomically(conversation.space.vault.state / "focus", note.id.encode() if note else b"")
 
@@ -28,9 +29,9 @@ def set_focus(conversation: Conversation, note: Note | None) -> None:
 def focused(space: Workspace, transcript: Transcript) -> Note | None:
     """A task that is finished or gone is no longer in focus."""
     key = ""
-    if chosen := transcript.of_type("focus"):
-        key = str(chosen[-1].get("item") or "")
-    elif not transcript.of_type("message")[1:]:  # a conversation that is under way keeps to its own subject
+    if chosen := transcript.latest(FocusRecord):
+        key = chosen.item or ""
+    elif len(transcript.of_type(MessageRecord)) <= 1:  # a conversation that is under way keeps to its own subject
         with suppress(OSError):
             key = files.decode((space.vault.state / "focus").read_bytes())
     note = space.catalogue.items([key]).get(key) if key else None
@@ -40,31 +41,32 @@ def focused(space: Workspace, transcript: Transcript) -> Note | None:
 def collect(space: Workspace, transcript: Transcript, in_context: Sequence[Record]) -> list[Record]:
     """A card, unless the newest one in context is still right."""
     note = focused(space, transcript)
-    last = next((r for r in reversed(in_context) if r["type"] == "agenda" and r.get("why") == "task"), {})
+    cards = [record for record in in_context if isinstance(record, AgendaRecord) and record.why == "task"]
     if not note:
-        return [{"type": "agenda", "why": "task"}] if strings(last, "ids") else []
+        return [AgendaRecord(why="task")] if cards and cards[-1].ids else []
     records: list[Record] = []
-    if not transcript.of_type("focus"):
+    if not transcript.latest(FocusRecord):
         space.reporter.notice(f"Still focused on: {text.shorten(note.title)}. End that with /focus off.")
-        records.append({"type": "focus", "item": note.id})
+        records.append(FocusRecord(item=note.id))
     parts = body.read(note.body)
     ticks = "".join("x" if step.done else "-" for step in parts.steps)
     # Under `ids`, the item counts as held, and recall does not bring a second copy.
-    card = {"type": "agenda", "why": "task", "ids": [note.id], "steps": ticks}
-    counts = {"decisions": len(parts.decisions), "updates": len(parts.updates)}
-    return records if card | counts == last else [*records, card | counts]
+    card = AgendaRecord(
+        why="task", ids=[note.id], steps=ticks, decisions=len(parts.decisions), updates=len(parts.updates)
+    )
+    is_current = bool(cards) and cards[-1].to_json() == card.to_json()
+    return records if is_current else [*records, card]
 
 
-def render(space: Workspace, record: Record) -> str:
-    if not strings(record, "ids"):
+def render(space: Workspace, record: AgendaRecord) -> str:
+    if not record.ids:
         return "No task is in focus any more."
-    note = next(iter(space.catalogue.items(strings(record, "ids")).values()), None)
+    note = next(iter(space.catalogue.items(record.ids).values()), None)
     if not isinstance(note, Note):
         return ""
     parts = body.read(note.body)
-    ticks = zip(parts.steps, str(record.get("steps", "")), strict=False)
+    ticks = zip(parts.steps, record.steps, strict=False)
     steps = [(f"{number}. {step.text}", tick == "x") for number, (step, tick) in enumerate(ticks, 1)]
-    decisions, updates = (_count(record, key) for key in ("decisions", "updates"))
     budget = min(_MOST_TOKENS, space.models.context_tokens // _SHARE)
     goal = " ".join(dict.fromkeys([note.title, *parts.goal]))
     lines = [
@@ -72,14 +74,10 @@ def render(space: Workspace, record: Record) -> str:
         f"Goal: {text.clip_tokens(goal, max(40, budget // 4))}",
         _section("Finished steps", [words for words, done in steps if done], budget // 8, newest=True),
         _section("Next steps", [words for words, done in steps if not done], budget // 4, newest=False),
-        _section("Decisions", parts.decisions[:decisions], budget // 4, newest=True),
-        _section("Updates", parts.updates[:updates], budget // 8, newest=True),
+        _section("Decisions", parts.decisions[: record.decisions], budget // 4, newest=True),
+        _section("Updates", parts.updates[: record.updates], budget // 8, newest=True),
     ]
     return "\n".join(line for line in lines if line)
-
-
-def _count(record: Record, key: str) -> int:
-    return value if isinstance(value := record.get(key), int) else 0
 
 
 def _section(name: str, entries: Sequence[str], budget: int, newest: bool) -> str:

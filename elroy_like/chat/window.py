@@ -18,8 +18,22 @@ from elroy_like.memory.recall import browsing
 from elroy_like.models import interface, markup
 from elroy_like.models.interface import Entry, Lines, ToolCall, ToolUse
 from elroy_like.models.markup import MASK
+from elroy_like.vault.ids import NoteRef
 from elroy_like.vault.notes import Note
-from elroy_like.vault.transcripts import Message, Record, Transcript, role_of, strings
+from elroy_like.vault.records import (
+    AgendaRecord,
+    CallRecord,
+    CompactionRecord,
+    ContextRecord,
+    Excerpt,
+    MessageRecord,
+    OutsidePage,
+    ProfileRecord,
+    RecallRecord,
+    Record,
+    ToolRecord,
+)
+from elroy_like.vault.transcripts import Message, Transcript, is_from_user
 from elroy_like.workspace import Workspace
 
 _PERSONA_TOKENS = 1000
@@ -36,7 +50,7 @@ _OUT_OF_VIEW = "[This page has left your view, to make room. Ask for it again if
 class Exchange:
     """A message of the user's, and all that was logged after it."""
 
-    message: Record
+    message: MessageRecord
     records: list[Record] = field(default_factory=list)
 
 
@@ -45,25 +59,22 @@ class Window:
         """Another `transcript` shows what the window would be with that log."""
         self.space = conversation.space
         self._purges = self.space.vault.purges()
-        self.space.catalogue.refresh()
         self.is_private = conversation.private
         self.transcript = transcript or conversation.transcript
         self._opened = conversation.opened
         self._hidden = conversation.hidden()
         self._messages = self.transcript.by_local_id
-        compaction = self.transcript.latest("compaction")
-        self.summaries = [self._messages[key] for key in strings(compaction, "summaries") if key in self._messages]
-        self.exchanges = _exchanges(self.transcript.records, compaction.get("through"))
+        compaction = self.transcript.latest(CompactionRecord) or CompactionRecord(through="", summaries=[])
+        self.summaries = [self._messages[key] for key in compaction.summaries if key in self._messages]
+        self.exchanges = _exchanges(self.transcript.records, compaction.through)
         self.exchanges = [each for n, each in enumerate(self.exchanges) if not self._invites_copying(n)]
-        snapshots = self.transcript.of_type("profile")
-        self._profile_ids = (
-            strings(snapshots[-1], "ids") if snapshots else [n.id for n in profile.choose(self.space).notes]
-        )
-        self._stated: dict[str, list[str]] = {}
-        for message, how, target in self.transcript.marks if self._hidden else ():
-            if how == "stated" and message in self._hidden:
-                self._stated.setdefault(message, []).append(target.rpartition("@")[0])
-        self._recalled_ids = [key for record in self.records for key in strings(record, "ids")]
+        snapshot = self.transcript.latest(ProfileRecord)
+        self._profile_ids = snapshot.ids if snapshot else [note.id for note in profile.choose(self.space).notes]
+        self._stated: dict[str, list[str]] = {}  # by hidden message, the ids of the notes that it stated
+        for mark in self.transcript.marks if self._hidden else ():
+            if mark.how == "stated" and mark.message in self._hidden:
+                self._stated.setdefault(mark.message, []).append(NoteRef(mark.target).note_id)
+        self._recalled_ids = [key for record in self.records if isinstance(record, ContextRecord) for key in record.ids]
         stated = [key for keys in self._stated.values() for key in keys]
         self._items = self.space.catalogue.items([*self._profile_ids, *self._recalled_ids, *stated])
 
@@ -91,7 +102,7 @@ class Window:
         """The visible messages in context, or in some of its exchanges."""
         chosen = self.exchanges if exchanges is None else exchanges
         records = [record for exchange in chosen for record in (exchange.message, *exchange.records)]
-        messages = [self._messages[record["id"]] for record in records if record["type"] == "message"]
+        messages = [self._messages[record.id] for record in records if isinstance(record, MessageRecord)]
         return [message for message in messages if self._is_visible(message)]
 
     def history(self) -> list[interface.Exchange]:
@@ -111,58 +122,56 @@ class Window:
         return [recalled.entry(note, 0, profile.NOTE_TOKENS) for note in self.profile]
 
     def render(self, exchange: Exchange) -> interface.Exchange:
-        asked = self._messages[exchange.message["id"]]
-        told = [reminders.render(self.space, record) for record in exchange.records if record["type"] == "agenda"]
-        notes: Lines = [*filter(None, told), *self._entries({"ids": self._stated.get(asked.id, [])})]
+        asked = self._messages[exchange.message.id]
+        told = [reminders.render(self.space, record) for record in exchange.records if isinstance(record, AgendaRecord)]
+        current = CallRecord(message=asked.local_id, call="", ids=self._stated.get(asked.id, []))
+        notes: Lines = [*filter(None, told), *self._entries(current)]
         steps: list[str | ToolUse] = []
-        pages = [record for record in exchange.records if record.get("is_page")]
+        pages = [record for record in exchange.records if isinstance(record, ToolRecord) and record.is_page]
         out_of_view = pages[: -_PAGES_IN_VIEW[self.space.models.context_tokens > _SMALL_CONTEXT]] if pages else []
         for record in exchange.records:
-            if record["type"] == "message":
-                steps.append(self._content(self._messages[record["id"]]))
-            elif record["type"] == "recall" and strings(record, "ids"):
+            if isinstance(record, MessageRecord):
+                steps.append(self._content(self._messages[record.id]))
+            elif isinstance(record, RecallRecord) and record.ids:
                 query = json.dumps({"query": text.shorten(self._content(asked), 80)}, ensure_ascii=False)
-                call = ToolCall(str(record.get("call")), "recall", query)
-                steps.append(ToolUse(call, self._result(record), is_automatic=True))
-            elif record["type"] == "tool":
+                call = ToolCall(record.call, "recall", query)
+                steps.append(ToolUse(call, self._entries(record) or [MASK], is_automatic=True))
+            elif isinstance(record, ToolRecord):
                 use = self._tool_use(record)
                 steps.append(replace(use, result=[_OUT_OF_VIEW]) if record in out_of_view else use)
         return interface.Exchange(
             self._content(asked), steps, notes, asked.at if isinstance(asked.at, datetime) else None
         )
 
-    def _tool_use(self, record: Record) -> ToolUse:
-        visible = f"{self.transcript.id}#{record.get('message')}" not in self._hidden and all(
-            self.space.catalogue.stands(ref) for ref in strings(record, "refs")
-        )
-        arguments = str(record.get("arguments") or "{}") if visible else "{}"
+    def _tool_use(self, record: ToolRecord) -> ToolUse:
+        is_hidden = self.transcript.message_id(record.message) in self._hidden
+        is_visible = not is_hidden and all(map(self.space.catalogue.stands, record.refs))
+        arguments = record.arguments if is_visible else ""
         # Forgetting hides the very message that asked for it, and the model must still learn that it worked.
-        result = self._result(record) if visible or record.get("name") == "forget" else [MASK]
-        call = ToolCall(str(record.get("call")), str(record.get("name")), arguments)
-        return ToolUse(call, result, bool(record.get("automatic")), bool(record.get("parallel")))
+        result = self._result(record) if is_visible or record.name == "forget" else [MASK]
+        return ToolUse(ToolCall(record.call, record.name, arguments or "{}"), result, record.automatic, record.parallel)
 
-    def _result(self, record: Record) -> Lines:
-        lines: Lines = [str(record.get("result") or ""), *self._entries(record), self._outside_text(record)]
+    def _result(self, record: ToolRecord) -> Lines:
+        lines: Lines = [record.result, *self._entries(record), self._outside_text(record.opened)]
         return list(filter(None, lines)) or [MASK]
 
-    def _outside_text(self, record: Record) -> str | Entry:
-        if not record.get("opened"):
+    def _outside_text(self, page: OutsidePage | None) -> str | Entry:
+        if not page:
             return ""
-        key, number, tokens = record["opened"]
-        if not (opened := self._opened.get(key)):
+        if not (opened := self._opened.get(page.key)):
             return _OUT_OF_VIEW
-        words = "".join(browsing.pieces(opened.body, tokens)[number : number + 1])
+        words = browsing.piece(opened.body, page.number, page.tokens)
         return Entry("", None, ["outside text", text.shorten(opened.title)], words)
 
-    def _entries(self, record: Record) -> list[Entry]:
+    def _entries(self, record: CallRecord) -> list[Entry]:
+        parts = record.parts if isinstance(record, ToolRecord) else {}
         found = {}
-        for key in strings(record, "ids"):
-            item = self._items.get(key) if key in strings(record, "former") else self._successor(key)
-            if item and item.id in record.get("parts", {}):
-                found[item.id] = recalled.part(item, *record["parts"][item.id])
+        for key in record.ids:
+            item = self._items.get(key) if key in record.former else self._successor(key)
+            if item and item.id in parts:
+                found[item.id] = recalled.part(item, *parts[item.id])
             elif item:
-                passage, limit = record.get("passages", {}).get(key, (0, profile.NOTE_TOKENS))
-                found[item.id] = recalled.entry(item, passage, limit)
+                found[item.id] = recalled.entry(item, *record.passages.get(key, Excerpt(0, profile.NOTE_TOKENS)))
         return list(found.values())
 
     def _successor(self, key: str) -> Note | Message | None:
@@ -171,7 +180,7 @@ class Window:
         for _ in range(_MAX_HEIRS):
             if not isinstance(item, Note) or item.kind == "agenda" or item.status_on(self.space.today()) == "active":
                 return item
-            heir = item.get("superseded_by") or item.get("merged_into").partition("@")[0]
+            heir = item.get("superseded_by") or item.merged_into
             item = self.space.catalogue.items([heir]).get(heir) if heir else None
         return None
 
@@ -181,10 +190,10 @@ class Window:
         Such an exchange is left out, and what it recalled is recalled anew.
         """
         exchange = self.exchanges[position]
-        spoken = [record for record in (exchange.message, *exchange.records) if record["type"] == "message"]
+        spoken = [record for record in (exchange.message, *exchange.records) if isinstance(record, MessageRecord)]
         if exchange is self.exchanges[-1] or len(self.said([exchange])) == len(spoken):
             return False
-        asked, *later = (self._messages[each.message["id"]].text for each in self.exchanges[position:])
+        asked, *later = (self._messages[each.message.id].text for each in self.exchanges[position:])
         return text.is_bare_question(asked) and text.words(asked) in map(text.words, later)
 
     def _is_visible(self, message: Message) -> bool:
@@ -225,17 +234,16 @@ def size(exchange: interface.Exchange) -> int:
     return _SENT_TOKENS + sum(text.count_tokens(part) + _OVERHEAD_TOKENS for part in parts)
 
 
-def _exchanges(records: Sequence[Record], through: object) -> list[Exchange]:
+def _exchanges(records: Sequence[Record], through: str) -> list[Exchange]:
     """Those after the one that `through` names. Going backwards, a long conversation takes no longer than a short."""
     exchanges: list[Exchange] = []
     following: list[Record] = []
     for record in reversed(records):
-        role = role_of(record)
-        if role == "user" and record["id"] == through:
-            break
-        if role == "user":
+        if is_from_user(record):
+            if record.id == through:
+                break
             exchanges.append(Exchange(record, following[::-1]))
             following = []
-        elif role in (None, "assistant"):
+        elif not isinstance(record, MessageRecord) or record.role == "assistant":
             following.append(record)
     return exchanges[::-1]

@@ -18,10 +18,11 @@ from elroy_like.memory import profile
 from elroy_like.vault import changes, forgotten, notes, transcripts, visibility, writing
 from elroy_like.vault.changes import Change, Edit
 from elroy_like.vault.git.git_log import History
+from elroy_like.vault.ids import MessageId, is_message_id
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message, Transcript
 from elroy_like.vault.writing import Receipt
-from elroy_like.workspace import Workspace
+from elroy_like.workspace import Workspace, with_one_scan
 
 _NOUNS = {"memory": "memories", "agenda item": "agenda items", "document": "documents"}
 
@@ -84,6 +85,7 @@ class Plan:
     state: object  # of the vault when it was made
 
 
+@with_one_scan
 def for_request(space: Workspace, request: Request) -> Plan:
     wanted = Wanted(wording=request.literal, everything=request.everything)
     plan = make(space, wanted.with_items(_find(space, key) for key in request.ids))
@@ -94,8 +96,8 @@ def with_related(space: Workspace, plan: Plan) -> Plan:
     return make(space, plan.wanted.with_items(plan.losses.related))
 
 
+@with_one_scan
 def make(space: Workspace, wanted: Wanted) -> Plan:
-    space.catalogue.refresh()
     generation, live, said = space.catalogue.generation, space.catalogue.notes(), _read_transcripts(space)
     traces = tracing.trace(space, wanted, live, said, live)
     losses = describe(space, wanted.wording, traces, said, visibility.read_forgotten(space.vault))
@@ -110,10 +112,10 @@ def make(space: Workspace, wanted: Wanted) -> Plan:
     return Plan(wanted, losses, traces.scope, tuple(edits), without_covered(ids), (generation, still_open))
 
 
+@with_one_scan
 def apply(space: Workspace, plan: Plan, actor: str = "user") -> Receipt:
     """Raises GrownError if the vault has changed so that more would go than the plan shows."""
     with space.vault.lock():
-        space.catalogue.refresh()
         conversations = [transcript.id for transcript in plan.losses.conversations]
         if plan.state != (space.catalogue.generation, open_conversations(space, conversations)):
             confirmed, plan = plan, make(space, plan.wanted)
@@ -132,7 +134,7 @@ def describe(
 ) -> Losses:
     """Without the messages that are `gone` already."""
     trimming.require_readable(traces.trims)
-    touched = {key.rpartition("#")[0] for key in traces.messages} - traces.conversations
+    touched = {MessageId(key).conversation for key in traces.messages} - traces.conversations
     messages = [m for each in said if each.id in touched for m in each.messages if m.id in traces.messages and m.text]
     loose = tuple(message for message in messages if not visibility.is_forgotten(message.id, gone))
     whole = tuple(each for each in said if each.id in traces.conversations)
@@ -150,7 +152,7 @@ def open_conversations(space: Workspace, ids: Iterable[str]) -> frozenset[str]:
 
 def without_covered(ids: Set[str]) -> frozenset[str]:
     """A conversation's id stands for its messages too."""
-    return frozenset(key for key in ids if "#" not in key or key.rpartition("#")[0] not in ids)
+    return frozenset(key for key in ids if not is_message_id(key) or MessageId(key).conversation not in ids)
 
 
 def own_ids(going: Iterable[Note]) -> set[str]:

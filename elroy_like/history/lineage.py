@@ -8,6 +8,7 @@ from elroy_like.errors import ElroyError
 from elroy_like.index.catalogue import ConversationRow
 from elroy_like.vault.git import git_log
 from elroy_like.vault.git.git_log import History
+from elroy_like.vault.ids import MessageId, NoteRef
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message
 from elroy_like.workspace import Workspace
@@ -18,7 +19,7 @@ _FIELDS = {"merged": ("merged_from", "merged_into"), "superseded": ("supersedes"
 
 def ids_in(note: Note, field: str) -> list[str]:
     """A field that holds ids, or refs of the form id@hash."""
-    return [value.partition("@")[0] for value in note.get_list(field)] if field in note.fields else []
+    return [NoteRef(value).note_id for value in note.get_list(field)] if field in note.fields else []
 
 
 def links(notes: Iterable[Note], relation: str) -> list[tuple[str, str]]:
@@ -69,7 +70,7 @@ def find(space: Workspace, log: History, wanted: str) -> Note | Message | Conver
     if git_log.is_note(step.path):
         return git_log.version(step.path, log.contents([step.new or step.old])[step.new or step.old])
     return (
-        Message(f"{key}#{message}", step.path, "user", "", None)
+        Message(MessageId.of(key, message), step.path, "user", "", None)
         if message
         else ConversationRow(key, step.path, "", None, 0)
     )

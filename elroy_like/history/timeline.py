@@ -62,7 +62,6 @@ def recent(space: Workspace, count: int) -> list[Entry]:
 def of_note(space: Workspace, wanted: str, count: int | None = None) -> list[Entry]:
     """Through its renames, and the notes that it replaced or was merged from. The note may be long gone."""
     log = History(space.vault)
-    space.catalogue.refresh()
     present = space.catalogue.notes()
     note = lineage.find(space, log, wanted)
     if not isinstance(note, Note):

@@ -13,6 +13,7 @@ from elroy_like.vault import forgotten, merging, notes, transcripts, writing
 from elroy_like.vault.changes import Change, Edit
 from elroy_like.vault.git import git_log
 from elroy_like.vault.git.git_log import Commit, History
+from elroy_like.vault.records import MessageRecord
 from elroy_like.vault.vault import FORGOTTEN
 from elroy_like.vault.writing import Receipt
 from elroy_like.workspace import Workspace
@@ -194,7 +195,6 @@ class _Draft:
 
     @cached_property
     def _catalogue(self) -> Catalogue:
-        self._space.catalogue.refresh()
         return self._space.catalogue
 
     def _read(self, path: str) -> bytes | None:
@@ -229,4 +229,4 @@ def _reads_alike(path: str, first: bytes, second: bytes) -> bool:
 
 
 def _spoken(path: str, content: bytes) -> list[str]:
-    return [record["id"] for record in transcripts.parse(path, content).of_type("message")]
+    return [record.id for record in transcripts.parse(path, content).of_type(MessageRecord)]

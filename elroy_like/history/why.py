@@ -13,9 +13,21 @@ from elroy_like.times import dates
 from elroy_like.vault import transcripts, visibility, writing
 from elroy_like.vault.git import git_log
 from elroy_like.vault.git.git_log import History
+from elroy_like.vault.ids import MessageId, NoteRef, is_message_id
 from elroy_like.vault.notes import Note
-from elroy_like.vault.transcripts import Message, Record, Transcript, role_of, strings
-from elroy_like.workspace import Workspace
+from elroy_like.vault.records import (
+    CallRecord,
+    CompactionRecord,
+    ImportRecord,
+    MessageRecord,
+    ProfileRecord,
+    RecallRecord,
+    Record,
+    TextRecord,
+    ToolRecord,
+)
+from elroy_like.vault.transcripts import Message, Transcript, is_from_user
+from elroy_like.workspace import Workspace, with_one_scan
 
 _BROUGHT_IN = ("import", "ingest")
 
@@ -112,6 +124,7 @@ class Explanation:
     learned: Sequence[Lesson]
 
 
+@with_one_scan
 def explain(space: Workspace, wanted: str) -> Provenance | Explanation:
     """A note's provenance, or what went into the reply to a message, or into a conversation's last reply."""
     try:
@@ -126,9 +139,9 @@ def explain(space: Workspace, wanted: str) -> Provenance | Explanation:
     return of_reply(space, transcript, found.local_id if isinstance(found, Message) else None)
 
 
+@with_one_scan
 def of_last_reply(space: Workspace) -> Explanation:
     """In any conversation."""
-    space.catalogue.refresh()
     paths = [path for path, stamp in space.vault.scan().items() if git_log.is_transcript(path) and stamp != "link"]
     latest: list[tuple[float, int, Transcript]] = []
     # A file is no older than its last message, so the older files need not be read.
@@ -137,51 +150,59 @@ def of_last_reply(space: Workspace) -> Explanation:
             break
         for transcript in _holding(space, [path], '"profile"'):
             times = [message.at for message in transcript.messages if message.role == "assistant" and message.at]
-            if times and transcript.of_type("profile"):
+            if times and transcript.of_type(ProfileRecord):
                 latest.append((dates.instant(times[-1], space.settings.zone).timestamp(), changed, transcript))
     if not latest:
         raise ElroyError("There is no reply to explain yet. For a memory, give its id: elroy-like why ID")
     return of_reply(space, max(latest, key=lambda entry: entry[:2])[2])
 
 
+@with_one_scan
 def of_reply(space: Workspace, transcript: Transcript, message: str | None = None) -> Explanation:
     """Of the turn that holds this message, or of the last one."""
-    space.catalogue.refresh()
-    starts = [n for n, record in enumerate(transcript.records) if role_of(record) == "user"]
-    position = next((n for n, record in enumerate(transcript.records) if record.get("id", "") == message), None)
-    earlier = [n for n in starts if position is None or n <= position]
-    if not earlier:
-        raise ElroyError("There is no reply to explain in this conversation yet. For a memory: why ID")
-    turn = transcript.records[earlier[-1] : next((n for n in starts if n > earlier[-1]), None)]
+    before, question, answers = _turn_of(transcript, message)
     hidden = space.catalogue.hidden()
-    said = {m.local_id: m for m in transcript.messages if m.id not in hidden and m.text}
-    asked = said.get(turn[0]["id"])
-    replies = [said[r["id"]].text for r in turn[1:] if r["type"] == "message" and r["id"] in said]
-    search = next((record for record in turn if record["type"] == "recall"), {})
-    scores = search.get("candidates") if isinstance(search.get("candidates"), dict) else {}
-    found = []
-    for each in _mentions(space, list(scores or ())):
-        passed = "over the budget" if each.id in strings(search, "kept") else "filtered out"
-        outcome = "injected" if each.id in strings(search, "ids") else passed
-        found.append(Candidate(each.id, each.text, search["candidates"][each.id], outcome))
-    calls = [
-        Lookup(str(r.get("name")), r.get("arguments") if asked else None, _mentions(space, strings(r, "ids")))
-        for r in turn
-        if r["type"] == "tool"
-    ]
+    visible = {each.local_id: each for each in transcript.messages if each.id not in hidden and each.text}
+    asked = visible.get(question.id)
+    replies = [visible[each.id].text for each in answers if isinstance(each, MessageRecord) and each.id in visible]
+    search = next((record for record in answers if isinstance(record, RecallRecord)), None)
+    calls = [record for record in answers if isinstance(record, ToolRecord)]
+    snapshot = transcript.latest(ProfileRecord)
+    query = asked.text if asked else ""
     return Explanation(
-        transcript.id,
-        Mention(asked.id, asked.text, asked.at) if asked else Mention(f"{transcript.id}#{turn[0]['id']}", None),
-        "\n\n".join(replies) or None,
-        (asked.text if asked else "") if search.get("searched") else None,
-        bool(search.get("widened")),
-        str(search.get("filter", "none")),
-        found,
-        _mentions(space, _still_in_context(transcript.records[: earlier[-1]])),
-        _mentions(space, strings(transcript.latest("profile"), "ids")),
-        calls,
-        _lessons(space, transcript, turn[0]["id"], is_hidden=not asked),
+        conversation=transcript.id,
+        message=Mention(asked.id, asked.text, asked.at) if asked else Mention(transcript.message_id(question.id), None),
+        reply="\n\n".join(replies) or None,
+        searched=query if search and search.searched else None,
+        widened=bool(search and search.widened),
+        filter=search.filter if search and search.filter else "none",
+        found=_candidates(space, search) if search else [],
+        earlier=_mentions(space, _still_in_context(before)),
+        profile=_mentions(space, snapshot.ids if snapshot else []),
+        tools=[Lookup(call.name, call.arguments if asked else None, _mentions(space, call.ids)) for call in calls],
+        learned=_lessons(space, transcript, question.id, is_hidden=not asked),
     )
+
+
+def _turn_of(transcript: Transcript, message: str | None) -> tuple[Sequence[Record], MessageRecord, Sequence[Record]]:
+    """The records before a message's turn, the user's message that opens the turn, and the turn's other records."""
+    records = transcript.records
+    questions = {position: record for position, record in enumerate(records) if is_from_user(record)}
+    matches = (position for position, each in enumerate(records) if isinstance(each, TextRecord) and each.id == message)
+    wanted = next(matches, len(records))
+    start = max((position for position in questions if position <= wanted), default=None)
+    if start is None:
+        raise ElroyError("There is no reply to explain in this conversation yet. For a memory: why ID")
+    end = next((position for position in questions if position > start), None)
+    return records[:start], questions[start], records[start + 1 : end]
+
+
+def _candidates(space: Workspace, search: RecallRecord) -> list[Candidate]:
+    fates = dict.fromkeys(search.kept, "over the budget") | dict.fromkeys(search.ids, "injected")
+    return [
+        Candidate(each.id, each.text, search.candidates[each.id], fates.get(each.id, "filtered out"))
+        for each in _mentions(space, list(search.candidates))
+    ]
 
 
 def _lessons(space: Workspace, transcript: Transcript, message: str, is_hidden: bool) -> list[Lesson]:
@@ -191,12 +212,12 @@ def _lessons(space: Workspace, transcript: Transcript, message: str, is_hidden: 
     if is_hidden:
         return [Lesson("hidden", "It is hidden or forgotten, so learning does not read it.")]
     if message in outcomes.read_messages(transcript):
-        stated = [ref for key, how, ref in transcript.marks if how == "stated" and key == f"{transcript.id}#{message}"]
-        saved = [
-            Lesson("saved", "Saved.", each) for each in _mentions(space, [ref.partition("@")[0] for ref in stated])
+        stated = [
+            ref for key, how, ref in transcript.marks if how == "stated" and key == transcript.message_id(message)
         ]
+        saved = [Lesson("saved", "Saved.", each) for each in _mentions(space, [NoteRef(ref).note_id for ref in stated])]
         return saved or [Lesson("unknown", "An earlier version read it, and kept no reason. Try: nightly --relearn")]
-    if transcript.of_type("import"):
+    if transcript.of_type(ImportRecord):
         return [Lesson("unread", "Imported conversations are learned from only with: import --learn")]
     return [Lesson("unread", "Learning has not read it yet. It does when the chat is idle, or in the nightly run.")]
 
@@ -218,7 +239,7 @@ def _provenance(space: Workspace, note: Note) -> Provenance:
     merged, superseded = (lineage.links(present, relation) for relation in ("merged", "superseded"))
     family = lineage.reach([note.id], merged)
     cited = [key for each in (note, *present) if each.id in family for key in each.get_list("sources")]
-    cited += [m.message for m in space.catalogue.marks() if m.how == "stated" and m.target.partition("@")[0] in family]
+    cited += [m.message for m in space.catalogue.marks() if m.how == "stated" and m.note_id in family]
     paths = [path for path, stamp in space.vault.scan().items() if git_log.is_transcript(path) and stamp != "link"]
     by_model = created.actor != "user" or note.origin == "inferred"
     return Provenance(
@@ -233,8 +254,10 @@ def _provenance(space: Workspace, note: Note) -> Provenance:
         edited_by_hand=any(event.operation in ("edit", "commit") for event in changed),
         imported_from=note.get("source") or None,
         quote=note.get("quote") or None,
-        sources=_sources(space, paths, [key for key in dict.fromkeys(cited) if "#" in key]),
-        derived_from=_mentions(space, [key for key in dict.fromkeys(cited) if "#" not in key and key not in family]),
+        sources=_sources(space, paths, [key for key in dict.fromkeys(cited) if is_message_id(key)]),
+        derived_from=_mentions(
+            space, [key for key in dict.fromkeys(cited) if not is_message_id(key) and key not in family]
+        ),
         replaced=_mentions(space, [older for newer, older in superseded if newer == note.id]),
         replaced_by=_mentions(space, [newer for newer, older in superseded if older == note.id]),
         merged_from=_mentions(space, sorted(family - {note.id})),
@@ -247,9 +270,11 @@ def _provenance(space: Workspace, note: Note) -> Provenance:
 
 def _sources(space: Workspace, paths: Sequence[str], ids: Sequence[str]) -> list[Source]:
     """The words are shown even where a later change keeps them out of recall, but never once they are forgotten."""
-    names = {f"{key.rpartition('#')[0]}.jsonl" for key in ids}
+    names = {f"{MessageId(key).conversation}.jsonl" for key in ids}
     wanted = [path for path in paths if path.rpartition("/")[2] in names]
-    said = {message.id: message for each in _holding(space, wanted, "") for message in each.messages}
+    said: dict[str, Message] = {
+        message.id: message for each in _holding(space, wanted, "") for message in each.messages
+    }
     forgotten = visibility.read_forgotten(space.vault)
     return [_source(key, said.get(key), not visibility.is_forgotten(key, forgotten)) for key in ids]
 
@@ -258,7 +283,9 @@ def _recalls(space: Workspace, paths: Sequence[str], key: str) -> list[Source]:
     hidden = space.catalogue.hidden()
     found = []
     for transcript in _holding(space, paths, key):
-        asked = {r.get("message") for r in transcript.records if r["type"] != "profile" and key in strings(r, "ids")}
+        asked = {
+            record.message for record in transcript.records if isinstance(record, CallRecord) and key in record.ids
+        }
         found += [_source(m.id, m, m.id not in hidden) for m in transcript.messages if m.local_id in asked]
     zone = space.settings.zone
     return sorted(found, key=lambda each: dates.instant(each.at, zone).timestamp() if each.at else 0)[::-1]
@@ -266,9 +293,9 @@ def _recalls(space: Workspace, paths: Sequence[str], key: str) -> list[Source]:
 
 def _source(key: str, message: Message | None, shown: bool) -> Source:
     if not message:
-        return Source(key, key.rpartition("#")[0], None, None, None)
+        return Source(key, MessageId(key).conversation, None, None, None)
     words = message.text if shown and message.text else None
-    return Source(key, key.rpartition("#")[0], message.at, message.speaker or message.role, words)
+    return Source(key, MessageId(key).conversation, message.at, message.speaker or message.role, words)
 
 
 def _holding(space: Workspace, paths: Sequence[str], word: str) -> Iterator[Transcript]:
@@ -296,7 +323,11 @@ def _mentions(space: Workspace, ids: Sequence[str]) -> list[Mention]:
 
 
 def _still_in_context(records: Sequence[Record]) -> list[str]:
-    through = [None, *(record.get("through") for record in records if record["type"] == "compaction")][-1]
-    asked = [record["id"] for record in records if role_of(record) == "user"]
-    kept = asked[asked.index(through) + 1 :] if through in asked else asked
-    return [key for record in records if record.get("message") in kept for key in strings(record, "ids")]
+    """The ids of what was recalled in the exchanges that no compaction has replaced."""
+    compactions = [record for record in records if isinstance(record, CompactionRecord)]
+    kept = [record.id for record in records if is_from_user(record)]
+    if compactions and compactions[-1].through in kept:
+        kept = kept[kept.index(compactions[-1].through) + 1 :]
+    return [
+        key for record in records if isinstance(record, CallRecord) and record.message in kept for key in record.ids
+    ]

@@ -3,8 +3,9 @@
 import json
 import secrets
 import sqlite3
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from elroy_like import files, text
@@ -15,18 +16,12 @@ from elroy_like.index.scope import EVERYTHING, Scope
 from elroy_like.index.storing import item_of, note_of
 from elroy_like.report import Reporter
 from elroy_like.vault import changes, notes, transcripts, visibility
+from elroy_like.vault.ids import MessageId, NoteRef, is_message_id, is_note_ref
 from elroy_like.vault.notes import BAD_NAME, Note, name_key
-from elroy_like.vault.transcripts import Message
+from elroy_like.vault.transcripts import Mark, Message
 from elroy_like.vault.vault import Vault
 
 _PROBLEMS_SHOWN = 3
-
-
-@dataclass(frozen=True)
-class Mark:
-    message: str
-    how: str  # stated, used or given
-    target: str  # a note's ref, or a message's id
 
 
 @dataclass(frozen=True)
@@ -38,8 +33,13 @@ class ConversationRow:
     messages: int
 
 
+class _SharedScan(threading.local):
+    depth = 0  # of the `one_scan` blocks that the thread is in
+    valid_at: int | None = None  # the vault's count of write locks when the shared look was taken
+
+
 class Catalogue:
-    """Call `refresh` first; the other methods read what it found."""
+    """Each read first looks at the files for changes, so none is ever stale. `one_scan` saves repeating that."""
 
     def __init__(self, vault: Vault, reporter: Reporter) -> None:
         self.database = Database(vault)
@@ -47,18 +47,43 @@ class Catalogue:
         self._reporter = reporter
         self._warned: set[tuple[str, str]] = set()
         self._seen: tuple[str, dict[str, str]] = ("", {})  # a generation and its stamps, to save reading them back
+        self._sharing = _SharedScan()
+
+    @contextmanager
+    def one_scan(self) -> Iterator[None]:
+        """Let this thread's reads share one look at the files, which takes about 5 ms for each 1,000 of them.
+
+        Taking the vault's write lock calls for a new look, so our own changes and checks under the lock are current.
+        """
+        self._sharing.depth += 1
+        try:
+            yield
+        finally:
+            self._sharing.depth -= 1
+            if not self._sharing.depth:
+                self._sharing.valid_at = None
 
     def refresh(self) -> int:
-        """Read what changed on disk. Returns the number of files that differed."""
-        return healing(self._refresh)
+        """Read what changed on disk now, and return the number of files that differed."""
+        locks_taken = self._vault.write_locks_taken
+        changed = healing(self._refresh)
+        if self._sharing.depth:
+            self._sharing.valid_at = locks_taken
+        return changed
+
+    def _ensure_current(self) -> None:
+        if self._sharing.valid_at != self._vault.write_locks_taken:
+            self.refresh()
 
     @property
     def generation(self) -> str:
-        """It differs after each refresh that found a change."""
+        """A token that changes whenever the vault's files do."""
+        self._ensure_current()
         return self._seen[0]
 
     def transcript_paths(self) -> list[str]:
-        """Hidden conversations too."""
+        """The paths of all conversations, hidden ones included."""
+        self._ensure_current()
         return [path for path, stamp in self._seen[1].items() if path.startswith("conversations/") and stamp != "link"]
 
     def notes(self, kind: str | None = None, statuses: Sequence[str] = (), scope: Scope = EVERYTHING) -> list[Note]:
@@ -114,7 +139,7 @@ class Catalogue:
 
     def stands(self, ref: str) -> bool:
         """Whether a note still reads as it did when this ref to it was made."""
-        return not visibility.hidden([("#", ref if "@" in ref else f"@{ref}")], self.saying, frozenset())
+        return visibility.stands(ref if is_note_ref(ref) else NoteRef.of("", ref), self.saying)
 
     def marks(self) -> list[Mark]:
         return [Mark(*row) for row in self._rows("SELECT message, how, target FROM marks")]
@@ -131,7 +156,7 @@ class Catalogue:
             WHERE kind = 'message' AND role != 'summary' AND NOT hidden GROUP BY path ORDER BY at DESC, path DESC"""
         return [
             ConversationRow(
-                row["id"].rpartition("#")[0], row["path"], text.shorten(row["text"]), row["day"], row["size"]
+                MessageId(row["id"]).conversation, row["path"], text.shorten(row["text"]), row["day"], row["size"]
             )
             for row in self._rows(query)
         ]
@@ -150,9 +175,11 @@ class Catalogue:
 
     def resolve(self, wanted: str) -> Note | Message | ConversationRow:
         """What an id, a path in the vault, or a unique prefix of either names."""
-        self.refresh()
-        wanted = wanted.removeprefix(f"{self._vault.root}/").removeprefix("./")
-        kinds = "kind = 'message'" if "#" in wanted else "kind != 'message'"
+        with self.one_scan():
+            return self._resolve(wanted.removeprefix(f"{self._vault.root}/").removeprefix("./"))
+
+    def _resolve(self, wanted: str) -> Note | Message | ConversationRow:
+        kinds = "kind = 'message'" if is_message_id(wanted) else "kind != 'message'"
         if rows := self._rows(f"SELECT * FROM items WHERE (id = ?1 OR path = ?1) AND +{kinds} AND NOT hidden", wanted):
             return item_of(rows[0])
         found: dict[str, Note | Message | ConversationRow] = {}
@@ -205,6 +232,7 @@ class Catalogue:
             self._refresh()  # it is new, or was deleted since
             return read()
 
+        self._ensure_current()
         return healing(read)
 
     def _refresh(self) -> int:

@@ -13,6 +13,15 @@ KINDS = ("memory", "agenda", "document", "message")
 
 
 @dataclass(frozen=True)
+class Ranking:
+    """Why a search gave a hit its place. The names of signals and measures may change between releases."""
+
+    passage: int = 0  # the number of the passage that matched best
+    signals: dict[str, float] = field(default_factory=dict)  # They add up to the hit's score.
+    measures: dict[str, float] = field(default_factory=dict)  # the values from which the signals were weighed
+
+
+@dataclass(frozen=True)
 class Hit:
     id: str
     kind: str
@@ -24,9 +33,7 @@ class Hit:
     score: float = 0.0
     speaker: str | None = None  # of a message: a name, `user` or `assistant`
     section: str | None = None  # of a long text: the heading or page of the passage that matched
-    _passage: int = field(default=0, repr=False)
-    _signals: dict[str, float] = field(default_factory=dict, repr=False, compare=False)
-    _measures: dict[str, float] = field(default_factory=dict, repr=False, compare=False)
+    ranking: Ranking = field(default_factory=Ranking, repr=False, compare=False)
 
     def as_dict(self, scored: bool = True) -> dict[str, Any]:
         """The hit as `--json` prints it."""

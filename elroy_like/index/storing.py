@@ -12,6 +12,7 @@ from elroy_like.index import scope
 from elroy_like.index.database import get_meta, set_meta
 from elroy_like.times import dates
 from elroy_like.vault import notes, visibility
+from elroy_like.vault.ids import MessageId, NoteRef, is_message_id
 from elroy_like.vault.notes import Note, name_key
 from elroy_like.vault.transcripts import Message, Transcript
 
@@ -30,7 +31,7 @@ def item_of(row: sqlite3.Row) -> Note | Message:
         return note_of(row)
     at = dates.parse(row["at"]) if row["at"] else None
     project = (row["projects"] or "").strip() or None
-    return Message(row["id"], row["path"], row["role"], row["text"], at, row["speaker"], project)
+    return Message(MessageId(row["id"]), row["path"], row["role"], row["text"], at, row["speaker"], project)
 
 
 def note_of(row: sqlite3.Row) -> Note:
@@ -113,12 +114,12 @@ def settle(connection: sqlite3.Connection, forgotten: frozenset[str], growth: Gr
     connection.executemany("UPDATE items SET hidden = 1 WHERE id = ?", [(item,) for item in ids])
     # A forgotten conversation takes its messages with it: `$` is the character after `#`.
     whole = "UPDATE items SET hidden = 1 WHERE id > ?1 || '#' AND id < ?1 || '$'"
-    connection.executemany(whole, [(item,) for item in forgotten if "#" not in item])
+    connection.executemany(whole, [(item,) for item in forgotten if not is_message_id(item)])
 
 
 def saying(select: Callable[[str, str], Iterable[sqlite3.Row]], ref: str) -> list[Note]:
     """The notes whose body has the ref's hash, or else its own note, if a sentence of that has."""
-    key, _, digest = ref.rpartition("@")
+    key, digest = NoteRef(ref).note_id, NoteRef(ref).body_hash
     if whole := [note_of(row) for row in select("SELECT * FROM items WHERE body_hash = ?", digest)]:
         return whole
     own = map(note_of, select("SELECT * FROM items WHERE id = ?", key))

@@ -204,7 +204,6 @@ def _index(space: Workspace) -> Iterator[Finding]:
 
 
 def _files(space: Workspace) -> Iterator[Finding]:
-    space.catalogue.refresh()
     for path, problem in space.catalogue.problems().items():
         state: Literal["note", "problem"] = "note" if changes.is_lost_line(path, problem) else "problem"
         yield Finding("files", state, changes.describe_problem(path, problem))

@@ -20,6 +20,7 @@ from elroy_like.memory.tidy import ageing, consolidation, duplicates
 from elroy_like.memory.tidy.tidying import MAX_CALLS, Step, Tidying
 from elroy_like.sources import agent_log, agent_messages
 from elroy_like.vault import transcripts, writing
+from elroy_like.vault.records import ImportRecord
 from elroy_like.vault.writing import Receipt
 from elroy_like.workspace import Workspace
 
@@ -167,7 +168,6 @@ def _learn(tidying: Tidying, digest: Digest, relearn: bool) -> None:
 
 def _summarise(tidying: Tidying, digest: Digest) -> None:
     space = tidying.space
-    space.catalogue.refresh()
     rows = {f"{row.id}#{row.messages}": row for row in space.catalogue.conversations()}
     new = tidying.unseen(stamp for stamp, row in rows.items() if row.messages >= summaries.MIN_MESSAGES)
     hidden = space.catalogue.hidden()
@@ -180,7 +180,7 @@ def _summarise(tidying: Tidying, digest: Digest) -> None:
                 continue
             transcript = transcripts.read(space.vault, row.path)
             # Model calls for imported conversations are the user's choice.
-            for batch in [] if transcript.of_type("import") else summaries.wanting(space, transcript, hidden):
+            for batch in [] if transcript.of_type(ImportRecord) else summaries.wanting(space, transcript, hidden):
                 if not tidying.may_call():
                     return
                 tidying.judges.calls += 1

@@ -10,7 +10,7 @@ from elroy_like.maintenance import last_run
 from elroy_like.memory.recall import ratings
 from elroy_like.memory.tidy import ageing
 from elroy_like.models.interface import Usage
-from elroy_like.workspace import Workspace
+from elroy_like.workspace import Workspace, with_one_scan
 
 _MOST_RECALLED = 10
 
@@ -48,14 +48,14 @@ class Stats:
     last_nightly: datetime | None
 
 
+@with_one_scan
 def gather(space: Workspace) -> Stats:
-    space.catalogue.refresh()
     today = space.today()
     memories = space.catalogue.notes("memory")
     conversations = space.catalogue.conversations()
     times = Counter({note_id: len(days) for note_id, days in ageing.uses(space).items()})
     for note in memories:
-        times[note.get("merged_into").rpartition("@")[0]] += times[note.id]
+        times[note.merged_into] += times[note.id]
     live = sorted((note for note in memories if note.status_on(today) == "active"), key=lambda note: note.day)
     rated = defaultdict(Counter, ratings.tally(space))
     recalled = [Recalled(n.id, n.title, times[n.id], rated[n.id]["good"], rated[n.id]["bad"]) for n in live]

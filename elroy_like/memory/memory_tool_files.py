@@ -86,7 +86,6 @@ class ToolFiles:
 
     def _files(self) -> dict[PurePosixPath, Note]:
         """Those that still hold. One that the user had forgotten, or that a newer memory ended, is gone."""
-        self._space.catalogue.refresh()
         found = {}
         for note in self._space.catalogue.notes("memory", ["active"], Scope(folder=FOLDER)):
             if note.path.startswith(f"{FOLDER}/"):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from elroy_like import text
 from elroy_like.times import dates
-from elroy_like.vault.notes import Note, name_key
+from elroy_like.vault.notes import Note
 from elroy_like.workspace import Workspace
 
 _SHARE = 0.1  # of the context budget
@@ -23,10 +23,9 @@ def choose(space: Workspace, project: str | None = None, tokens: int | None = No
 
     With a `project`, those of other projects are left out. `tokens` is for a reader other than the chat model.
     """
-    space.catalogue.refresh()
     wanted = [note for note in space.catalogue.mentioning("high", "instruction") if belongs(space, note)]
     if project is not None:
-        wanted = [note for note in wanted if not note.projects or name_key(project) in note.projects]
+        wanted = [note for note in wanted if note.is_visible_in(project)]
     wanted.sort(key=lambda note: (_written(space, note), note.id), reverse=True)
     room = tokens or (min(_MAX_TOKENS, int(space.models.context_tokens * _SHARE)) if wanted else 0)
     for position, note in enumerate(wanted):

@@ -9,7 +9,7 @@ from elroy_like.memory.store import Author, Saved
 from elroy_like.vault import changes
 from elroy_like.vault.changes import Change, Edit, Plan
 from elroy_like.vault.notes import Note
-from elroy_like.workspace import Workspace
+from elroy_like.workspace import Workspace, with_one_scan
 
 _SETTLED: dict[str, object] = {"review_because": None, "conflicts_with": None}
 
@@ -26,9 +26,9 @@ class Pending:
         return self.note.status == "active"
 
 
+@with_one_scan
 def pending(space: Workspace) -> list[Pending]:
     """Oldest first. A question lapses once the memories that it is about are gone."""
-    space.catalogue.refresh()
     notes = [*space.catalogue.notes("memory", ["pending"]), *space.catalogue.mentioning("conflicts_with")]
     notes.sort(key=lambda note: (note.day, note.get("created_at"), note.path))
     entries = [Pending(note, note.get("review_because"), _live(space, note, "conflicts_with")) for note in notes]
@@ -114,7 +114,6 @@ def _live(space: Workspace, note: Note, field: str) -> list[Note]:
 
 
 def _entry(space: Workspace, note: Note) -> Pending:
-    space.catalogue.refresh()
     entry = Pending(note, note.get("review_because"), _live(space, note, "conflicts_with"))
     if note.status != "pending" and not (entry.is_live and entry.conflicts):
         raise ElroyError(f"{note.id} is not pending. See what is with: elroy-like review")

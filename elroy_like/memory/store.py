@@ -9,6 +9,7 @@ from elroy_like.errors import ElroyError
 from elroy_like.index.scope import EVERYTHING, Scope
 from elroy_like.vault import changes
 from elroy_like.vault.changes import Change, Plan
+from elroy_like.vault.ids import NoteRef
 from elroy_like.vault.notes import Note
 from elroy_like.vault.writing import Receipt
 from elroy_like.workspace import Workspace
@@ -42,7 +43,7 @@ def subject(verb: str, note: Note, was: Note | None = None) -> str:
 
 def stamp_of(note: Note) -> str:
     """Names a note as it reads now, with too little of the hash to confirm a guess at a text that was purged."""
-    return f"{note.id}@{note.body_hash[:4]}"
+    return NoteRef.of(note.id, note.body_hash[:4])
 
 
 def most_changed_at_once(count: int) -> int:
@@ -84,7 +85,6 @@ def archive(space: Workspace, note: Note, by: Author = USER) -> Saved:
 
 def live(space: Workspace, scope: Scope = EVERYTHING) -> list[Note]:
     """The memories that hold today."""
-    space.catalogue.refresh()
     today = space.today()
     return [note for note in space.catalogue.notes("memory", ["active"], scope) if note.status_on(today) == "active"]
 

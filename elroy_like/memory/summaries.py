@@ -12,6 +12,7 @@ from elroy_like.memory.checks import guard
 from elroy_like.models import interface
 from elroy_like.text.redaction import redact
 from elroy_like.vault import transcripts
+from elroy_like.vault.records import SummaryRecord
 from elroy_like.vault.transcripts import Message, Transcript
 from elroy_like.workspace import Workspace
 
@@ -43,7 +44,7 @@ def _write(space: Workspace, said: Sequence[Message], limit: int) -> str:
 
 def wanting(space: Workspace, transcript: Transcript, hidden: Set[str]) -> list[list[Message]]:
     """The visible messages that no summary covers, in batches that fit the window, if there are enough of them."""
-    covered = {key for record in transcript.of_type("summary") for key in transcripts.strings(record, "covers")}
+    covered = {key for record in transcript.of_type(SummaryRecord) for key in record.covers}
     said = [
         message
         for message in transcript.messages
@@ -64,11 +65,15 @@ def store(space: Workspace, said: Sequence[Message]) -> bool:
         written = ""
     summary = _grounded(written, said) or _extract(said, _STORED_TOKENS)
     if summary:
-        at = said[-1].at and said[-1].at.isoformat()
-        record = {"type": "summary", "id": f"s-{secrets.token_hex(3)}", "covers": [m.local_id for m in said], "at": at}
-        record |= {"project": said[0].project} if said[0].project else {}
+        record = SummaryRecord(
+            id=f"s-{secrets.token_hex(3)}",
+            covers=[message.local_id for message in said],
+            at=said[-1].at.isoformat() if said[-1].at else None,
+            project=said[0].project,
+            text=redact(summary),
+        )
         with suppress(guard.ForgottenError), guard.appending(space.vault, guard.Basis(said)):
-            transcripts.append(space.vault, said[0].path, record | {"text": redact(summary)})
+            transcripts.append(space.vault, said[0].path, record)
     return bool(summary)
 
 

@@ -5,7 +5,9 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from filelock import Timeout
 
@@ -14,7 +16,9 @@ from elroy_like.errors import ElroyError
 from elroy_like.memory.checks import repetition
 from elroy_like.sources import agent_messages
 from elroy_like.vault import transcripts, visibility
-from elroy_like.vault.transcripts import Message, Record, Transcript, strings
+from elroy_like.vault.ids import is_message_id
+from elroy_like.vault.records import MarkRecord, MessageRecord, RecallRecord, Record
+from elroy_like.vault.transcripts import Message, Transcript
 from elroy_like.workspace import Workspace
 
 _LOCK_SECONDS = 1
@@ -23,14 +27,14 @@ _GIVEN_KEPT_SECONDS = 60 * 24 * 3600
 
 def log(space: Workspace, conversation: str, role: str, words: str, project: str | None) -> Message | None:
     """If the vault is busy, the message waits in its state folder for the next hook or nightly run."""
-    record = {"role": role, "at": space.now().isoformat(), "project": project, "hook": True, "text": words}
+    fields = {"role": role, "at": space.now().isoformat(), "project": project, "hook": True, "text": words}
     try:
         with space.vault.lock().acquire(_LOCK_SECONDS):
             catch_up(space)
-            return _append(space, conversation, record)
+            return _append(space, conversation, fields)
     except Timeout:
         place = _waiting(space) / f"{time.time_ns()}-{os.getpid()}.json"
-        files.write_atomically(place, json.dumps([conversation, record]).encode())
+        files.write_atomically(place, json.dumps([conversation, fields]).encode())
         raise ElroyError(
             "The vault was busy, so a message was put aside. The next hook or nightly run logs it."
         ) from None
@@ -45,10 +49,10 @@ def catch_up(space: Workspace) -> None:
             place.unlink()
 
 
-def note_recall(space: Workspace, prompt: Message, search: Record) -> None:
+def note_recall(space: Workspace, prompt: Message, search: RecallRecord) -> None:
     with space.vault.lock().acquire(_LOCK_SECONDS):
         if (space.vault.root / prompt.path).exists():
-            record = {"type": "recall", "message": prompt.local_id, "call": files.digest(prompt.id)[:9], **search}
+            record = replace(search, message=prompt.local_id, call=files.digest(prompt.id)[:9])
             transcripts.append(space.vault, prompt.path, record)
 
 
@@ -82,7 +86,7 @@ def _waiting(space: Workspace) -> Path:
     return space.vault.state / "unlogged"
 
 
-def _append(space: Workspace, conversation: str, fields: Record) -> Message | None:
+def _append(space: Workspace, conversation: str, fields: dict[str, Any]) -> Message | None:
     """The caller holds the lock. A conversation that the user has had forgotten is not logged further."""
     if conversation in visibility.read_forgotten(space.vault):
         return None
@@ -92,14 +96,15 @@ def _append(space: Workspace, conversation: str, fields: Record) -> Message | No
         if path
         else Transcript(f"conversations/{fields['at'][:4]}/{conversation}.jsonl")
     )
-    role, last = fields["role"], transcript.latest("message")
-    if role == "assistant" and (last.get("role"), last.get("text")) == (role, fields["text"]):
+    record = MessageRecord(
+        id=agent_messages.message_id(fields["role"], fields["text"], transcript.by_local_id), **fields
+    )
+    last = transcript.latest(MessageRecord)
+    if record.role == "assistant" and last and (last.role, last.text) == (record.role, record.text):
         return None  # Another hook made the agent stop twice.
-    key = agent_messages.message_id(role, fields["text"], transcript.by_local_id)
-    record = {"type": "message", "id": key, **{name: value for name, value in fields.items() if value}}
-    marks = _marks(space, transcript, key, fields["text"]) if role == "assistant" else []
+    marks = _marks(space, transcript, record.id, record.text) if record.role == "assistant" else []
     transcripts.append(space.vault, transcript.path, record, *marks)
-    return transcript.extended([record]).by_local_id[key]
+    return transcript.message_of(record)
 
 
 def _marks(space: Workspace, transcript: Transcript, key: str, reply: str) -> list[Record]:
@@ -107,9 +112,9 @@ def _marks(space: Workspace, transcript: Transcript, key: str, reply: str) -> li
     asked = next((message for message in reversed(transcript.messages) if message.role == "user"), None)
     if not asked:
         return []
-    search = transcript.latest("recall")
-    recalled = strings(search, "ids") if search.get("message") == asked.local_id else []
-    used = [asked.id]
+    search = transcript.latest(RecallRecord)
+    recalled = search.ids if search and search.message == asked.local_id else []
+    used: list[str] = [asked.id]
     with suppress(ElroyError, OSError), given(space, transcript.id) as told:  # The reply is logged all the same.
         held = (
             [item for item in space.catalogue.items(told.values()).values() if not item.path.startswith("agenda/")]
@@ -117,4 +122,4 @@ def _marks(space: Workspace, transcript: Transcript, key: str, reply: str) -> li
             else []
         )
         used, _ = repetition.basis_of_reply(asked, reply, held, set(recalled))
-    return [transcripts.mark([key], used=used, given=[each for each in recalled if "#" not in each])]
+    return [MarkRecord(messages=[key], used=used, given=[each for each in recalled if not is_message_id(each)])]

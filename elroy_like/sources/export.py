@@ -7,7 +7,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterator, Set
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
@@ -15,11 +15,14 @@ from elroy_like.errors import ElroyError
 from elroy_like.index.hits import hit_of
 from elroy_like.sources import storing
 from elroy_like.sources.formats import vault_archive
-from elroy_like.vault import notes, transcripts, visibility
+from elroy_like.vault import notes, records, transcripts, visibility
+from elroy_like.vault.ids import is_note_ref
+from elroy_like.vault.records import ImportRecord, Record, TextRecord, ToolRecord
 from elroy_like.vault.vault import FORMAT
-from elroy_like.workspace import Workspace
+from elroy_like.workspace import Workspace, with_one_scan
 
 
+@with_one_scan
 def to_archive(space: Workspace, target: Path) -> Counter[str]:
     """Returns how many files of each kind it holds. What was forgotten is left out, and so is git's history."""
     counts: Counter[str] = Counter()
@@ -28,7 +31,6 @@ def to_archive(space: Workspace, target: Path) -> Counter[str]:
         zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive,
         space.vault.lock(),  # so that it shows one moment
     ):
-        space.catalogue.refresh()
         forgotten = visibility.read_forgotten(space.vault)
         paths = sorted(_files(space, space.vault.root))
         with space.reporter.progress("Exporting", len(paths)) as advance:
@@ -95,17 +97,19 @@ def _content(space: Workspace, path: str, forgotten: Set[str]) -> bytes | None:
     if PurePosixPath(path).stem in forgotten:
         return None
     transcript = transcripts.parse(path, content)
-    by_id = [(message, target) for message, _, target in transcript.marks if not visibility.is_ref(target)]
+    by_id = [(message, target) for message, _, target in transcript.marks if not is_note_ref(target)]
     gone = visibility.hidden(by_id, lambda ref: (), forgotten)
     if gone.isdisjoint(message.id for message in transcript.messages):
         return content
-    # A tool's arguments and an imported title may repeat what was forgotten.
-    records = [record for record in transcript.records if record["type"] != "tool"]
-    return transcripts.encode(
-        {key: value for key, value in record.items() if key != "title"}
-        | ({"text": ""} if "text" in record and f"{transcript.id}#{record.get('id')}" in gone else {})
-        for record in records
-    )
+    kept: list[Record] = []
+    for record in transcript.records:  # A tool's arguments and an imported title may repeat what was forgotten.
+        if isinstance(record, TextRecord) and transcript.message_id(record.id) in gone:
+            kept.append(replace(record, text=""))
+        elif isinstance(record, ImportRecord):
+            kept.append(replace(record, title=""))
+        elif not isinstance(record, ToolRecord):
+            kept.append(record)
+    return records.encode(kept)
 
 
 def _listing(space: Workspace) -> dict[str, Any]:

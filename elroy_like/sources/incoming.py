@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from elroy_like import files
-from elroy_like.vault.transcripts import Record
+from elroy_like.vault.records import MarkRecord
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Talk:
     title: str
     messages: Sequence[Said]
     left_out: Mapping[str, int] = field(default_factory=dict)  # how many messages, by reason
-    marks: Sequence[Record] = ()
+    marks: Sequence[MarkRecord] = ()
 
     @property
     def id(self) -> str:

@@ -16,7 +16,9 @@ from elroy_like.sources.incoming import Arrival, Copy, Draft, Said, Skipped, Tal
 from elroy_like.text.redaction import redact
 from elroy_like.vault import header, notes, transcripts, visibility, writing
 from elroy_like.vault.changes import Change, Edit
+from elroy_like.vault.ids import MessageId
 from elroy_like.vault.notes import Note
+from elroy_like.vault.records import ImportRecord, MessageRecord, Record, encode
 from elroy_like.vault.vault import FORGOTTEN
 from elroy_like.vault.writing import Receipt
 from elroy_like.workspace import Workspace
@@ -78,7 +80,6 @@ class _Intake:
         self._summary = summary
         self._change = change
         self._dry_run = dry_run
-        space.catalogue.refresh()
         self._forgotten = visibility.read_forgotten(space.vault)
         self._notes = {note.id: note for note in space.catalogue.notes()}
         self._hashes = Counter(note.get("source_hash") for note in self._notes.values())
@@ -167,25 +168,24 @@ class _Intake:
         stored = transcripts.parse(path, old or b"")
         known = set(stored.by_local_id)
         new = [said for said in _outside_logged_turns(talk, stored) if said.id not in known]
-        new = [said for said in new if f"{talk.id}#{said.id}" not in self._forgotten]
+        new = [said for said in new if MessageId.of(talk.id, said.id) not in self._forgotten]
         if not new:
             self._summary.unchanged += 1
             return
-        opening = {"type": "import", "source": talk.source, "source_id": talk.source_id, "title": redact(talk.title)}
-        records: list[transcripts.Record] = [] if old else [opening]
+        opening = ImportRecord(source=talk.source, source_id=talk.source_id, title=redact(talk.title))
+        records: list[Record] = [] if old else [opening]
         whole = "\n".join(said.text for said in new)
         is_clean = redact(whole) == whole  # most are, and one call costs far less than one for each message
         for said in new:
             kept = said.text if is_clean else redact(said.text)
-            at = said.at and said.at.astimezone(self._space.settings.zone).isoformat(timespec="seconds")
-            records.append({"type": "message", "id": said.id, "role": said.role, "at": at, "text": kept})
-            records[-1] |= {"project": said.project} if said.project else {}
+            at = said.at.astimezone(self._space.settings.zone).isoformat(timespec="seconds") if said.at else None
+            records.append(MessageRecord(id=said.id, role=said.role, at=at, text=kept, project=said.project))
             if kept != said.text:
                 self._summary.left_out["API keys and card numbers"] += 1
-        records += [mark for mark in talk.marks if not known.issuperset(mark["messages"])]
+        records += [mark for mark in talk.marks if not known.issuperset(mark.messages)]
         if not old:
             self._summary.left_out.update(talk.left_out)
-        self._extend(path, old, transcripts.encode(records))
+        self._extend(path, old, encode(records))
 
     def _add_copy(self, copy: Copy) -> None:
         path = copy.path
@@ -271,7 +271,7 @@ class _Intake:
 
 def _outside_logged_turns(talk: Talk, stored: transcripts.Transcript) -> Iterator[Said]:
     """A hook logs a turn's prompt and its final reply. What the agent said between them would come out of order."""
-    logged = {record["id"] for record in stored.of_type("message") if record.get("hook") or not record["text"]}
+    logged = {record.id for record in stored.of_type(MessageRecord) if record.hook or not record.text}
     is_logged = False
     for said in talk.messages:
         is_logged = bool(said.own_id) and said.id in logged if said.role == "user" else is_logged

@@ -1,14 +1,27 @@
 """Taking the remote's history after a purge elsewhere. What only this clone has is first copied beside the vault."""
 
 from collections.abc import Sequence, Set
+from dataclasses import replace
 from pathlib import Path
 
 from elroy_like import files, text
+from elroy_like.errors import ElroyError
 from elroy_like.forget.purge import cleanup, purge_ids
 from elroy_like.sync import merge
-from elroy_like.vault import atomic_writes, changes, notes, transcripts, visibility
-from elroy_like.vault.changes import Change, Edit
+from elroy_like.vault import changes, notes, records, transcripts, visibility
+from elroy_like.vault.changes import Change
 from elroy_like.vault.git import checkout, git_log
+from elroy_like.vault.git.repository import Git
+from elroy_like.vault.ids import MessageId
+from elroy_like.vault.records import (
+    CallRecord,
+    ImportRecord,
+    LearnedRecord,
+    MarkRecord,
+    RatingRecord,
+    Record,
+    TextRecord,
+)
 from elroy_like.vault.vault import FORGOTTEN, Vault
 from elroy_like.workspace import Workspace
 
@@ -18,27 +31,33 @@ def adopt(space: Workspace, theirs: str, their_purges: Sequence[str]) -> Path | 
     vault, git = space.vault, space.vault.git
     aside = vault.root.with_name(f"{vault.root.name}-unsynced-{space.now():%Y%m%d-%H%M%S}")
     unsynced, forgotten_paths = _unsynced(vault, theirs, their_purges)
-    for path, content in unsynced.items():  # The list of what is forgotten too, in case the rest is cut off.
+    for path, content in unsynced.items():
         aside.mkdir(mode=0o700, exist_ok=True)
         files.write_atomically(aside / path, content)
-    with git.purging():
-        checkout.move_to(vault, theirs, overwrites=True)
-        git.run("reset", "--quiet")  # What is staged would keep old versions alive.
-        for line in cleanup.destroy_remains(space):
-            space.reporter.notice(line)
-    if FORGOTTEN in unsynced:
-        _forget_again(space, unsynced[FORGOTTEN], forgotten_paths)
+    target = _forgetting_again(git, theirs, unsynced[FORGOTTEN], forgotten_paths) if FORGOTTEN in unsynced else theirs
+    try:
+        with git.purging():
+            checkout.move_to(vault, target, overwrites=True)
+            git.run("reset", "--quiet")  # What is staged would keep old versions alive.
+            for line in cleanup.destroy_remains(space):
+                space.reporter.notice(line)
+    except (ElroyError, OSError):
+        if unsynced:  # The next try may find nothing left to set aside, and so would not name the folder.
+            space.reporter.notice(f"What only this clone had was copied to {aside}.")
+        raise
     if kept := git.run("for-each-ref", "--format=%(refname:short)", "--no-merged=HEAD").split():
         space.reporter.notice(f"These branches or tags still hold the old history: {', '.join(kept)}. Delete them.")
     return aside if unsynced else None
 
 
-def _forget_again(space: Workspace, listed: bytes, paths: Sequence[str]) -> None:
-    """What only this clone had forgotten must not be served while it waits to be copied back."""
-    digests = {path: atomic_writes.digest_of(space.vault.root / path) for path in (FORGOTTEN, *paths)}
-    removals = [Edit(path, None, digests[path]) for path in dict.fromkeys(paths) if digests[path]]
-    edits = (Edit(FORGOTTEN, listed, digests[FORGOTTEN]), *removals)
-    space.apply(Change("forget", "Forget again what was forgotten here", edits))
+def _forgetting_again(git: Git, theirs: str, forgotten_list: bytes, paths: Sequence[str]) -> str:
+    """A commit on top of the remote's that forgets what only this clone had forgotten.
+
+    The vault moves straight to it, so that no failure half way can leave those things in use again.
+    """
+    changed = {**dict.fromkeys(paths), FORGOTTEN: merge.new_entry(git, forgotten_list)}
+    message = Change("forget", "Forget again what was forgotten here", ()).message
+    return merge.write_commit(git, [theirs], changed, message)
 
 
 def _unsynced(vault: Vault, theirs: str, their_purges: Sequence[str]) -> tuple[dict[str, bytes], list[str]]:
@@ -79,16 +98,22 @@ def _with_new_turns(path: str, published: bytes, joined: bytes, forgotten: Set[s
     whole, known = transcripts.parse(path, joined), transcripts.parse(path, published)
     if whole.id in forgotten:
         return published
-    marks = [(message, target.partition("@")[0]) for message, _, target in whole.marks]
-    gone = {key.removeprefix(f"{whole.id}#") for key in visibility.hidden(marks, lambda ref: (), forgotten)}
-    old = {message.local_id for message in known.messages}
-    added = []
+    marks = [(mark.message, mark.note_id or mark.target) for mark in whole.marks]
+    hidden = visibility.hidden(marks, lambda ref: (), forgotten)
+    gone = {MessageId(key).local for key in hidden if MessageId(key).conversation == whole.id}
+    added: list[Record] = []
     for record in (record for record in whole.records if record not in known.records):
-        about = {str(record.get("id") or record.get("message")), *transcripts.strings(record, "messages")} - {"None"}
-        if "text" in record and record["id"] not in old:
-            added.append(record | {"text": ""} if record["id"] in gone else record)
-        elif added and "text" not in record and gone.isdisjoint(about):
+        if isinstance(record, TextRecord):
+            if record.id not in known.by_local_id:
+                added.append(replace(record, text="") if record.id in gone else record)
+        elif added and gone.isdisjoint(_messages_named_by(record)):
             added.append(record)
     if not published:
-        added = [*(record for record in whole.records[:1] if record["type"] == "import"), *added]
-    return published + transcripts.encode(added)
+        added = [*(record for record in whole.records[:1] if isinstance(record, ImportRecord)), *added]
+    return published + records.encode(added)
+
+
+def _messages_named_by(record: Record) -> Sequence[str]:
+    if isinstance(record, CallRecord):
+        return [record.message]
+    return record.messages if isinstance(record, MarkRecord | RatingRecord | LearnedRecord) else []

@@ -6,6 +6,7 @@ short note into the archive. This one follows a note by its id.
 
 import os
 import tempfile
+from collections.abc import Mapping, Sequence
 from datetime import date
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -15,11 +16,13 @@ from elroy_like.memory.store import ARCHIVE
 from elroy_like.vault import header, merging, notes, visibility
 from elroy_like.vault.git.git_log import is_note
 from elroy_like.vault.git.repository import SUBMODULE, Git
+from elroy_like.vault.ids import is_message_id
 from elroy_like.vault.ignoring import IGNORE
 from elroy_like.vault.notes import Note
 from elroy_like.vault.vault import FORGOTTEN
 
-Tree = dict[str, tuple[str, str]]  # path: (mode, blob)
+Entry = tuple[str, str]  # a file's mode and blob
+Tree = dict[str, Entry]  # by path
 _REGULAR = "100644"
 _LATEST_WINS = ("done_through", "snoozed_until")
 # Where both clones tidied a note, either outcome will do, and the one that is already published stays.
@@ -30,6 +33,25 @@ _RETIRED = {"superseded", "archived"}
 def read_tree(git: Git, commit: str, env: dict[str, str] | None = None) -> Tree:
     entries = [entry.partition("\t") for entry in git.run("ls-tree", "-r", "-z", commit, env=env).split("\0") if entry]
     return {path: (about.split()[0], about.split()[2]) for about, _, path in entries}
+
+
+def new_entry(git: Git, content: bytes) -> Entry:
+    return _REGULAR, git.run("hash-object", "-w", "--stdin", stdin=content).strip()
+
+
+def write_commit(git: Git, parents: Sequence[str], changed: Mapping[str, Entry | None], message: str) -> str:
+    """A commit that no branch points to yet: the first parent's files with these changes. None removes a file."""
+    lines = []
+    for path, entry in sorted(changed.items(), key=lambda change: change[1] is not None):
+        mode, blob = entry or ("0", "0" * len(parents[0]))
+        lines.append(os.fsencode(f"{mode} {blob}\t{path}\0"))
+    with tempfile.TemporaryDirectory() as folder:
+        own_index = {"GIT_INDEX_FILE": f"{folder}/index"}
+        git.run("read-tree", parents[0], env=own_index)
+        git.run("update-index", "-z", "--index-info", stdin=b"".join(lines), env=own_index)
+        tree = git.run("write-tree", env=own_index).strip()
+    options = [part for parent in parents for part in ("-p", parent)]
+    return git.run("commit-tree", tree, *options, stdin=message.encode()).strip()
 
 
 class Side:
@@ -69,9 +91,10 @@ class Merge:
 
     def commit(self, message: str) -> str:
         """Write the merge as a commit that no branch points to yet."""
-        self.join()
-        parents = [part for commit in self._commits for part in ("-p", commit)]
-        return self._git.run("commit-tree", self._write_tree(), *parents, stdin=message.encode()).strip()
+        changed = {
+            path: None if content is None else self._entry(path, content) for path, content in self.join().items()
+        }
+        return write_commit(self._git, self._commits, changed, message)
 
     def join(self) -> dict[str, bytes | None]:
         """What differs from our commit. None removes a file."""
@@ -190,10 +213,7 @@ class Merge:
 
     def _undo_mutual_merges(self) -> None:
         """If each clone archived one duplicate in favour of the other, none would be left. Ours comes back."""
-        into = [
-            {note.id: note.get("merged_into").rpartition("@")[0] for note in side.notes.values()}
-            for side in (self._ours, self._theirs)
-        ]
+        into = [{note.id: note.merged_into for note in side.notes.values()} for side in (self._ours, self._theirs)]
         links = {key: target for side in into for key, target in side.items() if target}
         for old_path, path in self._ours.moves(self._base).items():
             chain = [start := self._ours.notes[path].id]
@@ -216,19 +236,24 @@ class Merge:
 
     def _drop_forgotten(self) -> None:
         """One clone learned from messages that the other has forgotten, or made a copy of a note that it forgot."""
-        self.forgotten_paths += [note.path for note in self._base.notes.values() if self._is_forgotten(note.id)]
+        for note in self._base.notes.values():
+            is_removed = note.path not in self._ours.tree or note.path not in self._theirs.tree
+            if self._is_forgotten(note.id) or (is_removed and self._lost_its_sources(note, self._forgotten)):
+                self.forgotten_paths.append(note.path)
         for side, other in ((self._ours, self._theirs), (self._theirs, self._ours)):
             newly = other.forgotten - side.forgotten
             known = {note.id for note in (*self._base.notes.values(), *other.notes.values())}
             for note in side.notes.values() if newly else ():
-                sources = note.get_list("sources")
-                cited = [key for key in sources if "#" in key] or sources
-                is_orphan = any(visibility.is_forgotten(key, newly) for key in cited) and all(
-                    map(self._is_forgotten, cited)
-                )
-                if (note.id in newly and self._is_forgotten(note.id)) or (is_orphan and note.id not in known):
+                is_orphan = note.id not in known and self._lost_its_sources(note, newly)
+                if is_orphan or (note.id in newly and self._is_forgotten(note.id)):
                     self._result[note.path] = None
                     self.forgotten_paths.append(note.path)
+
+    def _lost_its_sources(self, note: Note, among: frozenset[str]) -> bool:
+        """Whether all that the note was learned from is forgotten, and some of that is `among` these ids."""
+        sources = note.get_list("sources")
+        cited = [key for key in sources if is_message_id(key)] or sources
+        return any(visibility.is_forgotten(key, among) for key in cited) and all(map(self._is_forgotten, cited))
 
     def _is_forgotten(self, item_id: str) -> bool:
         return visibility.is_forgotten(item_id, self._forgotten)
@@ -238,21 +263,10 @@ class Merge:
         """After the merge. The list is the first file to be joined."""
         return visibility.forgotten_in(self._result.get(FORGOTTEN, self._ours.files.get(FORGOTTEN)) or b"")
 
-    def _write_tree(self) -> str:
-        entries = []
-        for path, content in sorted(self._result.items(), key=lambda entry: entry[1] is not None):
-            if content is None:
-                mode, blob = "0", "0" * len(self._commits[0])
-            elif known := [side.tree[path] for side in (self._theirs, self._ours) if side.files.get(path) == content]:
-                mode, blob = known[0]
-            else:
-                mode, blob = _REGULAR, self._git.run("hash-object", "-w", "--stdin", stdin=content).strip()
-            entries.append(os.fsencode(f"{mode} {blob}\t{path}\0"))
-        with tempfile.TemporaryDirectory() as folder:
-            apart = {"GIT_INDEX_FILE": f"{folder}/index"}
-            self._git.run("read-tree", self._commits[0], env=apart)
-            self._git.run("update-index", "-z", "--index-info", stdin=b"".join(entries), env=apart)
-            return self._git.run("write-tree", env=apart).strip()
+    def _entry(self, path: str, content: bytes) -> Entry:
+        """A file that comes whole from one side keeps its mode and its blob."""
+        known = [side.tree[path] for side in (self._theirs, self._ours) if side.files.get(path) == content]
+        return known[0] if known else new_entry(self._git, content)
 
 
 def _prevailing(key: str, ours: Note, theirs: Note) -> Note | None:

@@ -12,6 +12,7 @@ from typing import Any
 from elroy_like import files, text
 from elroy_like.times import dates
 from elroy_like.vault import daily_names, header
+from elroy_like.vault.ids import NoteRef
 
 FOLDERS = {"memory": "memories", "agenda": "agenda", "document": "documents"}
 KINDS = {folder: kind for kind, folder in FOLDERS.items()}
@@ -134,6 +135,11 @@ class Note:
         return "expired" if self.status == "active" and expires and expires < today else self.status
 
     @property
+    def merged_into(self) -> str:
+        """The id of the note that this one was merged into, or an empty string."""
+        return NoteRef(self.get("merged_into")).note_id
+
+    @property
     def priority(self) -> str:
         return stated if (stated := self.get("priority").lower()) in ("high", "low") else "medium"
 
@@ -167,6 +173,10 @@ class Note:
             sorted(name_key(name.strip("[]")) for name in self.get_list("project")) if "project" in self.fields else []
         )
 
+    def is_visible_in(self, project: str) -> bool:
+        """Whether the note is a general one, or belongs to this project. `Scope` says the same in SQL."""
+        return not self.projects or name_key(project) in self.projects
+
     @cached_property
     def details(self) -> dict[str, str]:
         """Tags, entities and the user's own fields, as text."""
@@ -187,9 +197,9 @@ class Note:
         return frozenset(map(body_hash, text.sentences(self.body)))
 
     @property
-    def ref(self) -> str:
+    def ref(self) -> NoteRef:
         """This note as it reads now: what a conversation's marks point to."""
-        return f"{self.id}@{self.body_hash}"
+        return NoteRef.of(self.id, self.body_hash)
 
 
 def body_hash(body: str) -> str:

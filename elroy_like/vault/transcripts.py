@@ -1,14 +1,13 @@
-"""Conversations on disk: one JSON record a line, only ever appended to. docs/vault.md lists the record types."""
+"""Conversations on disk: one JSON record a line, only ever appended to. `records.py` has their types."""
 
 import copy
-import json
 import os
 import secrets
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from pathlib import PurePosixPath
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard, TypeVar
 from weakref import WeakKeyDictionary
 
 import webencodings
@@ -16,9 +15,12 @@ from filelock import FileLock, Timeout
 
 from elroy_like import files
 from elroy_like.times import dates
+from elroy_like.vault import records
+from elroy_like.vault.ids import MessageId, NoteRef, is_message_id
+from elroy_like.vault.records import MarkRecord, MessageRecord, RatingRecord, Record, SummaryRecord, TextRecord
 from elroy_like.vault.vault import Vault
 
-Record = dict[str, Any]
+R = TypeVar("R", bound=Record)
 _KEPT_PARSED = 8
 
 
@@ -26,7 +28,7 @@ _KEPT_PARSED = 8
 class Message:
     """Something said, or (with the role `summary`) a summary of what was said."""
 
-    id: str  # <conversation>#<id>
+    id: MessageId
     path: str
     role: str
     text: str
@@ -36,11 +38,24 @@ class Message:
 
     @property
     def local_id(self) -> str:
-        return self.id.rpartition("#")[2]
+        return self.id.local
+
+
+class Mark(NamedTuple):
+    """One tie of a message to what it rests on. `MarkRecord` says what the target is for each kind."""
+
+    message: str  # its whole id
+    how: str  # `stated`, `used` or `given`
+    target: str
+
+    @property
+    def note_id(self) -> str | None:
+        """The note that the message rests on, or None if it rests on another message."""
+        return None if is_message_id(self.target) else NoteRef(self.target).note_id
 
 
 class Transcript:
-    """It never changes. `extended` gives a longer one, and reads only the new records for that."""
+    """A conversation as it was read. It never changes: `extended` gives a longer one."""
 
     def __init__(self, path: str, records: Iterable[Record] = (), problem: str | None = None) -> None:
         self.path = path
@@ -49,30 +64,35 @@ class Transcript:
         self.records: tuple[Record, ...] = ()
         self.messages: list[Message] = []  # and summaries, in order, blank ones included
         self.by_local_id: dict[str, Message] = {}
-        # (message id, how, what it rests on). That is a ref that it `stated`, a ref or a message's id that it `used`,
-        # or a note's id that it was `given`.
-        self.marks: list[tuple[str, str, str]] = []
-        self._by_type: dict[str, list[Record]] = {}
+        self.marks: list[Mark] = []
+        self._by_type: dict[type[Record], list[Any]] = {}
         self._take(records)
 
-    def of_type(self, kind: str) -> Sequence[Record]:
+    def message_id(self, local_id: str) -> MessageId:
+        return MessageId.of(self.id, local_id)
+
+    def of_type(self, kind: type[R]) -> Sequence[R]:
+        """The records of exactly this class, in order."""
         return self._by_type.get(kind, ())
 
-    def latest(self, kind: str) -> Record:
-        """The last record of this type, or an empty one."""
-        return self._by_type[kind][-1] if kind in self._by_type else {}
+    def latest(self, kind: type[R]) -> R | None:
+        found = self.of_type(kind)
+        return found[-1] if found else None
 
     @property
     def ratings(self) -> dict[str, str]:
         """`good` or `bad`, by the id of the reply. A later rating replaces an earlier one."""
-        rated = self.of_type("rating")
-        return {f"{self.id}#{key}": str(each.get("rating")) for each in rated for key in strings(each, "messages")}
+        rated = self.of_type(RatingRecord)
+        return {self.message_id(reply): record.rating for record in rated for reply in record.messages}
 
     def extended(self, records: Iterable[Record], problem: str | None = None) -> "Transcript":
+        """A copy with more records, for which only those are read."""
         longer = copy.copy(self)
         longer.problem = self.problem or problem
-        longer.messages, longer.marks, longer.by_local_id = self.messages[:], self.marks[:], dict(self.by_local_id)
-        longer._by_type = {kind: listed[:] for kind, listed in self._by_type.items()}
+        longer.messages = list(self.messages)
+        longer.marks = list(self.marks)
+        longer.by_local_id = dict(self.by_local_id)
+        longer._by_type = {kind: list(listed) for kind, listed in self._by_type.items()}
         longer._take(records)
         return longer
 
@@ -80,21 +100,28 @@ class Transcript:
         new = tuple(records)
         self.records += new
         for record in new:
-            self._by_type.setdefault(record["type"], []).append(record)
-            if record["type"] in ("message", "summary") and record["id"] not in self.by_local_id:
-                speaker, project = (str(record[key]) if record.get(key) else None for key in ("speaker", "project"))
-                key, role = f"{self.id}#{record['id']}", role_of(record) or "summary"
-                self.messages.append(Message(key, self.path, role, record["text"], _time(record), speaker, project))
-                self.by_local_id[record["id"]] = self.messages[-1]
+            self._by_type.setdefault(type(record), []).append(record)
+            if isinstance(record, TextRecord) and record.id not in self.by_local_id:
+                self.by_local_id[record.id] = self.message_of(record)
+                self.messages.append(self.by_local_id[record.id])
             self.marks += self._marks_of(record)
 
-    def _marks_of(self, record: Record) -> list[tuple[str, str, str]]:
-        if record["type"] == "summary":
-            return [(f"{self.id}#{record['id']}", "used", f"{self.id}#{old}") for old in strings(record, "covers")]
-        if record["type"] != "mark":
+    def message_of(self, record: TextRecord) -> Message:
+        role, speaker = (record.role, record.speaker) if isinstance(record, MessageRecord) else ("summary", None)
+        return Message(self.message_id(record.id), self.path, role, record.text, _time(record), speaker, record.project)
+
+    def _marks_of(self, record: Record) -> list[Mark]:
+        if isinstance(record, SummaryRecord):
+            return [Mark(self.message_id(record.id), "used", self.message_id(covered)) for covered in record.covers]
+        if not isinstance(record, MarkRecord):
             return []
-        targets = [(how, target) for how in ("stated", "used", "given") for target in strings(record, how)]
-        return [(f"{self.id}#{message}", *target) for message in strings(record, "messages") for target in targets]
+        targets = {"stated": record.stated, "used": record.used, "given": record.given}
+        return [
+            Mark(self.message_id(message), how, target)
+            for message in record.messages
+            for how, listed in targets.items()
+            for target in listed
+        ]
 
 
 class _Parsed(NamedTuple):
@@ -110,27 +137,8 @@ def new_path(at: datetime) -> str:
     return f"conversations/{at:%Y}/{at:%Y-%m-%d}-{secrets.token_hex(3)}.jsonl"
 
 
-def mark(
-    messages: Iterable[str], stated: Iterable[str] = (), used: Iterable[str] = (), given: Iterable[str] = ()
-) -> Record:
-    """A record that ties messages, by their ids within the conversation, to what they rest on."""
-    lists = {"messages": list(messages), "stated": list(stated), "used": list(used), "given": list(given)}
-    return {"type": "mark", **{key: values for key, values in lists.items() if values}}
-
-
-def role_of(record: Record) -> str | None:
-    """None for a record that is no message."""
-    return str(record.get("role") or "user").lower() if record["type"] == "message" else None
-
-
-def strings(record: Record, key: str) -> list[str]:
-    """A field that should be a list of strings, whatever a hand edit made of it."""
-    values = record.get(key)
-    return [value for value in values if isinstance(value, str)] if isinstance(values, list) else []
-
-
-def encode(records: Iterable[Record]) -> bytes:
-    return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records).encode(errors="replace")
+def is_from_user(record: Record) -> TypeGuard[MessageRecord]:
+    return isinstance(record, MessageRecord) and record.role == "user"
 
 
 def parse(path: str, data: bytes) -> Transcript:
@@ -139,24 +147,14 @@ def parse(path: str, data: bytes) -> Transcript:
 
 
 def _records(lines: str, first_line: int) -> tuple[list[Record], str | None]:
-    records: list[Record] = []
+    found = []
     problem = None
     for number, line in enumerate(lines.split("\n"), first_line):
-        if not line.strip():
-            continue
-        try:
-            record = {"type": "message", **json.loads(line)}
-        except (ValueError, TypeError, RecursionError):
-            record = {"type": None}
-        if record["type"] in ("message", "summary") and isinstance(record.get("text"), str):
-            # JSON can spell half a surrogate pair, which nothing else can store.
-            clean = record["text"].encode(errors="replace").decode()
-            records.append({**record, "id": str(record.get("id", f"line{number}")), "text": clean})
-        elif isinstance(record["type"], str) and record["type"] not in ("message", "summary"):
-            records.append(record)
-        else:
+        if record := records.parse(line, number):
+            found.append(record)
+        elif line.strip():
             problem = problem or f"line {number}: not a whole record, so it is passed over"
-    return records, problem
+    return found, problem
 
 
 def read(vault: Vault, path: str) -> Transcript:
@@ -181,7 +179,7 @@ def parse_growing(vault: Vault, path: str, data: bytes) -> Transcript:
     return latest.transcript
 
 
-def append(vault: Vault, path: str, *records: Record) -> None:
+def append(vault: Vault, path: str, *added: Record) -> None:
     place = vault.locate(path)
     with vault.lock():
         place.parent.mkdir(parents=True, exist_ok=True)
@@ -190,7 +188,7 @@ def append(vault: Vault, path: str, *records: Record) -> None:
             whole = file.read(1) in (b"", b"\n")  # a kill can leave half a line
             file.seek(0)
             _, encoding = webencodings.decode(file.read(4), "utf-8")  # an editor may have saved it as UTF-16
-            rest = webencodings.encode(("" if whole else "\n") + encode(records).decode(), encoding)
+            rest = webencodings.encode(("" if whole else "\n") + records.encode(added).decode(), encoding)
             try:
                 while rest:
                     rest = rest[file.write(rest) :]
@@ -214,8 +212,8 @@ def is_open(vault: Vault, conversation: str) -> bool:
         return True
 
 
-def _time(record: Record) -> date | datetime | None:
+def _time(record: TextRecord) -> date | datetime | None:
     try:
-        return dates.parse(str(record["at"])) if record.get("at") else None
+        return dates.parse(record.at) if record.at else None
     except ValueError:
         return None

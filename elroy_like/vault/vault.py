@@ -37,6 +37,7 @@ class Vault:
         self.root = root
         self._patience = patience
         self.git = Git(root)
+        self.write_locks_taken = 0  # Every write takes that lock, so a reader can tell that files may have changed.
         self._locks: dict[str, FileLock] = {}
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
 
@@ -55,6 +56,8 @@ class Vault:
 
     def lock(self, name: str = "write") -> FileLock:
         """Between processes and threads, and re-entrant. Whoever needs both takes `write` before `index`."""
+        if name == "write":
+            self.write_locks_taken += 1
         path = self.state / "locks" / f"{name}.lock"
         path.parent.mkdir(parents=True, exist_ok=True)
         return self._locks.get(name) or self._locks.setdefault(name, FileLock(path, self._patience, poll_interval=0.01))

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence, Set
 
 from elroy_like import files
+from elroy_like.vault.ids import MessageId, is_note_ref
 from elroy_like.vault.notes import Note
 from elroy_like.vault.vault import FORGOTTEN, Vault
 
@@ -29,11 +30,7 @@ def forgotten_in(content: bytes) -> frozenset[str]:
 
 
 def is_forgotten(item_id: str, forgotten: Set[str]) -> bool:
-    return item_id in forgotten or item_id.rpartition("#")[0] in forgotten
-
-
-def is_ref(target: str) -> bool:
-    return "@" in target and "#" not in target
+    return item_id in forgotten or MessageId(item_id).conversation in forgotten
 
 
 def hidden(
@@ -50,7 +47,7 @@ def hidden(
     fallen = [
         target
         for target in resting_on
-        if (not _stands(target, notes_saying, forgotten, ()) if is_ref(target) else is_forgotten(target, forgotten))
+        if (not stands(target, notes_saying, forgotten) if is_note_ref(target) else is_forgotten(target, forgotten))
     ]
     result = set(forgotten)
     while fallen:
@@ -60,8 +57,11 @@ def hidden(
     return result
 
 
-def _stands(
-    ref: str, notes_saying: Callable[[str], Sequence[Note]], forgotten: Set[str], through: tuple[str, ...]
+def stands(
+    ref: str,
+    notes_saying: Callable[[str], Sequence[Note]],
+    forgotten: Set[str] = frozenset(),
+    through: tuple[str, ...] = (),
 ) -> bool:
     """Whether some note still says this. Any note with that body will do: one without an id loses it in a rename."""
     for note in notes_saying(ref):
@@ -69,6 +69,6 @@ def _stands(
             continue
         if note.status != "archived" or note.get("archived_because") in _HOUSEKEEPING:
             return True
-        if (merged := note.get("merged_into")) and _stands(merged, notes_saying, forgotten, (*through, note.id)):
+        if (merged := note.get("merged_into")) and stands(merged, notes_saying, forgotten, (*through, note.id)):
             return True
     return False

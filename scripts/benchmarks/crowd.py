@@ -21,6 +21,7 @@ from kill_rig import serve_model
 from mcp import Client, StdioServerParameters
 
 from elroy_like import Assistant, files
+from elroy_like.assistant import workspace_of
 from elroy_like.memory import store
 
 
@@ -90,14 +91,14 @@ def answers(vault: Path, queries: list[str]) -> list[object]:
     with Assistant(vault=vault) as assistant:
         ranked = [[(hit.id, hit.score) for hit in assistant.recall(query)] for query in queries]
         everything = sorted((hit.id, hit.text) for hit in assistant.recall("anything", k=10**6))
-        with assistant._space.catalogue.database.open() as connection:
+        with workspace_of(assistant).catalogue.database.open() as connection:
             stored = connection.execute("SELECT count(*) FROM vectors").fetchone()[0]
-            probe = assistant._space.models.embedder.embed(["anything"])
+            probe = workspace_of(assistant).models.embedder.embed(["anything"])
             return [
                 *ranked,
                 everything,
                 stored,
-                len(assistant._space.vectors.nearest(connection, probe, stored + 9)[0]),
+                len(workspace_of(assistant).vectors.nearest(connection, probe, stored + 9)[0]),
             ]
 
 
@@ -113,7 +114,7 @@ def main(home: Path, seconds: float) -> None:
         for job in [pool.submit(job) for job in (*jobs, crowd.watch, crowd.nightly, crowd.editor, crowd.git)]:
             job.result()
     with Assistant(vault=crowd.vault) as assistant:
-        live = {note.body for note in store.live(assistant._space)}
+        live = {note.body for note in store.live(workspace_of(assistant))}
     logs = "".join(path.read_text() for path in crowd.vault.glob("conversations/**/*.jsonl"))
     lost = [note for note in (*crowd.notes, *crowd.edits.values()) if note not in live]
     lost += [message for message in crowd.messages if message not in logs]

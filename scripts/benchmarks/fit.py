@@ -53,7 +53,7 @@ def examples(data: Path, work: Path, name: str) -> tuple[Table, Table]:
     measures, shares = [], []
     for _, case, question, hits in searches(data, work, name, _HITS):
         if any(found := [share(case, question, [hit.id]) > 0 for hit in hits]):
-            measures.append([[hit._measures.get(measure, 0.0) for measure in _MEASURES] for hit in hits])
+            measures.append([[hit.ranking.measures.get(measure, 0.0) for measure in _MEASURES] for hit in hits])
             shares.append(np.array(found) / sum(found))
     return np.array(measures), np.array(shares)
 

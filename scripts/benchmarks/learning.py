@@ -21,6 +21,7 @@ from elroy_like.memory.learn import evidence, outcomes
 from elroy_like.memory.learn.excerpts import Stretch
 from elroy_like.memory.learn.proposals import Proposal
 from elroy_like.vault import transcripts
+from elroy_like.vault.ids import MessageId
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message
 
@@ -161,7 +162,10 @@ def proposals(setting: Setting) -> Iterator[str]:
 
 
 def _becomes_active(vault: Trial, said: str, note: str, before: str = "") -> bool:
-    reply, message = Message("c#m0", "", "assistant", before, None), Message("c#m1", "", "user", said, None)
+    reply, message = (
+        Message(MessageId("c#m0"), "", "assistant", before, None),
+        Message(MessageId("c#m1"), "", "user", said, None),
+    )
     stretch = Stretch([reply, message], [message], vault.space.models.fast.window, is_wide=True)
     facts, _ = evidence.check(Judges(vault.space), [Proposal(note, said)], stretch, [])
     return any(not fact.doubt for fact in facts)

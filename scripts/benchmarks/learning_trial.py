@@ -21,6 +21,7 @@ from elroy_like.models.registry import ModelRegistry
 from elroy_like.report import Reporter
 from elroy_like.vault import transcripts
 from elroy_like.vault.notes import Note
+from elroy_like.vault.records import MessageRecord
 from elroy_like.workspace import Workspace
 
 SAID_AT = "2026-10-12T10:00:00+00:00"
@@ -43,11 +44,11 @@ class Trial:
 
     def say(self, name: str, messages: Sequence[str | Mapping[str, Any]], at: str = SAID_AT) -> None:
         """Plain texts are the user's and the assistant's by turns."""
-        records = [
-            {"type": "message", "id": f"m{number + 1}", "at": at}
-            | ({"role": ("user", "assistant")[number % 2], "text": each} if isinstance(each, str) else dict(each))
-            for number, each in enumerate(messages)
-        ]
+        records = []
+        for number, message in enumerate(messages):
+            fields: dict[str, Any] = {"id": f"m{number + 1}", "at": at, "role": ("user", "assistant")[number % 2]}
+            fields |= {"text": message} if isinstance(message, str) else message
+            records.append(MessageRecord(**fields))
         transcripts.append(self.space.vault, f"conversations/{name}.jsonl", *records)
 
     def learn(self) -> None:

@@ -18,6 +18,7 @@ import recall_sets as sets
 from recall_sets import Case, Question
 
 from elroy_like import Assistant
+from elroy_like.assistant import workspace_of
 from elroy_like.memory.checks.judges import Judges
 from elroy_like.memory.learn import proposals
 from elroy_like.memory.recall import recalling, relevance
@@ -44,8 +45,8 @@ def evaluate(cases: Iterable[Case], k: int) -> tuple[list[float], list[float]]:
     cosine, ours = [], []
     for case in cases:
         with opened(case) as assistant:
-            assistant._space.vectors.refresh()  # It decides on the embedder.
-            embedder, ids = assistant._space.models.embedder, list(case.texts)
+            workspace_of(assistant).vectors.refresh()  # It decides on the embedder.
+            embedder, ids = workspace_of(assistant).models.embedder, list(case.texts)
             vectors = embedder.embed(list(case.texts.values()))
             for question in case.questions:
                 nearest = (vectors @ -embedder.embed([question.text], "query")[0]).argsort()[:k]
@@ -97,7 +98,7 @@ def unprompted(data: Path) -> None:
 
 
 def strong_ids(assistant: Assistant, message: str) -> set[str]:
-    space = assistant._space
+    space = workspace_of(assistant)
     return {hit.id for hit in relevance.by_scores(space, recalling.candidates(space, message))}
 
 
@@ -105,13 +106,13 @@ def implied(data: Path) -> None:
     """Each memory's cues are written by the embedded model, which sees only the memory."""
     pairs = json.loads((data / "cases" / "implicit.json").read_text())
     with opened(Case()) as assistant:
-        written = [list(proposals.describe(Judges(assistant._space), pair["memory"]).cues) for pair in pairs]
+        written = [list(proposals.describe(Judges(workspace_of(assistant)), pair["memory"]).cues) for pair in pairs]
     for label, lists in (("with cues", written), ("without", [[]] * len(pairs))):
         case = next(sets.locomo_facts(data))
         for number, (pair, found) in enumerate(zip(pairs, lists, strict=True)):
             case.add_memory(pair["memory"], {str(number)}, header=f"cues: {json.dumps(found)}\n")
         with opened(case) as assistant:
-            offered = [recalling.candidates(assistant._space, pair["message"]) for pair in pairs]
+            offered = [recalling.candidates(workspace_of(assistant), pair["message"]) for pair in pairs]
         reached = sum(any(str(n) in case.covers[hit.id] for hit in hits) for n, hits in enumerate(offered))
         print(f"Implied relevance, {label}: {reached} of {len(pairs)} reach the filter")
 
@@ -121,8 +122,8 @@ def filter_(data: Path) -> None:
     counts: Counter[tuple[bool, bool]] = Counter()
     with opened(case) as assistant:
         for question in case.questions[:_SAMPLE]:
-            offered = recalling.candidates(assistant._space, question.text)
-            kept, _ = relevance.keep(assistant._space, question.text, (), offered)
+            offered = recalling.candidates(workspace_of(assistant), question.text)
+            kept, _ = relevance.keep(workspace_of(assistant), question.text, (), offered)
             counts.update((hit in kept, share(case, question, [hit.id]) > 0) for hit in offered)
     right = counts[True, True]
     precision, found = (right / max(1, right + counts[wrong]) for wrong in ((True, False), (False, True)))

@@ -21,6 +21,7 @@ import bench
 import pexpect
 
 from elroy_like import Assistant, clock, config
+from elroy_like.assistant import workspace_of
 from elroy_like.chat import turn
 from elroy_like.chat.conversation import Conversation
 from elroy_like.chat.tools import toolbox
@@ -31,7 +32,7 @@ from elroy_like.models.interface import Request
 from elroy_like.models.registry import ModelRegistry
 from elroy_like.report import Reporter
 from elroy_like.vault import transcripts
-from elroy_like.vault.transcripts import Record
+from elroy_like.vault.records import CompactionRecord, MarkRecord, MessageRecord, ProfileRecord, RecallRecord, Record
 from elroy_like.workspace import Workspace
 
 _QUESTIONS = [
@@ -118,7 +119,7 @@ def huge(home: Path) -> None:
 def edits(home: Path) -> None:
     for count in (1000, 10_000):
         with Assistant(vault=vault_of(home, count)) as assistant:
-            assistant._space.vectors.use_chroma()
+            workspace_of(assistant).vectors.use_chroma()
             assistant.recall("kayak")
             print(f"A saved edit is searchable, {count:,} notes: {1000 * watched_edit(assistant):.0f} ms")
 
@@ -152,14 +153,23 @@ def turns(home: Path) -> None:
 
 def before_a_request(vault: Path, count: int, has_note: bool) -> float:
     bench.write_notes(vault, bench.sentences(200))
-    records: list[Record] = [{"type": "profile", "ids": ["long"] if has_note else []}]
+    records: list[Record] = [ProfileRecord(ids=["long"] if has_note else [])]
     for number, words in enumerate(bench.sentences(count, seed=1)):
         at, asked, reply = clock.now().isoformat(), f"u{number}", f"a{number}"
         records += [
-            {"type": "message", "id": asked, "role": "user", "at": at, "text": words},
-            {"type": "recall", "message": asked, "call": "abcdefghi", "ids": [], "candidates": {}},
-            {"type": "message", "id": reply, "role": "assistant", "at": at, "text": "I see, that is good to know."},
-            transcripts.mark([reply], used=[f"talk#{asked}"]),
+            MessageRecord(id=asked, role="user", at=at, text=words),
+            RecallRecord(
+                message=asked,
+                call="abcdefghi",
+                ids=[],
+                candidates={},
+                kept=[],
+                filter="none",
+                searched=True,
+                widened=False,
+            ),
+            MessageRecord(id=reply, role="assistant", at=at, text="I see, that is good to know."),
+            MarkRecord(messages=[reply], used=[f"talk#{asked}"]),
         ]
     if has_note:
         body = "".join(f"Day {number % 7}: we walked, ate and slept.\n" for number in range(60_000))
@@ -170,7 +180,7 @@ def before_a_request(vault: Path, count: int, has_note: bool) -> float:
         closing(Workspace(config.load(vault=vault))) as space,
     ):
         path = "conversations/talk.jsonl"
-        transcripts.append(space.vault, path, *records, {"type": "compaction", "through": f"u{count - 20}"})
+        transcripts.append(space.vault, path, *records, CompactionRecord(through=f"u{count - 20}", summaries=[]))
         space.vectors.use_chroma()
         with closing(Conversation(space, path)) as conversation:
             for question in _QUESTIONS:
@@ -195,7 +205,7 @@ class _Instant:
 
 
 def watched_edit(assistant: Assistant) -> float:
-    space, embedded = assistant._space, threading.Semaphore(0)
+    space, embedded = workspace_of(assistant), threading.Semaphore(0)
     watcher = Watcher(space.vault.root, lambda: embedded.release() if space.vectors.refresh() else None, space.reporter)
     watcher.start()
     times = []

@@ -34,6 +34,7 @@ from elroy_like.ui import cli
 from elroy_like.ui.shell import Shell
 from elroy_like.vault import transcripts
 from elroy_like.vault.notes import Note
+from elroy_like.vault.records import MessageRecord
 from elroy_like.vault.vault import Vault
 from elroy_like.workspace import Workspace
 
@@ -131,7 +132,7 @@ class _Sequence:
 
     def say(self, clone: Path) -> None:
         word = self._word()
-        record = {"type": "message", "id": f"m{next(self._numbers)}", "role": "user", "text": f"I bought a {word}."}
+        record = MessageRecord(id=f"m{next(self._numbers)}", role="user", at=None, text=f"I bought a {word}.")
         try:
             with self._limited():
                 transcripts.append(Vault(clone), "conversations/talk.jsonl", record)
@@ -302,7 +303,7 @@ def _make_start(folder: Path) -> None:
     for number in range(3):
         _command(first, "remember", f"I keep a zq{number}x.")
     (first / _LIST).write_text("# Errands\n\n" + "".join(f"- [ ] Entry {number}\n" for number in range(_ENTRIES)))
-    said = [{"type": "message", "id": f"m{n}", "role": "user", "text": f"I saw a zq{n}x."} for n in range(3, 9)]
+    said = [MessageRecord(id=f"m{n}", role="user", at=None, text=f"I saw a zq{n}x.") for n in range(3, 9)]
     transcripts.append(Vault(first), "conversations/talk.jsonl", *said)
     _git(folder, "init", "--quiet", "--bare", "--template=", "--initial-branch=main", "remote.git")
     _command(first, "sync", str(folder / "remote.git"))

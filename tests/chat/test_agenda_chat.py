@@ -10,7 +10,6 @@ from provider import Call, sent
 from screen import Screen
 
 from elroy_like.agenda import items, triggers
-from elroy_like.vault import transcripts
 
 SHELF = """---
 id: shelf
@@ -127,7 +126,7 @@ def test_the_task_card_is_in_every_request_across_three_compactions_and_a_restar
     provider.defaults["chat"] = "Here is a long answer about nothing much. " * 90
     me.chat("/focus bookshelf", *["ok"] * 7)
     (path,) = (me.vault / "conversations").rglob("*.jsonl")
-    assert len(transcripts.parse(path.name, path.read_bytes()).of_type("compaction")) >= 3
+    assert path.read_text().count('"type": "compaction"') >= 3
     me.chat(f"/resume {path.stem}", "ok")
     me.chat("ok")  # a new conversation takes the focus up
     assert len(provider.requests["chat"]) == 9

@@ -6,9 +6,9 @@ import pytest
 from learner import Learner
 from provider import Call, Status, keep_all, sent
 
-from elroy_like.chat import shortcuts
 from elroy_like.chat import turn as turns
 from elroy_like.chat.conversation import Conversation
+from elroy_like.chat.steps import shortcuts
 
 RECIPE = "\n".join(f"Step {n}: fold in {n * 5} g of ingredient {chr(97 + n % 26)}x{n}." for n in range(1, 61))
 

@@ -13,6 +13,7 @@ from elroy_like.chat.conversation import Conversation
 from elroy_like.forget.finding.matching import Literal
 from elroy_like.forget.purge import cleanup, rewriting, verify
 from elroy_like.memory.learn import run as learning
+from elroy_like.vault.records import SummaryRecord
 
 WORD = "Zorblaxian"
 
@@ -34,7 +35,7 @@ def test_a_word_that_travelled_is_in_no_byte(me, space, provider, how):
         provider.queue("learn", {"memories": [proposal]})
         [learned] = learning.learn(space, [chat.path]).notes
         compaction.compact(chat, overflowed=True)
-        assert WORD in chat.transcript.of_type("summary")[0]["text"]
+        assert WORD in chat.transcript.latest(SummaryRecord).text
     provider.queue("chat", Call("recall", {"query": f"{WORD} rash"}), f"It is {WORD} fever.")
     me.chat("What is my rash called?")
     merged = merge(space, [learned.id, me.remember("Takes vitamin D.")["id"]], f"{said} Takes vitamin D.")

@@ -1,8 +1,10 @@
 """What a sync must never lose, and never bring back."""
 
+import errno
 import json
 import resource
 import subprocess
+from unittest import mock
 
 import pytest
 from auditing import commit, traces
@@ -10,6 +12,7 @@ from clones import clone, converge
 from learner import proposal
 from person import COMMAND, Person
 
+from elroy_like.forget.purge import cleanup
 from elroy_like.vault import merging
 from elroy_like.vault.git import checkout
 
@@ -212,7 +215,8 @@ def test_notes_that_git_will_not_take_are_named(me, remote, is_added):
         assert "memories/private.md" in shown
 
 
-def test_what_one_clone_forgot_stays_forgotten_when_it_adopts(me, remote, provider):
+@pytest.mark.parametrize("fails_first", [False, True])
+def test_what_one_clone_forgot_stays_forgotten_when_it_adopts(me, remote, provider, fails_first):
     me.remember("The biopsy was clear.")
     bees = me.remember("Ana keeps bees.")
     me.conversation("talk", "2026-03-01T10:00:00Z", "I own a red kayak.")
@@ -222,6 +226,10 @@ def test_what_one_clone_forgot_stays_forgotten_when_it_adopts(me, remote, provid
     other.run("forget", "talk#m1", bees["id"], "--yes")
     me.run("forget", "--matching", "biopsy", "--purge", "--yes")
     me.run("sync", "--overwrite-remote", "--yes")
+    if fails_first:
+        with mock.patch.object(cleanup, "destroy_remains", side_effect=OSError(errno.ENOSPC, "No space left")):
+            assert "other-unsynced-" in other.run("sync", "--adopt-remote", "--yes", status=1).err
+        assert other.memories() == []
     other.run("sync", "--adopt-remote", "--yes")
     assert other.memories() == []
     assert list(other.vault.glob("memories/*.md")) == []

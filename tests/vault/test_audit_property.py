@@ -1,5 +1,6 @@
 """Whatever is done to a vault, it lists and recalls the same as a copy of it without `.elroy/`."""
 
+import json
 import random
 import shutil
 from contextlib import closing
@@ -11,7 +12,6 @@ from person import Person
 from elroy_like import config
 from elroy_like.memory import store
 from elroy_like.memory.recall import recalling
-from elroy_like.vault import transcripts
 from elroy_like.workspace import Workspace
 
 PEOPLE, THINGS = ["Ana", "Tomas", "Ines", "Mika"], ["kayak", "violin", "kettle", "ladder", "牙医"]
@@ -39,7 +39,7 @@ class Life:
         note = store.remember(self.space, self.fact()).note
         place = self.me.conversation(f"c{self.count}", "2026-05-16T10:00:00+00:00", note.body, "Noted.")
         with place.open("ab") as file:
-            file.write(transcripts.encode([transcripts.mark(["m1"], stated=[note.ref])]))
+            file.write((json.dumps({"type": "mark", "messages": ["m1"], "stated": [note.ref]}) + "\n").encode())
 
     def edit(self):
         [note] = self.pick()

@@ -22,7 +22,6 @@ _ZONES_AHEAD = 30  # years
 
 def export(space: Workspace) -> bytes:
     """A damaged item is named in a warning, and goes in with as much as could be read."""
-    space.catalogue.refresh()
     among = [items.of(note, space.settings.zone) for note in space.catalogue.notes("agenda")]
     space.catalogue.warn({item.note.path: item.problem for item in among if item.problem})
     return calendar_of(among, space.now())

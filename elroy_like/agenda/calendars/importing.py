@@ -57,7 +57,6 @@ class _Import:
         self.result = Imported()
         self.edits: dict[str, Edit] = {}
         self._space = space
-        space.catalogue.refresh()
         self._forgotten = visibility.read_forgotten(space.vault)
         self._notes = sorted(space.catalogue.notes("agenda"), key=lambda note: -len(note.path))
         self._by_uid = {exporting.own_uid(note): note for note in self._notes}  # of copies, the shortest path wins

@@ -143,7 +143,6 @@ def show_agenda(context: ToolContext, period: str = "") -> Outcome:
 
 def _open_twin(context: ToolContext, title: str, at: str) -> Note | None:
     """An open item with this title and this time. A model may act on a remark, and again on the request after it."""
-    context.space.catalogue.refresh()
     found = context.space.catalogue.notes("agenda", ["open"])
     if alike := [note for note in found if text.words(note.title) == text.words(title)]:
         with suppress(TimeError):

@@ -21,6 +21,7 @@ from elroy_like.memory.learn.proposals import Proposal
 from elroy_like.vault import changes
 from elroy_like.vault.changes import Change
 from elroy_like.vault.notes import Note
+from elroy_like.vault.records import ToolRecord
 
 _ARCHIVED = "Archived."
 _RESULTS = {
@@ -85,8 +86,8 @@ def update_memory(context: ToolContext, id: str, text: str) -> Outcome:
 def archive_memory(context: ToolContext, id: str) -> Outcome:
     """Archive a memory that the user says no longer holds."""
     note = _live(context, id)
-    calls = [call for call in context.conversation.transcript.of_type("tool") if call.get("result") == _ARCHIVED]
-    if sum(call.get("message") == context.message.local_id for call in calls) >= placing.MOST_RETIRED_BY_A_MESSAGE:
+    calls = [call for call in context.conversation.transcript.of_type(ToolRecord) if call.result == _ARCHIVED]
+    if sum(call.message == context.message.local_id for call in calls) >= placing.MOST_RETIRED_BY_A_MESSAGE:
         raise ElroyError("No more memories can be archived for one message. /forget removes any others.")
     if not requests.is_requested(Judges(context.space), context.said(), f"Remove “{line(note.body, 300)}”"):
         raise ElroyError("Nothing was archived: the user did not say that this memory no longer holds.")

@@ -11,13 +11,15 @@ from pydantic import BaseModel, ValidationError, create_model
 
 from elroy_like import text
 from elroy_like.chat.conversation import Conversation
+from elroy_like.chat.recalled import Shown
 from elroy_like.errors import ElroyError, explain
 from elroy_like.index.hits import Hit
 from elroy_like.memory.learn import excerpts
 from elroy_like.memory.store import Author
 from elroy_like.models.interface import Schema, ToolCall, ToolSpec
 from elroy_like.vault.notes import Note
-from elroy_like.vault.transcripts import Message, Record
+from elroy_like.vault.records import FAILED
+from elroy_like.vault.transcripts import Message
 from elroy_like.vault.writing import Receipt
 from elroy_like.workspace import Workspace
 
@@ -45,7 +47,6 @@ class ToolContext:
 
     def said(self) -> list[Message]:
         """The visible messages, up to the user's."""
-        self.space.catalogue.refresh()
         said = excerpts.spoken(self.conversation.transcript, self.conversation.hidden() - {self.message.id})
         return said[: said.index(self.message) + 1]
 
@@ -63,7 +64,7 @@ class Outcome:
     stated: Sequence[Note] = ()  # notes that now hold what the user's message said
     reply: str = ""  # the same in words for the user, if the model writes none
     quoted: Sequence[Note] = ()  # memories whose text is in that reply
-    page: Record | None = None  # Of `browse` and `read`: the fields that log what is shown, in place of the hits.
+    page: Shown | None = None  # what `browse` and `read` show, in place of hits
     further_pages: int = 0
 
 
@@ -71,6 +72,8 @@ class Outcome:
 class Tool:
     function: Function
     only_reads: bool = False
+    may_repeat: bool = False  # whether the same call may run twice in one turn
+    trusts_the_model: bool = False  # True if the tool does not itself check that the user asked for the change.
 
     @property
     def name(self) -> str:
@@ -112,21 +115,21 @@ def run(tools: Sequence[Tool], context: ToolContext, call: ToolCall) -> Outcome:
     """A mistake that the model can correct goes back to it as the result."""
     tool = next((tool for tool in tools if tool.name == call.name), None)
     if not tool:
-        return Outcome(f"Error: there is no such tool. The tools are: {', '.join(tool.name for tool in tools)}.")
+        return Outcome(f"{FAILED}there is no such tool. The tools are: {', '.join(tool.name for tool in tools)}.")
     try:
         return tool(context, call.arguments)
     except (json.JSONDecodeError, RecursionError):
-        return Outcome("Error: the arguments are not valid JSON. Nothing was done.")
+        return Outcome(f"{FAILED}the arguments are not valid JSON. Nothing was done.")
     except ValidationError as error:
         problems = [f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors()]
-        return Outcome(f"Error: {'; '.join(problems)}. Nothing was done.")
+        return Outcome(f"{FAILED}{'; '.join(problems)}. Nothing was done.")
     except (ElroyError, OSError) as error:
         return failure(context, error)
 
 
 def failure(context: ToolContext, error: Exception) -> Outcome:
     cause = text.shorten(explain(error), 400)
-    return Outcome(f"Error: {cause}", reply=f"{context.in_language('I did not do that.', '没有完成。')} {cause}")
+    return Outcome(f"{FAILED}{cause}", reply=f"{context.in_language('I did not do that.', '没有完成。')} {cause}")
 
 
 def _plain(schema: dict[str, Any]) -> dict[str, Any]:

@@ -3,14 +3,22 @@
 from collections.abc import Sequence
 
 from elroy_like.chat.tools import agenda, browsing, forget, lists, memory, recall
-from elroy_like.chat.tools.tool import Function, Tool
+from elroy_like.chat.tools.tool import Tool
 
-_READING: Sequence[Function] = (recall.recall, *browsing.READING, agenda.show_agenda, lists.show_list)
-# These leave it to the caller to check that the user asked. The others check for themselves.
-UNCHECKED: Sequence[Function] = (*agenda.WRITING, *lists.WRITING)
-_WRITING: Sequence[Function] = (*UNCHECKED, forget.forget, *memory.WRITING, browsing.keep_document)
-READING = tuple(Tool(function, only_reads=True) for function in _READING)
-WRITING = tuple(Tool(function) for function in _WRITING)
+READING = (
+    Tool(recall.recall, only_reads=True, may_repeat=True),
+    Tool(browsing.browse, only_reads=True, may_repeat=True),
+    Tool(browsing.read, only_reads=True, may_repeat=True),
+    Tool(browsing.calculate, only_reads=True),
+    Tool(agenda.show_agenda, only_reads=True),
+    Tool(lists.show_list, only_reads=True),
+)
+WRITING = (
+    *(Tool(function, trusts_the_model=True) for function in (*agenda.WRITING, *lists.WRITING)),
+    Tool(forget.forget),
+    *map(Tool, memory.WRITING),
+    Tool(browsing.keep_document),
+)
 
 
 def offered(is_private: bool) -> Sequence[Tool]:

@@ -10,6 +10,7 @@ from elroy_like.forget.finding.matching import Facts, Reworded, Wording
 from elroy_like.forget.finding.trimming import Trim
 from elroy_like.history import lineage
 from elroy_like.index.catalogue import ConversationRow
+from elroy_like.vault.ids import NoteRef
 from elroy_like.vault.notes import Note, body_hash
 from elroy_like.vault.transcripts import Message, Transcript
 from elroy_like.workspace import Workspace
@@ -143,7 +144,7 @@ class _Tracer:
         """Notes from the same messages or notes, or that say much the same. They lose a quote that tells it."""
         gone = {note.id for note in self._live if note.version in self.going}
         marks = [mark for transcript in transcripts for mark in transcript.marks]
-        linked = {target.partition("@")[0] for said, how, target in marks if how == "stated" and said in messages}
+        linked = {NoteRef(target).note_id for said, how, target in marks if how == "stated" and said in messages}
         linked |= {older for newer, older in lineage.links(self._live, "superseded") if newer in gone}
         falling, present = messages | gone, {note.version for note in self._live}
         related = []
@@ -161,7 +162,9 @@ class _Tracer:
 
     def relink(self) -> None:
         """The messages that stated a merged note's other facts stay visible only while its originals point to it."""
-        moved = {t.note.ref: f"{t.note.id}@{body_hash(t.body)}" for t in self.trims.values() if t.removed}
+        moved: dict[str, str] = {
+            t.note.ref: NoteRef.of(t.note.id, body_hash(t.body)) for t in self.trims.values() if t.removed
+        }
         for note in self._notes if moved else ():
             if (ref := moved.get(note.get("merged_into"))) and note.version not in self.going:
                 trim = self.trims.get(note.version) or Trim(note, note.body, {}, "", is_relinked=True)

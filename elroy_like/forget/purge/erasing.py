@@ -10,9 +10,11 @@ from elroy_like import files, text
 from elroy_like.forget.finding.matching import Literal
 from elroy_like.forget.finding.tracing import Traces
 from elroy_like.forget.purge import unpacking
-from elroy_like.vault import changes, header, notes, transcripts
+from elroy_like.vault import changes, header, notes, records
 from elroy_like.vault.git import git_log
+from elroy_like.vault.ids import MessageId
 from elroy_like.vault.notes import Note, body_hash
+from elroy_like.vault.records import ImportRecord, MarkRecord, TextRecord, ToolRecord
 from elroy_like.vault.vault import FORGOTTEN
 
 PURGED = "[purged]"
@@ -40,7 +42,7 @@ class Eraser:
         lost = {note.body_hash for note in (*traces.going, *(trim.note for trim in traces.trims))}
         kept = {note.body_hash for note in staying} | {body_hash(trim.body) for trim in traces.trims}
         self._hashes = {each.encode() for each in lost - kept}
-        self._touched = {key.rpartition("#")[0] for key in traces.messages}
+        self._touched = {MessageId(key).conversation for key in traces.messages}
 
     def file(self, path: str, data: bytes) -> bytes | None:
         """None if nothing is left."""
@@ -102,29 +104,25 @@ class Eraser:
 
     def _record(self, conversation: str, line: str, number: int) -> str:
         """A line that goes is left empty: a message without an id goes by its line's number."""
-        found = transcripts.parse("", line.encode(errors="replace")).records
-        if not found:  # half a line cannot be told from a message that goes
+        stored, record = records.json_of(line, number), records.parse(line, number)
+        if not stored:  # half a line cannot be told from a message that goes
             return "" if conversation in self._touched or self._needles.stored_in(line) else line
-        record = dict(found[0])
-        if "id" in record and "id" not in json.loads(line):
-            record["id"] = f"line{number}"
         left = {
             key: value if key in _FRAME else self._value(value, "")
-            for key, value in record.items()
+            for key, value in stored.items()
             if key in (*_FRAME, "text") or not self._needles.stored_in(key)
         }
-        if record["type"] in ("message", "summary") and f"{conversation}#{record['id']}" in self._messages:
-            left = {key: value for key, value in record.items() if key in _FRAME} | {"text": ""}
-        elif record["type"] == "tool" and f"{conversation}#{record.get('message')}" in self._messages:
+        if isinstance(record, TextRecord) and MessageId.of(conversation, record.id) in self._messages:
+            left = {key: value for key, value in stored.items() if key in _FRAME} | {"text": ""}
+        elif isinstance(record, ToolRecord) and MessageId.of(conversation, record.message) in self._messages:
             left = {key: value for key, value in left.items() if key != "refs"} | {"arguments": "{}", "result": ""}
-        elif record["type"] == "import" and conversation in self._touched and "title" in left:
+        elif isinstance(record, ImportRecord) and conversation in self._touched and "title" in left:
             left["title"] = ""  # a model made it from the messages
-        elif record["type"] == "mark":
-            marked = transcripts.strings(record, "messages")
-            left["messages"] = [key for key in marked if f"{conversation}#{key}" not in self._messages]
+        elif isinstance(record, MarkRecord):
+            left["messages"] = [key for key in record.messages if MessageId.of(conversation, key) not in self._messages]
             if not left["messages"]:
                 return ""
-        return line if left == record else transcripts.encode([left]).decode().rstrip("\n")
+        return line if left == stored else json.dumps(left, ensure_ascii=False)
 
     def _value(self, value: Any, blank: str | None) -> Any:
         if isinstance(value, dict):

@@ -16,9 +16,10 @@ from elroy_like.forget.plan import Losses, Request
 from elroy_like.forget.purge import rewriting
 from elroy_like.forget.purge.erasing import Eraser
 from elroy_like.forget.purge.snapshot import Snapshot
-from elroy_like.vault import transcripts, visibility, writing
+from elroy_like.vault import visibility, writing
 from elroy_like.vault.git import git_log
 from elroy_like.vault.notes import Note
+from elroy_like.vault.records import TextRecord
 from elroy_like.vault.vault import FORGOTTEN
 from elroy_like.workspace import Workspace
 
@@ -111,7 +112,12 @@ def _wanted(space: Workspace, request: Request, held: Snapshot) -> Wanted:
 
 def _sentences(traces: Traces, staying: Sequence[Note], held: Snapshot) -> Literal:
     """What to look for when no text was given: sentences of what goes, apart from any that something else has too."""
-    records = [(f"{each.id}#{r['id']}", r["text"]) for each in held.transcripts for r in _spoken(each)]
+    records = [
+        (each.message_id(record.id), record.text)
+        for each in held.transcripts
+        for record in each.records
+        if isinstance(record, TextRecord)
+    ]
     kept = [f"{note.body} {note.fields}" for note in staying] + [f"{t.body} {t.fields}" for t in traces.trims]
     rest = plain("\n".join([*kept, *(words for key, words in records if key not in traces.messages)]))
     rest += plain("\n".join(files.decode(data) for path, data in held.working.items() if path == "persona.md"))
@@ -136,10 +142,6 @@ def _mentioned(traces: Traces, held: Snapshot) -> dict[str, int]:
             for term in telling.keys() & set(text.terms(message.text)):
                 found[telling[term]] += 1
     return dict(found)
-
-
-def _spoken(transcript: transcripts.Transcript) -> list[transcripts.Record]:
-    return [record for record in transcript.records if record["type"] in ("message", "summary")]
 
 
 def _is_other(path: str) -> bool:

@@ -8,7 +8,7 @@ from elroy_like import files
 from elroy_like.forget.purge import rewriting
 from elroy_like.history import lineage
 from elroy_like.index.catalogue import ConversationRow
-from elroy_like.vault import transcripts
+from elroy_like.vault import records
 from elroy_like.vault.git import git_log
 from elroy_like.vault.git.git_log import History
 from elroy_like.vault.git.repository import SUBMODULE
@@ -48,7 +48,6 @@ class Snapshot(Versions):
         super().__init__(space.vault)
         self._space = space
         self.working = _working(space.vault, {path for path, _ in self.staged})
-        space.catalogue.refresh()
         known = {note.version: note for note in space.catalogue.notes()}
         versions: dict[tuple[str, str], Note] = {}
         lines: dict[str, dict[tuple[int, str], None]] = defaultdict(dict)
@@ -99,9 +98,5 @@ def _working(vault: Vault, tracked: Collection[str]) -> dict[str, bytes]:
 
 def _united(path: str, lines: Iterable[tuple[int, str]]) -> Transcript:
     """One transcript with every line that any of its versions has. A message without an id goes by its line."""
-    records = []
-    for number, line in sorted(lines, key=lambda pair: pair[0]):
-        for record in transcripts.parse(path, line.encode(errors="replace")).records:
-            is_unnamed = record.get("id") == "line1" and '"line1"' not in line
-            records.append(record | {"id": f"line{number + 1}"} if is_unnamed else record)
-    return Transcript(path, tuple(records))
+    parsed = (records.parse(line, index + 1) for index, line in sorted(lines, key=lambda pair: pair[0]))
+    return Transcript(path, filter(None, parsed))

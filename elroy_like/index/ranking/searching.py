@@ -10,7 +10,7 @@ from elroy_like import text
 from elroy_like.config import DEFAULT_EMBEDDER, DEFAULT_RERANKER
 from elroy_like.index.catalogue import Catalogue
 from elroy_like.index.database import healing
-from elroy_like.index.hits import Hit, hit_of
+from elroy_like.index.hits import Hit, Ranking, hit_of
 from elroy_like.index.ranking import candidates, signals
 from elroy_like.index.ranking.matching import Match, Matcher
 from elroy_like.index.ranking.query import Query
@@ -154,7 +154,9 @@ def _hit(match: Match, item: Note | Message, query: Query) -> Hit:
         text=match.row["text"] if hit.kind == "document" or not hit.text else hit.text,
         score=round(match.score, 4),
         section=match.row["section"] if match.row["section"] not in ("", hit.title) else None,
-        _passage=max(0, match.row["number"]),
-        _signals={name: round(value, 3) for name, value in match.signals.items() if round(value, 3)},
-        _measures=match.measures,
+        ranking=Ranking(
+            passage=max(0, match.row["number"]),
+            signals={name: round(value, 3) for name, value in match.signals.items() if round(value, 3)},
+            measures=match.measures,
+        ),
     )

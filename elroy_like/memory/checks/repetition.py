@@ -5,6 +5,7 @@ from collections.abc import Sequence, Set
 import regex
 
 from elroy_like import text
+from elroy_like.vault.ids import NoteRef
 from elroy_like.vault.notes import Note, body_hash
 from elroy_like.vault.transcripts import Message
 
@@ -36,7 +37,7 @@ def basis_of_reply(
     asked: Message, reply: str, held: Sequence[Note | Message], recalled: Set[str]
 ) -> tuple[list[str], list[str]]:
     """What a reply `used` and what it was `given`, for its mark. Of the items `held`, some were `recalled` for it."""
-    used = [asked.id]
+    used: list[str] = [asked.id]
     for item in held:
         question = asked.text if item.id in recalled else None
         if isinstance(item, Note):
@@ -57,5 +58,5 @@ def refs_repeated(note: Note, reply: str, question: str | None = None) -> list[s
 
     sentences = text.sentences(note.body)
     if 1 < len(sentences) <= _MOST_SENTENCES:
-        return [f"{note.id}@{body_hash(sentence)}" for sentence in sentences if is_repeated(sentence)]
+        return [NoteRef.of(note.id, body_hash(sentence)) for sentence in sentences if is_repeated(sentence)]
     return [note.ref] if is_repeated(note.body) else []

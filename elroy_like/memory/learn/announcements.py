@@ -31,7 +31,6 @@ def line(space: Workspace) -> str | None:
     with space.vault.lock(), suppress(FileNotFoundError):
         ids = place.read_text(errors="replace").split()
         place.unlink()
-        space.catalogue.refresh()
         found = [note for note in space.catalogue.items(ids).values() if isinstance(note, Note)]
         titles = [text.shorten(note.title, 50).rstrip(".。") for note in found if note.status == "active"]
         more = f" and {len(titles) - _TITLES_TOLD} more" if len(titles) > _TITLES_TOLD else ""

@@ -4,9 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from elroy_like.vault.transcripts import Record, Transcript, strings
-
-RELEARN: Record = {"type": "relearn"}  # The messages that were read before this record are to be read again.
+from elroy_like.vault.records import LearnedRecord, RelearnRecord
+from elroy_like.vault.transcripts import Transcript
 
 
 class Result(StrEnum):
@@ -58,33 +57,32 @@ class Outcome:
     note: str = ""
 
 
-def record(outcomes: Sequence[Outcome]) -> Record:
+def record(outcomes: Sequence[Outcome]) -> LearnedRecord:
     """A message that failed is not listed as read."""
     failed = {outcome.message for outcome in outcomes if outcome.result is Result.FAILED}
-    return {
-        "type": "learned",
-        "messages": list(dict.fromkeys(outcome.message for outcome in outcomes if outcome.message not in failed)),
-        "outcomes": [
+    return LearnedRecord(
+        messages=list(dict.fromkeys(outcome.message for outcome in outcomes if outcome.message not in failed)),
+        outcomes=[
             {"message": outcome.message, "result": outcome.result, **({"note": outcome.note} if outcome.note else {})}
             for outcome in dict.fromkeys(outcomes)
         ],
-    }
+    )
 
 
 def read_messages(transcript: Transcript) -> set[str]:
     found: set[str] = set()
     for each in transcript.records:
-        if each["type"] == RELEARN["type"]:
+        if isinstance(each, RelearnRecord):
             found.clear()
-        elif each["type"] == "learned":
-            found.update(strings(each, "messages"))
+        elif isinstance(each, LearnedRecord):
+            found.update(each.messages)
     return found
 
 
 def latest(transcript: Transcript) -> dict[str, list[Outcome]]:
     """By message, from its last reading."""
     found: dict[str, list[Outcome]] = {}
-    for each in transcript.of_type("learned"):
+    for each in transcript.of_type(LearnedRecord):
         outcomes = list(_outcomes_in(each))
         found |= {one.message: [other for other in outcomes if other.message == one.message] for one in outcomes}
     return found
@@ -94,9 +92,8 @@ def with_result(transcript: Transcript, *results: Result) -> set[str]:
     return {message for message, found in latest(transcript).items() if any(one.result in results for one in found)}
 
 
-def _outcomes_in(learned: Record) -> Iterable[Outcome]:
+def _outcomes_in(learned: LearnedRecord) -> Iterable[Outcome]:
     """Whatever a hand edit, a purge or a later version made of them."""
-    listed = learned.get("outcomes")
-    for entry in listed if isinstance(listed, list) else ():
-        if isinstance(entry, dict) and entry.get("result") in list(Result):
+    for entry in learned.outcomes:
+        if entry.get("result") in list(Result):
             yield Outcome(str(entry.get("message")), Result(entry["result"]), str(entry.get("note") or ""))

@@ -17,6 +17,7 @@ from elroy_like.memory.learn.outcomes import Result
 from elroy_like.memory.superseding import Ending
 from elroy_like.vault import changes, notes
 from elroy_like.vault.changes import Edit, Plan
+from elroy_like.vault.ids import MessageId
 from elroy_like.vault.notes import Note
 
 MOST_RETIRED_BY_A_MESSAGE = 4
@@ -57,7 +58,6 @@ class Placer:
         """`retired` memories have gone already in this run."""
         self._judges = judges
         self._space = judges.space
-        self._space.catalogue.refresh()
         self._before = {note.id: note for note in self._space.catalogue.notes("memory")}
         self._all = dict(self._before)
         self._imagined: list[Note] = []
@@ -181,12 +181,12 @@ class Placer:
 
     def _corrects(self, new: Note, fact: Fact, old: Note) -> Verdict:
         """Two events can both be true, so only the message shows whether it takes back a note of its conversation."""
-        conversation = fact.message.id.rpartition("#")[0]
+        conversation = fact.message.id.conversation
         terms = set(text.terms(old.body))
         is_alike = (
             2 * len(terms.intersection(text.terms(new.body))) >= len(terms) and len(text.sentences(old.body)) == 1
         )
-        if not (is_alike and any(source.startswith(f"{conversation}#") for source in old.get_list("sources"))):
+        if not (is_alike and any(MessageId(source).conversation == conversation for source in old.get_list("sources"))):
             return Verdict.NO
         return self._judges.ask("corrects", [f"Note: {line(old.body)}\nMessage: {line(own_words(fact.message))}"])[0]
 

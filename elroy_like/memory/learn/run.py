@@ -22,9 +22,18 @@ from elroy_like.models import interface
 from elroy_like.vault import transcripts, writing
 from elroy_like.vault.changes import Change
 from elroy_like.vault.notes import Note, name_key
-from elroy_like.vault.transcripts import Message, Record, Transcript
+from elroy_like.vault.records import (
+    ImportRecord,
+    LearnedRecord,
+    MarkRecord,
+    MessageRecord,
+    Record,
+    RelearnRecord,
+    ToolRecord,
+)
+from elroy_like.vault.transcripts import Mark, Message, Transcript
 from elroy_like.vault.writing import Receipt
-from elroy_like.workspace import Workspace
+from elroy_like.workspace import Workspace, with_one_scan
 
 _PATIENCE = 5  # messages in a row that fail
 _CALLS_A_BATCH = 4  # to sift twice, propose and check
@@ -103,19 +112,18 @@ def estimate(space: Workspace, paths: Sequence[str] | None, rereads: bool = Fals
 def start_over(space: Workspace, paths: Sequence[str]) -> None:
     """Have these conversations read again. If a run is cut off, the next goes on with them."""
     for path in paths:
-        transcripts.append(space.vault, path, outcomes.RELEARN)
+        transcripts.append(space.vault, path, RelearnRecord())
 
 
 def learned_from(space: Workspace) -> list[str]:
     """The paths of the conversations that are not imported, or that were learned from all the same."""
-    space.catalogue.refresh()
     found = [transcripts.read(space.vault, row.path) for row in space.catalogue.conversations()]
-    return [each.path for each in found if each.of_type("learned") or not each.of_type("import")]
+    return [each.path for each in found if each.of_type(LearnedRecord) or not each.of_type(ImportRecord)]
 
 
+@with_one_scan
 def unread(space: Workspace, paths: Sequence[str] | None, options: Options) -> list[Unread]:
     """Oldest first, so that later facts supersede earlier ones. Those that failed before come last."""
-    space.catalogue.refresh()
     hidden = space.catalogue.hidden()
     found, finished = [], {}
     stamps = space.catalogue.unlearned() if paths is None else dict.fromkeys(paths, "")
@@ -141,9 +149,9 @@ def unread(space: Workspace, paths: Sequence[str] | None, options: Options) -> l
 
 def _imported(transcript: Transcript) -> set[str]:
     """The local ids of the messages that came by import. A hook may have gone on with the conversation."""
-    if not transcript.of_type("import"):
+    if not transcript.of_type(ImportRecord):
         return set()
-    return {record["id"] for record in transcript.of_type("message") if not record.get("hook")}
+    return {record.id for record in transcript.of_type(MessageRecord) if not record.hook}
 
 
 def marks(transcript: Transcript, fact: Fact, note: Note) -> list[Record]:
@@ -155,15 +163,15 @@ def marks(transcript: Transcript, fact: Fact, note: Note) -> list[Record]:
         if message.role == "assistant" and repetition.repeats(note.body, message.text)
     ]
     replies += [reply.local_id for reply in fact.replies if fact.origin == "inferred"]
-    used = [transcripts.mark(replies, used=[note.ref])] if replies else []
-    return [transcripts.mark([fact.message.local_id], stated=[note.ref]), *used]
+    used = [MarkRecord(messages=replies, used=[note.ref])] if replies else []
+    return [MarkRecord(messages=[fact.message.local_id], stated=[note.ref]), *used]
 
 
 def _is_errand(transcript: Transcript, fact: Fact) -> bool:
     """Whether it only words again what a call for its message did to the agenda or a list."""
-    calls = [call for call in transcript.of_type("tool") if call.get("message") == fact.message.local_id]
-    done = [call for call in calls if not str(call.get("result")).startswith("Error")]
-    arguments = [str(call.get("arguments")) for call in done if str(call.get("name")).endswith(_ERRAND_TOOLS)]
+    calls = [call for call in transcript.of_type(ToolRecord) if call.message == fact.message.local_id]
+    done = [call for call in calls if not call.has_failed]
+    arguments = [call.arguments for call in done if call.name.endswith(_ERRAND_TOOLS)]
     terms = set(text.terms(fact.proposal.text))
     is_mostly_there = bool(arguments) and 2 * len(terms.intersection(text.terms(" ".join(arguments)))) >= len(terms)
     return is_mostly_there and fact.proposal.priority != "high"
@@ -309,7 +317,7 @@ class _Run:
                     self.learned.receipts.append(space.apply(change))
                     self._cites = ()
                     announcements.note_down(space, placement.note)
-                if not any(mark == (fact.message.id, "stated", placement.note.ref) for mark in transcript.marks):
+                if Mark(fact.message.id, "stated", placement.note.ref) not in transcript.marks:
                     self._append(transcript, *marks(transcript, fact, placement.note))
             self.placer.take_in(placement, fact)
         else:

@@ -16,7 +16,7 @@ from elroy_like.times import dates
 from elroy_like.vault import transcripts
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message
-from elroy_like.workspace import Workspace
+from elroy_like.workspace import Workspace, with_one_scan
 
 T = TypeVar("T")
 Kind = Literal["memory", "agenda", "document", "message", "conversation"]
@@ -52,6 +52,7 @@ class Part:
     text: str
 
 
+@with_one_scan
 def browse(
     space: Workspace, kind: Kind | None, entity: str, words: str, scope: Scope, without: str = ""
 ) -> list[Listed]:
@@ -60,7 +61,6 @@ def browse(
     An item must have all the `words`, or all those of one comma-separated alternative. With no kind, notes are listed,
     and if there are words, also the user's messages that no listed note came from.
     """
-    space.catalogue.refresh()
     alternatives = [terms for part in words.replace("，", ",").split(",") if (terms := set(text.terms(part)))]
     if words.strip() and not alternatives:
         raise ElroyError("Those words are too common to look for. Give others, or none.")
@@ -85,6 +85,7 @@ def page_of_listing(listing: Sequence[Listed], number: int, tokens: int) -> Page
     return _page(listing, number, tokens, size)
 
 
+@with_one_scan
 def read(space: Workspace, wanted: str, number: int, tokens: int) -> Page[Part]:
     """One page of a note, a message or a conversation."""
     found = space.catalogue.resolve(wanted)
@@ -103,6 +104,11 @@ def read(space: Workspace, wanted: str, number: int, tokens: int) -> Page[Part]:
 
 def words_of(item: Note | Message) -> str:
     return item.body if isinstance(item, Note) else item.text
+
+
+def piece(words: str, number: int, tokens: int) -> str:
+    """One of `pieces`, or an empty string if the text has become too short to have it."""
+    return "".join(pieces(words, tokens)[number : number + 1])
 
 
 @lru_cache(maxsize=8)

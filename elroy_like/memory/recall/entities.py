@@ -5,7 +5,7 @@ from datetime import date
 
 from elroy_like import text
 from elroy_like.vault.notes import Note, name_key
-from elroy_like.workspace import Workspace
+from elroy_like.workspace import Workspace, with_one_scan
 
 
 @dataclass(frozen=True)
@@ -15,9 +15,9 @@ class Entry:
     until: date | None
 
 
+@with_one_scan
 def timeline(space: Workspace, name: str) -> list[Entry]:
     """Oldest first. A note counts if it lists or links the name, or if it is a memory or agenda item that says it."""
-    space.catalogue.refresh()
     own = [*space.catalogue.notes("memory"), *space.catalogue.notes("agenda")]
     found = {note.id: note for note in own if name_key(name) in map(name_key, _names_of(note))}
     # Two people can share an alias, so the other names of an alias's other owners are not followed.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from elroy_like.memory import store
 from elroy_like.memory.store import Saved
 from elroy_like.vault.notes import Note
-from elroy_like.workspace import Workspace
+from elroy_like.workspace import Workspace, with_one_scan
 
 _BAD_FOR_REVIEW = 2  # new bad ratings, if the memory also has over twice as many bad ones as good
 
@@ -20,17 +20,19 @@ class Doubted:
     bad: int
 
 
+@with_one_scan
 def tally(space: Workspace) -> dict[str, Counter[str]]:
     """By a note's id, how many `good` and `bad` replies it went into. One that an edit has hidden no longer counts."""
     rated = space.catalogue.ratings()
     visible = space.catalogue.items(rated)
     marks = [mark for mark in space.catalogue.marks() if mark.message in visible] if visible else []
     found: dict[str, Counter[str]] = defaultdict(Counter)
-    for reply, key in {(mark.message, mark.target.partition("@")[0]) for mark in marks if "#" not in mark.target}:
+    for reply, key in {(mark.message, mark.note_id) for mark in marks if mark.note_id}:
         found[key][rated[reply]] += 1
     return dict(found)
 
 
+@with_one_scan
 def doubted(space: Workspace) -> list[Doubted]:
     counts = tally(space)
     found = []

@@ -11,7 +11,7 @@ from elroy_like.errors import ElroyError
 from elroy_like.index.hits import KINDS, Hit
 from elroy_like.index.scope import EVERYTHING, Scope
 from elroy_like.memory.recall import relevance
-from elroy_like.workspace import Workspace
+from elroy_like.workspace import Workspace, with_one_scan
 
 _SEARCHED = 24
 _MAX_QUERY_CHARACTERS = 2000
@@ -90,6 +90,7 @@ def recollect(
     return Recollection(offered, kept, is_follow_up, filtered_by)
 
 
+@with_one_scan
 def candidates(
     space: Workspace,
     message: str,

@@ -20,7 +20,7 @@ _LOGIT_WEIGHT, _USUAL_LOGIT, _BEHIND_THE_BEST = 0.015, -6.0, 0.3
 
 def plausible(space: Workspace, hits: Sequence[Hit]) -> list[Hit]:
     """A low bar: a model can see a connection that no score shows."""
-    passing = [hit for hit in hits if _is_plausible(hit._measures)]
+    passing = [hit for hit in hits if _is_plausible(hit.ranking.measures)]
     surplus = [hit for hit in passing if hit.kind == "document"][_OUTSIDE:]
     return [hit for hit in passing if hit not in surplus][:_CANDIDATES]
 
@@ -28,17 +28,25 @@ def plausible(space: Workspace, hits: Sequence[Hit]) -> list[Hit]:
 def by_scores(space: Workspace, hits: Sequence[Hit]) -> list[Hit]:
     """What is injected where no model filters: the hits that pass the cut, unless a much better one has."""
     cut = _CUTS[space.models.embedder_name == config.MULTILINGUAL_EMBEDDER]
-    strengths = [hit._measures["cosine"] + _LOGIT_WEIGHT * hit._measures.get("logit", _USUAL_LOGIT) for hit in hits]
-    best = max((strength for hit, strength in zip(hits, strengths, strict=True) if "logit" in hit._measures), default=0)
+    strengths = [
+        hit.ranking.measures["cosine"] + _LOGIT_WEIGHT * hit.ranking.measures.get("logit", _USUAL_LOGIT) for hit in hits
+    ]
+    best = max(
+        (strength for hit, strength in zip(hits, strengths, strict=True) if "logit" in hit.ranking.measures), default=0
+    )
     if best < cut:  # The reranker vouches for none of them, or could not read them.
-        return [hit for hit in hits if "exact" in hit._signals or ("logit" not in hit._measures and is_strong(hit))]
+        return [
+            hit
+            for hit in hits
+            if "exact" in hit.ranking.signals or ("logit" not in hit.ranking.measures and is_strong(hit))
+        ]
     least = max(cut, best - _BEHIND_THE_BEST)
     return [hit for hit, strength in zip(hits, strengths, strict=True) if strength >= least or _is_literal(hit)]
 
 
 def is_strong(hit: Hit) -> bool:
     """Whether its scores leave little doubt that a hit is about the query."""
-    measures = hit._measures
+    measures = hit.ranking.measures
     if _is_literal(hit):
         return True
     if "logit" in measures:
@@ -64,7 +72,7 @@ def keep(space: Workspace, message: str, recent: Sequence[str], hits: Sequence[H
 
 
 def _is_literal(hit: Hit) -> bool:
-    return "exact" in hit._signals or hit._measures["coverage"] >= 0.9
+    return "exact" in hit.ranking.signals or hit.ranking.measures["coverage"] >= 0.9
 
 
 def _is_plausible(measures: dict[str, float]) -> bool:
@@ -74,11 +82,11 @@ def _is_plausible(measures: dict[str, float]) -> bool:
 
 def _prior(hit: Hit, rank: int) -> float:
     """The log odds that a hit is relevant, by its scores and rank. The reranker's Yes is worth more than its No."""
-    return is_strong(hit) + max(0.0, hit._measures.get("logit", 0.0)) - _DOUBT_FOR_EACH_RANK * rank
+    return is_strong(hit) + max(0.0, hit.ranking.measures.get("logit", 0.0)) - _DOUBT_FOR_EACH_RANK * rank
 
 
 def _excerpt(hit: Hit, width: int) -> str:
     parts = cut(hit.text) if len(hit.text) > width and hit.kind != "document" else [("", hit.text)]
-    passage = parts[min(hit._passage, len(parts) - 1)][1]
+    passage = parts[min(hit.ranking.passage, len(parts) - 1)][1]
     named = hit.kind != "message" and hit.title.rstrip("…") not in " ".join(passage.split())
     return text.shorten(f"{hit.title}: {passage}" if named else passage, width)

@@ -10,7 +10,7 @@ from elroy_like.memory.tidy.tidying import Tidying
 from elroy_like.times import dates
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message
-from elroy_like.workspace import Workspace
+from elroy_like.workspace import Workspace, with_one_scan
 
 _UNUSED_FOR = timedelta(days=180)
 
@@ -32,10 +32,10 @@ def archive_unused(tidying: Tidying) -> None:
             _archive(tidying, note, NoteChange("unused", note.id), capped=True)
 
 
+@with_one_scan
 def uses(space: Workspace) -> dict[str, list[date]]:
     """For each note's id, the day of each reply that used it."""
-    rows = (mark for mark in space.catalogue.marks() if mark.how != "stated" and "#" not in mark.target)
-    marks = {(mark.message, mark.target.partition("@")[0]) for mark in rows}
+    marks = {(mark.message, mark.note_id) for mark in space.catalogue.marks() if mark.note_id and mark.how != "stated"}
     replies = space.catalogue.items({message for message, _ in marks})
     found = defaultdict(list)
     for message, key in marks:

@@ -55,12 +55,11 @@ class Tidying:
         self.deadline = time.monotonic() + MAX_SECONDS
 
     def read_notes(self) -> None:
-        self.space.catalogue.refresh()
         found = self.space.catalogue.notes("memory", ["active", "archived"])
         self.notes = {note.id: note for note in found if note.status == "active"}
         for note in (note for note in found if note.status == "archived"):
             self._archived_ids.add(note.get("id"))
-            self.absorbed[note.get("merged_into").rpartition("@")[0]].append(note)
+            self.absorbed[note.merged_into].append(note)
         self._room = store.most_changed_at_once(len(self.notes))
 
     def unseen(self, stamps: Iterable[str]) -> list[str]:

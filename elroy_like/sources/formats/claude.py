@@ -10,6 +10,7 @@ from elroy_like import files, text
 from elroy_like.sources.formats.json_lists import kept_branch, moment, table, tables, words
 from elroy_like.sources.incoming import Arrival, Draft, Said, Talk
 from elroy_like.vault import header
+from elroy_like.vault.ids import MessageId
 
 _MEMORY_KEYS = ("conversations_memory", "project_memories", "memory_files")
 _ROLES = {"human": "user", "user": "user", "assistant": "assistant"}
@@ -54,7 +55,7 @@ def _conversation(item: dict[str, Any]) -> Iterator[Arrival]:
     for said, number, attachment in attached:
         name = words(attachment.get("file_name")) or "Pasted text"
         content = words(attachment.get("extracted_content"))
-        cited = f"{talk.id}#{said.id}"
+        cited = MessageId.of(talk.id, said.id)
         yield from _note("documents", f"{source_id} {said.source_id} {number}", name, content, said.at, cited)
 
 

@@ -20,7 +20,9 @@ from elroy_like.sources.formats import foreign_headers
 from elroy_like.sources.formats.json_lists import moment, table, tables, words
 from elroy_like.sources.incoming import Arrival, Draft, Said, Skipped, Talk, note_id
 from elroy_like.times import dates
-from elroy_like.vault import header, notes, transcripts
+from elroy_like.vault import header, notes
+from elroy_like.vault.ids import NoteRef
+from elroy_like.vault.records import MarkRecord
 
 DATABASE = "elroy.db"
 Row = dict[str, Any]
@@ -278,7 +280,7 @@ def _talk(rows: list[Row], memories: dict[str, str]) -> Iterator[Talk]:
             for arguments in tables(_listed(f"[{table(call.get('function')).get('arguments')}]")):
                 saved = notes.body_hash(words(arguments.get("text")))
                 if asked and arguments.get("text") and saved in memories:
-                    marks.append(transcripts.mark([asked.id], stated=[f"{memories[saved]}@{saved}"]))
+                    marks.append(MarkRecord(messages=[asked.id], stated=[NoteRef.of(memories[saved], saved)]))
     if messages:
         left_out = {"hidden, system and tool messages": len(rows) - len(messages)} if len(rows) > len(messages) else {}
         yield Talk("elroy", _source_id("message", rows[0]), "", messages, left_out, marks)

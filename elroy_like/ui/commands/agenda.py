@@ -142,7 +142,6 @@ def focus(
         item = items.find(space, wanted)
         actions.require_open(item)
         task_card.set_focus(conversation, item.note)
-    space.catalogue.refresh()
     if note := task_card.focused(space, conversation.transcript):
         shell.terminal.say(f"Focused on {text.shorten(note.title, 80)}. /focus off ends that.", "green")
         shell.terminal.say(text.clip_tokens(note.body.removeprefix(f"# {note.title}").strip(), 600), "dim")

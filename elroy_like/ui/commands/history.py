@@ -11,6 +11,7 @@ from elroy_like.ui.shell import Json, Shell, Yes, shell_of
 from elroy_like.ui.terminal import plain
 from elroy_like.ui.views import differences
 from elroy_like.vault import transcripts
+from elroy_like.vault.ids import MessageId
 
 if TYPE_CHECKING:
     from elroy_like.chat.memory_effects import Comparison
@@ -117,7 +118,7 @@ def undo(
 def _compare(shell: Shell, message: str) -> "Comparison":
     from elroy_like.chat import memory_effects
 
-    name, _, local_id = message.rpartition("#")
+    name, local_id = MessageId(message).conversation, MessageId(message).local
     space, current = shell.space, shell.conversation
     is_current = current and current.id == name
     transcript = (

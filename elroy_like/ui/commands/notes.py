@@ -78,7 +78,7 @@ def recall(
     if filtered:
         found, _ = relevance.keep(shell.space, query, (), relevance.plausible(shell.space, found))
     if as_json:
-        shell.terminal.json([hit.as_dict() | ({"signals": hit._signals} if explain else {}) for hit in found])
+        shell.terminal.json([hit.as_dict() | ({"signals": hit.ranking.signals} if explain else {}) for hit in found])
     elif found:
         hits.show(shell.terminal, found, explain)
     else:
@@ -97,8 +97,9 @@ def list_memories(
     """List every live memory."""
     shell = shell_of(context)
     scope = recalling.scope_of(shell.space, folder, tag, period, project)
-    live = sorted(store.live(shell.space, scope), key=lambda note: (note.day, note.get("created_at"), note.path))
-    shell.space.catalogue.warn(shell.space.catalogue.problems())
+    with shell.space.catalogue.one_scan():
+        live = sorted(store.live(shell.space, scope), key=lambda note: (note.day, note.get("created_at"), note.path))
+        shell.space.catalogue.warn(shell.space.catalogue.problems())
     if as_json:
         today = shell.space.today()
         shell.terminal.json([hit_of(note, today).as_dict(scored=False) for note in live])
@@ -139,14 +140,13 @@ def edit(context: typer.Context, wanted: Id) -> None:
     space = shell.space
     path = "persona.md" if wanted in ("persona", "persona.md") else space.catalogue.resolve_note(wanted).path
     open_in_editor(str(space.vault.locate(path)))
-    space.catalogue.refresh()
+    space.catalogue.refresh()  # so that a mistake in the header is pointed out at once
 
 
 @app.command()
 def conversations(context: typer.Context, as_json: Json = False) -> None:
     """List past conversations, newest first."""
     shell = shell_of(context)
-    shell.space.catalogue.refresh()
     rows = shell.space.catalogue.conversations()
     if as_json:
         shell.terminal.json([asdict(row) for row in rows])

@@ -25,7 +25,6 @@ def init(
         shell.terminal.receipt(receipt)
     if sample and (change := samples.plan(space.vault)).edits:
         shell.terminal.receipt(space.apply(change))
-    space.catalogue.refresh()
     shell.terminal.say(f"The vault is {space.vault.root}. Notes in it: {len(space.catalogue.notes())}.")
     if outside := space.vault.outside_notes():
         shell.terminal.notice(

@@ -93,7 +93,6 @@ class Slash:
         from elroy_like.chat.window import Window
 
         space, current = self._shell.space, self._shell.open_conversation
-        space.catalogue.refresh()
         wanted = rest or next((row.id for row in space.catalogue.conversations() if row.id != current.id), "")
         if not wanted:
             raise ElroyError("There is no other conversation to resume. Go on with this one.")
@@ -108,7 +107,6 @@ class Slash:
     def _recalled(self, rest: str) -> None:
         """Show what was recalled for the last reply."""
         space = self._shell.space
-        space.catalogue.refresh()
         entries = []
         for item in space.catalogue.items(hit.id for hit in self.recalled).values():
             hit = hit_of(item, space.today())

@@ -18,7 +18,9 @@ def show(terminal: Terminal, hits: Sequence[Hit], explain: bool = False) -> None
         place = hit.speaker or hit.path
         terminal.say("  " + " · ".join(part for part in (hit.id, hit.date, status, place, hit.section) if part), "dim")
         if explain:
-            signals = ", ".join(f"{name} {value:+.2f}" for name, value in hit._signals.items() if abs(value) >= 0.005)
+            signals = ", ".join(
+                f"{name} {value:+.2f}" for name, value in hit.ranking.signals.items() if abs(value) >= 0.005
+            )
             terminal.say(f"  score {hit.score:.2f}: {signals}", "dim")
 
 

@@ -16,6 +16,7 @@ from elroy_like import text
 from elroy_like.assistant import Answer
 from elroy_like.chat import turn
 from elroy_like.chat.conversation import Conversation
+from elroy_like.chat.events import Event, Retraction, reply_of
 from elroy_like.index.hits import Hit
 from elroy_like.ui.terminal import Terminal, plain
 from elroy_like.ui.views import hits
@@ -26,7 +27,7 @@ def take_turn(
     terminal: Terminal, conversation: Conversation, words: str, quiet: bool = False, pasted: str = ""
 ) -> Answer:
     """With `quiet`, nothing goes to stdout."""
-    seen: list[turn.Event] = []
+    seen: list[Event] = []
     recalled: list[Hit] = []
     receipts: list[Receipt] = []
     # Only a server's reply can turn out to have begun with thinking, and what went into a pipe cannot be taken back.
@@ -44,7 +45,7 @@ def take_turn(
                 seen.append(event)
                 if isinstance(event, str):
                     view.add(event)
-                elif isinstance(event, turn.Retraction):
+                elif isinstance(event, Retraction):
                     view.retract(event)
                 elif isinstance(event, Receipt):
                     receipts.append(event)
@@ -55,7 +56,7 @@ def take_turn(
             terminal.aside(hits.recalled_line(recalled, terminal.err.width))
         for receipt in receipts:
             terminal.receipt(receipt, aside=True)
-    return Answer(turn.reply_of(seen), recalled)
+    return Answer(reply_of(seen), recalled)
 
 
 class _View:
@@ -88,7 +89,7 @@ class _View:
             self._console.file.write(text.printable(piece))
             self._console.file.flush()
 
-    def retract(self, retraction: turn.Retraction) -> None:
+    def retract(self, retraction: Retraction) -> None:
         if self._live or self._holds_back:
             self._text = self._text.removesuffix(text.printable(retraction.withdrawn))
             self.add(retraction.replacement)

@@ -18,11 +18,12 @@ from elroy_like.memory.review import Pending
 from elroy_like.ui.commands.notes import open_in_editor
 from elroy_like.ui.shell import Shell
 from elroy_like.vault.writing import Receipt
-from elroy_like.workspace import Workspace
+from elroy_like.workspace import Workspace, with_one_scan
 
 Entry = Pending | Offer | Doubted
 
 
+@with_one_scan
 def waiting(space: Workspace) -> list[Entry]:
     return [*review.pending(space), *offers.waiting(space), *ratings.doubted(space)]
 

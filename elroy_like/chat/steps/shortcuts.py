@@ -7,8 +7,11 @@ import re
 
 from elroy_like import text
 from elroy_like.agenda import reminder_requests
+from elroy_like.chat.steps.state import TurnState
 from elroy_like.chat.tools import agenda, forget, memory
-from elroy_like.chat.tools.tool import Outcome, ToolContext
+from elroy_like.chat.tools.tool import Outcome, ToolContext, failure
+from elroy_like.chat.window import Window
+from elroy_like.errors import ElroyError
 
 _REMEMBER = re.compile(
     r"\s*(?:(?:please,? )?remember that[:,]?\s|(?:请你?|帮我)*记住(?![了没])[：:，,\s]*)"
@@ -24,7 +27,18 @@ _FORGET = re.compile(
 )
 
 
-def act(context: ToolContext) -> Outcome | None:
+def carry_out(turn: TurnState, window: Window) -> Outcome | None:
+    """Do what the turn's message asks, if it has one of these openings. Otherwise return None."""
+    if window.is_private or turn.has_outside_text:
+        return None
+    context = turn.tool_context(window, is_final=True)
+    try:
+        return _act(context)
+    except ElroyError as error:
+        return failure(context, error)
+
+
+def _act(context: ToolContext) -> Outcome | None:
     """Carries the request out, or gives None if the message is not of these forms."""
     message = context.message.text
     if request := reminder_requests.asked_for(message, context.space.now()):

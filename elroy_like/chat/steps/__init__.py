@@ -1,0 +1,1 @@
+"""The steps of a turn. `chat/turn.py` takes them in order."""

@@ -1,0 +1,122 @@
+"""Running and logging the tool calls of one turn."""
+
+import json
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import replace
+
+from elroy_like import text
+from elroy_like.chat import attachments
+from elroy_like.chat.events import Event, Recalled
+from elroy_like.chat.recalled import Shown
+from elroy_like.chat.steps.state import TurnState
+from elroy_like.chat.tools import tool, toolbox
+from elroy_like.chat.tools.tool import Outcome
+from elroy_like.chat.window import Window
+from elroy_like.errors import ElroyError
+from elroy_like.memory.checks import guard
+from elroy_like.memory.checks.judges import Judges
+from elroy_like.memory.learn import excerpts, requests
+from elroy_like.models.interface import ToolCall, new_call_id
+from elroy_like.text.redaction import redact
+from elroy_like.vault.records import FAILED, ToolRecord
+
+_CALLS_A_ROUND = 12
+_MOST_ATTACHED = 3
+
+
+class ToolCalls:
+    def __init__(self, turn: TurnState) -> None:
+        self._turn = turn
+        self._tools = {each.name: each for each in toolbox.offered(turn.conversation.private)}
+        self._made: set[tuple[str, str]] = set()  # the name and arguments of each of the model's calls
+
+    def read_attachments(self) -> Iterator[Event]:
+        """Open the files and pages that the user's message names with an `@`, as if the model had asked for them."""
+        for place in attachments.attached(excerpts.own_words(self._turn.message))[:_MOST_ATTACHED]:
+            call = ToolCall(new_call_id(), "read", json.dumps({"id": place}, ensure_ascii=False))
+            outcome = self._run(call)
+            yield from self._log(call, outcome, automatic=True)
+            if not outcome.page:
+                self._turn.space.reporter.notice(outcome.result.removeprefix(FAILED))
+
+    def run_all(self, calls: Sequence[ToolCall]) -> Generator[Event, None, list[Outcome]]:
+        """Run the calls of one reply, and return their outcomes. A change that was made already is not made again."""
+        outcomes = []
+        for position, call in enumerate(calls[:_CALLS_A_ROUND]):
+            is_new = (call.name, call.arguments) not in self._made
+            self._made.add((call.name, call.arguments))
+            if is_new or (call.name in self._tools and self._tools[call.name].may_repeat):
+                outcome = self._run(call)
+                outcomes.append(outcome)
+            else:
+                outcome = Outcome("That call was already made in this turn. Answer the user now.")
+            yield from self._log(call, outcome, parallel=position > 0, is_new=is_new)
+        return outcomes
+
+    def _run(self, call: ToolCall) -> Outcome:
+        """Once the turn has read outside text, a change needs a judge's word that the user asked for it."""
+        turn = self._turn
+        context = turn.tool_context(Window(turn.conversation), call.is_final)
+        if turn.has_outside_text and call.name in self._tools and self._tools[call.name].trusts_the_model:
+            action = f"{call.name.replace('_', ' ')} {text.shorten(call.arguments, 300)}"
+            if not requests.is_requested(Judges(turn.space), context.said(), action):
+                refusal = ElroyError("The user did not ask for it, and outside text gives no orders.")
+                return tool.failure(context, refusal)
+        return tool.run(list(self._tools.values()), context, call)
+
+    def _log(
+        self, call: ToolCall, outcome: Outcome, parallel: bool = False, automatic: bool = False, is_new: bool = True
+    ) -> Iterator[Event]:
+        turn = self._turn
+        turn.note_outcome(outcome)
+        shown = self._shown(call, outcome, is_new)
+        bare = ToolRecord(
+            message=turn.message.local_id,
+            call=call.id,
+            name=text.slug(call.name).replace("-", "_"),
+            arguments="{}",
+            result=redact(outcome.result),
+            parallel=parallel,
+        )
+        whole = replace(
+            bare,
+            arguments=_loggable(call.arguments),
+            ids=shown.ids,
+            passages=shown.passages,
+            former=shown.former,
+            parts=shown.parts,
+            opened=shown.opened,
+            is_page=outcome.page is not None,
+            refs=[note.ref for note in outcome.stated],
+            automatic=automatic,
+        )
+        try:
+            with turn.conversation.guarded(turn.basis):
+                turn.conversation.log(whole)
+        except guard.ForgottenError:  # This very call may have done the forgetting, and the model must learn of that.
+            turn.conversation.log(bare)
+        yield from outcome.receipts
+        if shown.hits:
+            yield Recalled(shown.hits)
+
+    def _shown(self, call: ToolCall, outcome: Outcome, is_new: bool) -> Shown:
+        """What the result puts before the model. A page comes whole, and other hits as far as there is room."""
+        turn, page = self._turn, outcome.page
+        if page is None:
+            return turn.admit(() if call.is_final and outcome.reply else outcome.hits)
+        turn.recalled_ids.update(page.ids)
+        turn.unread_pages = outcome.further_pages
+        if is_new:
+            turn.pages_read += 1
+        if page.opened or any(hit.kind == "document" for hit in page.hits):
+            turn.has_outside_text = True
+        return page
+
+
+def _loggable(arguments: str) -> str:
+    """Providers refuse a history in which a call's arguments are not a JSON object."""
+    redacted = redact(arguments)
+    try:
+        return redacted if isinstance(json.loads(redacted), dict) else "{}"
+    except (ValueError, RecursionError):
+        return "{}"
