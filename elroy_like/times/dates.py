@@ -2,11 +2,11 @@
 
 import re
 import unicodedata
-from datetime import UTC, date, datetime, time, tzinfo
+from datetime import MAXYEAR, MINYEAR, UTC, date, datetime, time, tzinfo
 
 
 def parse(value: str) -> date | datetime:
-    """A written date, or date and time. The ValueError says why a value is neither, or could be two."""
+    """Read a written date, or date and time. The ValueError says why a value is neither, or is ambiguous."""
     value = unicodedata.normalize("NFKC", value).strip().removeprefix("[[").removesuffix("]]")
     try:
         if re.fullmatch(r"\d{10}|\d{13}", value):  # other tools write epoch seconds or milliseconds
@@ -14,12 +14,13 @@ def parse(value: str) -> date | datetime:
         moment = date.fromisoformat(value) if len(value) <= 10 else datetime.fromisoformat(value)
     except ValueError:
         moment = _parse_spelled(value)
-    if not 1 < moment.year < 9999:  # a change of zone would overflow
+    if is_too_far_off(moment):
         raise ValueError(f"{value} is too far off; give a nearer date, or none")
     return moment
 
 
 def _parse_spelled(value: str) -> date | datetime:
+    """Read a date that is not in ISO 8601, such as "3 March 2027"."""
     from dateutil import parser
 
     spelled = re.sub(r"(\d{4})年\s*(\d+)月\s*(\d+)[日号]", r"\1-\2-\3 ", value)
@@ -44,12 +45,17 @@ def _only_offsets(name: str | None, offset: int | None) -> int | None:
     return offset
 
 
+def is_too_far_off(moment: date) -> bool:
+    """Whether a date is so near an end of the calendar that a change of zone could overflow."""
+    return not MINYEAR < moment.year < MAXYEAR
+
+
 def day_of(moment: date | datetime) -> date:
     return moment.date() if isinstance(moment, datetime) else moment
 
 
 def instant(moment: date | datetime, zone: tzinfo) -> datetime:
-    """With an offset: a day stands for its start, and a time without an offset is local to `zone`."""
+    """A moment as a time with a zone. A day stands for its start, and a time without a zone is local to `zone`."""
     if not isinstance(moment, datetime):
         return datetime.combine(moment, time(), zone)
     return moment if moment.tzinfo else moment.replace(tzinfo=zone)

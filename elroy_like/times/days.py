@@ -1,6 +1,7 @@
-"""The days that parts name, counted from today. Where they leave it open, the next that fit, or else the latest."""
+"""Resolving the days that parts name. An open date is the next that fits, or the latest when looking back."""
 
 import calendar
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
@@ -9,35 +10,42 @@ from dateutil.relativedelta import relativedelta
 
 from elroy_like.times import holidays
 from elroy_like.times.errors import TimeError
-from elroy_like.times.parts import Parts
+from elroy_like.times.parts import LAST, SATURDAY, SUNDAY, Parts
 
 _SLACK_DAYS = 7  # people tell of a thing in the days around it
 _MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 _YEARS_SEARCHED = 9  # 29 February can be eight years off
+_MONTHS_SEARCHED = 15  # "Friday the 13th" can be fourteen months off
+_NEAR_MISS = 0.7  # the weight of a day that is beside a period, or in it in another year
 
 
 @dataclass(frozen=True)
 class Period:
+    """A stretch of days, with both ends included."""
+
     first: date
     last: date
     yearless: bool = False  # in a search, it is the latest such period, and earlier years' count for less
 
     def closeness(self, day: date) -> float:
-        """1 inside the period, falling to 0 within a week of it."""
+        """How well a day fits the period: 1 inside it, falling to 0 within a week of it."""
         if self.yearless and (years := round((self.first - day).days / 365.25)) > 0:
-            return 0.7 * self._closeness(day + relativedelta(years=years))
+            return _NEAR_MISS * self._closeness(day + relativedelta(years=years))
         return self._closeness(day)
 
     def _closeness(self, day: date) -> float:
         distance = max((self.first - day).days, (day - self.last).days, 0)
-        return 0.7 * max(0.0, 1 - distance / (_SLACK_DAYS + 1)) if distance else 1.0
+        return _NEAR_MISS * max(0.0, 1 - distance / (_SLACK_DAYS + 1)) if distance else 1.0
 
 
 def around(day: date, unit: str, step: int = 0) -> Period:
-    """The week, weekend, month, quarter or year that holds a day, or one that is `step` from it. Else the day."""
+    """The week, weekend, month, quarter or year that holds a day, moved on by `step` of them.
+
+    For any other unit, the period is the day itself.
+    """
     if unit in ("week", "weekend"):
         monday = day + timedelta(7 * step - day.weekday())
-        return Period(monday + timedelta(5 if unit == "weekend" else 0), monday + timedelta(6))
+        return Period(monday + timedelta(SATURDAY if unit == "weekend" else 0), monday + timedelta(SUNDAY))
     if months := _MONTHS_IN.get(unit):
         first = day + relativedelta(day=1, months=step * months - (day.month - 1) % months)
         return Period(first, first + relativedelta(months=months, days=-1))
@@ -45,7 +53,10 @@ def around(day: date, unit: str, step: int = 0) -> Period:
 
 
 def named(parts: Parts, today: date, looking_back: bool = False, earliest: date | None = None) -> Period:
-    """`earliest` is tomorrow when the time of day has gone by, so that "Friday 9am" on a Friday noon is the next."""
+    """The day or days that the parts name.
+
+    `earliest` is tomorrow when the time of day has gone by, so that "Friday 9am" on a Friday noon is the next Friday.
+    """
     if parts.either:
         raise _ambiguous(parts, today)
     moved = parts.offset.on_calendar if parts.offset else relativedelta()
@@ -56,15 +67,16 @@ def named(parts: Parts, today: date, looking_back: bool = False, earliest: date 
     if parts.weekdays and parts.offset and parts.days == 0:  # "Monday, two weeks from today"
         return named(replace(parts, shift=parts.offset, offset=None, days=None), today)
     found = _anchor(parts, today, looking_back, earliest or today)
-    comes_round = not parts.said.keys() & {"year", "month", "days", "period", "step", "is_now"}
+    comes_round = not parts.given.keys() & {"year", "month", "days", "period", "step", "is_now"}
     if parts.offset and comes_round and not looking_back and found.last + moved < today:
-        found = _anchor(parts, today - moved, False, today - moved)  # "a week before the 15th", said on the 10th
+        # "A week before the 15th", said on the 10th, is about next month's 15th.
+        found = _anchor(parts, today - moved, looking_back=False, earliest=today - moved)
     return Period(found.first + moved, found.last + moved)
 
 
 def either_way(parts: Parts) -> list[Parts]:
     """The dates that "03/04" can be, with the day first and then with the month first."""
-    one, other = (int(digits) for digits in (parts.either or "").replace("-", "/").replace(".", "/").split("/")[:2])
+    one, other = map(int, re.split("[-/.]", parts.either or "")[:2])
     pairs = [(one, other), (other, one)]
     return [replace(parts, either=None, day=day, month=month) for day, month in pairs if day and 1 <= month <= 12]
 
@@ -73,11 +85,12 @@ def _ambiguous(parts: Parts, today: date) -> TimeError:
     written, both = parts.either or "", either_way(parts.only({"either", "year"}))
     if len(both) < 2:
         return TimeError(f'"{written}" is ambiguous. Write a time as {written.replace(".", ":")}, or name the month.')
-    choices = " or ".join(str(named(each, today).first) for each in both)
+    choices = " or ".join(str(named(reading, today).first) for reading in both)
     return TimeError(f'"{written}" is ambiguous: it could be {choices}. Give one of those.')
 
 
 def _anchor(parts: Parts, today: date, looking_back: bool, earliest: date) -> Period:
+    """The days that the parts name before any offset, such as "2 days before", is applied."""
     if parts.rolling:
         other = today + parts.rolling.on_calendar
         return Period(min(today, other), max(today, other))
@@ -88,7 +101,7 @@ def _anchor(parts: Parts, today: date, looking_back: bool, earliest: date) -> Pe
     if parts.days is not None or parts.is_now:
         return _within(around(today + timedelta(parts.days or 0), "day"), parts)
     if parts.month or parts.season or parts.holiday:
-        return _in_a_year(parts, today, looking_back)
+        return _in_fitting_year(parts, today, looking_back)
     if parts.year:
         return _within(around(date(parts.year, 1, 1), "year"), parts)
     if parts.period:
@@ -97,30 +110,31 @@ def _anchor(parts: Parts, today: date, looking_back: bool, earliest: date) -> Pe
             return _within(around(today, "month", 1), parts)  # "the first Monday of the month"
         return found
     if parts.day:
-        return _day_of_a_month(parts, today if looking_back else earliest, -1 if looking_back else 1)
+        return _day_of_a_month(parts, today, -1) if looking_back else _day_of_a_month(parts, earliest, 1)
     return around(_weekday(parts, today, looking_back, earliest) if parts.weekdays else earliest, "day")
 
 
 def _weekday(parts: Parts, today: date, looking_back: bool, earliest: date) -> date:
     if parts.step == "last" or (looking_back and parts.step in (None, "this")):
-        return _weekday_from(today - timedelta(parts.step != "this"), parts, -1)
+        return _weekday_from(today if parts.step == "this" else today - timedelta(1), parts, -1)
     if parts.step == "coming":  # never today
         return _weekday_from(today + timedelta(1), parts, 1)
     if parts.step not in ("next", "afternext"):
         return _weekday_from(earliest, parts, 1)
     # Nobody says "next Friday" for tomorrow, unless a new week starts then.
-    day = _weekday_from(today + timedelta(1 if today.weekday() == 6 else 2), parts, 1)
+    day = _weekday_from(today + timedelta(1 if today.weekday() == SUNDAY else 2), parts, 1)
     return day + timedelta(7 if parts.step == "afternext" else 0)
 
 
 def _weekday_from(day: date, parts: Parts, direction: int) -> date:
+    """The first day with the parts' weekday, from `day` on, going forwards (1) or backwards (-1)."""
     wanted = (parts.weekdays or (0,))[0]
     return day + timedelta(direction * ((wanted - day.weekday()) * direction % 7))
 
 
 def _day_of_a_month(parts: Parts, start: date, direction: int) -> Period:
-    """With a weekday, as in "Friday the 13th", it is the nearest date that is both."""
-    for step in range(15):
+    """The nearest date with the parts' day of the month, and their weekday too in "Friday the 13th"."""
+    for step in range(_MONTHS_SEARCHED):
         month = around(start, "month", step * direction)
         if 1 <= (parts.day or 0) <= month.last.day:
             day = month.first.replace(day=parts.day or 1)
@@ -129,13 +143,18 @@ def _day_of_a_month(parts: Parts, start: date, direction: int) -> Period:
     raise TimeError(f"That is not a date: no month near now has such a day {parts.day}. Give one that exists.")
 
 
-def _in_a_year(parts: Parts, today: date, looking_back: bool) -> Period:
+def _in_fitting_year(parts: Parts, today: date, looking_back: bool) -> Period:
+    """The month, date, season or holiday that the parts name, in their year or else the nearest that fits."""
     if parts.month is not None and not 1 <= parts.month <= 12:
         raise TimeError(f"That is not a date: there is no month {parts.month}. Give one such as 2027-03-22.")
     is_back = parts.step == "last" or (looking_back and parts.step in (None, "this"))
     years: Iterable[int] = range(today.year - 1, today.year + _YEARS_SEARCHED)
-    if is_fixed := bool(parts.year or parts.period):
-        years = [parts.year or today.year + (parts.period[1] if parts.period else 0)]
+    is_fixed = bool(parts.year or parts.period)
+    if parts.year:
+        years = [parts.year]
+    elif parts.period:  # "May next year"
+        _, step = parts.period
+        years = [today.year + step]
     elif is_back:
         years = range(today.year, today.year - _YEARS_SEARCHED, -1)
     refusal = TimeError("That holiday does not fall in that year. Give a date.")
@@ -167,7 +186,7 @@ def _in_year(parts: Parts, year: int) -> Period | None:
 
 
 def _within(period: Period, parts: Parts) -> Period:
-    """The part of a period that a day, a weekday or a position picks. Of one day, they must all be true."""
+    """Narrow a period to the day, weekday or position that the parts pick. A single day must fit them all."""
     if not (parts.nth or parts.day is not None or parts.weekdays):
         return period
     days = [period.first + timedelta(ahead) for ahead in range((period.last - period.first).days + 1)]
@@ -183,23 +202,24 @@ def _within(period: Period, parts: Parts) -> Period:
             raise TimeError(f"That is not a date: {where} has no day {parts.day}. Give one that exists.")
     fitting = [day for day in days if not parts.weekdays or day.weekday() in parts.weekdays]
     if not fitting:
-        said = calendar.day_name[(parts.weekdays or (0,))[0]]
-        raise TimeError(f"{days[0]} is a {days[0]:%A}, not a {said}. Correct the day or the date.")
+        wanted = calendar.day_name[(parts.weekdays or (0,))[0]]
+        raise TimeError(f"{days[0]} is a {days[0]:%A}, not a {wanted}. Correct the day or the date.")
     if len(fitting) > 1:
         raise TimeError(f"That is ambiguous: it could be {fitting[0]}, {fitting[1]} or more. Give one date.")
     return Period(fitting[0], fitting[0])
 
 
 def _nth(days: list[date], parts: Parts, place: int, counted: str) -> Period:
+    """The week, weekend, day or weekday at a position among the days."""
     if counted == "week":
-        choices = [days[-7:]] if place < 0 else [days[at : at + 7] for at in range(0, len(days), 7)]
+        choices = [days[-7:]] if place == LAST else [days[start : start + 7] for start in range(0, len(days), 7)]
     elif counted == "weekend":
-        choices = [[day, day + timedelta(1)] for day in days if day.weekday() == 5]
+        choices = [[day, day + timedelta(1)] for day in days if day.weekday() == SATURDAY]
     else:
         choices = [[day] for day in days if counted == "day" or day.weekday() in (parts.weekdays or ())]
     if place > len(choices) or not choices:
         raise TimeError(f"That is not a date: there are only {len(choices)} of those. Give one that exists.")
-    chosen = choices[place - 1 if place > 0 else -1]
+    chosen = choices[-1] if place == LAST else choices[place - 1]
     if counted != "weekday" and parts.weekdays:  # "Friday of the second week"
         return _within(Period(chosen[0], chosen[-1]), parts.only({"weekdays"}))
     return Period(chosen[0], chosen[-1])

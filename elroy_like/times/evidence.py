@@ -1,136 +1,166 @@
-"""Whether words that can be read as a time are one in their sentence. "Sun", "may" and "2 hours" often are not."""
+"""Deciding whether a phrase that the grammar can read really names a time in its sentence.
+
+The grammar reads "sun", "may" and "2 hours" as times, but in a sentence they often are not. So `is_evident` asks for
+evidence, such as a preposition before the phrase or a number beside it. The less a phrase says, the more it needs.
+"""
 
 from elroy_like import text
 from elroy_like.times import tokens, vocabulary
-from elroy_like.times.forms import STEPS
-from elroy_like.times.parts import Parts
 from elroy_like.times.phrases import LEADING, Phrase
-from elroy_like.times.vocabulary import MONTHS, OTHER_LANGUAGES, PARTS_OF_DAY, SEASONS, UNITS, WEEKDAYS
+from elroy_like.times.vocabulary import MONTHS, OTHER_LANGUAGES, PARTS_OF_DAY, SEASONS, STEPS, UNITS, WEEKDAYS
 
 NAMES = frozenset((*MONTHS, *WEEKDAYS, *SEASONS))
 TIME_WORDS = NAMES | {*UNITS, *PARTS_OF_DAY, "today", "tomorrow", "yesterday", "weekend", "workday", "fortnight"}
-_POINTING = frozenset((*STEPS, "every", "other", "on", "in", "by", "until", "from", "to", "and", "of", "starting"))
 _EDGES = frozenset(("early", "late", "middle", "start", "end"))
+# After one of these tokens, a doubtful word is a time: "next sat", "in may".
+_POINTERS = _EDGES | {*STEPS, *WEEKDAYS, "every", "other", "dash", "slash"}
+_POINTERS |= {"on", "in", "by", "until", "from", "to", "and", "of", "starting"}
+_LOOKAHEAD = 30  # characters in which to find the word after a phrase
+# Ordinary Chinese words whose second character can also start a time.
+_CHINESE_WORDS = {first + second for first in "晚早马线一" for second in "上下"} | {"如今", "过去"}
+_CHINESE_WORDS |= {first + second for first in "以之然目" for second in "前后"}
+_CHINESE_COUNTED = frozenset("线楼门床点儿房")  # after a number, these make it a line, a building, a gate and so on
 
 
 def is_evident(phrase: Phrase, sentence: str, known: vocabulary.Vocabulary) -> bool:
-    parts, words = phrase.parts, phrase.words
-    if not all(_is_supported(phrase, at, sentence, known) for at in range(len(words))):
-        return False
-    if _is_inside_a_word(phrase, sentence):
+    """Whether the phrase names a time in this sentence."""
+    if _is_inside_a_word(phrase, sentence) or _has_stray_number(phrase):
         return False
     if phrase.language == "zh":
         return _is_evident_in_chinese(phrase, sentence)
-    said = parts.said.keys() - {"relation", "is_deadline", "edge"}
-    used = {token for word in words for meaning in word.meanings for token in meaning.split()}
-    if _has_stray_number(phrase) or (words[-1].meanings[0] in ("before", "after") and not parts.offset):
+    if not all(_is_supported(phrase, index, sentence, known) for index in range(len(phrase.words))):
         return False
-    if phrase.language in OTHER_LANGUAGES and not used & (TIME_WORDS - {*UNITS}) and not parts.shift:
+    parts = phrase.parts
+    if phrase.words[-1].meaning in ("before", "after") and not parts.offset:
         return False
-    if parts.length and not parts.repeats and (phrase.opening == "for" or (parts.length.seconds and not parts.clock)):
-        return False  # "run for 2 hours tomorrow"
-    is_led = phrase.opening in LEADING - {"the"} or bool(used & _EDGES)
-    following = tokens.pieces_of(sentence[phrase.end : phrase.end + 30])[:1]
-    ends_clause = not following or not text.terms(following[0].folded) or not following[0].folded.isalnum()
+    if phrase.language in OTHER_LANGUAGES and not phrase.tokens & (TIME_WORDS - {*UNITS}) and not parts.shift:
+        return False
     if parts.repeats:
-        is_one_word = len(words) == 1 + (phrase.opening == "the")
-        is_adverb = ends_clause and words[-1].folded.endswith(("ly", "day", "lich", "mente"))  # not "the daily report"
-        return not is_one_word or (phrase.opening != "the" and (is_adverb or bool(parts.weekdays)))
-    if said <= {"is_now", "later", "length"}:
+        return _is_evident_repetition(phrase, sentence)
+    if parts.length and (phrase.opening == "for" or (parts.length.seconds and not parts.clock)):
+        return False  # "run for 2 hours tomorrow"
+    return _has_evidence_for_its_kind(phrase, sentence)
+
+
+def _has_evidence_for_its_kind(phrase: Phrase, sentence: str) -> bool:
+    """Whether a phrase that gives only one kind of thing, such as an hour or a month, has what that kind needs."""
+    parts, opening, used = phrase.parts, phrase.opening, phrase.tokens
+    given = parts.given.keys() - {"relation", "is_deadline", "edge"}
+    is_introduced = opening in LEADING - {"the"} or bool(used & _EDGES)
+    if given <= {"is_now", "later", "length"}:  # only "later" counts, at the end of the sentence
         return bool(parts.later) and len(sentence.rstrip(".!? ")) == phrase.end
-    if parts.shift and said <= {"shift", "is_vague", "clock", "half", "part"}:  # not the length in "run for 2 hours"
-        has_count = len(words) > 2 or phrase.language != "en" or words[-1].folded[0].isdigit()
-        return has_count and phrase.opening != "for" and bool(used & {"in", "after", "ago", "later", "now"})
-    if said <= {"day", "end"} and not (parts.end and parts.end.month):
-        is_spelled = any(word.meanings[0].startswith("#") for word in words)
-        has_ordinal = "th" in used or phrase.opening == "on"
-        return has_ordinal and "the" in used and ends_clause and (is_led or not is_spelled) and phrase.opening != "for"
-    if said <= {"clock", "end"} and not (parts.end and parts.end.half):
-        is_marked = bool(used & {"oclock", "military", "past", "halfto"}) or any(":" in token for token in used)
-        if words[-1].folded == "one" and following and following[0].folded not in ("to", ".", ",", "!", "?"):
-            return False  # "at one with nature"
-        return is_marked or (phrase.opening in ("at", "by", "around") and ends_clause and _is_an_hour(parts))
-    if said <= {"part"}:
-        return is_led and phrase.opening not in ("for", "of") and words[-1].folded not in ("lunch", "breakfast")
-    if said <= {"month"} or said <= {"season"} or said <= {"year"}:
-        return is_led and phrase.opening not in ("at", "on") and (not parts.year or bool(used & {"in", "of", "year"}))
-    if said <= {"period"} and not used & {*STEPS}:  # not "employee of the month"
-        return bool(parts.edge) or ("weekend" in used and is_led)
-    if said <= {"either", "day", "month", "year"} and not used & set(MONTHS):  # not "1/2 cup" or "version 3.14"
-        return bool(parts.year and (parts.day or parts.either)) or phrase.opening in ("on", "by", "until")
+    if parts.shift and given <= {"shift", "is_vague", "clock", "am_pm", "part_of_day"}:  # not "run for 2 hours"
+        has_count = len(phrase.words) > 2 or phrase.language != "en" or phrase.words[-1].folded[0].isdigit()
+        return has_count and opening != "for" and bool(used & {"in", "after", "ago", "later", "now"})
+    if given <= {"day", "end"} and not (parts.end and parts.end.month):  # not "on the 3rd floor"
+        is_spelled = any(word.meaning.startswith("#") for word in phrase.words)
+        is_ordinal = "the" in used and ("th" in used or opening == "on")
+        return is_ordinal and _ends_clause(phrase, sentence) and (is_introduced or not is_spelled) and opening != "for"
+    if given <= {"clock", "end"} and not (parts.end and parts.end.am_pm):
+        return _is_evident_hour(phrase, sentence)
+    if given <= {"part_of_day"}:  # not "good morning" or "at lunch"
+        return is_introduced and opening not in ("for", "of") and phrase.words[-1].folded not in ("lunch", "breakfast")
+    if given in ({"month"}, {"season"}, {"year"}):  # not "at 2000"
+        return is_introduced and opening not in ("at", "on") and (not parts.year or bool(used & {"in", "of", "year"}))
+    if given <= {"period"} and not used & {*STEPS}:  # not "employee of the month"
+        return bool(parts.edge) or ("weekend" in used and is_introduced)
+    if given <= {"either", "day", "month", "year"} and not used & {*MONTHS}:  # not "1/2 cup" or "version 3.14"
+        return bool(parts.year and (parts.day or parts.either)) or opening in ("on", "by", "until")
     return True
 
 
-def _is_an_hour(parts: Parts) -> bool:
-    return bool(parts.clock and parts.clock.hour <= 24 and (parts.clock.minute or 0) < 60)
+def _is_evident_repetition(phrase: Phrase, sentence: str) -> bool:
+    """Whether a repetition says when. One word must be an adverb or a weekday, unlike that in "the daily report"."""
+    if phrase.opening == "the":
+        return len(phrase.words) != 2
+    is_adverb = _ends_clause(phrase, sentence) and phrase.words[-1].folded.endswith(("ly", "day", "lich", "mente"))
+    return len(phrase.words) > 1 or is_adverb or bool(phrase.parts.weekdays)
+
+
+def _is_evident_hour(phrase: Phrase, sentence: str) -> bool:
+    """Whether a number with no am or pm is a time of day, unlike that in "at 5 Main Street"."""
+    if phrase.words[-1].folded == "one" and _next_piece(phrase, sentence) not in (None, "to", ".", ",", "!", "?"):
+        return False  # "at one with nature"
+    if phrase.tokens & {"oclock", "military", "past", "halfto"} or any(":" in token for token in phrase.tokens):
+        return True
+    clock = phrase.parts.clock
+    is_possible = clock is not None and clock.hour <= 24 and (clock.minute or 0) < 60
+    return is_possible and phrase.opening in ("at", "by", "around") and _ends_clause(phrase, sentence)
+
+
+def _next_piece(phrase: Phrase, sentence: str) -> str | None:
+    pieces = tokens.pieces_of(sentence[phrase.end : phrase.end + _LOOKAHEAD])
+    return pieces[0].folded if pieces else None
+
+
+def _ends_clause(phrase: Phrase, sentence: str) -> bool:
+    """Whether the phrase is followed by nothing, by punctuation or by a function word such as "to"."""
+    following = _next_piece(phrase, sentence)
+    return not following or not text.terms(following) or not following.isalnum()
+
+
+def _neighbours(phrase: Phrase, sentence: str) -> tuple[str, str]:
+    """The characters just before and just after the phrase. Each is empty at an end of the sentence."""
+    return sentence[max(0, phrase.start - 1) : phrase.start], sentence[phrase.end : phrase.end + 1]
 
 
 def _is_inside_a_word(phrase: Phrase, sentence: str) -> bool:
-    """As in "v2.3.2027" and "at 5kg"."""
-    beside = sentence[max(0, phrase.start - 1) : phrase.start] + sentence[phrase.end : phrase.end + 1]
-    is_spaced = not text.is_unspaced(sentence[phrase.start : phrase.end])
-    return is_spaced and any(
-        character.isascii() and (character.isalnum() or character in "_%$") for character in beside
-    )
+    """Whether the phrase touches letters or digits, as in "v2.3.2027" and "at 5kg"."""
+    if text.is_unspaced(sentence[phrase.start : phrase.end]):
+        return False
+    beside = "".join(_neighbours(phrase, sentence))
+    return any(character.isascii() and (character.isalnum() or character in "_%$") for character in beside)
 
 
 def _has_stray_number(phrase: Phrase) -> bool:
-    """In "a table for 4 on Friday" and "room 12 tomorrow", the number is not the hour."""
-    parts = phrase.parts
-    numbers = [at for at, word in enumerate(phrase.words) if word.meanings[0].lstrip("#").isdecimal()]
-    if not numbers or parts.half or parts.end or not (parts.clock or parts.number):
+    """Whether a number was wrongly read as the hour, as in "a table for 4 on Friday" and "room 12 tomorrow"."""
+    parts, words = phrase.parts, phrase.words
+    index = next((index for index, word in enumerate(words) if word.meaning.lstrip("#").isdecimal()), None)
+    if index is None or parts.am_pm or parts.end or not (parts.clock or parts.bare_number):
         return False
-    before = [word.meanings[0] for word in phrase.words[: numbers[0]]]
-    after = {meaning for word in phrase.words[numbers[0] + 1 : numbers[0] + 3] for meaning in word.meanings}
-    is_explained = after & {"oclock", "military", "th", "past", "to", *MONTHS, *UNITS}
-    has_colon = any(":" in word.meanings[0] for word in phrase.words)
-    is_minutes = phrase.words[numbers[0]].meanings[0][0] == "#" and parts.clock and parts.clock.minute
-    return not (is_explained or has_colon or is_minutes) and not (before and before[-1] not in ("for", "of", "in"))
+    is_introduced = index > 0 and words[index - 1].meaning not in ("for", "of", "in")
+    next_meanings = {meaning for word in words[index + 1 : index + 3] for meaning in word.meanings}
+    is_explained = next_meanings & {"oclock", "military", "th", "past", "to", *MONTHS, *UNITS}
+    has_colon = any(":" in word.meaning for word in words)
+    has_spelled_minutes = words[index].meaning.startswith("#") and parts.clock and parts.clock.minute
+    return not (is_introduced or is_explained or has_colon or has_spelled_minutes)
 
 
-def _is_supported(phrase: Phrase, at: int, sentence: str, known: vocabulary.Vocabulary) -> bool:
-    """A short or doubtful word, such as "sat" or "may", needs a number beside it or a word that points at it."""
-    word = phrase.words[at]
-    meaning = word.meanings[0]
-    if phrase.language == "zh":
-        return True
-    if phrase.language != "en" and meaning in NAMES and len(word.folded) <= 3 and len(phrase.words) < 3:
-        return any(each.meanings[0][:1].isdigit() for each in phrase.words) or word.folded in ("mai", "mei")
-    if word.folded == "s" and sentence[word.start - 1 : word.start] in ("'", "’"):
+def _is_supported(phrase: Phrase, index: int, sentence: str, known: vocabulary.Vocabulary) -> bool:
+    """Whether one word can be trusted. A doubtful one, such as "sat" or "may", needs a number or a pointer by it."""
+    words, word = phrase.words, phrase.words[index]
+    is_short_name = word.meaning in NAMES and len(word.folded) <= 3
+    if phrase.language != "en" and is_short_name and len(words) < 3:
+        return any(other.meaning[:1].isdigit() for other in words) or word.folded in ("mai", "mei")
+    if word.folded == "s" and sentence[word.start - 1 : word.start] in ("'", "’"):  # "after it's done"
         return bool(phrase.parts.after_done)
-    is_capitalised = sentence[word.start].isupper() and bool(sentence[: word.start].strip(" \"'"))
-    if len(phrase.words) == 1 and phrase.language not in ("en", "de") and is_capitalised:  # "Dr Hoy"
+    is_proper_noun = sentence[word.start].isupper() and bool(sentence[: word.start].strip(" \"'"))
+    if len(words) == 1 and phrase.language not in ("en", "de") and is_proper_noun:  # "Dr Hoy"
         return False
-    if not (word.folded in known.doubtful or (meaning in NAMES and len(word.folded) <= 3)):
+    if not (word.folded in known.doubtful or is_short_name):
         return True
-    before = [each.meanings[0] for each in phrase.words[:at] if each.meanings[0]]
-    after = [each.meanings[0] for each in phrase.words[at + 1 :] if each.meanings[0]]
-    if meaning in SEASONS:
+    before = next((other.meaning for other in reversed(words[:index]) if other.meaning), "")
+    after = next((other.meaning for other in words[index + 1 :] if other.meaning), "")
+    if word.meaning in SEASONS:
         return bool(before)
-    if meaning in MONTHS and any(token[0].isdigit() or token.endswith("th") for token in (*before[-1:], *after[:1])):
+    if word.meaning in MONTHS and any(token[:1].isdigit() or token.endswith("th") for token in (before, after)):
         return True
-    if before and (before[-1] in _POINTING or before[-1] in _EDGES or before[-1] in (*WEEKDAYS, "dash", "slash")):
-        return (before[-1], word.folded) != ("this", "may") or is_capitalised
-    return len(phrase.words) > 1 and (meaning not in NAMES or (sentence[word.start].isupper() and bool(after)))
+    if before in _POINTERS:
+        return (before, word.folded) != ("this", "may") or is_proper_noun
+    return len(words) > 1 and (word.meaning not in NAMES or (sentence[word.start].isupper() and bool(after)))
 
 
 def _is_evident_in_chinese(phrase: Phrase, sentence: str) -> bool:
-    """Its words run into their neighbours: 一点水果 is "a little fruit", and 3号线 is "line 3"."""
+    """Whether a Chinese phrase is a time, and no part of another word: 一点水果 is "some fruit", 3号线 "line 3"."""
     parts, written = phrase.parts, sentence[phrase.start : phrase.end]
-    before, after = sentence[max(0, phrase.start - 1) : phrase.start], sentence[phrase.end : phrase.end + 1]
-    said = parts.said.keys() - {"relation", "is_deadline"}
-    if not text.is_unspaced(written) or said <= {"is_now", "later"} or _has_stray_number(phrase):
+    before, after = _neighbours(phrase, sentence)
+    given = parts.given.keys() - {"relation", "is_deadline"}
+    if not text.is_unspaced(written) or given <= {"is_now", "later"} or before + written[0] in _CHINESE_WORDS:
         return False
-    if (written[0] in "上下" and before in tuple("晚早马线一")) or (
-        written[0] in "前后" and before in tuple("以之然目")
-    ):
+    if given <= {"clock"} and written.lstrip("在") in ("一点", "一时"):  # "a little", "for a while"
         return False
-    if written[0] + before in ("今如", "去过"):
-        return False
-    if said <= {"clock"} and written.lstrip("在") in ("一点", "一时"):
-        return False
-    if said <= {"clock"} or said <= {"day"}:
-        return after not in tuple("线楼门床点儿房")
+    if given <= {"clock"} or given <= {"day"}:
+        return after not in _CHINESE_COUNTED
     if parts.shift:
         return any(mark in written for mark in "前后过")
-    return len(written) > 1 and (bool(parts.repeats) or not said <= {"year"} or "年" in written)
+    return len(written) > 1 and (bool(parts.repeats) or not given <= {"year"} or "年" in written)

@@ -17,22 +17,25 @@ from elroy_like.times.phrases import MAX_WORDS, Phrase, readable
 from elroy_like.times.tokens import Piece, Word
 from elroy_like.times.vocabulary import LANGUAGES, OTHER_LANGUAGES
 
+_SEARCHED_CHARACTERS = 2000  # of a question
+_WORDS_FOR_AT = {"de": {"um"}, "es": {"las"}, "it": {"alle"}}  # with a number, each makes a time by itself
+
 
 def phrases(sentence: str, now: datetime) -> list[tuple[int, int]]:
     """The spans of the longest runs of words that name a time or a repetition, with their leading prepositions."""
     return [(found.start, found.end) for found in find(sentence) if _period(found.parts, now.date(), guess=True)]
 
 
-def days_named(text: str, written_on: date) -> list[Period]:
+def days_named(note: str, written_on: date) -> list[Period]:
     """The days and periods that a note names. One with no year is the next such one after the note was written."""
-    named = (found.parts for found in find(text) if found.parts.names_day and not found.parts.repeats)
+    named = (found.parts for found in find(note) if found.parts.names_day and not found.parts.repeats)
     return list(dict.fromkeys(period for parts in named if (period := _period(parts, written_on))))
 
 
 def asked_about(question: str, today: date) -> Period | None:
     """The period that a search asks about, looking back. Of several, the most exact kind counts."""
     languages = ("en",) if question.isascii() and text.looks_english(question) else None
-    found = [each.parts for each in find(question[:2000], languages, is_full=False)]
+    found = [phrase.parts for phrase in find(question[:_SEARCHED_CHARACTERS], languages, is_full=False)]
     for parts in sorted(found, key=lambda parts: (not parts.month, not parts.season, bool(parts.year))):
         if parts.names_day and not (parts.repeats or parts.holiday) and (period := _searched(parts, today)):
             return period
@@ -40,7 +43,10 @@ def asked_about(question: str, today: date) -> Period | None:
 
 
 def find(sentence: str, languages: Sequence[str] | None = None, is_full: bool = True) -> list[Phrase]:
-    """Phrases in their order. Without `is_full`, holidays and other languages' spelled numbers are not loaded."""
+    """The phrases of a sentence that name a time, in order. Of two that overlap, the longer is kept.
+
+    Without `is_full`, holidays and other languages' spelled numbers are not loaded.
+    """
     pieces = tokens.pieces_of(sentence)
     candidates = [
         phrase
@@ -62,13 +68,14 @@ def has_time_words(words: str) -> bool:
     known = vocabulary.of("zh" if text.is_unspaced(words) else "en", is_full=True)
     marks = TIME_WORDS | {"every", "later", "before", "after", "until", "easter", "pm", "now", "start", "end"}
     return any(
-        len(word.folded) > 1 and (marks & set(word.meanings[0].split()) or ":" in word.meanings[0])
+        len(word.folded) > 1 and (marks & set(word.meaning.split()) or ":" in word.meaning)
         for word in tokens.words_of(pieces, known)
         if word.meanings and word.folded not in ("start", "end", "lunch", "breakfast")
     )
 
 
 def _period(parts: Parts, today: date, guess: bool = False, looking_back: bool = False) -> Period | None:
+    """The days that the parts name, or None if they name none. A repetition counts as today."""
     if parts.repeats or (guess and parts.either):
         return Period(today, today)
     with suppress(TimeError, ValueError, OverflowError):
@@ -78,7 +85,10 @@ def _period(parts: Parts, today: date, guess: bool = False, looking_back: bool =
 
 
 def _searched(parts: Parts, today: date) -> Period | None:
-    """People remember roughly, so "the first week of May" is searched as May, and "3 weeks ago" as that week."""
+    """The period to search. People remember roughly, so "the first week of May" is widened to May.
+
+    Likewise "3 weeks ago" is that whole week.
+    """
     if parts.period and parts.period[0] == "weekend":
         parts = replace(parts, period=("week", parts.period[1]))
     if not (exact := _period(parts, today, looking_back=True)):
@@ -96,24 +106,30 @@ def _searched(parts: Parts, today: date) -> Period | None:
 def _languages(sentence: str, pieces: Sequence[Piece]) -> list[str]:
     """English, and each language that has one of its own time words in the text."""
     present = {piece.folded for piece in pieces}
-    others = [language for language in (*LANGUAGES[2:], *OTHER_LANGUAGES) if present & _telling_words(language)]
-    has_kana = any("\u3040" <= piece <= "\u30ff" for piece in present)
-    return ["en", *(["ja" if has_kana else "zh"] if text.is_unspaced(sentence) else []), *others]
+    languages = ["en"]
+    if text.is_unspaced(sentence):
+        has_kana = any("\u3040" <= piece <= "\u30ff" for piece in present)
+        languages.append("ja" if has_kana else "zh")
+    others = [language for language in (*LANGUAGES, *OTHER_LANGUAGES) if language not in ("en", "zh")]
+    return languages + [language for language in others if present & _distinctive_words(language)]
 
 
 @cache
-def _telling_words(language: str) -> frozenset[str]:
+def _distinctive_words(language: str) -> set[str]:
+    """The time words that show a text to be in this language: those that are neither very short nor English too."""
     english = vocabulary.of("en").meanings
-    return frozenset(
-        max(phrase, key=len)
-        for phrase, meanings in vocabulary.of(language).meanings.items()
-        if any(token in TIME_WORDS or token == "military" for meaning in meanings for token in meaning.split())
-        and (len(longest := max(phrase, key=len)) > 2 or "\uac00" <= longest <= "\ud7ff")
-        and (longest,) not in english
-    ) | {"de": {"um"}, "es": {"las"}, "it": {"alle"}}.get(language, set())
+    found = set(_WORDS_FOR_AT.get(language, ()))
+    for spelling, meanings in vocabulary.of(language).meanings.items():
+        longest = max(spelling, key=len)
+        is_time_word = any(token in TIME_WORDS or token == "military" for token in " ".join(meanings).split())
+        is_hangul = "\uac00" <= longest <= "\ud7ff"
+        if is_time_word and (len(longest) > 2 or is_hangul) and (longest,) not in english:
+            found.add(longest)
+    return found
 
 
 def _in_language(sentence: str, pieces: Sequence[Piece], known: vocabulary.Vocabulary) -> Iterator[Phrase]:
+    """The longest evident phrase in each run of known words, and then those in what is left of the run."""
     for is_known, group in groupby(tokens.words_of(pieces, known), key=lambda word: bool(word.meanings)):
         if not is_known:
             continue
@@ -122,14 +138,16 @@ def _in_language(sentence: str, pieces: Sequence[Piece], known: vocabulary.Vocab
             run = runs.pop()
             if not any(map(_can_carry_a_time, run)):
                 continue
-            found = next((each for each in readable(run, known.language) if is_evident(each, sentence, known)), None)
-            if found:
-                yield found
-                runs += [[word for word in run if word.end <= found.start], [w for w in run if w.start >= found.end]]
+            for phrase in readable(run, known.language):
+                if is_evident(phrase, sentence, known):
+                    yield phrase
+                    runs.append([word for word in run if word.end <= phrase.start])
+                    runs.append([word for word in run if word.start >= phrase.end])
+                    break
 
 
 def _can_carry_a_time(word: Word) -> bool:
-    """Most runs are only words such as "in the", and need not wait for the grammar to load."""
+    """Whether a word is more than a connective. A run such as "in the" need not load the grammar."""
     return word.folded != "s" and any(
         token in TIME_WORDS or token in ("later", "easter", "quarter") or not token.isalpha()
         for meaning in word.meanings
@@ -138,10 +156,11 @@ def _can_carry_a_time(word: Word) -> bool:
 
 
 def _split_at_full_stops(sentence: str, words: Sequence[Word], language: str) -> list[list[Word]]:
+    """Split a run of words where a sentence ends, and where it grows too long to search."""
     runs: list[list[Word]] = [[]]
     for word in words:
         previous = runs[-1][-1] if runs[-1] else word
-        is_short_name = len(previous.folded) < 5 and previous.meanings[0] in (*NAMES, "am", "pm")
+        is_short_name = len(previous.folded) < 5 and previous.meaning in (*NAMES, "am", "pm")
         is_abbreviation = is_short_name or (previous.folded.isdecimal() and language != "en")  # "3. Mai"
         is_stop = word.folded == "." and not is_abbreviation and sentence[word.end : word.end + 1].isspace()
         if is_stop or len(runs[-1]) > 2 * MAX_WORDS:

@@ -12,18 +12,19 @@ _OPTIONAL_ENDING = re.compile(r"(?:(?<=giving)|(?<=ne's)) Day$| National Indepen
 
 
 def names(country: str) -> Iterator[tuple[str, str]]:
-    """Pairs of words and tokens, for a country such as US or a region such as DE-BY."""
+    """Each holiday's spellings, paired with its token, for a country such as US or a region such as DE-BY."""
     for number, name in enumerate(_calendar(country, _SAMPLE_YEAR)):
         for words in {name, name.replace("'", ""), name.replace(" Jr.", ""), _OPTIONAL_ENDING.sub("", name)}:
             yield words, f"holiday:{country}:{number}"
 
 
 def day_of(token: str, year: int) -> date | None:
-    """None in a year that does not have the holiday."""
+    """The date of a holiday's token in a year, or None if that year does not have the holiday."""
     if token == "easter":
         return easter(year)
     _, country, number = token.split(":")
-    return _calendar(country, year).get(list(_calendar(country, _SAMPLE_YEAR))[int(number)])
+    name = list(_calendar(country, _SAMPLE_YEAR))[int(number)]
+    return _calendar(country, year).get(name)
 
 
 @lru_cache(maxsize=64)

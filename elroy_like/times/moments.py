@@ -1,4 +1,4 @@
-"""A typed day or time, worked out against the clock."""
+"""Resolving a typed day or time against the clock."""
 
 import re
 import unicodedata
@@ -7,29 +7,30 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 
-from dateutil.relativedelta import relativedelta
-
 from elroy_like import clock
 from elroy_like.errors import ElroyError
-from elroy_like.times import clocks, days, grammar
+from elroy_like.times import clocks, dates, days, grammar
 from elroy_like.times.days import Period
 from elroy_like.times.errors import TimeError, quoted
 from elroy_like.times.parts import Clock, Parts, Span
 
 Moment = date | datetime  # a whole day, or a time that has a zone
-_LATER = Span(seconds=2 * 3600)
+_LATER = Span(seconds=2 * 3600)  # the guess for "later"
+_GRACE = timedelta(minutes=1)  # "09:00", typed at 09:00:20, is not past
+_PART_OF_DAY_LASTS = timedelta(hours=4)
+_LAST_SECOND = 24 * 3600 - 1  # of a day
 _ISO = r"\d{4}-\d\d-\d\d(?:[Tt ]\d\d:\d\d[\d:.,+Zz-]*)?|\d{8}(?:T\d+Z?)?|\d{4}-W\d\d-\d"
 
 
 def resolve(typed: str, now: datetime, guess: bool = False) -> Moment:
-    """A day or a time that is still to come. A past one is taken as meant only if it is written with its year."""
+    """Read a day or a time that is still to come. A past one is accepted only if it is written with its year."""
     moment = read(typed, now, guess)
     refuse_past(moment, typed, now)
     return moment
 
 
 def read(typed: str, now: datetime, guess: bool = False) -> Moment:
-    """A day or a time, past or not. With `guess`, unclear words get their likeliest meaning instead of a refusal."""
+    """Read a day or a time, past or not. With `guess`, unclear words get their likeliest meaning, and no error."""
     words, now = in_its_zone(typed, now)
     with within_the_calendar(typed):
         if moment := written_in_full(words, now):
@@ -42,11 +43,12 @@ def read(typed: str, now: datetime, guess: bool = False) -> Moment:
 
 def is_past(moment: Moment, now: datetime) -> bool:
     if not isinstance(moment, datetime):
-        return moment < (now - timedelta(minutes=1)).date()
-    return moment.timestamp() < now.timestamp() - 60  # "09:00" at 09:00:20 will do
+        return moment < (now - _GRACE).date()
+    return moment.timestamp() < now.timestamp() - _GRACE.total_seconds()
 
 
 def refuse_past(moment: Moment, typed: str, now: datetime) -> None:
+    """Raise TimeError for a past moment, unless the typed words hold its year."""
     if is_past(moment, now) and str(moment.year) not in unicodedata.normalize("NFKC", typed):
         raise past_error(typed, moment)
 
@@ -58,6 +60,7 @@ def past_error(typed: str, moment: Moment) -> TimeError:
 
 @contextmanager
 def within_the_calendar(typed: str) -> Iterator[None]:
+    """Turn date arithmetic that runs off the calendar into a TimeError."""
     try:
         yield
     except (OverflowError, ValueError):
@@ -65,7 +68,7 @@ def within_the_calendar(typed: str) -> Iterator[None]:
 
 
 def in_its_zone(typed: str, now: datetime) -> tuple[str, datetime]:
-    """The words without a zone at their end, and the time now in that zone."""
+    """Take a zone off the end of the words. Returns the other words, and `now` in that zone."""
     typed = unicodedata.normalize("NFKC", typed).strip()
     zone: tzinfo
     if found := re.search(r"\s(?:in )?\(?([A-Za-z]{2,}/[A-Za-z_/-]+|UTC|GMT|utc|gmt)\)?$", typed[-80:]):
@@ -73,11 +76,12 @@ def in_its_zone(typed: str, now: datetime) -> tuple[str, datetime]:
             zone = clock.zone_named(found[1])
         except ElroyError as error:
             if re.fullmatch(r"(?i)(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*/?)+", found[1]):
-                return typed, now
+                return typed, now  # "Mon/Wed" only looks like a zone
             raise TimeError(str(error)) from None
     elif found := re.search(r"\s(?:(?:UTC|GMT)([+-][01]?\d)(?::?(\d\d))?|([+-][01]\d):?(\d\d))$", typed):
         hours, minutes = found[1] or found[3], found[2] or found[4] or "0"
-        zone = timezone(timedelta(hours=int(hours), minutes=int(hours[0] + minutes)))
+        offset = timedelta(hours=abs(int(hours)), minutes=int(minutes))
+        zone = timezone(-offset if hours.startswith("-") else offset)
     elif short := re.search(r"[\dmM]\s(?!SAT|OCT|SEPT|AT|NEXT|LAST)([A-Z]{1,3}T)$", typed):
         raise TimeError(f"{short[1]} can stand for several zones. Name one, such as America/New_York.")
     else:
@@ -86,7 +90,7 @@ def in_its_zone(typed: str, now: datetime) -> tuple[str, datetime]:
 
 
 def written_in_full(words: str, now: datetime) -> Moment | None:
-    """A date or time in ISO 8601, as programs pass it."""
+    """Read a date or time in ISO 8601, as programs pass it. Returns None for any other words."""
     if not re.fullmatch(_ISO, words) or re.search(r" \d\d:\d\d-\d\d:\d\d$", words):  # the second is a range
         return None
     try:
@@ -102,45 +106,48 @@ def written_in_full(words: str, now: datetime) -> Moment | None:
     return _checked(local if local.utcoffset() == moment.utcoffset() else moment)
 
 
-def of(parts: Parts, now: datetime, guess: bool = False, elapsed: timedelta | None = None) -> Moment:
-    """`elapsed` is the time of day, if the caller has already chosen it."""
-    parts = _decided(parts, now, guess)
+def of(parts: Parts, now: datetime, guess: bool = False, time_of_day: timedelta | None = None) -> Moment:
+    """Resolve parts to a day or a time. Pass `time_of_day` if it has already been chosen."""
+    parts, today = _decided(parts, now, guess), now.date()
     if not parts.names_time:
-        span = parts.shift or (parts.offset or Span() if parts.is_now else None)
+        span = parts.shift
+        if parts.is_now and not span:
+            span = parts.offset or Span()
         if span and (span.keeps_time or span.seconds) and not (parts.weekdays or parts.day):
             return _checked(moved(now, span))
-        return _checked(_day(parts, now.date(), now.date(), guess))
-    if elapsed is None:
-        elapsed = clocks.pick(
-            parts, now, _day(parts, now.date(), now.date(), guess) if parts.names_day else None, guess
-        )
+        return _checked(_day(parts, today, today, guess))
+    if time_of_day is None:
+        day = _day(parts, today, today, guess) if parts.names_day else None
+        time_of_day = clocks.pick(parts, now, day, guess)
     # With no day named, or only a weekday, a time that has gone by today means the next such day.
-    earliest = now.date() + timedelta(elapsed < clocks.since_midnight(now))
-    moment = clocks.on_day(_day(parts.without("relation"), now.date(), earliest, guess), elapsed, now.tzinfo)
-    moment = moved(moment, Span(seconds=parts.offset.seconds)) if parts.offset else moment
-    if (guess or parts.later) and not parts.clock and parts.days == 0 and moment < now < moment + timedelta(hours=4):
-        return moved(
-            now, Span(seconds=min(3600, (86399 - clocks.since_midnight(now).seconds) // 2))
-        )  # "tonight" at 21:00
+    earliest = today + timedelta(1) if time_of_day < clocks.since_midnight(now) else today
+    moment = clocks.on_day(_day(parts.without("relation"), today, earliest, guess), time_of_day, now.tzinfo)
+    if parts.offset:
+        moment = moved(moment, Span(seconds=parts.offset.seconds))
+    if (guess or parts.later) and not parts.clock and parts.days == 0 and moment < now < moment + _PART_OF_DAY_LASTS:
+        # "Tonight", said at 21:00, is in an hour, or halfway to midnight if that is sooner.
+        seconds_left = _LAST_SECOND - clocks.since_midnight(now).seconds
+        return moved(now, Span(seconds=min(3600, seconds_left // 2)))
     return _checked(moment)
 
 
 def moved(moment: datetime, span: Span) -> datetime:
+    """A time moved by a span: months and days on the calendar, then seconds in real time."""
     on_calendar = moment + span.on_calendar if span.months or span.days else moment
     return (on_calendar.astimezone(UTC) + timedelta(seconds=span.seconds)).astimezone(moment.tzinfo)
 
 
 def _checked(moment: Moment) -> Moment:
-    if not 1 < moment.year < 9999:  # a change of zone would overflow
+    if dates.is_too_far_off(moment):
         raise OverflowError
     return moment
 
 
 def _decided(parts: Parts, now: datetime, guess: bool) -> Parts:
-    """The parts with what only the clock or a guess can settle."""
+    """Settle what the grammar had to leave open: "Friday 9", "03/04", "in a few days" and "later"."""
     today = now.date()
-    if parts.number:  # "Friday 9"
-        number, parts = int(parts.number), parts.without("number")
+    if parts.bare_number:  # "Friday 9"
+        number, parts = int(parts.bare_number), parts.without("bare_number")
         if days.named(parts, today).first.day == number:
             return parts
         if number > 12 and not guess:
@@ -149,7 +156,7 @@ def _decided(parts: Parts, now: datetime, guess: bool) -> Parts:
             )
         return replace(parts, day=number) if number > 12 else replace(parts, clock=Clock(number))
     if parts.either and guess and len(both := days.either_way(parts.without("weekdays"))) == 2:
-        found = [days.named(each, today).first for each in both]
+        found = [days.named(reading, today).first for reading in both]
         day = min(found, key=lambda day: (day.weekday() not in (parts.weekdays or ()), day < today, day))
         return replace(parts, either=None, day=day.day, month=day.month)
     is_only_later = parts.later and not (parts.names_time or parts.period or parts.days)
@@ -159,6 +166,7 @@ def _decided(parts: Parts, now: datetime, guess: bool) -> Parts:
 
 
 def _day(parts: Parts, today: date, earliest: date, guess: bool) -> date:
+    """The one day that the parts name. "Before May" is the last of April, and "after May" the first of June."""
     period = days.named(parts, today, earliest=earliest)
     if parts.relation and (parts.relation > 0 or period.first > today):
         return period.last + timedelta(1) if parts.relation > 0 else period.first - timedelta(1)
@@ -166,19 +174,23 @@ def _day(parts: Parts, today: date, earliest: date, guess: bool) -> date:
 
 
 def _day_in(period: Period, parts: Parts, today: date, earliest: date, guess: bool) -> date:
+    """The day that stands for a longer period, as in "mid May" or "next week"."""
     unit, step = parts.period or ("", 0)
-    length = (period.last - period.first).days
+    length = (period.last - period.first).days  # one less than its number of days
     if parts.edge == "start" or (parts.edge == "early" and guess):
         return max(period.first, min(earliest, period.last)) if guess else period.first
     if parts.edge == "middle":
-        return period.first + timedelta(2 if unit == "week" else 14 if 26 < length < 31 else length // 2)
+        if unit == "week":
+            return period.first + timedelta(2)  # Wednesday
+        is_month = 26 < length < 31
+        return period.first + timedelta(14 if is_month else length // 2)
     if parts.edge == "end" or (parts.edge == "late" and guess):
         friday = period.last - timedelta(2)
         return friday if unit == "week" and friday >= earliest else period.last
     if length == 1:  # a weekend
         return period.last if earliest == period.last else period.first
     if step and not (parts.edge or parts.month or parts.season or parts.nth or parts.offset) and unit != "quarter":
-        return today + relativedelta(weeks=step * (unit == "week"), months=step * {"month": 1, "year": 12}.get(unit, 0))
+        return today + Span.of(step, unit).on_calendar  # "next month" is a month from today
     if not guess:
         raise TimeError(f"That names no day, only {period.first} to {period.last}. Give one, such as 3 March.")
     return period.first if period.first > today else min(today + timedelta(1), period.last)

@@ -15,7 +15,7 @@ _ORDINALS |= {"twelve": "twelfth", "twenty": "twentieth", "thirty": "thirtieth"}
 
 
 def english() -> Iterator[tuple[str, str]]:
-    """Pairs of words and tokens. They are built here because every search reads English, and must start quickly."""
+    """English numbers, paired with their tokens. They are built here, since every search needs them quickly."""
     small = _SMALL.split()
     names = dict(enumerate(small, 1))
     for tens, name in enumerate(_TENS.split(), 2):
@@ -35,7 +35,7 @@ def english() -> Iterator[tuple[str, str]]:
 
 
 def spelled(language: str) -> Iterator[tuple[str, str]]:
-    """The same for another language, in every gender and case that Unicode's rules spell."""
+    """Another language's numbers, paired with their tokens, in every gender and case that Unicode's rules spell."""
     from unicode_rbnf import FormatPurpose, RbnfEngine
 
     engine = RbnfEngine.for_language(language)
@@ -48,7 +48,7 @@ def spelled(language: str) -> Iterator[tuple[str, str]]:
 
 
 def chinese(numerals: str) -> int | None:
-    """None for numerals that make no one number, such as 三五 ("three to five")."""
+    """The value of Chinese numerals, or None if they make no single number, as in 三五 ("three to five")."""
     if all(numeral in CHINESE_DIGITS for numeral in numerals):
         digits = "".join(CHINESE_DIGITS[numeral] for numeral in numerals)
         return int(digits) if len(digits) in (1, 4) or (len(digits) == 2 and digits[0] == "0") else None

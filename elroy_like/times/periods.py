@@ -9,8 +9,6 @@ from elroy_like.times.days import Period
 from elroy_like.times.errors import TimeError, quoted
 from elroy_like.times.parts import Parts
 
-__all__ = ["Period", "of", "read", "read_past"]
-
 
 def read(words: str, now: datetime) -> Period:
     """The days that the words name, looking forward. "Until Friday" and "before May" start today."""
@@ -35,7 +33,8 @@ def read_past(words: str, now: datetime) -> Period:
     with moments.within_the_calendar(words):
         if month := re.fullmatch(r"(\d{4})(?:-(0?[1-9]|1[0-2]))?", written):
             return days.around(date(int(month[1]), int(month[2] or 1), 1), "month" if month[2] else "year")
-        if len(ends := re.split(r"\.\.|(?<=\d)/(?=\d{4}-)", written)) == 2:
+        ends = re.split(r"\.\.|(?<=\d)/(?=\d{4}-)", written)  # "2026-01..2026-03", or with ISO 8601's slash
+        if len(ends) == 2:
             first, last = (read_past(end, now) if end.strip() else None for end in ends)
             return Period(first.first if first else date.min, last.last if last else date.max)
         if written.lower().startswith("since "):
@@ -56,8 +55,9 @@ def read_past(words: str, now: datetime) -> Period:
 
 
 def of(parts: Parts, today: date, looking_back: bool = False) -> Period:
-    if parts.number:  # "Friday 9" is the Friday, whichever the number is
-        parts = parts.without("number")
+    """Resolve parts, which may hold a range or a length, to a period."""
+    if parts.bare_number:  # "Friday 9" is the Friday, whichever the number is
+        parts = parts.without("bare_number")
     if not parts.end:
         period = days.named(parts, today, looking_back)
         if parts.length:
@@ -67,8 +67,7 @@ def of(parts: Parts, today: date, looking_back: bool = False) -> Period:
     first = days.named(start, today, looking_back)
     if not end.names_day:
         return first
-    is_from_today = end.days is not None or end.period or end.shift
-    last = days.named(end, today if is_from_today else first.first).last
+    last = days.named(end, today if end.counts_from_today else first.first).last
     if last < first.first:
         raise TimeError(f"The period ends ({last}) before it begins ({first.first}). Swap the dates.")
     if ranges.is_within_a_month(start, end):

@@ -1,9 +1,8 @@
 """When something starts and ends: "3-5pm tomorrow", "from the 28th to the 30th", "Friday for 3 days"."""
 
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
-from elroy_like import clock
 from elroy_like.times import clocks, dates, moments
 from elroy_like.times.errors import TimeError
 from elroy_like.times.moments import Moment
@@ -16,8 +15,8 @@ def of(parts: Parts, now: datetime, guess: bool) -> tuple[Moment, Moment | None]
         first = moments.of(parts.without("length"), now, guess)
         return first, _after(first, parts.length) if parts.length else None
     start, end = sides(parts)
-    first = moments.of(start, now, guess, start_time(start, end))
-    last = end_of(first, end, now, guess)
+    first = moments.of(start, now, guess, _start_time(start, end))
+    last = _end_of(first, end, now, guess)
     if is_within_a_month(start, end):
         first = first.replace(year=last.year, month=last.month)
     if isinstance(last, datetime) and not isinstance(first, datetime):
@@ -28,15 +27,16 @@ def of(parts: Parts, now: datetime, guess: bool) -> tuple[Moment, Moment | None]
 
 
 def sides(parts: Parts) -> tuple[Parts, Parts]:
-    """The two ends. What is said only once, after both, belongs to the start too: "3 to 5 March"."""
+    """Split a range into its start and its end. What is said once, after both, holds for both: "3 to 5 March"."""
     start, end = parts.without("end"), parts.end or Parts()
     if not (start.names_day or start.is_now):
-        return replace(start, **end.only(DAY_FIELDS | {"step"}).said), end.only(set(end.said) - DAY_FIELDS - {"step"})
+        return replace(start, **end.only(DAY_FIELDS | {"step"}).given), end.without(*DAY_FIELDS, "step")
     if start.day and end.day and end.month and not start.month:
-        start = replace(start, month=end.month if start.day <= end.day else (end.month - 2) % 12 + 1)
+        month_before = 12 if end.month == 1 else end.month - 1
+        start = replace(start, month=end.month if start.day <= end.day else month_before)
     if start.month and end.month and end.year and not start.year:
-        start = replace(start, year=end.year - (start.month > end.month))
-    if end.period and (end.weekdays or end.day) and start.said.keys() & DAY_FIELDS <= {"weekdays", "day"}:
+        start = replace(start, year=end.year if start.month <= end.month else end.year - 1)
+    if end.period and (end.weekdays or end.day) and start.given.keys() & DAY_FIELDS <= {"weekdays", "day"}:
         start = replace(start, period=end.period)
     return start, end
 
@@ -47,27 +47,27 @@ def is_within_a_month(start: Parts, end: Parts) -> bool:
     return bool(start.day and end.day and start.day < end.day and not has_more)
 
 
-def start_time(start: Parts, end: Parts) -> timedelta | None:
-    """In "3 to 5pm" and "11 to 1pm", the start is the last such time before the end."""
+def _start_time(start: Parts, end: Parts) -> timedelta | None:
+    """The start's time of day, if only the end says am or pm. In "11 to 1pm" it is the last 11 before 1pm."""
     if not (start.clock and end.names_time) or end.names_day:
         return None
     starts, ends = clocks.choices(start), clocks.choices(end)
     if len(starts) == 1 or len(ends) > 1:
         return None
-    return max((each for each in starts if each < ends[0]), default=starts[-1])
+    return max((choice for choice in starts if choice < ends[0]), default=starts[-1])
 
 
-def end_of(first: Moment, end: Parts, now: datetime, guess: bool) -> Moment:
+def _end_of(first: Moment, end: Parts, now: datetime, guess: bool) -> Moment:
+    """Resolve the end of a range, counting from its start."""
     if end.names_day:
-        is_from_today = end.days is not None or end.period or end.shift
-        since = now if is_from_today else moments.start_of_day(dates.day_of(first), now.tzinfo)
+        since = now if end.counts_from_today else moments.start_of_day(dates.day_of(first), now.tzinfo)
         last = moments.of(end, since, guess)
-        if end.weekdays and not (is_from_today or end.day or end.names_time) and last == dates.day_of(first):
+        if end.weekdays and not (end.counts_from_today or end.day or end.names_time) and last == dates.day_of(first):
             return last + timedelta(7)  # "Friday to Friday"
         return last
-    begins = dates.instant(first, now.tzinfo or clock.zone_named("UTC"))
+    begins = dates.instant(first, now.tzinfo or UTC)
     choices = clocks.choices(end)
-    later = [each for each in (*choices, choices[0] + clocks.DAY) if each > clocks.since_midnight(begins)]
+    later = [choice for choice in (*choices, choices[0] + timedelta(1)) if choice > clocks.since_midnight(begins)]
     return clocks.on_day(begins.date(), later[0], begins.tzinfo)
 
 

@@ -4,14 +4,16 @@ from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 
 from elroy_like.times import dates, days, moments, rules
-from elroy_like.times.errors import TimeError, quoted
+from elroy_like.times.errors import TimeError, cannot_repeat, not_a_repetition, quoted
 from elroy_like.times.moments import Moment
-from elroy_like.times.parts import DAY_FIELDS, REPEAT_FIELDS, TIME_FIELDS, Parts
+from elroy_like.times.parts import DAY_FIELDS, LAST, REPEAT_FIELDS, SATURDAY, SUNDAY, TIME_FIELDS, Parts
 from elroy_like.times.rules import UNITS, WEEKDAYS, Rule
 
 
 @dataclass(frozen=True)
 class Repetition:
+    """A recurrence rule, with what the words say about its start."""
+
     rule: Rule
     start: Parts  # the first day, the time of day and each occurrence's end, as far as the words give them
     after_done: bool = False  # it counts from the day of completion
@@ -19,9 +21,10 @@ class Repetition:
 
 
 def of(parts: Parts, typed: str, now: datetime) -> Repetition:
+    """Turn parts that repeat into a rule. `typed` is quoted in errors."""
     unit = parts.unit or _implied_unit(parts, typed)
     if unit not in UNITS:
-        raise TimeError(f'{quoted(typed)} is not a repetition. Try "day", "other Monday" or "FREQ=WEEKLY".')
+        raise not_a_repetition(typed)
     if parts.interval == 0:
         raise cannot_repeat(typed, "its INTERVAL cannot be 0")
     rule, rest = _with_days(Rule(UNITS[unit], parts.interval or 1, parts.count), parts.without(*REPEAT_FIELDS))
@@ -39,10 +42,6 @@ def of(parts: Parts, typed: str, now: datetime) -> Repetition:
     return Repetition(rule, start, bool(parts.after_done), keeps_weekday)
 
 
-def cannot_repeat(typed: str, why: str) -> TimeError:
-    return TimeError(f'{quoted(typed)} cannot repeat: {why}. Try "every other Monday".')
-
-
 def anchored(rule: Rule, start: Moment | None, now: datetime) -> Moment:
     """The first occurrence: at the start, or the first time after it that fits. A ValueError says why there is none."""
     zone = (start.tzinfo if isinstance(start, datetime) else now.tzinfo) or UTC
@@ -54,8 +53,10 @@ def anchored(rule: Rule, start: Moment | None, now: datetime) -> Moment:
             start = now.replace(second=0) + timedelta(minutes=rule.interval * (60 if rule.frequency == "HOURLY" else 1))
     start = start or now.date()
     wall = dates.instant(start, zone).replace(tzinfo=None)
+    if since:
+        since = max(wall, since.replace(tzinfo=None))
     # "Every other Monday" begins with the next Monday, in whichever week that is.
-    first = next(replace(rule, interval=1).expand(wall, zone, since and max(wall, since.replace(tzinfo=None))), None)
+    first = next(replace(rule, interval=1).expand(wall, zone, since), None)
     if not first:
         raise ValueError("it ends before it begins" if rule.until else "no date fits it")
     return first.replace(tzinfo=zone) if isinstance(start, datetime) else first.date()
@@ -65,17 +66,18 @@ def on_the_weekday_of(rule: Rule, day: date) -> Rule:
     """A monthly or yearly rule that stays on this day's weekday, in the same week of the month."""
     place = (day.day - 1) // 7 + 1
     rule = rule.with_part("BYMONTH", str(day.month)) if rule.frequency == "YEARLY" else rule
-    return rule.with_part("BYDAY", f"{place if place < 5 else -1}{WEEKDAYS[day.weekday()]}")
+    return rule.with_part("BYDAY", f"{place if place < 5 else LAST}{WEEKDAYS[day.weekday()]}")
 
 
 def _implied_unit(parts: Parts, typed: str) -> str:
+    """How often parts with no unit repeat: "every 3 March" is yearly. Empty if they cannot repeat."""
     if parts.holiday or parts.year or parts.shift or parts.days is not None:
         return ""
     if parts.either or (parts.month and (parts.day or parts.nth or parts.edge or not parts.weekdays)):
         return "year"
     if parts.nth == (2, "weekday") and not parts.period:
         raise TimeError(f'{quoted(typed)} is ambiguous. Say "every other …", or "the second … of the month".')
-    if parts.nth or parts.month_days or (parts.day and not parts.weekdays) or (parts.edge and not parts.part):
+    if parts.nth or parts.month_days or (parts.day and not parts.weekdays) or (parts.edge and not parts.part_of_day):
         return parts.period[0] if parts.period else "month"
     if parts.weekdays or parts.period == ("weekend", 0):
         return "month" if parts.step == "last" else "week"
@@ -83,9 +85,9 @@ def _implied_unit(parts: Parts, typed: str) -> str:
 
 
 def _with_days(rule: Rule, parts: Parts) -> tuple[Rule, Parts]:
-    """The rule on the days that the parts name, and the parts that are left."""
+    """Move the days that the parts name into the rule. Returns the rule, and the parts that are left."""
     if parts.step == "last" and parts.weekdays:  # "every last Friday"
-        parts = replace(parts, nth=(-1, "weekday"), step=None)
+        parts = replace(parts, nth=(LAST, "weekday"), step=None)
     if rule.frequency == "YEARLY" and parts.month and parts.nth:
         rule, parts = rule.with_part("BYMONTH", str(parts.month)), parts.without("month")
     elif rule.frequency == "YEARLY" or (rule.frequency == "MONTHLY" and parts.month):
@@ -93,7 +95,7 @@ def _with_days(rule: Rule, parts: Parts) -> tuple[Rule, Parts]:
     if rule.frequency in ("MONTHLY", "YEARLY"):
         return _with_days_of_month(rule, parts.without("period") if parts.period == ("month", 0) else parts)
     if parts.period == ("weekend", 0) and not parts.weekdays:
-        parts = replace(parts, weekdays=(5, 6), period=None)
+        parts = replace(parts, weekdays=(SATURDAY, SUNDAY), period=None)
     if parts.weekdays and not parts.step:
         return rule.with_part("BYDAY", ",".join(WEEKDAYS[day] for day in parts.weekdays)), parts.without("weekdays")
     return rule, parts
@@ -108,22 +110,23 @@ def _with_days_of_month(rule: Rule, parts: Parts) -> tuple[Rule, Parts]:
         else:
             rule = rule.with_part("BYDAY", f"{place}{codes[0]}")
         return rule, parts.without("nth", "weekdays")
-    edge = None if parts.part and parts.edge in ("early", "late") else parts.edge
-    day = place if counted == "day" else parts.day or {"start": 1, "middle": 15, "end": -1}.get(edge or "")
-    if numbers := parts.month_days or (day and (day,)):
-        rule = rule.with_part("BYMONTHDAY", ",".join(map(str, numbers)))
-        return rule, parts.without("nth", "day", "month_days", *(["edge"] if edge else []))
-    return rule, parts
+    edge = None if parts.part_of_day and parts.edge in ("early", "late") else parts.edge
+    day = place if counted == "day" else parts.day or {"start": 1, "middle": 15, "end": LAST}.get(edge or "")
+    if not (parts.month_days or day):
+        return rule, parts
+    rule = rule.with_part("BYMONTHDAY", ",".join(map(str, parts.month_days or [day])))
+    rest = parts.without("nth", "day", "month_days")
+    return rule, rest.without("edge") if edge else rest
 
 
 def _with_ending(rule: Rule, start: Parts, now: datetime, has_start: bool) -> tuple[Rule, Parts]:
+    """Move an end, a length or a period such as "this week" from the parts into the rule's UNTIL."""
     end, length = start.end, start.length
     if end and end.names_day:  # "until 3 March"
         if end.names_time and not start.names_time:  # in "until 3 March at 9pm", the time is every day's
-            start = replace(start, **end.only(TIME_FIELDS).said)
+            start = replace(start, **end.only(TIME_FIELDS).given)
         last_day = end.without(*TIME_FIELDS)
-        is_relative = end.days is not None or end.period or end.shift
-        since = now.date() if is_relative else days.named(start, now.date()).first
+        since = now.date() if end.counts_from_today else days.named(start, now.date()).first
         until = dates.day_of(moments.of(last_day, now)) if end.period else days.named(last_day, since).last
         return replace(rule, until=until), start.without("end")
     if length and not length.seconds:  # "for 10 days"
@@ -131,9 +134,8 @@ def _with_ending(rule: Rule, start: Parts, now: datetime, has_start: bool) -> tu
         return replace(rule, until=until), start.without("length")
     if rule.is_within_days and length:
         begins = moments.of(start.without("length"), now) if start.names_time else now
-        return replace(rule, until=moments.moved(dates.instant(begins, UTC), length).astimezone(UTC)), start.without(
-            "length"
-        )
+        until = moments.moved(dates.instant(begins, UTC), length).astimezone(UTC)
+        return replace(rule, until=until), start.without("length")
     if rule.is_within_days and end:
         raise TimeError(
             'A repetition within a day cannot end at a time of day. Give a count, as in "every hour, 8 times".'
@@ -142,5 +144,5 @@ def _with_ending(rule: Rule, start: Parts, now: datetime, has_start: bool) -> tu
     if is_window and (start.rolling or start.period or start.month or start.season):  # "every day this week"
         window = days.named(start, now.date())
         first = Parts(days=(window.first - now.date()).days) if window.first > now.date() else Parts()
-        return replace(rule, until=window.last), replace(start.without(*DAY_FIELDS, "step"), **first.said)
+        return replace(rule, until=window.last), replace(start.without(*DAY_FIELDS, "step"), **first.given)
     return rule, start

@@ -42,6 +42,8 @@ class TooDenseError(ElroyError, ValueError):
 
 @dataclass(frozen=True)
 class Rule:
+    """A recurrence rule. `str()` gives it as an RRULE's value."""
+
     frequency: str
     interval: int = 1
     count: int | None = None
@@ -55,6 +57,7 @@ class Rule:
         return ";".join(f"{name}={value}" for name, value in parts if value)
 
     def get(self, name: str) -> str:
+        """The value of a part such as BYDAY, or an empty string."""
         return dict(self.parts).get(name, "")
 
     def with_part(self, name: str, value: str) -> "Rule":
@@ -62,6 +65,7 @@ class Rule:
 
     @property
     def is_within_days(self) -> bool:
+        """Whether the rule repeats by the hour or by the minute."""
         return self.frequency in ("HOURLY", "MINUTELY")
 
     @property
@@ -69,22 +73,18 @@ class Rule:
         return next(unit for unit, frequency in UNITS.items() if frequency == self.frequency)
 
     def last_wall_time(self, zone: tzinfo) -> datetime:
+        """The latest wall-clock time that UNTIL allows in a zone."""
         if not isinstance(self.until, datetime):
             return datetime.combine(self.until or date.max, time.max)
         return dates.instant(self.until, zone).astimezone(zone).replace(tzinfo=None)
 
     def expand(self, anchor: datetime, zone: tzinfo, since: datetime | None = None) -> Iterator[datetime]:
-        """Wall-clock times in order, from `since` on."""
+        """The occurrences from `since` on, as wall-clock times in order. `anchor` is the rule's start."""
         since, last = since or anchor, self.last_wall_time(zone)
         if max(anchor, since).year > LAST_YEAR or since > last:
             return
-        if not self.count and self.frequency in _MINUTES:
-            # Whole periods are skipped, so an old daily rule costs no more than a new one.
-            period = timedelta(minutes=_MINUTES[self.frequency] * self.interval)
-            anchor += period * max(0, (since - anchor) // period - bool(self.get("BYSETPOS")))
-        elif not self.count and (anchor.month, anchor.day) != (2, 29):
-            years = max(0, (since - anchor).days // 366 // self.interval) * self.interval
-            anchor = anchor.replace(year=anchor.year + years)
+        if not self.count:
+            anchor = self._moved_towards(anchor, since)
         for steps, ahead in enumerate(self._library_rule(anchor + _AHEAD)):
             moment = ahead - _AHEAD
             if moment > last or moment.year > LAST_YEAR:
@@ -93,6 +93,19 @@ class Rule:
                 yield moment
             elif steps > MAX_STEPS:
                 raise TooDenseError(f"{self.frequency} with so many times a day is too dense; use FREQ=DAILY")
+
+    def _moved_towards(self, anchor: datetime, since: datetime) -> datetime:
+        """The anchor with whole periods skipped, so that an old rule costs no more to expand than a new one."""
+        if self.frequency in _MINUTES:
+            period = timedelta(minutes=_MINUTES[self.frequency] * self.interval)
+            skipped = (since - anchor) // period
+            if self.get("BYSETPOS"):  # positions count from the start of a period, which must stay whole
+                skipped -= 1
+            return anchor + period * max(0, skipped)
+        if (anchor.month, anchor.day) == (2, 29):
+            return anchor
+        years = max(0, (since - anchor).days // 366 // self.interval) * self.interval
+        return anchor.replace(year=anchor.year + years)
 
     def _library_rule(self, anchor: datetime) -> rrule.rrule:
         options: dict[str, Any] = {"wkst": WEEKDAYS.index(self.get("WKST") or "MO")}
@@ -107,15 +120,16 @@ class Rule:
 
 
 def is_rule(written: str) -> bool:
+    """Whether text is written as a rule, such as FREQ=DAILY, and not in words."""
     return "=" in written
 
 
 @lru_cache(maxsize=4096)
 def parse(written: str) -> Rule:
-    """The ValueError names the part that is wrong."""
+    """Read and check a written rule. The ValueError names the part that is wrong."""
     cleaned = re.sub(r"^RRULE:", "", re.sub(r"\s*([;=,:])\s*", r"\1", written.strip().upper()))
-    pairs = [part.partition("=")[::2] for part in re.split(r"[;\n]|,(?=[A-Z]+=)|\s+(?=[A-Z]+=)", cleaned) if part]
-    given = {name: value for name, value in pairs if not name.startswith("X-")}
+    pairs = [part.partition("=") for part in re.split(r"[;\n]|,(?=[A-Z]+=)|\s+(?=[A-Z]+=)", cleaned) if part]
+    given = {name: value for name, _, value in pairs if not name.startswith("X-")}
     frequency = given.pop("FREQ", "")
     if frequency not in _FREQUENCIES:
         raise ValueError(f"FREQ must be one of {', '.join(_FREQUENCIES)}")
@@ -132,7 +146,9 @@ def parse(written: str) -> Rule:
 
 def _check(name: str, values: list[str], frequency: str, within_month: bool) -> None:
     if name in ("BYDAY", "WKST"):
-        position = "" if name == "WKST" else r"(?:[+-]?0?[1-5])?" if within_month else r"(?:[+-]?(?:[0-4]?\d|5[0-2]))?"
+        position = ""
+        if name == "BYDAY":  # the 2 in 2MO counts weeks of the month, or of the year
+            position = r"(?:[+-]?0?[1-5])?" if within_month else r"(?:[+-]?(?:[0-4]?\d|5[0-2]))?"
         wrong = [day for day in values if not re.fullmatch(rf"{position}(?:{'|'.join(WEEKDAYS)})", day)]
         if wrong or (name == "WKST" and len(values) > 1):
             raise ValueError(f"{name}={','.join(values)} is not a day such as MO or FR")
@@ -144,8 +160,11 @@ def _check(name: str, values: list[str], frequency: str, within_month: bool) -> 
         raise ValueError(f"BYSETPOS can name {MAX_POSITIONS} positions at most")
     elif name == "BYSECOND" and len(values) > 1:
         raise ValueError("a rule can repeat once a minute at most")
-    elif 0 in [_number(name, value, *_RANGES[name]) for value in values] and _RANGES[name][0]:
-        raise ValueError(f"{name} cannot be 0")
+    else:
+        least, most = _RANGES[name]
+        numbers = [_number(name, value, least, most) for value in values]
+        if least < 0 and 0 in numbers:  # these count from either end
+            raise ValueError(f"{name} cannot be 0")
 
 
 def _number(name: str, value: str, least: int, most: int) -> int:

@@ -5,7 +5,7 @@ from datetime import date, datetime, tzinfo
 
 from elroy_like import clock
 from elroy_like.times import clocks, dates, grammar, moments, ranges, repeats, rules
-from elroy_like.times.errors import TimeError, quoted
+from elroy_like.times.errors import TimeError, cannot_repeat, quoted
 from elroy_like.times.moments import Moment
 from elroy_like.times.parts import TIME_FIELDS, Parts
 from elroy_like.times.repeats import Repetition
@@ -14,6 +14,8 @@ from elroy_like.times.rules import Rule
 
 @dataclass(frozen=True)
 class Timing:
+    """An agenda item's first occurrence, and how it repeats."""
+
     first: Moment
     ends: Moment | None = None  # of the first occurrence: a time, or its last day
     rule: Rule | None = None
@@ -21,20 +23,25 @@ class Timing:
 
 
 def resolve(at: str, every: str, now: datetime, guess: bool = False, day: date | None = None) -> Timing:
-    """Either text may hold any of the parts. `day` stands in when they name a time of day and no day."""
+    """Read the words for an item's time (`at`) and for its repetition (`every`).
+
+    Either text may hold any of the parts. `day` is used if they name a time of day and no day.
+    """
     at, now = moments.in_its_zone(at, now)
     every, now = moments.in_its_zone(every, now)
     typed = at if at == every else f"{every} {at}".strip()
     with moments.within_the_calendar(typed):
         exact = moments.written_in_full(at, now)
         repetition, start = _read("" if exact else at, every, now, guess)
-        if exact and start.said:  # "2027-03-22" with "every day at 9am"
+        if exact and start.given:  # "2027-03-22" with "every day at 9am"
             repetition, start = _read(at.replace("T", " "), every, now, guess)
             exact = None
         if day and start.names_time and not (start.names_day or (start.end and start.end.names_day)):
             on_day = replace(start, days=(day - now.date()).days)
-            start = start if moments.is_past(ranges.of(on_day, now, guess)[0], now) else on_day
-        first, ends = (exact, None) if exact or not start.said else _start(start, repetition, now, guess)
+            begins, _ = ranges.of(on_day, now, guess)
+            if not moments.is_past(begins, now):
+                start = on_day
+        first, ends = (exact, None) if exact or not start.given else _start(start, repetition, now, guess)
         if first:
             moments.refuse_past(first, typed, now)
         if repetition:
@@ -45,19 +52,26 @@ def resolve(at: str, every: str, now: datetime, guess: bool = False, day: date |
 
 
 def is_repeating(typed: str) -> bool:
+    """Whether the text is a rule, or words that repeat."""
+    if rules.is_rule(typed):
+        return True
     try:
-        return rules.is_rule(typed) or bool(grammar.read(moments.in_its_zone(typed, clock.now())[0]).repeats)
+        words, _ = moments.in_its_zone(typed, clock.now())
+        return bool(grammar.read(words).repeats)
     except TimeError:
         return False
 
 
 def stored(written: str, first: Moment, zone: tzinfo, is_anchored: bool) -> Timing:
-    """A header's `repeat`. It starts at `first`, unless its words give a time or the header has no due date."""
+    """Read the `repeat` field of a note's header. `is_anchored` says whether the header has a due date.
+
+    The repetition starts at `first`, unless its words give a time or it is not anchored.
+    """
     now = moments.start_of_day(dates.day_of(first), zone)
     repetition = _repetition(written, now)
-    if is_anchored and not repetition.start.said:
+    if is_anchored and not repetition.start.given:
         return Timing(first, None, repetition.rule, repetition.after_done)
-    start, ends = _start(repetition.start, repetition, now, False) if repetition.start.said else (None, None)
+    start, ends = _start(repetition.start, repetition, now, guess=False) if repetition.start.given else (None, None)
     return _repeating(repetition, start, ends, written, now)
 
 
@@ -67,32 +81,37 @@ def _repetition(typed: str, now: datetime) -> Repetition:
     try:
         return Repetition(rules.parse(typed), Parts())
     except ValueError as error:
-        raise repeats.cannot_repeat(typed, str(error)) from None
+        raise cannot_repeat(typed, str(error)) from None
 
 
 def _read(at: str, every: str, now: datetime, guess: bool) -> tuple[Repetition | None, Parts]:
     """The repetition, if there is one, and all that the two texts say about the start."""
     # Beside `every`, `at` may be words that mean something only as a repetition, such as "other Monday".
-    if at and (is_repeating(at) or (every and not _is_readable(at, False) and _is_readable(at, True))):
+    if at and (is_repeating(at) or (every and not _is_readable(at) and _is_readable(at, as_repetition=True))):
         repetition = _with_both(at, every, now)
         return repetition, repetition.start
     start = grammar.read(at) if at else Parts()
     if not every:
         return None, start
-    if guess and at and (other := _as_one_time(every)) and (joined := start.joined(other)):
+    one_time = _as_one_time(every) if guess and at else None
+    if one_time and (joined := start.joined(one_time)):
         return None, joined
     repetition = _repetition(every, now)
-    if start.number:  # "Friday 9"
+    if start.bare_number:  # "Friday 9"
         start = grammar.read(f"every {at}").without("repeats")
     is_window = start.is_deadline or (start.period == ("week", 0) and not start.weekdays)
     if is_window and not rules.is_rule(every):  # "every day" with "until Friday" or "this week"
         return _read("", f"{every} {at}", now, guess)
-    if not (joined := start.joined(repetition.start)):
+    return repetition, _joined(start, repetition.start, at, every)
+
+
+def _joined(one: Parts, other: Parts, at: str, every: str) -> Parts:
+    if not (joined := one.joined(other)):
         raise TimeError(f"{quoted(at)} and {quoted(every)} name different times. Give one.")
-    return repetition, joined
+    return joined
 
 
-def _is_readable(typed: str, as_repetition: bool) -> bool:
+def _is_readable(typed: str, as_repetition: bool = False) -> bool:
     try:
         return bool(grammar.read(typed, as_repetition))
     except TimeError:
@@ -100,7 +119,7 @@ def _is_readable(typed: str, as_repetition: bool) -> bool:
 
 
 def _as_one_time(every: str) -> Parts | None:
-    """What a model put under `every` though it does not repeat: "8am", "tomorrow"."""
+    """The parts of an `every` that does not repeat, such as "8am" or "tomorrow". Models pass those."""
     try:
         parts = grammar.read(every)
     except TimeError:
@@ -110,21 +129,21 @@ def _as_one_time(every: str) -> Parts | None:
 
 
 def _with_both(at: str, every: str, now: datetime) -> Repetition:
-    """`at` holds a repetition, and `every` is empty, says the same again, or adds to it."""
+    """The repetition in `at`, where `every` is empty, says the same again, or adds to it."""
     if not every or every == at:
         return _repetition(at, now)
     if rules.is_rule(at) or rules.is_rule(every):
         rule, words = (at, every) if rules.is_rule(at) else (every, at)
         return replace(_repetition(rule, now), start=grammar.read(words, as_repetition=True).only(TIME_FIELDS))
-    if not (_is_readable(every, True) or _as_one_time(every)):  # "every 3 weeks" with "after I last did it"
+    if not (_is_readable(every, as_repetition=True) or _as_one_time(every)):
+        # "every 3 weeks" with "after I last did it"
         return _repetition(f"{at} {every}", now)
     other = _as_one_time(every) or grammar.read(every, as_repetition=True)
-    if not (joined := grammar.read(at, as_repetition=True).joined(other)):
-        raise TimeError(f"{quoted(at)} and {quoted(every)} name different times. Give one.")
-    return repeats.of(joined, at, now)
+    return repeats.of(_joined(grammar.read(at, as_repetition=True), other, at, every), at, now)
 
 
 def _start(start: Parts, repetition: Repetition | None, now: datetime, guess: bool) -> tuple[Moment, Moment | None]:
+    """Resolve when the first occurrence starts and, if the words say so, ends."""
     if repetition and start.clock and not (start.names_day or start.end or start.length):
         # The rule names the days, so "at 9" is the morning's whatever the time is now.
         return moments.of(start, now, guess, clocks.pick(start, now, date.max, guess)), None
@@ -137,13 +156,14 @@ def _start(start: Parts, repetition: Repetition | None, now: datetime, guess: bo
 
 
 def _repeating(repetition: Repetition, start: Moment | None, ends: Moment | None, typed: str, now: datetime) -> Timing:
+    """The timing of a repetition, with its start and end moved to the first day that fits its rule."""
     rule = repetition.rule
     if repetition.keeps_weekday and start:
         rule = repeats.on_the_weekday_of(rule, dates.day_of(start))
     try:
         first = repeats.anchored(rule, start, now)
     except ValueError as error:
-        raise repeats.cannot_repeat(typed, str(error)) from None
+        raise cannot_repeat(typed, str(error)) from None
     if start and ends:
         ends += dates.day_of(first) - dates.day_of(start)
     return Timing(first, ends, rule, repetition.after_done)

@@ -21,6 +21,8 @@ _MAX_READINGS = 96
 
 @dataclass(frozen=True)
 class Piece:
+    """A number, a run of letters, or a single mark or Chinese character, with its place in the text."""
+
     start: int
     end: int
     folded: str
@@ -28,22 +30,30 @@ class Piece:
 
 @dataclass(frozen=True)
 class Word:
+    """One or more pieces that the vocabulary knows as a unit, or a single piece that it does not know."""
+
     start: int
     end: int
     folded: str
     meanings: Sequence[str]  # each is some tokens with spaces between; there are none for an unknown word
 
+    @property
+    def meaning(self) -> str:
+        """The likeliest meaning of a known word."""
+        return self.meanings[0]
+
 
 def pieces_of(written: str) -> list[Piece]:
-    """Numbers, runs of letters, and single marks or Chinese characters. They are the same in every language."""
+    """Cut text into pieces, in the same way for every language."""
     return [Piece(match.start(), match.end(), _fold(match[0])) for match in _PIECE.finditer(written)]
 
 
 def words_of(pieces: Sequence[Piece], known: Vocabulary) -> list[Word]:
+    """Group pieces into words, always taking the longest that the vocabulary has."""
     words: list[Word] = []
     at = 0
     while at < len(pieces):
-        end, meanings = _phrase(pieces, at, known)
+        end, meanings = _longest_phrase(pieces, at, known)
         if not meanings and known.language == "zh":
             end, meanings = _chinese_numerals(pieces, at, words)
         if not meanings:
@@ -72,7 +82,7 @@ def _follows_number(pieces: Sequence[Piece], at: int) -> bool:
     return at > 0 and pieces[at - 1].end == pieces[at].start and pieces[at - 1].folded[-1:].isdecimal()
 
 
-def _phrase(pieces: Sequence[Piece], start: int, known: Vocabulary) -> tuple[int, Sequence[str]]:
+def _longest_phrase(pieces: Sequence[Piece], start: int, known: Vocabulary) -> tuple[int, Sequence[str]]:
     """The longest phrase of the vocabulary that starts here: where it ends, and its meanings."""
     end, meanings = start + 1, []
     if _follows_number(pieces, start):
@@ -85,7 +95,8 @@ def _phrase(pieces: Sequence[Piece], start: int, known: Vocabulary) -> tuple[int
         if phrase not in known.prefixes:
             break
         if phrase in known.meanings:
-            end, meanings = at + 1, (meanings if at == start else []) + known.meanings[phrase]
+            as_suffix = meanings if at == start else []
+            end, meanings = at + 1, as_suffix + known.meanings[phrase]
     return end, meanings
 
 
@@ -99,13 +110,14 @@ def _number_or_mark(pieces: Sequence[Piece], at: int) -> Sequence[str]:
 
 
 def _chinese_numerals(pieces: Sequence[Piece], start: int, before: Sequence[Word]) -> tuple[int, Sequence[str]]:
+    """The run of Chinese numerals that starts here: where it ends, and its meanings."""
     end = start
     while end < len(pieces) and pieces[end].folded in numbers.CHINESE_NUMERALS:
         end += 1
     numerals = "".join(piece.folded for piece in pieces[start:end])
     following = pieces[end].folded if end < len(pieces) else ""
     previous = next((word for word in reversed(before) if word.folded not in ("、", ",", "和", "到", "至")), None)
-    follows_weekday = previous and previous.meanings and previous.meanings[0].endswith(WEEKDAYS)
+    follows_weekday = previous and previous.meanings and previous.meaning.endswith(WEEKDAYS)
     if numerals and follows_weekday and following not in ("点", "时") and set(numerals) <= set("一二三四五六"):
         return end, [" ".join(WEEKDAYS["一二三四五六".index(numeral)] for numeral in numerals)]  # 每周一三五
     number = numbers.chinese(numerals) if numerals else None

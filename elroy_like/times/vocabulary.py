@@ -21,29 +21,33 @@ WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", 
 SEASONS = ("spring", "summer", "autumn", "winter")
 UNITS = ("second", "minute", "hour", "day", "week", "month", "year")
 PARTS_OF_DAY = ("morning", "noon", "afternoon", "evening", "night", "midnight")
+STEPS = {"last": -1, "this": 0, "coming": 1, "next": 1, "afternext": 2}  # how many periods each is from the present
+CONNECTIVES = ("on", "at", "the", "of", "in", "for", "by", "around")
 LANGUAGES = ("en", "zh", "de", "es", "fr", "it", "pt", "nl")  # each has a file in languages/
 OTHER_LANGUAGES = ("sv", "pl", "ru", "uk", "tr", "ja", "ko")  # these have only dateparser's words
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # each of these characters is a piece by itself
 _PIECE = re.compile(rf"[~@&{UNSPACED}]|\d+|[^\W\d_{UNSPACED}]+")
 _SIMPLIFIED = str.maketrans("點後週禮兩個鐘時號這頭過裡節聖誕現從於", "点后周礼两个钟时号这头过里节圣诞现从于")
 _NEAR_DAYS = {-2: "2 day before today", -1: "yesterday", 0: "today", 1: "tomorrow", 2: "2 day after today"}
-_STEPS = {-1: "last", 0: "this", 1: "next"}
+_STEP_TOKENS = {-1: "last", 0: "this", 1: "next"}
 
-Phrase = tuple[str, ...]
+Spelling = tuple[str, ...]  # the folded pieces of a word or a fixed phrase
 
 
 @dataclass(frozen=True)
 class Vocabulary:
+    """One language's words. The files in languages/ explain how an entry is written."""
+
     language: str
-    meanings: dict[Phrase, list[str]]  # the likeliest meaning first
-    prefixes: frozenset[Phrase]  # of all phrases, so that a search for the longest knows when to stop
-    doubtful: frozenset[str]
+    meanings: dict[Spelling, list[str]]  # the likeliest meaning first
+    prefixes: frozenset[Spelling]  # of all phrases, so that a search for the longest knows when to stop
+    doubtful: frozenset[str]  # words that usually mean something else, such as "may"
 
 
 @cache
 def of(language: str, is_full: bool = False, with_english: bool = False) -> Vocabulary:
-    """The full vocabulary adds holidays and other languages' spelled numbers, which take longer to load."""
-    meanings: dict[Phrase, list[str]] = {}
+    """A language's vocabulary. `is_full` adds holidays and other languages' spelled numbers, which load slowly."""
+    meanings: dict[Spelling, list[str]] = {}
     for words, meaning in _entries(language, is_full):
         known = meanings.setdefault(tuple(_PIECE.findall(fold(words))), [])
         if meaning not in known:
@@ -57,15 +61,19 @@ def of(language: str, is_full: bool = False, with_english: bool = False) -> Voca
             if borrowed := [meaning for meaning in english if meaning in ("at", "am", "pm", "oclock", *PARTS_OF_DAY)]:
                 meanings.setdefault(phrase, []).extend(borrowed)
     prefixes = frozenset(phrase[:length] for phrase in meanings for length in range(1, len(phrase) + 1))
-    return Vocabulary(language, meanings, prefixes, frozenset(fold(_own(language).get("doubtful", "")).split(", ")))
+    return Vocabulary(
+        language, meanings, prefixes, frozenset(fold(_language_file(language).get("doubtful", "")).split(", "))
+    )
 
 
 def fold(words: str) -> str:
+    """The form in which words are looked up: no case, accents or soft hyphens, and simplified Chinese."""
     return words.lower() if words.isascii() else text.fold(words).translate(_SIMPLIFIED).replace("\u00ad", "")
 
 
 def _entries(language: str, is_full: bool) -> Iterator[tuple[str, str]]:
-    own = _own(language)
+    """Pairs of words and their meaning, from all of a language's sources."""
+    own = _language_file(language)
     entries = [(words, meaning) for meaning, listed in own.get("words", {}).items() for words in listed.split(", ")]
     if language == "en":
         entries += numbers.english()
@@ -75,24 +83,31 @@ def _entries(language: str, is_full: bool) -> Iterator[tuple[str, str]]:
         entries += _from_dateparser(language, has_own_words=bool(own))
     yield from entries
     if own.get("compounds"):
-        days = [entry for entry in entries if entry[1] in (*WEEKDAYS, "tomorrow", "yesterday") and len(entry[0]) > 4]
-        parts = [entry for entry in entries if entry[1] in PARTS_OF_DAY]
-        for (day, day_token), (part, part_token), space in product(days, parts, ("", " ")):
-            yield day + space + part, f"{day_token} {part_token}"
+        yield from _compounds(entries)
     if is_full and own:
-        yield from numbers.spelled(language) if language not in ("en", "zh") else ()
+        if language not in ("en", "zh"):
+            yield from numbers.spelled(language)
         for country in own["countries"]:
             yield from holidays.names(country)
 
 
+def _compounds(entries: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+    """Words made of a day and a part of the day, such as "Freitagabend". Abbreviated days make none."""
+    days = [(day, token) for day, token in entries if token in (*WEEKDAYS, "tomorrow", "yesterday") and len(day) > 4]
+    parts = [(part, token) for part, token in entries if token in PARTS_OF_DAY]
+    for (day, day_token), (part, part_token), space in product(days, parts, ("", " ")):
+        yield day + space + part, f"{day_token} {part_token}"
+
+
 @cache
-def _own(language: str) -> dict[str, Any]:
+def _language_file(language: str) -> dict[str, Any]:
     if language not in LANGUAGES:
         return {}
     return tomllib.loads((Path(__file__).parent / "languages" / f"{language}.toml").read_text("utf-8"))
 
 
 def _chinese_calendar() -> Iterator[tuple[str, str]]:
+    """The Chinese months and weekdays, which are built from numerals."""
     for number, numeral in enumerate([*"一二三四五六七八九十", "十一", "十二"], 1):
         for written in (numeral, str(number), f"{number:02}"):
             yield f"{written}月", MONTHS[number - 1]
@@ -120,8 +135,8 @@ def _from_dateparser(language: str, has_own_words: bool) -> Iterator[tuple[str, 
         step = int(count) if meaning.startswith("in ") else -int(count)
         if unit == "day" and step in _NEAR_DAYS:
             yield from ((words, _NEAR_DAYS[step]) for words in listed)
-        elif unit in ("week", "month", "year") and step in _STEPS:
-            yield from ((words, f"{_STEPS[step]} {unit}") for words in listed)
+        elif unit in ("week", "month", "year") and step in _STEP_TOKENS:
+            yield from ((words, f"{_STEP_TOKENS[step]} {unit}") for words in listed)
         elif unit == "second" and not step:
             yield from ((words, "now") for words in listed)
     for simplification in data.get("simplifications", ()):
@@ -137,7 +152,7 @@ def _from_dateparser(language: str, has_own_words: bool) -> Iterator[tuple[str, 
 
 
 def _dateparser_data(language: str) -> dict[str, Any]:
-    """The data file is run by itself, because importing dateparser takes longer than a whole `agenda` may."""
+    """Load one data file of dateparser's by itself. Importing the package would slow `agenda` too much."""
     package = importlib.util.find_spec("dateparser")
     assert package and package.origin
     path = Path(package.origin).parent / "data" / "date_translation_data" / f"{language}.py"

@@ -25,11 +25,11 @@ Dr Hoy reads the daily report |
 
 
 @pytest.mark.parametrize(("sentence", "expected"), table(SENTENCES))
-def test_the_phrases_of_a_sentence(sentence, expected):
+def test_only_real_times_are_found_in_a_sentence(sentence, expected):
     assert "; ".join(sentence[start:end] for start, end in finding.phrases(sentence, NOW)) == expected
 
 
-def test_the_days_that_a_note_names():
+def test_the_days_that_a_note_names_are_found():
     note = "My brother marries on 14 May. We move in March 2028, or 2027-06-01. I swim every Monday at 7am."
     named = [f"{period.first} {period.last}" for period in finding.days_named(note, NOW.date())]
     assert named == ["2027-05-14 2027-05-14", "2028-03-01 2028-03-31", "2027-06-01 2027-06-01"]
@@ -97,5 +97,5 @@ Trip from the 20th to the 22nd | Trip | from the 20th to the 22nd |
 
 
 @pytest.mark.parametrize(("words", "what", "at", "cue"), table(COMMANDS))
-def test_the_text_of_the_remind_command(words, what, at, cue):
+def test_the_remind_command_splits_its_text_into_task_time_and_cue(words, what, at, cue):
     assert reminder_requests.commanded(words, NOW) == ReminderRequest(what, at, cue)

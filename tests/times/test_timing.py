@@ -52,7 +52,7 @@ every Tuesday 3-5pm | 2027-02-16T15:00 | 2027-02-16T17:00
 
 
 @pytest.mark.parametrize(("at", "first", "ends"), table(RANGES))
-def test_a_range(at, first, ends):
+def test_a_range_gives_its_start_and_its_end(at, first, ends):
     found = timing.resolve(at, "", NOW)
     assert (plain(found.first), plain(found.ends)) == (first, ends)
 
@@ -69,13 +69,13 @@ until Friday | 2027-02-10 | 2027-02-12
 
 
 @pytest.mark.parametrize(("words", "first", "last"), table(PERIODS))
-def test_a_period(words, first, last):
+def test_a_period_gives_its_first_and_last_day(words, first, last):
     period = periods.read(words, NOW)
     assert (str(period.first), str(period.last)) == (first, last)
 
 
 @pytest.mark.parametrize("words", ["soonish", "every day", "31 February", "tomorrow to yesterday", ""])
-def test_what_is_no_period(words):
+def test_words_that_name_no_period_are_refused(words):
     with pytest.raises(TimeError):
         periods.read(words, NOW)
 
@@ -85,7 +85,7 @@ def wednesday(clock):
     clock("2027-02-10T10:00:00+00:00")
 
 
-def test_an_event_of_several_days(me, space, clock, wednesday):
+def test_an_event_of_several_days_stays_open_until_its_last(me, space, clock, wednesday):
     receipt = me.run("remind", "Trip", "--at", "Friday to Sunday").out
     assert "Fri 12 Feb 2027 to Sun 14 Feb 2027" in receipt
     assert "until Sun 14 Feb" in me.run("agenda").out
@@ -96,7 +96,7 @@ def test_an_event_of_several_days(me, space, clock, wednesday):
     assert me.json("agenda") == []
 
 
-def test_repeating_from_the_day_of_completion(me, space, clock, wednesday):
+def test_an_item_can_repeat_from_the_day_of_completion(me, space, clock, wednesday):
     me.run("remind", "Descale", "--at", "Friday 9am", "--every", "3 weeks after I last did it", "--step", "Rinse")
     assert "every 3 weeks after it is done" in me.run("agenda").out
     assert len(me.json("agenda", "--from", "2027-02-01", "--to", "2027-12-31")) == 1

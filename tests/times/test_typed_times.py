@@ -133,7 +133,7 @@ vanavond om half acht | 2027-02-10T19:30
 
 
 @pytest.mark.parametrize(("typed", "expected"), table(TIMES))
-def test_a_typed_time(typed, expected):
+def test_a_typed_time_resolves_to_its_moment(typed, expected):
     assert plain(moments.resolve(typed, NOW)) == expected
 
 
@@ -241,7 +241,7 @@ jeden Montag um 9 Uhr | | FREQ=WEEKLY;BYDAY=MO | 2027-02-15T09:00
 
 
 @pytest.mark.parametrize(("every", "at", "rule", "first"), table(REPEATS))
-def test_a_typed_repetition(every, at, rule, first):
+def test_a_typed_repetition_gives_its_rule_and_first_occurrence(every, at, rule, first):
     found = timing.resolve(at, every, NOW)
     assert (str(found.rule), plain(found.first)) == (rule, first)
 
