@@ -66,7 +66,7 @@ def fetch(name: str, reporter: Reporter, spare: int = 0) -> Path:
 
 
 def _download(name: str, reporter: Reporter, spare: int) -> Path:
-    """The weights come last, so that a model whose weights are all there is complete."""
+    """Download a model's files. The weights come last, so a model whose weights are all there is complete."""
     api = huggingface_hub.HfApi()
     tree = api.list_repo_tree(name, recursive=True, revision=api.repo_info(name).sha)
     listed = [entry for entry in tree if isinstance(entry, RepoFile)]
@@ -79,7 +79,9 @@ def _download(name: str, reporter: Reporter, spare: int) -> Path:
         _tell_once(reporter, _announcement(name, total))
     blobs = model_cache.hub_folder(name) / "blobs"
     blobs.mkdir(parents=True, exist_ok=True)
-    sizes.require_space(model_cache.hub_cache(), total - sum(_on_disk(blobs, file) for file in weights) + spare, name)
+    sizes.require_space(
+        model_cache.hub_cache(), total - sum(_bytes_on_disk(blobs, file) for file in weights) + spare, name
+    )
     with reporter.progress(f"Downloading {name} ({total / _MB:,.0f} MB)", total // _MB + 1) as advance:
         snapshot = _snapshot(name, _SMALL_FILES)
         meter = _Meter(advance)
@@ -92,7 +94,7 @@ def _download(name: str, reporter: Reporter, spare: int) -> Path:
 
 
 def _download_blob(url: str, blob: Path, size: int, meter: "_Meter") -> None:
-    """The library deletes a file that it could not finish. This keeps it, and goes on from its end the next time."""
+    """Download one file of weights, resuming an earlier try. The library would delete an unfinished one."""
     partial = blob.with_suffix(".partial")
     # The library's own lock for this blob, so that two programs do not both fetch it.
     lock = model_cache.hub_cache() / ".locks" / blob.parent.parent.name / f"{blob.name}.lock"
@@ -103,7 +105,8 @@ def _download_blob(url: str, blob: Path, size: int, meter: "_Meter") -> None:
             meter.update(size)
             return
         with partial.open("ab") as file:
-            meter.update(start := file.tell())
+            start = file.tell()
+            meter.update(start)
             if start < size:
                 headers = build_hf_headers()
                 http_get(url, file, resume_size=start, headers=headers, expected_size=size, tqdm_class=meter.as_bar())
@@ -127,24 +130,26 @@ class _Meter:
         self._advance(self._received // _MB - before // _MB)
 
     def as_bar(self) -> type[tqdm]:
-        """The library reports only to a tqdm class."""
+        """A tqdm class that reports to this meter, since the library takes nothing else."""
         count = self.update
 
-        class Bar(_Silent):
+        class Bar(_SilentBar):
             def update(self, n: float | None = 1) -> None:
                 count(int(n or 0))
 
         return Bar
 
 
-class _Silent(tqdm):
+class _SilentBar(tqdm):
+    """A progress bar that counts, but draws nothing."""
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **{**kwargs, "file": io.StringIO(), "disable": False})  # type: ignore[no-untyped-call]
 
 
 @cache
 def _tell_once(reporter: Reporter, notice: str) -> None:
-    """A chat tries a failed download again after each line that is typed."""
+    """Give a notice only once, although a chat tries a failed download again after each typed line."""
     reporter.notice(notice)
 
 
@@ -154,18 +159,20 @@ def _announcement(name: str, size: int) -> str:
 
 def _matching(listed: Sequence[RepoFile], patterns: list[str]) -> list[RepoFile]:
     return list(
-        filter_repo_objects(listed, allow_patterns=patterns, ignore_patterns=_OTHER_RUNTIMES, key=lambda it: it.path)
+        filter_repo_objects(
+            listed, allow_patterns=patterns, ignore_patterns=_OTHER_RUNTIMES, key=lambda file: file.path
+        )
     )
 
 
-def _on_disk(blobs: Path, file: RepoFile) -> int:
+def _bytes_on_disk(blobs: Path, file: RepoFile) -> int:
     """The bytes of this file that need not be downloaded again."""
     places = [blobs / f"{file.lfs.sha256}{ending}" for ending in ("", ".partial")] if file.lfs else []
     return max((place.stat().st_size for place in places if place.exists()), default=0)
 
 
 def _snapshot(name: str, patterns: list[str], **options: Any) -> Path:
-    options |= {"cache_dir": model_cache.hub_cache(), "tqdm_class": _Silent}
+    options |= {"cache_dir": model_cache.hub_cache(), "tqdm_class": _SilentBar}
     return Path(
         huggingface_hub.snapshot_download(name, allow_patterns=patterns, ignore_patterns=_OTHER_RUNTIMES, **options)
     )

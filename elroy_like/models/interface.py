@@ -1,4 +1,4 @@
-"""What every chat model takes and gives. Each kind of model words a request in its own way."""
+"""The interface that all chat models offer, and the types of its requests and replies."""
 
 import secrets
 import threading
@@ -15,7 +15,7 @@ give_way: ContextVar[threading.Event | None] = ContextVar("give_way", default=No
 
 
 class GaveWay(BaseException):
-    """The user wants the model. Like Ctrl-C it is no failure, so `except Exception` lets it through."""
+    """Stops background work because the user wants the model. Like Ctrl-C, it passes `except Exception`."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ Lines = Sequence[str | Entry]
 
 @dataclass(frozen=True)
 class ToolSpec:
+    """A tool as it is described to a model."""
+
     name: str
     description: str
     parameters: Schema
@@ -41,6 +43,8 @@ class ToolSpec:
 
 @dataclass(frozen=True)
 class ToolCall:
+    """A model's request to run a tool."""
+
     id: str
     name: str
     arguments: str  # JSON, unless the model got it wrong
@@ -48,7 +52,7 @@ class ToolCall:
 
 
 class StartOver:
-    """The text so far has turned out to be the model's thinking. The reply starts here."""
+    """Marks that the text streamed so far was the model's thinking, and that the reply starts here."""
 
 
 Piece = str | ToolCall | StartOver
@@ -76,6 +80,8 @@ class Exchange:
 
 @dataclass(frozen=True)
 class Request:
+    """Everything that a model reads for one reply, and the reply's limits."""
+
     prompt: str  # the name of a file in prompts/
     exchanges: Sequence[Exchange]
     background: Lines = ()  # follows the prompt: a persona, the profile, summaries
@@ -90,7 +96,7 @@ CANNOT_TELL = 0.5  # the probability that stands for "unsure" from a model that 
 
 @dataclass(frozen=True)
 class Question:
-    """One to be answered with Yes or No."""
+    """A question for a model to answer with Yes or No."""
 
     text: str
     prior: float = 0.0  # The log odds of Yes on the caller's own evidence. A model may weigh that in.
@@ -98,6 +104,8 @@ class Question:
 
 @dataclass(frozen=True)
 class Usage:
+    """The tokens and the cost of one request. `purpose` is the name of its prompt."""
+
     purpose: str
     model: str
     input_tokens: int
@@ -106,19 +114,22 @@ class Usage:
 
 
 class ChatModel(Protocol):
+    """A language model, hosted or embedded. Each kind words a request in its own way."""
+
     name: str
 
     @property
-    def window(self) -> int: ...
+    def window(self) -> int:
+        """How many tokens the model can read at once."""
 
     def stream(self, request: Request) -> Generator[Piece, None, None]:
         """The pieces of a reply as they are written, then any calls of the request's tools."""
 
     def write(self, request: Request) -> str:
-        """A whole text, for which nobody watches."""
+        """A whole reply at once, for work that the user is not watching."""
 
     def answer(self, request: Request, schema: Schema) -> Any:
-        """Parsed JSON. Not every server enforces the schema, so the caller checks what it relies on."""
+        """A reply as parsed JSON. Not every server enforces the schema, so check what you rely on."""
 
     def judge(self, prompt: str, questions: Sequence[Question], context: str = "", urgent: bool = False) -> list[float]:
         """The probability of Yes for each question, after the prompt's examples and the context that all share.
@@ -130,7 +141,7 @@ class ChatModel(Protocol):
         """How much of the window these tools take up."""
 
     def warm(self, request: Request) -> None:
-        """Get ready for a request that begins like this one. It sends nothing."""
+        """Get ready for a request that begins like this one, without sending anything."""
 
 
 def request(prompt: str, content: str, **options: Any) -> Request:
@@ -144,16 +155,24 @@ def gathered(pieces: Iterable[Piece]) -> tuple[str, list[ToolCall]]:
     for piece in pieces:
         if isinstance(piece, ToolCall):
             calls.append(piece)
+        elif isinstance(piece, StartOver):
+            written = ""
         else:
-            written = written + piece if isinstance(piece, str) else ""
+            written += piece
     return written.strip(), calls
 
 
+def read_only_names(tools: Iterable[ToolSpec]) -> set[str]:
+    """The names of the tools that change nothing."""
+    return {tool.name for tool in tools if tool.only_reads}
+
+
 def new_call_id() -> str:
-    """Nine letters and digits, the only form that every provider takes."""
+    """A random id of nine letters and digits, the only form that every provider takes."""
     return secrets.token_hex(5)[:9]
 
 
 def raise_if_interrupted() -> None:
+    """Raise GaveWay if this is background work and the user now wants the model."""
     if (event := give_way.get()) and event.is_set():
         raise GaveWay

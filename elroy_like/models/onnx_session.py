@@ -8,14 +8,14 @@ import onnxruntime
 from elroy_like import text
 from elroy_like.errors import ModelError
 
-onnxruntime.set_default_logger_severity(4)
+onnxruntime.set_default_logger_severity(4)  # fatal errors only
 
 
 def open_session(path: Path, threads: int = 0, packed: bool = True) -> Any:
-    """With no number of threads, one for each core. Weights that are not `packed` are used straight from the file."""
+    """Load a graph. `threads=0` is one a core. Weights that are not `packed` are read straight from disk."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    options.add_session_config_entry("session.disable_prepacking", str(int(not packed)))
+    options.add_session_config_entry("session.disable_prepacking", "0" if packed else "1")
     try:
         return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # its errors share no base class

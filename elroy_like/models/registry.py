@@ -9,7 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from elroy_like import clock, config, model_cache
+from elroy_like import clock, config
 from elroy_like.config import Settings
 from elroy_like.errors import ModelError
 from elroy_like.models.interface import DEFAULT_WINDOW, ChatModel, Usage
@@ -23,6 +23,8 @@ _MULTILINGUAL = "multilingual"  # an empty file in the vault's state
 
 
 class ModelRegistry:
+    """Gives the chat model, the fast model, the embedder and the reranker, and loads each only once."""
+
     def __init__(self, settings: Settings, reporter: Reporter, state: Callable[[], Path]) -> None:
         """`state` gives the vault's folder for derived files."""
         self.settings = settings
@@ -38,6 +40,7 @@ class ModelRegistry:
 
     @property
     def fast(self) -> ChatModel:
+        """The model for background work and quick verdicts. It is the chat model unless another is set."""
         return self._chat_model(self.settings.fast_model or self.settings.chat_model)
 
     @property
@@ -71,7 +74,7 @@ class ModelRegistry:
         return config.MULTILINGUAL_RERANKER if is_wanted else config.DEFAULT_RERANKER
 
     def become_multilingual(self) -> None:
-        """Raises ModelError, and changes nothing, if the embedder cannot be had."""
+        """Move the vault to the multilingual models. A ModelError leaves it as it was."""
         if not self.settings.is_embedder_chosen:
             self.embedder_named(config.MULTILINGUAL_EMBEDDER)
         (self._state() / _MULTILINGUAL).touch()
@@ -87,7 +90,7 @@ class ModelRegistry:
 
     @property
     def reranker(self) -> "Reranker | None":
-        """None if it cannot be had. Recall works without it, so it is tried only once."""
+        """The reranker, or None if it cannot be loaded. Recall works without, so it is tried once."""
         from elroy_like.models.encoders.loading import Reranker
 
         name = self.reranker_name
@@ -102,9 +105,12 @@ class ModelRegistry:
         return self._once(f"reranker {name}", load)
 
     def load_encoders_ahead(self) -> None:
-        """Each takes a tenth of a second to load, and lets other threads run meanwhile. It starts no download."""
+        """Start loading, in threads, the encoders that are already converted.
+
+        Each takes a tenth of a second, and lets other threads run meanwhile.
+        """
         from elroy_like.models import converting
-        from elroy_like.models.encoders import loading  # noqa: F401  Threads would import this in turns.
+        from elroy_like.models.encoders import loading  # noqa: F401  Each thread would wait for this import.
 
         def load(kind: str) -> None:
             with suppress(ModelError, OSError):  # Whoever needs it tries again, and tells the user.
@@ -115,14 +121,17 @@ class ModelRegistry:
                 threading.Thread(target=load, args=(kind,), name="loading").start()
 
     def _obtainable(self, name: str) -> str:
-        if not (self.may_download or model_cache.converted_folder(config.cache_path(), name).exists()):
+        """Return an encoder's name, or raise ModelError if loading it would start a download that is not allowed."""
+        from elroy_like.models import converting
+
+        if not (self.may_download or converting.folder_for(name).exists()):
             raise ModelError(f"{name} is not ready for use yet. Prepare it with: elroy-like reindex")
         return name
 
     def _chat_model(self, name: str) -> ChatModel:
-        for key in [key for key in tuple(self._loaded) if key.startswith("local/")]:
-            if key not in (self.settings.chat_model, self.settings.fast_model):  # after /model, free its gigabytes
-                self._loaded.pop(key, None)
+        for key in tuple(self._loaded):
+            if key.startswith("local/") and key not in (self.settings.chat_model, self.settings.fast_model):
+                self._loaded.pop(key, None)  # After /model, this frees the old model's gigabytes.
         if name.startswith("local/"):
             from elroy_like.models.embedded.model import EmbeddedModel
 
@@ -141,6 +150,6 @@ class ModelRegistry:
         return model
 
     def _record(self, usage: Usage) -> None:
-        """The ledger may be lost, so failing to write it never fails a reply."""
+        """Add a request to the usage ledger. The ledger is dispensable, so a failure is ignored."""
         with suppress(OSError), (self._state() / "usage.jsonl").open("a") as ledger:
             ledger.write(json.dumps({"at": clock.now().isoformat(), **asdict(usage)}) + "\n")

@@ -1,5 +1,6 @@
-"""What the models that we offer take of the network, the disk and the memory."""
+"""How much network, disk and memory the embedded models need."""
 
+import math
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,7 @@ from elroy_like.errors import ModelError
 
 @dataclass(frozen=True)
 class Sizes:
-    """In bytes."""
+    """A model's needs, in bytes."""
 
     download: int
     converted: int
@@ -24,18 +25,19 @@ _KNOWN = {
 
 
 def of(name: str) -> Sizes | None:
-    """`name` may be with or without `local/`."""
+    """A model's sizes, if we know them. `name` may be with or without `local/`."""
     return _KNOWN.get(f"local/{name.removeprefix('local/')}")
 
 
 def in_words(size: int) -> str:
+    """A number of bytes as "4.3 GB" or "90 MB"."""
     if size >= 10**9:
         return f"{size / 10**9:.1f}".removesuffix(".0") + " GB"
-    return f"{-(-size // 10**6)} MB"
+    return f"{math.ceil(size / 10**6)} MB"
 
 
 def require_space(folder: Path, size: int, name: str) -> None:
-    """`folder` must exist."""
+    """Raise ModelError unless `size` bytes are free for the named model in `folder`, which must exist."""
     if (free := shutil.disk_usage(folder).free) < size:
         cause = f"{name} needs {in_words(size)} of disk space in {folder}, and {in_words(free)} is free."
         raise ModelError(f"{cause} Free some space, or choose another model with: elroy-like config chat_model NAME")

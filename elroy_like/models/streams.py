@@ -1,4 +1,4 @@
-"""Cleaning what a model writes of thinking, echoed delimiters, and the prose around JSON and tool calls."""
+"""Removing thinking, echoed delimiters and stray prose from what a model writes."""
 
 import json
 import re
@@ -18,6 +18,10 @@ _CALL_STARTS = ('{"name"', '{"type"', '{"function"', '{"tool"')
 
 
 def clean(stream: Iterable[str | ToolCall], tools: Collection[str]) -> Iterator[str | ToolCall | StartOver]:
+    """Pass on a streamed reply without its markup, and turn calls of `tools` that were written as text into calls.
+
+    Text is held back while it may still turn out to be a tag or a call.
+    """
     written = shown = ""
     for piece in stream:
         if isinstance(piece, ToolCall):
@@ -25,7 +29,8 @@ def clean(stream: Iterable[str | ToolCall], tools: Collection[str]) -> Iterator[
             continue
         written += piece
         settled = _visible(_OPEN_TAG.sub("", written))
-        if shown.startswith(settled) and "</think>" not in written[-len(piece) - len("</think>") :]:
+        just_written = written[-len(piece) - len("</think>") :]  # a tag can span pieces
+        if shown.startswith(settled) and "</think>" not in just_written:
             continue
         if not settled.startswith(shown):
             shown = ""
@@ -37,7 +42,8 @@ def clean(stream: Iterable[str | ToolCall], tools: Collection[str]) -> Iterator[
     if not visible.startswith(shown):
         shown = ""
         yield StartOver()
-    if not shown and _may_be_call(visible) and (call := _read_call(visible)) and call.name in tools:
+    call = _read_call(visible) if not shown and _may_be_call(visible) else None
+    if call and call.name in tools:
         yield call
     elif visible != shown:
         yield visible[len(shown) :]
@@ -46,20 +52,26 @@ def clean(stream: Iterable[str | ToolCall], tools: Collection[str]) -> Iterator[
 
 
 def without_thinking(answer: str) -> str:
+    """An answer without the block of thinking that opens it, even if only the block's end is marked."""
     if opened := _THINKING.match(answer):
         return answer[opened.end() :].lstrip()
     end = _END_OF_THINKING.search(answer) if "</think>" in answer else None
-    if end and "<think>" not in (before := answer[: end.start()]) and before.count("```") % 2 == 0:
-        return answer[end.end() :].lstrip()
+    if end:
+        before = answer[: end.start()]
+        is_in_code_block = before.count("```") % 2 == 1
+        if "<think>" not in before and not is_in_code_block:
+            return answer[end.end() :].lstrip()
     return answer.lstrip()
 
 
 def parse_json(answer: str) -> Any:
     """The first JSON object or list in an answer, whatever thinking, fences or prose surround it."""
     answer = without_thinking(answer)
-    answer = fenced[1] if (fenced := re.search(r"```(?:json)?\s*([\[{].*)", answer, re.DOTALL)) else answer
+    start = re.search(r"```(?:json)?\s*(?=[\[{])", answer) or re.search(r"(?=[\[{])", answer)
+    if not start:
+        raise UnreadableError
     try:
-        return json.JSONDecoder().raw_decode(answer, min(i for i in map(answer.find, "[{") if i >= 0))[0]
+        return json.JSONDecoder().raw_decode(answer, start.end())[0]
     except (ValueError, RecursionError):
         raise UnreadableError from None
 
@@ -69,6 +81,7 @@ def _visible(written: str) -> str:
 
 
 def _may_be_call(start: str) -> bool:
+    """Whether text that begins like this could be a tool call in JSON, fenced or not."""
     packed = re.sub(r"\s", "", start[:60])
     bare = re.sub(r"\A`{1,3}(?:json|jso|js|j)?", "", packed)
     return any(opening.startswith(bare) or bare.startswith(opening) for opening in _CALL_STARTS)
@@ -78,7 +91,8 @@ def _read_call(source: str) -> ToolCall | None:
     try:
         call = parse_json(source)
         call = call["function"] if isinstance(call.get("function"), dict) else call
-        name, arguments = call.get("name") or call["tool"], call.get("arguments", call.get("parameters", {}))
+        name = call.get("name") or call["tool"]
+        arguments = call.get("arguments", call.get("parameters", {}))
     except (UnreadableError, AttributeError, KeyError):
         return None
     return ToolCall(new_call_id(), str(name), arguments if isinstance(arguments, str) else json.dumps(arguments))

@@ -3,6 +3,7 @@
 import json
 import threading
 from contextlib import closing
+from unittest.mock import create_autospec
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from elroy_like.chat.conversation import Conversation
 from elroy_like.chat.tools import toolbox
 from elroy_like.chat.window import Window
 from elroy_like.errors import CutShortError
-from elroy_like.models import hub, interface, markup
+from elroy_like.models import hub, interface
 from elroy_like.models.embedded import graph, rendering, runtime, tool_choice
 from elroy_like.models.embedded.model import EmbeddedModel
 from elroy_like.models.embedded.prompt_cache import Prompt, States
@@ -46,12 +47,13 @@ def decides(monkeypatch):
     return to
 
 
-def test_it_remembers_recalls_and_answers(me, provider, decides):
+def test_the_embedded_model_remembers_recalls_and_answers(me, provider, decides):
     assert "✓ Remember" in me.chat("Remember that my dog is called Biscuit.", "记住：我对花生过敏").err
     assert len(me.memories()) == 2
     decides("personal")
     answer = me.json("ask", "What is my dog called?")
-    assert "Biscuit" in answer["recalled"][0]["text"] and answer["reply"]
+    assert "Biscuit" in answer["recalled"][0]["text"]
+    assert answer["reply"]
     assert provider.count() == 0
 
 
@@ -70,7 +72,8 @@ def test_a_call_fits_its_tool_however_poor_the_model(space, monkeypatch):
     tools = [tool.spec for tool in toolbox.WRITING if tool.name == "add_to_list"]
     monkeypatch.setattr(tool_choice, "opening", lambda *_: ("add_to_list", 1.0))
     [call, *_] = space.models.chat.stream(interface.request("chat", "Put tea on my shopping list", tools=tools))
-    assert call.name == "add_to_list" and {"name"} <= json.loads(call.arguments).keys() <= {"name", "entries"}
+    assert call.name == "add_to_list"
+    assert {"name"} <= json.loads(call.arguments).keys() <= {"name", "entries"}
 
 
 def test_the_decision_sees_what_that_refers_to_and_no_recalled_note():
@@ -79,27 +82,33 @@ def test_the_decision_sees_what_that_refers_to_and_no_recalled_note():
     question = tool_choice.question(
         [interface.Exchange("I need flights.", [recall, "Where to?"]), interface.Exchange("Add that")]
     )
-    assert "I need flights." in question and "Where to?" in question and "Erase" not in question
+    assert "I need flights." in question
+    assert "Where to?" in question
+    assert "Erase" not in question
 
 
 def test_shortcuts_take_fewer_steps_to_the_same_json(space, monkeypatch):
-    steps, feed = [], SmolLM.feed
-    monkeypatch.setattr(SmolLM, "feed", lambda *arguments: steps.append(1) or feed(*arguments))
+    feed = create_autospec(SmolLM.feed, side_effect=SmolLM.feed)
+    monkeypatch.setattr(SmolLM, "feed", feed)
     model, request = space.models.chat, interface.request("summary", "Ana Okafor-Lindqvist has a dog.")
     results = []
-    for model.uses_shortcuts in (True, False):
+    for uses_shortcuts in (True, False):
+        model.uses_shortcuts = uses_shortcuts
         model.warm(request)
-        steps.clear()
-        results.append((model.answer(request, PERSON), len(steps)))
+        feed.reset_mock()
+        results.append((model.answer(request, PERSON), feed.call_count))
     (quick, few), (plain, many) = results
-    assert quick == plain and quick["pet"] in ("cat", "dog") and few < many
+    assert quick == plain
+    assert quick["pet"] in ("cat", "dog")
+    assert few < many
 
 
 def test_a_list_ends_where_it_runs_into_a_loop_and_one_that_is_cut_off_is_an_error(space):
     entry = {"text": "the same few words once more"}
     endless = {"type": "array", "items": {"const": entry}, "minItems": 60}
     answer = space.models.chat.answer(interface.request("summary", "Say it.", max_tokens=900), endless)
-    assert answer[0] == entry and len(answer) < 20
+    assert answer[0] == entry
+    assert len(answer) < 20
     with pytest.raises(CutShortError):
         space.models.chat.answer(interface.request("summary", "Say it.", max_tokens=20), endless)
 
@@ -109,9 +118,8 @@ def test_the_state_on_disk_is_of_the_prompt_alone_and_answers_as_the_first_run_d
     monkeypatch.setattr(runtime, "load", lambda *_: engine)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     question = [interface.Question("Note: My locker is number 41.")]
-    first, second = (
-        EmbeddedModel(f"local/{SMALL}", Reporter(), lambda _: None).judge("filter", question) for _ in "12"
-    )
+    first = EmbeddedModel(f"local/{SMALL}", Reporter(), lambda _: None).judge("filter", question)
+    second = EmbeddedModel(f"local/{SMALL}", Reporter(), lambda _: None).judge("filter", question)
     assert first == second
     [path] = config.cache_path().rglob("*.safetensors")
     with safe_open(path, "np") as stored:
@@ -141,7 +149,9 @@ def test_an_exchange_that_an_edit_has_masked_is_left_out(me, space, provider, mo
     me.replace(dog["path"], "Biscuit", "Pretzel")
     with closing(Conversation(space, me.json("conversations")[0]["path"])) as conversation:
         turns = str(rendering.turns_of(interface.Request("chat", Window(conversation).history())))
-    assert "I keep bees" in turns and "Biscuit" not in turns and markup.MASK not in turns
+    assert "I keep bees" in turns
+    assert "Biscuit" not in turns
+    assert "[Removed:" not in turns
 
 
 def test_a_reply_that_code_worded_is_not_shown_to_the_model():
@@ -191,7 +201,8 @@ def test_a_tiny_random_smollm3_in_shards_agrees_with_transformers(tmp_path):
     model = SmolLM3ForCausalLM(SmolLM3Config(vocab_size=500, **shape, **markers, **layers)).eval()
     model.save_pretrained(source := tmp_path / "source", max_shard_size="600KB")
     (source / "tokenizer.json").write_bytes((hub.fetch(SMALL, Reporter()) / "tokenizer.json").read_bytes())
-    assert len(list(source.glob("*.safetensors"))) > 1 and model.config.no_rope_layers == [1, 0, 1, 0]
+    assert len(list(source.glob("*.safetensors"))) > 1
+    assert model.config.no_rope_layers == [1, 0, 1, 0]
     graph.build(source, tmp_path)
 
     tokens = torch.randint(500, (1, 40))

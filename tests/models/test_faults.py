@@ -5,6 +5,7 @@ import json
 import os
 import socket
 import subprocess
+from unittest.mock import Mock
 
 import pytest
 from person import COMMAND
@@ -22,7 +23,7 @@ UNPRIVILEGED = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 
 
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
-    monkeypatch.setattr(failures, "_FIRST_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(failures, "FIRST_PAUSE_SECONDS", 0)
 
 
 @pytest.fixture
@@ -33,7 +34,8 @@ def closed_port():
 
 
 def assert_one_line(result, words):
-    assert words in result.err and len(result.err.splitlines()) == 1, result.err
+    assert words in result.err, result.err
+    assert len(result.err.splitlines()) == 1, result.err
 
 
 @pytest.mark.parametrize(
@@ -55,7 +57,8 @@ def test_a_failing_model_gives_one_line_and_the_message_is_kept(me, provider, an
     provider.defaults["chat"] = answer
     result = me.run("ask", "The boiler is out.", status=1)
     assert_one_line(result, words)
-    assert "sk-Abc" not in result.err and len(provider.requests["chat"]) == attempts
+    assert "sk-Abc" not in result.err
+    assert len(provider.requests["chat"]) == attempts
     assert me.json("conversations")[0]["title"] == "The boiler is out."
 
 
@@ -91,7 +94,7 @@ def test_a_server_that_counts_the_reply_against_its_window_works_once_that_is_se
     assert me.json("ask", "hello")["reply"] == "Hi."
 
 
-def test_an_unreachable_model(me, monkeypatch, closed_port):
+def test_an_unreachable_model_gives_one_line(me, monkeypatch, closed_port):
     monkeypatch.setenv("ELROY_LIKE_API_BASE", closed_port)
     assert_one_line(me.run("ask", "hello", status=1), "Check that it is up")
 
@@ -136,21 +139,22 @@ def test_a_server_that_refuses_tools_gets_them_as_text(me, provider):
 
 
 def test_the_chat_goes_on_if_the_index_fails(me, monkeypatch):
-    monkeypatch.setattr(searching, "search", lambda *arguments: (_ for _ in ()).throw(OSError(errno.EIO, "I/O error")))
+    monkeypatch.setattr(searching, "search", Mock(side_effect=OSError(errno.EIO, "I/O error")))
     result = me.run("ask", "Who keeps bees?")
     assert result.out == "OK.\n"
     assert_one_line(result, "Recall failed")
 
 
-def test_no_git(me, home):
+def test_a_missing_git_gives_one_line(me, home):
     assert_one_line(me.spawn("remember", "Ana keeps bees.", status=1, env={"PATH": str(home)}), "Install git")
 
 
-def test_a_failed_download(me, home, closed_port):
+def test_a_failed_download_is_explained_without_a_traceback(me, home, closed_port):
     me.remember("Ana keeps bees.")
     empty = {"XDG_CACHE_HOME": str(home / "cache"), "HF_HOME": str(home / "hub"), "HF_ENDPOINT": closed_port}
     result = me.spawn("recall", "bees", status=1, env=empty)
-    assert "Could not download" in result.err.splitlines()[-1] and "Traceback" not in result.err
+    assert "Could not download" in result.err.splitlines()[-1]
+    assert "Traceback" not in result.err
 
 
 def test_after_the_first_download_no_network_is_used(me, provider):
@@ -205,7 +209,8 @@ def test_settings_come_from_the_file_then_the_environment(me, monkeypatch):
     shown = me.json("config")
     assert (shown["fast_model"], shown["context_tokens"], shown["timezone"]) == ("a/b", 9000, "UTC")
     monkeypatch.delenv("ELROY_LIKE_TIMEZONE")
-    assert me.json("config")["timezone"] == "Europe/Berlin" and "# Mine" in config.settings_path().read_text()
+    assert me.json("config")["timezone"] == "Europe/Berlin"
+    assert "# Mine" in config.settings_path().read_text()
     assert_one_line(me.run("config", "context_tokens", "many", status=1), "context_tokens")
     config.settings_path().write_text("vault = ~/notes")
     assert_one_line(me.run("list", status=1), "line 1")
@@ -215,14 +220,11 @@ def test_each_provider_gets_the_synthetic_call_in_its_own_form():
     call = {"role": "assistant", "content": None, "tool_calls": [{"id": "call_from_another_model"}]}
     messages = [{"role": "system", "content": "s"}, call, {"role": "tool", "tool_call_id": "call_from_another_model"}]
     mistral = providers.render("mistral", "mistral/large", messages)
-    assert mistral[1]["tool_calls"][0]["id"] == mistral[2]["tool_call_id"] and len(mistral[2]["tool_call_id"]) == 9
+    assert mistral[1]["tool_calls"][0]["id"] == mistral[2]["tool_call_id"]
+    assert len(mistral[2]["tool_call_id"]) == 9
     assert "reasoning_content" in providers.render("deepseek", "deepseek/chat", messages)[1]
-    assert ["cache_control" in message for message in providers.render("anthropic", "claude", messages)] == [
-        True,
-        False,
-        True,
-    ]
+    anthropic = providers.render("anthropic", "claude", messages)
+    assert ["cache_control" in message for message in anthropic] == [True, False, True]
     assert providers.render("openai", "gpt", messages) == messages
-    assert providers.takes_synthetic_calls("gemini/gemini-2.5-pro") and not providers.takes_synthetic_calls(
-        "gemini/gemini-3-pro"
-    )
+    assert providers.takes_synthetic_calls("gemini/gemini-2.5-pro")
+    assert not providers.takes_synthetic_calls("gemini/gemini-3-pro")

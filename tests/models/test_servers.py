@@ -56,7 +56,7 @@ def test_a_model_that_thinks_gets_room_and_is_asked_not_to_for_the_filter(me, pr
 
 
 def test_timeout_governs_the_reply_and_the_filter(me, provider, monkeypatch):
-    monkeypatch.setattr(model, "_URGENT_SECONDS", 0.05)
+    monkeypatch.setattr(model, "URGENT_SECONDS", 0.05)
     me.remember("Ana keeps bees.")
     provider.defaults["filter"] = Slow(0.5, {"yes": [1]})
     assert "config timeout" in me.run("ask", "Who keeps bees?").err

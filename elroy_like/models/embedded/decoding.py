@@ -32,7 +32,7 @@ class Decoder:
         constraint: "Constraint | None" = None,
         shortcuts: bool = True,
     ) -> None:
-        """Without `shortcuts` it takes one token a step, for comparison."""
+        """`limit` is the most tokens to write. Without `shortcuts`, each step takes one, for comparison."""
         self.written: list[int] = []
         self.is_finished = False  # whether the text came to its end, and not to a limit or into a loop
         self._state = state
@@ -57,7 +57,8 @@ class Decoder:
             if token is None or not self._shortcuts:
                 if tuple(self.written) not in ahead:
                     ahead = self._step()
-                token = self._best(ahead[tuple(self.written)]) if token is None else token
+                if token is None:
+                    token = self._best(ahead[tuple(self.written)])
             if token in self._runtime.stops:
                 self.is_finished = True
                 return
@@ -70,6 +71,7 @@ class Decoder:
                     return
 
     def _step(self) -> dict[tuple[int, ...], Logits]:
+        """Read what is written and a guess at what follows. Returns the logits after each start of the guess."""
         guess = self._guess() if self._shortcuts and self._runtime.checks_guesses else []
         if self._constraint:
             guess = self._constraint.valid_start(guess)
@@ -84,7 +86,7 @@ class Decoder:
         return int(logits.argmax())
 
     def _guess(self) -> list[int]:
-        """What followed the last tokens where they stood before: notes and arguments mostly copy the message."""
+        """Guess the next tokens from what followed the last ones before. Notes mostly copy the message."""
         if not self.written:
             return []
         tokens = [*self._prompt, *self.written]
@@ -99,7 +101,7 @@ class Decoder:
         return tokens[start : start + _GUESSED[best]] if best else []
 
     def _spelling(self, token: int) -> str:
-        """A word that is copied to the start of a string loses its space, and often gains a capital."""
+        """A token's text without space or case, which a word may change when it is copied into a string."""
         if token not in self._spellings:
             self._spellings[token] = self._runtime.decode([token]).strip().lower()
         return self._spellings[token]

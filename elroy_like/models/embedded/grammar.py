@@ -17,7 +17,7 @@ _SPACING = {"whitespace_flexible": False, "item_separator": ", ", "key_separator
 
 
 class Constraint:
-    """Follows one text as it is written."""
+    """Follows a text as it is written, and says which tokens its grammar allows next."""
 
     def __init__(self, tokenizer: llguidance.LLTokenizer, lark: str) -> None:
         self._matcher = llguidance.LLMatcher(tokenizer, lark, log_level=0)
@@ -32,9 +32,11 @@ class Constraint:
         return next(iter(self._matcher.compute_ff_tokens()), None)
 
     def allowed(self) -> NDArray[np.bool_]:
+        """A mask over the vocabulary of the tokens that may come next."""
         return np.frombuffer(self._matcher.compute_logit_bias(), np.uint8) > 0
 
     def valid_start(self, tokens: Sequence[int]) -> list[int]:
+        """The longest start of these tokens that the grammar allows next."""
         return list(tokens[: self._matcher.validate_tokens(list(tokens))]) if tokens else []
 
     def advance(self, token: int) -> None:
@@ -60,9 +62,10 @@ def json_rule(schema: Schema) -> str:
 
 
 def _closed(schema: Schema) -> Schema:
+    """The schema with no further keys allowed in any of its objects."""
     if "items" in schema:
         return {**schema, "items": _closed(schema["items"])}
     if "properties" in schema:
-        properties = {name: _closed(each) for name, each in schema["properties"].items()}
+        properties = {name: _closed(child) for name, child in schema["properties"].items()}
         return {**schema, "properties": properties, "additionalProperties": False}
     return schema

@@ -9,6 +9,7 @@ Run as: python -m elroy_like.models.embedded.graph SOURCE TARGET
 
 import json
 import math
+import os
 import shutil
 import sys
 from collections.abc import Iterator
@@ -27,6 +28,8 @@ MAX_POSITIONS = 8192
 _MICROSOFT = "com.microsoft"
 _ROTATED_TOGETHER = 128  # values
 _ROWS_AT_ONCE = 512
+_LEAST_EXTERNAL_BYTES = 1024  # A smaller constant stays inside the graph's file.
+_PAGE_BYTES = 65536
 
 
 class _Quantized(NamedTuple):
@@ -39,6 +42,8 @@ class _Quantized(NamedTuple):
 
 
 class _Builder:
+    """Collects a graph's nodes and constants. Its methods take and return the names of values in the graph."""
+
     def __init__(self, source: Path, store: BinaryIO) -> None:
         self.store = store
         self.shards: dict[str, Path] = {}
@@ -61,11 +66,11 @@ class _Builder:
 
     def constant(self, values: NDArray[Any]) -> str:
         name = f"constant{len(self.constants)}"
-        if values.nbytes < 1024:
+        if values.nbytes < _LEAST_EXTERNAL_BYTES:
             self.constants.append(numpy_helper.from_array(values, name))
             return name
         # Straight to disk, on a page boundary so that it can be mapped.
-        offset = self.store.seek(-self.store.tell() % 65536, 1)
+        offset = self.store.seek(-self.store.tell() % _PAGE_BYTES, os.SEEK_CUR)
         self.store.write(values.tobytes())
         tensor = TensorProto(name=name, dims=values.shape, data_type=helper.np_dtype_to_tensor_dtype(values.dtype))
         tensor.data_location = TensorProto.EXTERNAL
@@ -75,6 +80,7 @@ class _Builder:
         return name
 
     def add(self, operator: str, *inputs: str, also: tuple[str, ...] = (), **attributes: Any) -> str:
+        """Add a node, and return its first output. `also` names any further outputs."""
         output = f"value{len(self.nodes)}"
         self.nodes.append(helper.make_node(operator, inputs, [output, *also], **attributes))
         return output
@@ -129,6 +135,7 @@ def _quantize(rows: NDArray[np.float32]) -> tuple[NDArray[np.int8], NDArray[np.f
 
 
 def build(source: Path, target: Path) -> None:
+    """Convert the model in `source`, and write the graph, weights, embeddings and tokenizer to `target`."""
     config = json.loads((source / "config.json").read_text())
     with (target / "weights.bin").open("wb") as store:
         builder = _Builder(source, store)
@@ -157,7 +164,7 @@ def build(source: Path, target: Path) -> None:
 
 
 def _add_layers(builder: _Builder, config: dict[str, Any]) -> list[str]:
-    """From `embedded` to the `logits` of the `wanted` tokens. Returns the names of the key and value caches."""
+    """Add the nodes from `embedded` to the `logits` of the `wanted` tokens. Returns the caches' names."""
     size, heads, epsilon = config["hidden_size"], config["num_attention_heads"], config["rms_norm_eps"]
     width = size // heads
     theta = config.get("rope_parameters", config)["rope_theta"]

@@ -3,12 +3,10 @@
 The state of a fixed prompt is kept on disk. It is made from the prompt alone, and so never holds the user's text.
 """
 
-import operator
 import secrets
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -33,7 +31,7 @@ class State:
         self.runtime = runtime
         self.cache = runtime.new_cache()
         self.tokens: list[int] = []
-        self.longest = 0  # Memory that was once written stays in use.
+        self.longest = 0  # the most tokens that it has held; memory that was once written stays in use
         self.holds_prompt = False
         self._last_logits: Logits | None = None
 
@@ -44,18 +42,25 @@ class State:
         if self._last_logits is not None and rows == 1 and self.tokens == tokens:
             return self._last_logits.copy()
         self._last_logits = None
-        shared = sum(takewhile(bool, map(operator.eq, self.tokens, tokens[:-rows])))
-        del self.tokens[shared:]
+        del self.tokens[_shared_length(self.tokens, tokens[:-rows]) :]
         self.longest = max(self.longest, len(tokens))
-        while True:
-            raise_if_interrupted()
-            is_last = len(tokens) - len(self.tokens) < _STEP + rows
-            step = tokens[len(self.tokens) :][: None if is_last else _STEP]
-            logits = self.runtime.feed(self.cache, len(self.tokens), step, rows if is_last else 1)
-            self.tokens += step
-            if is_last:
-                self._last_logits = logits[-1:].copy()
-                return logits
+        while len(tokens) - len(self.tokens) >= _STEP + rows:
+            self._feed(tokens[len(self.tokens) : len(self.tokens) + _STEP], rows=1)
+        logits = self._feed(tokens[len(self.tokens) :], rows)
+        self._last_logits = logits[-1:].copy()
+        return logits
+
+    def _feed(self, tokens: Sequence[int], rows: int) -> Logits:
+        raise_if_interrupted()
+        logits = self.runtime.feed(self.cache, len(self.tokens), tokens, rows)
+        self.tokens += tokens
+        return logits
+
+
+def _shared_length(one: Sequence[int], other: Sequence[int]) -> int:
+    """How many tokens at the start of both are the same."""
+    length = min(len(one), len(other))
+    return next((index for index in range(length) if one[index] != other[index]), length)
 
 
 @dataclass(frozen=True)
@@ -67,6 +72,8 @@ class Prompt:
 
 
 class States:
+    """Keeps one `State` for each fixed prompt: in memory while there is room, and the prompt's part on disk."""
+
     def __init__(self, runtime: Runtime, folder: Path, reporter: Reporter) -> None:
         self.runtime = runtime
         self._folder = folder
@@ -74,11 +81,11 @@ class States:
         self._states: dict[Prompt, State] = {}  # the one used last comes last
 
     def after(self, prompt: Prompt, length: int) -> State:
-        """The prompt's state, with memory freed for it to grow to so many tokens."""
+        """The state that has read the prompt, with memory freed for it to grow to `length` tokens."""
         state = self._states.pop(prompt, None) or State(self.runtime)
         # A chat's state stays, since it is the only one that cannot be had again from disk.
         for other in [other for other in self._states if other.name != "chat"]:
-            if max(length, state.longest) + self._held() > _TOKENS_IN_MEMORY:
+            if max(length, state.longest) + self._tokens_in_memory() > _TOKENS_IN_MEMORY:
                 del self._states[other]
         self._states[prompt] = state
         if not state.holds_prompt:
@@ -86,10 +93,11 @@ class States:
             state.holds_prompt = True
         return state
 
-    def _held(self) -> int:
+    def _tokens_in_memory(self) -> int:
         return sum(state.longest for state in self._states.values())
 
     def _prepare(self, state: State, prompt: Prompt) -> None:
+        """Load the prompt's state from disk, or else read the prompt and save its state."""
         tokens = self.runtime.render([*prompt.turns, Turn("user", "")])
         path = self._folder / f"{prompt.name}-{files.digest(str(tokens))}.safetensors"
         if self._load(state, tokens, path):
@@ -116,7 +124,7 @@ class States:
         return True
 
     def _save(self, state: State, path: Path) -> None:
-        """If the disk is full or read-only, the prompt is only read again next time."""
+        """Write a state to disk, and drop the oldest. If that fails, the prompt is read again next time."""
         arrays = self.runtime.export(state.cache, len(state.tokens))
         partial = path.with_name(f"{secrets.token_hex(4)}.part")
         with suppress(OSError, SafetensorError):

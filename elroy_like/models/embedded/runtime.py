@@ -16,11 +16,15 @@ _ROOM = 8192
 
 
 class Turn(NamedTuple):
+    """One message of a conversation. `role` is system, user or assistant."""
+
     role: str
     content: str
 
 
 class Runtime(Protocol):
+    """An engine that runs a language model: its tokenizer, and reading tokens into a cache of keys and values."""
+
     room: int  # the most tokens that a cache can hold
     end: int  # the token that ends a turn
     stops: set[int]
@@ -47,10 +51,12 @@ class Runtime(Protocol):
     def export(self, cache: Any, count: int) -> list[NDArray[Any]]:
         """The keys and values of a cache's first tokens."""
 
-    def restore(self, cache: Any, arrays: Iterable[NDArray[Any]]) -> None: ...
+    def restore(self, cache: Any, arrays: Iterable[NDArray[Any]]) -> None:
+        """Fill a new cache with what `export` gave."""
 
 
 def load(name: str, reporter: Reporter) -> Runtime:
+    """The engine for a model: our own ONNX graph for the SmolLM family, and transformers for any other."""
     if _OUR_GRAPH.fullmatch(name):
         from elroy_like.models.embedded.smollm import SmolLM
 

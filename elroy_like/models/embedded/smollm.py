@@ -23,6 +23,8 @@ _STEPS_WORTH_PACKING = 50
 
 
 class SmolLM:
+    """The `Runtime` for a graph that `graph.build` wrote."""
+
     def __init__(self, folder: Path, room: int) -> None:
         self.room = room
         self._folder = folder
@@ -70,9 +72,10 @@ class SmolLM:
         return (self._folder / "tokenizer.json").read_text(encoding="utf-8")
 
     def new_cache(self) -> Any:
-        """One buffer a layer serves as both past and present. Its pages cost nothing until they are written.
+        """An empty cache, with one buffer a layer that serves as both past and present.
 
-        That holds only for a mapping of our own: malloc may clear what it serves, and NumPy asks for huge pages.
+        Its pages cost nothing until they are written. That holds only for a mapping of our own: malloc may clear what
+        it serves, and NumPy asks for huge pages.
         """
         nodes = [node for node in self._session.get_inputs() if node.name.startswith("past_")]
         _, heads, _, width = nodes[0].shape

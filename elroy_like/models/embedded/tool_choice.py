@@ -13,13 +13,13 @@ from elroy_like import prompts, text
 from elroy_like.models import markup
 from elroy_like.models.embedded.prompt_cache import Prompt
 from elroy_like.models.embedded.runtime import Logits, Runtime, Turn
-from elroy_like.models.interface import Exchange, ToolCall, ToolSpec, new_call_id
+from elroy_like.models.interface import Exchange, ToolCall, ToolSpec, new_call_id, read_only_names
 
 QUESTION, IMPOSSIBLE = "question", "impossible"
 # What a message can be if it needs no call, and how much each counts. One general word for all of these would draw
 # requests to itself too. A request taken for a question is lost, and a question taken for impossible is refused.
 KINDS = {QUESTION: 0.5, "advice": 0.5, "personal": 0.5, "live": 0.6, "remark": 0.8, IMPOSSIBLE: 0.2}
-_SURE = 0.85
+_SURE = 0.85  # From this probability on, the result of a look-up is the whole reply.
 _MOST_CALLS = 4
 _EARLIER_TOKENS = (40, 100)  # of each message and reply, in the exchange before last and in the last
 _MESSAGE_TOKENS = 600
@@ -27,6 +27,8 @@ _MESSAGE_TOKENS = 600
 
 @dataclass(frozen=True)
 class Decision:
+    """The calls that a message needs or, if it needs none, the kind of message that it is."""
+
     calls: Sequence[ToolCall] = ()
     kind: str = ""  # of a message that needs no call
 
@@ -36,15 +38,15 @@ class Decision:
         A small model heeds advice after the message better than among its instructions.
         """
         by_kind = dict(prompts.examples("advice"))
-        general = by_kind.get(self.kind, "")
-        advice, _, opening = (by_kind.get(f"{self.kind}, with notes", general) if has_notes else general).partition(
-            "\n"
-        )
+        written = by_kind.get(self.kind, "")
+        if has_notes:
+            written = by_kind.get(f"{self.kind}, with notes", written)
+        advice, _, opening = written.partition("\n")
         return advice, opening
 
 
 def prompt_for(tools: Sequence[ToolSpec]) -> Prompt:
-    """An example that needs a tool which is not on offer is left out."""
+    """The decision's prompt for these tools, without the examples that need any other tool."""
     known = {*KINDS, *(tool.name for tool in tools)}
     turns = [Turn("system", f"{prompts.instructions('act')}\n\nTools:\n{markup.signatures(tools)}")]
     for message, decision in prompts.examples("act"):
@@ -60,13 +62,15 @@ def question(exchanges: Sequence[Exchange]) -> str:
     """
     *earlier, last = exchanges
     lines = []
-    for exchange, limit in reversed(list(zip(reversed(earlier), reversed(_EARLIER_TOKENS), strict=False))):
+    recent = earlier[-len(_EARLIER_TOKENS) :]
+    for exchange, limit in zip(recent, _EARLIER_TOKENS[-len(recent) :], strict=False):
         reply = " ".join(step for step in exchange.steps if isinstance(step, str))
         lines += [f"Earlier, user: {_line(exchange.message, limit)}", f"Earlier, you: {_line(reply, limit)}"]
     return "\n".join([*lines, f"Message: {_line(last.message, _MESSAGE_TOKENS)}"])
 
 
 def grammar_for(tools: Sequence[ToolSpec]) -> str:
+    """The Lark grammar of a decision that calls some of these tools."""
     from elroy_like.models.embedded.grammar import json_rule
 
     calls = " | ".join(f'"{tool.name} " arguments_{number}' for number, tool in enumerate(tools))
@@ -88,14 +92,16 @@ def opening(runtime: Runtime, logits: Logits, tools: Sequence[ToolSpec]) -> tupl
 
 
 def read(decision: str, tools: Sequence[ToolSpec], chance: float) -> Decision:
-    """The text fits the grammar. After a look-up that the model was unsure of, it answers in its own words."""
+    """Read the calls from a decision that fits the grammar. `chance` is the probability of its first word.
+
+    After a look-up that the model was unsure of, it goes on to answer in its own words.
+    """
     lines = decision.split("\n")
-    named = [line.partition(" ")[::2] for line in lines if line != QUESTION]
-    reading = {tool.name for tool in tools if tool.only_reads}
-    is_final = QUESTION not in lines and (chance >= _SURE or not all(name in reading for name, _ in named))
-    calls = [ToolCall(new_call_id(), name, arguments, is_final) for name, arguments in named]
-    return Decision(calls)
+    calls = [line.partition(" ") for line in lines if line != QUESTION]
+    only_looks_up = {name for name, _, _ in calls} <= read_only_names(tools)
+    is_final = QUESTION not in lines and (chance >= _SURE or not only_looks_up)
+    return Decision([ToolCall(new_call_id(), name, arguments, is_final) for name, _, arguments in calls])
 
 
-def _line(said: str, limit: int) -> str:
-    return text.clip_tokens(" ".join(said.split()), limit)
+def _line(message: str, limit: int) -> str:
+    return text.clip_tokens(" ".join(message.split()), limit)

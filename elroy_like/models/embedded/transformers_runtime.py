@@ -17,6 +17,8 @@ transformers.utils.logging.disable_progress_bar()
 
 
 class Causal:
+    """The `Runtime` for any chat model that transformers can load."""
+
     checks_guesses = True
 
     def __init__(self, folder: Path, room: int) -> None:
@@ -33,7 +35,7 @@ class Causal:
         self.stops = {self.end, *map(int, np.ravel(self._model.generation_config.eos_token_id or []))}
 
     def settle_in(self) -> None:
-        """Loading has done all of it."""
+        """Do nothing, since loading has done all the work."""
 
     def encode(self, text: str) -> list[int]:
         return list(self._tokenizer.encode(text, add_special_tokens=False))
@@ -50,6 +52,7 @@ class Causal:
         return str(self._tokenizer.backend_tokenizer.to_str())
 
     def _defuse(self, content: str) -> str:
+        """Put a space into each special token within a message, so that it is read as text."""
         for token in self._tokenizer.added_tokens_decoder.values():
             if token.special or token.content.startswith("<"):
                 content = content.replace(token.content, f"{token.content[0]} {token.content[1:]}")

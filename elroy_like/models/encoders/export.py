@@ -1,4 +1,4 @@
-"""sentence-transformers: loads an encoder, and exports it to ONNX in 8 bits if the results agree.
+"""Exporting a sentence-transformers encoder to ONNX, in 8 bits if its results still agree with the original's.
 
 Run as: python -m elroy_like.models.encoders.export SOURCE TARGET embedder|reranker
 """
@@ -6,6 +6,7 @@ Run as: python -m elroy_like.models.encoders.export SOURCE TARGET embedder|reran
 import json
 import sys
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,9 @@ _PROBES = (
 )
 
 
-class Original:
+class TorchEncoder:
+    """An encoder as sentence-transformers runs it: the source of an export, and the fallback if that fails."""
+
     def __init__(self, folder: Path, kind: str) -> None:
         self.kind = kind
         model_class = SentenceTransformer if kind == "embedder" else CrossEncoder
@@ -41,7 +44,7 @@ class Original:
 
 
 class _Traceable(torch.nn.Module):  # type: ignore[misc]
-    def __init__(self, original: Original, names: list[str]) -> None:
+    def __init__(self, original: TorchEncoder, names: list[str]) -> None:
         super().__init__()
         self.model, self.names = original.model, names
         self.output = "sentence_embedding" if original.kind == "embedder" else "scores"
@@ -51,8 +54,9 @@ class _Traceable(torch.nn.Module):  # type: ignore[misc]
 
 
 def export(source: Path, target: Path, kind: str) -> None:
-    original = Original(source, kind)
-    probes: list[Input] = list(_PROBES) if kind == "embedder" else [(a, b) for a in _PROBES[:3] for b in _PROBES]
+    """Write export.json to `target`, and model.onnx if the graph agrees in 8 bits or else in full precision."""
+    original = TorchEncoder(source, kind)
+    probes: list[Input] = list(_PROBES) if kind == "embedder" else list(product(_PROBES[:3], _PROBES))
     report: dict[str, Any] = {"prefixes": {key: value for key, value in original.model.prompts.items() if value}}
     try:
         _trace(original, probes[1], target)
@@ -71,7 +75,7 @@ def export(source: Path, target: Path, kind: str) -> None:
     (target / "export.json").write_text(json.dumps(report))
 
 
-def _trace(original: Original, probe: Input, target: Path) -> None:
+def _trace(original: TorchEncoder, probe: Input, target: Path) -> None:
     features = original.model.preprocess([probe])
     names = [name for name in ("input_ids", "token_type_ids", "attention_mask") if name in features]
     torch.onnx.export(
@@ -89,7 +93,7 @@ def _trace(original: Original, probe: Input, target: Path) -> None:
     tokenizer.save(str(target / "tokenizer.json"), pretty=False)
 
 
-def _agreement(original: Original, graph: Graph, probes: list[Input]) -> float:
+def _agreement(original: TorchEncoder, graph: Graph, probes: list[Input]) -> float:
     """The worst cosine between vectors, or the correlation between scores."""
     expected, actual = original(probes), graph(probes)
     if original.kind == "reranker":

@@ -13,13 +13,15 @@ Encode = Callable[[Sequence[Input]], Vectors]
 
 
 class Embedder:
+    """Turns texts into vectors for search."""
+
     def __init__(self, name: str, reporter: Reporter) -> None:
         self.name = name
         self._encode, self._prefixes = _load(name, "embedder", reporter)
         self._examples: dict[tuple[str, ...], Vectors] = {}
 
     def embed(self, texts: Sequence[str], kind: str = "document") -> Vectors:
-        """Unit vectors. `kind` is `document` or `query`, which some models tell apart."""
+        """A unit vector for each text. `kind` is `document` or `query`, which some models tell apart."""
         vectors = self._encode([self._prefixes.get(kind, "") + text for text in texts])
         return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9), dtype=np.float32)
 
@@ -31,6 +33,8 @@ class Embedder:
 
 
 class Reranker:
+    """Scores texts against a query, more exactly than their vectors can."""
+
     def __init__(self, name: str, reporter: Reporter) -> None:
         self.name = name
         self._encode, _ = _load(name, "reranker", reporter)
@@ -41,6 +45,7 @@ class Reranker:
 
 
 def _load(name: str, kind: str, reporter: Reporter) -> tuple[Encode, dict[str, str]]:
+    """An encoder's function, and the prefix that it wants before each kind of text."""
     folder = converting.converted(name, "elroy_like.models.encoders.export", kind, reporter=reporter)
     prefixes = json.loads((folder / "export.json").read_text())["prefixes"]
     if (folder / "model.onnx").exists():
@@ -48,4 +53,4 @@ def _load(name: str, kind: str, reporter: Reporter) -> tuple[Encode, dict[str, s
     from elroy_like.models import hub
     from elroy_like.models.encoders import export
 
-    return export.Original(hub.fetch(name, reporter), kind), prefixes
+    return export.TorchEncoder(hub.fetch(name, reporter), kind), prefixes

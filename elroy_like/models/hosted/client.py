@@ -31,12 +31,12 @@ _REASONING_TOKENS = 4096
 
 
 class Client:
-    """A `request` here gives only the limits and the prompt's name. What is sent is in `messages`."""
+    """Sends messages to one model. A `request` argument gives only the limits and the prompt's name."""
 
     def __init__(self, name: str, settings: Settings, reporter: Reporter, record: Callable[[Usage], None]) -> None:
         self.name = name
         self._api_base = settings.api_base
-        self._budget = settings.context_tokens
+        self._context_tokens = settings.context_tokens
         self._timeout = settings.timeout  # If it is set, it replaces each request's own.
         self._reporter = reporter
         self._record = record
@@ -48,17 +48,20 @@ class Client:
 
     @cached_property
     def _info(self) -> dict[str, Any]:
-        """From litellm's bundled table. Its `get_model_info` would call some servers, and raises for the unknown."""
+        """The model's entry in litellm's table. `get_model_info` would call servers, and raise if unlisted."""
         bare = self._model.removeprefix(f"{self._provider}/")
         keys = (self._model, f"ollama/{bare}" if self._provider == "ollama_chat" else bare)
         return dict(next(filter(None, map(litellm.model_cost.get, keys)), {}))
 
     @property
     def window(self) -> int:
-        """A server's own window is not in the table, and some refuse a request whose reply might not fit in it."""
+        """The model's window in tokens. For a server of the user's own, it is `context_tokens` if set.
+
+        Such a server's window is not in the table, and some refuse a request whose reply might not fit in it.
+        """
         listed = self._info.get("max_input_tokens")
-        if self._budget and (self._is_self_hosted or not listed):
-            return self._budget
+        if self._context_tokens and (self._is_self_hosted or not listed):
+            return self._context_tokens
         return int(listed or DEFAULT_WINDOW)
 
     @property
@@ -76,11 +79,11 @@ class Client:
     def complete(self, request: Request, messages: list[ChatMessage], **options: Any) -> str:
         response = self._retrying(request, lambda: self._send(request, messages, stream=False, **options))
         answer = str(response.choices[0].message.content or "") if response.choices else ""
-        self._account(request, messages, getattr(response, "usage", None), answer)
+        self._record_usage(request, messages, getattr(response, "usage", None), answer)
         return answer
 
     def complete_quickly(self, request: Request, messages: list[ChatMessage]) -> str:
-        """With as little reasoning as the provider allows. One that refuses that option is not given it again."""
+        """Complete with as little reasoning as allowed. An option that is refused is not sent again."""
         if self._least_reasoning:
             with suppress(RefusedError):
                 return self.complete(request, messages, **self._least_reasoning)
@@ -89,13 +92,15 @@ class Client:
         return answer
 
     def stream(self, request: Request, messages: list[ChatMessage], **options: Any) -> Iterator[str | ToolCall]:
+        """Yield the reply's text as it arrives, and then its tool calls."""
         response, chunks = self._retrying(request, lambda: self._begin(request, messages, **options))
         try:
             yield from filter(None, map(_text_of, chunks))
-            for chunk in response if chunks and _text_of(chunks[-1]) else ():
-                chunks.append(chunk)
-                if piece := _text_of(chunk):
-                    yield piece
+            if chunks and _text_of(chunks[-1]):  # Otherwise the stream has ended already.
+                for chunk in response:
+                    chunks.append(chunk)
+                    if piece := _text_of(chunk):
+                        yield piece
             whole = litellm.stream_chunk_builder(chunks, messages=messages)
         except Exception as error:  # a broken stream surfaces as whatever the transport raised
             raise self._explain(error, request) from None
@@ -106,7 +111,7 @@ class Client:
         if whole.choices[0].finish_reason == "length":
             self._reporter.notice("The reply reached its length limit. Ask for the rest.")
         message = whole.choices[0].message
-        self._account(request, messages, getattr(whole, "usage", None), message.content or "")
+        self._record_usage(request, messages, getattr(whole, "usage", None), message.content or "")
         ids = [call.id or new_call_id() for call in message.tool_calls or []]
         if ids:
             deltas = [chunk.choices[0].delta for chunk in chunks if chunk.choices]
@@ -115,8 +120,9 @@ class Client:
             yield ToolCall(call_id, call.function.name or "", call.function.arguments or "{}")
 
     def _begin(self, request: Request, messages: list[ChatMessage], **options: Any) -> tuple[Any, list[Any]]:
-        """The stream, and its chunks up to the first text. Until then, a failure within it can be retried unseen."""
-        response, chunks = self._send(request, messages, stream=True, **options), []
+        """Open a stream, and read its chunks up to the first text. Until then a failure can be retried unseen."""
+        response = self._send(request, messages, stream=True, **options)
+        chunks = []
         try:
             for chunk in response:
                 chunks.append(chunk)
@@ -142,7 +148,7 @@ class Client:
 
     def _send(self, request: Request, messages: list[ChatMessage], **options: Any) -> Any:
         if self._provider == "ollama_chat":  # it would silently cut long prompts
-            options["num_ctx"] = self._budget or min(self.window, DEFAULT_WINDOW)
+            options["num_ctx"] = self._context_tokens or min(self.window, DEFAULT_WINDOW)
         if self._api_base and self._provider == "openai" and not os.getenv("OPENAI_API_KEY"):
             options["api_key"] = "none"  # local servers need no key, but the client insists on one
         response = litellm.completion(
@@ -159,27 +165,28 @@ class Client:
         return response
 
     def _output_limit(self, request: Request, messages: list[ChatMessage]) -> int:
-        """Hidden reasoning counts against the limit, and would use up a short one. Any unlisted model may reason."""
+        """The reply's limit, with room for hidden reasoning, which any unlisted model may do too."""
         wanted = request.max_tokens
         if self._info.get("supports_reasoning"):
             wanted += _REASONING_TOKENS
-        elif self._is_self_hosted or not self._info:
-            room = self.window - text.count_tokens(json.dumps(messages, ensure_ascii=False))
+        elif (self._is_self_hosted or not self._info) and not request.tools:  # A turn has worked out its own room.
+            room = self.window - _estimated_tokens(messages)
             wanted = max(wanted, min(wanted + _REASONING_TOKENS // 2, _REASONING_TOKENS, room))
-            wanted = request.max_tokens if request.tools else wanted  # A turn has worked out its own room.
         return min(wanted, int(self._info.get("max_output_tokens") or wanted))
 
     def _with_reasoning(self, messages: list[ChatMessage]) -> list[ChatMessage]:
-        """Reasoning is signed over all that came before it, so it is dropped once that is rewritten."""
-        result = []
+        """Give calls their reasoning back. It is signed over all before it, so it is dropped once that is rewritten."""
+        result = list(messages)
         for position, message in enumerate(messages):
-            kept = self._reasoning.get(message["tool_calls"][0]["id"]) if message.get("tool_calls") else None
-            is_valid = kept and kept[0] == _fingerprint(messages[:position])
-            result.append(kept[1].added_to(message) if kept and is_valid else message)
+            calls = message.get("tool_calls")
+            if calls and calls[0]["id"] in self._reasoning:
+                fingerprint, reasoning = self._reasoning[calls[0]["id"]]
+                if fingerprint == _fingerprint(messages[:position]):
+                    result[position] = reasoning.added_to(message)
         return result
 
-    def _account(self, request: Request, messages: list[ChatMessage], usage: Any, answer: str) -> None:
-        read = getattr(usage, "prompt_tokens", 0) or text.count_tokens(json.dumps(messages, ensure_ascii=False))
+    def _record_usage(self, request: Request, messages: list[ChatMessage], usage: Any, answer: str) -> None:
+        read = getattr(usage, "prompt_tokens", 0) or _estimated_tokens(messages)
         written = getattr(usage, "completion_tokens", 0) or text.count_tokens(answer)
         cached = getattr(getattr(usage, "prompt_tokens_details", None), "cached_tokens", 0) or 0
         stored = getattr(usage, "cache_creation_input_tokens", 0) or 0
@@ -210,6 +217,10 @@ def _route(name: str, api_base: str | None) -> tuple[str, str]:
         return name, litellm.get_llm_provider(name)[1]
     except openai.APIError:
         raise ModelError(f"{name} names no provider. Write it as provider/model, or set api_base.") from None
+
+
+def _estimated_tokens(messages: list[ChatMessage]) -> int:
+    return text.count_tokens(json.dumps(messages, ensure_ascii=False))
 
 
 def _fingerprint(messages: list[ChatMessage]) -> str:

@@ -13,25 +13,37 @@ from elroy_like.models import streams
 from elroy_like.models.hosted import rendering
 from elroy_like.models.hosted.client import Client
 from elroy_like.models.hosted.rendering import Form
-from elroy_like.models.interface import CANNOT_TELL, Piece, Question, Request, Schema, ToolSpec, ToolUse, Usage
+from elroy_like.models.interface import (
+    CANNOT_TELL,
+    Piece,
+    Question,
+    Request,
+    Schema,
+    ToolSpec,
+    ToolUse,
+    Usage,
+    read_only_names,
+)
 from elroy_like.report import Reporter
 
 _LEAST_WINDOW_FOR_SCHEMAS = 4000  # in less, the tools' schemas would leave no room to talk
 _LEAST_WINDOW_FOR_TOOLS = 2500  # and in less, so would their signatures
-_URGENT_SECONDS = 8
+URGENT_SECONDS = 8
 _VERDICT_TOKENS = 200
 
 
 class HostedModel:
+    """A `ChatModel` on a server. It learns from refusals which forms of request the server takes."""
+
     def __init__(self, name: str, settings: Settings, reporter: Reporter, record: Callable[[Usage], None]) -> None:
         self.name = name
         self._client = client = Client(name, settings, reporter, record)
-        self._room = settings.context_tokens or client.window
+        self._context_tokens = settings.context_tokens or client.window
         self._reporter = reporter
-        self._has_told_of_tools = False
+        self._has_warned_about_tools = False
         self._takes_schemas = client.takes_schemas
         self._form = Form.SYNTHETIC_CALLS if client.takes_synthetic_calls else Form.NATIVE_TOOLS
-        if not client.has_tools or self._room < _LEAST_WINDOW_FOR_SCHEMAS:
+        if not client.has_tools or self._context_tokens < _LEAST_WINDOW_FOR_SCHEMAS:
             self._form = Form.TOOLS_AS_TEXT
 
     @property
@@ -39,10 +51,11 @@ class HostedModel:
         return self._client.window
 
     def stream(self, request: Request) -> Generator[Piece, None, None]:
-        """A request that is refused goes again in a plainer form, and the form that works is kept."""
-        wants_tools, request = bool(request.tools), replace(request, tools=self._fitting(request.tools))
+        """Stream a reply. A refused request is sent again in a plainer form, and the one that works is kept."""
+        wants_tools = bool(request.tools)
+        request = replace(request, tools=self._tools_that_fit(request.tools))
         refused: list[list[rendering.ChatMessage]] = []
-        for form in (each for each in Form if each >= self._form):
+        for form in (form for form in Form if form >= self._form):
             messages = rendering.messages_of(request, form)
             if messages in refused:
                 continue
@@ -63,7 +76,7 @@ class HostedModel:
             else:
                 self._form = form
                 if wants_tools and not is_native:
-                    self._tell_of_tools(are_text=bool(request.tools))
+                    self._warn_about_tools(are_text=bool(request.tools))
                 return
         raise refusal
 
@@ -81,13 +94,14 @@ class HostedModel:
             raise
 
     def judge(self, prompt: str, questions: Sequence[Question], context: str = "", urgent: bool = False) -> list[float]:
-        """In one call. Its verdicts are Yes, unsure and No, and it has no use for the priors."""
+        """Judge all the questions in one call, as Yes, unsure or No. The priors are not used."""
         limits = Request(prompt, (), max_tokens=_VERDICT_TOKENS)
         if urgent:
-            limits = replace(limits, timeout=_URGENT_SECONDS, retries=0)
+            limits = replace(limits, timeout=URGENT_SECONDS, retries=0)
         complete = self._client.complete_quickly if urgent else self._client.complete
         verdicts = streams.parse_json(complete(limits, rendering.judging(prompt, questions, context)))
-        verdicts = verdicts if isinstance(verdicts, dict) else {"yes": verdicts}
+        if not isinstance(verdicts, dict):
+            verdicts = {"yes": verdicts}
         chances = {str(number): 0.0 for number in range(1, len(questions) + 1)}
         for numbers, chance in ((verdicts.get("unsure") or [], CANNOT_TELL), (verdicts.get("yes"), 1.0)):
             if not isinstance(numbers, list) or any(str(number) not in chances for number in numbers):
@@ -96,7 +110,7 @@ class HostedModel:
         return list(chances.values())
 
     def tool_tokens(self, tools: Sequence[ToolSpec]) -> int:
-        tools = self._fitting(tools)
+        tools = self._tools_that_fit(tools)
         instructions = text.count_tokens(rendering.tool_instructions(tools, self._form))
         if self._form is Form.TOOLS_AS_TEXT:
             return instructions
@@ -104,22 +118,22 @@ class HostedModel:
         return instructions + len(json.dumps(rendering.tool_schemas(tools))) * 2 // 7
 
     def warm(self, request: Request) -> None:
-        """Importing litellm is all that it takes, and that is done."""
+        """Do nothing: the only slow step is importing litellm, and this module has done that."""
 
-    def _tell_of_tools(self, are_text: bool) -> None:
-        if self._has_told_of_tools:
+    def _warn_about_tools(self, are_text: bool) -> None:
+        if self._has_warned_about_tools:
             return
-        self._has_told_of_tools = True
+        self._has_warned_about_tools = True
         if not are_text:
             self._reporter.notice("context_tokens leaves no room for tools, so the model cannot act. Raise it to 4000.")
-        elif self._room >= _LEAST_WINDOW_FOR_SCHEMAS:
+        elif self._context_tokens >= _LEAST_WINDOW_FOR_SCHEMAS:
             self._reporter.notice(f"{self.name} does not take tools, so it gets them as text, which is less reliable.")
 
-    def _fitting(self, tools: Sequence[ToolSpec]) -> Sequence[ToolSpec]:
-        return tools if self._room >= _LEAST_WINDOW_FOR_TOOLS else ()
+    def _tools_that_fit(self, tools: Sequence[ToolSpec]) -> Sequence[ToolSpec]:
+        return tools if self._context_tokens >= _LEAST_WINDOW_FOR_TOOLS else ()
 
     def _complete_to_schema(self, request: Request, schema: Schema) -> str:
-        """The prompt describes the JSON too, for servers that take no schema."""
+        """Send the schema if the server takes one. The prompt describes the JSON in any case."""
         messages = rendering.messages_of(request, self._form)
         if self._takes_schemas:
             wanted = {"type": "json_schema", "json_schema": {"name": request.prompt, "schema": schema}}
@@ -132,5 +146,5 @@ class HostedModel:
 
 def _has_only_looked_up(request: Request) -> bool:
     """Whether the user is still owed an answer. After a change or some words, a model may rightly say no more."""
-    reading = {tool.name for tool in request.tools if tool.only_reads}
-    return all(isinstance(step, ToolUse) and step.call.name in reading for step in request.exchanges[-1].steps)
+    read_only = read_only_names(request.tools)
+    return all(isinstance(step, ToolUse) and step.call.name in read_only for step in request.exchanges[-1].steps)

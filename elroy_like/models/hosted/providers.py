@@ -11,16 +11,16 @@ from elroy_like.models.hosted.rendering import ChatMessage
 
 @dataclass(frozen=True)
 class Reasoning:
-    """What came with a round of tool calls, and some providers want back with it."""
+    """The reasoning that came with a round of tool calls. Some providers want it sent back with them."""
 
     of_message: dict[str, Any]
     of_calls: dict[int, Any]  # by the call's place in the round
 
     @classmethod
     def of(cls, message: Any, deltas: Sequence[Any]) -> "Reasoning":
-        """From a streamed message. litellm drops the fields for Gemini's signatures as it joins the pieces."""
+        """Collect it from a message and its streamed deltas. litellm drops Gemini's signatures in joining those."""
         fields = {key: message.get(key) for key in ("reasoning_content", "thinking_blocks")}
-        fields["reasoning_details"] = [each for delta in deltas for each in delta.get("reasoning_details") or ()]
+        fields["reasoning_details"] = [detail for delta in deltas for detail in delta.get("reasoning_details") or ()]
         pieces = [call for delta in deltas for call in delta.tool_calls or ()]
         extras = {call.index or 0: extra for call in pieces if (extra := getattr(call, "extra_content", None))}
         return cls({key: value for key, value in fields.items() if value}, extras)
@@ -34,7 +34,7 @@ class Reasoning:
 
 
 def least_reasoning(provider: str, listed: Mapping[str, Any], is_self_hosted: bool) -> dict[str, Any]:
-    """The options that ask for it. `listed` is the model's entry in litellm's table."""
+    """The options that ask a model to reason as little as it can. `listed` is its entry in litellm's table."""
     if provider == "ollama_chat":
         return {"reasoning_effort": "none"}  # litellm sends this as `think: false`
     if provider == "anthropic" or "anthropic" in str(listed.get("litellm_provider")):
@@ -48,11 +48,15 @@ def least_reasoning(provider: str, listed: Mapping[str, Any], is_self_hosted: bo
 
 
 def takes_synthetic_calls(model: str) -> bool:
-    """Gemini 3 and later want a thought signature on each call, and a dummy one lowers their quality."""
+    """Whether we may show the model a call that it did not make.
+
+    Gemini 3 and later want a thought signature on each call, and a dummy one lowers their quality.
+    """
     return "gemini" not in model.lower() or bool(re.search(r"gemini-[12]\b", model.lower()))
 
 
 def render(provider: str, model: str, messages: Sequence[ChatMessage], has_tools: bool = True) -> list[ChatMessage]:
+    """A copy of the messages with what this provider needs: reasoning fields, its form of id, or cache marks."""
     rendered = [dict(message) for message in messages]
     if has_tools and "deepseek" in f"{provider}/{model}".lower():
         for message in rendered:
@@ -61,15 +65,15 @@ def render(provider: str, model: str, messages: Sequence[ChatMessage], has_tools
     if provider in ("mistral", "codestral"):
         for message in rendered:
             if "tool_call_id" in message:
-                message["tool_call_id"] = _nine(message["tool_call_id"])
+                message["tool_call_id"] = _mistral_id(message["tool_call_id"])
             if "tool_calls" in message:
-                message["tool_calls"] = [{**call, "id": _nine(call["id"])} for call in message["tool_calls"]]
+                message["tool_calls"] = [{**call, "id": _mistral_id(call["id"])} for call in message["tool_calls"]]
     if provider == "anthropic" or (provider in ("bedrock", "vertex_ai") and "claude" in model):
         for message in (rendered[0], rendered[-1]):
             message["cache_control"] = {"type": "ephemeral"}
     return rendered
 
 
-def _nine(call_id: str) -> str:
-    """Ours are nine letters or digits already. Another model's, from earlier in the conversation, may not be."""
+def _mistral_id(call_id: str) -> str:
+    """A call's id as nine letters or digits. Ours are already, but an earlier model's may not be."""
     return call_id if re.fullmatch(r"[A-Za-z0-9]{9}", call_id) else files.digest(call_id)[:9]

@@ -13,11 +13,11 @@ ChatMessage = dict[str, Any]
 
 
 class Form(IntEnum):
-    """From the richest to the plainest."""
+    """The ways to put recall and tools into a request, from the richest to the plainest."""
 
     SYNTHETIC_CALLS = 0  # Recall arrives as a call that the model seems to have made.
     NATIVE_TOOLS = 1  # Recall arrives as text.
-    TOOLS_AS_TEXT = 2
+    TOOLS_AS_TEXT = 2  # Tools and their calls are text too.
 
 
 def messages_of(request: Request, form: Form) -> list[ChatMessage]:
@@ -30,7 +30,7 @@ def messages_of(request: Request, form: Form) -> list[ChatMessage]:
         messages += _exchange(exchange, form)
         # Some providers refuse two user messages in a row, or one straight after a tool's result.
         if exchange is not request.exchanges[-1] and messages[-1]["role"] != "assistant":
-            messages.append({"role": "assistant", "content": "[No reply.]"})
+            messages.append({"role": "assistant", "content": markup.NO_REPLY})
     return messages
 
 
@@ -47,7 +47,7 @@ def tool_schemas(tools: Sequence[ToolSpec]) -> list[dict[str, Any]]:
 
 
 def judging(prompt: str, questions: Sequence[Question], context: str) -> list[ChatMessage]:
-    """One request for a whole batch. The examples show single verdicts, so they are part of the instructions."""
+    """The messages that judge a batch of questions. The examples show single verdicts, so they are instructions."""
     examples = [f"{question}\nAnswer: {answer}" for question, answer in prompts.examples(prompt)]
     system = "\n\n".join([prompts.instructions(prompt), *examples, prompts.instructions("batch")])
     numbered = [{"n": number, "text": question.text} for number, question in enumerate(questions, 1)]
@@ -69,14 +69,16 @@ def _exchange(exchange: Exchange, form: Form) -> list[ChatMessage]:
             _add_call_as_text(after, step)
         else:
             _add_call(after, step)
-    content = exchange.message + (f"\n\n(Sent {exchange.sent:%a %Y-%m-%d %H:%M %z})" if exchange.sent else "")
+    content = exchange.message
+    if exchange.sent:
+        content += f"\n\n(Sent {exchange.sent:%a %Y-%m-%d %H:%M %z})"
     if notes:
         content = f"{markup.delimited(markup.joined(notes))}\n{content}"
     return [{"role": "user", "content": content}, *after]
 
 
 def _add_call(messages: list[ChatMessage], use: ToolUse) -> None:
-    """Calls of one round share a message, with what the model wrote before them."""
+    """Append a call and its result. Calls of one round share a message with what the model wrote before them."""
     call = {"id": use.call.id, "type": "function", "function": {"name": use.call.name, "arguments": use.call.arguments}}
     last = next((message for message in reversed(messages) if message["role"] == "assistant"), None)
     if last and (use.is_parallel or (last is messages[-1] and "tool_calls" not in last)):
@@ -88,8 +90,10 @@ def _add_call(messages: list[ChatMessage], use: ToolUse) -> None:
 
 def _add_call_as_text(messages: list[ChatMessage], use: ToolUse) -> None:
     call = f'<tool_call>{{"name": "{use.call.name}", "arguments": {use.call.arguments}}}</tool_call>'
-    said_before = [messages.pop()["content"]] if messages and messages[-1]["role"] == "assistant" else []
-    messages.append({"role": "assistant", "content": "\n".join([*said_before, call])})
+    if messages and messages[-1]["role"] == "assistant":
+        messages[-1]["content"] += f"\n{call}"
+    else:
+        messages.append({"role": "assistant", "content": call})
     result = markup.delimited(markup.joined(use.result))
     messages.append(
         {"role": "user", "content": f"The result of {use.call.name}, which the user has not seen:\n{result}"}
