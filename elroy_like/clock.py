@@ -7,11 +7,12 @@ from elroy_like.errors import ElroyError
 
 
 def now(zone: tzinfo = UTC) -> datetime:
-    """The only reading of the clock. Call it as `clock.now`, so that tests can set the time."""
+    """The current time, in whole seconds. Only this reads the clock: call it as `clock.now`, so tests can set it."""
     return datetime.now(zone).replace(microsecond=0)
 
 
 def zone_named(name: str) -> ZoneInfo:
+    """The zone with an IANA name, in any case and with spaces for underscores."""
     try:
         return ZoneInfo(name)
     except (KeyError, ValueError, OSError):

@@ -24,7 +24,7 @@ DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
 @dataclass(frozen=True)
 class Settings:
-    """Checked by hand: importing pydantic would add a quarter to the start of every command."""
+    """The user's settings. `load` checks them without pydantic, which would add a quarter to every start."""
 
     vault: Path
     timezone: str | None = None
@@ -39,6 +39,7 @@ class Settings:
 
     @cached_property
     def zone(self) -> tzinfo:
+        """The zone that is set, or else the system's."""
         if self.timezone:
             return clock.zone_named(self.timezone)
         import tzlocal
@@ -50,6 +51,7 @@ class Settings:
 
     @property
     def embedder(self) -> str:
+        """The embedding model's full name, or its folder."""
         name = MULTILINGUAL_EMBEDDER if self.embedding_model.lower() == "multilingual" else self.embedding_model
         return name if "/" in name or Path(name).is_dir() else f"sentence-transformers/{name}"
 
@@ -66,25 +68,29 @@ def cache_path() -> Path:
 
 
 def default_chat_model() -> str:
-    """Someone who has only the smaller model keeps it, so that no script or timer starts a download of gigabytes."""
+    """The embedded model to use when none is set.
+
+    Someone who has only the smaller model keeps it, so that no script or timer starts a download of gigabytes.
+    """
     is_kept = is_on_disk(SMALLER_MODEL) and not is_on_disk(EMBEDDED_MODEL)
     return SMALLER_MODEL if is_kept else EMBEDDED_MODEL
 
 
 def given_values() -> dict[str, Any]:
-    """What the file and the environment say, without the defaults."""
+    """The settings from the file and the environment, unchecked and without defaults."""
     path = settings_path()
     try:
         stored = tomllib.loads(_stored_text())
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise ElroyError(f"{path}: {error}. Correct the file, saved as UTF-8, or delete it.") from None
-    values = {key.lower().replace("-", "_"): value for key, value in stored.items() if value != ""}
+    values = {_normalised(key): value for key, value in stored.items() if value != ""}
     if isinstance(values.get("vault"), str):  # never relative to the working directory
         values["vault"] = Path.home() / os.path.expanduser(values["vault"])
     return values | {key: value for key in KEYS if (value := os.getenv(f"ELROY_LIKE_{key.upper()}"))}
 
 
 def load(**flags: Any) -> Settings:
+    """The checked settings. A flag that is None counts as not given."""
     given = {key: value for key, value in flags.items() if value is not None}
     values = {"vault": "~/elroy-like"} | given_values() | given
     if "chat_model" not in values:
@@ -101,7 +107,7 @@ def save(key: str, value: str | None) -> None:
         raise ElroyError(f"{key} is not a setting. The settings are: {', '.join(KEYS)}.")
     given_values()  # a broken file is reported, not overwritten
     document = tomlkit.parse(_stored_text())
-    for spelling in [name for name in document if name.lower().replace("-", "_") == key]:
+    for spelling in [name for name in document if _normalised(name) == key]:
         if not value or spelling != key:
             del document[spelling]
     if value:
@@ -111,8 +117,13 @@ def save(key: str, value: str | None) -> None:
 
 
 def is_on_disk(model: str) -> bool:
+    """Whether a local model has been downloaded or converted already."""
     name = model.removeprefix("local/")
     return os.path.exists(model_cache.converted_folder(cache_path(), name)) or model_cache.is_downloaded(name)
+
+
+def _normalised(key: str) -> str:
+    return key.lower().replace("-", "_")
 
 
 def _stored_text() -> str:
@@ -120,7 +131,8 @@ def _stored_text() -> str:
     return files.decode(path.read_bytes(), "strict") if path.exists() else ""
 
 
-def _checked(key: str, value: object, step: str = "") -> Any:
+def _checked(key: str, value: object, next_step: str = "") -> Any:
+    """A setting's value in its proper type. The error for a bad one ends with `next_step`."""
     if key not in KEYS:
         raise ElroyError(f"{settings_path()}: {key} is not a setting. Remove that line.")
     written = str(value).strip()
@@ -140,5 +152,5 @@ def _checked(key: str, value: object, step: str = "") -> Any:
         wanted = "an address that starts with http:// or https://"
     else:
         return clock.zone_named(written).key if key == "timezone" else written
-    step = step or f"Correct it in {settings_path()} or ELROY_LIKE_{key.upper()}."
-    raise ElroyError(f"{key} should be {wanted}. {step}")
+    next_step = next_step or f"Correct it in {settings_path()} or ELROY_LIKE_{key.upper()}."
+    raise ElroyError(f"{key} should be {wanted}. {next_step}")

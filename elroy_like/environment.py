@@ -20,4 +20,5 @@ _DEFAULTS = {
 
 
 def prepare() -> None:
+    """Set the switches. The user's environment overrides the defaults, but not the required ones."""
     os.environ.update({**_DEFAULTS, **os.environ, **_REQUIRED})

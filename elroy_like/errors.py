@@ -13,7 +13,7 @@ _NEXT_STEP = {
 
 
 class ElroyError(Exception):
-    """Something that the user can put right."""
+    """The base of all expected errors: those that the user can put right."""
 
 
 class ConflictError(ElroyError):
@@ -21,7 +21,7 @@ class ConflictError(ElroyError):
 
 
 class UnknownIdError(ElroyError):
-    """No note, message or conversation has an id or a path that was given."""
+    """A given id or path belongs to no note, message or conversation."""
 
 
 class ModelError(ElroyError):
@@ -44,11 +44,11 @@ class UnreadableError(ModelError):
 
 
 class CutShortError(UnreadableError):
-    """The answer ran into its limit, as it would again."""
+    """The model's answer reached its length limit. Asking again would not help."""
 
 
 def is_outage(error: ElroyError) -> bool:
-    """Whether other requests would fail too. The rest may be the fault of one message, or of a few notes."""
+    """Whether the model is down for all requests. Other errors may be the fault of one message or note."""
     return isinstance(error, ModelError) and not isinstance(error, UnreadableError | RefusedError | OverflowedError)
 
 
@@ -58,4 +58,4 @@ def explain(error: Exception) -> str:
         place = f"{error.filename}: " if error.filename else ""
         step = _NEXT_STEP.get(error.errno or 0, "Check it and try again.")
         return f"{place}{error.strerror or error}. {step}"
-    return " ".join(str(error).split("\n"))
+    return str(error).replace("\n", " ")

@@ -1,4 +1,4 @@
-"""Reading text as people save it, and writing files so that a kill leaves the old or the new."""
+"""Reading text as people save it, and writing files so that a crash leaves either the old or the new content."""
 
 import hashlib
 import os
@@ -10,15 +10,17 @@ import webencodings
 
 
 def decode(data: bytes, errors: str = "replace") -> str:
-    """UTF-8, or whatever a byte-order mark declares. Other encodings cannot be told apart, so they are not guessed."""
+    """Decode as UTF-8, or as a byte-order mark declares. Other encodings cannot be told apart, so none is tried."""
     return webencodings.decode(data, "utf-8", errors)[0]
 
 
 def digest(data: bytes | str) -> str:
+    """A short hash of some content, in 24 hexadecimal digits."""
     return hashlib.sha256(data.encode(errors="replace") if isinstance(data, str) else data).hexdigest()[:24]
 
 
 def write_atomically(path: Path, data: bytes) -> None:
+    """Replace a file in one step, keeping its permissions. An error names it, not the temporary file."""
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{secrets.token_hex(4)}.elroy-tmp")
     try:

@@ -1,4 +1,4 @@
-"""Where models lie on disk, and whether they are whole. Every command asks, so no model library is imported."""
+"""Where models are on disk, and whether they are complete. Every command asks, so this imports no model library."""
 
 import os
 import re
@@ -43,6 +43,7 @@ def is_downloaded(name: str) -> bool:
 
 
 def has_weights(folder: Path, pattern: str) -> bool:
+    """Whether the folder holds a complete set of weights in files that match the pattern."""
     return any(file.is_file() for file in folder.rglob(pattern)) and not lacks_shards(folder)
 
 

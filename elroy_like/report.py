@@ -1,10 +1,10 @@
-"""How the lower parts tell of notices and progress without printing."""
+"""Notices and progress, for code that must not print."""
 
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-Advance = Callable[[int], None]
+Advance = Callable[[int], None]  # called with each amount of work that is finished
 
 
 class Reporter:
@@ -15,5 +15,5 @@ class Reporter:
 
     @contextmanager
     def progress(self, label: str, total: int | None = None, unit: str = "") -> Iterator[Advance]:
-        """Wrap work that may be long. The caller reports each amount that it finishes."""
+        """Wrap work that may take long. Yields a function to call with each amount that is finished."""
         yield lambda amount: None

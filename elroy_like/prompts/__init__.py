@@ -6,11 +6,12 @@ from importlib.resources import files
 
 
 def instructions(name: str) -> str:
+    """The text of a prompt before its examples."""
     return _sections(name)[0]
 
 
 def examples(name: str) -> list[tuple[str, str]]:
-    """Each is a message and the right answer to it."""
+    """A prompt's examples, each as a message and the right answer to it."""
     turns = _sections(name)[1:]
     return list(zip(turns[::2], turns[1::2], strict=True))
 

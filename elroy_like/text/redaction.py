@@ -18,12 +18,13 @@ _ISSUED = re.compile(
     r"|[3-6]\d{15,18}"
 )
 _KEY_VARIABLE = re.compile(r"(?:API_?KEY|_TOKEN|SECRET_ACCESS_KEY)$")
+_SHORTEST_KEY = 12  # Local servers take placeholders such as "anything", which are also ordinary words.
 
 
 def redact(text: str) -> str:
+    """Replace card numbers, text shaped like a key, and the keys in the environment with a marker."""
     for name, value in os.environ.items():
-        # Local servers take placeholders such as "anything", which are also ordinary words.
-        if len(value) >= 12 and _KEY_VARIABLE.search(name):
+        if len(value) >= _SHORTEST_KEY and _KEY_VARIABLE.search(name):
             text = text.replace(value, REDACTED)
     text = _KEY.sub(REDACTED, text)
     return _CARD.sub(lambda match: REDACTED if _is_card(re.sub(r"\D", "", match[0])) else match[0], text)

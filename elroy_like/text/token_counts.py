@@ -2,19 +2,26 @@
 
 import string
 
-_SPARSE = (string.ascii_letters + string.whitespace + "_").encode()
+_PLAIN = (string.ascii_letters + string.whitespace + "_").encode()
+_PLAIN_PER_TOKEN = 3.8
+_TOKENS_PER_SYMBOL = 0.7  # digits and punctuation
+_TOKENS_PER_NON_ASCII = 1.5
+_LONGEST_TOKEN = 8  # No token has so many characters.
 
 
 def count_tokens(text: str) -> int:
-    """An estimate that errs high. It needs no tokenizer, and holds for Chinese, digits and code too."""
-    wide = len(text) - len(text.encode("ascii", "ignore"))
-    dense = len(text.encode("ascii", "ignore").translate(None, _SPARSE))
-    return int((len(text) - wide - dense) / 3.8 + 0.7 * dense + 1.5 * wide) + 1
+    """Estimate a text's tokens, erring high. This needs no tokenizer, and holds for Chinese, digits and code too."""
+    ascii_only = text.encode("ascii", "ignore")
+    symbols = len(ascii_only.translate(None, _PLAIN))
+    plain = len(ascii_only) - symbols
+    non_ascii = len(text) - len(ascii_only)
+    return int(plain / _PLAIN_PER_TOKEN + _TOKENS_PER_SYMBOL * symbols + _TOKENS_PER_NON_ASCII * non_ascii) + 1
 
 
 def clip_tokens(text: str, limit: int) -> str:
-    """The start of the text, within a number of tokens."""
-    text = text[: 8 * limit + 8]  # No token has so many characters.
+    """The start of the text that fits in a number of tokens, with an ellipsis if it was cut."""
+    text = text[: _LONGEST_TOKEN * (limit + 1)]
     while len(text) > 1 and (size := count_tokens(text)) > limit:
-        text = text[: max(0, min(len(text) - 2, int(len(text) * limit / size * 0.97)))] + "…"
+        fitting = int(len(text) * limit / size * 0.97)  # a little under, so that one round is usually enough
+        text = text[: max(0, min(len(text) - 2, fitting))] + "…"
     return text

@@ -3,14 +3,15 @@
 import threading
 import unicodedata
 from functools import lru_cache
+from itertools import pairwise
 
 import regex
 import Stemmer
 
 # Scripts that are written without spaces, or (Hangul) that join particles to words.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
-_RUN = regex.compile(rf"(?V1)([{_UNSPACED}]+)|([[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+)")
 SPACED_LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]"  # for a pattern with the flag V1
+_RUN = regex.compile(f"(?V1)([{_UNSPACED}]+)|({SPACED_LETTER}+)")
 _HAS_UNSPACED = regex.compile(f"[{_UNSPACED}]")
 _ACCENT = regex.compile(r"(?<=[\p{Latin}\p{Greek}])\p{Mn}+")
 _SENTENCE_END = regex.compile(
@@ -28,7 +29,7 @@ STOP_WORDS = frozenset(
     )
 )
 _stemmer = Stemmer.Stemmer("english")
-_stemming = threading.Lock()
+_stemming = threading.Lock()  # A stemmer cannot be used by two threads at once.
 
 
 def fold(text: str) -> str:
@@ -39,13 +40,13 @@ def fold(text: str) -> str:
 
 
 def words(text: str) -> list[str]:
-    """Folded words. A run of an unspaced script gives its characters and their pairs."""
+    """Split text into folded words. A script without spaces gives each character, and each pair of neighbours."""
     found: list[str] = []
     for unspaced, word in _RUN.findall(fold(text)):
         if word:
             found.append(word)
         else:
-            found += [*unspaced, *(unspaced[i : i + 2] for i in range(len(unspaced) - 1))]
+            found += [*unspaced, *(first + second for first, second in pairwise(unspaced))]
     return found
 
 
@@ -65,18 +66,20 @@ def sentences(text: str) -> list[str]:
 
 
 def is_bare_question(text: str) -> bool:
-    """A short message that only asks, and so tells nothing."""
+    """Whether the text is short and holds only questions, so that it states no fact."""
     return len(text) < 80 and all(part.endswith(("?", "？")) for part in sentences(text))
 
 
 def is_unspaced(text: str) -> bool:
+    """Whether any of the text is in a script that does not part its words with spaces, such as Chinese."""
     return bool(_HAS_UNSPACED.search(text))
 
 
 def looks_english(text: str) -> bool:
-    """False for other scripts, and for a sentence in which no English function word occurs."""
-    letters = [letter for letter in text[:400] if letter.isalpha()]
+    """Whether the text may be English: it is mostly ASCII, and is very short or has an English function word."""
+    start = text[:400]
+    letters = [letter for letter in start if letter.isalpha()]
     if sum(not letter.isascii() for letter in letters) > 0.15 * len(letters):
         return False
-    found = words(text[:400])
+    found = words(start)
     return len(found) < 6 or any(len(word) > 1 and word in STOP_WORDS for word in found)
