@@ -178,7 +178,11 @@ def every_span(tokens: str) -> Fields | None:
 
 def every_after_done(count: str, unit: str) -> Fields | None:
     """A repetition such as "3 weeks after I last did it"."""
-    return every("" if count in ("a", "few") else count, unit) | {"after_done": True}
+    if "." in count:
+        fields = every_span(f"{count} {unit}")
+    else:
+        fields = every({"a": "1", "few": str(_FEW)}.get(count, count), unit)
+    return fields | {"after_done": True} if fields else None
 
 
 def _minutes(tokens: str) -> int:

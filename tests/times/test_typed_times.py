@@ -236,6 +236,8 @@ day from Monday to Friday | | FREQ=DAILY;BYDAY=MO,TU,WE,TH,FR | 2027-02-10
 Monday in March | | FREQ=WEEKLY;BYDAY=MO;UNTIL=20270331 | 2027-03-01
 Monday | next week | FREQ=WEEKLY;BYDAY=MO | 2027-02-15
 day | until Friday | FREQ=DAILY;UNTIL=20270212 | 2027-02-10
+1.5 weeks after done | | FREQ=DAILY;INTERVAL=10 | 2027-02-10
+every few weeks after done | | FREQ=WEEKLY;INTERVAL=3 | 2027-02-10
 jeden Montag um 9 Uhr | | FREQ=WEEKLY;BYDAY=MO | 2027-02-15T09:00
 """
 
