@@ -18,7 +18,7 @@ from elroy_like.models import hub, interface
 from elroy_like.models.embedded import graph, rendering, runtime, tool_choice
 from elroy_like.models.embedded.model import EmbeddedModel
 from elroy_like.models.embedded.prompt_cache import Prompt, States
-from elroy_like.models.embedded.runtime import Turn
+from elroy_like.models.embedded.protocol import Turn
 from elroy_like.models.embedded.smollm import SmolLM
 from elroy_like.report import Reporter
 

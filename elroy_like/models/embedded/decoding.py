@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from elroy_like.models.embedded.prompt_cache import State
-from elroy_like.models.embedded.runtime import Logits
+from elroy_like.models.embedded.protocol import Logits
 
 if TYPE_CHECKING:
     from elroy_like.models.embedded.grammar import Constraint

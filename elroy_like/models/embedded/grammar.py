@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from elroy_like import text
 from elroy_like.errors import ModelError
-from elroy_like.models.embedded.runtime import Runtime
+from elroy_like.models.embedded.protocol import Runtime
 from elroy_like.models.interface import Schema
 
 # With the spacing fixed, more tokens are forced, and those cost little.

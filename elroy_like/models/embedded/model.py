@@ -14,7 +14,7 @@ from elroy_like.models import converting, streams
 from elroy_like.models.embedded import rendering, runtime, tool_choice
 from elroy_like.models.embedded.decoding import Decoder
 from elroy_like.models.embedded.prompt_cache import Prompt, State, States
-from elroy_like.models.embedded.runtime import Turn
+from elroy_like.models.embedded.protocol import Runtime, Turn
 from elroy_like.models.interface import Piece, Question, Request, Schema, ToolSpec, Usage, gathered
 from elroy_like.report import Reporter
 
@@ -150,7 +150,7 @@ class EmbeddedModel:
         return self._states.after(prompt, len(tokens)), tokens
 
     @cached_property
-    def _runtime(self) -> runtime.Runtime:
+    def _runtime(self) -> Runtime:
         return runtime.load(self.name.removeprefix("local/"), self._reporter)
 
     @cached_property

@@ -15,7 +15,7 @@ from safetensors.numpy import save_file
 
 from elroy_like import files
 from elroy_like.errors import OverflowedError
-from elroy_like.models.embedded.runtime import Logits, Runtime, Turn
+from elroy_like.models.embedded.protocol import Logits, Runtime, Turn
 from elroy_like.models.interface import raise_if_interrupted
 from elroy_like.report import Reporter
 

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from elroy_like import prompts
 from elroy_like.models import markup
 from elroy_like.models.embedded.prompt_cache import Prompt
-from elroy_like.models.embedded.runtime import Turn
+from elroy_like.models.embedded.protocol import Turn
 from elroy_like.models.interface import Entry, Exchange, Request, ToolUse, read_only_names
 
 _TIME_IS_TOLD_EVERY = timedelta(minutes=15)

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from elroy_like.models.embedded.runtime import Logits, Turn
+from elroy_like.models.embedded.protocol import Logits, Turn
 from elroy_like.models.onnx_session import open_session
 
 _NO_THOUGHTS = "<think>\n\n</think>\n"  # SmolLM3 answers at once if its turn opens with this

@@ -12,7 +12,7 @@ import numpy as np
 from elroy_like import prompts, text
 from elroy_like.models import markup
 from elroy_like.models.embedded.prompt_cache import Prompt
-from elroy_like.models.embedded.runtime import Logits, Runtime, Turn
+from elroy_like.models.embedded.protocol import Logits, Runtime, Turn
 from elroy_like.models.interface import Exchange, ToolCall, ToolSpec, new_call_id, read_only_names
 
 QUESTION, IMPOSSIBLE = "question", "impossible"

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from elroy_like import text
 from elroy_like.errors import ModelError
-from elroy_like.models.embedded.runtime import Logits, Turn
+from elroy_like.models.embedded.protocol import Logits, Turn
 
 transformers.utils.logging.disable_progress_bar()
 
