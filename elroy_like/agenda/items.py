@@ -186,12 +186,12 @@ def _schedule(note: Note, first: Moment, written: list[str], zone: tzinfo, home:
                 continue
             from elroy_like.times import timing
 
-            found = timing.stored(each, first, zone, is_anchored=bool(note.get("due")))
+            found = timing.from_header(each, first, zone, is_anchored=bool(note.get("due")))
         except (ValueError, ElroyError) as error:
             raise ValueError(f"repeat: {error}") from None
         first, ends, after_done = found.first, ends or found.ends, after_done or found.after_done
         read += [found.rule] if found.rule else []
-    if not isinstance(first, datetime) and any(rule.is_within_days or rule.get("BYHOUR") for rule in read):
+    if not isinstance(first, datetime) and any(rule.is_hourly_or_minutely or rule.get("BYHOUR") for rule in read):
         first = datetime.combine(first, time())
     also, skipped = ([in_zone(moment, zone) for moment in _moments(note, key)] for key in ("also", "except"))
     if not isinstance(first, datetime):  # a day is the user's own day, wherever they are

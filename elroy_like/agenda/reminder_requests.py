@@ -121,7 +121,7 @@ def _is_exact(phrase: Phrase, now: datetime) -> bool:
     if parts.repeats or parts.names_time or parts.day or parts.either or parts.weekdays:
         return True
     try:
-        return bool(moments.of(parts, now))
+        return bool(moments.from_parts(parts, now))
     except (TimeError, ValueError, OverflowError):
         return False
 

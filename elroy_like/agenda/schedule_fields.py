@@ -54,7 +54,7 @@ def after_done(item: Item, schedule: Schedule, rule: Rule, now: datetime) -> dic
     """The next date, counted from now. Empty when the rule has run out."""
     done = now.astimezone(schedule.zone)
     due: moments.Moment = moments.moved(done.replace(second=0), Span.of(rule.interval, rule.unit))
-    if not rule.is_within_days:
+    if not rule.is_hourly_or_minutely:
         day = dates.day_of(due)
         due = datetime.combine(day, schedule.first.timetz()) if isinstance(schedule.first, datetime) else day
     if rule.count == 1 or schedule.wall_time(due) > rule.last_wall_time(schedule.zone):

@@ -106,7 +106,10 @@ def _unseen(space: Workspace, conversation: str, offered: _Offered, tokens: int)
     chosen = []
     with agent_log.given(space, conversation) as seen:
         for item, entry in offered:
-            key, size = files.digest(" ".join(text.words(entry.text)))[:8], text.count_tokens(markup.joined([entry]))
+            key, size = (
+                files.digest(" ".join(text.words(entry.text)))[:8],
+                text.count_tokens(markup.join_lines([entry])),
+            )
             if key not in seen and size <= tokens:
                 seen[key], tokens = item.id, tokens - size
                 chosen.append((item, entry))
@@ -114,4 +117,4 @@ def _unseen(space: Workspace, conversation: str, offered: _Offered, tokens: int)
 
 
 def _worded(lines: Sequence[str | Entry]) -> str:
-    return markup.delimited(redact(text.printable(markup.joined([_OPENING, *lines])))) if lines else ""
+    return markup.delimited(redact(text.printable(markup.join_lines([_OPENING, *lines])))) if lines else ""

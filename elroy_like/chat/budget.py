@@ -14,7 +14,7 @@ def breakdown(window: Window) -> dict[str, int]:
     """Tokens, by what fills the window."""
     tools = [tool.spec for tool in toolbox.offered(window.is_private)]
     parts = (window.background(), window.background(with_summaries=False), window.profile_entries())
-    background, plain, profile = (text.count_tokens(markup.joined(lines)) - 1 for lines in parts)
+    background, plain, profile = (text.count_tokens(markup.join_lines(lines)) - 1 for lines in parts)
     history = sum(map(size, window.history()))
     said = min(history, sum(text.count_tokens(message.text) for message in window.said()))
     return {

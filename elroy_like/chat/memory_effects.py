@@ -53,7 +53,7 @@ def compare(space: Workspace, transcript: Transcript, message: str, current: Con
             kept = [_without(record, left_out) for record in records]
             request = replying.request_for(Window(reader, Transcript(transcript.path, kept)))
             request = replace(request, tools=[tool.spec for tool in toolbox.READING])
-            written, calls = interface.gathered(space.models.chat.stream(request))
+            written, calls = interface.collect_reply(space.models.chat.stream(request))
             return written or " ".join(f"(It would call {call.name} {call.arguments})" for call in calls)
 
         whole = answer("")

@@ -66,7 +66,7 @@ def fit(hits: Sequence[Hit], items: Mapping[str, Note | Message], budget: int) -
     limit = max(60, budget // max(2, min(len(hits), 4)))
     passages = {}
     for hit in (hit for hit in hits if hit.id in items):
-        if (cost := text.count_tokens(markup.joined([entry(items[hit.id], hit.ranking.passage, limit)]))) <= budget:
+        if (cost := text.count_tokens(markup.join_lines([entry(items[hit.id], hit.ranking.passage, limit)]))) <= budget:
             passages[hit.id] = Excerpt(hit.ranking.passage, limit)
             budget -= cost
     return Shown([hit for hit in hits if hit.id in passages], passages)

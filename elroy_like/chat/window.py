@@ -224,12 +224,12 @@ def _abridged(said: str, limit: int) -> str:
 
 def size(exchange: interface.Exchange) -> int:
     """In tokens."""
-    parts = [f"{markup.joined(exchange.notes)}{exchange.message}"]
+    parts = [f"{markup.join_lines(exchange.notes)}{exchange.message}"]
     for step in exchange.steps:
         parts += (
             [step]
             if isinstance(step, str)
-            else [f"{step.call.id} {step.call.name} {step.call.arguments}", markup.joined(step.result)]
+            else [f"{step.call.id} {step.call.name} {step.call.arguments}", markup.join_lines(step.result)]
         )
     return _SENT_TOKENS + sum(text.count_tokens(part) + _OVERHEAD_TOKENS for part in parts)
 

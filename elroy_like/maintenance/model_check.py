@@ -26,11 +26,11 @@ def examine(space: Workspace) -> Iterator[Finding]:
     models = space.models
 
     def answers() -> None:
-        if not interface.gathered(models.chat.stream(interface.request("chat", "Say hello.")))[0]:
+        if not interface.collect_reply(models.chat.stream(interface.request("chat", "Say hello.")))[0]:
             raise ModelError("Its reply was empty. Choose another model.")
 
     def calls_tools() -> None:
-        _, calls = interface.gathered(
+        _, calls = interface.collect_reply(
             models.chat.stream(interface.request("chat", "Put tea on my shopping list.", tools=[_TOOL]))
         )
         if _TOOL.name not in [call.name for call in calls]:

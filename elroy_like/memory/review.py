@@ -98,7 +98,7 @@ def _activated(space: Workspace, note: Note, fields: dict[str, object], words: s
 def _ending(space: Workspace, old: Note, new: Note) -> superseding.Ending:
     """A rewrite, or a version from another clone, stands for the whole of the old note."""
     is_version = new.status == "pending" and not new.get("quote")
-    if is_version or not space.models.fast_is_at_hand:
+    if is_version or not space.models.fast_needs_no_download:
         return superseding.Ending(old)
     try:
         return superseding.Ending(old, rest=superseding.rest_of(Judges(space), old, new) or "")

@@ -11,10 +11,10 @@ from typing import Any, Protocol
 Schema = dict[str, Any]  # a JSON schema
 DEFAULT_WINDOW = 32_000
 # Set by background work. Models look at it between steps, and give way once the event is set.
-give_way: ContextVar[threading.Event | None] = ContextVar("give_way", default=None)
+interrupt_event: ContextVar[threading.Event | None] = ContextVar("give_way", default=None)
 
 
-class GaveWay(BaseException):
+class Interrupted(BaseException):
     """Stops background work because the user wants the model. Like Ctrl-C, it passes `except Exception`."""
 
 
@@ -149,7 +149,7 @@ def request(prompt: str, content: str, **options: Any) -> Request:
     return Request(prompt, [Exchange(content)], **options)
 
 
-def gathered(pieces: Iterable[Piece]) -> tuple[str, list[ToolCall]]:
+def collect_reply(pieces: Iterable[Piece]) -> tuple[str, list[ToolCall]]:
     """The whole text of a streamed reply, and its calls."""
     written, calls = "", []
     for piece in pieces:
@@ -173,6 +173,6 @@ def new_call_id() -> str:
 
 
 def raise_if_interrupted() -> None:
-    """Raise GaveWay if this is background work and the user now wants the model."""
-    if (event := give_way.get()) and event.is_set():
-        raise GaveWay
+    """Raise Interrupted if this is background work and the user now wants the model."""
+    if (event := interrupt_event.get()) and event.is_set():
+        raise Interrupted

@@ -11,7 +11,7 @@ DELIMITER = re.compile(r"<(\s*/?\s*recalled\b[^<>\n]{0,40}>)", re.IGNORECASE)
 _TYPE_HINTS = {"array": "list", "boolean": "bool"}
 
 
-def joined(lines: Lines, for_small_model: bool = False) -> str:
+def join_lines(lines: Lines, for_small_model: bool = False) -> str:
     """The lines as one text. A small model quotes what it reads, so it gets no ids, and dates written out."""
     return "\n".join(_entry(line, for_small_model) if isinstance(line, Entry) else line for line in lines)
 

@@ -44,7 +44,7 @@ class ModelRegistry:
         return self._chat_model(self.settings.fast_model or self.settings.chat_model)
 
     @property
-    def fast_is_at_hand(self) -> bool:
+    def fast_needs_no_download(self) -> bool:
         """Whether using the fast model starts no download. Work that can do without it asks first."""
         name = self.settings.fast_model or self.settings.chat_model
         return (

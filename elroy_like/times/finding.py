@@ -79,7 +79,7 @@ def _period(parts: Parts, today: date, guess: bool = False, looking_back: bool =
     if parts.repeats or (guess and parts.either):
         return Period(today, today)
     with suppress(TimeError, ValueError, OverflowError):
-        return periods.of(parts, today, looking_back)
+        return periods.from_parts(parts, today, looking_back)
     # A wrong weekday beside a date leaves it a date.
     return _period(parts.without("weekdays"), today, guess, looking_back) if parts.weekdays and parts.day else None
 

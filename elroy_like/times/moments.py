@@ -38,7 +38,7 @@ def read(typed: str, now: datetime, guess: bool = False) -> Moment:
         parts = grammar.read(words)
         if parts.repeats or parts.end or parts.length:
             raise TimeError(f"{quoted(typed)} names more than one time. Give one.")
-        return of(parts, now, guess)
+        return from_parts(parts, now, guess)
 
 
 def is_past(moment: Moment, now: datetime) -> bool:
@@ -106,7 +106,7 @@ def written_in_full(words: str, now: datetime) -> Moment | None:
     return _checked(local if local.utcoffset() == moment.utcoffset() else moment)
 
 
-def of(parts: Parts, now: datetime, guess: bool = False, time_of_day: timedelta | None = None) -> Moment:
+def from_parts(parts: Parts, now: datetime, guess: bool = False, time_of_day: timedelta | None = None) -> Moment:
     """Resolve parts to a day or a time. Pass `time_of_day` if it has already been chosen."""
     parts, today = _decided(parts, now, guess), now.date()
     if not parts.names_time:

@@ -20,8 +20,8 @@ def read(words: str, now: datetime) -> Period:
         if parts.repeats or (parts.relation == 1 and not parts.names_time):
             raise TimeError(f'{quoted(words)} has no end. Give a period, such as "next week" or "May".')
         if parts.shift and parts.shift.seconds:
-            return days.around(dates.day_of(moments.of(parts, now)), "day")
-        period = of(parts, today)
+            return days.around(dates.day_of(moments.from_parts(parts, now)), "day")
+        period = from_parts(parts, today)
         if parts.relation == -1 and not parts.names_time:
             return Period(today, max(today, period.first - timedelta(1)))
         return Period(min(today, period.first), period.last) if parts.is_deadline else period
@@ -45,8 +45,8 @@ def read_past(words: str, now: datetime) -> Period:
         if parts.repeats:
             raise TimeError(f'{quoted(words)} repeats. Give a period, such as "last week" or "May".')
         if parts.shift and parts.shift.seconds:
-            return days.around(dates.day_of(moments.of(parts, now)), "day")
-        period = of(parts, now.date(), looking_back=True)
+            return days.around(dates.day_of(moments.from_parts(parts, now)), "day")
+        period = from_parts(parts, now.date(), looking_back=True)
         if parts.relation == -1 and not parts.names_time:
             return Period(date.min, period.first - timedelta(1))
         if parts.relation == 1 and not parts.names_time:
@@ -54,7 +54,7 @@ def read_past(words: str, now: datetime) -> Period:
         return Period(date.min, period.last) if parts.is_deadline else period
 
 
-def of(parts: Parts, today: date, looking_back: bool = False) -> Period:
+def from_parts(parts: Parts, today: date, looking_back: bool = False) -> Period:
     """Resolve parts, which may hold a range or a length, to a period."""
     if parts.bare_number:  # "Friday 9" is the Friday, whichever the number is
         parts = parts.without("bare_number")

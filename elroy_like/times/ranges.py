@@ -12,10 +12,10 @@ from elroy_like.times.parts import DAY_FIELDS, Parts, Span
 def of(parts: Parts, now: datetime, guess: bool) -> tuple[Moment, Moment | None]:
     """The start, and the end if the words give one. An end that is a day is the last day."""
     if not parts.end:
-        first = moments.of(parts.without("length"), now, guess)
+        first = moments.from_parts(parts.without("length"), now, guess)
         return first, _after(first, parts.length) if parts.length else None
     start, end = sides(parts)
-    first = moments.of(start, now, guess, _start_time(start, end))
+    first = moments.from_parts(start, now, guess, _start_time(start, end))
     last = _end_of(first, end, now, guess)
     if is_within_a_month(start, end):
         first = first.replace(year=last.year, month=last.month)
@@ -61,7 +61,7 @@ def _end_of(first: Moment, end: Parts, now: datetime, guess: bool) -> Moment:
     """Resolve the end of a range, counting from its start."""
     if end.names_day:
         since = now if end.counts_from_today else moments.start_of_day(dates.day_of(first), now.tzinfo)
-        last = moments.of(end, since, guess)
+        last = moments.from_parts(end, since, guess)
         if end.weekdays and not (end.counts_from_today or end.day or end.names_time) and last == dates.day_of(first):
             return last + timedelta(7)  # "Friday to Friday"
         return last

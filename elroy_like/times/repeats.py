@@ -46,7 +46,7 @@ def anchored(rule: Rule, start: Moment | None, now: datetime) -> Moment:
     """The first occurrence: at the start, or the first time after it that fits. A ValueError says why there is none."""
     zone = (start.tzinfo if isinstance(start, datetime) else now.tzinfo) or UTC
     since = None
-    if not isinstance(start, datetime) and (rule.is_within_days or rule.get("BYHOUR")):
+    if not isinstance(start, datetime) and (rule.is_hourly_or_minutely or rule.get("BYHOUR")):
         if start or rule.get("BYHOUR"):
             start, since = moments.start_of_day(start or now.date(), zone), now
         else:
@@ -127,16 +127,16 @@ def _with_ending(rule: Rule, start: Parts, now: datetime, has_start: bool) -> tu
             start = replace(start, **end.only(TIME_FIELDS).given)
         last_day = end.without(*TIME_FIELDS)
         since = now.date() if end.counts_from_today else days.named(start, now.date()).first
-        until = dates.day_of(moments.of(last_day, now)) if end.period else days.named(last_day, since).last
+        until = dates.day_of(moments.from_parts(last_day, now)) if end.period else days.named(last_day, since).last
         return replace(rule, until=until), start.without("end")
     if length and not length.seconds:  # "for 10 days"
         until = days.named(start.only(DAY_FIELDS | {"step"}), now.date()).first + length.on_calendar - timedelta(1)
         return replace(rule, until=until), start.without("length")
-    if rule.is_within_days and length:
-        begins = moments.of(start.without("length"), now) if start.names_time else now
+    if rule.is_hourly_or_minutely and length:
+        begins = moments.from_parts(start.without("length"), now) if start.names_time else now
         until = moments.moved(dates.instant(begins, UTC), length).astimezone(UTC)
         return replace(rule, until=until), start.without("length")
-    if rule.is_within_days and end:
+    if rule.is_hourly_or_minutely and end:
         raise TimeError(
             'A repetition within a day cannot end at a time of day. Give a count, as in "every hour, 8 times".'
         )

@@ -64,7 +64,7 @@ class Rule:
         return replace(self, parts=tuple((dict(self.parts) | {name: value}).items()))
 
     @property
-    def is_within_days(self) -> bool:
+    def is_hourly_or_minutely(self) -> bool:
         """Whether the rule repeats by the hour or by the minute."""
         return self.frequency in ("HOURLY", "MINUTELY")
 

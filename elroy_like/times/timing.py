@@ -62,7 +62,7 @@ def is_repeating(typed: str) -> bool:
         return False
 
 
-def stored(written: str, first: Moment, zone: tzinfo, is_anchored: bool) -> Timing:
+def from_header(written: str, first: Moment, zone: tzinfo, is_anchored: bool) -> Timing:
     """Read the `repeat` field of a note's header. `is_anchored` says whether the header has a due date.
 
     The repetition starts at `first`, unless its words give a time or it is not anchored.
@@ -146,7 +146,7 @@ def _start(start: Parts, repetition: Repetition | None, now: datetime, guess: bo
     """Resolve when the first occurrence starts and, if the words say so, ends."""
     if repetition and start.clock and not (start.names_day or start.end or start.length):
         # The rule names the days, so "at 9" is the morning's whatever the time is now.
-        return moments.of(start, now, guess, clocks.pick(start, now, date.max, guess)), None
+        return moments.from_parts(start, now, guess, clocks.pick(start, now, date.max, guess)), None
     is_in_a_period = repetition and (
         (start.month and repetition.rule.frequency != "YEARLY") or (start.period and repetition.rule.parts)
     )

@@ -34,7 +34,7 @@ def watch(shell: Shell) -> None:
             ringing.notify(lines)
 
     def tidy() -> None:
-        interface.give_way.set(stopped)
+        interface.interrupt_event.set(stopped)
         if nightly.is_due(space) and (digest := nightly.run(space, catch_up=True)).steps:
             for receipt in (step.receipt for step in digest.steps if step.receipt):
                 terminal.receipt(receipt)
@@ -43,7 +43,7 @@ def watch(shell: Shell) -> None:
     def repeat(work: Callable[[], None], seconds: float) -> None:
         """A failure is shown once, and the work is tried again."""
         last_failure = ""
-        with suppress(interface.GaveWay):
+        with suppress(interface.Interrupted):
             while not stopped.is_set():
                 try:
                     work()

@@ -38,9 +38,9 @@ def write(engine: str, folder: Path) -> None:
     if engine == "onnxruntime":
         model = runtime.load(_NAME, Reporter())
     else:
-        from elroy_like.models.embedded.transformers_runtime import Causal
+        from elroy_like.models.embedded.transformers_runtime import TransformersRuntime
 
-        model = Causal(hub.fetch(_NAME, Reporter()), 4096)
+        model = TransformersRuntime(hub.fetch(_NAME, Reporter()), 4096)
     model.settle_in()
     if engine == "onnxruntime":
         question = " ".join(bench.sentences(8)) + " Tell a story about these people."

@@ -298,10 +298,10 @@ def test_a_catch_up_run_is_daily_gives_way_and_leaves_hand_edits(me, space, cloc
     note(me, "e1", "The fair is on.", expires="2026-01-06")
     wanted = threading.Event()
     wanted.set()
-    token = interface.give_way.set(wanted)
-    with pytest.raises(interface.GaveWay):
+    token = interface.interrupt_event.set(wanted)
+    with pytest.raises(interface.Interrupted):
         nightly.run(space, catch_up=True)
-    interface.give_way.reset(token)
+    interface.interrupt_event.reset(token)
     assert nightly.is_due(space)
     assert nightly.run(space, catch_up=True).line == "Nightly run: 1 merged."
     assert me.git("status", "--porcelain") == "?? memories/note-e1.md"

@@ -165,23 +165,25 @@ def test_a_reply_that_code_worded_is_not_shown_to_the_model():
 
 def test_background_work_gives_way_to_the_user(space):
     wanted = threading.Event()
-    token = interface.give_way.set(wanted)
+    token = interface.interrupt_event.set(wanted)
     try:
         stream = space.models.chat.stream(interface.request("chat", "Tell me a long story."))
         next(stream)
         wanted.set()
-        with pytest.raises(interface.GaveWay):
+        with pytest.raises(interface.Interrupted):
             list(stream)
     finally:
-        interface.give_way.reset(token)
+        interface.interrupt_event.reset(token)
 
 
 def test_transformers_runs_the_same_path_and_agrees_with_the_graph(tmp_path):
-    from elroy_like.models.embedded.transformers_runtime import Causal
+    from elroy_like.models.embedded.transformers_runtime import TransformersRuntime
 
     prompt = rendering.fixed_prompt("summary")
     results = []
-    for number, engine in enumerate((runtime.load(SMALL, Reporter()), Causal(hub.fetch(SMALL, Reporter()), 1024))):
+    for number, engine in enumerate(
+        (runtime.load(SMALL, Reporter()), TransformersRuntime(hub.fetch(SMALL, Reporter()), 1024))
+    ):
         state = States(engine, tmp_path / str(number), Reporter()).after(prompt, 0)
         state.read(engine.render([*prompt.turns, Turn("user", "Name a tree.")]))  # which the next read winds back
         tokens = engine.render([*prompt.turns, Turn("user", "Name a fruit.")])

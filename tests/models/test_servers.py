@@ -92,7 +92,7 @@ def test_the_user_is_told_once_that_a_server_takes_no_tools(me, provider, refusa
 )
 def test_thinking_is_left_out_and_a_tag_that_is_talked_about_is_text(written, shown, size):
     pieces = [written[start : start + size] for start in range(0, len(written), size)]
-    assert interface.gathered(streams.clean(pieces, ["recall"])) == (shown or written, [])
+    assert interface.collect_reply(streams.clean(pieces, ["recall"])) == (shown or written, [])
 
 
 def test_thinking_is_neither_shown_nor_stored(me, provider):

@@ -131,7 +131,7 @@ class Watch:
         split = [sentence.split() for sentence in sentences]
         parts = [" ".join(part) for words in split for part in (words[:40], words[:_FEW_WORDS], words[-_FEW_WORDS:])]
         try:
-            cosines = self._space.models.embedder.likeness(parts, examples)
+            cosines = self._space.models.embedder.nearest_cosines(parts, examples)
         except (ElroyError, OSError):  # Recall has told the user of it.
             return [_ALIKE] * len(sentences)
         return [max(cosines[start : start + 3]) for start in range(0, len(parts), 3)]

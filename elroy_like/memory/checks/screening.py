@@ -80,7 +80,7 @@ def _is_found(judges: Judges, prompt: str, words: str, examples: tuple[str, ...]
     cosines = _likeness(judges.space, sentences, examples)
     ranked = sorted(zip(cosines, sentences, strict=True), reverse=True)
     suspects = [each for cosine, each in ranked if cosine >= _FAINTLY_ALIKE or not _is_plain_english(each)]
-    if suspects and judges.space.models.fast_is_at_hand:
+    if suspects and judges.space.models.fast_needs_no_download:
         try:
             return judges.ask(prompt, [line(" ".join(suspects), _READ_CHARACTERS)]) != [Verdict.NO]
         except ModelError:
@@ -96,6 +96,6 @@ def _likeness(space: Workspace, texts: Sequence[str], examples: tuple[str, ...])
     if not texts:
         return []
     try:
-        return space.models.embedder.likeness(texts, examples)
+        return space.models.embedder.nearest_cosines(texts, examples)
     except (ElroyError, OSError):
         return [_FAINTLY_ALIKE] * len(texts)

@@ -53,7 +53,7 @@ def _parts(phrase: str) -> Parts | None:
 def _period(parts: Parts | None, today: date, looking_back: bool = False) -> Period | None:
     if parts and (parts.names_day or parts.length):
         with suppress(TimeError, ValueError, OverflowError):
-            period = periods.of(parts, today, looking_back)
+            period = periods.from_parts(parts, today, looking_back)
             if looking_back and parts.shift and not parts.weekdays:  # "Three years ago" is no exact day.
                 period = days.around(period.first, parts.shift.unit)
             return None if looking_back and period.first > today else period
@@ -65,7 +65,7 @@ def _moment(parts: Parts | None, said_at: datetime) -> date | datetime | None:
     period = _period(parts, said_at.date())
     if parts and period and period.first == period.last >= said_at.date():
         with suppress(TimeError, ValueError, OverflowError):
-            return moments.of(parts, said_at, guess=True)
+            return moments.from_parts(parts, said_at, guess=True)
     return None
 
 

@@ -15,7 +15,7 @@ from elroy_like.models.embedded import rendering, runtime, tool_choice
 from elroy_like.models.embedded.decoding import Decoder
 from elroy_like.models.embedded.prompt_cache import Prompt, State, States
 from elroy_like.models.embedded.protocol import Runtime, Turn
-from elroy_like.models.interface import Piece, Question, Request, Schema, ToolSpec, Usage, gathered
+from elroy_like.models.interface import Piece, Question, Request, Schema, ToolSpec, Usage, collect_reply
 from elroy_like.report import Reporter
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ class EmbeddedModel:
         yield from decision.calls
 
     def write(self, request: Request) -> str:
-        return gathered(self.stream(request))[0]
+        return collect_reply(self.stream(request))[0]
 
     def answer(self, request: Request, schema: Schema) -> Any:
         """Decode JSON under the schema's grammar. A list that starts to repeat itself ends there."""

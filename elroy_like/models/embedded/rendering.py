@@ -23,7 +23,7 @@ def fixed_prompt(name: str) -> Prompt:
 def turns_of(request: Request, advice: str = "") -> list[Turn]:
     """The whole request as turns. `advice` on how to answer follows the last message."""
     system, *turns = fixed_prompt(request.prompt).turns
-    background = markup.joined(request.background, for_small_model=True)
+    background = markup.join_lines(request.background, for_small_model=True)
     turns.insert(0, Turn("system", f"{system.content}\n\n{background}".strip()))
     told: datetime | None = None
     notes: list[str | Entry] = []
@@ -38,7 +38,7 @@ def turns_of(request: Request, advice: str = "") -> list[Turn]:
             # Code worded that reply. A small model that is shown it writes the like where nothing was done.
             carried_out.append(f"(Earlier, and dealt with: {exchange.message})")
             continue
-        block = markup.delimited(markup.joined(notes, for_small_model=True)) if notes else ""
+        block = markup.delimited(markup.join_lines(notes, for_small_model=True)) if notes else ""
         parts = [*carried_out, block, exchange.message]
         if is_last:
             parts += [*_results(exchange), advice]

@@ -17,6 +17,6 @@ def load(name: str, reporter: Reporter) -> Runtime:
 
         return SmolLM(converting.converted(name, "elroy_like.models.embedded.graph", reporter=reporter), _ROOM)
     from elroy_like.models import hub
-    from elroy_like.models.embedded.transformers_runtime import Causal
+    from elroy_like.models.embedded.transformers_runtime import TransformersRuntime
 
-    return Causal(hub.fetch(name, reporter), _ROOM)
+    return TransformersRuntime(hub.fetch(name, reporter), _ROOM)

@@ -16,7 +16,7 @@ from elroy_like.models.embedded.protocol import Logits, Turn
 transformers.utils.logging.disable_progress_bar()
 
 
-class Causal:
+class TransformersRuntime:
     """The `Runtime` for any chat model that transformers can load."""
 
     checks_guesses = True

@@ -25,7 +25,7 @@ class Embedder:
         vectors = self._encode([self._prefixes.get(kind, "") + text for text in texts])
         return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9), dtype=np.float32)
 
-    def likeness(self, texts: Sequence[str], examples: tuple[str, ...]) -> list[float]:
+    def nearest_cosines(self, texts: Sequence[str], examples: tuple[str, ...]) -> list[float]:
         """Each text's cosine with the nearest of the examples, which are embedded once."""
         if examples not in self._examples:
             self._examples[examples] = self.embed(examples)

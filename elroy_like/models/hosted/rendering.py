@@ -22,7 +22,7 @@ class Form(IntEnum):
 
 def messages_of(request: Request, form: Form) -> list[ChatMessage]:
     sections = [prompts.instructions(request.prompt), tool_instructions(request.tools, form)]
-    system = "\n\n".join(part for part in (*sections, markup.joined(request.background)) if part)
+    system = "\n\n".join(part for part in (*sections, markup.join_lines(request.background)) if part)
     messages: list[ChatMessage] = [{"role": "system", "content": system}]
     for message, answer in prompts.examples(request.prompt):
         messages += [{"role": "user", "content": message}, {"role": "assistant", "content": answer}]
@@ -73,7 +73,7 @@ def _exchange(exchange: Exchange, form: Form) -> list[ChatMessage]:
     if exchange.sent:
         content += f"\n\n(Sent {exchange.sent:%a %Y-%m-%d %H:%M %z})"
     if notes:
-        content = f"{markup.delimited(markup.joined(notes))}\n{content}"
+        content = f"{markup.delimited(markup.join_lines(notes))}\n{content}"
     return [{"role": "user", "content": content}, *after]
 
 
@@ -85,7 +85,7 @@ def _add_call(messages: list[ChatMessage], use: ToolUse) -> None:
         last["tool_calls"] = [*last.get("tool_calls", []), call]
     else:
         messages.append({"role": "assistant", "content": None, "tool_calls": [call]})
-    messages.append({"role": "tool", "tool_call_id": use.call.id, "content": markup.joined(use.result)})
+    messages.append({"role": "tool", "tool_call_id": use.call.id, "content": markup.join_lines(use.result)})
 
 
 def _add_call_as_text(messages: list[ChatMessage], use: ToolUse) -> None:
@@ -94,7 +94,7 @@ def _add_call_as_text(messages: list[ChatMessage], use: ToolUse) -> None:
         messages[-1]["content"] += f"\n{call}"
     else:
         messages.append({"role": "assistant", "content": call})
-    result = markup.delimited(markup.joined(use.result))
+    result = markup.delimited(markup.join_lines(use.result))
     messages.append(
         {"role": "user", "content": f"The result of {use.call.name}, which the user has not seen:\n{result}"}
     )

@@ -104,10 +104,10 @@ class Background:
             for job, quiet in jobs.items():
                 lines = self._lines
                 self._typing.clear()
-                interface.give_way.set(self._typing if quiet else self._busy)
+                interface.interrupt_event.set(self._typing if quiet else self._busy)
                 ready = not self._busy.is_set() and time.monotonic() - self._active_at >= quiet
                 if ready and self._done.get(job) != lines:
-                    with suppress(interface.GaveWay):
+                    with suppress(interface.Interrupted):
                         self._attempt(job)
                         self._done[job] = lines
 

@@ -376,10 +376,10 @@ def test_a_dry_run_a_cap_and_giving_way_leave_the_rest_for_later(me, space, prov
     assert before == (me.git("status", "--porcelain", "-uall"), me.read("conversations/2025-03-12-a.jsonl"))
     wanted = threading.Event()
     wanted.set()
-    token = interface.give_way.set(wanted)
-    with pytest.raises(interface.GaveWay):
+    token = interface.interrupt_event.set(wanted)
+    with pytest.raises(interface.Interrupted):
         learning.learn(space)
-    interface.give_way.reset(token)
+    interface.interrupt_event.reset(token)
     assert not learning.learn(space, options=Options(deadline=0)).finished
     assert not learning.learn(space, options=Options(max_calls=1)).finished
     assert me.memories() == ["I live in Ghent."]
