@@ -1,4 +1,4 @@
-"""What was done to notes without the user's asking. It is kept in commits' trailers, and so holds in every clone."""
+"""The changes made to notes without the user's asking. They are kept in commits' trailers, so every clone has them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ def trailers(changes: Iterable[NoteChange]) -> tuple[tuple[str, str], ...]:
 
 
 def recorded(space: Workspace) -> set[NoteChange]:
-    """If the note of one of these is active, the user took the change back or has not agreed to it."""
+    """All such changes in the history. If one's note is active, the user took it back or has not agreed to it."""
     key = f"Elroy-{_TRAILER}"
     log = space.vault.git.run("log", f"--grep=^{key}:", f"--format=%(trailers:key={key},valueonly)")
     return {NoteChange(*words) for line in log.splitlines() if len(words := line.split()) in (2, 3)}

@@ -29,13 +29,13 @@ _LISTED_LEVELS = 2
 
 
 class ToolFiles:
-    """Paths are the model's, under /memories. As in git, a directory exists while there is a file in it."""
+    """The tool's files, by the model's paths under /memories. As in git, a directory exists while it has a file."""
 
     def __init__(self, space: Workspace) -> None:
         self._space = space
 
     def lock(self) -> FileLock:
-        """To hold between reading a file and rewriting it."""
+        """The lock to hold between reading a file and rewriting it."""
         return self._space.vault.lock()
 
     def listing(self, path: str) -> dict[str, int] | None:
@@ -58,7 +58,7 @@ class ToolFiles:
             fields = {"id": notes.new_id(), "created_at": self._space.now(), "origin": "inferred"}
             fields["tool_suffix"] = _suffix_field(name)
             stored = header.compose(fields, _screened(content)).encode(errors="replace")
-            self._commit("remember", f"Remember: {name}", [Edit(self._free_place(name), stored)])
+            self._commit("remember", f"Remember: {name}", [Edit(self._free_path(name), stored)])
 
     def rewrite(self, path: str, content: str) -> None:
         note = self._changeable(self._file(path))
@@ -76,16 +76,16 @@ class ToolFiles:
             moved = self._tree(old_path)
             if old in new.parents:
                 raise ElroyError(f"{old} cannot be moved into itself.")
-            self._free_place(new)
+            self._free_path(new)
             edits = []
             for name, note in moved.items():
                 target = new / name.relative_to(old)
                 fields = {"id": note.id, "tool_suffix": _suffix_field(target)}
-                edits += [Edit(self._free_place(target), self._revised(note, fields)), changes.remove(note)]
+                edits += [Edit(self._free_path(target), self._revised(note, fields)), changes.remove(note)]
             self._commit("update", f"Rename: {old} to {new}", edits)
 
     def _files(self) -> dict[PurePosixPath, Note]:
-        """Those that still hold. One that the user had forgotten, or that a newer memory ended, is gone."""
+        """The active files. One that the user had forgotten, or that a newer memory ended, is gone."""
         found = {}
         for note in self._space.catalogue.notes("memory", ["active"], Scope(folder=FOLDER)):
             if note.path.startswith(f"{FOLDER}/"):
@@ -107,8 +107,8 @@ class ToolFiles:
             raise ElroyError(f"The path {path} does not exist")
         return found
 
-    def _free_place(self, name: PurePosixPath) -> str:
-        if name == _ROOT or any(name.is_relative_to(each) or name in each.parents for each in self._files()):
+    def _free_path(self, name: PurePosixPath) -> str:
+        if name == _ROOT or any(name.is_relative_to(other) or name in other.parents for other in self._files()):
             raise ElroyError(f"{name} already exists, or a file is in its way. Edit that, or choose another path.")
         place = f"{FOLDER}/{name.relative_to(_ROOT)}{'.md' if _suffix_field(name) else ''}"
         on_disk = self._space.vault.root / place
@@ -137,12 +137,9 @@ class ToolFiles:
 def _checked(path: str) -> PurePosixPath:
     name = PurePosixPath(path)
     is_odd = "\\" in unquote(path) or not path.isprintable() or len(path) > 4 * _MOST_NAME_BYTES
-    steps = unquote(path).split("/")
-    if (
-        is_odd
-        or not name.is_relative_to(_ROOT)
-        or any(s.startswith(".") or len(s.encode()) > _MOST_NAME_BYTES for s in steps)
-    ):
+    parts = unquote(path).split("/")
+    has_bad_part = (part.startswith(".") or len(part.encode()) > _MOST_NAME_BYTES for part in parts)
+    if is_odd or not name.is_relative_to(_ROOT) or any(has_bad_part):
         raise ElroyError(
             f"{text.shorten(path)!r} is not a plain path under {_ROOT}. No name in it may start with a dot."
         )

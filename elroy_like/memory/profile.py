@@ -10,6 +10,7 @@ from elroy_like.workspace import Workspace
 _SHARE = 0.1  # of the context budget
 _MAX_TOKENS = 2000
 NOTE_TOKENS = 200
+_LABEL_TOKENS = 15  # for what is shown beside each note
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,10 @@ def choose(space: Workspace, project: str | None = None, tokens: int | None = No
     wanted = [note for note in space.catalogue.mentioning("high", "instruction") if belongs(space, note)]
     if project is not None:
         wanted = [note for note in wanted if note.is_visible_in(project)]
-    wanted.sort(key=lambda note: (_written(space, note), note.id), reverse=True)
+    wanted.sort(key=lambda note: (_last_written(space, note), note.id), reverse=True)
     room = tokens or (min(_MAX_TOKENS, int(space.models.context_tokens * _SHARE)) if wanted else 0)
     for position, note in enumerate(wanted):
-        room -= min(NOTE_TOKENS, text.count_tokens(note.body)) + 15
+        room -= min(NOTE_TOKENS, text.count_tokens(note.body)) + _LABEL_TOKENS
         if room < 0 and position:
             return Profile(wanted[:position], wanted[position:])
     return Profile(wanted, [])
@@ -38,11 +39,10 @@ def choose(space: Workspace, project: str | None = None, tokens: int | None = No
 def belongs(space: Workspace, note: Note) -> bool:
     """Whether the note belongs in the profile. Outside text never does."""
     standing = note.priority == "high" or note.get("type").lower() == "instruction"
-    return (
-        standing and note.kind == "memory" and note.origin != "external" and note.status_on(space.today()) == "active"
-    )
+    is_own_memory = note.kind == "memory" and note.origin != "external"
+    return standing and is_own_memory and note.status_on(space.today()) == "active"
 
 
-def _written(space: Workspace, note: Note) -> float:
+def _last_written(space: Workspace, note: Note) -> float:
     moment = note.get_date("updated_at") or note.get_date("created_at") or note.day
     return dates.instant(moment, space.settings.zone).timestamp()

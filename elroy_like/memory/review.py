@@ -7,7 +7,7 @@ from elroy_like.memory import store, superseding
 from elroy_like.memory.checks.judges import Judges
 from elroy_like.memory.store import Author, Saved
 from elroy_like.vault import changes
-from elroy_like.vault.changes import Change, Edit, Plan
+from elroy_like.vault.changes import Change, Plan
 from elroy_like.vault.notes import Note
 from elroy_like.workspace import Workspace, with_one_scan
 
@@ -22,31 +22,32 @@ class Pending:
 
     @property
     def is_live(self) -> bool:
-        """Then only the older memories are in question."""
+        """Whether the note is active already, so that only the older memories are in question."""
         return self.note.status == "active"
 
 
 @with_one_scan
 def pending(space: Workspace) -> list[Pending]:
-    """Oldest first. A question lapses once the memories that it is about are gone."""
+    """What waits for review, oldest first. A question lapses once the memories that it is about are gone."""
     notes = [*space.catalogue.notes("memory", ["pending"]), *space.catalogue.mentioning("conflicts_with")]
     notes.sort(key=lambda note: (note.day, note.get("created_at"), note.path))
-    entries = [Pending(note, note.get("review_because"), _live(space, note, "conflicts_with")) for note in notes]
+    entries = [_entry(space, note) for note in notes]
     return [entry for entry in entries if entry.conflicts or not entry.is_live]
 
 
 def propose_rewrite(space: Workspace, note: Note, words: str, by: Author) -> Saved:
-    """For a note that another program may not change by itself."""
-    inherited = {key: note.fields.get(key) for key in ("type", "priority", "tags", "cues", "project")}
+    """Save new words for review, for a note that another program may not change by itself."""
+    inherited = store.inherited_fields(note) | {"entities": None}  # The new words may name others.
     because = "Another program would change this memory, which is in your profile."
     waiting = {"status": "pending", "review_because": because, "conflicts_with": [note.id]}
     plan = changes.create("memories", store.checked(words), space.now(), inherited | {"origin": "inferred"} | waiting)
     return store.save(space, "update", "For review", plan, by)
 
 
+@with_one_scan
 def accept(space: Workspace, note: Note, words: str | None = None) -> Saved:
-    """Make it active, perhaps in other words. What it conflicts with is superseded, or merged if it is a merge."""
-    entry = _entry(space, note)
+    """Make a note active, perhaps in other words. What it conflicts with is superseded, or merged if it is a merge."""
+    entry = _require_pending(space, note)
     if words is not None and not words.strip():
         raise ElroyError("The memory would be empty. Give it some words, or reject it.")
     merged = [] if entry.is_live else note.get_list("merged_from")
@@ -54,49 +55,51 @@ def accept(space: Workspace, note: Note, words: str | None = None) -> Saved:
     replaced = [old for old in entry.conflicts if not merged or old.ref in merged or old.id in merged]
     endings = [] if merged else [_ending(space, old, note) for old in replaced]
     whole = [ending.old for ending in endings if not ending.rest]
-    fields: dict[str, object] = (
-        {"supersedes": [*note.get_list("supersedes"), *(old.id for old in whole)]} if whole else {}
-    )
+    fields: dict[str, object] = {}
+    if whole:
+        fields["supersedes"] = [*note.get_list("supersedes"), *(old.id for old in whole)]
     if any(old.priority == "high" for old in whole):
         fields["priority"] = "high"
     plan, kept = _activated(space, note, fields, words)
-    edits: list[Edit] = list(plan.edits)
-    for old in replaced if merged else ():
-        edits += store.archiving(space, old, merged_into=kept.ref).edits
+    edits = list(plan.edits)
+    if merged:
+        edits += [edit for old in replaced for edit in store.archiving(space, old, merged_into=kept.ref).edits]
     for ending in endings:
         edits += superseding.edits(space, ending, kept, max(ending.old.day, kept.day))
     return Saved(kept, space.apply(Change("review", store.subject("Accept", kept), tuple(edits))))
 
 
 def keep_both(space: Workspace, note: Note) -> Saved:
-    """It is active, and so is all that it conflicts with."""
-    entry = _entry(space, note)
+    """Make a note active, and leave active all that it conflicts with."""
+    entry = _require_pending(space, note)
     plan, kept = _activated(space, note, {} if entry.is_live else {"merged_from": None}, None)
     return Saved(kept, space.apply(Change("review", store.subject("Keep both", kept), plan.edits)))
 
 
 def reject(space: Workspace, note: Note) -> Saved:
-    """It is archived, so that it is not proposed again. Of a live note that no model wrote, only the question goes."""
-    if _entry(space, note).is_live and not note.get("quote"):
+    """Archive a note, so that it is not proposed again. A live note that no model wrote only loses its question."""
+    if _require_pending(space, note).is_live and not note.get("quote"):
         return keep_both(space, note)
     return store.save(space, "review", "Reject", store.archiving(space, note, archived_because="rejected"))
 
 
 def _activated(space: Workspace, note: Note, fields: dict[str, object], words: str | None) -> tuple[Plan, Note]:
-    """The plan, and the note that then holds the fact."""
+    """The plan that makes a note active, and the note that then holds the fact."""
     # Version 0.1.0 put a conflict to the user as a copy of the newer memory, which needs no second life.
-    original = next((each for each in _live(space, note, "sources") if each.body == note.body and not words), None)
+    original = next(
+        (source for source in _live(space, note, "sources") if source.body == note.body and not words), None
+    )
     if original and note.status == "pending":
         return store.archiving(space, note, merged_into=original.ref), original
-    vouched: dict[str, object] = {"status": "active", "confidence": None} if note.status == "pending" else {}
+    confirmed: dict[str, object] = {"status": "active", "confidence": None} if note.status == "pending" else {}
     if note.origin == "inferred" or (note.origin == "external" and words is not None):
-        vouched["origin"] = "user"
-    plan = changes.revise(space.vault.root, note, space.now(), _SETTLED | vouched | fields, words)
+        confirmed["origin"] = "user"
+    plan = changes.revise(space.vault.root, note, space.now(), _SETTLED | confirmed | fields, words)
     return plan, plan.note
 
 
 def _ending(space: Workspace, old: Note, new: Note) -> superseding.Ending:
-    """A rewrite, or a version from another clone, stands for the whole of the old note."""
+    """How much of the old note ends. A rewrite, or a version from another clone, replaces all of it."""
     is_version = new.status == "pending" and not new.get("quote")
     if is_version or not space.models.fast_needs_no_download:
         return superseding.Ending(old)
@@ -114,7 +117,11 @@ def _live(space: Workspace, note: Note, field: str) -> list[Note]:
 
 
 def _entry(space: Workspace, note: Note) -> Pending:
-    entry = Pending(note, note.get("review_because"), _live(space, note, "conflicts_with"))
+    return Pending(note, note.get("review_because"), _live(space, note, "conflicts_with"))
+
+
+def _require_pending(space: Workspace, note: Note) -> Pending:
+    entry = _entry(space, note)
     if note.status != "pending" and not (entry.is_live and entry.conflicts):
         raise ElroyError(f"{note.id} is not pending. See what is with: elroy-like review")
     return entry

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from elroy_like import text
 from elroy_like.errors import ElroyError
 from elroy_like.index.scope import EVERYTHING, Scope
+from elroy_like.times import dates
 from elroy_like.vault import changes
 from elroy_like.vault.changes import Change, Plan
 from elroy_like.vault.ids import NoteRef
@@ -35,19 +37,30 @@ USER = Author()
 
 
 def subject(verb: str, note: Note, was: Note | None = None) -> str:
-    """Of a commit: `Remember: Ana keeps bees.`"""
+    """A commit's subject, such as `Remember: Ana keeps bees.`"""
     if was:
         return f"{verb}: {text.shorten(note.title, 46)} (was: {text.shorten(was.title, 34)})"
     return f"{verb}: {text.shorten(note.title, 70)}"
 
 
 def stamp_of(note: Note) -> str:
-    """Names a note as it reads now, with too little of the hash to confirm a guess at a text that was purged."""
+    """A key for a note as it reads now. It has too little of the hash to confirm a guess at a purged text."""
     return NoteRef.of(note.id, note.body_hash[:4])
 
 
+def stated_at(space: Workspace, note: Note) -> datetime:
+    """When a note's fact was given, for telling which of two is the newer."""
+    moment = note.get_date("created_at") if note.get_day("created_at") == note.day else None
+    return dates.instant(moment or note.day, space.settings.zone)
+
+
+def inherited_fields(old: Note) -> dict[str, object]:
+    """The header fields that a rewritten memory takes over from the one that it replaces."""
+    return {key: old.fields.get(key) for key in ("type", "priority", "tags", "entities", "cues", "project")}
+
+
 def most_changed_at_once(count: int) -> int:
-    """Of so many memories, how many one run may retire or merge without asking."""
+    """How many of `count` memories one run may retire or merge without asking."""
     return max(10, count // 10)
 
 
@@ -69,7 +82,7 @@ def remember(space: Workspace, words: str, fields: Mapping[str, Any] | None = No
 
 
 def project_field(project: str | None) -> dict[str, object]:
-    """For `remember`. A name with a comma goes in a list, or it would be read as two."""
+    """The header field for a project. A name with a comma goes in a list, or it would be read as two."""
     name = text.shorten(project or "", 255)
     return {"project": [name] if "," in name else name or None}
 

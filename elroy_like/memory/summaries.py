@@ -9,6 +9,7 @@ from itertools import groupby
 from elroy_like import text
 from elroy_like.errors import ModelError, OverflowedError, RefusedError
 from elroy_like.memory.checks import guard
+from elroy_like.memory.learn import excerpts
 from elroy_like.models import interface
 from elroy_like.text.redaction import redact
 from elroy_like.vault import transcripts
@@ -29,15 +30,15 @@ _NARRATION = frozenset(
 )
 
 
-def summarise(space: Workspace, said: Sequence[Message], limit: int) -> str:
-    """Within `limit` tokens. Of messages that do not fit in the model's window, the newest are summarised."""
-    if not (summary := _write(space, said, limit)):
+def summarise(space: Workspace, messages: Sequence[Message], limit: int) -> str:
+    """A summary within `limit` tokens. If the messages do not all fit in the model's window, it has the newest."""
+    if not (summary := _write(space, messages, limit)):
         raise ModelError("The model's summary was empty.")
-    return _grounded(summary, said, known_share=0) or _extract(said, limit)
+    return _grounded(summary, messages, known_share=0) or _extract(messages, limit)
 
 
-def _write(space: Workspace, said: Sequence[Message], limit: int) -> str:
-    lines = [line for _, line in next(_batches(space, said[::-1]))][::-1]
+def _write(space: Workspace, messages: Sequence[Message], limit: int) -> str:
+    lines = [line for _, line in next(_batches(space, messages[::-1]))][::-1]
     content = "\n".join([*lines, f"Write the summary in at most {limit // 2} words."])
     return text.clip_tokens(space.models.fast.write(interface.request("summary", content, max_tokens=limit)), limit)
 
@@ -45,44 +46,39 @@ def _write(space: Workspace, said: Sequence[Message], limit: int) -> str:
 def wanting(space: Workspace, transcript: Transcript, hidden: Set[str]) -> list[list[Message]]:
     """The visible messages that no summary covers, in batches that fit the window, if there are enough of them."""
     covered = {key for record in transcript.of_type(SummaryRecord) for key in record.covers}
-    said = [
-        message
-        for message in transcript.messages
-        if message.role in ("user", "assistant") and message.text.strip()
-        if message.local_id not in covered and message.id not in hidden
-    ]
-    if len(said) < MIN_MESSAGES:
+    messages = [message for message in excerpts.spoken(transcript, hidden) if message.local_id not in covered]
+    if len(messages) < MIN_MESSAGES:
         return []
-    runs = [list(run) for _, run in groupby(said, lambda message: message.project)]
+    runs = [list(run) for _, run in groupby(messages, lambda message: message.project)]
     return [[message for message, _ in batch] for run in runs for batch in _batches(space, run)]
 
 
-def store(space: Workspace, said: Sequence[Message]) -> bool:
+def store(space: Workspace, messages: Sequence[Message]) -> bool:
     """Append a summary to the transcript. It is dated by its last message, and hidden when any of them is."""
     try:
-        written = _write(space, said, _STORED_TOKENS)
+        written = _write(space, messages, _STORED_TOKENS)
     except (RefusedError, OverflowedError):  # it would be refused every night
         written = ""
-    summary = _grounded(written, said) or _extract(said, _STORED_TOKENS)
+    summary = _grounded(written, messages) or _extract(messages, _STORED_TOKENS)
     if summary:
         record = SummaryRecord(
             id=f"s-{secrets.token_hex(3)}",
-            covers=[message.local_id for message in said],
-            at=said[-1].at.isoformat() if said[-1].at else None,
-            project=said[0].project,
+            covers=[message.local_id for message in messages],
+            at=messages[-1].at.isoformat() if messages[-1].at else None,
+            project=messages[0].project,
             text=redact(summary),
         )
-        with suppress(guard.ForgottenError), guard.appending(space.vault, guard.Basis(said)):
-            transcripts.append(space.vault, said[0].path, record)
+        with suppress(guard.ForgottenError), guard.appending(space.vault, guard.Basis(messages)):
+            transcripts.append(space.vault, messages[0].path, record)
     return bool(summary)
 
 
-def _batches(space: Workspace, said: Sequence[Message]) -> Iterator[list[tuple[Message, str]]]:
-    """Each message with its line in the request."""
+def _batches(space: Workspace, messages: Sequence[Message]) -> Iterator[list[tuple[Message, str]]]:
+    """Batches that fit in the model's window. Each message comes with its line in the request."""
     room = int(min(space.models.context_tokens, space.models.fast.window) * _WINDOW_SHARE)
     batch: list[tuple[Message, str]] = []
     used = 0
-    for message in said:
+    for message in messages:
         spoken = {message.speaker or message.role: text.clip_tokens(message.text, room // 2)}
         line = json.dumps(spoken, ensure_ascii=False)
         if batch and used + text.count_tokens(line) > room:
@@ -93,28 +89,32 @@ def _batches(space: Workspace, said: Sequence[Message]) -> Iterator[list[tuple[M
     yield batch
 
 
-def _grounded(summary: str, said: Sequence[Message], known_share: float = _KNOWN_SHARE) -> str:
+def _grounded(summary: str, messages: Sequence[Message], known_share: float = _KNOWN_SHARE) -> str:
     """The sentences whose names and numbers, and over a share of whose words, occur in the conversation."""
-    heard = {term for message in said for term in text.terms(f"{message.speaker or ''} {message.text}")}
+    mentioned = {term for message in messages for term in text.terms(f"{message.speaker or ''} {message.text}")}
 
     def is_grounded(sentence: str) -> bool:
         terms = set(text.terms(sentence)) - _NARRATION
-        marked = [
-            word for n, word in enumerate(sentence.split()) if (n and word.istitle()) or any(map(str.isdigit, word))
-        ]
+        words = sentence.split()
+        names = [word for word in words[1:] if word.istitle()]  # Any first word has a capital.
+        marked = [*names, *(word for word in words if any(map(str.isdigit, word)))]
         exact = {term for term in text.terms(" ".join(marked)) if not text.is_unspaced(term)} - _NARRATION
-        return exact <= heard and (not known_share or len(terms & heard) > known_share * len(terms))
+        return exact <= mentioned and (not known_share or len(terms & mentioned) > known_share * len(terms))
 
     return " ".join(filter(is_grounded, text.sentences(summary)))
 
 
-def _extract(said: Sequence[Message], limit: int) -> str:
-    """In place of a summary that is not borne out: the user's own statements, the densest, in order."""
-    parts = [part for message in said if message.role == "user" for part in text.sentences(message.text)]
+def _extract(messages: Sequence[Message], limit: int) -> str:
+    """The user's statements with the most names and numbers, in order, to stand in for an unfounded summary."""
+    parts = [part for message in messages if message.role == "user" for part in text.sentences(message.text)]
     statements = [part for part in dict.fromkeys(parts) if not part.endswith(("?", "？"))]
     chosen = set()
-    for part in sorted(statements, key=lambda part: -sum(c.isdigit() or c.isupper() for c in part) / (len(part) + 40)):
+    for part in sorted(statements, key=_density, reverse=True):
         if (cost := text.count_tokens(part)) <= limit - 6:
             chosen.add(part)
             limit -= cost
     return "The user said: " + " ".join(part for part in statements if part in chosen) if chosen else ""
+
+
+def _density(sentence: str) -> float:
+    return sum(letter.isdigit() or letter.isupper() for letter in sentence) / (len(sentence) + 40)

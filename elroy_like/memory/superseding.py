@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date
 
 from elroy_like import text
 from elroy_like.memory import profile, store
 from elroy_like.memory.checks import names_and_numbers
 from elroy_like.memory.checks.judges import Judges, Verdict, line
-from elroy_like.times import dates
 from elroy_like.vault import changes
 from elroy_like.vault.changes import Edit
 from elroy_like.vault.notes import Note
@@ -21,6 +20,8 @@ UNCLEAR_ORDER = "It is not clear which of the two is the newer."
 TOO_MANY = "It would retire more memories than may go at once without your word."
 INSEPARABLE = "The older memory says other things too, and the model could not tell them apart."
 _FEWEST_TERMS_FOR_TWO_FACTS = 3
+# An archived copy of an old text keeps what describes that text. The rest stays with the live note.
+_COPIED_FIELDS = ("type", "origin", "entities", "quote", "project")
 _REST = {"type": "object", "properties": {"rest": {"type": "string"}}, "required": ["rest"]}
 
 
@@ -32,7 +33,7 @@ class Ending:
 
 
 def can_end(new: Note, old: Note) -> bool:
-    """Outside text ends nothing, what passes by itself ends nothing that lasts, and each project keeps to itself."""
+    """Whether `new` may end `old`: not with outside text, across projects, or a passing fact over a lasting one."""
     is_passing = bool(new.get("expires")) and not old.get("expires")
     return not is_passing and "external" not in (new.origin, old.origin) and new.projects == old.projects
 
@@ -40,7 +41,7 @@ def can_end(new: Note, old: Note) -> bool:
 def decide(
     judges: Judges, new: Note, old: Note, verdict: Verdict, objection: str = "", is_whole: bool = False
 ) -> Ending:
-    """For a verdict other than No. The caller may have an `objection`, or know that the whole old note has ended."""
+    """How `old` ends, after a verdict other than No. The caller may object, or know that all of it has ended."""
     if verdict is not Verdict.SURE:
         return Ending(old, UNSURE)
     if profile.belongs(judges.space, old):
@@ -64,11 +65,9 @@ def rest_of(judges: Judges, old: Note, new: Note) -> str | None:
     lines = old.body.splitlines()
     for sentence in ended:
         rest = _rest_of_sentence(judges, sentence, new)
-        changed = [
-            each.replace(sentence, rest).replace("  ", " ").strip() if sentence in each else each for each in lines
-        ]
+        changed = [row.replace(sentence, rest).replace("  ", " ").strip() if sentence in row else row for row in lines]
         lines = [after for before, after in zip(lines, changed, strict=True) if after == before or text.words(after)]
-    return "\n".join(lines).strip() if any(text.words(each) for each in lines if not each.startswith("#")) else ""
+    return "\n".join(lines).strip() if any(text.words(row) for row in lines if not row.startswith("#")) else ""
 
 
 def edits(space: Workspace, ending: Ending, new: Note, until: date | None = None) -> tuple[Edit, ...]:
@@ -76,22 +75,22 @@ def edits(space: Workspace, ending: Ending, new: Note, until: date | None = None
 
     A note that holds other facts too keeps its file and its id. Its whole earlier text goes to the archive as a copy.
     """
-    old, retired = ending.old, fields(new, until)
+    old, retired = ending.old, retired_fields(new, until)
     if not ending.rest:
         return store.archiving(space, old, **retired).edits
-    inherited = {key: old.fields.get(key) for key in ("type", "origin", "entities", "quote", "project")}
-    inherited["sources"] = old.get_list("sources") or [old.id]
-    copy = changes.create(store.ARCHIVE, old.body, old.get_date("created_at") or old.day, inherited | retired)
+    copied = {key: old.fields.get(key) for key in _COPIED_FIELDS}
+    copied["sources"] = old.get_list("sources") or [old.id]
+    copy = changes.create(store.ARCHIVE, old.body, old.get_date("created_at") or old.day, copied | retired)
     names = [name for name in old.get_list("entities") if name not in old.body or name in ending.rest]
     kept = {"quote": None, **({"entities": names or None} if names != old.get_list("entities") else {})}
     return (*copy.edits, *changes.revise(space.vault.root, old, space.now(), kept, ending.rest).edits)
 
 
-def fields(new: Note, until: date | None = None) -> dict[str, object]:
+def retired_fields(new: Note, until: date | None = None) -> dict[str, object]:
     return {"status": "superseded", "superseded_by": new.id, "valid_until": until or new.day}
 
 
-def question(new: Note, endings: Sequence[Ending]) -> dict[str, object]:
+def review_fields(new: Note, endings: Sequence[Ending]) -> dict[str, object]:
     """The fields by which a new note asks whether it replaces older ones. All of them stay live meanwhile."""
     asked = [ending for ending in endings if ending.objection]
     if not asked:
@@ -104,14 +103,8 @@ def is_dated(note: Note) -> bool:
     return note.stated_day is not None
 
 
-def stated_at(space: Workspace, note: Note) -> datetime:
-    """When a note's fact was given, for telling which of two is the newer."""
-    moment = note.get_date("created_at") if note.get_day("created_at") == note.day else None
-    return dates.instant(moment or note.day, space.settings.zone)
-
-
 def _rest_of_sentence(judges: Judges, sentence: str, new: Note) -> str:
-    """The model may only leave words out, and what is left must neither be new nor have ended."""
+    """What still holds of a sentence. The model may only leave words out, and what is left must not have ended."""
     if len(text.terms(sentence)) < _FEWEST_TERMS_FOR_TWO_FACTS:
         return ""
     material = f"New: {line(new.body)}\nOld: {line(sentence)}"

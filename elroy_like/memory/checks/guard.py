@@ -18,11 +18,11 @@ class ForgottenError(ElroyError):
 
 @dataclass(frozen=True)
 class Basis:
-    """What a model read."""
+    """The messages and notes that a model read before it wrote something."""
 
     messages: Sequence[Message] = ()
     notes: Sequence[Note] = ()
-    purges: Sequence[str] = ()  # the vault's, from before the notes were read
+    purges: Sequence[str] = ()  # the vault's purges from before the notes were read
 
 
 def basis_of(items: Iterable[Note | Message], purges: Sequence[str]) -> Basis:
@@ -33,7 +33,7 @@ def basis_of(items: Iterable[Note | Message], purges: Sequence[str]) -> Basis:
 
 @contextmanager
 def appending(vault: Vault, basis: Basis) -> Iterator[None]:
-    """Holds the write lock, which forgetting takes too. Raises ForgottenError if the basis no longer stands."""
+    """Hold the write lock, which forgetting takes too. Raises ForgottenError if the basis no longer stands."""
     with vault.lock():
         forgotten = visibility.read_forgotten(vault)
         ids = [*(message.id for message in basis.messages), *(note.id for note in basis.notes)]

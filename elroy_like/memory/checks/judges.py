@@ -26,14 +26,19 @@ class Verdict(IntEnum):
 
 @dataclass(frozen=True)
 class Calibration:
-    """For a model that judges from its logits. One that answers in words says by itself whether it is sure."""
+    """How one prompt's logits become a verdict. A model that answers in words says itself whether it is sure."""
 
     lean: float = 0.0  # log odds added to Yes. A verdict is No while they come to less than zero.
     sure: float = 0.8  # the probability from which it is sure
     closing: str = ""  # It follows each question, as in the prompt's examples, and makes a small model more decided.
 
+    def applied_to(self, question: Question) -> Question:
+        return Question(f"{question.text}\n{self.closing}".strip(), question.prior + self.lean)
+
     def verdict(self, chance: float) -> Verdict:
-        return Verdict((chance >= 0.5) + (chance >= self.sure))
+        if chance >= self.sure:
+            return Verdict.SURE
+        return Verdict.UNSURE if chance >= 0.5 else Verdict.NO
 
 
 CALIBRATIONS = {
@@ -56,7 +61,7 @@ CALIBRATIONS = {
 
 
 class Judges:
-    """Counts its calls, for the caps of a run."""
+    """Puts questions to the fast model, and counts the calls for the caps of a run."""
 
     def __init__(self, space: Workspace) -> None:
         self.space = space
@@ -69,13 +74,13 @@ class Judges:
         self.calls += 1
         return self.space.models.fast.answer(interface.request(prompt, material, **options), schema)
 
-    def supported(self, notes: Sequence[str], conversation: str, said: Sequence[str]) -> list[Verdict]:
-        """Whether the user said, or agreed to, what each note says. `said` has their messages in the conversation."""
-        whole = list(map(text.words, said))
-        priors = [_WORD_FOR_WORD if text.words(note) in whole else 0.0 for note in notes]
-        return self.ask(
-            "support", [Question(f"Note: {line(n)}", p) for n, p in zip(notes, priors, strict=True)], conversation
-        )
+    def supported(self, notes: Sequence[str], conversation: str, user_lines: Sequence[str]) -> list[Verdict]:
+        """Whether the user said, or agreed to, what each note says. `user_lines` are their messages."""
+        whole = list(map(text.words, user_lines))
+        questions = [
+            Question(f"Note: {line(note)}", _WORD_FOR_WORD if text.words(note) in whole else 0.0) for note in notes
+        ]
+        return self.ask("support", questions, conversation)
 
     def ends(self, pairs: Sequence[tuple[str, str]]) -> list[Verdict]:
         """Whether the first text of each pair, which is the newer, makes the second out of date.
@@ -86,15 +91,16 @@ class Judges:
         lines = [(line(new), line(old)) for new, old in pairs]
         chances = self._chances("ends", [f"New: {new}\nOld: {old}" for new, old in lines])
         verdicts = dict(enumerate(map(CALIBRATIONS["ends"].verdict, chances)))
-        close = {n: c for n, c in enumerate(chances) if verdicts[n] is Verdict.UNSURE and c != interface.CANNOT_TELL}
+        unsure = [index for index, verdict in verdicts.items() if verdict is Verdict.UNSURE]
+        close = {index: chances[index] for index in unsure if chances[index] != interface.CANNOT_TELL}
         for prompt, form in _ENDS_IN_OTHER_WORDS.items():
-            questions = [Question(form.format(*lines[n]), math.log(c / (1 - c))) for n, c in close.items()]
+            questions = [Question(form.format(*lines[index]), _log_odds(chance)) for index, chance in close.items()]
             close = dict(zip(close, self._chances(prompt, questions), strict=True))
-        verdicts |= {n: CALIBRATIONS["changed"].verdict(chance) for n, chance in close.items()}
-        ended = [lines[n] for n, verdict in verdicts.items() if verdict is Verdict.SURE]
-        for n, chance in close.items():
-            if chance >= _SURE_BESIDE_ANOTHER and any(_shares_subject(lines[n], other) for other in ended):
-                verdicts[n] = Verdict.SURE
+        verdicts |= {index: CALIBRATIONS["changed"].verdict(chance) for index, chance in close.items()}
+        ended = [lines[index] for index, verdict in verdicts.items() if verdict is Verdict.SURE]
+        for index, chance in close.items():
+            if chance >= _SURE_BESIDE_ANOTHER and any(_shares_subject(lines[index], other) for other in ended):
+                verdicts[index] = Verdict.SURE
         return list(verdicts.values())
 
     def covers(self, pairs: Sequence[tuple[str, str]]) -> list[Verdict]:
@@ -103,12 +109,15 @@ class Judges:
 
     def _chances(self, prompt: str, questions: Sequence[str | Question], context: str = "") -> list[float]:
         calibration, chances = CALIBRATIONS[prompt], []
-        asked = [Question(each) if isinstance(each, str) else each for each in questions]
-        closed = [Question(f"{q.text}\n{calibration.closing}".strip(), q.prior + calibration.lean) for q in asked]
+        closed = [calibration.applied_to(Question(item) if isinstance(item, str) else item) for item in questions]
         for start in range(0, len(closed), _QUESTIONS_A_CALL):
             self.calls += 1
             chances += self.space.models.fast.judge(prompt, closed[start : start + _QUESTIONS_A_CALL], context)
         return chances
+
+
+def _log_odds(chance: float) -> float:
+    return math.log(chance / (1 - chance))
 
 
 def _shares_subject(pair: tuple[str, str], ended: tuple[str, str]) -> bool:
@@ -118,5 +127,5 @@ def _shares_subject(pair: tuple[str, str], ended: tuple[str, str]) -> bool:
 
 
 def line(words: str, width: int = NOTE_CHARACTERS) -> str:
-    """On one line, so that a text cannot pose as another part of the question."""
+    """The text on one line, so that it cannot pose as another part of a question."""
     return text.shorten(words, width)

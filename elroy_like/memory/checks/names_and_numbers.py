@@ -11,51 +11,49 @@ from elroy_like.times.vocabulary import MONTHS, WEEKDAYS
 _CAPITALISED = regex.compile(r"(?<![\p{Lu}\p{Ll}\p{M}])\p{Lu}[\p{Lu}\p{Ll}\p{M}]+")
 _NAME = regex.compile(r"(?<=[\p{L}\p{N},:] )\p{Lu}[\p{L}\p{M}]+(?:[ -]\p{Lu}[\p{L}\p{M}]+)*")
 _NUMBER = regex.compile(r"(\d{1,3}(?:[,.\u202f]\d{3})+(?!\d)|\d+)(k\b)?")
-_ENDING = 2  # letters in which two forms of a name can differ
+_ENDING_LETTERS = 2  # letters in which two forms of a name can differ
 _MOST_ENTITIES = 8
 
 
-def unheard(words: str, heard: str) -> list[str]:
-    """The names and numbers in `words` that do not occur in `heard`.
+def unheard(words: str, source: str) -> list[str]:
+    """The names and numbers in `words` that do not occur in `source`.
 
     Any capitalised word may be a name, unless it is one of the commonest, or a plain word that opens the text.
     """
-    known = set(text.words(heard))
+    known = set(text.words(source))
     names = [name for name in _CAPITALISED.findall(words) if text.fold(name) not in text.STOP_WORDS]
     if names and words.startswith(f"{names[0]} ") and text.stem(names[0].lower()) in _plain_stems():
         del names[0]
     missing = [name for name in names if not _occurs(text.fold(name), known)]
-    return [*missing, *sorted(_numbers(words) - _numbers(heard, loosely=True))]
+    return [*missing, *sorted(_numbers(words) - _numbers(source, loosely=True))]
 
 
-def adds_none(words: str, other: str) -> bool:
+def all_occur_in(words: str, other: str) -> bool:
     """Whether another note has all the names and numbers of this one. Notes may open with different words."""
     opening = _CAPITALISED.match(words)
     return not unheard(words, f"{other} {opening[0] if opening else ''}")
 
 
 def entities(words: str, offered: list[str]) -> list[str]:
-    """Those of a model's names that are in the text, or else its capitalised words."""
-    found = [
-        name.strip() for name in offered if 0 < len(name.strip()) < 60 and text.fold(name.strip()) in text.fold(words)
-    ]
+    """The names that a model offered and the text really has, or else the text's capitalised words."""
+    found = [name for name in map(str.strip, offered) if 0 < len(name) < 60 and text.fold(name) in text.fold(words)]
     if not found and text.looks_english(words):  # German capitalises every noun.
         found = [name for name in _NAME.findall(words) if name.lower() not in (*MONTHS, *WEEKDAYS)]
     return list(dict.fromkeys(found))[:_MOST_ENTITIES]
 
 
 def _occurs(name: str, known: set[str]) -> bool:
-    """In any case or number: "Lisbon" in "Lisbon's", and "Москва" in "Москве"."""
+    """Whether a name is among the words, in any inflection: "Lisbon" in "Lisbon's", and "Москва" in "Москве"."""
     if name in known:
         return True
     if name.isascii():
         return text.stem(name) in map(text.stem, known)
-    root = name[: max(3, len(name) - _ENDING)]
-    return any(word.startswith(root) and abs(len(word) - len(name)) <= _ENDING for word in known)
+    root = name[: max(3, len(name) - _ENDING_LETTERS)]
+    return any(word.startswith(root) and abs(len(word) - len(name)) <= _ENDING_LETTERS for word in known)
 
 
 def _numbers(words: str, loosely: bool = False) -> set[str]:
-    """In digits. Loosely, also "one", ordinals and Chinese numerals, which are often no numbers at all."""
+    """The numbers of a text, in digits. `loosely` adds "one", ordinals and Chinese numerals, which may be none."""
     found = set()
     for digits, thousands in _NUMBER.findall(text.fold(words)):
         whole = regex.sub(r"\D", "", digits).lstrip("0") or "0"
@@ -73,7 +71,7 @@ def _numbers(words: str, loosely: bool = False) -> set[str]:
 
 @cache
 def _plain_stems() -> frozenset[str]:
-    """Of the words that the prompt for notes has in lower case. A model takes up its wording, as in "Decided to"."""
+    """The stems of the learning prompt's lower-case words. A model takes up its wording, as in "Decided to"."""
     written = " ".join([prompts.instructions("learn"), *(answer for _, answer in prompts.examples("learn"))])
     return frozenset(map(text.stem, regex.findall(r"\b\p{Ll}+\b", written)))
 

@@ -11,40 +11,46 @@ from elroy_like.vault.transcripts import Message
 
 NAME = r"(?<=[\p{L}\p{N},:] )\p{Lu}\p{L}{2,}"
 FRAMING = frozenset(text.terms("user remember"))  # words around a fact, and no part of it
-_MARKED = regex.compile(rf"{NAME}|\p{{N}}{{3,}}")
-_PARTICULAR = regex.compile(rf"{NAME}|\p{{N}}+")
+_NAME_OR_LONG_NUMBER = regex.compile(rf"{NAME}|\p{{N}}{{3,}}")
+_NAME_OR_NUMBER = regex.compile(rf"{NAME}|\p{{N}}+")
 _MOST_SENTENCES = 200
 
 
-def repeats(fact: str, said: str) -> bool:
-    """True if `said` has a name or a number of the fact, or half of its words. It errs towards hiding."""
-    heard = set(text.terms(said))
+def repeats(fact: str, words: str) -> bool:
+    """Whether `words` has a name or a number of the fact, or half of its words. It errs towards hiding."""
+    terms = set(text.terms(words))
     stated = set(text.terms(fact)) - FRAMING
-    marked = set(text.terms(" ".join(_MARKED.findall(fact))))
-    return bool(marked & heard) or (bool(stated) and 2 * len(stated & heard) >= len(stated))
+    distinctive = set(text.terms(" ".join(_NAME_OR_LONG_NUMBER.findall(fact))))
+    return bool(distinctive & terms) or (bool(stated) and 2 * len(stated & terms) >= len(stated))
+
+
+def has_half_of(words: str, fact: str) -> bool:
+    """Whether `words` has at least half of the fact's terms."""
+    terms = set(text.terms(fact))
+    return 2 * len(terms.intersection(text.terms(words))) >= len(terms)
 
 
 def answers_from(fact: str, question: str, reply: str) -> bool:
-    """For a fact that was recalled for the question: whether the reply has words of it that the question has not."""
+    """Whether a reply has words of a recalled fact that the question did not have."""
     own = set(text.terms(fact)) - FRAMING - set(text.terms(question))
     taken = own.intersection(text.terms(reply))
-    if particular := own.intersection(text.terms(" ".join(_PARTICULAR.findall(fact)))):
+    if particular := own.intersection(text.terms(" ".join(_NAME_OR_NUMBER.findall(fact)))):
         return bool(particular & taken) or 2 * len(taken) > len(own)
     return bool(taken) or not own  # The answer to a question that holds the whole fact may be a bare yes.
 
 
 def basis_of_reply(
-    asked: Message, reply: str, held: Sequence[Note | Message], recalled: Set[str]
+    message: Message, reply: str, items: Sequence[Note | Message], recalled: Set[str]
 ) -> tuple[list[str], list[str]]:
-    """What a reply `used` and what it was `given`, for its mark. Of the items `held`, some were `recalled` for it."""
-    used: list[str] = [asked.id]
-    for item in held:
-        question = asked.text if item.id in recalled else None
+    """The `used` and `given` lists of a reply's mark. Of the `items` in context, some were `recalled` for it."""
+    used: list[str] = [message.id]
+    for item in items:
+        question = message.text if item.id in recalled else None
         if isinstance(item, Note):
             used += refs_repeated(item, reply, question)
         elif repeats(item.text, reply) or (question and answers_from(item.text, question, reply)):
             used.append(item.id)
-    return used, [item.id for item in held if isinstance(item, Note) and item.id in recalled]
+    return used, [item.id for item in items if isinstance(item, Note) and item.id in recalled]
 
 
 def refs_repeated(note: Note, reply: str, question: str | None = None) -> list[str]:

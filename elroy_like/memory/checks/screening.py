@@ -1,6 +1,7 @@
 """Keeping secrets and planted instructions out of what a model stores."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from elroy_like import text
 from elroy_like.errors import ElroyError, ModelError
@@ -49,42 +50,41 @@ class InstructionError(ElroyError):
 
 
 def has_key(words: str) -> bool:
-    """An API key or a card number, or the place where one was."""
+    """Whether the text has an API key or a card number, or the place where one was redacted."""
     return REDACTED in words or redact(words) != words
 
 
 def refuse_secret(judges: Judges, words: str) -> None:
-    if has_key(words) or _is_found(judges, "secret", words, _SECRETS):
+    if has_key(words) or _holds(judges, "secret", words, _SECRETS):
         raise SecretError
 
 
 def refuse_outside_text(judges: Judges, words: str) -> None:
-    """For words that are not the user's own: they may hold neither a secret nor an instruction."""
+    """Raise an error if words that are not the user's own hold a secret or an instruction."""
     refuse_secret(judges, words)
-    if _is_found(judges, "instruction", words, _INSTRUCTIONS):
+    if _holds(judges, "instruction", words, _INSTRUCTIONS):
         raise InstructionError
 
 
 def look_secret(space: Workspace, bodies: Sequence[str]) -> list[bool]:
-    """Which notes are better not sent to a model unasked. Only the local embedder can be asked about that."""
-    cosines = _likeness(space, bodies, _SECRETS)
+    """Whether each text looks like a secret, and so is not sent to a model unasked. The local embedder decides."""
+    cosines = _nearest_cosines(space, bodies, _SECRETS)
     return [has_key(body) or cosine >= _PLAINLY_ALIKE for body, cosine in zip(bodies, cosines, strict=True)]
 
 
-def _is_found(judges: Judges, prompt: str, words: str, examples: tuple[str, ...]) -> bool:
-    """Someone is waiting, so the embedder first picks the sentences that are at all suspect. Most texts have none.
+def _holds(judges: Judges, prompt: str, words: str, examples: tuple[str, ...]) -> bool:
+    """Whether the text holds something like the examples: a secret, or an instruction.
 
-    It may know English only. If the judge cannot be had, the embedder decides alone.
+    Someone is waiting, so the embedder, which may know only English, first picks the suspect sentences. Most texts have
+    none. If the judge is not available, the embedder decides alone.
     """
     sentences = text.sentences(words)[:_MOST_SENTENCES]
-    cosines = _likeness(judges.space, sentences, examples)
+    cosines = _nearest_cosines(judges.space, sentences, examples)
     ranked = sorted(zip(cosines, sentences, strict=True), reverse=True)
-    suspects = [each for cosine, each in ranked if cosine >= _FAINTLY_ALIKE or not _is_plain_english(each)]
+    suspects = [sentence for cosine, sentence in ranked if cosine >= _FAINTLY_ALIKE or not _is_plain_english(sentence)]
     if suspects and judges.space.models.fast_needs_no_download:
-        try:
+        with suppress(ModelError):
             return judges.ask(prompt, [line(" ".join(suspects), _READ_CHARACTERS)]) != [Verdict.NO]
-        except ModelError:
-            pass
     return max(cosines, default=0) >= _FAIRLY_ALIKE
 
 
@@ -92,7 +92,7 @@ def _is_plain_english(sentence: str) -> bool:
     return sentence.isascii() and any(len(word) > 1 and word in text.STOP_WORDS for word in text.words(sentence))
 
 
-def _likeness(space: Workspace, texts: Sequence[str], examples: tuple[str, ...]) -> list[float]:
+def _nearest_cosines(space: Workspace, texts: Sequence[str], examples: tuple[str, ...]) -> list[float]:
     if not texts:
         return []
     try:

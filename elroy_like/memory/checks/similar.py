@@ -15,7 +15,7 @@ from elroy_like.workspace import Workspace
 ALIKE = 0.7  # the nearness from which one note may repeat another
 NEAR = 0.15  # and from which it may end another: "I got married" is far from "I'm single"
 _SHARED_WORDS = 0.25  # nearness added if all the words of the shorter text are in the other
-_BY_COSINE = 50  # notes whose words are compared too
+_BY_COSINE = 50  # how many of the nearest notes by cosine have their words compared too
 _FEWEST, _MOST = 3, 8
 _WINDOW_FOR_A_NOTE = 4000  # A model with a small window is a slow one, and gets fewer to compare.
 _BEHIND_THE_BEST = 0.4
@@ -23,7 +23,7 @@ _RUNNER_UP = 0.35  # the nearness from which a slow model is asked about more th
 
 
 class Neighbours:
-    """Outside text is left out, since it neither ends a memory nor stands in for one."""
+    """Finds similar memories. Outside text is left out, since it neither ends a memory nor stands in for one."""
 
     def __init__(self, space: Workspace, notes: Iterable[Note]) -> None:
         self._space = space
@@ -40,7 +40,7 @@ class Neighbours:
             self._has_embedder = False
 
     def add(self, note: Note) -> None:
-        """It takes the place of an earlier version."""
+        """Add a note, in place of any earlier version."""
         if not is_comparable(note):
             return
         self.notes[note.id] = note
@@ -53,18 +53,20 @@ class Neighbours:
         self.notes.pop(note.id, None)
 
     def of(self, note: Note) -> list[tuple[Note, float]]:
-        """The few that are worth a judge's time, with their nearness, the nearest first."""
-        ranked = [each for each in self.nearest(note.body, _MOST + 1, note.projects) if each[0].id != note.id]
+        """The few similar notes that are worth a judge's time, with their nearness, the nearest first."""
+        nearest = self.nearest(note.body, _MOST + 1, note.projects)
+        ranked = [(other, nearness) for other, nearness in nearest if other.id != note.id]
         if not ranked:
             return []
         count = max(_FEWEST, min(_MOST, self._space.models.fast.window // _WINDOW_FOR_A_NOTE))
         best = ranked[0][1]
         least = max(NEAR, min(best, _RUNNER_UP), min(ALIKE, best - _BEHIND_THE_BEST)) if count == _FEWEST else NEAR
         least = least if self._has_embedder else 0
-        return [(other, near) for n, (other, near) in enumerate(ranked) if near >= (least if n < count else ALIKE)]
+        first = [(other, nearness) for other, nearness in ranked[:count] if nearness >= least]
+        return first + [(other, nearness) for other, nearness in ranked[count:] if nearness >= ALIKE]
 
     def nearest(self, words: str, count: int, projects: list[str]) -> list[tuple[Note, float]]:
-        """Without other projects' notes, and those that look like secrets, which only the `remember` command stores."""
+        """The nearest notes, except other projects' and likely secrets, which only the `remember` command stores."""
         terms = set(text.terms(words))
         nearness = {}
         for key, cosine in self._cosines(words).items():
@@ -80,8 +82,8 @@ class Neighbours:
         if not self._ids or self._vectors is None:
             return dict.fromkeys(self.notes, 0.0)
         cosines = self._vectors @ self._space.models.embedder.embed([words])[0]
-        rows = (row for row in np.argsort(-cosines)[: 4 * _BY_COSINE] if self._ids[row] in self.notes)
-        return {self._ids[row]: float(cosines[row]) for row in list(rows)[:_BY_COSINE][::-1]}
+        rows = [row for row in np.argsort(-cosines)[: 4 * _BY_COSINE] if self._ids[row] in self.notes]
+        return {self._ids[row]: float(cosines[row]) for row in reversed(rows[:_BY_COSINE])}  # A note's best row wins.
 
 
 def is_comparable(note: Note) -> bool:

@@ -18,23 +18,24 @@ _LONGEST_PHRASE = 80  # characters
 class Dated:
     text: str
     expires: date | None = None
-    due: date | datetime | None = None  # of a commitment that could go on the agenda
+    due: date | datetime | None = None  # the time of a commitment that could go on the agenda
 
 
 def resolve(proposal: Proposal, said_at: datetime) -> Dated:
-    """Words that the time reader does not know are left without a date."""
+    """A proposal's text with dates added, its expiry and its due time. Words that cannot be read get no date."""
     today, words = said_at.date(), proposal.text
-    past, due, until = (_parts(phrase) for phrase in (proposal.past, proposal.due, proposal.until))
-    last = _period(until, today)
+    past, due, until = _parts(proposal.past), _parts(proposal.due), _parts(proposal.until)
+    lasts = _period(until, today)
     for phrase, parts, period in (
         (proposal.past, past, _period(past, today, looking_back=True)),
         (proposal.due, due, _period(due, today)),
-        (proposal.until, until, last),
+        (proposal.until, until, lasts),
     ):
         if parts and period and not parts.year:
             words = _with_date(words, phrase, period)
     is_named = proposal.due.casefold() in proposal.text.casefold()
-    return Dated(words, last.last if last and last.last >= today else None, _moment(due, said_at) if is_named else None)
+    expires = lasts.last if lasts and lasts.last >= today else None
+    return Dated(words, expires, _due_moment(due, said_at) if is_named else None)
 
 
 def _parts(phrase: str) -> Parts | None:
@@ -60,8 +61,8 @@ def _period(parts: Parts | None, today: date, looking_back: bool = False) -> Per
     return None
 
 
-def _moment(parts: Parts | None, said_at: datetime) -> date | datetime | None:
-    """Only a single day makes a commitment: "in March" does not."""
+def _due_moment(parts: Parts | None, said_at: datetime) -> date | datetime | None:
+    """When a commitment is due. Only a single day makes a commitment: "in March" does not."""
     period = _period(parts, said_at.date())
     if parts and period and period.first == period.last >= said_at.date():
         with suppress(TimeError, ValueError, OverflowError):
@@ -71,7 +72,7 @@ def _moment(parts: Parts | None, said_at: datetime) -> date | datetime | None:
 
 def _with_date(words: str, phrase: str, period: Period) -> str:
     found = re.search(re.escape(phrase.rstrip(".。")), words, re.IGNORECASE)
-    written = _written(period)
+    written = _in_digits(period)
     if not found or written in words:
         return words
     end = found.end()
@@ -80,8 +81,8 @@ def _with_date(words: str, phrase: str, period: Period) -> str:
     return f"{words[:end]} ({written}){words[end:]}"
 
 
-def _written(period: Period) -> str:
-    """In digits, which read alike in every language."""
+def _in_digits(period: Period) -> str:
+    """A period in digits, which read alike in every language."""
     first, last = period.first, period.last
     if first == last:
         return str(first)

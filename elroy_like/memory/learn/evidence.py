@@ -4,29 +4,35 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import pairwise
 
 import regex
 
 from elroy_like import text
 from elroy_like.memory import store
-from elroy_like.memory.checks import names_and_numbers, screening
+from elroy_like.memory.checks import names_and_numbers, repetition, screening
 from elroy_like.memory.checks.judges import NOTE_CHARACTERS, Judges, Verdict, line
 from elroy_like.memory.learn import dating, excerpts, proposals
 from elroy_like.memory.learn.excerpts import Stretch
 from elroy_like.memory.learn.outcomes import Outcome, Result
 from elroy_like.memory.learn.proposals import Proposal
 from elroy_like.vault.notes import Note
-from elroy_like.vault.transcripts import Message
+from elroy_like.vault.records import ToolRecord
+from elroy_like.vault.transcripts import Message, Transcript
 
 MOST_FOR_A_MESSAGE = 12
 UNSURE = "The model was not sure that you said this."
 INFERRED = "The model concluded this. You did not say it."
-UNHEARD = "It has a name or a number that you did not mention."
+NOT_MENTIONED = "It has a name or a number that you did not mention."
 MAY_BE_PASTED = "It is a standing instruction in a long message, so it may have been pasted."
 _AGREED_CHARACTERS = 1500  # A how-to may hold commands.
 _QUOTE_CHARACTERS = 300
-_QUOTED_SHARE = 0.6  # of a loose quote's words, that must be in the user's sentences
+_QUOTED_SHARE = 0.6  # how many of a loose quote's words must be in the user's sentences
 _TYPED_CHARACTERS = 600  # A longer message may hold pasted text.
+_CONFIDENCE_BY_ORIGIN = {"user": 1.0, "external": 1.0, "inferred": 0.7}
+# A transcript has only the name of a tool that was called, and memory may not import the chat's tools. Those for an
+# agenda item or a list are known by how their names end, as in `add_agenda_item` and `tick_off_list`.
+_AGENDA_TOOL_ENDINGS = ("_agenda_item", "_list")
 
 
 @dataclass(frozen=True)
@@ -35,14 +41,13 @@ class Fact:
 
     proposal: Proposal
     message: Message
-    replies: Sequence[Message] = ()  # of the assistant's, that it takes words from
+    replies: Sequence[Message] = ()  # the assistant's replies that it takes words from
     doubt: str = ""  # why it has to wait for review
     origin: str = "user"
     cited: Sequence[Note] = ()  # known memories that it takes a name or a number from
     project: str | None = None
 
-    def written(self, said_at: datetime) -> tuple[str, dict[str, object]]:
-        """The body and the fields of its note."""
+    def body_and_fields(self, said_at: datetime) -> tuple[str, dict[str, object]]:
         proposal, dated = self.proposal, dating.resolve(self.proposal, said_at)
         kind = proposal.type if proposal.type in proposals.TYPES else "fact"
         priority = proposal.priority if proposal.priority in ("high", "low") else "medium"
@@ -52,77 +57,89 @@ class Fact:
             "type": kind,
             "priority": priority,
             "origin": self.origin,
-            "confidence": 0.5 if self.doubt else 0.7 if self.origin == "inferred" else 1.0,
+            "confidence": 0.5 if self.doubt else _CONFIDENCE_BY_ORIGIN[self.origin],
             **store.project_field(self.project),
             "entities": names_and_numbers.entities(proposal.text, proposal.entities),
             "cues": proposals.clean_cues(proposal.cues),
             "expires": dated.expires,
             "agenda_offer": dated.due,
-            "sources": [*(note.id for note in self.cited), *(each.id for each in (*self.replies, self.message))],
+            "sources": [*(note.id for note in self.cited), *(source.id for source in (*self.replies, self.message))],
             "quote": text.shorten(proposal.quote, _QUOTE_CHARACTERS),
         }
 
 
 def check(
-    judges: Judges, offered: Sequence[Proposal], stretch: Stretch, known: Sequence[Note]
+    judges: Judges, proposed: Sequence[Proposal], excerpt: Stretch, known: Sequence[Note]
 ) -> tuple[list[Fact], list[Outcome]]:
     """The facts in the order in which they were said, and why the other proposals were dropped."""
     quoted: list[tuple[Proposal, Message]] = []
     dropped = []
     counts: Counter[Message] = Counter()
     # Copying a quote takes a small model seconds. Of one message that is all the user's, code can pick the sentence.
-    is_one_plain_message = list(map(excerpts.own_words, stretch.targets)) == [stretch.targets[0].text.strip()]
-    for proposal in offered:
+    is_one_plain_message = list(map(excerpts.own_words, excerpt.targets)) == [excerpt.targets[0].text.strip()]
+    for proposal in proposed:
         least = 0 if is_one_plain_message and not proposal.quote else _QUOTED_SHARE
-        message, quote = find_quote(proposal.quote or proposal.text, stretch.targets, least)
+        message, quote = find_quote(proposal.quote or proposal.text, excerpt.targets, least)
         counts[message] += 1
-        if result := Result.TOO_MANY if counts[message] > MOST_FOR_A_MESSAGE else _fault(proposal, quote):
+        result = Result.TOO_MANY if counts[message] > MOST_FOR_A_MESSAGE else _reason_to_drop(proposal, quote)
+        if result:
             dropped.append(Outcome(message.local_id, result))
         else:
             quoted.append((replace(proposal, quote=quote), message))
-    verdicts = judges.supported([proposal.text for proposal, _ in quoted], stretch.written(), stretch.own_lines)
+    verdicts = judges.supported([proposal.text for proposal, _ in quoted], excerpt.as_text(), excerpt.own_lines)
     facts = []
     for (proposal, message), verdict in zip(quoted, verdicts, strict=True):
         if verdict is Verdict.NO:
             dropped.append(Outcome(message.local_id, Result.UNSUPPORTED))
         else:
-            whole = _rightly_typed(judges, proposals.completed(judges, proposal))
-            facts.append(weigh(whole, message, verdict, stretch, known))
-    return sorted(facts, key=lambda fact: stretch.targets.index(fact.message)), dropped
+            complete = _with_checked_type(judges, proposals.with_missing_traits(judges, proposal))
+            facts.append(as_fact(complete, message, verdict, excerpt, known))
+    return sorted(facts, key=lambda fact: excerpt.targets.index(fact.message)), dropped
 
 
 def with_projects(judges: Judges, facts: Sequence[Fact]) -> list[Fact]:
-    """What was said in a repository belongs to that project, unless it is surely about the person."""
-    unclear = [fact for fact in facts if fact.message.project and fact.proposal.type not in proposals.AGREED]
+    """Give each fact that was said in a repository to that project, unless it is surely about the person."""
+    unclear = [fact for fact in facts if fact.message.project and fact.proposal.type not in proposals.AGREED_TYPES]
     verdicts = judges.ask("personal", [line(fact.proposal.text) for fact in unclear])
     general = [fact for fact, verdict in zip(unclear, verdicts, strict=True) if verdict is Verdict.SURE]
     return [fact if fact in general else replace(fact, project=fact.message.project) for fact in facts]
 
 
-def _rightly_typed(judges: Judges, proposal: Proposal) -> Proposal:
-    """A small model takes other things for instructions, which enter the profile."""
+def is_on_agenda(transcript: Transcript, fact: Fact) -> bool:
+    """Whether a fact only restates what a tool call for its message did to the agenda or a list."""
+    calls = [call for call in transcript.of_type(ToolRecord) if call.message == fact.message.local_id]
+    arguments = [call.arguments for call in calls if call.name.endswith(_AGENDA_TOOL_ENDINGS) and not call.has_failed]
+    is_restated = bool(arguments) and repetition.has_half_of(" ".join(arguments), fact.proposal.text)
+    return is_restated and fact.proposal.priority != "high"
+
+
+def _with_checked_type(judges: Judges, proposal: Proposal) -> Proposal:
+    """Make a doubtful instruction a fact. Instructions enter the profile, and a small model sees too many."""
     is_mistyped = proposal.type == "instruction" and judges.ask("instruction", [line(proposal.text)]) == [Verdict.NO]
     return replace(proposal, type="fact") if is_mistyped else proposal
 
 
-def weigh(proposal: Proposal, message: Message, verdict: Verdict, stretch: Stretch, known: Sequence[Note] = ()) -> Fact:
-    """For a proposal that the judge did not turn down."""
-    missing = names_and_numbers.unheard(proposal.text, stretch.heard)
-    cited = [note for note in known if len(names_and_numbers.unheard(" ".join(missing), note.body)) < len(missing)][:2]
-    missing = names_and_numbers.unheard(" ".join(missing), " ".join(note.body for note in cited))
-    if missing and verdict is Verdict.SURE and _is_translated(proposal.text, stretch.heard):
+def as_fact(
+    proposal: Proposal, message: Message, verdict: Verdict, excerpt: Stretch, known: Sequence[Note] = ()
+) -> Fact:
+    """The fact for a proposal that the judge did not turn down, with its sources and any reason for review."""
+    missing = names_and_numbers.unheard(proposal.text, excerpt.all_words)
+    wanted = " ".join(missing)
+    cited = [note for note in known if len(names_and_numbers.unheard(wanted, note.body)) < len(missing)][:2]
+    missing = names_and_numbers.unheard(wanted, " ".join(note.body for note in cited))
+    if missing and verdict is Verdict.SURE and _is_translated(proposal.text, excerpt.all_words):
         # Its names cannot be checked, and a memory is to be in the user's language anyway.
         proposal, missing = replace(proposal, text=_sentences_around(proposal.quote, message)), []
-    if stretch.has_several_speakers and message.speaker and message.speaker not in proposal.text:
+    if excerpt.has_several_speakers and message.speaker and message.speaker not in proposal.text:
         proposal = replace(proposal, text=f"{message.speaker}: {proposal.text}")
-    lent = (
-        set(text.terms(proposal.text)) - set(text.terms(message.text)) if proposal.type in proposals.AGREED else set()
-    )
-    replies = [reply for reply in stretch.replies_before(message) if lent.intersection(text.terms(reply.text))]
-    fact = Fact(proposal, message, replies, cited=cited)
-    if missing or proposal.inferred or verdict is not Verdict.SURE:
-        return replace(fact, doubt=UNHEARD if missing else INFERRED if proposal.inferred else UNSURE, origin="inferred")
-    may_be_pasted = len(message.text) > _TYPED_CHARACTERS or stretch.has_several_speakers
+    borrowed = set(text.terms(proposal.text)) - set(text.terms(message.text))
+    replies = excerpt.replies_before(message) if proposal.type in proposals.AGREED_TYPES else []
+    fact = Fact(proposal, message, [reply for reply in replies if borrowed & set(text.terms(reply.text))], cited=cited)
+    if missing:
+        return replace(fact, doubt=NOT_MENTIONED, origin="inferred")
+    if proposal.inferred or verdict is not Verdict.SURE:
+        return replace(fact, doubt=INFERRED if proposal.inferred else UNSURE, origin="inferred")
+    may_be_pasted = len(message.text) > _TYPED_CHARACTERS or excerpt.has_several_speakers
     return replace(fact, doubt=MAY_BE_PASTED) if may_be_pasted and proposal.type == "instruction" else fact
 
 
@@ -146,26 +163,26 @@ def find_quote(quote: str, messages: Sequence[Message], least_share: float = _QU
     return message, span if max(shares) >= least_share else ""
 
 
-def _fault(proposal: Proposal, quote: str) -> Result | None:
+def _reason_to_drop(proposal: Proposal, quote: str) -> Result | None:
     if not quote:
         return Result.NO_QUOTE
     if screening.has_key(f"{proposal.text}\n{quote}"):
         return Result.SECRET
     if text.is_bare_question(proposal.text):
         return Result.UNSUPPORTED
-    limit = _AGREED_CHARACTERS if proposal.type in proposals.AGREED else NOTE_CHARACTERS
+    limit = _AGREED_CHARACTERS if proposal.type in proposals.AGREED_TYPES else NOTE_CHARACTERS
     return Result.TOO_LONG if len(proposal.text) > limit else None
 
 
 def _spans(words: str) -> list[str]:
-    """Each sentence, and then each two in a row."""
+    """Each sentence of a text, and then each two in a row."""
     sentences = text.sentences(words)
-    return [*sentences, *(" ".join(sentences[n : n + 2]) for n in range(len(sentences) - 1))]
+    return [*sentences, *map(" ".join, pairwise(sentences))]
 
 
-def _is_translated(words: str, heard: str) -> bool:
+def _is_translated(words: str, conversation: str) -> bool:
     own = set(text.words(words))
-    return 3 * len(own & set(text.words(heard))) < len(own)
+    return 3 * len(own & set(text.words(conversation))) < len(own)
 
 
 def _sentences_around(quote: str, message: Message) -> str:

@@ -11,14 +11,14 @@ from elroy_like.times import dates
 from elroy_like.vault.transcripts import Message, Transcript
 from elroy_like.workspace import Workspace
 
-_NOT_OWN = re.compile(
+_CODE_OR_QUOTED = re.compile(
     r"^[ \t]*(`{4,}+|```|~~~).*?(?:^[ \t]*\1|\Z)|```.*?(?:```|\Z)|^[ \t]*>[^\n]*", re.MULTILINE | re.DOTALL
 )
 _READ_CHARACTERS = 20_000
 _MOST_MESSAGES = 20
 _MESSAGE_TOKENS = 1500
 _REPLY_TOKENS = 400
-_EARLIER_MESSAGES = 4
+_EARLIER_MESSAGES, _EARLIER_WHEN_NARROW = 4, 2
 # A model with a small window is a small and slow one. It reads one message at a time, with little before it.
 _WINDOW_FOR_A_MESSAGE = 3000
 _SMALL_WINDOW = 8000
@@ -27,8 +27,8 @@ _FEW_WORDS = 8
 
 
 def own_words(message: Message) -> str:
-    """Without code blocks and `>` lines."""
-    return _NOT_OWN.sub("", message.text[:_READ_CHARACTERS]).strip()
+    """The text of a message without its code blocks and `>` lines."""
+    return _CODE_OR_QUOTED.sub("", message.text[:_READ_CHARACTERS]).strip()
 
 
 def window_of(space: Workspace) -> int:
@@ -37,7 +37,7 @@ def window_of(space: Workspace) -> int:
 
 
 def is_short(message: Message) -> bool:
-    """Such a message often means nothing without what came before it."""
+    """Whether a message is so short that it may mean nothing without what came before it."""
     return len(text.words(own_words(message))) <= _FEW_WORDS
 
 
@@ -62,16 +62,16 @@ def batches(messages: Sequence[Message], window: int) -> Iterator[list[Message]]
 
 def spoken(transcript: Transcript, hidden: Set[str]) -> list[Message]:
     """The visible messages of the user and the assistant."""
-    said = (message for message in transcript.messages if message.role in ("user", "assistant"))
-    return [message for message in said if message.id not in hidden and message.text.strip()]
+    messages = (message for message in transcript.messages if message.role in ("user", "assistant"))
+    return [message for message in messages if message.id not in hidden and message.text.strip()]
 
 
 def said_at(space: Workspace, transcript: Transcript, message: Message) -> datetime:
-    """In the user's local time. A message without one takes that of the one before, or the day in the file's name."""
+    """When a message was said, in local time. If it has no time, the last one before it or the file's day counts."""
     at = None
-    for each in transcript.messages:
-        at = each.at or at
-        if each.id == message.id:
+    for other in transcript.messages:
+        at = other.at or at
+        if other.id == message.id:
             break
     with suppress(ValueError):
         at = at or dates.parse(transcript.id[:10])
@@ -84,14 +84,14 @@ def said_at(space: Workspace, transcript: Transcript, message: Message) -> datet
 
 @dataclass(frozen=True)
 class Stretch:
-    said: Sequence[Message]  # all of the conversation that the model may see
+    messages: Sequence[Message]  # all of the conversation that the model may see
     targets: Sequence[Message]  # the user's messages to learn from
     window: int
     is_wide: bool = False  # whether even a small model gets the earlier messages
 
     @property
     def has_several_speakers(self) -> bool:
-        return len({message.speaker for message in self.said if message.role == "user" and message.speaker}) > 1
+        return len({message.speaker for message in self.messages if message.role == "user" and message.speaker}) > 1
 
     @property
     def is_for_small_model(self) -> bool:
@@ -99,30 +99,34 @@ class Stretch:
 
     @property
     def is_narrow(self) -> bool:
+        """Whether the model gets only a little of what came before, and none of the replies."""
         return not self.is_wide and self.is_for_small_model and not all(map(is_short, self.targets))
 
     @property
-    def heard(self) -> str:
-        """All that was said up to its end. What the user only pasted is left out."""
-        until = self.said[: self.said.index(self.targets[-1]) + 1]
-        texts = [own_words(each) if each.role == "user" else each.text[:_READ_CHARACTERS] for each in until]
+    def all_words(self) -> str:
+        """All that was said up to the end of the excerpt, without what the user only pasted."""
+        until = self.messages[: self.messages.index(self.targets[-1]) + 1]
+        texts = [own_words(turn) if turn.role == "user" else turn.text[:_READ_CHARACTERS] for turn in until]
         return "\n".join(f"{message.speaker or ''} {words}" for message, words in zip(until, texts, strict=True))
 
     @property
     def own_lines(self) -> list[str]:
-        """The messages to learn from, if they are the user's alone."""
+        """The messages to learn from as lines, or none if several people speak."""
         return [] if self.has_several_speakers else [as_line(message, self.window) for message in self.targets]
 
     def replies_before(self, message: Message) -> list[Message]:
-        position = self.said.index(message)
-        return [each for each in self.said[max(0, position - _EARLIER_MESSAGES) : position] if each.role == "assistant"]
+        position = self.messages.index(message)
+        earlier = self.messages[max(0, position - _EARLIER_MESSAGES) : position]
+        return [reply for reply in earlier if reply.role == "assistant"]
 
-    def written(self) -> str:
-        """One line a message."""
-        first, last = (self.said.index(message) for message in (self.targets[0], self.targets[-1]))
+    def as_text(self) -> str:
+        """The excerpt as the model reads it, one line a message."""
+        first, last = (self.messages.index(message) for message in (self.targets[0], self.targets[-1]))
         lines = []
-        for position in range(max(0, first - (2 if self.is_narrow else _EARLIER_MESSAGES)), last + 1):
-            message = self.said[position]
+        for position in range(
+            max(0, first - (_EARLIER_WHEN_NARROW if self.is_narrow else _EARLIER_MESSAGES)), last + 1
+        ):
+            message = self.messages[position]
             name = text.shorten(message.speaker or "", 40) if self.has_several_speakers else ""
             if message in self.targets:
                 lines.append(f"{name or 'User'}: {as_line(message, self.window)}")

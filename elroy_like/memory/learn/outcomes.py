@@ -1,6 +1,6 @@
 """What came of each message. The transcript records it as a code and a note's id, and never as text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -58,7 +58,7 @@ class Outcome:
 
 
 def record(outcomes: Sequence[Outcome]) -> LearnedRecord:
-    """A message that failed is not listed as read."""
+    """The transcript's record of these outcomes. A message that failed is not listed as read."""
     failed = {outcome.message for outcome in outcomes if outcome.result is Result.FAILED}
     return LearnedRecord(
         messages=list(dict.fromkeys(outcome.message for outcome in outcomes if outcome.message not in failed)),
@@ -71,29 +71,27 @@ def record(outcomes: Sequence[Outcome]) -> LearnedRecord:
 
 def read_messages(transcript: Transcript) -> set[str]:
     found: set[str] = set()
-    for each in transcript.records:
-        if isinstance(each, RelearnRecord):
+    for entry in transcript.records:
+        if isinstance(entry, RelearnRecord):
             found.clear()
-        elif isinstance(each, LearnedRecord):
-            found.update(each.messages)
+        elif isinstance(entry, LearnedRecord):
+            found.update(entry.messages)
     return found
 
 
 def latest(transcript: Transcript) -> dict[str, list[Outcome]]:
-    """By message, from its last reading."""
+    """Each message's outcomes from its last reading, by its local id."""
     found: dict[str, list[Outcome]] = {}
-    for each in transcript.of_type(LearnedRecord):
-        outcomes = list(_outcomes_in(each))
-        found |= {one.message: [other for other in outcomes if other.message == one.message] for one in outcomes}
+    for learned in transcript.of_type(LearnedRecord):
+        reading: dict[str, list[Outcome]] = {}
+        for entry in learned.outcomes:
+            if entry.get("result") in list(Result):  # A hand edit, a purge or a later version may leave anything.
+                outcome = Outcome(str(entry.get("message")), Result(entry["result"]), str(entry.get("note") or ""))
+                reading.setdefault(outcome.message, []).append(outcome)
+        found |= reading
     return found
 
 
-def with_result(transcript: Transcript, *results: Result) -> set[str]:
-    return {message for message, found in latest(transcript).items() if any(one.result in results for one in found)}
-
-
-def _outcomes_in(learned: LearnedRecord) -> Iterable[Outcome]:
-    """Whatever a hand edit, a purge or a later version made of them."""
-    for entry in learned.outcomes:
-        if entry.get("result") in list(Result):
-            yield Outcome(str(entry.get("message")), Result(entry["result"]), str(entry.get("note") or ""))
+def with_result(transcript: Transcript, result: Result) -> set[str]:
+    """The local ids of the messages whose last reading had this result."""
+    return {key for key, found in latest(transcript).items() if any(outcome.result is result for outcome in found)}

@@ -1,4 +1,4 @@
-"""Asking the model what a stretch of conversation holds that is worth keeping. None of its answer is trusted."""
+"""Asking the model what an excerpt of a conversation holds that is worth keeping. None of its answer is trusted."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -13,9 +13,9 @@ from elroy_like.models.interface import Schema
 from elroy_like.times import finding
 from elroy_like.vault.notes import Note
 
-_ASKED_FOR = ("fact", "preference", "event", "decision", "how-to", "instruction")
-TYPES = (*_ASKED_FOR, "conclusion", "thread")
-AGREED = ("decision", "how-to", "conclusion")  # These may take their words from the assistant.
+_OFFERED_TYPES = ("fact", "preference", "event", "decision", "how-to", "instruction")
+TYPES = (*_OFFERED_TYPES, "conclusion", "thread")
+AGREED_TYPES = ("decision", "how-to", "conclusion")  # These may take their words from the assistant.
 _MIN_ANSWER_TOKENS, _MAX_ANSWER_TOKENS = 700, 4000
 _KNOWN_CHARACTERS = 300
 _MAX_PROPOSALS = 200
@@ -24,7 +24,7 @@ _MAX_CUES = 12
 _CUE_CHARACTERS = 48
 _TEXT = {"type": "string"}
 _TRAITS = {
-    "type": {"enum": _ASKED_FOR},
+    "type": {"enum": _OFFERED_TYPES},
     "past": _TEXT,
     "due": _TEXT,
     "until": _TEXT,
@@ -65,31 +65,48 @@ def schema(needs_one: bool = False) -> Schema:
     return {"type": "object", "properties": {"memories": memories}, "required": ["memories"]}
 
 
-def ask(judges: Judges, stretch: Stretch, known: Sequence[Note], is_telling: bool = False) -> list[Proposal]:
-    """A small model often passes over a fact that follows small talk. If the stretch surely tells one, it may not."""
+def propose(
+    judges: Judges, excerpt: Stretch, known: Sequence[Note], surely_holds_fact: bool
+) -> tuple[list[Proposal], Stretch]:
+    """The model's proposals, and the excerpt that it read, which is widened if one needs the assistant's words."""
+    # A small model often passes over a fact that follows small talk, so it must name one where there surely is one.
+    needs_one = surely_holds_fact and excerpt.is_for_small_model
+    proposed = _ask(judges, excerpt, known, needs_one)
+    needs_reply = any(proposal.type in AGREED_TYPES for proposal in proposed)
+    if excerpt.is_narrow and needs_reply and excerpt.replies_before(excerpt.targets[0]):
+        excerpt = replace(excerpt, is_wide=True)
+        proposed = _ask(judges, excerpt, known, needs_one)
+    known_ids = {note.id for note in known}
+    return [item if item.replaces in known_ids else replace(item, replaces="") for item in proposed], excerpt
+
+
+def _ask(judges: Judges, excerpt: Stretch, known: Sequence[Note], needs_one: bool) -> list[Proposal]:
     lines = [f"Known, {note.id}: {line(note.body, _KNOWN_CHARACTERS)}" for note in known]
-    lines.append(stretch.written())
+    lines.append(excerpt.as_text())
     # Left to itself, a small model writes one note about the last thing that a message names.
-    if len(stretch.targets) == 1 and (
-        names := names_and_numbers.entities(as_line(stretch.targets[0], stretch.window), [])
-    ):
+    names = names_and_numbers.entities(as_line(excerpt.targets[0], excerpt.window), [])
+    if names and len(excerpt.targets) == 1:
         lines.append(f"Names: {', '.join(names)}")
-    size = max(_MIN_ANSWER_TOKENS, min(_MAX_ANSWER_TOKENS, stretch.window // 5))
-    parsed = judges.answer(
-        "learn", "\n".join(lines), schema(is_telling and stretch.is_for_small_model), max_tokens=size
-    )
-    if isinstance(parsed, dict):
-        parsed = (parsed["memories"] or []) if "memories" in parsed else [parsed] if parsed else []
-    entries = parsed[:_MAX_PROPOSALS] if isinstance(parsed, list) else [parsed]
-    offered = [_proposal(entry) for entry in entries if isinstance(entry, dict)]
-    if entries and not any(proposal.text for proposal in offered):
+    size = max(_MIN_ANSWER_TOKENS, min(_MAX_ANSWER_TOKENS, excerpt.window // 5))
+    return _parse(judges.answer("learn", "\n".join(lines), schema(needs_one), max_tokens=size))
+
+
+def _parse(answer: object) -> list[Proposal]:
+    """The distinct proposals in an answer, which may also be a bare list or a single memory."""
+    if isinstance(answer, dict) and (not answer or "memories" in answer):
+        answer = answer.get("memories") or []
+    entries = answer[:_MAX_PROPOSALS] if isinstance(answer, list) else [answer]
+    distinct: dict[tuple[str, str], Proposal] = {}
+    for proposal in (_proposal(entry) for entry in entries if isinstance(entry, dict)):
+        if proposal.text:
+            distinct.setdefault((proposal.text, proposal.quote), proposal)
+    if entries and not distinct:
         raise UnreadableError
-    firsts = {(proposal.text, proposal.quote): proposal for proposal in reversed(offered) if proposal.text}
-    return [proposal for proposal in offered if firsts.get((proposal.text, proposal.quote)) is proposal]
+    return list(distinct.values())
 
 
 def describe(judges: Judges, words: str) -> Proposal:
-    """The type, times and cues of words that are stored as they are. If the model fails, there are none."""
+    """A proposal of these very words, with a type, times and cues from the model, unless that fails."""
     try:
         parsed = judges.answer("describe", line(words, 400), _DESCRIPTION, max_tokens=200, timeout=20, retries=0)
     except ModelError:
@@ -98,8 +115,8 @@ def describe(judges: Judges, words: str) -> Proposal:
     return replace(_proposal(traits), text=words)
 
 
-def completed(judges: Judges, proposal: Proposal, needs_cues: bool = False) -> Proposal:
-    """With the times that it lacks. The tool has no arguments for them, and a small model often leaves them out."""
+def with_missing_traits(judges: Judges, proposal: Proposal, needs_cues: bool = False) -> Proposal:
+    """Fill in missing times and cues. The tool takes no times, and a small model often leaves them out."""
     lacks_times = not (proposal.past or proposal.due or proposal.until) and finding.find(proposal.text)
     if not (lacks_times or (needs_cues and not proposal.cues)):
         return proposal
@@ -108,7 +125,7 @@ def completed(judges: Judges, proposal: Proposal, needs_cues: bool = False) -> P
 
 
 def clean_cues(offered: Sequence[str]) -> list[str]:
-    """Short, distinct phrases. They let "suggest a snack" find a peanut allergy."""
+    """The cues as short, distinct phrases. Cues let "suggest a snack" find a peanut allergy."""
     phrases = [" ".join(text.printable(cue).replace(",", " ").split()).strip(".。").lower() for cue in offered]
     short = [cue for cue in phrases if 0 < len(cue) <= _CUE_CHARACTERS and not screening.has_key(cue)]
     return list(dict.fromkeys(short))[:_MAX_CUES]
@@ -118,13 +135,11 @@ def _proposal(entry: dict[str, Any]) -> Proposal:
     def clean(value: object) -> str:
         return text.printable(value[:_MAX_CHARACTERS]).strip() if isinstance(value, str) else ""
 
-    def several(value: object) -> list[str]:
+    def clean_list(value: object) -> list[str]:
         return [clean(item) for item in value[:_MAX_CUES]] if isinstance(value, list) else clean(value).split(",")
 
     keys = ("text", "quote", "type", "past", "due", "until", "priority", "replaces")
     words: dict[str, Any] = {key: clean(entry.get(key)) for key in keys}
     words |= {key: words[key].lower() for key in ("type", "priority")}
-    is_inferred = entry.get("inferred") in (True, "true")
-    return Proposal(
-        **words, cues=several(entry.get("cues")), entities=several(entry.get("entities")), inferred=is_inferred
-    )
+    cues, entities = clean_list(entry.get("cues")), clean_list(entry.get("entities"))
+    return Proposal(**words, cues=cues, entities=entities, inferred=entry.get("inferred") in (True, "true"))

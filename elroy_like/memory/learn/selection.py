@@ -1,72 +1,82 @@
-"""Which messages are worth reading, and which must not be read."""
+"""Choosing what the model reads: the messages that are worth it and not private, and the memories beside them."""
 
 from collections.abc import Collection, Sequence
 
 from elroy_like import text
 from elroy_like.memory.checks.judges import Judges, Verdict
 from elroy_like.memory.learn import excerpts, outcomes
-from elroy_like.memory.learn.outcomes import Result
+from elroy_like.memory.learn.outcomes import Outcome, Result
+from elroy_like.memory.learn.state import RunState
+from elroy_like.vault.notes import Note, name_key
 from elroy_like.vault.transcripts import Message, Transcript
 
 _QUESTION_CHARACTERS = 160
+_MOST_KNOWN = 24
+_WINDOW_WITHOUT_KNOWN = 8000  # A window of up to so many tokens gets no known memories,
+_WINDOW_FOR_A_KNOWN = 1000  # and a larger one gets one for every so many more.
 
 
-class Sieve:
-    """For one conversation. Each message is judged once."""
+class Selector:
+    """Picks the messages to read from one conversation. Each message is judged once."""
 
-    def __init__(self, judges: Judges, transcript: Transcript, said: Sequence[Message]) -> None:
+    def __init__(self, judges: Judges, transcript: Transcript, visible: Sequence[Message]) -> None:
         self._judges = judges
-        self._said = said
-        self._users = [message for message in said if message.role == "user"]
+        self._visible = visible
+        self._user_messages = [message for message in visible if message.role == "user"]
         self._results: dict[str, Result | None] = {}  # None for a message that is worth reading
-        self.surely_telling: set[Message] = set()  # those that left the judge in no doubt of their worth
-        self._is_read = outcomes.read_messages(transcript)
+        self._surely_worth: set[Message] = set()
+        self._already_read = outcomes.read_messages(transcript)
         # What was kept private once stays so, whatever another model would say.
         for result in outcomes.PRIVATE:
             self._results |= dict.fromkeys(outcomes.with_result(transcript, result), result)
 
-    def sift(self, batch: Sequence[Message]) -> dict[Message, Result | None]:
-        """A request not to remember may point back or ahead, so it covers the message on either side too."""
-        following = [each for each in self._beside(batch[-1]) if each.local_id not in self._is_read]
-        self._judge([each for each in dict.fromkeys([*batch, *following]) if each.local_id not in self._results])
+    def select(self, batch: Sequence[Message]) -> tuple[list[Message], list[Outcome]]:
+        """The messages to read, and the outcomes of the others."""
+        # A request not to remember may point back or ahead, so it covers the message on either side too.
+        following = [other for other in self._neighbours_of(batch[-1]) if other.local_id not in self._already_read]
+        self._judge([other for other in dict.fromkeys([*batch, *following]) if other.local_id not in self._results])
         for message in batch:
-            beside = [self._results.get(each.local_id) for each in self._beside(message)]
+            beside = [self._results.get(other.local_id) for other in self._neighbours_of(message)]
             if Result.OPTED_OUT in beside and self._results[message.local_id] not in outcomes.PRIVATE:
                 self._results[message.local_id] = Result.BESIDE_OPT_OUT
-        return {message: self._results[message.local_id] for message in batch}
+        skipped = [Outcome(message.local_id, why) for message in batch if (why := self._results[message.local_id])]
+        return [message for message in batch if not self._results[message.local_id]], skipped
+
+    def surely_holds_fact(self, messages: Sequence[Message]) -> bool:
+        return not self._surely_worth.isdisjoint(messages)
 
     def readable(self) -> list[Message]:
-        """Without the private messages, and the replies to them."""
+        """The conversation without its private messages and the replies to them."""
         found, is_private = [], False
-        for message in self._said:
+        for message in self._visible:
             if message.role == "user":
                 is_private = self._results.get(message.local_id) in outcomes.PRIVATE
             if not is_private:
                 found.append(message)
         return found
 
-    def _beside(self, message: Message) -> list[Message]:
-        position = self._users.index(message)
-        return [each for each in self._users[max(0, position - 1) : position + 2] if each != message]
+    def _neighbours_of(self, message: Message) -> list[Message]:
+        position = self._user_messages.index(message)
+        return [other for other in self._user_messages[max(0, position - 1) : position + 2] if other != message]
 
     def _judge(self, messages: Sequence[Message]) -> None:
         results: dict[str, Result | None] = {message.local_id: Result.NOT_OWN for message in messages}
         own = [message for message in messages if excerpts.own_words(message)]
         results |= {message.local_id: Result.NOTHING for message in own}
         # What is said to a coding agent is seldom about the user, and may be worth keeping all the same.
-        worth = self._passing("worth", [message for message in own if not message.project])
-        worth |= self._passing("lasting", [message for message in own if message.project])
-        self.surely_telling.update(message for message, verdict in worth.items() if verdict is Verdict.SURE)
+        worth = self._affirmed("worth", [message for message in own if not message.project])
+        worth |= self._affirmed("lasting", [message for message in own if message.project])
+        self._surely_worth.update(message for message, verdict in worth.items() if verdict is Verdict.SURE)
         results |= dict.fromkeys(message.local_id for message in worth)
         # One broad question clears most messages. A small model also says Yes to it for any sad or personal news.
-        suspects = self._passing("private", worth)
-        secrets = self._passing("secret", suspects)
+        suspects = self._affirmed("private", worth)
+        secrets = self._affirmed("secret", suspects)
         results |= {message.local_id: Result.SECRET for message in secrets}
         others = [message for message in suspects if message not in secrets]
-        results |= {message.local_id: Result.OPTED_OUT for message in self._passing("opt_out", others)}
+        results |= {message.local_id: Result.OPTED_OUT for message in self._affirmed("opt_out", others)}
         self._results |= results
 
-    def _passing(self, prompt: str, messages: Collection[Message]) -> dict[Message, Verdict]:
+    def _affirmed(self, prompt: str, messages: Collection[Message]) -> dict[Message, Verdict]:
         if not messages:
             return {}
         window = excerpts.window_of(self._judges.space)
@@ -79,9 +89,22 @@ class Sieve:
         return {message: verdict for message, verdict in zip(messages, verdicts, strict=True) if verdict}
 
     def _question_before(self, message: Message) -> str:
-        """What a short message answers."""
-        position = self._said.index(message)
-        if not position or self._said[position - 1].role != "assistant" or not excerpts.is_short(message):
+        """The assistant's question that a short message answers, as a prefix for the judge."""
+        position = self._visible.index(message)
+        if not position or self._visible[position - 1].role != "assistant" or not excerpts.is_short(message):
             return ""
-        last = text.sentences(self._said[position - 1].text)[-1]
+        last = text.sentences(self._visible[position - 1].text)[-1]
         return f"(Asked: {text.shorten(last, _QUESTION_CHARACTERS)}) " if last.endswith(("?", "？")) else ""
+
+
+def known_memories(run: RunState, excerpt: excerpts.Stretch) -> list[Note]:
+    """The memories that help to read an excerpt: each message's nearest, then each one's second nearest, and so on."""
+    most = min(_MOST_KNOWN, (excerpt.window - _WINDOW_WITHOUT_KNOWN) // _WINDOW_FOR_A_KNOWN)
+    if most <= 0 or not run.planner.has_live_notes:
+        return []
+    ranked: list[tuple[int, Note]] = []
+    for message in excerpt.targets:
+        projects = [name_key(message.project)] if message.project else []
+        nearest = run.planner.neighbours.nearest(excerpts.as_line(message, excerpt.window), most, projects)
+        ranked += enumerate(note for note, _ in nearest)
+    return list({note.id: note for _, note in sorted(ranked, key=lambda pair: pair[0])}.values())[:most]

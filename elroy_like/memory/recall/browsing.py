@@ -11,6 +11,7 @@ from elroy_like.errors import ElroyError
 from elroy_like.index.catalogue import ConversationRow
 from elroy_like.index.passages import cut
 from elroy_like.index.scope import Scope
+from elroy_like.memory import store
 from elroy_like.memory.recall import entities
 from elroy_like.times import dates
 from elroy_like.vault import transcripts
@@ -35,8 +36,8 @@ class Page(Generic[T]):
 @dataclass(frozen=True)
 class Listed:
     item: Note | Message  # For a conversation, its first message that matches.
-    passage: int  # the one that holds the words
-    messages: int = 0  # of a conversation: how many match
+    passage: int  # the index of the passage that holds the words
+    messages: int = 0  # for a conversation, how many of its messages match
 
     @property
     def excerpt(self) -> str:
@@ -65,15 +66,16 @@ def browse(
     if words.strip() and not alternatives:
         raise ElroyError("Those words are too common to look for. Give others, or none.")
     notes = [] if kind in ("message", "conversation") else _notes(space, kind, entity, scope)
-    found = [each for note in notes if (each := _listed(note, alternatives))]
+    found = list(filter(None, (_listed(note, alternatives) for note in notes)))
     if kind in ("message", "conversation") or (not kind and alternatives):
-        stated = {key for each in found if isinstance(each.item, Note) for key in each.item.get_list("sources")}
+        stated = {key for entry in found if isinstance(entry.item, Note) for key in entry.item.get_list("sources")}
         named = [terms | set(text.terms(entity)) for terms in alternatives or [set()]] if entity else alternatives
-        said = [each for each in space.catalogue.messages(scope) if each.id not in stated and each.id != without]
-        said = [each for each in said if kind == "conversation" or each.role == "user"]
-        listed = [each for message in said if (each := _listed(message, named))]
+        excluded = {*stated, without}
+        messages = [message for message in space.catalogue.messages(scope) if message.id not in excluded]
+        messages = [message for message in messages if kind == "conversation" or message.role == "user"]
+        listed = list(filter(None, (_listed(message, named) for message in messages)))
         found += _by_conversation(listed) if kind == "conversation" else listed
-    return sorted(found, key=lambda each: _time_of(space, each.item))[::-1]
+    return sorted(found, key=lambda entry: _time_of(space, entry.item))[::-1]
 
 
 def page_of_listing(listing: Sequence[Listed], number: int, tokens: int) -> Page[Listed]:
@@ -93,11 +95,12 @@ def read(space: Workspace, wanted: str, number: int, tokens: int) -> Page[Part]:
         raise ElroyError(f"{found.id} waits for the user's review, and cannot be relied on yet.")
     items: Sequence[Note | Message]
     if isinstance(found, ConversationRow):
-        hidden, said = space.catalogue.hidden(), transcripts.read(space.vault, found.path).messages
-        items = [each for each in said if each.role in ("user", "assistant") and each.text and each.id not in hidden]
+        hidden = space.catalogue.hidden()
+        messages = [item for item in transcripts.read(space.vault, found.path).messages if item.id not in hidden]
+        items = [message for message in messages if message.role in ("user", "assistant") and message.text]
     else:
         items = [found]
-    parts = [Part(item, *each) for item in items for each in enumerate(pieces(words_of(item), tokens))]
+    parts = [Part(item, *numbered) for item in items for numbered in enumerate(pieces(words_of(item), tokens))]
     # A part that goes on from another opens a page, so that no page holds two of one item.
     return _page(parts, number, tokens, lambda part: tokens if part.number else text.count_tokens(part.text))
 
@@ -108,12 +111,13 @@ def words_of(item: Note | Message) -> str:
 
 def piece(words: str, number: int, tokens: int) -> str:
     """One of `pieces`, or an empty string if the text has become too short to have it."""
-    return "".join(pieces(words, tokens)[number : number + 1])
+    found = pieces(words, tokens)
+    return found[number] if number < len(found) else ""
 
 
 @lru_cache(maxsize=8)
 def pieces(words: str, tokens: int) -> Sequence[str]:
-    """At least one, each within the limit, broken at a line's or a word's end. Joined, they are the whole text."""
+    """Split a text, at the ends of lines or words, into one or more pieces within the limit. Nothing is lost."""
     found, start = [], 0
     while start < len(words):
         piece = words[start : start + 4 * tokens]
@@ -147,15 +151,14 @@ def require_page(number: int, pages: int) -> None:
 
 
 def _notes(space: Workspace, kind: str | None, entity: str, scope: Scope) -> list[Note]:
-    """Those that hold today. For a period, also those that have ended since."""
+    """The notes that hold today. If the scope has a period, also those that have ended since."""
     today, notes = space.today(), space.catalogue.notes(kind, scope=scope)
     named = {entry.note.id for entry in entities.timeline(space, entity)} if entity.strip() else None
 
     def is_wanted(note: Note) -> bool:
-        has_ended = (
-            note.status_on(today) in ("superseded", "expired", "done") or note.get("archived_because") == "expired"
-        )
-        return note.status_on(today) in ("active", "open", "damaged") or bool(scope.days and has_ended)
+        status = note.status_on(today)
+        has_ended = status in ("superseded", "expired", "done") or note.get("archived_because") == "expired"
+        return status in ("active", "open", "damaged") or bool(scope.days and has_ended)
 
     return [note for note in notes if (named is None or note.id in named) and is_wanted(note)]
 
@@ -167,23 +170,22 @@ def _listed(item: Note | Message, alternatives: Sequence[set[str]]) -> Listed | 
     folded = text.fold(f"{labels} {words_of(item)}")
     # A stem's last letter may be the stemmer's own. Looking for the rest first spares most texts the stemming.
     likely = [terms for terms in alternatives if all(term[:-1] in folded for term in terms)]
-    held = set(text.terms(folded)) if likely else set()
-    if not (wanted := next((terms for terms in likely if terms <= held), None)):
+    present = set(text.terms(folded)) if likely else set()
+    if not (wanted := next((terms for terms in likely if terms <= present), None)):
         return None
     counts = [len(wanted.intersection(text.terms(passage))) for _, passage in cut(words_of(item))]
     return Listed(item, counts.index(max(counts)))
 
 
 def _by_conversation(messages: Sequence[Listed]) -> list[Listed]:
-    counts = Counter(each.item.path for each in messages)
+    counts = Counter(entry.item.path for entry in messages)
     # The assistant's greeting says less about a conversation than the user's first words do.
-    in_order = sorted(messages, key=lambda each: isinstance(each.item, Message) and each.item.role != "user")
-    firsts = {each.item.path: each for each in reversed(in_order)}
+    in_order = sorted(messages, key=lambda entry: isinstance(entry.item, Message) and entry.item.role != "user")
+    firsts = {entry.item.path: entry for entry in reversed(in_order)}
     return [Listed(first.item, first.passage, counts[path]) for path, first in firsts.items()]
 
 
 def _time_of(space: Workspace, item: Note | Message) -> float:
-    moment = item.day if isinstance(item, Note) else item.at
-    if isinstance(item, Note) and item.get_day("created_at") == item.day:
-        moment = item.get_date("created_at")
-    return dates.instant(moment, space.settings.zone).timestamp() if moment else 0
+    if isinstance(item, Note):
+        return store.stated_at(space, item).timestamp()
+    return dates.instant(item.at, space.settings.zone).timestamp() if item.at else 0

@@ -17,13 +17,13 @@ class Entry:
 
 @with_one_scan
 def timeline(space: Workspace, name: str) -> list[Entry]:
-    """Oldest first. A note counts if it lists or links the name, or if it is a memory or agenda item that says it."""
+    """The notes that list or link a name, and the memories and agenda items that say it, oldest first."""
     own = [*space.catalogue.notes("memory"), *space.catalogue.notes("agenda")]
     found = {note.id: note for note in own if name_key(name) in map(name_key, _names_of(note))}
     # Two people can share an alias, so the other names of an alias's other owners are not followed.
-    for each in {name, *(alias for note in found.values() for alias in _names_of(note))}:
-        found |= {note.id: note for note in space.catalogue.named(each)}
-        wanted = text.words(each)
+    for spelling in {name, *(alias for note in found.values() for alias in _names_of(note))}:
+        found |= {note.id: note for note in space.catalogue.named(spelling)}
+        wanted = text.words(spelling)
         for note in own if wanted else ():
             content = text.fold(f"{note.name}\n{note.body}")
             if wanted[0] in content and set(wanted) <= set(text.words(content)):

@@ -1,18 +1,17 @@
 """What is known about the user, in groups. It is worked out from the notes each time, and never stored."""
 
-from collections import defaultdict
-
 from elroy_like import prompts
 from elroy_like.errors import ElroyError
 from elroy_like.memory import store
 from elroy_like.vault.notes import Note, name_key
-from elroy_like.workspace import Workspace
+from elroy_like.workspace import Workspace, with_one_scan
 
 _INSTRUCTIONS, _PREFERENCES, _OTHER = "Instructions", "Preferences", "Other"
 _LEAST_ALIKE = 0.15
 _AVERAGED = 2  # A group is as near as the mean of its nearest examples.
 
 
+@with_one_scan
 def groups(space: Workspace) -> dict[str, list[Note]]:
     """The live memories by subject, newest first. Outside text is not about the user, and is left out."""
     examples = {group: lines.splitlines() for group, lines in prompts.examples("groups")}
@@ -20,15 +19,15 @@ def groups(space: Workspace) -> dict[str, list[Note]]:
     names = [*examples, _INSTRUCTIONS, _OTHER]
     stated = {note.id: group for note in notes if (group := _stated_group(note, names))}
     nearest = _nearest_groups(space, [note for note in notes if note.id not in stated], examples)
-    found: dict[str, list[Note]] = defaultdict(list, {name: [] for name in names})
+    found: dict[str, list[Note]] = {name: [] for name in names}
     for note in notes:
         fallback = _PREFERENCES if note.get("type").lower() == "preference" else _OTHER
-        found[stated.get(note.id) or nearest.get(note.id, fallback)].append(note)
+        found.setdefault(stated.get(note.id) or nearest.get(note.id, fallback), []).append(note)
     return {name: listed for name, listed in found.items() if listed}
 
 
 def _stated_group(note: Note, names: list[str]) -> str | None:
-    """From its project, a tag or a folder that is named like a group, or its type."""
+    """The group that a note's project, tag, folder or type names, if any."""
     if note.projects:
         return f"Project {note.get_list('project')[0]}"
     labels = set(map(name_key, [*note.tags, *note.path.split("/")[1:-1], f"{note.get('type')}s"]))
@@ -47,7 +46,6 @@ def _nearest_groups(space: Workspace, notes: list[Note], examples: dict[str, lis
     except ElroyError as error:
         space.reporter.notice(f"Memories are grouped by their headers alone. {error}")
         return {}
-    nearness = np.array([np.sort(each)[:, -_AVERAGED:].mean(axis=1) for each in cosines]).T
-    return {
-        key: list(examples)[row.argmax()] for key, row in zip(ids, nearness, strict=True) if row.max() >= _LEAST_ALIKE
-    }
+    nearness = np.array([np.sort(group)[:, -_AVERAGED:].mean(axis=1) for group in cosines]).T
+    names = list(examples)
+    return {key: names[row.argmax()] for key, row in zip(ids, nearness, strict=True) if row.max() >= _LEAST_ALIKE}

@@ -22,7 +22,7 @@ class Doubted:
 
 @with_one_scan
 def tally(space: Workspace) -> dict[str, Counter[str]]:
-    """By a note's id, how many `good` and `bad` replies it went into. One that an edit has hidden no longer counts."""
+    """By a note's id, how many `good` and `bad` replies it went into. A reply that is hidden no longer counts."""
     rated = space.catalogue.ratings()
     visible = space.catalogue.items(rated)
     marks = [mark for mark in space.catalogue.marks() if mark.message in visible] if visible else []
@@ -45,5 +45,5 @@ def doubted(space: Workspace) -> list[Doubted]:
 
 
 def keep(space: Workspace, entry: Doubted, words: str | None = None) -> Saved:
-    """Perhaps in other words. It comes up again only after further bad replies."""
+    """Keep a doubted memory, perhaps in other words. It comes up again only after further bad replies."""
     return store.update(space, entry.note, words, {"bad_ratings_seen": entry.bad})

@@ -13,7 +13,7 @@ from elroy_like.index.scope import EVERYTHING, Scope
 from elroy_like.memory.recall import relevance
 from elroy_like.workspace import Workspace, with_one_scan
 
-_SEARCHED = 24
+_HITS_SEARCHED = 24
 _MAX_QUERY_CHARACTERS = 2000
 _PLEASANTRY = (
     r"hi|hello|hey|yo|there|again|good|morning|afternoon|evening|night|bye|goodbye|see you|later|thanks?|thank you|thx"
@@ -21,7 +21,7 @@ _PLEASANTRY = (
     r"|yes|yeah|yep|no|nope|please|lol|ha(?:ha)+|hm+|oh|wow|fine|alright|all right|how are you|that s|you too"
     r"|你好|您好|早上好|早安|晚安|谢谢你?|多谢|好的?|嗯+|哈+|再见|拜拜|明白了?|知道了|收到|是的|对"
 )
-_LEANING = re.compile(
+_REFERS_BACK = re.compile(
     r"^\W*(?:and|but|so|also|then|what about|how about|why)\b|\b(?:it|its|that|those|them|they|their|he|she|him|her|his"
     r"|there|ones?|other|same|else|instead)\b|[它他她]|那个|另一|呢",
     re.IGNORECASE,
@@ -43,14 +43,14 @@ def scope_of(
     period: str | None = None,
     project: str | None = None,
 ) -> Scope:
-    """From the user's words. A period is read looking back."""
+    """The scope for filters as the user typed them. A period is read as a past one."""
     days = None
     if period and period.strip():
         from elroy_like.times import periods
 
         days = periods.read_past(period, space.now())
     inside = folder and os.path.expanduser(folder).removeprefix(f"{space.vault.root}/")
-    return Scope(inside, tag, (days.first, days.last) if days else None, project.strip() or None if project else None)
+    return Scope(inside, tag, (days.first, days.last) if days else None, (project or "").strip() or None)
 
 
 def search(
@@ -63,7 +63,7 @@ def search(
     without: frozenset[str] = frozenset(),
     scope: Scope = EVERYTHING,
 ) -> list[Hit]:
-    """Local ranking with no cut-off: `count` hits, or all that exist."""
+    """The best `count` hits by local ranking, with no cut-off for relevance."""
     space.models.load_encoders_ahead()
     from elroy_like.index.ranking import searching
     from elroy_like.index.ranking.query import Query
@@ -83,7 +83,7 @@ def search(
 def recollect(
     space: Workspace, message: str, recent: Sequence[str] = (), without: frozenset[str] = frozenset()
 ) -> Recollection:
-    """What bears on a message. `recent` holds the messages before it, and `without` the ids already in context."""
+    """Find what bears on a message. `recent` has the messages before it, and `without` the ids in context."""
     offered = candidates(space, message, recent, without)
     is_follow_up = bool(recent) and _is_follow_up(message)
     kept, filtered_by = relevance.keep(space, message, recent if is_follow_up else (), offered)
@@ -98,11 +98,11 @@ def candidates(
     without: frozenset[str] = frozenset(),
     scope: Scope = EVERYTHING,
 ) -> list[Hit]:
-    """What is put to the filter."""
+    """The hits to put to the relevance filter."""
     if is_pleasantry(message):
         return []
-    context = " ".join(text.shorten(said, 240) for said in recent[-2:]) if _is_follow_up(message) else ""
-    found = search(space, message, _SEARCHED, context=context, without=without, scope=scope)
+    context = " ".join(text.shorten(earlier, 240) for earlier in recent[-2:]) if _is_follow_up(message) else ""
+    found = search(space, message, _HITS_SEARCHED, context=context, without=without, scope=scope)
     return relevance.plausible(space, _distinct(space, found))
 
 
@@ -113,15 +113,15 @@ def is_pleasantry(message: str) -> bool:
 
 def _is_follow_up(message: str) -> bool:
     size = len(text.terms(message)) / (2 if text.is_unspaced(message) else 1)
-    return size <= 1 or (size <= 5 and bool(_LEANING.search(message)))
+    return size <= 1 or (size <= 5 and bool(_REFERS_BACK.search(message)))
 
 
 def _distinct(space: Workspace, hits: Sequence[Hit]) -> list[Hit]:
-    """Without repeats, bare questions, and messages that only state or repeat a note: the note speaks for them."""
-    echoes = space.catalogue.resting_on_notes([hit.id for hit in hits if hit.kind == "message"])
+    """The hits without repeats, bare questions, and messages that only state or repeat a note."""
+    covered_by_notes = space.catalogue.resting_on_notes([hit.id for hit in hits if hit.kind == "message"])
     seen: dict[str, Hit] = {}
     for hit in hits:
-        is_echo = hit.id in echoes and len(text.sentences(hit.text)) <= 2
-        if hit.kind != "message" or not (is_echo or text.is_bare_question(hit.text)):
+        only_repeats_note = hit.id in covered_by_notes and len(text.sentences(hit.text)) <= 2
+        if hit.kind != "message" or not (only_repeats_note or text.is_bare_question(hit.text)):
             seen.setdefault(" ".join(text.words(hit.text)), hit)
     return list(seen.values())

@@ -9,39 +9,35 @@ from elroy_like.index.passages import cut
 from elroy_like.models.interface import Question
 from elroy_like.workspace import Workspace
 
-_CANDIDATES = 12
-_OUTSIDE = 4  # of the candidates, at most so many are documents
+_MOST_CANDIDATES = 12
+_MOST_DOCUMENTS = 4  # among the candidates
 _EXCERPT_CHARACTERS = 400
 _MESSAGE_TOKENS = 200
 _DOUBT_FOR_EACH_RANK = 0.3
-_CUTS = {False: 0.25, True: 0.31}  # by whether the models are the multilingual ones, whose scores run higher
+_CUT, _MULTILINGUAL_CUT = 0.25, 0.31  # The multilingual models' scores run higher.
 _LOGIT_WEIGHT, _USUAL_LOGIT, _BEHIND_THE_BEST = 0.015, -6.0, 0.3
 
 
 def plausible(space: Workspace, hits: Sequence[Hit]) -> list[Hit]:
-    """A low bar: a model can see a connection that no score shows."""
+    """The hits worth asking a model about. The bar is low: a model can see a connection that no score shows."""
     passing = [hit for hit in hits if _is_plausible(hit.ranking.measures)]
-    surplus = [hit for hit in passing if hit.kind == "document"][_OUTSIDE:]
-    return [hit for hit in passing if hit not in surplus][:_CANDIDATES]
+    surplus = [hit for hit in passing if hit.kind == "document"][_MOST_DOCUMENTS:]
+    return [hit for hit in passing if hit not in surplus][:_MOST_CANDIDATES]
 
 
 def by_scores(space: Workspace, hits: Sequence[Hit]) -> list[Hit]:
-    """What is injected where no model filters: the hits that pass the cut, unless a much better one has."""
-    cut = _CUTS[space.models.embedder_name == config.MULTILINGUAL_EMBEDDER]
-    strengths = [
-        hit.ranking.measures["cosine"] + _LOGIT_WEIGHT * hit.ranking.measures.get("logit", _USUAL_LOGIT) for hit in hits
-    ]
-    best = max(
-        (strength for hit, strength in zip(hits, strengths, strict=True) if "logit" in hit.ranking.measures), default=0
-    )
+    """The hits to inject where no model filters: those that pass the cut, unless a much better one has."""
+    cut = _MULTILINGUAL_CUT if space.models.embedder_name == config.MULTILINGUAL_EMBEDDER else _CUT
+    reranked = [hit for hit in hits if "logit" in hit.ranking.measures]
+    best = max(map(_strength, reranked), default=0)
     if best < cut:  # The reranker vouches for none of them, or could not read them.
-        return [
-            hit
-            for hit in hits
-            if "exact" in hit.ranking.signals or ("logit" not in hit.ranking.measures and is_strong(hit))
-        ]
+        return [hit for hit in hits if "exact" in hit.ranking.signals or (hit not in reranked and is_strong(hit))]
     least = max(cut, best - _BEHIND_THE_BEST)
-    return [hit for hit, strength in zip(hits, strengths, strict=True) if strength >= least or _is_literal(hit)]
+    return [hit for hit in hits if _strength(hit) >= least or _is_literal(hit)]
+
+
+def _strength(hit: Hit) -> float:
+    return hit.ranking.measures["cosine"] + _LOGIT_WEIGHT * hit.ranking.measures.get("logit", _USUAL_LOGIT)
 
 
 def is_strong(hit: Hit) -> bool:
@@ -58,7 +54,7 @@ def keep(space: Workspace, message: str, recent: Sequence[str], hits: Sequence[H
     """The relevant hits, and what decided: `model`, `score` if the model failed, or `none` if there was no need."""
     if not hits:
         return [], "none"
-    earlier = [f"Earlier: {text.shorten(said, 200)}" for said in recent[-2:]]
+    earlier = [f"Earlier: {text.shorten(words, 200)}" for words in recent[-2:]]
     context = "\n".join([*earlier, f"Message: {text.clip_tokens(' '.join(message.split()), _MESSAGE_TOKENS)}"])
     questions = [
         Question(f"Note: {_excerpt(hit, _EXCERPT_CHARACTERS)}", _prior(hit, rank)) for rank, hit in enumerate(hits, 1)
@@ -82,7 +78,8 @@ def _is_plausible(measures: dict[str, float]) -> bool:
 
 def _prior(hit: Hit, rank: int) -> float:
     """The log odds that a hit is relevant, by its scores and rank. The reranker's Yes is worth more than its No."""
-    return is_strong(hit) + max(0.0, hit.ranking.measures.get("logit", 0.0)) - _DOUBT_FOR_EACH_RANK * rank
+    bonus = 1.0 if is_strong(hit) else 0.0
+    return bonus + max(0.0, hit.ranking.measures.get("logit", 0.0)) - _DOUBT_FOR_EACH_RANK * rank
 
 
 def _excerpt(hit: Hit, width: int) -> str:

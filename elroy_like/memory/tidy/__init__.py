@@ -1,1 +1,1 @@
-"""Tidying the memories: duplicates, contradictions, and what has expired."""
+"""Cleaning up the memories: duplicates, contradictions, and what has expired."""

@@ -15,21 +15,22 @@ from elroy_like.workspace import Workspace, with_one_scan
 _UNUSED_FOR = timedelta(days=180)
 
 
-def archive_expired(tidying: Tidying) -> None:
-    today = tidying.space.today()
-    for note in [note for note in tidying.notes.values() if note.status_on(today) == "expired"]:
-        _archive(tidying, note, NoteChange("expired", note.id, str(note.get_day("expires"))), capped=False)
+def archive_expired(cleanup: Tidying) -> None:
+    today = cleanup.space.today()
+    for note in [note for note in cleanup.notes.values() if note.status_on(today) == "expired"]:
+        _archive(cleanup, note, NoteChange("expired", note.id, str(note.get_day("expires"))), capped=False)
 
 
-def archive_unused(tidying: Tidying) -> None:
-    since = tidying.space.today() - _UNUSED_FOR
-    old = [note for note in tidying.notes.values() if _can_decay(note) and _last_written(note) < since]
-    used = uses(tidying.space) if old else {}
+def archive_unused(cleanup: Tidying) -> None:
+    since = cleanup.space.today() - _UNUSED_FOR
+    old = [note for note in cleanup.notes.values() if _may_go_unused(note) and _last_written(note) < since]
+    used = uses(cleanup.space) if old else {}
     for note in sorted(old, key=_last_written):
         # A duplicate that was merged into a note says that the fact came up again.
-        family = (note, *tidying.absorbed[note.id])
-        if max(day for each in family for day in (each.day, *used.get(each.id, ()))) < since and tidying.may_change(1):
-            _archive(tidying, note, NoteChange("unused", note.id), capped=True)
+        family = (note, *cleanup.absorbed[note.id])
+        last_needed = max(day for member in family for day in (member.day, *used.get(member.id, ())))
+        if last_needed < since and cleanup.may_change_another():
+            _archive(cleanup, note, NoteChange("unused", note.id), capped=True)
 
 
 @with_one_scan
@@ -44,8 +45,8 @@ def uses(space: Workspace) -> dict[str, list[date]]:
     return dict(found)
 
 
-def _can_decay(note: Note) -> bool:
-    """Archiving a merged note would make its merge impossible to revert by itself."""
+def _may_go_unused(note: Note) -> bool:
+    """Whether a note may be archived for lack of use. A merged one may not: the merge could not be reverted."""
     is_minor = note.priority == "low" and note.origin == "inferred" and note.get("type").lower() != "instruction"
     return is_minor and not note.get_list("merged_from")
 
@@ -54,9 +55,8 @@ def _last_written(note: Note) -> date:
     return note.get_day("updated_at") or note.day
 
 
-def _archive(tidying: Tidying, note: Note, change: NoteChange, capped: bool) -> None:
-    if tidying.is_free(note) and change not in tidying.overruled:
-        plan = partial(archiving, tidying.space, note, archived_because=change.verb)
-        tidying.land(
-            change.verb, subject(f"Archive, {change.verb}", note), lambda: plan().edits, [change], capped=capped
-        )
+def _archive(cleanup: Tidying, note: Note, change: NoteChange, capped: bool) -> None:
+    if cleanup.may_touch(note) and change not in cleanup.overruled:
+        plan = partial(archiving, cleanup.space, note, archived_because=change.verb)
+        title = subject(f"Archive, {change.verb}", note)
+        cleanup.commit(change.verb, title, lambda: plan().edits, [change], capped=capped)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
+from itertools import permutations
 
 from elroy_like import text
 from elroy_like.errors import ModelError, UnreadableError, is_outage
@@ -11,109 +12,112 @@ from elroy_like.memory import superseding
 from elroy_like.memory.automatic_changes import NoteChange
 from elroy_like.memory.checks import names_and_numbers, screening, similar
 from elroy_like.memory.checks.judges import Verdict
-from elroy_like.memory.store import stamp_of, subject
+from elroy_like.memory.store import stamp_of, stated_at, subject
 from elroy_like.memory.tidy import duplicates
 from elroy_like.memory.tidy.tidying import Tidying
 from elroy_like.vault import changes
 from elroy_like.vault.notes import Note
 
-_PATIENCE = 3  # notes in a row for which the model fails
+_MOST_FAILURES_IN_A_ROW = 3
 
 
 class _CappedError(Exception):
     """The round has reached one of its caps."""
 
 
-def consolidate(tidying: Tidying) -> None:
-    """Raises ModelError if the model failed."""
-    today = tidying.space.today()
-    live = [note for note in tidying.notes.values() if note.status_on(today) == "active"]
+def consolidate(cleanup: Tidying) -> None:
+    """Merge near duplicates and settle contradictions. Raises ModelError if the model failed."""
+    today = cleanup.space.today()
+    live = [note for note in cleanup.notes.values() if note.status_on(today) == "active"]
     stamps = {stamp_of(note): note for note in live if similar.is_comparable(note)}
     # The latest first, so that today's notes do not wait behind the backlog of a large import.
-    fresh = sorted((stamps[stamp] for stamp in tidying.unseen(stamps)), key=partial(_written, tidying), reverse=True)
+    changed = [stamps[stamp] for stamp in cleanup.unseen(stamps)]
+    changed.sort(key=partial(_modified_at, cleanup), reverse=True)
     if len(stamps) < 2:
-        tidying.settle(stamps)
-    elif fresh:
-        _Consolidation(tidying, live).work_through(fresh)
+        cleanup.settle(stamps)
+    elif changed:
+        _Consolidation(cleanup, live).compare_all(changed)
 
 
-def _written(tidying: Tidying, note: Note) -> float:
+def _modified_at(cleanup: Tidying, note: Note) -> float:
     try:
-        return (tidying.space.vault.root / note.path).stat().st_mtime
+        return (cleanup.space.vault.root / note.path).stat().st_mtime
     except OSError:
         return 0
 
 
 class _Consolidation:
-    def __init__(self, tidying: Tidying, live: Sequence[Note]) -> None:
-        self._tidying = tidying
-        self._space = tidying.space
-        self._judges = tidying.judges
+    def __init__(self, cleanup: Tidying, live: Sequence[Note]) -> None:
+        self._cleanup = cleanup
+        self._space = cleanup.space
+        self._judges = cleanup.judges
         self._neighbours = similar.Neighbours(self._space, live)
         self._compared: set[frozenset[str]] = set()  # pairs of ids
         self._failure: ModelError | None = None
         self._failures = 0  # in a row
 
-    def work_through(self, fresh: Sequence[Note]) -> None:
-        tidying = self._tidying
-        with suppress(_CappedError), self._space.reporter.progress("Comparing", len(fresh)) as advance:
-            for note in fresh:
-                if self._failures >= _PATIENCE or not tidying.may_call():
+    def compare_all(self, changed: Sequence[Note]) -> None:
+        cleanup = self._cleanup
+        with suppress(_CappedError), self._space.reporter.progress("Comparing", len(changed)) as advance:
+            for note in changed:
+                if self._failures >= _MOST_FAILURES_IN_A_ROW or not cleanup.may_call():
                     break
-                if tidying.is_free(note):
-                    self._attempt(tidying.notes[note.id])
+                if cleanup.may_touch(note):
+                    self._attempt(cleanup.notes[note.id])
                 advance(1)
-        tidying.settle(stamp_of(note) for note in fresh if note.id not in tidying.notes)
+        cleanup.settle(stamp_of(note) for note in changed if note.id not in cleanup.notes)
         if self._failure:
             raise self._failure
 
     def _attempt(self, note: Note) -> None:
         try:
-            self._tidying.ask(partial(self._look_around, note))
+            self._cleanup.ask(partial(self._compare_with_neighbours, note))
         except ModelError as error:
-            self._failure, self._failures = error, _PATIENCE if is_outage(error) else self._failures + 1
+            self._failure = error
+            self._failures = _MOST_FAILURES_IN_A_ROW if is_outage(error) else self._failures + 1
             if isinstance(error, UnreadableError):
-                self._tidying.put_off[stamp_of(note)] = self._space.today()
+                self._cleanup.put_off[stamp_of(note)] = self._space.today()
         else:
             self._failures = 0
-            self._tidying.settle([stamp_of(note)])
+            self._cleanup.settle([stamp_of(note)])
 
-    def _look_around(self, note: Note) -> None:
+    def _compare_with_neighbours(self, note: Note) -> None:
         if screening.look_secret(self._space, [note.body]) == [True]:
             return
-        found = [each for each in self._neighbours.of(note) if frozenset((note.id, each[0].id)) not in self._compared]
-        for other in (other for other, nearness in found if nearness >= similar.ALIKE):
-            self._merge(note.id, other.id)
-        pairs = [self._in_order(*pair) for other, _ in found if len(pair := self._current(note.id, other.id)) == 2]
+        nearness = {other.id: near for other, near in self._neighbours.of(note)}
+        others = [key for key in nearness if frozenset((note.id, key)) not in self._compared]
+        for key in others:
+            if nearness[key] >= similar.ALIKE and (pair := self._current(note.id, key)):
+                self._merge(*pair)
+        pairs = [self._newer_first(*pair) for key in others if (pair := self._current(note.id, key))]
         pairs = [(new, old) for new, old in pairs if self._can_conflict(new, old)]
-        for (new, old), verdict in zip(pairs, self._judges.ends([(a.body, b.body) for a, b in pairs]), strict=True):
-            if verdict is not Verdict.NO and len(pair := self._current(new.id, old.id)) == 2:
-                self._settle_conflict(pair[0], pair[1], verdict)
-        self._compared.update(frozenset((note.id, other.id)) for other, _ in found)
+        verdicts = self._judges.ends([(new.body, old.body) for new, old in pairs])
+        for (new, old), verdict in zip(pairs, verdicts, strict=True):
+            if verdict is not Verdict.NO and (pair := self._current(new.id, old.id)):
+                self._settle_conflict(*pair, verdict)
+        self._compared.update(frozenset((note.id, key)) for key in others)
 
-    def _merge(self, *ids: str) -> None:
-        """One note stays, word for word, if it says all that the other does."""
-        tidying, pair = self._tidying, self._current(*ids)
-        if len(pair) < 2 or not duplicates.are_alike(*pair):
+    def _merge(self, one: Note, another: Note) -> None:
+        """Merge two notes if one says all that the other does. That one stays, word for word."""
+        if not duplicates.are_alike(one, another):
             return
-        first, second = duplicates.by_standing(tidying, pair)
-        for keeper, other in ((first, second), (second, first)):
-            if duplicates.can_replace(tidying, keeper, other) and self._says_all(keeper.body, other.body):
+        for keeper, other in permutations(duplicates.best_first(self._cleanup, [one, another])):
+            if duplicates.can_replace(self._cleanup, keeper, other) and self._says_all(keeper.body, other.body):
                 self._require_room()
-                if duplicates.keep(tidying, keeper, [other]):
+                if duplicates.merge_into(self._cleanup, keeper, [other]):
                     self._neighbours.remove(other)
                 return
 
     def _says_all(self, whole: str, part: str) -> bool:
-        """Where the part has words of its own, the judge must find the two the same both ways round."""
-        if not names_and_numbers.adds_none(part, whole) or self._judges.covers([(whole, part)]) != [Verdict.SURE]:
+        """Whether `whole` says all that `part` does. If `part` has words of its own, that must hold both ways."""
+        if not names_and_numbers.all_occur_in(part, whole) or self._judges.covers([(whole, part)]) != [Verdict.SURE]:
             return False
         has_its_words = set(text.terms(part)) <= set(text.terms(whole))
         return has_its_words or self._judges.covers([(part, whole)]) == [Verdict.SURE]
 
     def _can_conflict(self, new: Note, old: Note) -> bool:
         both_ways = {NoteChange("superseded", old.id, new.id), NoteChange("superseded", new.id, old.id)}
-        is_settled = bool(both_ways & self._tidying.overruled) or old.id in new.get_list("conflicts_with")
+        is_settled = bool(both_ways & self._cleanup.overruled) or old.id in new.get_list("conflicts_with")
         is_twin = old.body_hash == new.body_hash
         return not (is_settled or is_twin) and superseding.can_end(new, old) and duplicates.is_same_subject(old, new)
 
@@ -124,28 +128,27 @@ class _Consolidation:
         ending = superseding.decide(self._judges, new, old, verdict, "" if is_ordered else superseding.UNCLEAR_ORDER)
         done = [NoteChange("superseded", old.id, new.id)]
         if ending.objection:
-            ask = partial(changes.revise, space.vault.root, new, space.now(), superseding.question(new, [ending]))
-            self._tidying.land("review", subject("For review", new), lambda: ask().edits, done, [old, new])
+            ask = partial(changes.revise, space.vault.root, new, space.now(), superseding.review_fields(new, [ending]))
+            self._cleanup.commit("review", subject("For review", new), lambda: ask().edits, done, [old, new])
         else:
             plan = partial(superseding.edits, space, ending, new, until.date())
-            if self._tidying.land("superseded", subject("Supersede", new, was=old), plan, done, [new]):
+            if self._cleanup.commit("superseded", subject("Supersede", new, was=old), plan, done, [new]):
                 self._neighbours.remove(old)
 
-    def _in_order(self, one: Note, other: Note) -> tuple[Note, Note]:
-        """The newer first."""
+    def _newer_first(self, one: Note, other: Note) -> tuple[Note, Note]:
         old, new = sorted((one, other), key=lambda note: (self._last_stated(note), note.id))
         return new, old
 
     def _last_stated(self, note: Note) -> datetime:
-        """A duplicate that was merged into a note says that the fact still held on its day."""
-        family = (note, *self._tidying.absorbed.get(note.id, ()))
-        return max(superseding.stated_at(self._space, each) for each in family)
+        """When the fact was last given. A duplicate that was merged into a note shows that it held on its day."""
+        family = (note, *self._cleanup.absorbed.get(note.id, ()))
+        return max(stated_at(self._space, member) for member in family)
 
-    def _current(self, *ids: str) -> list[Note]:
-        """As they are now, without those that this round has retired or must not touch."""
-        found = [self._tidying.notes.get(key) for key in ids]
-        return [note for note in found if note and self._tidying.is_free(note)]
+    def _current(self, one_id: str, other_id: str) -> tuple[Note, Note] | None:
+        """Two notes as they are now, or None if this round has retired one or must not touch it."""
+        one, other = self._cleanup.notes.get(one_id), self._cleanup.notes.get(other_id)
+        return (one, other) if one and other and all(map(self._cleanup.may_touch, (one, other))) else None
 
     def _require_room(self) -> None:
-        if not self._tidying.may_change(1):
+        if not self._cleanup.may_change_another():
             raise _CappedError

@@ -14,65 +14,73 @@ from typing import Any
 import regex
 
 from elroy_like import text
-from elroy_like.memory import profile, superseding
+from elroy_like.memory import profile
 from elroy_like.memory.automatic_changes import NoteChange
-from elroy_like.memory.store import archiving, subject
+from elroy_like.memory.store import archiving, stated_at, subject
 from elroy_like.memory.tidy.tidying import Tidying
 from elroy_like.times import finding
 from elroy_like.vault import changes, daily_names, notes
 from elroy_like.vault.changes import Edit
 from elroy_like.vault.notes import Note
 
-_LISTS = ("tags", "entities", "related_entities", "aliases", "cues", "sources")
+_UNITED_LISTS = (
+    "tags",
+    "entities",
+    "related_entities",
+    "aliases",
+    "cues",
+    "sources",
+)  # a merge keeps all their entries
 _COPY_MARK = regex.compile(r" ?\(\d+\)$|\bcopy \d+$|\.(?:sync-)?conflict-.*", regex.IGNORECASE)
 _DATED_CHARACTERS = 2000
 _PRIORITIES = ("low", "medium", "high")
-_NAMES_NOTHING = frozenset(
+_GENERIC_TERMS = frozenset(
     text.terms("note memory fact copy dup dupe duplicate untitled new old one two three first second third 副本")
 )
 
 
-def merge_exact(tidying: Tidying) -> None:
-    """Notes with the same words need no model, and count against no cap."""
-    today = tidying.space.today()
+def merge_exact(cleanup: Tidying) -> None:
+    """Merge the notes that have the same words. That needs no model, and counts against no cap."""
+    today = cleanup.space.today()
     groups = defaultdict(list)
-    for note in tidying.notes.values():
-        if note.body and tidying.is_free(note) and note.status_on(today) == "active":
+    for note in cleanup.notes.values():
+        if note.body and cleanup.may_touch(note) and note.status_on(today) == "active":
             groups[_wording(note)].append(note)
     for group in (group for group in groups.values() if len(group) > 1):
-        waiting = by_standing(tidying, group)
+        waiting = best_first(cleanup, group)
         while waiting:
             keeper, *rest = waiting
-            absorbed, waiting, particular = [], [], [keeper]
+            absorbed, waiting, distinctive = [], [], [keeper]
             for note in rest:
-                if _can_absorb(tidying, keeper, note) and all(are_alike(note, other) for other in particular):
+                if _can_absorb(cleanup, keeper, note) and all(are_alike(note, other) for other in distinctive):
                     absorbed.append(note)
-                    particular += [note] if _own_fields(note) or note.entities else []
+                    if _own_fields(note) or note.entities:
+                        distinctive.append(note)
                 else:
                     waiting.append(note)
             if absorbed:
-                keep(tidying, keeper, absorbed, capped=False)
+                merge_into(cleanup, keeper, absorbed, capped=False)
 
 
 def _wording(note: Note) -> str:
-    """Blind to spacing, the first letter's case and a final stop. Other case can matter, as in a code."""
+    """The body, blind to spacing, the first letter's case and a final stop. Other case can matter, as in a code."""
     words = unicodedata.normalize("NFC", " ".join(note.body.split())).rstrip(".!。！")
     return words[:1].lower() + words[1:]
 
 
-def by_standing(tidying: Tidying, group: Sequence[Note]) -> list[Note]:
-    """The best one to keep comes first."""
+def best_first(cleanup: Tidying, group: Sequence[Note]) -> list[Note]:
+    """The notes in the order in which they deserve to be kept."""
 
     def rank(note: Note) -> tuple[object, ...]:
         return (
             note.origin != "user",
-            not _is_pinned(tidying, note),
-            date.max - _ends(note),
-            -len(_label(note)),
+            not _is_pinned(cleanup, note),
+            date.max - _last_day(note),
+            -len(_label_terms(note)),
             not _figures(note),
             not note.get_list("merged_from"),
             -_PRIORITIES.index(note.priority),
-            superseding.stated_at(tidying.space, note),
+            stated_at(cleanup.space, note),
             len(note.path),
             note.path,
         )
@@ -80,21 +88,21 @@ def by_standing(tidying: Tidying, group: Sequence[Note]) -> list[Note]:
     return sorted(group, key=rank)
 
 
-def _is_pinned(tidying: Tidying, note: Note) -> bool:
-    """It was part of a merge that the user took back, turned down or has yet to review."""
-    return any(each.verb == "merged" and note.id in (each.note, each.detail) for each in tidying.overruled)
+def _is_pinned(cleanup: Tidying, note: Note) -> bool:
+    """Whether the note was part of a merge that the user took back, turned down or has yet to review."""
+    return any(change.verb == "merged" and note.id in (change.note, change.detail) for change in cleanup.overruled)
 
 
-def _can_absorb(tidying: Tidying, keeper: Note, other: Note) -> bool:
+def _can_absorb(cleanup: Tidying, keeper: Note, other: Note) -> bool:
     is_outranked = other.origin == "user" and keeper.origin != "user"
-    stays = is_outranked or _is_pinned(tidying, other)
-    return not stays and _ends(keeper) >= _ends(other) and _label(other) <= _label(keeper)
+    stays = is_outranked or _is_pinned(cleanup, other)
+    return not stays and _last_day(keeper) >= _last_day(other) and _label_terms(other) <= _label_terms(keeper)
 
 
-def can_replace(tidying: Tidying, keeper: Note, other: Note) -> bool:
-    """For notes in different words. One in the profile never gives way on a model's word."""
-    stays = other.get_list("merged_from") or profile.belongs(tidying.space, other)
-    return _can_absorb(tidying, keeper, other) and not stays
+def can_replace(cleanup: Tidying, keeper: Note, other: Note) -> bool:
+    """Whether `keeper` may replace a note in other words. One in the profile never goes on a model's word."""
+    stays = other.get_list("merged_from") or profile.belongs(cleanup.space, other)
+    return _can_absorb(cleanup, keeper, other) and not stays
 
 
 def are_alike(one: Note, other: Note) -> bool:
@@ -112,46 +120,46 @@ def are_alike(one: Note, other: Note) -> bool:
 
 
 def _is_tied_to_its_day(note: Note) -> bool:
-    """An event is, and so are words such as "today", which name another day whenever they are written."""
+    """Whether the note is an event, or has words such as "today" that name another day on another day."""
     opening, later = note.body[:_DATED_CHARACTERS], note.day + timedelta(days=400)
     is_relative = finding.days_named(opening, note.day) != finding.days_named(opening, later)
     return is_relative or note.get("type").lower() == "event"
 
 
 def is_same_subject(one: Note, other: Note) -> bool:
-    """`ana.md` and `tomas.md` can both say "Allergic to peanuts"; so can two notes that list other entities."""
-    said = set(text.terms(f"{one.body} {other.body}"))
-    labels = [_label(note) - said for note in (one, other)]
-    entities = [set(text.terms(" ".join(note.entities))) - said for note in (one, other)]
+    """Whether titles and entities allow one subject. `ana.md` and `tomas.md` can both say "Has asthma"."""
+    in_bodies = set(text.terms(f"{one.body} {other.body}"))
+    labels = [_label_terms(note) - in_bodies for note in (one, other)]
+    entities = [set(text.terms(" ".join(note.entities))) - in_bodies for note in (one, other)]
     figures = [_figures(note) for note in (one, other)]
     is_other_figure = all(figures) and figures[0] != figures[1]
     return not is_other_figure and all(first <= second or second <= first for first, second in (labels, entities))
 
 
-def keep(tidying: Tidying, keeper: Note, others: Sequence[Note], capped: bool = True) -> bool:
+def merge_into(cleanup: Tidying, keeper: Note, others: Sequence[Note], capped: bool = True) -> bool:
     """Archive the others in favour of a note that says all that they say. Its words stay as they are."""
-    space = tidying.space
+    space = cleanup.space
     fields = _taken_over(keeper, others)
     has_material = bool(fields.keys() - {"cues", "sources"})
     wants_cues = "cues" in fields and not keeper.get_list("merged_from") and not keeper.get("expires")
-    revised = [keeper]
+    kept = keeper
 
     def plan() -> list[Edit]:
-        edits = _archived(tidying, others, keeper)
+        nonlocal kept
+        edits = _archiving_edits(cleanup, others, keeper)
         if has_material or wants_cues:
             links = {"merged_from": [*keeper.get_list("merged_from"), *(note.ref for note in others)]}
             revision = changes.revise(space.vault.root, keeper, space.now(), fields | links)
-            revised[0] = revision.note
+            kept = revision.note
             return [*revision.edits, *edits]
         return edits
 
     done = [NoteChange("merged", note.id, keeper.id) for note in others]
-    landed = tidying.land(
-        "merged", subject(f"Merge {len(others) + 1} duplicates", keeper), plan, done, [keeper], capped
-    )
-    if landed and not tidying.dry_run:
-        tidying.notes[keeper.id] = revised[0]
-    return landed
+    title = subject(f"Merge {len(others) + 1} duplicates", keeper)
+    is_done = cleanup.commit("merged", title, plan, done, [keeper], capped)
+    if is_done and not cleanup.dry_run:
+        cleanup.notes[keeper.id] = kept
+    return is_done
 
 
 def _taken_over(keeper: Note, others: Sequence[Note]) -> dict[str, Any]:
@@ -159,52 +167,52 @@ def _taken_over(keeper: Note, others: Sequence[Note]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for note in others:
         fields |= {key: value for key, value in _own_fields(note).items() if key not in _own_fields(keeper)}
-    for key in _LISTS:
+    for key in _UNITED_LISTS:
         values = list(dict.fromkeys(value for note in (keeper, *others) for value in note.get_list(key)))
         if not set(values) <= set(keeper.get_list(key)):
             fields[key] = values
     priority = max((note.priority for note in (keeper, *others)), key=_PRIORITIES.index)
     if priority != keeper.priority:
         fields["priority"] = priority
-    if keeper.get("type").lower() != "instruction" and any(n.get("type").lower() == "instruction" for n in others):
+    if keeper.get("type").lower() != "instruction" and "instruction" in (note.get("type").lower() for note in others):
         fields["type"] = "instruction"
     return fields
 
 
 def _own_fields(note: Note) -> dict[str, Any]:
-    return {key: value for key, value in note.fields.items() if value and key not in (*notes.BOOKKEEPING, *_LISTS)}
+    return {
+        key: value for key, value in note.fields.items() if value and key not in (*notes.BOOKKEEPING, *_UNITED_LISTS)
+    }
 
 
-def _label(note: Note) -> set[str]:
-    """What its title, file name and folder say, and its body does not."""
+def _label_terms(note: Note) -> set[str]:
+    """The terms that a note's title, file name and folder have, and its body does not."""
     name = " ".join([*PurePosixPath(note.path).parts[1:-1], *map(daily_names.without_day, (note.name, note.file_name))])
     words = {term for term in text.terms(name) if term.isalpha() and (len(term) > 1 or text.is_unspaced(term))}
-    return words - _NAMES_NOTHING - set(text.terms(note.body))
+    return words - _GENERIC_TERMS - set(text.terms(note.body))
 
 
 def _figures(note: Note) -> tuple[str, ...]:
-    """Those in its title and file name, as in "Room 12". The counter in "note 2" is none."""
+    """The numbers in a note's title and file name, as in "Room 12". The counter in "note 2" does not count."""
     if daily_names.day_in(note.path):  # A later day's journal may end what an earlier one says.
         return ()
     names = [_COPY_MARK.sub("", name) for name in dict.fromkeys((note.name, note.file_name))]
     words = {text.stem(word) for name in names for word in regex.findall(r"\p{L}+", text.fold(name))}
-    is_a_counter = bool(words) and all(word in _NAMES_NOTHING or (len(word) == 1 and word.islower()) for word in words)
+    is_a_counter = bool(words) and all(word in _GENERIC_TERMS or (len(word) == 1 and word.islower()) for word in words)
     is_capital = any(regex.match(r"\p{Lu}-?\d", name) for name in names)  # as of a road or a seat
-    return (
-        ()
-        if is_a_counter and not is_capital
-        else tuple(f for name in names for f in regex.findall(r"\d+\p{L}?\b|\d+", name))
-    )
+    if is_a_counter and not is_capital:
+        return ()
+    return tuple(figure for name in names for figure in regex.findall(r"\d+\p{L}?\b|\d+", name))
 
 
-def _ends(note: Note) -> date:
+def _last_day(note: Note) -> date:
     return note.get_day("expires") or date.max
 
 
-def _archived(tidying: Tidying, originals: Sequence[Note], into: Note) -> list[Edit]:
-    """Notes from two folders can have one name, which the archive can give only once."""
+def _archiving_edits(cleanup: Tidying, originals: Sequence[Note], into: Note) -> list[Edit]:
+    """The edits that archive merged notes. Notes from two folders can share a name, so the second gets a suffix."""
     found: dict[str, Edit] = {}
-    for edit in (edit for note in originals for edit in archiving(tidying.space, note, merged_into=into.ref).edits):
+    for edit in (edit for note in originals for edit in archiving(cleanup.space, note, merged_into=into.ref).edits):
         path = PurePosixPath(edit.path)
         if edit.content is not None and edit.path.casefold() in found:
             edit = Edit(str(path.with_stem(f"{path.stem} {notes.new_id()[:4]}")), edit.content)

@@ -1,4 +1,4 @@
-"""One round of tidying: which notes it may touch, its caps, and its commits."""
+"""One round of the nightly clean-up: which notes it may touch, its caps, and its commits."""
 
 import time
 from collections import defaultdict
@@ -42,16 +42,16 @@ class Tidying:
         self.notes: dict[str, Note] = {}  # the active memories, expired ones included
         self.absorbed: dict[str, list[Note]] = defaultdict(list)  # by a note's id, those merged into it
         self._archived_ids: set[str] = set()
-        # A stamp names a note or a conversation as it reads now.
-        self.seen: set[str] = set()
-        self.put_off: dict[str, date] = {}
-        self.present: set[str] = set()
-        self.waiting: set[str] = set()
+        # These four hold stamps. A stamp names a note or a conversation as it reads now.
+        self.seen: set[str] = set()  # dealt with, in this round or an earlier one
+        self.put_off: dict[str, date] = {}  # not to be tried again on that day
+        self.present: set[str] = set()  # still in the vault
+        self.waiting: set[str] = set()  # present, and not yet seen
         self.outage: ElroyError | None = None
         self._spared = spared  # paths that this round must not write to
-        self.retired_by_learning = 0  # They count against the same cap.
+        self.retired_by_learning = 0  # These count against the same cap on changes.
         self._changed: set[str] = set()
-        self._room = store.most_changed_at_once(0)
+        self._most_changed = store.most_changed_at_once(0)
         self.deadline = time.monotonic() + MAX_SECONDS
 
     def read_notes(self) -> None:
@@ -60,10 +60,10 @@ class Tidying:
         for note in (note for note in found if note.status == "archived"):
             self._archived_ids.add(note.get("id"))
             self.absorbed[note.merged_into].append(note)
-        self._room = store.most_changed_at_once(len(self.notes))
+        self._most_changed = store.most_changed_at_once(len(self.notes))
 
     def unseen(self, stamps: Iterable[str]) -> list[str]:
-        """Those that this round should look at. They count as waiting until they are settled."""
+        """The stamps that this round should look at. They count as waiting until they are settled."""
         listed = list(stamps)
         self.present.update(listed)
         self.waiting.update(stamp for stamp in listed if stamp not in self.seen)
@@ -84,7 +84,7 @@ class Tidying:
             self.outage = error if is_outage(error) else None
             raise
 
-    def is_free(self, note: Note) -> bool:
+    def may_touch(self, note: Note) -> bool:
         return note.id in self.notes and not note.problem and note.path not in self._spared
 
     def has_time(self) -> bool:
@@ -94,31 +94,31 @@ class Tidying:
     def may_call(self) -> bool:
         return self.judges.calls < MAX_CALLS and self.has_time()
 
-    def may_change(self, count: int) -> bool:
-        return self.retired_by_learning + len(self._changed) + count <= self._room and self.has_time()
+    def may_change_another(self) -> bool:
+        return self.retired_by_learning + len(self._changed) < self._most_changed and self.has_time()
 
     @cached_property
     def overruled(self) -> set[NoteChange]:
-        """What was done or proposed before to a note that is active now: the user reverted it, or has not agreed."""
+        """The earlier changes and proposals whose note is active now: the user reverted them, or has not agreed."""
         done = automatic_changes.recorded(self.space)
         # A new file takes the id of an archived one that had the same path and no id of its own.
-        return {each for each in done if each.note in self.notes and each.note not in self._archived_ids}
+        return {change for change in done if change.note in self.notes and change.note not in self._archived_ids}
 
-    def land(
+    def commit(
         self,
         kind: str,
         subject: str,
         plan: Callable[[], Sequence[Edit]],
         done: Sequence[NoteChange],
-        resting_on: Sequence[Note] = (),
+        depends_on: Sequence[Note] = (),
         capped: bool = True,
     ) -> bool:
-        """Plan and commit one change, if the notes that it rests on still read as they did. If not, go on without."""
+        """Plan and commit one change, unless a note that it depends on was edited. Returns whether it was made."""
         interface.raise_if_interrupted()
         trailers = automatic_changes.trailers(done)
         try:
             with self.space.vault.lock():
-                for note in resting_on:
+                for note in depends_on:
                     place = self.space.vault.root / note.path
                     if not place.is_file() or files.digest(place.read_bytes()) != note.digest:
                         raise changes.conflict(note.path)
@@ -127,15 +127,15 @@ class Tidying:
         except ElroyError as error:
             self.space.reporter.notice(str(error))
             return False
-        self._changed.update(each.note for each in done if capped)
+        self._changed.update(item.note for item in done if capped)
         if kind == "review":
             self.overruled.update(done)
-            for edit in () if self.dry_run else change.edits:
-                asking = notes.parse(edit.path, edit.content or b"", self.space.today())
-                self.notes[asking.id] = asking
+            if not self.dry_run:
+                revised = [notes.parse(edit.path, edit.content or b"", self.space.today()) for edit in change.edits]
+                self.notes |= {note.id: note for note in revised}
             return True
-        for each in done:
-            retired = self.notes.pop(each.note)
-            if each.verb == "merged":
-                self.absorbed[each.detail] += [retired, *self.absorbed[retired.id]]
+        for item in done:
+            retired = self.notes.pop(item.note)
+            if item.verb == "merged":
+                self.absorbed[item.detail] += [retired, *self.absorbed[retired.id]]
         return True

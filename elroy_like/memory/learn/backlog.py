@@ -1,0 +1,76 @@
+"""Finding the messages that learning has yet to read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from elroy_like.memory.learn import excerpts, outcomes
+from elroy_like.memory.learn.outcomes import Result
+from elroy_like.memory.learn.state import Options
+from elroy_like.vault import transcripts
+from elroy_like.vault.records import ImportRecord, LearnedRecord, MessageRecord, RelearnRecord
+from elroy_like.vault.transcripts import Message, Transcript
+from elroy_like.workspace import Workspace, with_one_scan
+
+_CALLS_A_BATCH = 4  # two to select, one to propose and one to check
+
+
+@dataclass(frozen=True)
+class Unread:
+    transcript: Transcript
+    visible: list[Message]  # all of the conversation that is not hidden
+    messages: list[Message]  # the user's unread messages
+
+
+@with_one_scan
+def unread(
+    space: Workspace, paths: Sequence[str] | None, options: Options, with_imported: bool = False
+) -> list[Unread]:
+    """The unread messages of these conversations, or of all. Imported messages count only `with_imported`.
+
+    The oldest conversation is first, so that later facts supersede earlier ones. Those that failed before come last.
+    """
+    hidden = space.catalogue.hidden()
+    found, finished = {}, {}
+    stamps = space.catalogue.unlearned() if paths is None else dict.fromkeys(paths, "")
+    for path, stamp in stamps.items():
+        try:
+            transcript = transcripts.read(space.vault, path)
+        except FileNotFoundError:
+            continue
+        left = {message.local_id for message in transcript.messages if message.role == "user" and message.text.strip()}
+        if not options.rereads:
+            left -= outcomes.read_messages(transcript)
+        if not with_imported and transcript.of_type(ImportRecord):  # What a hook added later is not imported.
+            left -= {record.id for record in transcript.of_type(MessageRecord) if not record.hook}
+        if not left:
+            finished[path] = stamp
+        failed = outcomes.with_result(transcript, Result.FAILED)
+        if not options.retries:
+            left -= failed
+        visible = excerpts.spoken(transcript, hidden)
+        if messages := [message for message in visible if message.role == "user" and message.local_id in left]:
+            order = (messages[0].local_id in failed, excerpts.said_at(space, transcript, messages[0]), path)
+            found[order] = Unread(transcript, visible, messages)
+    if paths is None:
+        space.catalogue.set_learned(finished)
+    return [found[order] for order in sorted(found)]
+
+
+def estimate(space: Workspace, paths: Sequence[str] | None, rereads: bool = False) -> tuple[int, int]:
+    """How many messages `learn` would read, and about how many model calls that takes."""
+    backlog = unread(space, paths, Options(retries=True, rereads=rereads), with_imported=paths is not None)
+    count = sum(len(waiting.messages) for waiting in backlog)
+    batches = sum(len(list(excerpts.batches(waiting.messages, excerpts.window_of(space)))) for waiting in backlog)
+    return count, _CALLS_A_BATCH * batches + count
+
+
+def start_over(space: Workspace, paths: Sequence[str]) -> None:
+    """Mark these conversations as unread. If a run is cut off, the next goes on with them."""
+    for path in paths:
+        transcripts.append(space.vault, path, RelearnRecord())
+
+
+def learned_from(space: Workspace) -> list[str]:
+    """The paths of the conversations that are not imported, or that were learned from all the same."""
+    found = [transcripts.read(space.vault, row.path) for row in space.catalogue.conversations()]
+    return [log.path for log in found if log.of_type(LearnedRecord) or not log.of_type(ImportRecord)]
