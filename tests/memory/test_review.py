@@ -44,7 +44,8 @@ def test_a_rejected_memory_is_kept_and_not_proposed_again(me, learner):
     [note] = learner.hear(guess["quote"], guess).notes
     me.run("review", "--reject", note.id)
     assert guess["quote"] in me.recall("cycle")
-    assert learner.hear(guess["quote"], guess).changes == [] and learner.bodies("archived") == [guess["text"]]
+    assert learner.hear(guess["quote"], guess).changes == []
+    assert learner.bodies("archived") == [guess["text"]]
 
 
 def test_one_key_accepts_edits_rejects_or_skips(me, learner):

@@ -7,7 +7,6 @@ import pytest
 from learner import Learner
 
 from elroy_like.errors import ModelError, UnreadableError
-from elroy_like.memory.learn import placing
 from elroy_like.models.registry import ModelRegistry
 
 PROFILE = ["I'm allergic to peanuts.", "I'm vegetarian.", "I am a vegetarian."]
@@ -101,14 +100,10 @@ def test_the_guarantees_hold(me, space, provider, monkeypatch, seed):
     learned = [note for note in notes.values() if note not in held and note.status != "pending"]
     assert learned
     for note in learned:
-        assert any(note.get("quote") in said for said in SAID if "\n" not in said) or note.get("quote") in (
-            "Look",
-            "k",
-            "Fix this",
-            "this",
-        )
+        is_from_plain_message = any(note.get("quote") in said for said in SAID if "\n" not in said)
+        assert is_from_plain_message or note.get("quote") in ("Look", "k", "Fix this", "this")
         assert not re.search("Zelda|977|Narnia|seventeen|55|Quicktaps|Zeppelin", note.body)
-        assert len(note.get_list("supersedes")) <= placing.MOST_RETIRED_BY_A_MESSAGE
+        assert len(note.get_list("supersedes")) <= 4
 
     me.run("undo", "--yes")
     assert files_of(me) == before

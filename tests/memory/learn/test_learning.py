@@ -12,7 +12,8 @@ from provider import Call, Status, keep_all, sent, verdicts
 
 from elroy_like import config
 from elroy_like.memory import store
-from elroy_like.memory.learn import announcements, evidence
+from elroy_like.memory.checks import screening
+from elroy_like.memory.learn import announcements
 from elroy_like.memory.learn import run as learning
 from elroy_like.memory.learn.run import Options
 from elroy_like.models import interface
@@ -20,6 +21,7 @@ from elroy_like.vault import transcripts
 from elroy_like.workspace import Workspace
 
 MARCH, OCTOBER = "2025-03-12T10:00:00+00:00", "2025-10-04T10:00:00+00:00"
+NOT_MENTIONED = "It has a name or a number that you did not mention."
 GHENT = ("I live in Ghent", proposal("I live in Ghent.", "I live in Ghent"))
 PORTO = ("we moved to Porto", proposal("We moved to Porto.", "we moved to Porto"))
 
@@ -112,11 +114,11 @@ def test_what_is_dropped_has_its_reason(learner, said, offered, result):
 @pytest.mark.parametrize(
     ("text", "because"),
     [
-        ("My order is 48231.", evidence.UNHEARD),
-        ("My order from Zelda is 48213.", evidence.UNHEARD),
-        ("Zelda sent my order, 48213.", evidence.UNHEARD),
-        ("My order of three lamps is 48213.", evidence.UNHEARD),
-        ("My order, maybe, is 48213.", evidence.UNSURE),
+        ("My order is 48231.", NOT_MENTIONED),
+        ("My order from Zelda is 48213.", NOT_MENTIONED),
+        ("Zelda sent my order, 48213.", NOT_MENTIONED),
+        ("My order of three lamps is 48213.", NOT_MENTIONED),
+        ("My order, maybe, is 48213.", "The model was not sure that you said this."),
     ],
 )
 def test_an_invented_name_or_number_or_an_unsure_verdict_waits_for_review(learner, text, because):
@@ -232,11 +234,16 @@ def test_an_outage_marks_nothing_as_learned(learner, provider, space):
 
 @pytest.mark.parametrize("fault", ["the model's", "ours"])
 def test_one_message_that_fails_is_set_aside_and_named_and_the_rest_go_on(me, space, provider, monkeypatch, fault):
+    def fail_on_trouble(words):
+        if "trouble" in words:
+            raise KeyError(words)
+        return False
+
     me.conversation("talk", MARCH, "I keep bees.", "OK.", "I am trouble.", "OK.", "I own a kayak.")
     provider.defaults["learn"] = word_for_word
     with monkeypatch.context() as patch:
         if fault == "ours":
-            patch.setattr(evidence, "_fault", lambda offered, _: {}["x"] if "trouble" in offered.text else None)
+            patch.setattr(screening, "has_key", fail_on_trouble)
         else:
             patch.setitem(
                 provider.defaults, "learn", lambda r: "No." if "User: I am t" in sent(r) else word_for_word(r)
@@ -396,6 +403,18 @@ def test_imported_conversations_are_learned_from_only_when_named(me, space, prov
     assert me.memories() == ["I live in Ghent."]
 
 
+def test_a_run_over_all_conversations_reads_only_what_a_hook_added_to_an_imported_one(me, space, provider):
+    records = [
+        {"type": "import"},
+        {"id": "m1", "role": "user", "text": "I live in Ghent."},
+        {"id": "m2", "role": "user", "text": "I keep bees.", "hook": True},
+    ]
+    me.write("conversations/x.jsonl", "".join(json.dumps(record) + "\n" for record in records))
+    provider.defaults["learn"] = word_for_word
+    learning.learn(space)
+    assert me.memories() == ["I keep bees."]
+
+
 def test_between_people_a_memory_says_who_spoke(me, space, provider):
     said = [("Ana", "I live in Ghent."), ("Tom", "I live in Porto.")]
     lines = [json.dumps({"id": who, "role": "user", "speaker": who, "text": words}) for who, words in said]
@@ -423,7 +442,7 @@ def test_among_many_memories_the_model_sees_the_similar_ones(learner, me, provid
     assert len(known) < 40
 
 
-def test_an_errand_that_the_chat_carried_out_is_no_memory(learner, me, provider):
+def test_what_the_chat_put_on_a_list_is_no_memory(learner, me, provider):
     provider.queue("chat", Call("add_to_list", {"name": "shopping", "entries": ["oat milk"]}), "Added.")
     me.run("ask", "Put oat milk on my shopping list. My sister Nina is visiting.")
     offered = [proposal("Put oat milk on my shopping list."), proposal("My sister Nina is visiting.")]
