@@ -1,1 +1,1 @@
-"""Goals and reminders."""
+"""The agenda: goals, reminders, events and lists."""

@@ -1,14 +1,14 @@
 """Adding, changing, finishing and postponing items. Commands, the model's tools and MCP all come here."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 from elroy_like import text
 from elroy_like.agenda import body, descriptions, items, memory_links, schedule_fields
 from elroy_like.agenda.items import Item
-from elroy_like.agenda.schedule import Moment, as_written, last_instant, utc
+from elroy_like.agenda.schedule import SECOND, Moment, as_written, last_instant, utc
 from elroy_like.errors import ElroyError
 from elroy_like.memory.store import USER, Author
 from elroy_like.times import moments
@@ -19,12 +19,16 @@ from elroy_like.vault.ids import NoteRef
 from elroy_like.vault.writing import Receipt
 from elroy_like.workspace import Workspace
 
+_TITLE_SEARCHED = 300  # characters in which to look for words of related memories
+_SUBJECT_WIDTH = 88  # for a commit subject's title and time together
+_MIN_TITLE_WIDTH = 40
+
 
 @dataclass(frozen=True)
 class Changed:
     item: Item  # as it is now
     receipt: Receipt
-    due: Moment | None  # when it comes up next
+    due: Moment | None  # the item's next occurrence
 
 
 def add(
@@ -39,7 +43,7 @@ def add(
     by: Author = USER,
     guess: bool = False,
 ) -> Changed:
-    """`at` and `every` are the user's own words. `rests_on` holds memories' refs, beside those that code finds.
+    """Add an item. `at` and `every` are the user's words; `rests_on` adds refs of memories to those found by title.
 
     With `guess`, an unclear time gets its likeliest meaning instead of a refusal. The receipt shows the result.
     """
@@ -48,14 +52,15 @@ def add(
     content = body.compose(words)
     for step in filter(str.strip, steps):
         content = body.add_step(content, step)
-    refs = list(dict.fromkeys([*rests_on, *memory_links.suggest(space, words.strip().partition("\n")[0][:300])]))
+    title = words.strip().partition("\n")[0]
+    refs = list(dict.fromkeys([*rests_on, *memory_links.suggest(space, title[:_TITLE_SEARCHED])]))
     fields = {"status": "open", **schedule_fields.new(space, at, every, by, guess), "when": body.one_line(when) or None}
     plan = changes.create("agenda", content, space.now(), {**fields, "rests_on": refs, "sources": list(sources)})
     return _save(space, "remind", "Remind" if at or every or when else "Add goal", plan, by)
 
 
 def finish(space: Workspace, item: Item, cancel: bool = False, by: Author = USER) -> Changed:
-    """A repeating item moves on, past all that was missed. Cancelling ends the whole series."""
+    """Mark an item done or cancelled. Done moves a repeating item past all missed dates; cancelling ends the series."""
     require_open(item)
     now, schedule = space.now(), item.schedule
     fields: dict[str, Any] = {"status": "cancelled" if cancel else "done", "snoozed_until": None}
@@ -67,15 +72,17 @@ def finish(space: Workspace, item: Item, cancel: bool = False, by: Author = USER
     elif schedule and schedule.repeats and first and not cancel:
         through = max(first, schedule.latest(now) or first, key=schedule.instant)
         fields["done_through"] = as_written(through, item.zone)
-        if not item.note.get("due"):  # it was anchored on the file's date, which this write changes
+        if not item.note.get("due"):  # the rule counted from the file's date, which this write changes
             fields["due"] = as_written(schedule.first, item.zone)
-        if any(schedule.starts(last_instant(through, item.zone) + timedelta(seconds=1))):
+        if any(schedule.starts(last_instant(through, item.zone) + SECOND)):
             del fields["status"]
             content = _unticked(item)
-    return _revise(space, item, "done", "Cancel" if cancel else "Done", fields, content, by)
+    plan = changes.revise(space.vault.root, item.note, space.now(), fields, content)
+    return _save(space, "done", "Cancel" if cancel else "Done", plan, by)
 
 
 def snooze(space: Workspace, item: Item, until: str, by: Author = USER, guess: bool = False) -> Changed:
+    """Put an item off until a time given in the user's words."""
     require_open(item)
     now = space.now()
     moment = moments.resolve(until, now, guess)
@@ -83,14 +90,14 @@ def snooze(space: Workspace, item: Item, until: str, by: Author = USER, guess: b
     if isinstance(first, datetime) and not isinstance(moment, datetime):  # "tomorrow" keeps the time of day
         moment = datetime.combine(moment, first.astimezone(now.tzinfo).timetz())
     if utc(moment, item.zone) <= now:
-        raise TimeError(
-            f"{descriptions.absolute(moment, space.settings.zone)} is in the past or has begun. Give a later time."
-        )
+        asked = descriptions.absolute(moment, space.settings.zone)
+        raise TimeError(f"{asked} is in the past or has begun. Give a later time.")
     if first and last_instant(moment, item.zone) < utc(first, item.zone):
         due = descriptions.absolute(first, space.settings.zone)
         raise TimeError(f"It is not due until {due}. Give a later time, or change it with: elroy-like edit {item.id}")
-    # With its offset: "in an hour" must not move when the user travels.
-    return _revise(space, item, "snooze", "Snooze", {"snoozed_until": moment}, None, by)
+    # The time is stored with its offset: "in an hour" must not move when the user travels.
+    plan = changes.revise(space.vault.root, item.note, space.now(), {"snoozed_until": moment})
+    return _save(space, "snooze", "Snooze", plan, by)
 
 
 def change(
@@ -103,26 +110,25 @@ def change(
     by: Author = USER,
     guess: bool = False,
 ) -> Changed:
-    """Reword or reschedule. Someone has looked at the item, so it is linked to the memories as they are now."""
+    """Reword or reschedule an item. This counts as checking it, so its links to changed memories are renewed."""
     items.require_sound(item)
     fields: dict[str, Any] = {"when": body.one_line(when)} if when.strip() else {}
     if at.strip() or every.strip():
-        fields |= {
-            "status": "open",
-            "done_through": None,
-            "snoozed_until": None,
-            **schedule_fields.changed(space, item, at, every, by, guess),
-        }
+        fields |= {"status": "open", "done_through": None, "snoozed_until": None}
+        fields |= schedule_fields.changed(space, item, at, every, by, guess)
+    content = None
     if title.strip() and item.note.get("title"):
         fields["title"] = body.one_line(title)
-    content = body.retitle(item.note.body, title) if title.strip() and "title" not in fields else None
-    fallen = memory_links.changed(space, [item.note]).get(item.id, [])
-    if not (fields or content or fallen):
+    elif title.strip():
+        content = body.retitle(item.note.body, title)
+    outdated = memory_links.changed(space, [item.note]).get(item.id, [])
+    if not (fields or content or outdated):
         raise ElroyError("There is nothing to change. Give a title or a time.")
-    if fallen:
-        kept = [ref for ref in item.note.get_list("rests_on") if NoteRef(ref).note_id not in fallen]
+    if outdated:
+        kept = [ref for ref in item.note.get_list("rests_on") if NoteRef(ref).note_id not in outdated]
         fields["rests_on"] = list(dict.fromkeys([*kept, *memory_links.suggest(space, title or item.title)])) or None
-    return _revise(space, item, "update", "Change", fields, content, by)
+    plan = changes.revise(space.vault.root, item.note, space.now(), fields, content)
+    return _save(space, "update", "Change", plan, by)
 
 
 def progress(
@@ -142,7 +148,8 @@ def progress(
     for wanted in done:
         content = body.tick(content, body.find_step(content, wanted))
     for section, words in ((body.UPDATES, update), (body.DECISIONS, decision)):
-        content = body.add_entry(content, section, space.today(), words) if words.strip() else content
+        if words.strip():
+            content = body.add_entry(content, section, space.today(), words)
     if content == item.note.body:
         raise ElroyError("The item already says that, so nothing was changed.")
     plan = changes.revise(space.vault.root, item.note, space.now(), {}, content)
@@ -153,10 +160,8 @@ def progress(
 
 def _unticked(item: Item) -> str | None:
     """The body with its checklist started afresh, or None if it has none."""
-    content = None
-    for step in body.read(item.note.body).steps:
-        content = body.tick(content or item.note.body, step, done=False)
-    return content
+    steps = body.read(item.note.body).steps
+    return body.tick(item.note.body, *steps, done=False) if steps else None
 
 
 def require_open(item: Item) -> None:
@@ -165,22 +170,16 @@ def require_open(item: Item) -> None:
         raise ElroyError(f"That item is already {item.note.status}. Reopen it with: elroy-like edit {item.id}")
 
 
-def _revise(
-    space: Workspace, item: Item, operation: str, verb: str, fields: Mapping[str, Any], content: str | None, by: Author
-) -> Changed:
-    return _save(space, operation, verb, changes.revise(space.vault.root, item.note, space.now(), fields, content), by)
-
-
 def _save(space: Workspace, operation: str, verb: str, plan: Plan, by: Author, detail: str = "") -> Changed:
-    """The time is in the commit's subject, so every receipt shows what code made of the user's words."""
+    """Commit a plan. The subject names the item's time, so every receipt shows how the user's words were read."""
     item = items.of(plan.note, space.settings.zone)
     items.require_sound(item)
     due = item.current(space.now()) if item.is_open else None
-    shown = due or (item.snoozed_until if item.is_open else None)
-    if shown and not detail:
+    shown = due or item.snoozed_until
+    if shown and item.is_open and not detail:
         lead = {"done": "next ", "snooze": "until "}.get(operation, "")
         ends = item.schedule.ends(shown) if item.schedule and not lead else None
         detail = f" — {lead}{descriptions.stretch(shown, ends, space.settings.zone)}"
-    subject = f"{verb}: {text.shorten(item.title, max(40, 88 - len(detail)))}{detail}"
+    subject = f"{verb}: {text.shorten(item.title, max(_MIN_TITLE_WIDTH, _SUBJECT_WIDTH - len(detail)))}{detail}"
     cites = (by.transcript,) if by.transcript else ()
     return Changed(item, space.apply(Change(operation, subject, plan.edits, by.actor, cites=cites)), due)

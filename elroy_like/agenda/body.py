@@ -9,21 +9,21 @@ from elroy_like import text
 from elroy_like.errors import ElroyError
 
 UPDATES, DECISIONS = "Updates", "Decisions"
-_STEP = re.compile(r"(\s*(?:[-*+]|\d+[.)])\s+\[)([ \xa0xX-]?)(\]\s+)(\S.*)")
+_STEP = re.compile(r"(?P<before>\s*(?:[-*+]|\d+[.)])\s+\[)(?P<mark>[ \xa0xX-]?)(?P<after>\]\s+(?P<text>\S.*))")
 _HEADING = re.compile(r"#{1,6}[^\S\n]+(.*\S)\s*")
-_BULLET = re.compile(r"(?:[-*+]|\d+[.)])\s+")
+_BULLET = re.compile(r"^(?:[-*+]|\d+[.)])\s+")
 
 
 @dataclass(frozen=True)
 class Step:
     text: str
     done: bool
-    line: int
+    line: int  # its index in the body's lines
 
 
 @dataclass
 class Body:
-    goal: list[str] = field(default_factory=list)  # the lines that are none of the others
+    goal: list[str] = field(default_factory=list)  # every line that is not a heading, step, update or decision
     steps: list[Step] = field(default_factory=list)
     updates: list[str] = field(default_factory=list)
     decisions: list[str] = field(default_factory=list)
@@ -34,18 +34,18 @@ def read(content: str) -> Body:
     for number, line, section, in_code in _lines(content):
         entries = {UPDATES: body.updates, DECISIONS: body.decisions}.get(section, body.goal)
         if not in_code and (step := _STEP.fullmatch(line)):
-            body.steps.append(Step(step[4].strip(), bool(step[2].strip()), number))
+            body.steps.append(Step(step["text"].strip(), bool(step["mark"].strip()), number))
         elif not line.strip() or (not in_code and _HEADING.fullmatch(line)):
             continue
         elif entries and line[0].isspace():
             entries[-1] += f" {line.strip()}"
         else:
-            entries.append(line.strip()[bullet.end() :] if (bullet := _BULLET.match(line.strip())) else line.strip())
+            entries.append(_BULLET.sub("", line.strip()))
     return body
 
 
 def compose(words: str) -> str:
-    """A new body: the first line is the title."""
+    """Make a new body from the user's words, whose first line becomes the title."""
     title, _, rest = words.strip().replace("\r\n", "\n").partition("\n")
     return f"# {one_line(title)}\n\n{rest.strip()}".strip()
 
@@ -57,7 +57,7 @@ def retitle(content: str, title: str) -> str:
 
 
 def find_step(content: str, wanted: str) -> Step:
-    """By its number, its words, or a part of them that only one open step has."""
+    """Find a step by its number, its words, or a part of them that only one open step has."""
     steps = read(content).steps
     key = text.fold(one_line(wanted))
     if key.isdecimal() and 1 <= int(key) <= len(steps):
@@ -71,13 +71,15 @@ def find_step(content: str, wanted: str) -> Step:
     return found[0]
 
 
-def tick(content: str, step: Step, done: bool = True) -> str:
+def tick(content: str, *steps: Step, done: bool = True) -> str:
     lines = content.split("\n")
-    lines[step.line] = _STEP.sub(rf"\1{'x' if done else ' '}\3\4", lines[step.line], count=1)
+    for step in steps:
+        lines[step.line] = _STEP.sub(rf"\g<before>{'x' if done else ' '}\g<after>", lines[step.line], count=1)
     return "\n".join(lines)
 
 
 def add_step(content: str, words: str) -> str:
+    """Add a step after the last one, or else above the dated sections. An open step is not added twice."""
     lines, steps = content.split("\n"), read(content).steps
     new = f"- [ ] {one_line(words)}"
     if any(step.text == one_line(words) and not step.done for step in steps):
@@ -91,12 +93,12 @@ def add_step(content: str, words: str) -> str:
     return "\n\n".join(["\n".join(lines[:place]).rstrip(), new, "\n".join(lines[place:])]).strip()
 
 
-def remove_steps(content: str, going: Iterable[Step]) -> str:
-    """Each step goes with the remarks that are indented under it. Steps that are nested under it stay."""
+def remove_steps(content: str, steps: Iterable[Step]) -> str:
+    """Remove steps and the remarks indented under them. Steps that are nested under them stay."""
     lines = content.split("\n")
     starts = {step.line for step in read(content).steps}
     removed = set()
-    for step in going:
+    for step in steps:
         removed.add(step.line)
         for number in range(step.line + 1, len(lines)):
             if number in starts or not lines[number].strip() or _indent(lines[number]) <= _indent(lines[step.line]):
@@ -107,11 +109,11 @@ def remove_steps(content: str, going: Iterable[Step]) -> str:
 
 def add_entry(content: str, section: str, day: date, words: str) -> str:
     lines, new = content.split("\n"), f"- {day}: {one_line(words)}"
-    own = [number for number, line, within, _ in _lines(content) if within == section and line.strip()]
-    if not own:
+    filled = [number for number, line, within, _ in _lines(content) if within == section and line.strip()]
+    if not filled:
         return f"{content}\n\n## {section}\n\n{new}"
-    gap = [""] if len(own) == 1 else []
-    return "\n".join([*lines[: own[-1] + 1], *gap, new, *lines[own[-1] + 1 :]])
+    gap = [""] if len(filled) == 1 else []  # the section has only its heading so far
+    return "\n".join([*lines[: filled[-1] + 1], *gap, new, *lines[filled[-1] + 1 :]])
 
 
 def one_line(words: str) -> str:
@@ -126,7 +128,8 @@ def _lines(content: str) -> Iterator[tuple[int, str, str, bool]]:
     """Each line with its number, the heading that it stands under, and whether it is in a code block."""
     section, in_code = "", False
     for number, line in enumerate(content.split("\n")):
-        in_code ^= line.lstrip().startswith(("```", "~~~"))
+        if line.lstrip().startswith(("```", "~~~")):
+            in_code = not in_code
         if not in_code and line.startswith("#") and _HEADING.fullmatch(line):
             section = _section(line)
         yield number, line, section, in_code

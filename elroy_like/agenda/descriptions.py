@@ -16,25 +16,25 @@ def absolute(moment: Moment, zone: tzinfo) -> str:
 
 
 def stretch(start: Moment, ends: Moment | None, zone: tzinfo) -> str:
-    """The start, and the end if there is one."""
+    """An occurrence's start in full, and its end if it has one."""
     if not ends:
         return absolute(start, zone)
-    first, last = in_zone(start, zone), _last(ends, zone)
+    first, last = in_zone(start, zone), _shown_end(ends, zone)
     if isinstance(first, datetime) and isinstance(last, datetime) and first.date() == last.date():
         return f"{day(first)} {first:%H:%M} to {last:%H:%M %Z}"
     return f"{absolute(first, zone)} to {absolute(last, zone)}"
 
 
 def until(start: Moment, ends: Moment, now: datetime) -> str:
-    """The end of something whose start is already on the screen."""
+    """An occurrence's end, as in "until 17:00", for when its start is already on the screen."""
     zone = now.tzinfo or UTC
-    last = _last(ends, zone)
+    last = _shown_end(ends, zone)
     is_same_day = isinstance(last, datetime) and last.date() == dates.day_of(in_zone(start, zone))
     return f"until {last:%H:%M}" if is_same_day else f"until {near(last, now)}"
 
 
-def _last(ends: Moment, zone: tzinfo) -> Moment:
-    """What ends at midnight ends with the day before."""
+def _shown_end(ends: Moment, zone: tzinfo) -> Moment:
+    """An end in the user's zone. An end at midnight is given as the day before."""
     last = in_zone(ends, zone)
     return last.date() - timedelta(1) if isinstance(last, datetime) and last.time() == time() else last
 
@@ -44,7 +44,7 @@ def day(moment: date) -> str:
 
 
 def near(moment: Moment, now: datetime) -> str:
-    """As short as is clear beside `now`."""
+    """A moment as briefly as is clear at `now`: "tomorrow 09:00", or a date without the current year."""
     local = in_zone(moment, now.tzinfo) if now.tzinfo else moment
     named = {0: "today", 1: "tomorrow", -1: "yesterday"}.get((dates.day_of(local) - now.date()).days)
     written = named or day(local).removesuffix(f" {now.year}")
@@ -58,7 +58,7 @@ def repetition(schedule: Schedule) -> str:
 
 
 def situation(cue: str) -> str:
-    """People and models often begin it with "when" themselves."""
+    """An item's cue as a clause that starts with "when", unless it already has such a word."""
     return cue if re.match(r"(?:when(?:ever)?|if|(?:the )?next time)\b", cue, re.IGNORECASE) else f"when {cue}"
 
 
@@ -68,26 +68,25 @@ def _rule(rule: Rule) -> str:
         if name == "BYDAY":
             words += " on " + ("weekdays" if value == "MO,TU,WE,TH,FR" else ", ".join(map(_weekday, value.split(","))))
         elif name == "BYMONTHDAY":
-            words += (
-                " on the " + ", ".join(_ordinal(int(number)) for number in value.split(",")) + " day" * ("-" in value)
-            )
+            days = ", ".join(_ordinal(int(number)) for number in value.split(","))
+            words += f" on the {days} day" if "-" in value else f" on the {days}"
         elif name == "BYMONTH":
             words += " in " + ", ".join(calendar.month_abbr[int(number)] for number in value.split(","))
         elif name != "WKST":
             return str(rule)
-    return (
-        words
-        + (f", {text.counted(rule.count, 'time')}" if rule.count else "")
-        + (f" until {day(rule.until)}" if rule.until else "")
-    )
+    if rule.count:
+        words += f", {text.counted(rule.count, 'time')}"
+    return f"{words} until {day(rule.until)}" if rule.until else words
 
 
 def _weekday(code: str) -> str:
-    name = calendar.day_abbr[WEEKDAYS.index(code[-2:])]
-    return f"the {_ordinal(int(code[:-2]))} {name}" if code[:-2] else name
+    position, weekday = code[:-2], code[-2:]  # as in 2MO, the second Monday
+    name = calendar.day_abbr[WEEKDAYS.index(weekday)]
+    return f"the {_ordinal(int(position))} {name}" if position else name
 
 
 def _ordinal(number: int) -> str:
     if number < 0:
         return "last" if number == -1 else f"{_ordinal(-number)} last"
-    return f"{number}{'th' if 10 < number < 14 else {1: 'st', 2: 'nd', 3: 'rd'}.get(number % 10, 'th')}"
+    suffix = {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
+    return f"{number}th" if number in (11, 12, 13) else f"{number}{suffix}"

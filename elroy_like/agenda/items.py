@@ -3,25 +3,25 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import date, datetime, time, timedelta, timezone, tzinfo
+from datetime import datetime, time, timedelta, timezone, tzinfo
 from functools import cached_property, lru_cache
 from itertools import chain, takewhile
 
 from elroy_like import clock, text
-from elroy_like.agenda.schedule import Moment, Schedule, in_zone, last_instant, utc
+from elroy_like.agenda.schedule import CLOCK_CHANGE, SECOND, Moment, Schedule, in_zone, last_instant, utc
 from elroy_like.errors import ElroyError
 from elroy_like.times import dates, rules
 from elroy_like.times.rules import Rule
 from elroy_like.vault import changes
 from elroy_like.vault.notes import Note
-from elroy_like.workspace import Workspace
+from elroy_like.workspace import Workspace, with_one_scan
 
 MAX_RULES = 10
 MAX_ALARMS = 10
-MAX_ALARM_MINUTES = 366 * 1440
-_EVENT_RINGS_FOR = timedelta(hours=1)  # at least: an event that is over is not brought up
-_SECOND = timedelta(seconds=1)
-_NEVER = ("", "none", "never", "no", "false", "once")
+MAX_ALARM_MINUTES = 366 * 24 * 60
+_EVENT_RINGS_FOR = timedelta(hours=1)  # at least, or until its end; after that an event is not brought up
+_NEVER = ("", "none", "never", "no", "false", "once")  # values of `repeat` that mean no repetition
+_MATCHES_NAMED = 10
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Item:
     schedule: Schedule | None = None
     done_through: datetime | None = None
     snoozed_until: Moment | None = None
-    problem: str | None = None
+    problem: str | None = None  # why the header could not be read
     alarms: tuple[int, ...] = ()  # minutes before an occurrence at which it rings too
 
     @property
@@ -52,6 +52,7 @@ class Item:
 
     @property
     def cue(self) -> str:
+        """The situation in which to bring the item up, such as "I mention the bank"."""
         return self.note.get("when")
 
     def is_snoozed(self, now: datetime) -> bool:
@@ -60,29 +61,29 @@ class Item:
     def unfinished(self, since: datetime | None = None) -> Iterator[Moment]:
         """The occurrences that are not done, at the times that the schedule gives them."""
         if self.done_through and (not since or since <= self.done_through):
-            since = self.done_through + _SECOND
+            since = self.done_through + SECOND
         return self.schedule.starts(since) if self.schedule else iter(())
 
     def upcoming(self, since: datetime | None = None) -> Iterator[Moment]:
-        """The same, but those that were snoozed come as one, when the snooze ends."""
+        """The unfinished occurrences, with all that a snooze held back as one at the snooze's end."""
         if not (self.snoozed_until and self.schedule):
             return self.unfinished(since)
         schedule, wakes = self.schedule, last_instant(self.snoozed_until, self.zone)
         latest = schedule.latest(wakes)
         if not latest or (self.done_through and schedule.instant(latest) <= self.done_through):
             return self.unfinished(since)
+        if since and utc(self.snoozed_until, self.zone) < since:
+            return self.unfinished(max(since, wakes + SECOND))
         # Earlier occurrences of an event took place; those of a reminder are still to do.
         past = takewhile(lambda moment: self.is_event and moment != latest, self.unfinished(since))
-        if since and utc(self.snoozed_until, self.zone) < since:
-            return self.unfinished(max(since, wakes + _SECOND))
-        return chain(past, [self.snoozed_until], self.unfinished(wakes + _SECOND))
+        return chain(past, [self.snoozed_until], self.unfinished(wakes + SECOND))
 
     def current(self, now: datetime) -> Moment | None:
         """The first occurrence that still calls for attention, whether it is past or to come."""
         if not (self.is_event and self.schedule):
             return next(self.upcoming(), None)
         schedule = self.schedule
-        for moment in self.upcoming(now - max(schedule.length, timedelta(1)) - timedelta(hours=3)):
+        for moment in self.upcoming(now - max(schedule.length, timedelta(1)) - CLOCK_CHANGE):
             if max(schedule.end_of(moment), schedule.instant(moment) + _EVENT_RINGS_FOR) > now:
                 return moment
         return None
@@ -100,7 +101,7 @@ class Item:
 
 
 def of(note: Note, home: tzinfo) -> Item:
-    """Never fails: what cannot be read becomes the item's `problem`, and it keeps its first time if it can."""
+    """Read a note as an item. A bad header becomes the item's `problem`, and a readable `due` is still kept."""
     try:
         return _read(note, home)
     except (ValueError, OverflowError, ElroyError) as error:
@@ -110,12 +111,13 @@ def of(note: Note, home: tzinfo) -> Item:
 
 
 def open_items(space: Workspace) -> list[Item]:
-    """Damaged ones too."""
+    """The items that are open or damaged."""
     return [of(note, space.settings.zone) for note in space.catalogue.notes("agenda", ["open", "damaged"])]
 
 
+@with_one_scan
 def find(space: Workspace, wanted: str) -> Item:
-    """By id, path or a prefix of either, or else by words that only one open item has in its title."""
+    """Find an item by id, path or a prefix of either, or else by words in the title of only one open item."""
     try:
         return of(space.catalogue.resolve_note(wanted, "agenda"), space.settings.zone)
     except ElroyError:
@@ -124,11 +126,11 @@ def find(space: Workspace, wanted: str) -> Item:
     found = (
         [item for item in candidates if wanted and (item.id.startswith(wanted) or item.note.path.startswith(wanted))]
         or [item for item in candidates if text.fold(item.title) == key]
-        or [item for item in candidates if len(key) > (0 if text.is_unspaced(key) else 2) and _has(item.title, key)]
+        or [item for item in candidates if _title_has(item.title, key)]
     )
     if len(found) > 1:
-        shown = ", ".join(f"{item.id} ({item.note.path})" for item in found[:10])
-        raise ElroyError(f"{wanted} matches {shown}{' and more' if len(found) > 10 else ''}. Give one id.")
+        shown = ", ".join(f"{item.id} ({item.note.path})" for item in found[:_MATCHES_NAMED])
+        raise ElroyError(f"{wanted} matches {shown}{' and more' if len(found) > _MATCHES_NAMED else ''}. Give one id.")
     if not found:
         raise ElroyError(f"No agenda item has the id, path or title {wanted!r}. Find one with: elroy-like agenda")
     return found[0]
@@ -139,21 +141,25 @@ def require_sound(item: Item) -> None:
         raise ElroyError(changes.describe_problem(item.note.path, item.problem))
 
 
+def _title_has(title: str, key: str) -> bool:
+    """Whether the key is in the title. In a script with spaces it must start a word, and have three letters."""
+    if text.is_unspaced(key):
+        return bool(key) and key in text.fold(title)
+    return len(key) >= 3 and bool(re.search(rf"(?<!\w){re.escape(key)}", text.fold(title)))
+
+
 @lru_cache(maxsize=1024)
-def zone_named(name: str) -> tzinfo:
-    """A name such as Europe/Berlin, or an offset such as UTC+2."""
-    if offset := re.fullmatch(r"(?:UTC|GMT)? ?([+-])([01]?\d)(?::?([0-5]\d))?", name.upper()):
-        return timezone(timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0)) * int(f"{offset[1]}1"))
+def _zone_named(name: str) -> tzinfo:
+    """The zone for a name such as Europe/Berlin, or for an offset such as UTC+2."""
+    if match := re.fullmatch(r"(?:UTC|GMT)? ?([+-])([01]?\d)(?::?([0-5]\d))?", name.upper()):
+        offset = timedelta(hours=int(match[2]), minutes=int(match[3] or 0))
+        return timezone(-offset if match[1] == "-" else offset)
     return clock.zone_named(name)
-
-
-def _has(title: str, key: str) -> bool:
-    return bool(re.search(("" if text.is_unspaced(key) else r"(?<!\w)") + re.escape(key), text.fold(title)))
 
 
 def _read(note: Note, home: tzinfo) -> Item:
     due, written_rules = _moment(note, "due"), _rules(note)
-    zone = zone_named(note.get("timezone")) if note.get("timezone") else home
+    zone = _zone_named(note.get("timezone")) if note.get("timezone") else home
     if isinstance(due, datetime) and due.tzinfo and not note.get("timezone"):
         # An offset that is the user's own stands for their zone, with its clock changes.
         zone = home if due.astimezone(home).utcoffset() == due.utcoffset() else due.tzinfo
@@ -168,58 +174,54 @@ def _read(note: Note, home: tzinfo) -> Item:
 
 
 def _alarms(note: Note) -> tuple[int, ...]:
-    written = note.get_list("alarm_minutes") if "alarm_minutes" in note.fields else []
-    if len(written) > MAX_ALARMS or not all(it.isdecimal() and int(it) <= MAX_ALARM_MINUTES for it in written):
+    minutes = note.get_list("alarm_minutes") if "alarm_minutes" in note.fields else []
+    if len(minutes) > MAX_ALARMS or not all(value.isdecimal() and int(value) <= MAX_ALARM_MINUTES for value in minutes):
         raise ValueError(f"alarm_minutes: give up to {MAX_ALARMS} numbers, each within a year, such as [15, 1440]")
-    return tuple(map(int, written))
+    return tuple(map(int, minutes))
 
 
 def _schedule(note: Note, first: Moment, written: list[str], zone: tzinfo, home: tzinfo) -> Schedule:
     if not (written or note.fields.keys() & {"also", "except", "ends"}):  # most items
         return Schedule(in_zone(first, zone), zone if isinstance(first, datetime) else home)
-    read: list[Rule] = []
-    ends, after_done = _moment(note, "ends"), _counts_from_done(note)
-    for each in written:
+    parsed: list[Rule] = []
+    ends = _moment(note, "ends")
+    if (repeat_from := note.get("repeat_from").lower()) not in ("", "due", "done"):
+        raise ValueError("repeat_from: write done, or due")
+    after_done = repeat_from == "done"
+    for written_rule in written:
         try:
-            if rules.is_rule(each) and note.get("due"):  # most rules, which need no reader of words
-                read.append(rules.parse(each))
+            if rules.is_rule(written_rule) and note.get("due"):  # an RRULE needs no slow grammar of times
+                parsed.append(rules.parse(written_rule))
                 continue
             from elroy_like.times import timing
 
-            found = timing.from_header(each, first, zone, is_anchored=bool(note.get("due")))
+            found = timing.from_header(written_rule, first, zone, is_anchored=bool(note.get("due")))
         except (ValueError, ElroyError) as error:
             raise ValueError(f"repeat: {error}") from None
         first, ends, after_done = found.first, ends or found.ends, after_done or found.after_done
-        read += [found.rule] if found.rule else []
-    if not isinstance(first, datetime) and any(rule.is_hourly_or_minutely or rule.get("BYHOUR") for rule in read):
+        if found.rule:
+            parsed.append(found.rule)
+    if not isinstance(first, datetime) and any(rule.is_hourly_or_minutely or rule.get("BYHOUR") for rule in parsed):
         first = datetime.combine(first, time())
     also, skipped = ([in_zone(moment, zone) for moment in _moments(note, key)] for key in ("also", "except"))
     if not isinstance(first, datetime):  # a day is the user's own day, wherever they are
-        read = [replace(rule, until=rule.until and dates.day_of(rule.until)) for rule in read]
+        parsed = [replace(rule, until=rule.until and dates.day_of(rule.until)) for rule in parsed]
         zone, skipped = home, [dates.day_of(moment) for moment in skipped]
     first = in_zone(first, zone)
-    schedule = Schedule(first, zone, tuple(read), tuple(also), tuple(skipped))
-    if after_done and read:
-        if len(read) > 1:
+    schedule = Schedule(first, zone, tuple(parsed), tuple(also), tuple(skipped))
+    if after_done and parsed:
+        if len(parsed) > 1:
             raise ValueError("repeat_from: an item that repeats from when it is done can have one rule")
-        schedule = replace(schedule, rules=(), after_done=read[0])
+        schedule = replace(schedule, rules=(), after_done=parsed[0])
     if ends:
         end = schedule.wall_time(ends if isinstance(ends, datetime) else ends + timedelta(1))
         schedule = replace(schedule, length=max(timedelta(), end - schedule.wall_time(first)))
-    anchor = schedule.wall_time(first)
-    for rule in read:
-        # With neither part a rule always comes round again, and looking costs time for every item.
+    for rule in parsed:
+        # Any other rule always has a next date, and looking for it would cost time for every item.
         can_be_empty = rule.get("BYMONTH") or rule.get("BYSETPOS") or (rule.parts and rule.interval > 1)
-        if can_be_empty and not any(replace(rule, until=None).expand(anchor, zone)):
+        if can_be_empty and not any(replace(rule, until=None).expand(schedule.wall_time(first), zone)):
             raise ValueError(f"repeat: no date fits {rule}")
     return schedule
-
-
-def _counts_from_done(note: Note) -> bool:
-    written = note.get("repeat_from").lower()
-    if written not in ("", "due", "done"):
-        raise ValueError("repeat_from: write done, or due")
-    return written == "done"
 
 
 def _rules(note: Note) -> list[str]:
@@ -228,17 +230,17 @@ def _rules(note: Note) -> list[str]:
     if isinstance(value, dict):
         raise ValueError("repeat: write the rule on one line, such as FREQ=WEEKLY;BYDAY=MO")
     written = note.get_list("repeat") if isinstance(value, list) else [note.get("repeat")]
-    if not all("FREQ" in each.upper() for each in written):  # YAML splits [FREQ=WEEKLY;BYDAY=MO,WE] at its comma
+    if not all("FREQ" in rule.upper() for rule in written):  # YAML splits [FREQ=WEEKLY;BYDAY=MO,WE] at its comma
         written = [",".join(written)]
     if len(written) > MAX_RULES:
         raise ValueError(f"repeat: an item can have {MAX_RULES} rules at most")
-    return [each for each in written if each.lower() not in _NEVER]
+    return [rule for rule in written if rule.lower() not in _NEVER]
 
 
-def _moment(note: Note, key: str) -> date | datetime | None:
+def _moment(note: Note, key: str) -> Moment | None:
     if not note.fields.get(key):
         return None
-    if moment := "," not in note.fields[key] and note.get_date(key):
+    if "," not in note.fields[key] and (moment := note.get_date(key)):
         return moment
     found = _moments(note, key)
     if len(found) > 1:
@@ -246,7 +248,7 @@ def _moment(note: Note, key: str) -> date | datetime | None:
     return found[0] if found else None
 
 
-def _moments(note: Note, key: str) -> list[date | datetime]:
+def _moments(note: Note, key: str) -> list[Moment]:
     if not note.fields.get(key):
         return []
     try:

@@ -12,7 +12,7 @@ _DETERMINERS = ("a", "an", "the", "some", "my", "our")
 
 @dataclass(frozen=True)
 class Match:
-    distance: int  # 0 for an entry's very words, and more for each looser way of matching
+    distance: int  # 0 for an exact match, and more for each looser way of matching
     steps: Sequence[Step]  # the entries that match equally well
 
 
@@ -29,7 +29,7 @@ def is_unspecific(name: str) -> bool:
 
 
 def is_same_name(title: str, name: str) -> bool:
-    """Whatever the case, accents, plurals and hyphens, and with or without "my" and "list"."""
+    """Whether a name fits a list's title, ignoring case, accents, plurals, hyphens, "my" and "list"."""
     if not name.strip():
         return False
     one, other = _name_words(title), _name_words(name)
@@ -37,13 +37,13 @@ def is_same_name(title: str, name: str) -> bool:
 
 
 def is_same_entry(one: str, other: str) -> bool:
-    """Whether they differ only in case, accents, a determiner or plurals. "Paint" and "painting" are two entries."""
+    """Whether two entries differ only in case, accents, a determiner or plurals, unlike "paint" and "painting"."""
     ones, others = (_without_determiner(text.fold(entry).rstrip(".!。").split()) for entry in (one, other))
     return len(ones) == len(others) and all(map(_is_same_noun, ones, others))
 
 
 def closest(steps: Sequence[Step], wanted: str, prefer_open: bool) -> Match | None:
-    """The entries with these very words; else with this number, with the same stems, or with all the stems and more."""
+    """Match entries by exact words, else by number, else by the same stems, else by containing all the stems."""
     stems = _stems(_without_determiner(text.words(wanted)))
     is_number = wanted.isdecimal()
     ways = (

@@ -8,18 +8,19 @@ from typing import Any
 
 from elroy_like.agenda import items, memory_links
 from elroy_like.agenda.items import Item
-from elroy_like.agenda.schedule import Moment, last_instant, utc
+from elroy_like.agenda.schedule import CLOCK_CHANGE, SECOND, Moment, last_instant, utc
 from elroy_like.errors import ElroyError
 from elroy_like.workspace import Workspace, with_one_scan
 
 SOON = timedelta(days=14)
 MAX_OCCURRENCES = 50_000  # of one item in one listing
 MAX_ROWS = 500_000
-_SECOND = timedelta(seconds=1)
 
 
 @dataclass(frozen=True)
 class Row:
+    """One occurrence of an item. `due` is None if the item has no date."""
+
     item: Item
     due: Moment | None
     is_overdue: bool = False
@@ -27,7 +28,9 @@ class Row:
 
     @property
     def status(self) -> str:
-        return "damaged" if self.item.problem else "overdue" if self.is_overdue else "open"
+        if self.item.problem:
+            return "damaged"
+        return "overdue" if self.is_overdue else "open"
 
     @property
     def ends(self) -> Moment | None:
@@ -43,14 +46,14 @@ class Row:
 
 @with_one_scan
 def agenda(space: Workspace, first: date | None = None, last: date | None = None, ahead: timedelta = SOON) -> list[Row]:
-    """Open occurrences on these days of the user's, and every damaged item.
+    """The open occurrences from `first` to `last`, as days in the user's zone, and every damaged item.
 
     Without `first`, all that an item has missed is one row. Without `last`, a repeating item is listed for `ahead`,
     or once if it comes later. With neither, items that have no date are listed too.
     """
     if first and last and first > last:
         raise ElroyError(f"The period ends ({last}) before it begins ({first}). Swap the dates.")
-    # `date.min` and `date.max` stand for no bound, and reckoning with them would overflow.
+    # `date.min` and `date.max` stand for no bound, and arithmetic on them would overflow.
     first, last = (day and min(max(day, date(100, 1, 1)), date(9900, 1, 1)) for day in (first, last))
     now, zone = space.now(), space.settings.zone
     start = utc(first or now.date(), zone)
@@ -65,15 +68,16 @@ def agenda(space: Workspace, first: date | None = None, last: date | None = None
             is_listed = moment and (not last or schedule.instant(moment) <= end)
             return [Row(item, moment, item.is_overdue(moment, now))] if moment and is_listed else []
         # An event that began earlier may still be going on.
-        since, missed = start - schedule.length - timedelta(hours=3) if schedule.length else start, []
+        since = start - schedule.length - CLOCK_CHANGE if schedule.length else start
+        missed = []
         if not (first or item.is_event) and (oldest := item.current(now)) and item.is_overdue(oldest, now):
-            missed = [Row(item, oldest, True)] if schedule.instant(oldest) <= end else []
-            since = now + _SECOND
-        going = (m for m in item.upcoming(since) if schedule.instant(m) >= start or schedule.end_of(m) > start)
-        following = next(going, None)
+            missed = [Row(item, oldest, is_overdue=True)] if schedule.instant(oldest) <= end else []
+            since = now + SECOND
+        coming = (at for at in item.upcoming(since) if schedule.instant(at) >= start or schedule.end_of(at) > start)
+        following = next(coming, None)
         if not following or schedule.instant(following) > end:
             return missed or ([Row(item, following)] if following and not last else [])
-        more = list(islice(takewhile(lambda moment: schedule.instant(moment) <= end, going), MAX_OCCURRENCES))
+        more = list(islice(takewhile(lambda moment: schedule.instant(moment) <= end, coming), MAX_OCCURRENCES))
         if len(more) == MAX_OCCURRENCES:
             raise ValueError(f"it repeats over {MAX_OCCURRENCES:,} times in this period")
         return missed + [Row(item, moment, item.is_overdue(moment, now)) for moment in (following, *more)]
@@ -94,7 +98,7 @@ def due(space: Workspace, among: Iterable[Item] | None = None) -> list[Row]:
 
 
 def _gather(space: Workspace, among: Iterable[Item], rows_of: Callable[[Item], list[Row]]) -> list[Row]:
-    """In order of time, with one warning for each damaged file."""
+    """Collect the items' rows in order of time, and warn once about each damaged file."""
     rows: list[Row] = []
     problems = {path: why for path, why in space.catalogue.problems().items() if path.startswith("agenda/")}
     for item in among:

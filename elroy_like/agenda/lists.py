@@ -1,5 +1,6 @@
 """Named lists. A list is an agenda item with no date, and its entries are the item's `- [ ]` steps."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +14,7 @@ from elroy_like.memory.store import USER, Author
 from elroy_like.vault import changes, notes
 from elroy_like.vault.changes import Change, Plan
 from elroy_like.vault.writing import Receipt
-from elroy_like.workspace import Workspace
+from elroy_like.workspace import Workspace, with_one_scan
 
 _TYPE = "list"  # in the header, so that a list with no entries is not taken for a goal
 _SUBJECT_WIDTH = 100
@@ -28,7 +29,7 @@ class ListChange:
 
 
 def every(space: Workspace) -> list[Item]:
-    """The open lists, by title. A goal that has steps is one too."""
+    """The open lists, in order of title. A goal that has steps counts as a list."""
     return [item for item in _undated(space) if _is_list(item)]
 
 
@@ -44,7 +45,7 @@ def find(space: Workspace, name: str) -> Item | None:
 
 
 def require(space: Workspace, name: str) -> Item:
-    """As `find`, but a missing list is an error that names the lists that exist."""
+    """Find a list as `find` does, or raise an error that names the lists that exist."""
     if item := find(space, name):
         return item
     if others := every(space):
@@ -84,7 +85,7 @@ def add(
     if not added:
         raise ElroyError(f"You already have the list {_title(item)}. What should go on it?")
     fields = _citing(item.id, [*item.note.get_list("sources"), *sources]) if sources else {}
-    return _revise(space, item, "Add to", content, added, by, fields)
+    return _revise(space, item, "Add to", content, added, by, **fields)
 
 
 def tick(space: Workspace, name: str, entries: Sequence[str], by: Author = USER) -> ListChange:
@@ -93,9 +94,7 @@ def tick(space: Workspace, name: str, entries: Sequence[str], by: Author = USER)
     ticking = [step for step in steps if not step.done]
     if not ticking:
         raise ElroyError(f"You have already ticked {_quoted(step.text for step in steps)} on {_title(item)}.")
-    content = item.note.body
-    for step in ticking:
-        content = body.tick(content, step)
+    content = body.tick(item.note.body, *ticking)
     return _revise(space, item, "Tick on", content, [step.text for step in ticking], by)
 
 
@@ -114,12 +113,9 @@ def clear(space: Workspace, name: str, by: Author = USER) -> ListChange:
 
 
 def _undated(space: Workspace) -> list[Item]:
-    """A snooze gives an item a schedule, but no date of its own."""
-    found = [
-        item
-        for item in items.open_items(space)
-        if not (item.note.get("due") or item.cue or (item.schedule and item.schedule.repeats))
-    ]
+    """The open items with no date, cue or repetition, in order of title. A snooze does not count as a date."""
+    undated = (item for item in items.open_items(space) if not (item.note.get("due") or item.cue))
+    found = (item for item in undated if not (item.schedule and item.schedule.repeats))
     return sorted(found, key=lambda item: (text.fold(item.title), item.id))
 
 
@@ -128,19 +124,19 @@ def _is_list(item: Item) -> bool:
 
 
 def _named(candidates: Sequence[Item], name: str) -> list[Item]:
-    """An exact title comes first, so that two lists with similar names can both be reached."""
+    """The items that a name or id means. An exact title wins, so that lists with similar names can each be reached."""
     name = body.one_line(name)
     if exact := [item for item in candidates if name in (item.id, item.note.path)]:
         return exact
     similar = [item for item in candidates if list_matching.is_same_name(item.title, name)]
     # A hand-written file may have no title of its own, and then its first heading is only that of a section.
-    similar = similar or [
-        item for item in candidates if item.note.file_name and list_matching.is_same_name(item.note.file_name, name)
-    ]
+    in_files = (item for item in candidates if item.note.file_name)
+    similar = similar or [item for item in in_files if list_matching.is_same_name(item.note.file_name, name)]
     similar = [item for item in similar if _is_list(item)] or similar
     return [item for item in similar if text.fold(item.title) == text.fold(name)] or similar
 
 
+@with_one_scan
 def _choose(space: Workspace, name: str, given: Sequence[str], prefer_open: bool) -> tuple[Item, list[Step]]:
     """The list and the entries that are meant. Numbers count in the list as it is before any change."""
     if not (wanted := _cleaned(given)):
@@ -161,8 +157,8 @@ def _choose(space: Workspace, name: str, given: Sequence[str], prefer_open: bool
 
 
 def _list_with(candidates: Sequence[Item], wanted: Sequence[str], prefer_open: bool) -> Item:
-    """The one list that has all these entries. One that has their very words beats one that has something like them."""
-    holders: dict[tuple[int, bool], list[Item]] = {}
+    """The one list that has all these entries. Closer matches win, and then open entries over ticked ones."""
+    by_rank: dict[tuple[int, bool], list[Item]] = {}
     seen: set[str] = set()
     for item in candidates:
         steps = entries(item)
@@ -170,19 +166,19 @@ def _list_with(candidates: Sequence[Item], wanted: Sequence[str], prefer_open: b
         seen.update(matches)
         if len(matches) == len(wanted):
             is_all_ticked = prefer_open and all(match.steps[0].done for match in matches.values())
-            holders.setdefault((max(match.distance for match in matches.values()), is_all_ticked), []).append(item)
+            by_rank.setdefault((max(match.distance for match in matches.values()), is_all_ticked), []).append(item)
     if missing := [entry for entry in wanted if entry not in seen]:
         raise ElroyError(f"None of your lists has {_quoted(missing, 'or')}, so nothing was changed.")
-    if not holders:
+    if not by_rank:
         raise ElroyError(f"{_quoted(wanted)} are on different lists, so nothing was changed. Take one list at a time.")
-    best = holders[min(holders)]
+    best = by_rank[min(by_rank)]
     if len(best) > 1:
         raise ElroyError(f"You have {_quoted(wanted)} on {_titles(best)}. Which list do you mean?")
     return best[0]
 
 
 def _citing(list_id: str, sources: Sequence[str]) -> dict[str, Any]:
-    """A note is forgotten with the last of its sources. A list outlives its messages, so it cites itself too."""
+    """The `sources` field. A note is forgotten with its last source, so a list cites itself to outlive its messages."""
     return {"sources": list(dict.fromkeys([list_id, *sources]))} if sources else {}
 
 
@@ -190,20 +186,14 @@ def _remove(space: Workspace, item: Item, verb: str, steps: Sequence[Step], by: 
     is_emptied = len(steps) == len(entries(item))
     fields = {"type": _TYPE} if is_emptied and "type" not in item.note.fields else {}
     content = body.remove_steps(item.note.body, steps)
-    return _revise(space, item, verb, content, [step.text for step in steps], by, fields)
+    return _revise(space, item, verb, content, [step.text for step in steps], by, **fields)
 
 
 def _revise(
-    space: Workspace,
-    item: Item,
-    verb: str,
-    content: str,
-    changed: Sequence[str],
-    by: Author,
-    fields: dict[str, Any] | None = None,
+    space: Workspace, item: Item, verb: str, content: str, changed: Sequence[str], by: Author, **fields: Any
 ) -> ListChange:
     items.require_sound(item)
-    plan = changes.revise(space.vault.root, item.note, space.now(), fields or {}, content)
+    plan = changes.revise(space.vault.root, item.note, space.now(), fields, content)
     return _save(space, "update", verb, plan, changed, by)
 
 
@@ -240,16 +230,14 @@ def _title(item: Item) -> str:
 
 
 def _titles(found: Sequence[Item], conjunction: str = "and") -> str:
-    """Lists that share a title are told apart by their ids."""
-    titles = [text.fold(item.title) for item in found]
-    named = [
-        f"{_title(item)} ({item.id})" if titles.count(text.fold(item.title)) > 1 else _title(item) for item in found
-    ]
+    """The lists' quoted titles as a series. Lists that share a title are told apart by their ids."""
+    counts = Counter(text.fold(item.title) for item in found)
+    named = [f"{_title(item)} ({item.id})" if counts[text.fold(item.title)] > 1 else _title(item) for item in found]
     return _series(named, conjunction)
 
 
 def _quoted(texts: Iterable[str], conjunction: str = "and") -> str:
-    return _series([f"“{text.shorten(each)}”" for each in dict.fromkeys(texts)], conjunction)
+    return _series([f"“{text.shorten(words)}”" for words in dict.fromkeys(texts)], conjunction)
 
 
 def _series(parts: Sequence[str], conjunction: str) -> str:

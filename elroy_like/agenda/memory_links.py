@@ -9,7 +9,9 @@ from elroy_like.vault.ids import NoteRef
 from elroy_like.vault.notes import Note
 from elroy_like.workspace import Workspace, with_one_scan
 
-_MOST = 3
+_MAX_LINKS = 3
+_RARE_UP_TO = 3  # a word is rare if no more memories than this have it
+_BODY_SEARCHED = 2000  # characters
 # Words that many errands and many memories have, and that tie neither to the other.
 _COMMON = frozenset(
     text.terms(
@@ -26,31 +28,29 @@ def suggest(space: Workspace, title: str) -> list[str]:
     wanted = {term for term in text.terms(title) if len(term) > (1 if text.is_unspaced(term) else 2)} - _COMMON
     shared: dict[str, set[str]] = {}
     for note in store.live(space) if wanted else ():
-        content = text.fold(f"{note.name} {note.body[:2000]}")
-        if any(term[:-1] in content for term in wanted):  # stemming every memory would be slow
+        content = text.fold(f"{note.name} {note.body[:_BODY_SEARCHED]}")
+        if any(term[:-1] in content for term in wanted):  # a rough test first, since stemming is slow
             shared[note.ref] = wanted.intersection(text.terms(content))
     counts = Counter(term for terms in shared.values() for term in terms)
-    rare = [ref for ref, terms in shared.items() if any(counts[term] <= _MOST for term in terms)]
-    return sorted(rare, key=lambda ref: -len(shared[ref]))[:_MOST]
+    rare = [ref for ref, terms in shared.items() if any(counts[term] <= _RARE_UP_TO for term in terms)]
+    return sorted(rare, key=lambda ref: -len(shared[ref]))[:_MAX_LINKS]
 
 
 @with_one_scan
 def changed(space: Workspace, notes: Sequence[Note]) -> dict[str, list[str]]:
-    """For each of these items that has any: the ids of its memories that were edited, superseded or removed."""
-    refs = {
-        note.id: [ref.strip("[]") for ref in note.get_list("rests_on")] for note in notes if "rests_on" in note.fields
-    }
+    """By item id, the ids of its memories that were edited, superseded or removed. Items with none are left out."""
+    linked = (note for note in notes if "rests_on" in note.fields)
+    refs = {note.id: [NoteRef(ref.strip("[]")) for ref in note.get_list("rests_on")] for note in linked}
     distinct = {ref for listed in refs.values() for ref in listed}
-    found = space.catalogue.items(NoteRef(ref).note_id for ref in distinct) if distinct else {}
+    found = space.catalogue.items(ref.note_id for ref in distinct) if distinct else {}
 
-    def stands(ref: str) -> bool:
-        memory = found.get(NoteRef(ref).note_id)
+    def is_unchanged(ref: NoteRef) -> bool:
+        memory = found.get(ref.note_id)
         if isinstance(memory, Note) and memory.status == "active" and ref in (memory.ref, memory.id):
             return True
-        # It may have been merged or renamed, which changes nothing that it says.
+        # The memory may have been merged or renamed, which changes nothing that it says.
         return space.catalogue.stands(memory.ref if isinstance(memory, Note) and ref == memory.id else ref)
 
-    fallen = {ref for ref in distinct if not stands(ref)}
-    return {
-        key: ids for key, listed in refs.items() if (ids := [NoteRef(ref).note_id for ref in listed if ref in fallen])
-    }
+    outdated = {ref for ref in distinct if not is_unchanged(ref)}
+    by_item = {item_id: [ref.note_id for ref in listed if ref in outdated] for item_id, listed in refs.items()}
+    return {item_id: ids for item_id, ids in by_item.items() if ids}

@@ -23,7 +23,7 @@ class Offer:
 
 @with_one_scan
 def waiting(space: Workspace) -> list[Offer]:
-    """The soonest first. An offer lapses when its day has passed, or an item of that day is about the same thing."""
+    """The open offers, soonest first. One lapses after its day, or if an item of that day shares a word with it."""
     found = [Offer(note, due) for note in space.catalogue.mentioning(_FIELD) if (due := note.get_date(_FIELD))]
     coming = [offer for offer in found if dates.day_of(offer.due) >= space.today()]
     taken = {key for item in space.catalogue.notes("agenda") for key in item.get_list("sources")} if coming else set()
@@ -32,7 +32,7 @@ def waiting(space: Workspace) -> list[Offer]:
 
 
 def accept(space: Workspace, offer: Offer) -> Receipt:
-    """The memory stays as it is, so one undo takes the item back and the offer returns."""
+    """Add the offer to the agenda. The memory is untouched, so one undo removes the item and restores the offer."""
     note = offer.note
     return actions.add(space, note.body, offer.due.isoformat(), rests_on=[note.ref], sources=[note.id]).receipt
 

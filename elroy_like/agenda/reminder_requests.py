@@ -24,34 +24,35 @@ _NEEDS_A_MODEL = re.compile(
 )
 # After these, a time says what the task is about: "prepare for Monday", "buy the Sunday paper".
 _OF_THE_TITLE = ("for", "about", "of", "from", "since", "the", "a", "last", "before", "after", "black", "good", "to")
-_SEARCHED = 120  # characters at each end of a text
+_SEARCHED = 120  # characters at each end of a text in which a time is looked for
+_MAX_PLAIN_LENGTH = 300
 
 
 @dataclass(frozen=True)
 class ReminderRequest:
     what: str
     at: str = ""  # may name a repetition too
-    cue: str = ""
+    cue: str = ""  # a situation in place of a time, such as "I mention the bank"
 
 
 def asked_for(message: str, now: datetime) -> ReminderRequest | None:
     """The request in a plain "remind me to…" message. None whenever there is doubt, so that a model reads it."""
     sentence = message.strip()
-    if len(sentence) > 300 or "\n" in sentence:
+    if len(sentence) > _MAX_PLAIN_LENGTH or "\n" in sentence:
         return None
     sentence = _ENDING.sub("", sentence)
     match = _ASKING.fullmatch(sentence) or _ASKING_IN_CHINESE.fullmatch(sentence)
     if not match:
         return None
-    request = within(match["what"], now)
+    request = _split_off_time(match["what"], now)
     if match["time"]:
         is_all_time = finding.phrases(match["time"], now) == [(0, len(match["time"]))]
         if request.at or request.cue or not is_all_time:
             return None
         request = replace(request, at=match["time"])
     what = request.what.removeprefix("要")
-    is_one_sentence = not re.search(r"[.!] ", what)
-    if not (text.terms(what) and is_one_sentence) or _NEEDS_A_MODEL.search(what):
+    has_several_sentences = re.search(r"[.!] ", what)
+    if not text.terms(what) or has_several_sentences or _NEEDS_A_MODEL.search(what):
         return None
     if finding.find(what) or finding.has_time_words(what) or re.search(r"\b(?:at|by|around|on|in) (?:the )?\d", what):
         return None
@@ -63,25 +64,26 @@ def asked_for(message: str, now: datetime) -> ReminderRequest | None:
 
 
 def commanded(words: str, now: datetime) -> ReminderRequest:
-    """What the `remind` command makes of its text, which may go on from the command's name: "me tomorrow to…"."""
+    """Read the text of the `remind` command, which may continue the command's name: "me tomorrow to…"."""
     if not words.startswith("me "):
-        return within(words, now)
-    rest, at, cue = words.removeprefix("me ").lstrip(" ,:"), "", ""
+        return _split_off_time(words, now)
+    rest = words.removeprefix("me ").lstrip(" ,:")
+    at = cue = ""
     if (found := finding.find(rest[:_SEARCHED])) and found[0].start == 0:
         at, rest = rest[: found[0].end], rest[found[0].end :].lstrip(" ,.")
     elif opening := _OPENING_CUE.match(rest):
         cue, rest = opening[1].strip(", "), rest[opening.end() :]
     is_task = rest.lower().startswith(("to ", "that "))
     rest = rest[:-_SEARCHED] + _ENDING.sub("", rest[-_SEARCHED:].rstrip("?"))
-    request = within(re.sub(r"^(?:to|that|about|of)(?: |$)", "", rest, flags=re.IGNORECASE), now)
+    request = _split_off_time(re.sub(r"^(?:to|that|about|of)(?: |$)", "", rest, flags=re.IGNORECASE), now)
     at, cue = f"{at} {request.at}".strip(), cue or request.cue
     if not (is_task or at or cue):
-        return within(words, now)
+        return _split_off_time(words, now)
     return ReminderRequest(request.what[:1].upper() + request.what[1:], at, cue)
 
 
-def within(words: str, now: datetime) -> ReminderRequest:
-    """An item's words, without the time or the situation that they end with (in Chinese: begin with)."""
+def _split_off_time(words: str, now: datetime) -> ReminderRequest:
+    """Split an item's words from the time or situation that they end with, or in Chinese begin with."""
     if text.is_unspaced(words[:12]):
         opening = next(iter(finding.find(words[:_SEARCHED], ["zh"])), None)
         if opening and opening.start == 0 and _is_exact(opening, now):
@@ -114,7 +116,7 @@ def _closes(phrase: Phrase, whole: Phrase, sentence: str) -> bool:
 
 
 def _is_exact(phrase: Phrase, now: datetime) -> bool:
-    """A mere period, as in "plan the trip in May", and a look back, as in "3 days ago", stay in the title."""
+    """Whether a phrase gives a time to ring. A period ("in May") or a past time ("3 days ago") stays in the title."""
     parts = phrase.parts
     if parts.is_vague or (parts.shift and parts.shift.is_backwards) or (parts.period and parts.period[1] < 0):
         return False
@@ -127,7 +129,7 @@ def _is_exact(phrase: Phrase, now: datetime) -> bool:
 
 
 def _is_a_time_to_ring(at: str, now: datetime) -> bool:
-    """A range is more likely what the task is about: "book a room from Friday to Sunday"."""
+    """Whether the words name one coming time. A range is likelier part of the task: "book it Friday to Sunday"."""
     try:
         found = timing.resolve(at, "", now, guess=True)
     except TimeError:

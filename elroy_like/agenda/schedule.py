@@ -11,8 +11,9 @@ from elroy_like.times import dates
 from elroy_like.times.rules import Rule
 
 Moment = date | datetime  # a whole day, or a time that has a zone
-_CLOCK_CHANGE = timedelta(hours=3)  # more than any clock moves by
-_LOOKS_BACK = (timedelta(hours=1), timedelta(days=8), timedelta(days=400), None)
+SECOND = timedelta(seconds=1)  # the step from one occurrence to the earliest that could follow it
+CLOCK_CHANGE = timedelta(hours=3)  # more than a change to or from summer time ever moves a clock
+_LOOKS_BACK = (timedelta(hours=1), timedelta(days=8), timedelta(days=400), None)  # widening spans to search
 
 
 @dataclass(frozen=True)
@@ -21,9 +22,9 @@ class Schedule:
     zone: tzinfo  # rules keep their time of day here
     rules: tuple[Rule, ...] = ()
     also: tuple[Moment, ...] = ()
-    skipped: tuple[Moment, ...] = ()  # a day skips all that falls on it
+    skipped: tuple[Moment, ...] = ()  # a whole day skips every occurrence on that day
     length: timedelta = timedelta()
-    after_done: Rule | None = None  # it comes again this long after it is done, so no later date is known yet
+    after_done: Rule | None = None  # the item returns this long after it is done, so no later date is known yet
 
     @property
     def repeats(self) -> bool:
@@ -36,25 +37,25 @@ class Schedule:
         return self.instant(start + (self.length if isinstance(start, datetime) else max(self.length, timedelta(1))))
 
     def ends(self, start: Moment) -> Moment | None:
-        """The end as a header has it: a time, or the last day. None for an item that takes no more than its day."""
+        """An occurrence's end as a header gives it: a time or the last day. None if it lasts no time or one day."""
         if isinstance(start, datetime):
             return start + self.length if self.length else None
-        return start + (self.length - timedelta(seconds=1)) if self.length > timedelta(1) else None
+        return start + (self.length - SECOND) if self.length > timedelta(1) else None
 
     def starts(self, since: datetime | None = None) -> Iterator[Moment]:
-        """In order, from an instant on. There may be no end to them."""
+        """The starts of the occurrences from `since` on, in order. The iterator may be endless."""
         if not (self.repeats or self.skipped):
             if not since or self.instant(self.first) >= since:
                 yield self.first
             return
         anchor = self.wall_time(self.first)
-        wall = since and self.wall_time(since) - _CLOCK_CHANGE
+        wall_since = since and self.wall_time(since) - CLOCK_CHANGE
         has_begun = not self.rules or any(anchor <= rule.last_wall_time(self.zone) for rule in self.rules)
         listed = sorted([self.first, *self.also] if has_begun else self.also, key=self.instant)
-        ruled = [map(self._placed, rule.expand(anchor, self.zone, wall)) for rule in self.rules]
+        from_rules = [map(self._from_wall_time, rule.expand(anchor, self.zone, wall_since)) for rule in self.rules]
         skipped = {self.instant(moment) if isinstance(moment, datetime) else moment for moment in self.skipped}
         previous = None
-        for moment in heapq.merge(listed, *ruled, key=self.instant):
+        for moment in heapq.merge(listed, *from_rules, key=self.instant):
             at = self.instant(moment)
             if previous and at <= previous:
                 continue
@@ -66,7 +67,8 @@ class Schedule:
         return takewhile(lambda moment: self.instant(moment) <= through, self.starts(since))
 
     def latest(self, through: datetime) -> Moment | None:
-        if self.rules and all(rule.until for rule in self.rules):  # look back from its end, which may be long ago
+        """The last occurrence that starts at or before `through`."""
+        if self.rules and all(rule.until for rule in self.rules):  # look back from the series' end, maybe long ago
             ends = [self.first, *self.also, *(rule.last_wall_time(self.zone) for rule in self.rules)]
             through = min(through, max(map(self.instant, ends)))
         for span in _LOOKS_BACK if self.repeats else (None,):
@@ -77,38 +79,40 @@ class Schedule:
     def has(self, moment: Moment) -> bool:
         return any(self.between(self.instant(moment), self.instant(moment)))
 
-    def rest(self, since: datetime) -> "Schedule | None":
-        """The same occurrences from an instant on, as a schedule that begins there."""
+    def starting_at(self, since: datetime) -> "Schedule | None":
+        """A schedule of only the occurrences from `since` on, or None if there are none."""
         anchor, wall = self.wall_time(self.first), self.wall_time(since)
         also = tuple(moment for moment in self.also if self.instant(moment) >= since)
         skipped = tuple(moment for moment in self.skipped if self.end_of(moment) >= since)
         if len(self.rules) > 1:  # they may share no later anchor
-            return replace(self, skipped=(*self.skipped, *self.between(None, since - timedelta(seconds=1))))
+            return replace(self, skipped=(*self.skipped, *self.between(None, since - SECOND)))
         for rule in self.rules:
             if following := next(rule.expand(anchor, self.zone, wall), None):
                 if rule.count:
                     rule = replace(rule, count=sum(1 for _ in rule.expand(anchor, self.zone, wall)))
-                return replace(self, first=self._placed(following), rules=(rule,), also=also, skipped=skipped)
+                return replace(self, first=self._from_wall_time(following), rules=(rule,), also=also, skipped=skipped)
         left = list(self.starts(since))
         return replace(self, first=left[0], rules=(), also=tuple(left[1:]), skipped=()) if left else None
 
     def before(self, end: datetime) -> "Schedule":
-        """The same occurrences, up to and without an instant."""
-        last, anchor = end - timedelta(seconds=1), self.wall_time(self.first)
-        until = last if isinstance(self.first, datetime) else self.wall_time(last).date()
+        """A schedule of only the occurrences that start before `end`."""
+        anchor = self.wall_time(self.first)
+        until = end - SECOND if isinstance(self.first, datetime) else self.wall_time(end - SECOND).date()
         rules = [
             replace(rule, count=None, until=until) if any(rule.expand(anchor, self.zone, self.wall_time(end))) else rule
             for rule in self.rules
         ]
         also = tuple(moment for moment in self.also if self.instant(moment) < end)
         skipped = [moment for moment in self.skipped if self.instant(moment) < end]
-        skipped += [self.first] if not rules and self.instant(self.first) >= end else []
+        if not rules and self.instant(self.first) >= end:
+            skipped.append(self.first)
         return replace(self, rules=tuple(rules), also=also, skipped=tuple(skipped))
 
     def wall_time(self, moment: Moment) -> datetime:
+        """The time that a clock in the schedule's zone shows, without the zone."""
         return dates.instant(moment, self.zone).astimezone(self.zone).replace(tzinfo=None)
 
-    def _placed(self, wall: datetime) -> Moment:
+    def _from_wall_time(self, wall: datetime) -> Moment:
         if not isinstance(self.first, datetime):
             return wall.date()
         # By way of UTC, a time that a clock change skips becomes the one an hour later, as RFC 5545 has it.
@@ -116,7 +120,7 @@ class Schedule:
 
 
 def utc(moment: Moment, zone: tzinfo) -> datetime:
-    """For comparing: two times in one zone compare by their clock faces, which is wrong on the night clocks go back."""
+    """A moment in UTC, for comparing. Python compares times of one zone by clock face, even when clocks go back."""
     return dates.instant(moment, zone).astimezone(UTC)
 
 
@@ -127,12 +131,12 @@ def in_zone(moment: Moment, zone: tzinfo) -> Moment:
 
 
 def last_instant(moment: Moment, zone: tzinfo) -> datetime:
-    """A day counts to its end."""
+    """The moment in UTC, where a whole day stands for its last second."""
     return utc(moment if isinstance(moment, datetime) else datetime.combine(moment, time(23, 59, 59)), zone)
 
 
 def as_written(moment: Moment, zone: tzinfo) -> Moment:
-    """For a header whose `timezone` is `zone`: without an offset, wherever the time is clear without one."""
+    """The moment as a header with this `timezone` holds it: with an offset only if it is ambiguous without."""
     if not isinstance(moment, datetime):
         return moment
     local = dates.instant(moment, zone).astimezone(zone)

@@ -6,7 +6,7 @@ from typing import Any
 
 from elroy_like.agenda import descriptions
 from elroy_like.agenda.items import Item
-from elroy_like.agenda.schedule import Schedule, as_written, in_zone
+from elroy_like.agenda.schedule import Moment, Schedule, as_written, in_zone
 from elroy_like.memory.store import USER, Author
 from elroy_like.times import dates, moments, timing
 from elroy_like.times.parts import Span
@@ -18,6 +18,7 @@ _NO_REPETITION = ("never", "none", "no", "once")
 
 
 def new(space: Workspace, at: str, every: str, by: Author, guess: bool) -> dict[str, Any]:
+    """The fields for a time and a repetition in the user's words."""
     if every.strip().lower() in _NO_REPETITION:
         every = ""
     if not (at.strip() or every.strip()):
@@ -26,7 +27,7 @@ def new(space: Workspace, at: str, every: str, by: Author, guess: bool) -> dict[
 
 
 def changed(space: Workspace, item: Item, at: str, every: str, by: Author, guess: bool) -> dict[str, Any]:
-    """What the new words leave unsaid stays: the rule, the day, the time of day, and the length."""
+    """The fields for a new time or repetition. The rule, day, time of day and length stay unless the words give one."""
     old, now = item.schedule, space.now()
     current = item.current(now)
     keeps_rule = not every.strip() and not timing.is_repeating(at)
@@ -51,9 +52,9 @@ def changed(space: Workspace, item: Item, at: str, every: str, by: Author, guess
 
 
 def after_done(item: Item, schedule: Schedule, rule: Rule, now: datetime) -> dict[str, Any]:
-    """The next date, counted from now. Empty when the rule has run out."""
+    """The fields for the next date of an item that repeats from when it is done. Empty if the rule has run out."""
     done = now.astimezone(schedule.zone)
-    due: moments.Moment = moments.moved(done.replace(second=0), Span.of(rule.interval, rule.unit))
+    due: Moment = moments.moved(done.replace(second=0), Span.of(rule.interval, rule.unit))
     if not rule.is_hourly_or_minutely:
         day = dates.day_of(due)
         due = datetime.combine(day, schedule.first.timetz()) if isinstance(schedule.first, datetime) else day
@@ -63,7 +64,7 @@ def after_done(item: Item, schedule: Schedule, rule: Rule, now: datetime) -> dic
     return {**_moved(item, schedule, due), "repeat": str(rest), "repeat_from": "done", "done_through": None}
 
 
-def _moved(item: Item, schedule: Schedule, due: moments.Moment) -> dict[str, Any]:
+def _moved(item: Item, schedule: Schedule, due: Moment) -> dict[str, Any]:
     ends = schedule.ends(due)
     return {"due": as_written(due, item.zone), "ends": ends and as_written(ends, item.zone)}
 
@@ -87,7 +88,7 @@ def _fields(space: Workspace, found: Timing, typed: str, by: Author) -> dict[str
     return fields | ({"type": "event", "ends": as_written(ends, zone) if zone else ends} if ends else {})
 
 
-def _skipped_dates(rule: Rule, first: moments.Moment) -> str:
+def _skipped_dates(rule: Rule, first: Moment) -> str:
     """A warning for a rule that names a day which some months or years lack."""
     if rule.frequency == "YEARLY" and not rule.parts and (first.month, first.day) == (2, 29):
         return "Years without a 29 February are skipped."

@@ -15,8 +15,9 @@ if TYPE_CHECKING:
     from elroy_like.models.encoders.graph import Vectors
     from elroy_like.models.encoders.loading import Embedder
 
-_CLOSE = 0.5
-_SENTENCES = 12
+_MIN_SIMILARITY = 0.5
+_LAST_SENTENCES = 12  # of a message, which are compared by meaning
+# The words of a cue that surround its subject, such as "when I mention" and "comes up".
 _FRAME = re.compile(
     r"^(?:(?:when(?:ever)?|(?:the )?next time|if) )?"
     r"(?:(?:i|we|the user|user|they|someone)(?:['’](?:m|re)| am| is| are)? )?"
@@ -30,29 +31,29 @@ _vectors: WeakKeyDictionary["Embedder", dict[str, "Vectors"]] = WeakKeyDictionar
 
 
 def matching(space: Workspace, among: Sequence[Item], message: str) -> list[Item]:
-    """By words, or else by meaning with the local embedder. No chat model has a say."""
+    """The items whose cue the message mentions, by words or by the local embedder. No chat model is asked."""
     subjects = {item.id: _subjects(item.cue) for item in among}
-    heard = set(text.terms(message[:20_000])) if among else set()
-    found = {key for key, listed in subjects.items() if any(_is_named(subject, heard) for subject in listed)}
+    message_terms = set(text.terms(message[:20_000])) if among else set()
+    found = {key for key, listed in subjects.items() if any(_is_named(subject, message_terms) for subject in listed)}
     others = {subject for key, listed in subjects.items() if key not in found for subject in listed}
-    close = (
-        _close_in_meaning(space, sorted(others), message) if others and not recalling.is_pleasantry(message) else set()
-    )
+    close = _close_in_meaning(space, sorted(others), message)
     return [item for item in among if item.id in found or close.intersection(subjects[item.id])]
 
 
 def _subjects(cue: str) -> list[str]:
-    """ "I mention the bank or my mortgage" has two."""
+    """The things that a cue is about: "I mention the bank or my mortgage" has two."""
     parts = [_FRAME.sub("", part.strip(" .。")).strip() for part in re.split(r",| or |或者?|[、，]", cue[:500])]
     return [part for part in parts if text.terms(part)]
 
 
-def _is_named(subject: str, heard: set[str]) -> bool:
+def _is_named(subject: str, message_terms: set[str]) -> bool:
     wanted = set(text.terms(subject))
-    return len(wanted & heard) >= (len(wanted) if len(wanted) < 3 else 2 * len(wanted) / 3)
+    return len(wanted & message_terms) >= (len(wanted) if len(wanted) < 3 else 2 * len(wanted) / 3)
 
 
 def _close_in_meaning(space: Workspace, subjects: list[str], message: str) -> set[str]:
+    if not subjects or recalling.is_pleasantry(message):
+        return set()
     if not (text.looks_english(message) or "multilingual" in space.models.embedder_name):
         return set()  # to an English embedder, all Chinese is much alike
     try:
@@ -61,7 +62,7 @@ def _close_in_meaning(space: Workspace, subjects: list[str], message: str) -> se
         return set()
     known = _vectors.setdefault(embedder, {})
     new = [subject for subject in subjects if subject not in known]
-    vectors = embedder.embed([*new, *text.sentences(message[-2000:])[-_SENTENCES:]])
+    vectors = embedder.embed([*new, *text.sentences(message[-2000:])[-_LAST_SENTENCES:]])
     known.update(zip(new, vectors, strict=False))
-    said = vectors[len(new) :]
-    return {subject for subject in subjects if len(said) and float((said @ known[subject]).max()) >= _CLOSE}
+    sentences = vectors[len(new) :]
+    return {subject for subject in subjects if (sentences @ known[subject] >= _MIN_SIMILARITY).any()}

@@ -1,4 +1,4 @@
-"""iCalendar files, in and out."""
+"""Importing and exporting iCalendar files."""
 
 from elroy_like.agenda.calendars.exporting import export
 from elroy_like.agenda.calendars.importing import import_calendar

@@ -28,44 +28,31 @@ _UNREADABLE = (ValueError, OverflowError, TypeError, KeyError, AttributeError, R
 
 @dataclass(frozen=True)
 class Component:
+    """A VEVENT or VTODO as the file gives it."""
+
     uid: str
     title: str
     description: str
     is_event: bool
     status: str
-    sequence: int
+    sequence: int  # the calendar's version number, or -1 if it gives none
     schedule: Schedule | None
     is_floating: bool  # its times name no zone, and follow the user
-    replaces: Moment | None  # RECURRENCE-ID
-    and_future: bool
+    replaces: Moment | None  # the occurrence of a series that it changes (RECURRENCE-ID)
+    and_future: bool  # whether it changes all later occurrences too
     lead: timedelta  # from a to-do's start, which its rule counts from, to its deadline
     details: dict[str, Any]  # header fields
-    unknown_zone: str  # one that it names, and that the file does not define
+    unknown_zone: str  # the name of a zone that it uses and the file does not define
 
 
 def read(data: bytes, home: tzinfo, skip: Callable[[str, str], None]) -> Iterator[Component]:
-    """The ValueError says why the whole file cannot be read. `skip` is told of each part that cannot."""
-    try:
-        # A line may be folded in the middle of a letter's bytes.
-        content = files.decode(re.sub(rb"(?<![\r\n])[\r\n]++[ \t]", b"", data), "strict")
-    except UnicodeDecodeError:
-        raise ValueError("it is not saved as UTF-8") from None
-    content = re.sub(r"\n[ \t]", "", re.sub(r"\r+\n?", "\n", content))
-    content = "\n".join(line.rstrip() for line in content.split("\n"))
-    edges = [(match[1].upper(), match[2].upper(), match) for match in _EDGE.finditer(content)]
-    if not edges:
-        raise ValueError("it is not an iCalendar file")
-    if edges[0][1] == "VCALENDAR" and "END:VCALENDAR" not in content[edges[-1][2].start() :].upper():
-        raise ValueError("it is cut short, with no END:VCALENDAR")
-    blocks = [
-        (name, content[begin.start() : end.end() if edge == "END" else end.start()])
-        for (opening, name, begin), (edge, _, end) in pairwise(edges)
-        if opening == "BEGIN"
-    ]
+    """Yield the file's components, calling `skip(what, why)` for each bad one. A bad file raises ValueError."""
+    blocks = _blocks(data)
     tzp.use_zoneinfo()  # forgets the zones that other files defined
-    for block in (block for name, block in blocks if name == "VTIMEZONE" and not _DENSE.search(block)):
-        with suppress(*_UNREADABLE):  # what needs it is reported below
-            _parse(block)
+    for name, block in blocks:
+        if name == "VTIMEZONE" and not _DENSE.search(block):
+            with suppress(*_UNREADABLE):  # an event that needs a bad zone is reported later
+                _parse(block)  # parsing registers the zone
     zone, is_cancelled = None, False
     for name, block in blocks:
         if name == "VCALENDAR":
@@ -79,6 +66,27 @@ def read(data: bytes, home: tzinfo, skip: Callable[[str, str], None]) -> Iterato
                 yield replace(found, status="cancelled") if is_cancelled else found
             except _UNREADABLE as error:
                 skip(_raw(block, "SUMMARY") or _raw(block, "UID"), text.shorten(str(error), 160))
+
+
+def _blocks(data: bytes) -> list[tuple[str, str]]:
+    """Split a file into the name and unfolded text of each component."""
+    try:
+        # A line may be folded in the middle of a letter's bytes.
+        content = files.decode(re.sub(rb"(?<![\r\n])[\r\n]++[ \t]", b"", data), "strict")
+    except UnicodeDecodeError:
+        raise ValueError("it is not saved as UTF-8") from None
+    content = re.sub(r"\n[ \t]", "", re.sub(r"\r+\n?", "\n", content))
+    content = "\n".join(line.rstrip() for line in content.split("\n"))
+    edges = [(match[1].upper(), match[2].upper(), match) for match in _EDGE.finditer(content)]
+    if not edges:
+        raise ValueError("it is not an iCalendar file")
+    if edges[0][1] == "VCALENDAR" and "END:VCALENDAR" not in content[edges[-1][2].start() :].upper():
+        raise ValueError("it is cut short, with no END:VCALENDAR")
+    return [
+        (name, content[begin.start() : end.end() if edge == "END" else end.start()])
+        for (opening, name, begin), (edge, _, end) in pairwise(edges)
+        if opening == "BEGIN"
+    ]
 
 
 def _parse(block: str) -> Any:
@@ -109,60 +117,61 @@ def _component(block: str, default: tzinfo | None, home: tzinfo) -> Component:
     title = body.one_line(_text(source, "SUMMARY")) or "(no title)"
     stated = _text(source, "STATUS").upper()
     is_done = not is_event and (stated == "COMPLETED" or (not stated and "COMPLETED" in source))
+    status_unless_done = "cancelled" if stated == "CANCELLED" else "open"
     sequence = _all(source, "SEQUENCE")
-    named = [value.params.get("TZID") for value in _all(source, "DTSTART") + _all(source, "DUE")]
+    zone_names = [value.params.get("TZID") for value in _all(source, "DTSTART") + _all(source, "DUE")]
     after_done = _text(source, "X-ELROY-REPEAT-AFTER-DONE")
     return Component(
         uid=_text(source, "UID") or files.digest(f"{title} {start}"),
         title=title,
         description=_text(source, "DESCRIPTION"),
         is_event=is_event,
-        status="cancelled" if stated == "CANCELLED" else "done" if is_done else "open",
+        status="done" if is_done else status_unless_done,
         sequence=int(sequence[0]) if sequence and isinstance(sequence[0], int) else -1,
         schedule=schedule and replace(schedule, length=schedule.length - lead),
         is_floating=not zone,
         replaces=next(iter(_times(source, "RECURRENCE-ID", default)), None),
-        and_future=any(str(v.params.get("RANGE")).upper() == "THISANDFUTURE" for v in _all(source, "RECURRENCE-ID")),
+        and_future="THISANDFUTURE" in [str(key.params.get("RANGE")).upper() for key in _all(source, "RECURRENCE-ID")],
         lead=lead,
         details={
             "location": body.one_line(_text(source, "LOCATION")),
             "url": _text(source, "URL"),
-            "tags": [str(tag) for each in _all(source, "CATEGORIES") for tag in getattr(each, "cats", ()) if tag],
+            "tags": [str(tag) for line in _all(source, "CATEGORIES") for tag in getattr(line, "cats", ()) if tag],
             "when": _text(source, "X-ELROY-WHEN"),
             "alarm_minutes": _alarms(block, is_event),
             **({"repeat": after_done, "repeat_from": "done"} if after_done else {}),
         },
-        unknown_zone=str(named[0] or "") if named and not zone and isinstance(start, datetime) else "",
+        unknown_zone=str(zone_names[0] or "") if zone_names and not zone and isinstance(start, datetime) else "",
     )
 
 
 def _alarms(block: str, is_event: bool) -> list[int]:
-    """The minutes of those that come some time before an event's start or a to-do's deadline."""
+    """How many minutes before an event's start, or a to-do's deadline, each of its alarms goes off."""
     minutes = set()
     for written in _ALARM.findall(block):
         with suppress(*_UNREADABLE):  # a bad alarm, or one at a fixed time, does not cost the event
             alarm = _parse(written)
             if _text(alarm, "ACTION").upper() != "NONE" and not (is_event and alarm.TRIGGER_RELATED.upper() == "END"):
                 minutes.add(-alarm.TRIGGER // timedelta(minutes=1))
-    return [each for each in sorted(minutes) if 0 < each <= items.MAX_ALARM_MINUTES][: items.MAX_ALARMS]
+    return [ahead for ahead in sorted(minutes) if 0 < ahead <= items.MAX_ALARM_MINUTES][: items.MAX_ALARMS]
 
 
 def _schedule(
-    source: Any, start: Moment, end: Moment, own: tzinfo | None, default: tzinfo | None, home: tzinfo
+    source: Any, start: Moment, end: Moment, own_zone: tzinfo | None, default: tzinfo | None, home: tzinfo
 ) -> Schedule:
-    zone = own or home
+    zone = own_zone or home
     if isinstance(start, datetime) or isinstance(end, datetime):
         start, end = (dates.instant(moment, zone) for moment in (start, end))
-    if source.name == "VEVENT" or end < start:
-        start, end = sorted((start, end)) if source.name == "VEVENT" else (end, end)
+    if end < start:  # an event's times are swapped, and a to-do keeps only its deadline
+        start, end = (end, start) if source.name == "VEVENT" else (end, end)
     schedule = Schedule(start, zone if isinstance(start, datetime) else home)
     also = [in_zone(moment, zone) for moment in _times(source, "RDATE", default)]
     if isinstance(start, datetime):
         also = [dates.instant(moment, zone) for moment in also]
-    written = dict.fromkeys(_written(value) for value in _all(source, "RRULE"))
+    lines = (value if isinstance(value, str) else value.to_ical().decode() for value in _all(source, "RRULE"))
     return replace(
         schedule,
-        rules=tuple(_rule(each, start, own) for each in written if each),
+        rules=tuple(_rule(rule, start, own_zone) for rule in dict.fromkeys(map(str, lines)) if rule),
         also=tuple(dict.fromkeys(also if isinstance(start, datetime) else map(dates.day_of, also))),
         skipped=tuple(_times(source, "EXDATE", default)),
         length=schedule.wall_time(end) - schedule.wall_time(start),
@@ -170,7 +179,7 @@ def _schedule(
 
 
 def _rule(written: str, start: Moment, zone: tzinfo | None) -> Rule:
-    """UNTIL should be of the same kind as the start. Where it is not, it is read as recurring-ical-events reads it."""
+    """Parse an RRULE. An UNTIL of another kind than the start is read as recurring-ical-events reads it."""
     try:
         rule = rules.parse(re.sub(r"COUNT=-\d+", "", written))  # some programs' way to say no count
     except ValueError as error:
@@ -181,24 +190,27 @@ def _rule(written: str, start: Moment, zone: tzinfo | None) -> Rule:
 
 
 def _times(source: Any, key: str, default: tzinfo | None) -> list[Moment]:
-    """`default` is the calendar's X-WR-TIMEZONE, which its floating and UTC times are meant in."""
+    """A property's dates and times. Floating and UTC times go into `default`, the calendar's X-WR-TIMEZONE."""
     found: list[Moment] = []
     for value in _all(source, key):
         if isinstance(value, icalendar.vBroken):
             found += [_spelled(key, part, value) for part in str(value).split(",") if part.strip()]
             continue
-        for each in getattr(value, "dts", [value]):
-            moment = each.dt[0] if isinstance(each.dt, tuple) else each.dt  # a period's start
+        for part in getattr(value, "dts", [value]):
+            moment = part.dt[0] if isinstance(part.dt, tuple) else part.dt  # a period's start
             is_day = str(value.params.get("VALUE")).upper() == "DATE" and moment.timetuple()[3:6] == (0, 0, 0)
             found.append(dates.day_of(moment) if is_day else moment)
     if not all(isinstance(moment, date) and 1 < moment.year < 9999 for moment in found):
         raise ValueError(f"{key} is not a date")
-    is_loose = [isinstance(m, datetime) and (not m.tzinfo or str(m.tzinfo) == "UTC") for m in found]
-    return [in_zone(m, default) if default and loose else m for m, loose in zip(found, is_loose, strict=True)]
+    return [in_zone(moment, default) if default and _is_floating_or_utc(moment) else moment for moment in found]
+
+
+def _is_floating_or_utc(moment: Moment) -> bool:
+    return isinstance(moment, datetime) and (not moment.tzinfo or str(moment.tzinfo) == "UTC")
 
 
 def _spelled(key: str, written: str, value: Any) -> Moment:
-    """Not in iCalendar's own form, such as 2027-03-22."""
+    """Read a date that is not in iCalendar's own form, such as 2027-03-22."""
     try:
         moment = dates.parse(written)
     except ValueError as error:
@@ -210,10 +222,6 @@ def _spelled(key: str, written: str, value: Any) -> Moment:
 def _all(source: Any, key: str) -> list[Any]:
     value = source.get(key, [])
     return value if isinstance(value, list) else [value]
-
-
-def _written(value: Any) -> str:
-    return str(value) if isinstance(value, str) else str(value.to_ical().decode())
 
 
 def _text(source: Any, key: str) -> str:

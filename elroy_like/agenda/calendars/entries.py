@@ -1,4 +1,4 @@
-"""From a calendar's components to items. A changed occurrence becomes an item, and an exception of its series."""
+"""Turning a calendar's components into items. A changed occurrence becomes an item that its series skips."""
 
 import json
 from collections import defaultdict
@@ -18,17 +18,26 @@ from elroy_like.times import dates
 
 @dataclass(frozen=True)
 class Entry:
+    """An item as the calendar has it, before it is compared with the vault."""
+
     uid: str
     replaces: Moment | None
     sequence: int
     title: str
     body: str
-    fields: dict[str, Any]  # None for those that it lacks, so that an update removes them
-    doubt: str = ""  # what the user should know of how it was read
+    fields: dict[str, Any]  # header fields; a missing one is None, so that an update removes it
+    doubt: str = ""  # a notice for the user about how the entry was read
 
     @property
     def recurrence_id(self) -> str:
-        return key_of(self.replaces)
+        if isinstance(self.replaces, datetime) and self.replaces.tzinfo:
+            return self.replaces.astimezone(UTC).isoformat()
+        return self.replaces.isoformat() if self.replaces else ""
+
+    @property
+    def key(self) -> str:
+        """What identifies the entry from one import to the next."""
+        return f"{self.uid}/{self.recurrence_id}" if self.replaces else self.uid
 
     @cached_property
     def digest(self) -> str:
@@ -45,19 +54,13 @@ def read(data: bytes, now: datetime, skip: Callable[[str, str], None]) -> Iterat
             if (kept := versions[part.replaces, part.sequence]).title != part.title or kept.schedule != part.schedule:
                 skip(part.title, "an earlier entry has the same UID and SEQUENCE")
         try:
-            yield from list(_series(parts, now))
+            yield from list(_series(parts, now))  # a series that fails halfway yields nothing
         except (ValueError, OverflowError) as error:
             skip(parts[0].title, text.shorten(str(error), 160))
 
 
-def key_of(moment: Moment | None) -> str:
-    if isinstance(moment, datetime) and moment.tzinfo:
-        moment = moment.astimezone(UTC)
-    return moment.isoformat() if moment else ""
-
-
 def occurrence_named(schedule: Schedule, named: Moment) -> Moment:
-    """Programs name an occurrence loosely: a day for a time, a time for a day, or the right time in the wrong zone."""
+    """The occurrence that a program means by a day for a time, a time for a day, or a time in the wrong zone."""
     guesses: list[Moment]
     if not isinstance(schedule.first, datetime):
         guesses = [dates.day_of(named), dates.day_of(named + timedelta(hours=12))]
@@ -70,6 +73,7 @@ def occurrence_named(schedule: Schedule, named: Moment) -> Moment:
 
 
 def _series(parts: Sequence[Component], now: datetime) -> Iterator[Entry]:
+    """The entries for one UID: the series, a new series for each change to all later dates, and single changes."""
     newest_first = sorted(parts, key=lambda part: -part.sequence)
     master = next((part for part in newest_first if not part.replaces), None)
     whole = master and master.schedule and replace(master.schedule, skipped=())
@@ -78,8 +82,9 @@ def _series(parts: Sequence[Component], now: datetime) -> Iterator[Entry]:
         if part.replaces:
             changes.setdefault(occurrence_named(whole, part.replaces) if whole else part.replaces, part)
     if not (master and master.schedule and whole):
-        yield from (_entry(part, _alone(part), named, now) for named, part in changes.items())
-        yield from [_entry(master, None, None, now)] if master else []
+        yield from (_entry(part, _without_repetition(part), named, now) for named, part in changes.items())
+        if master:
+            yield _entry(master, None, None, now)
         return
     is_timed = isinstance(whole.first, datetime)
     removed = [
@@ -97,24 +102,24 @@ def _series(parts: Sequence[Component], now: datetime) -> Iterator[Entry]:
     pieces = [*(whole.before(whole.instant(split)) for split in splits), whole]
     yield _entry(master, pieces[0], None, now)
     for named, piece in zip(splits, pieces[1:], strict=True):
-        yield _entry(changes[named], _from_then_on(piece, named, changes[named]), named, now)
-    yield from (_entry(changes[named], _alone(changes[named]), named, now) for named in singles)
+        yield _entry(changes[named], _moved_from(piece, named, changes[named]), named, now)
+    yield from (_entry(changes[named], _without_repetition(changes[named]), named, now) for named in singles)
 
 
 def _is_left_over(change: Component, master: Component, has_place: bool) -> bool:
-    """Some programs leave an old copy of a series behind, as a change to an occurrence that no longer exists."""
+    """Whether a change is an old copy of the series, which some programs leave on an occurrence that is gone."""
     is_a_copy = change.schedule and (change.schedule.repeats or change.schedule.skipped)
     return bool(is_a_copy) and change.sequence < master.sequence and not has_place
 
 
-def _alone(change: Component) -> Schedule | None:
+def _without_repetition(change: Component) -> Schedule | None:
     return change.schedule and replace(change.schedule, rules=(), also=(), skipped=())
 
 
-def _from_then_on(series: Schedule, named: Moment, change: Component) -> Schedule | None:
-    own, rest = change.schedule, series.rest(series.instant(named))
+def _moved_from(series: Schedule, named: Moment, change: Component) -> Schedule | None:
+    own, rest = change.schedule, series.starting_at(series.instant(named))
     if not (own and rest):
-        return _alone(change)
+        return _without_repetition(change)
     by = series.wall_time(own.first) - series.wall_time(named)
     return replace(schedules.moved(rest, by, isinstance(own.first, datetime)), length=own.length)
 

@@ -8,7 +8,7 @@ from typing import Any
 import icalendar
 
 from elroy_like import text
-from elroy_like.agenda import items
+from elroy_like.agenda import body, items
 from elroy_like.agenda.calendars import schedules
 from elroy_like.agenda.items import Item
 from elroy_like.agenda.schedule import Moment, Schedule, in_zone, last_instant
@@ -17,11 +17,11 @@ from elroy_like.vault.notes import Note
 from elroy_like.workspace import Workspace
 
 _TODO_STATUS = {"done": "COMPLETED", "cancelled": "CANCELLED"}
-_ZONES_AHEAD = 30  # years
+_ZONE_YEARS_AHEAD = 30  # how far past the latest start the file defines its time zones
 
 
 def export(space: Workspace) -> bytes:
-    """A damaged item is named in a warning, and goes in with as much as could be read."""
+    """The whole agenda as a calendar. A damaged item gets a warning, and goes in with as much as could be read."""
     among = [items.of(note, space.settings.zone) for note in space.catalogue.notes("agenda")]
     space.catalogue.warn({item.note.path: item.problem for item in among if item.problem})
     return calendar_of(among, space.now())
@@ -38,8 +38,9 @@ def calendar_of(among: Sequence[Item], now: datetime) -> bytes:
             masters.setdefault(own_uid(item.note), item)
     replaced = {item.id: moment for item in among if (moment := _replaced(item, masters.get(item.note.get("uid"))))}
     changed: dict[str, list[Moment]] = {}
-    for item in (item for item in among if item.id in replaced):
-        changed.setdefault(item.note.get("uid"), []).append(replaced[item.id])
+    for item in among:
+        if item.id in replaced:
+            changed.setdefault(item.note.get("uid"), []).append(replaced[item.id])
     for item in among:
         uid = item.note.get("uid") if item.id in replaced else own_uid(item.note)
         if not item.note.get("recurrence_id") and masters[uid] is not item:  # a copy of an imported file
@@ -49,13 +50,18 @@ def calendar_of(among: Sequence[Item], now: datetime) -> bytes:
             component.add("RECURRENCE-ID", _written(replaced[item.id], masters[uid]))
         calendar.add_component(component)
     years = [now.year, *(min(item.schedule.first.year, 2200) for item in among if item.schedule)]
-    calendar.add_missing_timezones(date(max(1970, min(years) - 1), 1, 1), date(max(years) + _ZONES_AHEAD, 1, 1))
+    calendar.add_missing_timezones(date(max(1970, min(years) - 1), 1, 1), date(max(years) + _ZONE_YEARS_AHEAD, 1, 1))
     return bytes(calendar.to_ical())
 
 
 def own_uid(note: Note) -> str:
     """The UID of an item that stands by itself in a calendar."""
     return "/".join(filter(None, (note.get("uid") or f"{note.id}@elroy-like", note.get("recurrence_id"))))
+
+
+def sequence_of(note: Note) -> int:
+    """The calendar's version number for an item, cut to nine digits so that it fits iCalendar's integers."""
+    return int(note.get("sequence")[:9]) if note.get("sequence").isdecimal() else 0
 
 
 def _replaced(item: Item, master: Item | None) -> Moment | None:
@@ -73,13 +79,13 @@ def _component(item: Item, uid: str, changed: Sequence[Moment], now: datetime) -
     values: dict[str, Any] = {
         "UID": uid,
         "DTSTAMP": now.astimezone(UTC),
-        "SEQUENCE": int(note.get("sequence")[:9]) if note.get("sequence").isdecimal() else None,
+        "SEQUENCE": sequence_of(note),
         "SUMMARY": item.title,
         "DESCRIPTION": note.body.removeprefix(f"# {item.title}").strip() if note.body != item.title else "",
         "LOCATION": note.get("location"),
         "URL": "".join(note.get("url").split()),
         "CATEGORIES": note.get_list("tags"),
-        "X-ELROY-WHEN": " ".join(item.cue.split()),
+        "X-ELROY-WHEN": body.one_line(item.cue),
         # RFC 5545 has no rule that counts from completion, so other programs get only the next date.
         "X-ELROY-REPEAT-AFTER-DONE": item.schedule and item.schedule.after_done and str(item.schedule.after_done),
         "STATUS": _TODO_STATUS.get(note.status, "NEEDS-ACTION") if component.name == "VTODO" else None,
@@ -88,7 +94,8 @@ def _component(item: Item, uid: str, changed: Sequence[Moment], now: datetime) -
         if value:
             component.add(name, text.printable(value) if isinstance(value, str) else value)
     if schedule := _remaining(item, now):
-        _add_times(component, item, replace(schedule, skipped=tuple(m for m in schedule.skipped if m not in changed)))
+        skipped = tuple(moment for moment in schedule.skipped if moment not in changed)
+        _add_times(component, item, replace(schedule, skipped=skipped))
         for minutes in item.alarms:
             alarm = icalendar.Alarm({"ACTION": "DISPLAY", "DESCRIPTION": icalendar.vText(text.printable(item.title))})
             alarm.add("TRIGGER", -timedelta(minutes=minutes), {"RELATED": "END"} if component.name == "VTODO" else {})
@@ -97,13 +104,13 @@ def _component(item: Item, uid: str, changed: Sequence[Moment], now: datetime) -
 
 
 def _remaining(item: Item, now: datetime) -> Schedule | None:
-    """Other programs know nothing of `done_through` or a snooze, so a to-do starts at what is left of it."""
+    """The schedule to export. A to-do starts at what is left of it, since `done_through` and snoozes are ours alone."""
     schedule = item.schedule
     if schedule and not item.is_event and item.is_open:
         if not schedule.repeats:
             schedule = replace(schedule, first=item.current(now) or schedule.first)
         elif item.done_through and (following := next(item.unfinished(), None)):
-            schedule = schedule.rest(schedule.instant(following))
+            schedule = schedule.starting_at(schedule.instant(following))
     return schedules.in_known_zone(schedule, now) if schedule and schedule.repeats else schedule
 
 
@@ -120,9 +127,10 @@ def _add_times(component: icalendar.Component, item: Item, schedule: Schedule) -
     elif schedule.length:
         component.add("DTEND", written(first + schedule.length))
     for rule in schedule.rules:
-        # RFC 5545 wants UNTIL of the same kind as the start.
-        last = rule.until and last_instant(rule.until, schedule.zone)
-        until = (schedule.wall_time(last) if _floats(item) else last) if last and is_timed else rule.until
+        until = rule.until
+        if until and is_timed:  # RFC 5545 wants UNTIL of the same kind as the start
+            last = last_instant(until, schedule.zone)
+            until = schedule.wall_time(last) if _floats(item) else last
         component.add("RRULE", icalendar.vRecur.from_ical(str(replace(rule, until=until))))
     for moment in schedule.also:
         component.add("RDATE", written(moment))
@@ -142,6 +150,6 @@ def _written(moment: Moment, item: Item) -> Moment:
 
 
 def _floats(item: Item) -> bool:
-    """Whether it came from a calendar with no zone. The user's own items go out in the user's zone."""
+    """Whether the item was imported with times that name no zone. The user's own items go out in the user's zone."""
     due = item.note.get_date("due")
     return bool(item.note.get("uid")) and not item.note.get("timezone") and isinstance(due, datetime) and not due.tzinfo

@@ -31,7 +31,7 @@ class Imported:
 
 
 def import_calendar(space: Workspace, data: bytes, dry_run: bool = False, run_id: str | None = None) -> Imported:
-    """One commit. What cannot be read is skipped and named; a file that is no calendar raises ElroyError."""
+    """Import a calendar as one commit. Bad entries are skipped and named; an unreadable file raises ElroyError."""
     run = _Import(space)
     found = []
     try:
@@ -46,13 +46,14 @@ def import_calendar(space: Workspace, data: bytes, dry_run: bool = False, run_id
     run.plan(found)
     result = run.result
     if run.edits and not dry_run:
-        count = len(run.edits)
-        subject = f"Import {count:,} agenda item{'s' * (count != 1)} from a calendar"
+        subject = f"Import {text.counted(len(run.edits), 'agenda item')} from a calendar"
         result.receipt = space.apply(Change("import", subject, tuple(run.edits.values()), "import", run_id))
     return result
 
 
 class _Import:
+    """The plan of one import: the edits to make, and the counts to report."""
+
     def __init__(self, space: Workspace) -> None:
         self.result = Imported()
         self.edits: dict[str, Edit] = {}
@@ -65,18 +66,19 @@ class _Import:
         self.result.skipped.append((text.shorten(what) or "an entry", why))
 
     def plan(self, found: Sequence[Entry]) -> None:
-        paired = [(entry, self._by_uid.get(_key(entry))) for entry in found]
-        ours = self._as_exported({n.get("uid") or n.id for entry, n in paired if n and _differs(entry, n)})
-        masters = {entry.uid: entry for entry in found if not entry.replaces}
+        paired = [(entry, self._by_uid.get(entry.key)) for entry in found]
+        differing = {note.get("uid") or note.id for entry, note in paired if note and _differs(entry, note)}
+        ours = self._as_exported(differing)
+        masters = {entry.uid for entry in found if not entry.replaces}
         # An older file must not undo a newer one.
-        stale = {e.uid for e, note in paired if note and not e.replaces and 0 <= e.sequence < _sequence(note)}
+        stale = {entry.uid for entry, note in paired if note and not entry.replaces and _is_older(entry, note)}
         for entry, note in paired:
             try:
-                if self._is_forgotten(entry):
-                    self.skip(_id(_key(entry)), "you had it forgotten")
-                elif note and (not _differs(entry, note) or ours.get(_key(entry)) == entry.digest):
+                if self._forgotten & {_note_id(entry.key), _note_id(entry.uid), entry.uid.removesuffix("@elroy-like")}:
+                    self.skip(_note_id(entry.key), "you had it forgotten")
+                elif note and (not _differs(entry, note) or ours.get(entry.key) == entry.digest):
                     self.result.unchanged += 1
-                elif entry.uid in stale or (note and 0 <= entry.sequence < _sequence(note)):
+                elif entry.uid in stale or (note and _is_older(entry, note)):
                     self.skip(entry.title, "the vault has a newer version of it")
                 elif note:
                     self._update(note, entry)
@@ -84,21 +86,18 @@ class _Import:
                     self._add(entry)
             except ElroyError as error:
                 self.skip(entry.title, str(error).rstrip("."))
-        self._make_way([entry for entry in found if entry.uid not in masters])
-        self._drop_reverted(masters.keys() - stale, {note.id for _, note in paired if note})
-
-    def _is_forgotten(self, entry: Entry) -> bool:
-        return bool({_id(_key(entry)), _id(entry.uid), entry.uid.removesuffix("@elroy-like")} & self._forgotten)
+        self._skip_in_stored_series([entry for entry in found if entry.uid not in masters])
+        self._drop_reverted(masters - stale, {note.id for _, note in paired if note})
 
     def _as_exported(self, series: set[str]) -> dict[str, str]:
-        """How these items read when they come back from our own export, which is then no change."""
+        """By key, the digests of these series after a round trip through our export. Importing those is no change."""
         space = self._space
         among = [items.of(note, space.settings.zone) for note in self._notes if (note.get("uid") or note.id) in series]
         back = entries.read(exporting.calendar_of(among, space.now()), space.now(), lambda what, why: None)
-        return {_key(entry): entry.digest for entry in back}
+        return {entry.key: entry.digest for entry in back}
 
     def _add(self, entry: Entry) -> None:
-        key = _id(_key(entry))
+        key = _note_id(entry.key)
         known_by = {"uid": entry.uid, "recurrence_id": entry.recurrence_id}
         fields = {"id": key, "created_at": self._space.now(), **entry.fields, "origin": "external", **known_by}
         lines = [f"{name}: {_yaml(value)}\n" for name, value in (fields | _stamps(entry)).items() if value]
@@ -115,11 +114,12 @@ class _Import:
 
     def _update(self, note: Note, entry: Entry) -> None:
         fields = {**entry.fields, **_stamps(entry)}
-        # The user's own: a field that the calendar never had, and that they finished or dropped the item.
+        # Keep what the user did: fields that the calendar never had, and finishing or cancelling the item.
         for key in ("tags", "when", "alarm_minutes", "location", "url"):
             if not fields[key] and (key not in ("location", "url") or not note.get("uid")):
                 del fields[key]
-        _, body_hash, status = [*note.get("source_hash").split("-"), "", ""][:3]
+        stamps = dict(zip(("entry", "body", "status"), note.get("source_hash").split("-"), strict=False))
+        body_hash, status = stamps.get("body", ""), stamps.get("status", "")
         is_moved = note.get_date("due") != entry.fields["due"]
         if entry.fields["status"] == "open" and note.status != status and not is_moved:
             del fields["status"]
@@ -130,30 +130,28 @@ class _Import:
             self._space.reporter.notice(f"{note.path}: its text changed both here and in the calendar. Yours is kept.")
         self._revise(note, fields, None if is_edited else entry.body)
 
-    def _make_way(self, lone: Sequence[Entry]) -> None:
-        """An invitation can change one occurrence of a series that came in another file."""
+    def _skip_in_stored_series(self, lone: Sequence[Entry]) -> None:
+        """Make a series from another file skip the occurrences that these entries change, as an invitation can."""
         for uid in dict.fromkeys(entry.uid for entry in lone if entry.uid in self._by_uid):
             master = items.of(self._by_uid[uid], self._space.settings.zone)
             if not master.schedule or master.problem:
                 continue
-            named = [entries.occurrence_named(master.schedule, e.replaces) for e in lone if e.uid == uid and e.replaces]
-            if new := [as_written(m, master.zone).isoformat() for m in named if master.schedule.has(m)]:
+            replaced = [entry.replaces for entry in lone if entry.uid == uid and entry.replaces]
+            named = [entries.occurrence_named(master.schedule, moment) for moment in replaced]
+            if new := [as_written(moment, master.zone).isoformat() for moment in named if master.schedule.has(moment)]:
                 self._revise(master.note, {"except": [*master.note.get_list("except"), *new]}, None)
 
     def _drop_reverted(self, series: set[str], kept: set[str]) -> None:
-        """Changed occurrences that their series no longer has. One that the user wrote in is only cancelled."""
+        """Remove changed occurrences that their series no longer has. One that the user wrote in is only cancelled."""
         for note in self._notes:
-            if (
-                note.get("recurrence_id")
-                and note.get("uid") in series
-                and note.id not in kept
-                and note.status == "open"
-            ):
-                if note.body_hash in note.get("source_hash"):
-                    self.edits[note.path] = changes.remove(note)
-                    self.result.updated += 1
-                else:
-                    self._revise(note, {"status": "cancelled", "source_hash": "-none-cancelled"}, None)
+            is_reverted = note.get("recurrence_id") and note.get("uid") in series and note.id not in kept
+            if not is_reverted or note.status != "open":
+                continue
+            if note.body_hash in note.get("source_hash"):
+                self.edits[note.path] = changes.remove(note)
+                self.result.updated += 1
+            else:
+                self._revise(note, {"status": "cancelled", "source_hash": "-none-cancelled"}, None)
 
     def _revise(self, note: Note, fields: dict[str, Any], body: str | None) -> None:
         plan = changes.revise(self._space.vault.root, note, self._space.now(), fields, body)
@@ -161,11 +159,7 @@ class _Import:
         self.result.updated += 1
 
 
-def _key(entry: Entry) -> str:
-    return "/".join(filter(None, (entry.uid, entry.recurrence_id)))
-
-
-def _id(key: str) -> str:
+def _note_id(key: str) -> str:
     return "c" + files.digest(key)[:9]
 
 
@@ -173,20 +167,19 @@ def _differs(entry: Entry, note: Note) -> bool:
     return not note.get("source_hash").startswith(entry.digest)
 
 
-def _sequence(note: Note) -> int:
-    return int(note.get("sequence")[:9]) if note.get("sequence").isdecimal() else 0
+def _is_older(entry: Entry, note: Note) -> bool:
+    return 0 <= entry.sequence < exporting.sequence_of(note)
 
 
 def _stamps(entry: Entry) -> dict[str, Any]:
-    """`source_hash` tells, at the next import, what changed in the calendar and what the user changed."""
+    """The fields by which the next import tells what changed in the calendar from what the user changed."""
     source_hash = f"{entry.digest}-{notes.body_hash(entry.body)}-{entry.fields['status']}"
     return {"sequence": entry.sequence if entry.sequence > 0 else None, "source_hash": source_hash}
 
 
 def _yaml(value: Any) -> str:
-    """JSON is YAML, and is many times quicker to write."""
+    """A header value as YAML. Most are written as JSON, which is valid YAML and many times quicker to write."""
     if isinstance(value, date):
         return value.isoformat()
-    return (
-        value if value in ("event", "open", "done", "cancelled", "external") else json.dumps(value, ensure_ascii=False)
-    )
+    is_bare_word = value in ("event", "open", "done", "cancelled", "external")
+    return value if is_bare_word else json.dumps(value, ensure_ascii=False)

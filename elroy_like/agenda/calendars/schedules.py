@@ -13,13 +13,13 @@ from elroy_like.agenda.schedule import Moment, Schedule
 from elroy_like.times import dates
 from elroy_like.times.rules import WEEKDAYS, Rule
 
-MAX_LISTED = 2000
-_COMPARED = 400
-_CHECKED = 24  # reading an offset from a file's own zone is slow
+MAX_LISTED = 2000  # dates of a schedule that no rule fits
+_COMPARED_AFTER_MOVING = 400  # occurrences
+_COMPARED_ACROSS_ZONES = 24  # fewer, since reading an offset from a file's own zone is slow
 
 
 def moved(schedule: Schedule, by: timedelta, timed: bool) -> Schedule:
-    """Every occurrence later by as much on the clock. Its rules go with it where they can; otherwise it is a list."""
+    """Move every occurrence by the same time on the clock. If the rules cannot follow, the dates are listed."""
     if not by and timed == isinstance(schedule.first, datetime):
         return schedule
 
@@ -31,37 +31,39 @@ def moved(schedule: Schedule, by: timedelta, timed: bool) -> Schedule:
     days = (dates.day_of(first) - dates.day_of(schedule.first)).days
     rules = [_days_later(rule, days) for rule in schedule.rules]
     rules = [replace(rule, until=rule.until and move(rule.until)) for rule in rules]
-    skipped = [move(m) if isinstance(m, datetime) else m + timedelta(days) for m in schedule.skipped]
-    result = replace(
-        schedule, first=first, rules=tuple(rules), also=tuple(map(move, schedule.also)), skipped=tuple(skipped)
-    )
-    expected = [move(moment) for moment in islice(schedule.starts(), _COMPARED)]
-    if list(map(result.instant, islice(result.starts(), _COMPARED))) == list(map(result.instant, expected)):
+    skipped = tuple(move(at) if isinstance(at, datetime) else at + timedelta(days) for at in schedule.skipped)
+    result = replace(schedule, first=first, rules=tuple(rules), also=tuple(map(move, schedule.also)), skipped=skipped)
+    expected = [move(moment) for moment in islice(schedule.starts(), _COMPARED_AFTER_MOVING)]
+    if list(map(result.instant, islice(result.starts(), _COMPARED_AFTER_MOVING))) == list(
+        map(result.instant, expected)
+    ):
         return result
     return _listed(result, [move(moment) for moment in islice(schedule.starts(), MAX_LISTED)])
 
 
 def in_known_zone(schedule: Schedule, now: datetime) -> Schedule:
-    """A zone that the file defined gives way to a named one with the same offsets, or else to the offsets alone."""
+    """Replace a zone that the file defined with a named one that has the same offsets, or else with fixed offsets."""
     if not isinstance(schedule.first, datetime) or isinstance(schedule.zone, ZoneInfo):
         return schedule
     if schedule.repeats:
-        starts = [moment for moment in islice(schedule.starts(), _CHECKED) if isinstance(moment, datetime)]
-        for zone in _twins(schedule.zone, max(now.year, schedule.first.year), now.tzinfo):
+        starts = [
+            moment for moment in islice(schedule.starts(), _COMPARED_ACROSS_ZONES) if isinstance(moment, datetime)
+        ]
+        for zone in _matching_zones(schedule.zone, max(now.year, schedule.first.year), now.tzinfo):
             if all(start.astimezone(zone).utcoffset() == start.utcoffset() for start in starts):
                 return replace(schedule, zone=zone, first=schedule.first.astimezone(zone))
     return _listed(schedule, list(islice(schedule.starts(), MAX_LISTED)))
 
 
 @lru_cache(maxsize=64)
-def _twins(zone: tzinfo, year: int, home: tzinfo | None) -> list[ZoneInfo]:
-    """The zones whose clocks agree with it all through a year: the user's first, then those of cities that it names."""
+def _matching_zones(zone: tzinfo, year: int, home: tzinfo | None) -> list[ZoneInfo]:
+    """The named zones that agree with `zone` all year: the user's first, then those of cities in its name."""
     noons = [datetime(year, 1, 1, 12, tzinfo=zone) + timedelta(day) for day in range(366)]
     probes = [(noon.replace(tzinfo=None), noon.utcoffset()) for noon in noons]
     names = sorted(set(WINDOWS_TO_OLSON.values()))
     names.sort(key=lambda name: (name.rpartition("/")[2].replace("_", " ") not in repr(zone), "Etc/" in name))
     known = [*([home] if isinstance(home, ZoneInfo) else []), *map(ZoneInfo, names)]
-    return [each for each in known if all(each.utcoffset(wall) == offset for wall, offset in probes)]
+    return [named for named in known if all(named.utcoffset(wall) == offset for wall, offset in probes)]
 
 
 def _listed(schedule: Schedule, moments: list[Moment]) -> Schedule:
