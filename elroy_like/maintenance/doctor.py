@@ -29,21 +29,22 @@ from elroy_like.vault.vault import SUFFIXES, Vault
 from elroy_like.workspace import Workspace
 
 _MIN_FREE_BYTES = 50_000_000
+_OTHERS_MODE = 0o077  # the permissions of all but the owner
 _LEFTOVER_SECONDS = 60
 _CLOCK_SLACK_SECONDS = 600
 _CONFLICT_COPY = re.compile(r"\.(?:sync-)?conflict-|conflicted copy", re.IGNORECASE)
-_WAYS_OUT = {"merge": "commit", "rebase": "rebase --continue", "cherry-pick": "commit", "revert": "commit"}
+_FINISH_WITH = {"merge": "commit", "rebase": "rebase --continue", "cherry-pick": "commit", "revert": "commit"}
 Confirm = Callable[[str], bool]
 
 
 @dataclass(frozen=True)
 class Finding:
     check: str
-    state: Literal["problem", "repaired", "note"]  # a note needs nothing done
+    state: Literal["problem", "repaired", "note"]  # a note only informs
     message: str
 
 
-class _Heard(Reporter):
+class _NoticeCollector(Reporter):
     def __init__(self) -> None:
         self.notices: list[str] = []
 
@@ -52,7 +53,7 @@ class _Heard(Reporter):
 
 
 def examine(vault_flag: Path | None, confirm: Confirm) -> list[Finding]:
-    """`confirm` is asked before any repair that could harm. A check that fails is itself a finding."""
+    """Run every check. `confirm` is asked before any repair that could harm. A check that fails is a finding too."""
     try:
         settings = config.load(vault=vault_flag)
     except (ElroyError, OSError) as error:
@@ -63,10 +64,10 @@ def examine(vault_flag: Path | None, confirm: Confirm) -> list[Finding]:
         step = "If you moved it: elroy-like config vault PATH. To make one: elroy-like init"
         return [Finding("vault", "problem" if is_lost else "note", f"There is no vault at {vault.root}. {step}")]
     with closing(vault):
-        found = _attempt("disk", partial(_disk, vault)) + _attempt("vault", partial(_foundations, vault))
+        found = _attempt("disk", partial(_disk, vault)) + _attempt("vault", partial(_git_and_manifest, vault))
     if any(finding.check == "vault" and finding.state == "problem" for finding in found):
         return found
-    with closing(Workspace(settings, _Heard())) as space:
+    with closing(Workspace(settings, _NoticeCollector())) as space:
         checks: dict[str, Callable[[], Iterator[Finding]]] = {
             "git": partial(_git_state, space.vault, confirm),
             "history": partial(_history, space.vault),
@@ -96,17 +97,17 @@ def _disk(vault: Vault) -> Iterator[Finding]:
     if (free := shutil.disk_usage(vault.root).free) < _MIN_FREE_BYTES:
         yield Finding("disk", "problem", f"The disk is full: {free // 10**6} MB are left. Free some space.")
     places = [vault.root, *(vault.root / name for name in (".git", ".git/objects", ".elroy", *SUFFIXES))]
-    if closed := [place for place in places if place.exists() and not os.access(place, os.W_OK)]:
-        step = f"Remount it writable, or run: chmod -R u+w {shlex.quote(str(closed[0]))}"
-        yield Finding("disk", "problem", f"{closed[0]} is read-only, so nothing can be saved there. {step}")
-    elif vault.root.stat().st_mode & 0o077:
+    if read_only := [place for place in places if place.exists() and not os.access(place, os.W_OK)]:
+        step = f"Remount it writable, or run: chmod -R u+w {shlex.quote(str(read_only[0]))}"
+        yield Finding("disk", "problem", f"{read_only[0]} is read-only, so nothing can be saved there. {step}")
+    elif vault.root.stat().st_mode & _OTHERS_MODE:
         with suppress(OSError):  # some file systems have no modes
             vault.root.chmod(0o700)
-        if not vault.root.stat().st_mode & 0o077:
+        if not vault.root.stat().st_mode & _OTHERS_MODE:
             yield Finding("disk", "repaired", "Other users could open the vault. Now only you can.")
 
 
-def _foundations(vault: Vault) -> Iterator[Finding]:
+def _git_and_manifest(vault: Vault) -> Iterator[Finding]:
     vault.git.require()
     if (vault.root / "elroy.toml").exists():
         vault.read_manifest()
@@ -120,7 +121,7 @@ def _foundations(vault: Vault) -> Iterator[Finding]:
 
 def _git_state(vault: Vault, confirm: Confirm) -> Iterator[Finding]:
     git, command = vault.git, f"git -C {shlex.quote(str(vault.root))}"
-    git.busy()  # it waits a moment for a git that is at work
+    git.busy()  # waits a moment, so that a running git's lock is not taken for a stale one
     for lock in sorted(git.folder.rglob("*.lock")):
         name = f".git/{lock.relative_to(git.folder)}"
         # An editor that was opened by `git commit` holds the lock for as long as it likes.
@@ -130,16 +131,16 @@ def _git_state(vault: Vault, confirm: Confirm) -> Iterator[Finding]:
         else:
             step = "If no other git program is running, delete it with: elroy-like doctor --yes"
             yield Finding("git", "problem", f"{name} blocks commits. {step}")
-    busy = (git.busy() or "") if not (git.folder / "index.lock").exists() else ""
-    is_waiting = any((vault.state / "uncommitted").glob("*.json"))
-    if_refused = f" If git objects to a changed file, copy it elsewhere and run `{command} restore FILE`." * is_waiting
-    if (work := busy.rpartition(" ")[2]) in _WAYS_OUT:
-        step = f"Finish it with `{command} {_WAYS_OUT[work]}`, or give it up with `{command} {work} --abort`."
+    busy = "" if (git.folder / "index.lock").exists() else git.busy() or ""
+    if_refused = ""
+    if any((vault.state / "uncommitted").glob("*.json")):
+        if_refused = f" If git objects to a changed file, copy it elsewhere and run `{command} restore FILE`."
+    if (work := busy.rpartition(" ")[2]) in _FINISH_WITH:
+        step = f"Finish it with `{command} {_FINISH_WITH[work]}`, or give it up with `{command} {work} --abort`."
         yield Finding("git", "problem", f"Changes are saved but not committed, since {busy}. {step}{if_refused}")
     elif "branch" in busy:
-        branch = git.run(
-            "for-each-ref", "--count=1", "--sort=-committerdate", "--format=%(refname:short)", "refs/heads"
-        )
+        latest = ("--count=1", "--sort=-committerdate")
+        branch = git.run("for-each-ref", *latest, "--format=%(refname:short)", "refs/heads")
         step = f"Go back with `{command} switch {shlex.quote(branch.strip() or 'main')}`.{if_refused}"
         yield Finding("git", "problem", f"Changes are saved but not committed: HEAD is detached, on no branch. {step}")
     if git.purge_was_cut_off():
@@ -159,7 +160,7 @@ def _history(vault: Vault) -> Iterator[Finding]:
         try:
             git.run(*fsck)
         except GitError:
-            git.run(*fsck, env={"GIT_INDEX_FILE": str(git.folder / "no-index")})  # whether that is all the damage
+            git.run(*fsck, env={"GIT_INDEX_FILE": str(git.folder / "no-index")})  # raises if more is damaged
             (git.folder / "index").unlink(missing_ok=True)
             git.run("read-tree", "HEAD")
             yield Finding("history", "repaired", "Git's own index was damaged, and was made anew from the last commit.")
@@ -226,12 +227,12 @@ def _files(space: Workspace) -> Iterator[Finding]:
 
 
 def _watching(vault: Vault) -> Iterator[Finding]:
-    heard, started = _Heard(), threading.Event()
-    watcher = Watcher(vault.root, started.set, heard)
+    collector, started = _NoticeCollector(), threading.Event()
+    watcher = Watcher(vault.root, started.set, collector)
     watcher.start()
     started.wait(10)
     watcher.stop(10)
-    for notice in heard.notices:
+    for notice in collector.notices:
         step = "On Linux, raise fs.inotify.max_user_watches and max_user_instances with sysctl."
         yield Finding("watching", "note", f"{notice} {step}")
 

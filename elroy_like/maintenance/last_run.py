@@ -1,4 +1,4 @@
-"""What the last nightly run left for the next. It holds no note's text, and losing it costs only a second look."""
+"""What the last nightly run left for the next. It holds no note's text, and losing it only repeats some work."""
 
 from datetime import date
 
@@ -11,7 +11,7 @@ from elroy_like.vault.vault import Vault
 class LastRun(BaseModel):
     at: AwareDatetime | None = None
     problems: list[str] = []
-    seen: set[str] = set()  # stamps of the notes and conversations that need no second look
+    seen: set[str] = set()  # stamps of the notes and conversations that are dealt with
     put_off: dict[str, date] = {}  # stamps for which the model answered nonsense, and on which day
 
 

@@ -10,29 +10,25 @@ from elroy_like.models.interface import Question, ToolSpec
 from elroy_like.workspace import Workspace
 
 _TEXT = {"type": "string"}
+_ARGUMENTS = {"name": _TEXT, "entries": {"type": "array", "items": _TEXT}}
 _TOOL = ToolSpec(
-    "add_to_list",
-    "Put entries on a named list.",
-    {
-        "type": "object",
-        "properties": {"name": _TEXT, "entries": {"type": "array", "items": _TEXT}},
-        "required": ["name"],
-    },
+    "add_to_list", "Put entries on a named list.", {"type": "object", "properties": _ARGUMENTS, "required": ["name"]}
 )
 _DESCRIPTION = {"type": "object", "properties": {"type": _TEXT}, "required": ["type"]}
 
 
 def examine(space: Workspace) -> Iterator[Finding]:
+    """Try each thing that the models must do, and yield a finding for each."""
     models = space.models
 
     def answers() -> None:
-        if not interface.collect_reply(models.chat.stream(interface.request("chat", "Say hello.")))[0]:
+        reply, _ = interface.collect_reply(models.chat.stream(interface.request("chat", "Say hello.")))
+        if not reply:
             raise ModelError("Its reply was empty. Choose another model.")
 
     def calls_tools() -> None:
-        _, calls = interface.collect_reply(
-            models.chat.stream(interface.request("chat", "Put tea on my shopping list.", tools=[_TOOL]))
-        )
+        request = interface.request("chat", "Put tea on my shopping list.", tools=[_TOOL])
+        _, calls = interface.collect_reply(models.chat.stream(request))
         if _TOOL.name not in [call.name for call in calls]:
             raise ModelError("It cannot act for you. For llama.cpp, add --jinja; otherwise choose another model.")
 
@@ -44,7 +40,8 @@ def examine(space: Workspace) -> Iterator[Finding]:
         models.fast.judge("filter", [Question("Note: I like tea.")], "Message: What should I drink?", urgent=True)
 
     name, fast = space.settings.chat_model, space.settings.fast_model or space.settings.chat_model
-    yield (first := _tried(name, "answer", answers))
+    first = _tried(name, "answer", answers)
+    yield first
     if first.state != "problem":
         yield _tried(name, "call tools", calls_tools)
     if first.state != "problem" or fast != name:

@@ -26,20 +26,16 @@ from elroy_like.workspace import Workspace
 
 _INTERVAL = timedelta(days=1)
 _LOCK_WAIT_SECONDS = 2  # a killed run's lock lasts until the git that it was starting has started
-_KINDS = {
-    "learned": "learned",
-    "merged": "merged",
-    "superseded": "superseded",
-    "expired": "expired",
-    "unused": "archived as unused",
-    "review": "sent to review",
-}
+_STEP_KINDS = ("learned", "merged", "superseded", "expired", "unused", "review")
+_STEP_LABELS = {"unused": "archived as unused", "review": "sent to review"}  # any other kind is its own label
 
 
 @dataclass
 class Digest:
+    """What a nightly run did, and what it left undone."""
+
     dry_run: bool = False
-    edits: Receipt | None = None  # the user's own, committed first
+    edits: Receipt | None = None  # the commit of the user's own edits, which is made first
     steps: list[Step] = field(default_factory=list)
     summarised: list[str] = field(default_factory=list)  # conversations' ids
     waiting: int = 0  # notes and conversations left for a later run
@@ -53,21 +49,22 @@ class Digest:
 
     @property
     def has_failed(self) -> bool:
-        """Turning down a model's nonsense is part of the job. Any other problem needs the user."""
+        """Whether a failure needs the user. Turning down a model's unreadable answer does not."""
         return not all(isinstance(failure, UnreadableError) for failure in self.failures)
 
     @property
     def counts(self) -> dict[str, int]:
         found = Counter(step.kind for step in self.steps)
-        return {kind: found[kind] for kind in _KINDS} | {"summarised": len(self.summarised)}
+        return {kind: found[kind] for kind in _STEP_KINDS} | {"summarised": len(self.summarised)}
 
     @property
     def line(self) -> str:
-        parts = [f"{count} {_KINDS.get(kind, kind)}" for kind, count in self.counts.items() if count]
+        parts = [f"{count} {_STEP_LABELS.get(kind, kind)}" for kind, count in self.counts.items() if count]
         done = ", ".join(parts) or ("no change" if self.problems or self.waiting else "nothing to do")
-        left = f" Left for a later run: {self.waiting:,} to look at." if self.waiting else ""
-        left += "" if self.is_learning_done else " Learning goes on in a later run."
-        return f"{'Dry run, nothing written' if self.dry_run else 'Nightly run'}: {done}.{left}"
+        line = f"{'Dry run, nothing written' if self.dry_run else 'Nightly run'}: {done}."
+        if self.waiting:
+            line += f" Left for a later run: {self.waiting:,} to look at."
+        return line if self.is_learning_done else f"{line} Learning goes on in a later run."
 
 
 def is_due(space: Workspace) -> bool:
@@ -77,9 +74,9 @@ def is_due(space: Workspace) -> bool:
 
 
 def run(space: Workspace, dry_run: bool = False, catch_up: bool = False, relearn: bool = False) -> Digest:
-    """A catch-up run leaves the user's uncommitted edits alone, and does nothing if another run is under way.
+    """Run every stage. A `catch_up` run leaves uncommitted edits alone, and gives way to a run that is under way.
 
-    To `relearn` is to read the old conversations again, with no cap on calls or time.
+    `relearn` reads the old conversations again, with no cap on calls or time.
     """
     with ExitStack() as stack:
         try:
@@ -95,9 +92,9 @@ def run(space: Workspace, dry_run: bool = False, catch_up: bool = False, relearn
 
 def _run(space: Workspace, dry_run: bool, catch_up: bool, relearn: bool) -> Digest:
     digest = Digest(dry_run)
-    if not dry_run and not catch_up:
-        digest.edits = writing.record_edits(space.vault)
     if not dry_run:
+        if not catch_up:
+            digest.edits = writing.record_edits(space.vault)
         _commit_what_hooks_logged(space)
     last = last_run.read(space.vault)
     edited = writing.uncommitted(space.vault, "memories") if catch_up else []
@@ -105,15 +102,15 @@ def _run(space: Workspace, dry_run: bool, catch_up: bool, relearn: bool) -> Dige
     tidying.seen = last.seen
     tidying.put_off = {stamp: day for stamp, day in last.put_off.items() if day == space.today()}
     try:
-        with _surviving(space, digest):
+        with _stage(space, digest):
             _learn(tidying, digest, relearn)
         tidying.seen |= announcements.compared(space)
-        with _surviving(space, digest):
+        with _stage(space, digest):
             _summarise(tidying, digest)
         tidying.read_notes()
         ageing.archive_expired(tidying)
         duplicates.merge_exact(tidying)
-        with _surviving(space, digest):
+        with _stage(space, digest):
             consolidation.consolidate(tidying)
         ageing.archive_unused(tidying)
         digest.steps, digest.waiting = tidying.steps, len(tidying.waiting)
@@ -127,7 +124,7 @@ def _run(space: Workspace, dry_run: bool, catch_up: bool, relearn: bool) -> Dige
 
 
 def _commit_what_hooks_logged(space: Workspace) -> None:
-    """An agent that is killed never says that its conversation has ended."""
+    """Commit coding agents' transcripts, since an agent that is killed never reports the end of its conversation."""
     agent_log.catch_up(space)
     changed = writing.uncommitted(space.vault, "conversations")
     if logged := [path for path in changed if path.rpartition("/")[2].startswith(f"{agent_messages.SOURCE}-")]:
@@ -135,8 +132,8 @@ def _commit_what_hooks_logged(space: Workspace) -> None:
 
 
 @contextmanager
-def _surviving(space: Workspace, digest: Digest) -> Iterator[None]:
-    """A model or an index that fails ends one stage. Those that need neither still run."""
+def _stage(space: Workspace, digest: Digest) -> Iterator[None]:
+    """Record a failure of a model or the index and go on, so that the stages that need neither still run."""
     try:
         yield
     except ElroyError as error:
@@ -146,7 +143,7 @@ def _surviving(space: Workspace, digest: Digest) -> Iterator[None]:
 
 
 def _learn(tidying: Tidying, digest: Digest, relearn: bool) -> None:
-    """It gets two thirds of the calls, so that a backlog of conversations does not starve the rest."""
+    """Learn from conversations, with two thirds of the run's calls, so that a backlog does not starve later stages."""
     space, options = tidying.space, learning.Options(tidying.run, tidying.dry_run, retries=True)
     if relearn:
         paths = learning.learned_from(space)

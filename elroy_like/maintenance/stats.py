@@ -20,7 +20,7 @@ class Recalled:
     id: str
     title: str
     times: int
-    good: int  # of the replies that it went into, those that the user rated so
+    good: int  # how many replies that used the memory were rated good
     bad: int
 
 
@@ -58,9 +58,11 @@ def gather(space: Workspace) -> Stats:
         times[note.merged_into] += times[note.id]
     live = sorted((note for note in memories if note.status_on(today) == "active"), key=lambda note: note.day)
     rated = defaultdict(Counter, ratings.tally(space))
-    recalled = [Recalled(n.id, n.title, times[n.id], rated[n.id]["good"], rated[n.id]["bad"]) for n in live]
+    recalled = [
+        Recalled(note.id, note.title, times[note.id], rated[note.id]["good"], rated[note.id]["bad"]) for note in live
+    ]
     used = sorted((row for row in recalled if row.times), key=lambda row: -row.times)
-    months = Counter(note.day.isoformat()[:7] for note in memories if not note.get("merged_into"))
+    months = Counter(f"{note.day.year:04}-{note.day.month:02}" for note in memories if not note.get("merged_into"))
     return Stats(
         memories={"active": 0, **Counter(note.status_on(today) for note in memories)},
         agenda={"open": 0, **Counter(note.status for note in space.catalogue.notes("agenda"))},
@@ -90,5 +92,6 @@ def _usage(space: Workspace) -> dict[str, Spent]:
         spent.input_tokens += usage.input_tokens
         spent.output_tokens += usage.output_tokens
         spent.cost = round(spent.cost + (usage.cost or 0), 9)
-        spent.unpriced_calls += usage.cost is None
+        if usage.cost is None:
+            spent.unpriced_calls += 1
     return dict(sorted(found.items()))

@@ -20,16 +20,9 @@ from elroy_like.errors import ElroyError
 from elroy_like.text.redaction import redact
 
 _COMMANDS = {"nightly": ("nightly",), "reminders": ("due", "--notify")}
-# A scheduler starts jobs with an almost empty environment. No provider's key is among these.
-_PASSED_ON = (
-    "XDG_CONFIG_HOME",
-    "XDG_CACHE_HOME",
-    "HF_HOME",
-    "HF_HUB_CACHE",
-    "PYTHONPATH",
-    "DISPLAY",
-    "DBUS_SESSION_BUS_ADDRESS",
-)
+# A scheduler starts jobs with an almost empty environment, so these are passed on. No provider's key is among them.
+_FOLDER_VARIABLES = ("XDG_CONFIG_HOME", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE", "PYTHONPATH")
+_DESKTOP_VARIABLES = ("DISPLAY", "DBUS_SESSION_BUS_ADDRESS")
 _ADDRESS = re.compile(r"_(?:API_BASE|BASE_URL|RUNTIME_ENDPOINT)$")
 # A vault that has moved must not be made anew, and what a job prints must not end up in the system's log.
 _GUARD = 'test -f "$0" || exit 0; exec "$@" >/dev/null'
@@ -37,6 +30,8 @@ _GUARD = 'test -f "$0" || exit 0; exec "$@" >/dev/null'
 
 @dataclass(frozen=True)
 class Job:
+    """A command for a scheduler to run."""
+
     name: str
     command: list[str]
     at: time | None  # daily at this time, or else every minute
@@ -44,6 +39,8 @@ class Job:
 
 @dataclass(frozen=True)
 class Timer:
+    """An installed job, as it is shown to the user."""
+
     job: str  # nightly or reminders
     when: str
     scheduler: str
@@ -60,14 +57,18 @@ class Scheduler(Protocol):
 
 
 def install(vault: Path, at: time) -> list[Timer]:
-    """Installing again replaces the vault's timers."""
-    scheduler = next(iter(_available()), None)
-    if not scheduler:
+    """Install a vault's timers in the best scheduler, replacing any that it has. `at` is the nightly run's time."""
+    if not (schedulers := _available()):
         raise ElroyError("There is no systemd user session, launchd or cron here. Keep this running: elroy-like watch")
     jobs = [Job(_name(vault, job), _command(vault, job), at if job == "nightly" else None) for job in _COMMANDS]
     remove(vault)
     for job in jobs:
-        scheduler.add(job)
+        try:
+            schedulers[0].add(job)
+        except ElroyError:
+            if schedulers[0].find(job.name):  # its files were written, but the scheduler refused them
+                schedulers[0].remove(job.name)
+            raise
     return installed(vault)
 
 
@@ -92,11 +93,15 @@ def _found(vault: Path) -> list[tuple[Scheduler, Timer]]:
 
 
 def _available() -> list[Scheduler]:
-    """The best one first. Containers and WSL often have `systemctl` and no user session."""
+    """The usable schedulers, the best first. Containers and WSL often have `systemctl` and no user session."""
     if sys.platform == "darwin":
         return [Launchd()]
-    has_systemd = shutil.which("systemctl") and not _call("systemctl", "--user", "show-environment").returncode
-    return [*([Systemd()] if has_systemd else []), *([Cron()] if shutil.which("crontab") else [])]
+    schedulers: list[Scheduler] = []
+    if shutil.which("systemctl") and _call("systemctl", "--user", "show-environment").returncode == 0:
+        schedulers.append(Systemd())
+    if shutil.which("crontab"):
+        schedulers.append(Cron())
+    return schedulers
 
 
 def _name(vault: Path, job: str) -> str:
@@ -105,10 +110,11 @@ def _name(vault: Path, job: str) -> str:
 
 def _command(vault: Path, job: str) -> list[str]:
     addresses = _address_variables(config.load(vault=vault))
+    wanted = (*_FOLDER_VARIABLES, *_DESKTOP_VARIABLES, *addresses)
     passed = {
         name: value
         for name, value in sorted(os.environ.items())
-        if name in (*_PASSED_ON, *addresses) or (name.startswith("ELROY_LIKE_") and name != "ELROY_LIKE_VAULT")
+        if name in wanted or (name.startswith("ELROY_LIKE_") and name != "ELROY_LIKE_VAULT")
         if value == redact(value) and not re.search(r"://[^/]*@|\?", value)  # an address can hold a password
     }
     if lost := [name for name in addresses if name not in passed]:
@@ -118,7 +124,7 @@ def _command(vault: Path, job: str) -> list[str]:
         )
     programs = [found for program in ("git", "notify-send") if (found := shutil.which(program))]
     passed["PATH"] = ":".join(dict.fromkeys([*map(os.path.dirname, programs), "/usr/bin", "/bin"]))
-    command = ["/bin/sh", "-c", _GUARD, str(vault / "elroy.toml"), "env", *(f"{k}={v}" for k, v in passed.items())]
+    command = ["/bin/sh", "-c", _GUARD, str(vault / "elroy.toml"), "env", *map("=".join, passed.items())]
     command += [sys.executable, "-P", "-m", "elroy_like", "--vault", str(vault), *_COMMANDS[job]]
     if odd := next((part for part in command if not part.isprintable()), None):
         raise ElroyError(f"A timer cannot hold the control character in {odd!r}. Rename it, or use: elroy-like watch")
@@ -126,10 +132,12 @@ def _command(vault: Path, job: str) -> list[str]:
 
 
 def _address_variables(settings: Settings) -> list[str]:
-    """Those in the environment that say where the configured models are, such as OLLAMA_API_BASE."""
+    """The environment variables that say where the configured models are, such as OLLAMA_API_BASE."""
     names = [name for name in (settings.chat_model, settings.fast_model) if name and not name.startswith("local/")]
     providers = [name.partition("/")[0].partition("_")[0].upper() if "/" in name else "" for name in names]
-    prefixes = ("ELROY_LIKE_", "OPENAI_", *providers, *({"AWS_"} if "BEDROCK" in providers else ())) if names else ()
+    if "BEDROCK" in providers:
+        providers.append("AWS_")
+    prefixes = ("ELROY_LIKE_", "OPENAI_", *providers) if names else ()
     return [name for name, value in os.environ.items() if value and name.startswith(prefixes) and _ADDRESS.search(name)]
 
 
@@ -150,12 +158,8 @@ class Systemd:
         timer = f"{heading}[Timer]\nOnCalendar={calendar}\n\n[Install]\nWantedBy=timers.target\n"
         files.write_atomically(self._unit(job.name, "service"), service.encode())
         files.write_atomically(self._unit(job.name, "timer"), timer.encode())
-        try:
-            _require("systemctl", "--user", "daemon-reload")
-            _require("systemctl", "--user", "enable", "--now", f"{job.name}.timer")
-        except ElroyError:
-            self.remove(job.name)
-            raise
+        _require("systemctl", "--user", "daemon-reload")
+        _require("systemctl", "--user", "enable", "--now", f"{job.name}.timer")
 
     def remove(self, name: str) -> None:
         _call("systemctl", "--user", "disable", "--now", f"{name}.timer")
@@ -174,7 +178,7 @@ class Systemd:
 
 
 class Cron:
-    """Our lines end with their job's name. Every other line is kept byte for byte."""
+    """The user's crontab. Our lines end with their job's name, and every other line is kept byte for byte."""
 
     label = "cron"
 
@@ -212,11 +216,7 @@ class Launchd:
         calendar = {"Hour": job.at.hour, "Minute": job.at.minute} if job.at else {}  # no field: every minute
         agent = {"Label": job.name, "ProgramArguments": job.command, "StartCalendarInterval": calendar}
         files.write_atomically(self._agent(job.name), plistlib.dumps(agent))
-        try:
-            _require("launchctl", "bootstrap", f"gui/{os.getuid()}", str(self._agent(job.name)))
-        except ElroyError:
-            self.remove(job.name)
-            raise
+        _require("launchctl", "bootstrap", f"gui/{os.getuid()}", str(self._agent(job.name)))
 
     def remove(self, name: str) -> None:
         _call("launchctl", "bootout", f"gui/{os.getuid()}/{name}")
