@@ -63,7 +63,8 @@ def test_a_reminder_is_a_plain_file_and_its_receipt_has_the_local_time(me):
 
 def test_a_refused_time_is_one_line_and_stores_nothing(me):
     result = me.run("remind", "Call Ana", "--at", "03/04/2027", status=1)
-    assert len(result.err.splitlines()) == 1 and "ambiguous" in result.err
+    assert len(result.err.splitlines()) == 1
+    assert "ambiguous" in result.err
     assert me.json("agenda") == []
 
 
@@ -79,7 +80,8 @@ def test_a_past_date_with_its_year_is_overdue_unless_a_model_gave_it(me, space):
 def test_an_all_day_item_is_due_all_day_and_rings_in_the_morning(me, space, clock):
     item(me, "due: 2027-01-21")
     clock("2027-01-21T08:59:59+01:00")
-    assert len(me.json("due")) == 1 and ringing.ring(space) == []
+    assert len(me.json("due")) == 1
+    assert ringing.ring(space) == []
     clock("2027-01-21T09:00:00+01:00")
     assert ringing.ring(space) == ["Reminder: Water the ferns (today) · a"]
 
@@ -124,7 +126,9 @@ def test_weekly_at_eight_stays_at_eight_across_a_clock_change_and_travel(me, mon
     assert dues(me, "2027-03-22", "2027-03-29") == expected
     monkeypatch.setenv("ELROY_LIKE_TIMEZONE", "America/Los_Angeles")
     assert dues(me, "2027-03-21", "2027-03-28") == expected
-    assert "Sun 21 Mar" not in (shown := me.run("agenda", "--from", "2027-03-21").out) and "00:00" in shown
+    shown = me.run("agenda", "--from", "2027-03-21").out
+    assert "Sun 21 Mar" not in shown
+    assert "00:00" in shown
 
 
 def test_without_a_zone_a_reminder_follows_the_user_and_does_not_ring_again(me, space, monkeypatch):
@@ -147,7 +151,8 @@ def test_finishing_early_moves_on_resets_the_steps_and_ends_with_the_series(me):
     assert "1/2 steps" in me.run("agenda").out
     assert me.json("done", made["id"])["due"] == "2027-01-29"
     assert "0/2 steps" in me.run("agenda").out
-    assert me.json("done", made["id"])["due"] is None and me.json("agenda") == []
+    assert me.json("done", made["id"])["due"] is None
+    assert me.json("agenda") == []
     assert "already done" in me.run("done", made["id"], status=1).err
     me.git("revert", "--no-edit", "HEAD")
     assert dues(me) == ["2027-01-29"]
@@ -161,7 +166,8 @@ def test_a_snooze_holds_back_all_that_falls_in_it_and_then_rings_once(me, space,
     clock("2027-01-22T10:59:59+01:00")
     assert me.json("due") == ringing.ring(space) == []
     clock("2027-01-22T11:00:00+01:00")
-    assert len(ringing.ring(space)) == 1 and ringing.ring(space) == []
+    assert len(ringing.ring(space)) == 1
+    assert ringing.ring(space) == []
     assert me.json("done", "a")["due"] == "2027-01-23T08:00:00+01:00"
     assert "not due until" in me.run("snooze", "a", "10m", status=1).err
     assert me.json("snooze", "a", "Monday")["due"] == "2027-01-25T08:00:00+01:00"
@@ -193,13 +199,15 @@ def test_ringing_notices_an_edit_and_survives_a_clock_set_back_or_damaged_marks(
 def test_several_processes_ring_it_once_and_its_words_stay_text(me, desktop):
     title = "--help $(touch x) <b>`id`</b>"
     item(me, "due: 2020-01-01T08:00", f"{title}\x1b")
-    assert len(me.json("due")) == 1 and desktop() == []
+    assert len(me.json("due")) == 1
+    assert desktop() == []
     command = [*COMMAND, "--vault", me.vault, "due", "--notify", "--json"]
     running = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(3)]
     assert sum(len(json.loads(process.communicate()[0])) for process in running) == 1
     (shown,) = desktop()
     assert shown.startswith(f"Reminder: {title} (overdue")
-    assert len(me.json("due")) == 1 and "\x1b" not in me.run("agenda").out
+    assert len(me.json("due")) == 1
+    assert "\x1b" not in me.run("agenda").out
 
 
 SPELLINGS = [
@@ -214,7 +222,7 @@ SPELLINGS = [
 
 
 @pytest.mark.parametrize("header", SPELLINGS)
-def test_a_header_in_any_usual_spelling(me, header):
+def test_a_header_is_read_in_any_usual_spelling(me, header):
     me.write("agenda/Bins.MD", f"---\n{header}\n---\nPut them out.\n".replace("\n", "\r\n").encode("utf-8-sig"))
     assert dues(me, "2027-03-01", "2027-04-05") == ["2027-03-22T08:00:00+01:00", "2027-04-05T08:00:00+02:00"]
     assert me.json("done", "agenda/Bins.MD")["due"] == "2027-04-05T08:00:00+02:00"
@@ -241,9 +249,12 @@ def test_a_damaged_item_shows_as_damaged_and_is_never_rewritten(me, header):
     item(me, "due: 2027-02-01", name="b")
     before = me.read("agenda/a.md")
     result = me.run("agenda", "--to", "2027-02-05")
-    assert "Damaged" in result.out and result.err.count("agenda/a.md: ") == 1 and DAMAGE[header] in result.err
+    assert "Damaged" in result.out
+    assert result.err.count("agenda/a.md: ") == 1
+    assert DAMAGE[header] in result.err
     assert {row["id"]: row["status"] for row in me.json("agenda")} == {"a": "damaged", "b": "open"}
-    assert DAMAGE[header] in me.run("done", "a", status=1).err and me.read("agenda/a.md") == before
+    assert DAMAGE[header] in me.run("done", "a", status=1).err
+    assert me.read("agenda/a.md") == before
 
 
 def test_a_damaged_item_with_a_readable_time_still_rings(me, space):
@@ -256,9 +267,11 @@ def test_a_dense_old_rule_is_quick_and_too_long_a_period_is_refused_for_it_alone
     item(me, "due: 2027-02-01", name="b")
     item(me, "due: 1970-01-01T00:00\nrepeat: FREQ=MINUTELY;UNTIL=20200101", name="c")
     assert me.json("done", "c")["due"] is None
-    assert len(me.json("due")) == 1 and len(dues(me, "2027-01-21", "2027-01-21")) == 1440
+    assert len(me.json("due")) == 1
+    assert len(dues(me, "2027-01-21", "2027-01-21")) == 1440
     rows = me.json("agenda", "--from", "2027-01-01", "--to", "2999-01-01")
-    assert [row["id"] for row in rows] == ["b", "a"] and "over 50,000 times" in rows[1]["problem"]
+    assert [row["id"] for row in rows] == ["b", "a"]
+    assert "over 50,000 times" in rows[1]["problem"]
 
 
 def test_a_change_touches_only_its_own_lines(me):
@@ -266,7 +279,8 @@ def test_a_change_touches_only_its_own_lines(me):
     before = me.read("agenda/a.md").splitlines()
     me.run("done", "a")
     added = [line.split(":")[0] for line in me.read("agenda/a.md").splitlines() if line not in before]
-    assert added == ["status", "updated_at"] and set(before) <= set(me.read("agenda/a.md").splitlines())
+    assert added == ["status", "updated_at"]
+    assert set(before) <= set(me.read("agenda/a.md").splitlines())
 
 
 def test_steps_updates_and_decisions_go_where_a_person_would_put_them(me, space):

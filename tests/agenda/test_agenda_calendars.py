@@ -162,10 +162,12 @@ def test_the_agenda_and_its_export_have_the_librarys_occurrences(case, space, br
     data = case.read_bytes() if isinstance(case, Path) else calendar(*CASES[case])
     assert not bring(data).skipped
     expected = by_library(data)
-    assert expected and by_agenda(space) == expected
+    assert expected
+    assert by_agenda(space) == expected
     exported = calendars.export(space)
     assert by_library(exported) == expected
-    assert not bring(data).receipt and not bring(exported).receipt
+    assert not bring(data).receipt
+    assert not bring(exported).receipt
 
 
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)
@@ -255,12 +257,14 @@ def test_a_later_file_can_move_or_cancel_one_occurrence(space, bring):
 
 def test_a_dry_run_and_a_forgotten_event_write_nothing(me, space, bring):
     data = calendar(event(*WEEKLY))
-    assert bring(data, dry_run=True).added == 1 and not by_agenda(space)
+    assert bring(data, dry_run=True).added == 1
+    assert not by_agenda(space)
     bring(data)
     note = items.find(space, "Choir").note
     (me.vault / note.path).unlink()
     me.write("forgotten.jsonl", f'{{"id": "{note.id}"}}\n')
-    assert bring(data).skipped == [(note.id, "you had it forgotten")] and not by_agenda(space)
+    assert bring(data).skipped == [(note.id, "you had it forgotten")]
+    assert not by_agenda(space)
 
 
 def test_our_own_items_go_out_from_what_is_left_and_come_back_as_themselves(me, space, bring):
@@ -289,7 +293,8 @@ def test_alarms_before_the_start_come_in_and_go_out(space, bring):
 def test_a_zip_of_calendars_goes_past_a_bad_one_and_is_undone_as_one(me, space, tmp_path):
     contents = {"a.ics": calendar(event(*WEEKLY)), "b.ics": "Dear Ana", "c.ICS": calendar(event(*WEEKLY, uid="two"))}
     result = me.run("import", write(tmp_path, {"all.zip": zipped(contents)}) / "all.zip", status=1)
-    assert "b.ics was not imported whole: it is not an iCalendar file" in result.err and len(by_agenda(space)) == 24
+    assert "b.ics was not imported whole: it is not an iCalendar file" in result.err
+    assert len(by_agenda(space)) == 24
     me.run("undo", "--yes")
     assert by_agenda(space) == []
 
@@ -308,7 +313,7 @@ SAVED_AS = {
 
 
 @pytest.mark.parametrize("how", SAVED_AS)
-def test_a_calendar_as_people_save_it(how, space, bring):
+def test_a_calendar_is_read_however_people_save_it(how, space, bring):
     data = calendar(event(*WEEKLY, title="Chör 合唱"))
     bring(SAVED_AS[how](data))
     assert by_agenda(space) == by_library(data)

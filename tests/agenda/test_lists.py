@@ -17,7 +17,7 @@ def shown(space, name):
     return [f"✓{step.text}" if step.done else step.text for step in lists.entries(lists.find(space, name))]
 
 
-def test_a_list_from_start_to_empty(me):
+def test_a_list_can_be_made_ticked_and_emptied(me):
     made = me.run("lists", "my shopping list", "--add", "oat milk", "--add", "eggs").out
     assert "New list Shopping list: oat milk, eggs" in made
     assert me.json("lists", "--tick", "the egg")["changed"] == ["eggs"]
@@ -46,7 +46,7 @@ def test_the_command_refuses_what_it_would_misread(me):
     assert [each["entries"] for each in me.json("lists")] == [[{"text": "tea", "done": False}]]
 
 
-def test_names(me, space):
+def test_a_list_is_found_by_any_usual_form_of_its_name(me, space):
     spellings = {
         "Shopping List": ["shopping", "my shopping list", "the SHOPPING-list"],
         "Christmas shopping": ["christmas shopping list"],

@@ -27,10 +27,11 @@ def test_a_sound_vault_has_no_findings_and_is_not_changed(me):
     me.recall("bees")
     me.write("memories/gate.md", "The gate sticks.")
     before = me.subjects()
-    assert me.run("doctor").out == "No problems found.\n" and me.subjects() == before
+    assert me.run("doctor").out == "No problems found.\n"
+    assert me.subjects() == before
 
 
-def test_a_full_disk(me, monkeypatch):
+def test_a_full_disk_is_reported_and_loses_nothing(me, monkeypatch):
     me.remember("Ana keeps bees.")
 
     def full(descriptor):
@@ -42,10 +43,12 @@ def test_a_full_disk(me, monkeypatch):
         for command in (("remember", "The gate sticks."), ("nightly",)):
             assert "Free some disk space" in me.run(*command, status=1).err
         assert "disk is full" in findings(me)
-    assert me.memories() == ["Ana keeps bees."] and not me.git("status", "--porcelain") and not findings(me)
+    assert me.memories() == ["Ana keeps bees."]
+    assert not me.git("status", "--porcelain")
+    assert not findings(me)
 
 
-def test_a_read_only_vault(me):
+def test_a_read_only_vault_is_reported_once(me):
     me.remember("Ana keeps bees.")
     if os.getuid() == 0 and not shutil.which("setpriv"):
         pytest.skip("root can write anywhere")
@@ -53,7 +56,8 @@ def test_a_read_only_vault(me):
     subprocess.run(["chmod", "-R", "a-w", me.vault], check=True)
     try:
         result = me.spawn("doctor", status=1, prefix=bound)
-        assert "is read-only" in result.out and result.out.count("Problem:") == 1
+        assert "is read-only" in result.out
+        assert result.out.count("Problem:") == 1
         assert len(me.spawn("remember", "The gate sticks.", status=1, prefix=bound).err.splitlines()) == 1
     finally:
         subprocess.run(["chmod", "-R", "u+w", me.vault], check=True)
@@ -63,9 +67,11 @@ def test_a_stale_lock_is_deleted_only_when_asked(me, monkeypatch):
     monkeypatch.setattr("elroy_like.vault.git.repository._LOCK_WAIT_SECONDS", 0)
     lock = me.write(".git/index.lock", "")
     assert "not committed yet" in me.run("remember", "Ana keeps bees.").err
-    assert "index.lock" in findings(me) and lock.exists()
+    assert "index.lock" in findings(me)
+    assert lock.exists()
     assert "were waiting for git: 1" in findings(me, "--yes", state="repaired")
-    assert me.subjects()[0] == "Remember: Ana keeps bees." and not findings(me)
+    assert me.subjects()[0] == "Remember: Ana keeps bees."
+    assert not findings(me)
 
 
 @pytest.mark.parametrize("work", ["merge", "rebase"])
@@ -79,20 +85,23 @@ def test_a_merge_or_rebase_in_progress_is_left_to_the_user(me, work):
     me.remember("Ana keeps bees.")
     assert f"middle of a {work}" in me.run("nightly", status=1).err
     said = findings(me, "--yes")
-    assert f"{work} --abort" in said and "conflict markers" in said
+    assert f"{work} --abort" in said
+    assert "conflict markers" in said
     me.git(work, "--abort")
-    assert not findings(me) and me.subjects()[0] == "Remember: Ana keeps bees."
+    assert not findings(me)
+    assert me.subjects()[0] == "Remember: Ana keeps bees."
 
 
-def test_a_detached_head(me):
+def test_a_detached_head_is_reported_and_commits_wait_for_a_branch(me):
     me.git("checkout", "--detach")
     me.remember("Ana keeps bees.")
     assert "switch main" in findings(me)
     me.git("switch", "main")
-    assert not findings(me) and me.subjects()[0] == "Remember: Ana keeps bees."
+    assert not findings(me)
+    assert me.subjects()[0] == "Remember: Ana keeps bees."
 
 
-def test_the_way_back_when_git_objects_to_a_waiting_change(me):
+def test_doctor_shows_the_way_back_when_git_objects_to_a_waiting_change(me):
     item = me.json("remind", "Call Ana")
     me.run("snooze", item["id"], "tomorrow")
     me.git("checkout", "HEAD~1")
@@ -104,15 +113,14 @@ def test_the_way_back_when_git_objects_to_a_waiting_change(me):
     assert "waiting for git: 1." in findings(me, state="repaired")
 
 
-def test_a_conflict_in_a_header_and_a_name_that_is_not_utf8(me):
+def test_a_conflict_in_a_header_and_a_name_that_is_not_utf8_are_reported(me):
     me.write(
         "memories/cat.md", "---\n<<<<<<< ours\npriority: low\n=======\npriority: high\n>>>>>>> theirs\n---\nA cat.\n"
     )
     me.write(os.fsdecode(b"memories/caf\xe9.md"), "A café.\n")
     said = findings(me)
-    assert (
-        said.count("conflict markers") == 1 and "caf\\xe9.md: its name is not UTF-8, so it is not read. Rename" in said
-    )
+    assert said.count("conflict markers") == 1
+    assert "caf\\xe9.md: its name is not UTF-8, so it is not read. Rename" in said
 
 
 def test_text_that_is_not_utf8_is_refused(me):
@@ -121,30 +129,34 @@ def test_text_that_is_not_utf8_is_refused(me):
     assert me.memories() == []
 
 
-def test_a_vault_inside_another_repository(home):
+def test_a_vault_inside_another_repository_leaves_that_one_alone(home):
     outer = Person(home / "code")
     outer.write("README", "Mine.")
     outer.git("init")
     inner = Person(home / "code/vault")
     inner.remember("Ana keeps bees.")
     assert "inside another git repository" in findings(inner, state="note")
-    assert not outer.git("ls-files") and not outer.git("rev-list", "--all")
+    assert not outer.git("ls-files")
+    assert not outer.git("rev-list", "--all")
 
 
-def test_a_moved_vault(me, home, monkeypatch):
+def test_a_moved_vault_still_works_and_is_missed_at_its_old_place(me, home, monkeypatch):
     me.remember("Ana keeps bees.")
     me.recall("bees")
     me.git("config", "core.worktree", str(me.vault))
     moved = Person(me.vault.rename(home / "moved"))
-    assert "no vault at" in findings(me, state="note") and not me.vault.exists()
+    assert "no vault at" in findings(me, state="note")
+    assert not me.vault.exists()
     assert "was moved" in findings(moved, state="repaired")
-    assert moved.recall("bees") == ["Ana keeps bees."] and not moved.git("status", "--porcelain")
+    assert moved.recall("bees") == ["Ana keeps bees."]
+    assert not moved.git("status", "--porcelain")
     monkeypatch.setenv("ELROY_LIKE_VAULT", str(me.vault))
     lost = subprocess.run([*COMMAND, "doctor"], capture_output=True, text=True)
-    assert lost.returncode == 1 and "config vault PATH" in lost.stdout
+    assert lost.returncode == 1
+    assert "config vault PATH" in lost.stdout
 
 
-def test_truncated_files_and_leftovers(me):
+def test_truncated_files_and_leftovers_are_repaired(me):
     me.remember("Ana keeps bees.")
     log = me.conversation("talk", "2026-03-01T10:00:00Z", "The boiler is out.", "I see.")
     me.run("reindex")
@@ -155,31 +167,35 @@ def test_truncated_files_and_leftovers(me):
     leftover = me.write("memories/.0badc0de.elroy-tmp", "Ana")
     os.utime(leftover, (0, 0))
     repaired = findings(me, state="repaired")
-    assert "rebuilt from the files" in repaired and "Git's own index" in repaired and not leftover.exists()
-    assert "talk.jsonl: line 2" in findings(me, state="note") and not findings(me, state="repaired")
+    assert "rebuilt from the files" in repaired
+    assert "Git's own index" in repaired
+    assert not leftover.exists()
+    assert "talk.jsonl: line 2" in findings(me, state="note")
+    assert not findings(me, state="repaired")
     assert me.recall("boiler") == ["The boiler is out.", "Ana keeps bees."]
     assert "not committed" not in me.run("remember", "The gate sticks.").out
 
 
-def test_damage_that_only_the_user_can_mend(me, home):
+def test_damage_that_only_the_user_can_mend_is_reported(me, home):
     path = me.remember("Ana keeps bees.")["path"]
     me.write("memories/trip.md", "---\ntitle: Trip: Oslo\n---\nIn May.")
     blob = me.git("rev-parse", f"HEAD:{path}")
     (me.vault / ".git/objects" / blob[:2] / blob[2:]).unlink()
     said = findings(me)
-    assert "memories/trip.md: line 2" in said and "damaged repository" in said
+    assert "memories/trip.md: line 2" in said
+    assert "damaged repository" in said
     me.write("elroy.toml", "format = 2\n")
     assert "Upgrade" in findings(me)
     Person(home).write(".config/elroy-like/config.toml", "vault = ")
     assert "config.toml" in findings(me)
 
 
-def test_no_git(me, home, monkeypatch):
+def test_a_missing_git_is_reported(me, home, monkeypatch):
     monkeypatch.setenv("PATH", str(home))
     assert "Install git" in findings(me)
 
 
-def test_no_watches_left(me, monkeypatch):
+def test_running_out_of_watches_is_reported(me, monkeypatch):
     def refuse(observer):
         raise OSError(errno.ENOSPC, "inotify watch limit reached")
 
@@ -187,7 +203,7 @@ def test_no_watches_left(me, monkeypatch):
     assert "max_user_watches" in findings(me, state="note")
 
 
-def test_no_network_after_the_first_download(me, monkeypatch):
+def test_no_network_is_needed_after_the_first_download(me, monkeypatch):
     me.remember("Ana keeps bees.")
     me.recall("bees")
     tried = []
@@ -198,12 +214,14 @@ def test_no_network_after_the_first_download(me, monkeypatch):
 
     monkeypatch.setattr(socket.socket, "connect", unreachable)
     monkeypatch.setattr(socket, "getaddrinfo", unreachable)
-    assert me.recall("honey") == ["Ana keeps bees."] and not findings(me, state="note")
+    assert me.recall("honey") == ["Ana keeps bees."]
+    assert not findings(me, state="note")
     monkeypatch.setenv("ELROY_LIKE_CHAT_MODEL", "local/nobody/not-here")
-    assert "needs the network" in findings(me, state="note") and not tried
+    assert "needs the network" in findings(me, state="note")
+    assert not tried
 
 
-def test_a_clock_that_jumps(me, clock):
+def test_a_clock_that_jumps_is_reported(me, clock):
     clock("2126-01-01T00:00:00Z")
     me.remember("Ana keeps bees.")
     me.run("nightly")
@@ -214,15 +232,17 @@ def test_a_clock_that_jumps(me, clock):
     assert me.recall("bees") == ["Ana keeps bees."]
 
 
-def test_a_narrow_and_dumb_terminal(me):
+def test_a_narrow_and_dumb_terminal_is_reported(me):
     screen = Screen("doctor", columns=20, env={"TERM": "dumb"})
     screen.until(lambda text: "found." in text.replace("\n", ""), 60)
     screen.close()
     shown = "".join(screen.text.split())
-    assert "TERMisdumb" in shown and "narrow:20" in shown
+    assert "TERMisdumb" in shown
+    assert "narrow:20" in shown
 
 
-def test_a_closed_pipe(me):
+def test_a_closed_pipe_prints_no_error(me):
     process = subprocess.Popen([*COMMAND, "doctor", "--json"], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     process.stdout.close()
-    assert process.stderr.read() == b"" and process.wait() in (0, 1, 141)
+    assert process.stderr.read() == b""
+    assert process.wait() in (0, 1, 141)

@@ -37,13 +37,15 @@ def test_a_duplicate_is_archived_and_a_reverted_merge_stays_reverted(me, provide
     assert "1 merged" in me.run("nightly").out
     [kept] = me.json("list")
     [archived] = me.vault.glob("memories/archive/*.md")
-    assert f'merged_into: "{kept["id"]}@' in archived.read_text() and provider.count() == 0
+    assert f'merged_into: "{kept["id"]}@' in archived.read_text()
+    assert provider.count() == 0
     assert me.subjects()[0].startswith("Merge 2 duplicates")
     me.git("revert", "--no-edit", "HEAD")
     (me.vault / ".elroy/nightly.json").unlink()
     provider.defaults["covers"] = keep_all
     me.run("nightly")
-    assert len(me.memories()) == 2 and (me.vault / first["path"]).exists()
+    assert len(me.memories()) == 2
+    assert (me.vault / first["path"]).exists()
 
 
 def test_undo_reverses_a_whole_run_for_good(me):
@@ -53,7 +55,8 @@ def test_undo_reverses_a_whole_run_for_good(me):
     before = on_disk(me)
     assert len(me.json("nightly")["changes"]) == 2
     me.run("undo", "--yes")
-    assert on_disk(me) == before and not me.json("nightly")["changes"]
+    assert on_disk(me) == before
+    assert not me.json("nightly")["changes"]
 
 
 def test_each_commit_reverts_by_itself_after_later_runs(me, provider):
@@ -76,7 +79,8 @@ def test_each_commit_reverts_by_itself_after_later_runs(me, provider):
     assert len(commits) == 7
     for commit in commits:
         me.git("revert", "--no-edit", commit)
-        assert not me.git("status", "--porcelain") and me.git("diff", "--stat", head)
+        assert not me.git("status", "--porcelain")
+        assert me.git("diff", "--stat", head)
         me.git("reset", "--hard", head)
 
 
@@ -125,7 +129,8 @@ def test_a_bad_model_costs_one_line_and_its_work_is_done_later(me, provider, clo
         assert me.memories() == sorted(HIVES)
     clock("2026-03-20T03:00:00Z")
     provider.defaults.update(learn={"text": "Owns a red kayak.", "quote": "I own a red kayak"}, covers=FULLER)
-    assert not me.run("nightly").err and me.memories() == [BOTH, "Owns a red kayak."]
+    assert not me.run("nightly").err
+    assert me.memories() == [BOTH, "Owns a red kayak."]
 
 
 def test_a_second_run_makes_no_model_call_and_no_commit(me, provider):
@@ -139,7 +144,8 @@ def test_a_second_run_makes_no_model_call_and_no_commit(me, provider):
     before = (provider.count(), me.subjects())
     assert set(provider.requests) >= {"learn", "summary", "covers", "ends"}
     assert "nothing to do" in me.run("nightly").out
-    assert (provider.count(), me.subjects()) == before and not me.git("status", "--porcelain")
+    assert (provider.count(), me.subjects()) == before
+    assert not me.git("status", "--porcelain")
 
 
 def test_the_same_words_about_other_things_are_no_duplicates(me):
@@ -152,7 +158,8 @@ def test_the_same_words_about_other_things_are_no_duplicates(me):
     me.write("memories/bees.md", "\ufeffAna keeps bees.\r\n")
     me.write("memories/bees copy.md", "---\ntags: [honey]\n---\nAna keeps bees.".encode("utf-16"))
     me.run("nightly")
-    assert len(me.memories()) == 9 and "honey" in me.read("memories/bees.md")
+    assert len(me.memories()) == 9
+    assert "honey" in me.read("memories/bees.md")
 
 
 def test_a_contradiction_is_superseded_and_a_revert_holds(me, provider):
@@ -248,7 +255,8 @@ def test_caps_leave_the_rest_for_later_and_spare_what_is_exempt(me, provider, mo
     note(me, "e1", "The fair is on.", expires="2026-01-06")
     provider.defaults["covers"] = verdicts([f"hot {d}\nB: Likes {d} hot" for d in drinks])
     first = me.json("nightly")
-    assert [change["kind"] for change in first["changes"]] == ["expired"] + ["merged"] * 10 and first["waiting"]
+    assert [change["kind"] for change in first["changes"]] == ["expired"] + ["merged"] * 10
+    assert first["waiting"]
     me.run("nightly")
     assert len(me.memories()) == 12
     for limit in ("MAX_CALLS", "MAX_SECONDS"):
@@ -256,7 +264,9 @@ def test_caps_leave_the_rest_for_later_and_spare_what_is_exempt(me, provider, mo
         for n, body in enumerate([*HIVES, HIVES[0]]):
             note(me, f"{limit[4].lower()}{n}", body)
         calls = provider.count()
-        assert me.json("nightly")["waiting"] and provider.count() == calls and len(me.memories()) == 14
+        assert me.json("nightly")["waiting"]
+        assert provider.count() == calls
+        assert len(me.memories()) == 14
 
 
 def test_a_dry_run_shows_the_diff_and_writes_nothing(me, provider):
@@ -268,8 +278,11 @@ def test_a_dry_run_shows_the_diff_and_writes_nothing(me, provider):
     note(me, "n2", "Ana keeps bees.", priority="high", day="2026-02-01")
     before = (on_disk(me), me.subjects())
     shown = me.run("nightly", "--dry-run").out
-    assert "+Owns a red kayak." in shown and "+status: archived" in shown and "--- a/memories/note-n1.md" in shown
-    assert (on_disk(me), me.subjects()) == before and not (me.vault / ".elroy/nightly.json").exists()
+    assert "+Owns a red kayak." in shown
+    assert "+status: archived" in shown
+    assert "--- a/memories/note-n1.md" in shown
+    assert (on_disk(me), me.subjects()) == before
+    assert not (me.vault / ".elroy/nightly.json").exists()
 
 
 def test_a_finished_conversation_gets_a_summary_of_what_was_said(me, provider):
@@ -343,7 +356,8 @@ def test_watch_indexes_rings_and_catches_up(me, home, monkeypatch):
         screen.until(lambda text: not screen.process.isalive())
     finally:
         screen.close()
-    assert screen.process.exitstatus == 0 and (home / "shown").read_text().count("Buy wood glue") == 1
+    assert screen.process.exitstatus == 0
+    assert (home / "shown").read_text().count("Buy wood glue") == 1
     assert me.git("status", "--porcelain", "-uall") == "?? agenda/glue.md"
 
 
@@ -361,7 +375,8 @@ def test_stats_count_notes_recalls_and_tokens(me):
         ("bees", 1),
         ("gate", 0),
     ]
-    assert found["usage"]["learn"]["input_tokens"] == 14 and found["usage"]["chat"]["unpriced_calls"] == 1
+    assert found["usage"]["learn"]["input_tokens"] == 14
+    assert found["usage"]["chat"]["unpriced_calls"] == 1
     assert "$0.5000" in me.run("stats").out
 
 
@@ -378,7 +393,8 @@ def test_a_killed_run_loses_nothing_and_the_next_finishes_it(me):
         process.wait()
         assert sorted(set(me.memories())) == facts
     me.run("nightly")
-    assert me.memories() == facts and not me.git("status", "--porcelain")
+    assert me.memories() == facts
+    assert not me.git("status", "--porcelain")
     me.git("fsck", "--strict")
 
 

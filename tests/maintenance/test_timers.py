@@ -57,7 +57,9 @@ def test_cron_runs_the_job_and_keeps_the_users_lines(fake, odd, home, monkeypatc
     ]
     table = (home / "table").read_bytes()
     nightly, reminders = table.removeprefix(own).decode().splitlines()
-    assert b"sk-A1" not in table and "due --notify" in reminders and not re.search(r"(?<!\\)%", nightly)
+    assert b"sk-A1" not in table
+    assert "due --notify" in reminders
+    assert not re.search(r"(?<!\\)%", nightly)
     command = nightly.removeprefix("15 4 * * * ").replace("\\%", "%")
     subprocess.run(["/bin/sh", "-c", command], env={"HOME": str(home)}, check=True)
     assert odd.memories() == ["Ana keeps bees."]
@@ -65,7 +67,8 @@ def test_cron_runs_the_job_and_keeps_the_users_lines(fake, odd, home, monkeypatc
     odd.vault.rename(home / "moved")
     subprocess.run(["/bin/sh", "-c", command], env={"HOME": str(home)}, check=True)
     odd.run("schedule", "remove")
-    assert (home / "table").read_bytes() == own and not odd.vault.exists()
+    assert (home / "table").read_bytes() == own
+    assert not odd.vault.exists()
 
 
 def test_a_timer_addresses_the_host_that_the_chat_does_or_is_not_installed(fake, me, home, monkeypatch):
@@ -89,7 +92,8 @@ def test_a_table_that_cannot_be_read_is_not_overwritten(fake, me, home):
 def test_systemd_gets_a_pair_of_timers_for_each_vault(fake, odd, me, home):
     fake("systemctl", RECORDING)
     units = home / ".config/systemd/user"
-    assert "schedule install" in odd.run("schedule").out and not units.exists()
+    assert "schedule install" in odd.run("schedule").out
+    assert not units.exists()
     odd.run("schedule", "--yes")
     [timer] = units.glob("*nightly*.timer")
     assert "OnCalendar=*-*-* 03:30:00\nPersistent=true" in timer.read_text()
@@ -98,7 +102,8 @@ def test_systemd_gets_a_pair_of_timers_for_each_vault(fake, odd, me, home):
     assert start[-3:] == ["--vault", str(odd.vault).replace("%", "%%").replace("$", "$$"), "nightly"]
     me.run("schedule", "install")
     odd.run("schedule", "remove")
-    assert odd.json("schedule", "show") == [] and len(list(units.iterdir())) == 4
+    assert odd.json("schedule", "show") == []
+    assert len(list(units.iterdir())) == 4
 
 
 def test_launchd_gets_agents(fake, odd, home):
