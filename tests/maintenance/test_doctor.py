@@ -64,7 +64,7 @@ def test_a_read_only_vault_is_reported_once(me):
 
 
 def test_a_stale_lock_is_deleted_only_when_asked(me, monkeypatch):
-    monkeypatch.setattr("elroy_like.vault.git.repository._LOCK_WAIT_SECONDS", 0)
+    monkeypatch.setattr("elroy_like.vault.git.repository.LOCK_WAIT_SECONDS", 0)
     lock = me.write(".git/index.lock", "")
     assert "not committed yet" in me.run("remember", "Ana keeps bees.").err
     assert "index.lock" in findings(me)
