@@ -15,14 +15,14 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer.core import TyperGroup
 
 from elroy_like import environment
 from elroy_like.errors import ElroyError, explain
 from elroy_like.ui import commands
+from elroy_like.ui.command_groups import GroupedCommands
 from elroy_like.ui.shell import Shell, shell_of
 
-app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(cls=GroupedCommands, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
 def _use_vault(context: typer.Context, value: Path | None) -> None:
@@ -35,10 +35,13 @@ def _use_vault(context: typer.Context, value: Path | None) -> None:
 @app.callback(invoke_without_command=True)
 def start(
     context: typer.Context,
-    vault: Annotated[Path | None, typer.Option(help="The vault's folder.", callback=_use_vault)] = None,
+    vault: Annotated[Path | None, typer.Option(help="The folder of your notes.", callback=_use_vault)] = None,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
-    """An assistant whose memory you can read, edit, diff and revert. With no command, it opens the chat."""
+    """An assistant whose memory you can read, edit, diff and revert. With no command, it opens the chat.
+
+    Your notes and conversations are files in one folder, the vault. For a command's flags: elroy-like COMMAND --help
+    """
     shell = shell_of(context)
     if version:
         from importlib.metadata import version as version_of
@@ -46,36 +49,35 @@ def start(
         shell.terminal.say(f"elroy-like {version_of('elroy-like')}")
         raise typer.Exit
     if context.invoked_subcommand is None:
-        from elroy_like.ui.repl import loop
+        from elroy_like.ui.repl import loop, slash
 
-        loop.start(shell, command(), run)
+        loop.start(shell, slash.SlashCommands(shell, command(), run))
 
 
 @cache
-def command() -> TyperGroup:
-    """Each module in `commands/` adds its own. `--vault` is taken before or after a command's name."""
+def command() -> GroupedCommands:
+    """Gather the commands of every module in `commands/`. Each takes `--vault` after its name too."""
     for module in pkgutil.iter_modules(commands.__path__):
         app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").app)
     group = typer.main.get_command(app)
-    assert isinstance(group, TyperGroup)
-    group.commands = dict(sorted(group.commands.items()))
+    assert isinstance(group, GroupedCommands)
     vault = copy.copy(next(parameter for parameter in group.params if parameter.name == "vault"))
     vault.expose_value = False
-    for each in group.commands.values():
-        each.params.append(vault)
+    for subcommand in group.commands.values():
+        subcommand.params.append(vault)
     return group
 
 
 def run(shell: Shell, arguments: Sequence[str]) -> int:
     """Run one command, from the command line or after a slash, and return its exit status."""
     try:
-        if shell.conversation:  # so that help and errors spell it as it is typed there
+        if shell.conversation:  # There, help and errors spell the command with its slash.
             command().commands[arguments[0]].main(list(arguments[1:]), prog_name=f"/{arguments[0]}", obj=shell)
         else:
             command().main(list(arguments), prog_name="elroy-like", obj=shell)
+    except Terminated:
+        raise
     except SystemExit as ending:
-        if isinstance(ending, Terminated):
-            raise
         return int(ending.code or 0)
     except (ElroyError, OSError) as error:
         shell.terminal.error(explain(error))
@@ -84,7 +86,7 @@ def run(shell: Shell, arguments: Sequence[str]) -> int:
 
 
 class Terminated(SystemExit):
-    """SIGTERM or SIGHUP: unwind, so that the conversation is committed."""
+    """Raised on SIGTERM or SIGHUP to unwind the stack, so that the conversation is committed."""
 
 
 def main() -> None:
@@ -108,7 +110,7 @@ def main() -> None:
         # Leaving never waits for background work, and a normal exit can crash a thread that is inside a model.
         sys.stdout.flush()
         os._exit(status)
-    gc.freeze()  # nor is there any point in collecting on the way out
+    gc.freeze()  # Collecting garbage on the way out would only take time.
     sys.exit(status)
 
 

@@ -5,31 +5,32 @@ import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import pairwise
 from pathlib import Path
 
 from elroy_like.agents import faults, hook
 from elroy_like.errors import ElroyError
 
 _SECONDS = 8  # `connect` has the agent wait for ten.
-_MOST_BYTES = 100_000_000
+_MAX_EVENT_BYTES = 100_000_000
 
 
-class _LateError(BaseException):
-    """No `except Exception` on the way may swallow it."""
+class _OutOfTime(BaseException):
+    """The hook ran out of time. It is a BaseException so that no `except Exception` swallows it."""
 
 
 def run(arguments: Sequence[str], vault: Path | None = None) -> None:
-    """Flags that it does not know are passed over, since an error status would block the user's prompt."""
-    for before, word in zip(["", *arguments], arguments, strict=False):
-        vault = Path(word.removeprefix("--vault=")) if before == "--vault" or word.startswith("--vault=") else vault
+    """Handle the event on stdin. Unknown flags are ignored, since an error status would block the user's prompt."""
+    for previous, word in pairwise(["", *arguments]):
+        if previous == "--vault" or word.startswith("--vault="):
+            vault = Path(word.removeprefix("--vault="))
     try:
         with _deadline():
-            event = hook.read_event(sys.stdin.buffer.read(_MOST_BYTES))
+            event = hook.read_event(sys.stdin.buffer.read(_MAX_EVENT_BYTES))
             context = hook.handle(event, vault, logs="--recall-only" not in arguments)
-    except (_LateError, KeyboardInterrupt):
-        faults.record(
-            ElroyError(f"It was stopped, or took over {_SECONDS} s. If that goes on, run: elroy-like reindex")
-        )
+    except (_OutOfTime, KeyboardInterrupt):
+        cause = f"It was stopped, or took over {_SECONDS} s. If that goes on, run: elroy-like reindex"
+        faults.record(ElroyError(cause))
     except Exception as error:
         faults.record(error)
     else:
@@ -42,7 +43,7 @@ def run(arguments: Sequence[str], vault: Path | None = None) -> None:
 @contextmanager
 def _deadline() -> Iterator[None]:
     def stop(number: int, frame: object) -> None:
-        raise _LateError
+        raise _OutOfTime
 
     before = {number: signal.signal(number, stop) for number in (signal.SIGALRM, signal.SIGTERM)}
     signal.alarm(_SECONDS)

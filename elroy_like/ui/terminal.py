@@ -17,10 +17,13 @@ from elroy_like.report import Advance, Reporter
 from elroy_like.text.redaction import redact
 from elroy_like.vault.writing import Receipt
 
+YES_ANSWERS = ("y", "yes", "是")
 _QUIET_SECONDS = 0.4  # shorter work gets no progress bar
 
 
 class Terminal(Reporter):
+    """Prints and asks. `say`, `table` and `json` print results; `notice`, `aside` and `error` go to stderr."""
+
     def __init__(self) -> None:
         self.out = Console(markup=False, emoji=False, highlight=False)
         self.err = Console(markup=False, emoji=False, highlight=False, stderr=True)
@@ -38,7 +41,7 @@ class Terminal(Reporter):
         self.err.print(plain(text, "yellow"), soft_wrap=True)
 
     def aside(self, words: str) -> None:
-        """A dim line that is no part of the result."""
+        """Print a dim line that is no part of the result."""
         self.err.print(plain(words, "dim"), soft_wrap=True)
 
     def ring(self, line: str) -> None:
@@ -49,21 +52,23 @@ class Terminal(Reporter):
         self.err.print(plain(redact(words), "red"), soft_wrap=True)
 
     def json(self, data: Any) -> None:
-        is_narrow = self.out.encoding != "utf-8"  # what stdout cannot encode would become question marks
-        written = json.dumps(data, ensure_ascii=is_narrow, indent=2, default=lambda value: value.isoformat())
+        ascii_only = self.out.encoding != "utf-8"  # What stdout cannot encode would become question marks.
+        written = json.dumps(data, ensure_ascii=ascii_only, indent=2, default=lambda value: value.isoformat())
         # JSON itself escapes only the first 32 control characters.
-        escapes = {ord(c): f"\\u{ord(c):04x}" for c in set(written) if not text.printable(c)}
+        escapes = {ord(char): f"\\u{ord(char):04x}" for char in set(written) if not text.printable(char)}
         sys.stdout.write(written.translate(escapes) + "\n")
         sys.stdout.flush()
 
     def receipt(self, receipt: Receipt, aside: bool = False) -> None:
-        line = plain(f"✓ {receipt.subject} ({receipt.commit or 'not committed yet'})", "green")
+        """Print one line for a saved change: on stdout, or with `aside` on stderr."""
+        change = f"{receipt.subject} ({receipt.commit or 'not committed yet'})"
+        line = plain(f"✓ {change}", "green")
         if receipt.awaits_review:
-            line = plain(f"? {line.plain[2:]} It is not used until you accept it in review.", "yellow")
+            line = plain(f"? {change} It is not used until you accept it in review.", "yellow")
         (self.err if aside else self.out).print(line, soft_wrap=True)
 
     def table(self, rows: Iterable[Sequence[object]], dim: Sequence[int] = (0,)) -> None:
-        """Aligned columns, some of them dim. The last one is left to wrap, so that no id is ever cut."""
+        """Print aligned columns, dimming those numbered in `dim`. The last is left to wrap, so no id is ever cut."""
         cells = [[plain(str(cell), "dim" if n in dim else "") for n, cell in enumerate(row)] for row in rows]
         widths = [max(cell.cell_len for cell in column) for column in zip(*cells, strict=True)]
         for row in cells:
@@ -77,7 +82,7 @@ class Terminal(Reporter):
             return True
         if not sys.stdin.isatty():
             raise ElroyError("This needs your confirmation, and there is no terminal to ask at. Add --yes.")
-        return self.ask(f"{question} [y/N]").lower() in ("y", "yes", "是")
+        return self.ask(f"{question} [y/N]").lower() in YES_ANSWERS
 
     def ask(self, question: str) -> str:
         try:
@@ -93,7 +98,8 @@ class Terminal(Reporter):
         def advance(amount: int) -> None:
             nonlocal done, show
             done += amount
-            if not show and (total is None or (done < total and time.monotonic() - started > _QUIET_SECONDS)):
+            is_slow = total is None or (done < total and time.monotonic() - started > _QUIET_SECONDS)
+            if is_slow and not show:
                 is_main = threading.current_thread() is threading.main_thread()
                 display = self._bar if is_main and not self._line_taken else self._activity
                 show = stack.enter_context(display(label, total, unit))
@@ -106,7 +112,7 @@ class Terminal(Reporter):
 
     @contextmanager
     def taking_line(self) -> Iterator[None]:
-        """While something is being redrawn, other progress goes to `activity`."""
+        """Reserve the screen's last line for something that is redrawn. Other progress then goes to `activity`."""
         before, self._line_taken = self._line_taken, True
         try:
             yield
@@ -115,7 +121,7 @@ class Terminal(Reporter):
 
     @contextmanager
     def printing_above(self) -> Iterator[None]:
-        """While stdout is being redrawn, only its own console can put a notice above that and not into it."""
+        """Send notices through stdout's console, which alone can print them above what it is redrawing."""
         err = self.err
         self.err = self.out if err.is_terminal else err
         try:
@@ -149,8 +155,11 @@ class Terminal(Reporter):
 
 
 def plain(words: str, style: str = "") -> Text:
+    """Styled text in which neither markup nor control characters take effect."""
     return Text(text.printable(words), style)
 
 
 def _count(done: int, total: int | None, unit: str) -> str:
-    return f"{done}/{total}" if total else f"{done} {unit}" if done else ""
+    if total:
+        return f"{done}/{total}"
+    return f"{done} {unit}" if done else ""

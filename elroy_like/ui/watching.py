@@ -36,12 +36,12 @@ def watch(shell: Shell) -> None:
     def tidy() -> None:
         interface.interrupt_event.set(stopped)
         if nightly.is_due(space) and (digest := nightly.run(space, catch_up=True)).steps:
-            for receipt in (step.receipt for step in digest.steps if step.receipt):
+            for receipt in filter(None, (step.receipt for step in digest.steps)):
                 terminal.receipt(receipt)
             terminal.say(digest.line)
 
     def repeat(work: Callable[[], None], seconds: float) -> None:
-        """A failure is shown once, and the work is tried again."""
+        """Do the work at intervals until stopped. A failure is shown once, and the work is tried again."""
         last_failure = ""
         with suppress(interface.Interrupted):
             while not stopped.is_set():
@@ -49,7 +49,8 @@ def watch(shell: Shell) -> None:
                     work()
                     last_failure = ""
                 except (ElroyError, OSError) as error:
-                    if last_failure != (last_failure := explain(error)):
+                    if explain(error) != last_failure:
+                        last_failure = explain(error)
                         terminal.notice(last_failure)
                 stopped.wait(seconds)
 

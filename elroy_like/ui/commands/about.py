@@ -1,26 +1,27 @@
 """The command that shows what is known about the user, or about one person, place or thing."""
 
-from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
 from elroy_like import text
-from elroy_like.index.hits import hit_of
 from elroy_like.memory.recall import entities, overview
 from elroy_like.ui.shell import Json, Shell, shell_of
+from elroy_like.ui.views import hits
 from elroy_like.vault.notes import Note
 
 app = typer.Typer()
-_SHOWN = 25  # in each group
+_SHOWN_IN_A_GROUP = 25
 _SECTIONS = {"active": "Now", "open": "Open", "damaged": "Open"}
 
 
 @app.command()
 def about(
     context: typer.Context,
-    words: Annotated[list[str] | None, typer.Argument(metavar="NAME")] = None,
-    everything: Annotated[bool, typer.Option("--all", help="Show long groups whole.")] = False,
+    words: Annotated[list[str] | None, typer.Argument(metavar="NAME", help="Who or what. Default: you.")] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Show every memory about you, not 25 of each group.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Show what is known about you, or about one person, place or thing."""
@@ -32,14 +33,15 @@ def about(
 
 
 def _show_user(shell: Shell, everything: bool, as_json: bool) -> None:
-    groups, today = overview.groups(shell.space), shell.space.today()
+    groups = overview.groups(shell.space)
     if as_json:
         grouped = [(name, note) for name, notes in groups.items() for note in notes]
-        shell.terminal.json([hit_of(note, today).as_dict(scored=False) | {"group": name} for name, note in grouped])
+        shell.terminal.json([hits.note_as_dict(shell.space, note) | {"group": name} for name, note in grouped])
         return
-    for name, notes in groups.items():
-        shown = notes if everything else notes[:_SHOWN]
-        _section(shell, name, [(note.id, str(note.day), _words(note)) for note in shown], name == next(iter(groups)))
+    for position, (name, notes) in enumerate(groups.items()):
+        shown = notes if everything else notes[:_SHOWN_IN_A_GROUP]
+        shell.terminal.say(f"\n{name}" if position else name, "bold")
+        shell.terminal.table([(note.id, note.day, _one_line(note)) for note in shown], dim=(0, 1))
         if len(shown) < len(notes):
             shell.terminal.say(f"and {len(notes) - len(shown):,} more, which --all shows", "dim")
     if not groups:
@@ -47,27 +49,24 @@ def _show_user(shell: Shell, everything: bool, as_json: bool) -> None:
 
 
 def _show_entity(shell: Shell, name: str, as_json: bool) -> None:
-    entries, today = entities.timeline(shell.space, name), shell.space.today()
+    entries, terminal = entities.timeline(shell.space, name), shell.terminal
     if as_json:
-        shell.terminal.json([hit_of(e.note, today).as_dict(scored=False) | {"until": e.until} for e in entries])
+        terminal.json([hits.note_as_dict(shell.space, entry.note) | {"until": entry.until} for entry in entries])
         return
     sections: dict[str, list[tuple[str, str, str]]] = {"Now": [], "Open": [], "Past": []}
     for entry in entries:
         note, section = entry.note, _SECTIONS.get(entry.status, "Past")
         days = f"{note.day} to {entry.until}" if entry.until else str(note.day)
-        days = f"due {due}" if section == "Open" and (due := note.get_day("due")) else days
-        sections[section].append((note.id, days, _words(note) + (f" ({entry.status})" if section == "Past" else "")))
-    filled = [heading for heading, rows in sections.items() if rows]
-    for heading in filled:
-        _section(shell, heading, sections[heading], heading == filled[0])
+        if section == "Open" and (due := note.get_day("due")):
+            days = f"due {due}"
+        status = f" ({entry.status})" if section == "Past" else ""
+        sections[section].append((note.id, days, _one_line(note) + status))
+    for position, heading in enumerate(heading for heading, rows in sections.items() if rows):
+        terminal.say(f"\n{heading}" if position else heading, "bold")
+        terminal.table(sections[heading], dim=(0, 1))
     if not entries:
-        shell.terminal.aside("No note mentions that name. Search more widely with: elroy-like recall")
+        terminal.aside("No note mentions that name. Search more widely with: elroy-like recall QUERY")
 
 
-def _section(shell: Shell, heading: str, rows: Sequence[Sequence[str]], is_first: bool) -> None:
-    shell.terminal.say(heading if is_first else f"\n{heading}", "bold")
-    shell.terminal.table(rows, dim=(0, 1))
-
-
-def _words(note: Note) -> str:
+def _one_line(note: Note) -> str:
     return text.flatten(note.body or note.title, 160)

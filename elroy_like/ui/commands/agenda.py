@@ -13,33 +13,27 @@ if TYPE_CHECKING:
     from elroy_like.agenda.actions import Changed
 
 app = typer.Typer()
-_ITEM = "An id, a path in the vault, a unique prefix, or words of its title."
-ItemId = Annotated[str, typer.Argument(metavar="ID", help=_ITEM)]
+_ITEM = "A goal or reminder: words of its title, its id or the start of that, or its path."
 
 
 @app.command()
 def remind(
     context: typer.Context,
-    words: Annotated[
-        list[str], typer.Argument(metavar="TEXT", help="What to do. With no option, it may end in a time.")
-    ],
-    at: Annotated[str, typer.Option(metavar="WHEN", help='Such as "tomorrow 9am", "3 March" or "in 2 hours".')] = "",
-    every: Annotated[str, typer.Option(metavar="RULE", help='Such as "other Monday", or an RFC 5545 rule.')] = "",
-    when: Annotated[str, typer.Option(metavar="CONTEXT", help='Such as "I mention the hardware store".')] = "",
-    step: Annotated[list[str] | None, typer.Option(metavar="TEXT", help="A step. Repeatable.")] = None,
+    words: Annotated[list[str], typer.Argument(metavar="TEXT", help='What to do, such as "call Ana tomorrow 9am".')],
+    at: Annotated[str, typer.Option(metavar="WHEN", help='When: "tomorrow 9am", "3 March" or "in 2 hours".')] = "",
+    every: Annotated[str, typer.Option(metavar="RULE", help='How often: "other Monday", or an RFC 5545 rule.')] = "",
+    when: Annotated[str, typer.Option(metavar="CONTEXT", help='A cue in the chat, such as "I mention Ana".')] = "",
+    step: Annotated[list[str] | None, typer.Option(metavar="TEXT", help="Add a step to tick off. Repeatable.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Add a reminder, or with no time, a goal."""
+    """Add a reminder, or a goal if you give no time. TEXT may end in a time, unless a flag says when."""
     from elroy_like.agenda import actions, reminder_requests
 
     shell = shell_of(context)
-    said = " ".join(words)
-    has_options = at or every or when
-    request = (
-        reminder_requests.ReminderRequest(said, at, when)
-        if has_options
-        else reminder_requests.commanded(said, shell.space.now())
-    )
+    if at or every or when:
+        request = reminder_requests.ReminderRequest(" ".join(words), at, when)
+    else:
+        request = reminder_requests.commanded(" ".join(words), shell.space.now())
     added = actions.add(shell.space, request.what, request.at, every, request.cue, step or ())
     _report(shell, added, as_json, in_full=True)
 
@@ -71,12 +65,10 @@ def agenda(
 @app.command()
 def due(
     context: typer.Context,
-    notify: Annotated[
-        bool, typer.Option("--notify", help="Ring what has not rung yet on the desktop, and list only that.")
-    ] = False,
+    notify: Annotated[bool, typer.Option("--notify", help="Notify the desktop, and list only what is new.")] = False,
     as_json: Json = False,
 ) -> None:
-    """List what is due now."""
+    """List the reminders that are due now."""
     from elroy_like.agenda import listing, ringing
     from elroy_like.ui.views import agenda_table
 
@@ -97,10 +89,10 @@ def done(
     step: Annotated[
         list[str] | None, typer.Option(metavar="STEP", help="Tick only this step, by number or words. Repeatable.")
     ] = None,
-    cancel: Annotated[bool, typer.Option("--cancel", help="Drop the item, with all its repetitions.")] = False,
+    cancel: Annotated[bool, typer.Option("--cancel", help="Cancel it instead, with all its repetitions.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Finish an item. A repeating one moves on to its next time."""
+    """Mark a goal or reminder as done. A repeating one moves on to its next time."""
     from elroy_like.agenda import actions, items
 
     if step and cancel:
@@ -114,11 +106,11 @@ def done(
 @app.command()
 def snooze(
     context: typer.Context,
-    wanted: ItemId,
+    wanted: Annotated[str, typer.Argument(metavar="ID", help=_ITEM)],
     words: Annotated[list[str], typer.Argument(metavar="WHEN", help='Such as "10m", "tonight" or "Monday 9am".')],
     as_json: Json = False,
 ) -> None:
-    """Put an item off until later."""
+    """Put a reminder off until later."""
     from elroy_like.agenda import actions, items
 
     shell = shell_of(context)
@@ -128,14 +120,14 @@ def snooze(
 @app.command()
 def focus(
     context: typer.Context,
-    words: Annotated[list[str] | None, typer.Argument(metavar="ITEM", help=f"{_ITEM} Or: off.")] = None,
+    words: Annotated[list[str] | None, typer.Argument(metavar="ITEM", help=f"{_ITEM} `off` ends it.")] = None,
 ) -> None:
-    """In a chat, keep one item's goal, steps and decisions in front of the model."""
+    """Keep the chat on one task. The model always sees that task's goal, steps and decisions."""
     from elroy_like.agenda import actions, items
     from elroy_like.chat import task_card
 
     shell = shell_of(context)
-    conversation, space, wanted = shell.open_conversation, shell.space, " ".join(words or ())
+    conversation, space, wanted = shell.current_conversation, shell.space, " ".join(words or ())
     if wanted.lower() == "off":
         task_card.set_focus(conversation, None)
     elif wanted:
@@ -158,8 +150,6 @@ def _report(shell: Shell, changed: "Changed", as_json: bool, in_full: bool = Fal
         return
     shell.terminal.receipt(changed.receipt)
     if in_full:
-        details = [
-            item.schedule and descriptions.repetition(item.schedule),
-            item.cue and descriptions.situation(item.cue),
-        ]
-        shell.terminal.say("  " + " · ".join(part for part in (*details, item.id, item.note.path) if part), "dim")
+        repetition = descriptions.repetition(item.schedule) if item.schedule else ""
+        situation = item.cue and descriptions.situation(item.cue)
+        shell.terminal.say("  " + " · ".join(filter(None, (repetition, situation, item.id, item.note.path))), "dim")

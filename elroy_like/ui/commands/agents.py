@@ -20,7 +20,7 @@ class Program(StrEnum):
 
 @app.command()
 def mcp(context: typer.Context) -> None:
-    """Serve your memory to another assistant, over MCP on stdin and stdout."""
+    """Serve your memory to another assistant over MCP. That assistant runs this, and talks on stdin and stdout."""
     shell = shell_of(context)
     if shell.conversation:
         raise ElroyError("An MCP client starts that by itself. Give it the command: elroy-like mcp")
@@ -31,7 +31,7 @@ def mcp(context: typer.Context) -> None:
 
 @app.command(context_settings={"ignore_unknown_options": True, "allow_extra_args": True})
 def hook(context: typer.Context, recall_only: _RecallOnly = False) -> None:
-    """Handle one event of a coding agent, given as JSON on stdin. It always exits with 0."""
+    """Answer a coding agent's hook, which `connect` sets up. It reads a JSON event on stdin, and always exits 0."""
     from elroy_like.ui import hook as command
 
     command.run(["--recall-only"] if recall_only else [], shell_of(context).vault)
@@ -40,22 +40,22 @@ def hook(context: typer.Context, recall_only: _RecallOnly = False) -> None:
 @app.command()
 def connect(
     context: typer.Context,
-    program: Program,
-    remove: Annotated[bool, typer.Option("--remove", help="Take the hooks out again.")] = False,
+    program: Annotated[Program, typer.Argument(help="The coding agent.")],
+    remove: Annotated[bool, typer.Option("--remove", help="Disconnect: take the hooks out again.")] = False,
     recall_only: _RecallOnly = False,
     yes: Yes = False,
 ) -> None:
-    """Have Claude Code or Codex recall and remember by themselves, through hooks."""
+    """Share your memory with Claude Code or Codex. This adds hooks to its settings, which recall and remember."""
     from elroy_like.agents import connect as settings
 
     shell = shell_of(context)
     terminal, vault = shell.terminal, config.load(vault=shell.vault).vault
     plan = settings.to_remove(program) if remove else settings.to_add(program, vault, recall_only)
     if plan.after == plan.before:
-        terminal.say(f"{plan.place} has {'none of our hooks' if remove else 'these hooks already'}. Nothing changes.")
+        terminal.say(f"{plan.place} has {'no elroy-like hooks' if remove else 'these hooks already'}. Nothing changes.")
         return
     if remove:
-        terminal.say(f"Our hooks will be taken out of {plan.place}. What was stored stays in the vault.")
+        terminal.say(f"The elroy-like hooks will be taken out of {plan.place}. What was stored stays in the vault.")
     else:
         terminal.say(f"In {plan.place}, {', '.join(plan.events)} will each run:\n  {plan.command}")
         terminal.say("Everything else in that file stays.\n")
@@ -69,14 +69,16 @@ def connect(
     if not terminal.confirm("Go ahead?", yes):
         raise ElroyError("Nothing was changed.")
     settings.apply(plan)
-    if not remove:
-        _prepare_the_index(shell)
-    trust = " Codex will ask you to trust the new hooks." if program is Program.codex and not remove else ""
-    terminal.say(f"✓ {'Disconnected' if remove else 'Connected'}, from the agent's next start.{trust}", "green")
+    if remove:
+        terminal.say("✓ Disconnected, from the agent's next start.", "green")
+        return
+    _prepare_the_index(shell)
+    trust = " Codex will ask you to trust the new hooks." if program is Program.codex else ""
+    terminal.say(f"✓ Connected, from the agent's next start.{trust}", "green")
 
 
 def _prepare_the_index(shell: Shell) -> None:
-    """A hook has no time to download a model, or to index a whole vault."""
+    """Download the search models and index the vault now, since a hook has no time to."""
     try:
         shell.space.vectors.refresh()
         _ = shell.space.models.embedder, shell.space.models.reranker

@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from elroy_like import text
-from elroy_like.index.hits import hit_of
 from elroy_like.memory import profile as profiles
-from elroy_like.ui.shell import Json, Stdin, shell_of, text_of
+from elroy_like.ui.shell import Json, Stdin, read_text_argument, shell_of
+from elroy_like.ui.views import hits
 
 app = typer.Typer()
 
@@ -16,20 +16,18 @@ app = typer.Typer()
 @app.command()
 def ask(
     context: typer.Context,
-    words: Annotated[
-        list[str] | None, typer.Argument(metavar="TEXT", help="The message, or - to read it from stdin.")
-    ] = None,
+    words: Annotated[list[str] | None, typer.Argument(metavar="TEXT", help="The message, or - for stdin.")] = None,
     stdin: Stdin = False,
     as_json: Json = False,
 ) -> None:
-    """Take one turn in a new conversation."""
+    """Ask one question without opening the chat. It starts a new conversation, and prints the reply."""
     from elroy_like.chat.conversation import Conversation
     from elroy_like.ui.views import replies
 
     shell = shell_of(context)
-    said, piped = text_of(shell, words, stdin)
+    message, piped = read_text_argument(shell, words, stdin)
     with closing(Conversation(shell.space)) as conversation:
-        answer = replies.take_turn(shell.terminal, conversation, said, as_json, piped)
+        answer = replies.take_turn(shell.terminal, conversation, message, as_json, piped)
     if as_json:
         shell.terminal.json({"reply": answer.reply, "recalled": [hit.as_dict() for hit in answer.recalled]})
 
@@ -38,21 +36,14 @@ def ask(
 def profile(context: typer.Context, as_json: Json = False) -> None:
     """Show the memories that every new conversation starts with."""
     shell = shell_of(context)
-    chosen = profiles.choose(shell.space)
+    terminal, chosen = shell.terminal, profiles.choose(shell.space)
     if as_json:
         parts = {"profile": chosen.notes, "left_out": chosen.left_out}
-        today = shell.space.today()
-        shell.terminal.json(
-            {name: [hit_of(n, today).as_dict(scored=False) for n in part] for name, part in parts.items()}
-        )
+        terminal.json({name: [hits.note_as_dict(shell.space, note) for note in part] for name, part in parts.items()})
         return
-    shell.terminal.table([(note.id, text.shorten(note.body or note.title, 200)) for note in chosen.notes])
+    terminal.table([(note.id, text.shorten(note.body or note.title, 200)) for note in chosen.notes])
     if not chosen.notes:
-        shell.terminal.aside(
-            "The profile is empty. It holds the memories with `priority: high` or `type: instruction`."
-        )
+        terminal.aside("The profile is empty. It holds the memories with `priority: high` or `type: instruction`.")
     if chosen.left_out:
-        shell.terminal.notice(
-            "These do not fit, and are left to recall. Lower some priorities, or raise context_tokens."
-        )
-        shell.terminal.table([(note.id, text.shorten(note.title, 100)) for note in chosen.left_out])
+        terminal.notice("These do not fit, so only a search finds them. Lower priorities, or raise context_tokens.")
+        terminal.table([(note.id, text.shorten(note.title, 100)) for note in chosen.left_out])

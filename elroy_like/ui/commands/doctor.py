@@ -17,13 +17,11 @@ _MIN_COLUMNS = 40
 @app.command()
 def doctor(
     context: typer.Context,
-    model: Annotated[
-        bool, typer.Option("--model", help="Also try the model: does it answer, call tools and return JSON?")
-    ] = False,
+    model: Annotated[bool, typer.Option("--model", help="Also test the chat model's replies, tools and JSON.")] = False,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
-    """Check the vault and its surroundings, and repair what is safe to repair."""
+    """Check the vault and the setup, and repair what is safe to repair."""
     from elroy_like.agents import faults
     from elroy_like.maintenance import model_check
     from elroy_like.maintenance.doctor import Finding, examine
@@ -45,6 +43,7 @@ def doctor(
         for finding in found:
             terminal.say(f"{finding.state.capitalize()}: {finding.message}", _STYLES[finding.state])
         if not problems:
-            terminal.say("No problems are left." if any(f.state == "repaired" for f in found) else "No problems found.")
+            has_repaired = any(finding.state == "repaired" for finding in found)
+            terminal.say("No problems are left." if has_repaired else "No problems found.")
     if problems:
-        raise ElroyError(f"Problems that need you: {problems}. Take the step that each names, and run doctor again.")
+        raise ElroyError(f"Problems left: {problems}. Follow the advice given for each, and run doctor again.")

@@ -23,26 +23,29 @@ def forget(
         list[str] | None,
         typer.Argument(metavar="ID", help="Memories, agenda items, documents, conversations or messages."),
     ] = None,
-    matching: Annotated[str | None, typer.Option(metavar="TEXT", help="All that holds this text, in any case.")] = None,
-    whole_words: Annotated[bool, typer.Option("--whole-words", help="Match it only as whole words.")] = False,
-    everything: Annotated[bool, typer.Option("--all", help="Every note and conversation.")] = False,
-    related: Annotated[bool, typer.Option("--related", help="Also the memories that it offers.")] = False,
-    purge: Annotated[bool, typer.Option("--purge", help="Erase it from history too. This cannot be undone.")] = False,
+    matching: Annotated[str | None, typer.Option(metavar="TEXT", help="Whatever has this text, in any case.")] = None,
+    whole_words: Annotated[bool, typer.Option("--whole-words", help="With --matching: only whole words.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="Forget every note and conversation.")] = False,
+    related: Annotated[
+        bool, typer.Option("--related", help="Also similar memories, and those of the same messages.")
+    ] = False,
+    purge: Annotated[bool, typer.Option("--purge", help="Erase it from git too. This cannot be undone.")] = False,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
-    """Forget something, with all that derives from it. `undo` brings it back, unless it is purged."""
+    """Forget something, and all that was derived from it. `undo` brings it back, unless it is purged."""
     from elroy_like.forget.plan import GrownError, Request
 
-    if bool(ids) + (matching is not None) + everything != 1:
+    if [bool(ids), matching is not None, everything].count(True) != 1:
         raise typer.BadParameter("Give ids, or --matching TEXT, or --all. Put quotes around a text of several words.")
     shell = shell_of(context)
     request = Request(ids or (), matching, everything, related, whole_words)
+    carry_out = _purge if purge else _forget
     while True:
         try:
             # Where nobody is asked, the lock keeps the plan from growing.
             with shell.space.vault.lock() if yes else nullcontext():
-                return (_purge if purge else _forget)(_Dialogue(shell, yes, as_json), request)
+                return carry_out(_Dialogue(shell, yes, as_json), request)
         except GrownError as error:
             shell.terminal.notice(str(error))
         except UnknownIdError as error:
@@ -51,6 +54,8 @@ def forget(
 
 @dataclass(frozen=True)
 class _Dialogue:
+    """Shows previews and asks questions, as far as `--yes` and `--json` allow."""
+
     shell: Shell
     yes: bool
     as_json: bool
@@ -69,7 +74,7 @@ class _Dialogue:
         self.show(preview.offer(losses))
         if self.yes:
             self.show(["They stay. Forget them by id, or next time add --related."])
-        return not self.yes and self.shell.terminal.confirm("Take those too?")
+        return not self.yes and self.shell.terminal.confirm("Forget those too?")
 
     def confirm(self, question: str, losses: "Losses") -> None:
         from elroy_like.forget import preview
@@ -83,7 +88,7 @@ class _Dialogue:
 def _forget(dialogue: _Dialogue, request: "Request") -> None:
     from elroy_like.forget import plan as forgetting
     from elroy_like.forget import preview
-    from elroy_like.ui.views import forgetting as shown
+    from elroy_like.ui.views import forgetting as view
 
     space, terminal = dialogue.shell.space, dialogue.shell.terminal
     plan = forgetting.for_request(space, request)
@@ -96,7 +101,7 @@ def _forget(dialogue: _Dialogue, request: "Request") -> None:
     dialogue.confirm(f"Forget {plan.losses.summary}?", plan.losses)
     receipt = forgetting.apply(space, plan)
     if dialogue.as_json:
-        terminal.json({"commit": receipt.commit, **shown.as_dict(plan.losses)})
+        terminal.json({"commit": receipt.commit, **view.as_dict(plan.losses)})
     else:
         terminal.receipt(receipt)
         terminal.say("  `undo` brings it back. It stays in git's history unless you repeat this with --purge.", "dim")
@@ -104,23 +109,23 @@ def _forget(dialogue: _Dialogue, request: "Request") -> None:
 
 def _purge(dialogue: _Dialogue, request: "Request") -> None:
     from elroy_like.forget.purge import apply, plan
-    from elroy_like.ui.views import forgetting as shown
+    from elroy_like.ui.views import forgetting as view
 
     space, terminal = dialogue.shell.space, dialogue.shell.terminal
     purge = plan.make(space, request)
-    dialogue.show(shown.purge_preview(purge))
+    dialogue.show(view.purge_preview(purge))
     if not request.related and dialogue.takes_related(purge.losses):
         purge = plan.make(space, replace(request, related=True))
-        dialogue.show(shown.purge_preview(purge))
+        dialogue.show(view.purge_preview(purge))
     dialogue.confirm("This cannot be undone. Purge?", purge.losses)
     done = apply.apply(space, purge)
     if dialogue.as_json:
         proof = asdict(done.proof)
-        unreached = [*shown.OUT_OF_REACH, *done.unreached]
+        unreached = [*view.OUT_OF_REACH, *done.unreached]
         beyond = {"remotes": done.remotes, "out_of_reach": unreached, "unsearched": sorted(proof.pop("unread"))}
-        terminal.json({**shown.as_dict(purge.losses), "commits": done.commits, "proof": proof, **beyond})
+        terminal.json({**view.as_dict(purge.losses), "commits": done.commits, "proof": proof, **beyond})
     else:
-        shown.show_proof(terminal, purge, done)
+        view.show_proof(terminal, purge, done)
     if done.proof.found:
         raise ElroyError(
             f"The text is still in {done.proof.found[0]}, which a purge does not change. "

@@ -1,4 +1,4 @@
-"""Commands that explain memories and their changes, and reverse those."""
+"""Commands that show where a memory came from and how notes changed, and that undo a change."""
 
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
@@ -7,7 +7,7 @@ import typer
 
 from elroy_like import text
 from elroy_like.errors import ElroyError
-from elroy_like.ui.shell import Json, Shell, Yes, shell_of
+from elroy_like.ui.shell import ID_HELP, Json, Shell, Yes, shell_of
 from elroy_like.ui.terminal import plain
 from elroy_like.ui.views import differences
 from elroy_like.vault import transcripts
@@ -17,20 +17,20 @@ if TYPE_CHECKING:
     from elroy_like.chat.memory_effects import Comparison
 
 app = typer.Typer()
-SomeId = Annotated[str | None, typer.Argument(metavar="ID", help="An id, a path in the vault, or a unique prefix.")]
+_OptionalId = Annotated[str | None, typer.Argument(metavar="ID", help=ID_HELP)]
 _RECENT = 20
 
 
 @app.command()
 def why(
     context: typer.Context,
-    wanted: SomeId = None,
+    wanted: _OptionalId = None,
     compare: Annotated[
         bool, typer.Option("--compare", help="Answer again without each recalled memory, to see which ones mattered.")
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Show where a memory came from, or with no id, what went into the last reply."""
+    """Show where a memory or the last reply came from. With no id, it explains the last reply."""
     from elroy_like.history import why
     from elroy_like.ui.views import provenance
 
@@ -44,7 +44,7 @@ def why(
     if compare:
         if not isinstance(found, why.Explanation):
             raise ElroyError("--compare is for a reply. Give a message's id, or none for the last reply.")
-        comparison = _compare(shell, found.message.id)
+        comparison = _compare(shell, MessageId(found.message.id))
         if as_json:
             shell.terminal.json(asdict(found) | {"comparison": asdict(comparison)})
         else:
@@ -60,13 +60,11 @@ def why(
 @app.command()
 def history(
     context: typer.Context,
-    wanted: SomeId = None,
-    count: Annotated[
-        int | None, typer.Option("-n", min=1, help="How many commits. Default: 20, or all of one note's.")
-    ] = None,
+    wanted: _OptionalId = None,
+    count: Annotated[int | None, typer.Option("-n", min=1, help="How many. Default: 20, or all for a note.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Show the latest changes, or all those to one note, newest first."""
+    """Show the latest changes, to all notes or to one. The newest comes first."""
     from elroy_like.history import timeline
 
     shell = shell_of(context)
@@ -88,13 +86,12 @@ def history(
 @app.command()
 def undo(
     context: typer.Context,
-    commit: Annotated[str | None, typer.Argument(metavar="COMMIT", help="A commit from `history`.")] = None,
+    commit: Annotated[str | None, typer.Argument(metavar="COMMIT", help="A commit that `history` lists.")] = None,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
-    """Reverse the last operation on notes, or one commit. Later work is kept."""
+    """Undo the last change to your notes, or an earlier one. Later changes are kept."""
     from elroy_like.history import undo
-    from elroy_like.text import counted
 
     shell = shell_of(context)
     terminal = shell.terminal
@@ -104,26 +101,23 @@ def undo(
             terminal.say(f"To undo: {undoing.subject} ({undoing.commits[0].short})")
             differences.show(terminal, undoing.changes)
             if undoing.restored:
-                terminal.say(f"  {counted(undoing.restored, 'id')} will leave the list of what is forgotten", "dim")
+                terminal.say(f"  {text.counted(undoing.restored, 'item')} will no longer count as forgotten", "dim")
     if not terminal.confirm("Undo it?", yes):
         raise ElroyError("Nothing was undone.")
     receipt = undo.apply(shell.space, undoing)
     if as_json:
-        undone = [each.short for each in undoing.commits]
-        terminal.json({"commit": receipt.commit, "undone": undone, "changes": [asdict(c) for c in undoing.changes]})
+        undone = [commit.short for commit in undoing.commits]
+        terminal.json({"commit": receipt.commit, "undone": undone, "changes": list(map(asdict, undoing.changes))})
     else:
         terminal.receipt(receipt)
 
 
-def _compare(shell: Shell, message: str) -> "Comparison":
+def _compare(shell: Shell, message: MessageId) -> "Comparison":
     from elroy_like.chat import memory_effects
 
-    name, local_id = MessageId(message).conversation, MessageId(message).local
     space, current = shell.space, shell.conversation
-    is_current = current and current.id == name
-    transcript = (
-        current.transcript
-        if current and is_current
-        else transcripts.read(space.vault, space.catalogue.resolve(name).path)
-    )
-    return memory_effects.compare(space, transcript, local_id, current)
+    if current and current.id == message.conversation:
+        transcript = current.transcript
+    else:
+        transcript = transcripts.read(space.vault, space.catalogue.resolve(message.conversation).path)
+    return memory_effects.compare(space, transcript, message.local, current)

@@ -12,32 +12,29 @@ if TYPE_CHECKING:
     from elroy_like.agenda.items import Item
 
 app = typer.Typer()
+_Words = list[str] | None
 
 
 @app.command("lists")
 def named_lists(
     context: typer.Context,
-    words: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="NAME", help="A list. --tick and --remove can do without, if one list has the entry."),
-    ] = None,
-    add: Annotated[
-        list[str] | None, typer.Option(metavar="TEXT", help="Add an entry, making the list if need be. Repeatable.")
-    ] = None,
+    words: Annotated[_Words, typer.Argument(metavar="NAME", help="The list's name.")] = None,
+    add: Annotated[_Words, typer.Option(metavar="TEXT", help="Add an entry, and the list if new. Repeatable.")] = None,
     tick: Annotated[
-        list[str] | None, typer.Option(metavar="ENTRY", help="Tick an entry, by number or words. Repeatable.")
+        _Words, typer.Option(metavar="ENTRY", help="Tick an entry, by number or words. Repeatable.")
     ] = None,
-    remove: Annotated[
-        list[str] | None, typer.Option(metavar="ENTRY", help="Remove an entry, by number or words. Repeatable.")
-    ] = None,
+    remove: Annotated[_Words, typer.Option(metavar="ENTRY", help="Remove one, by number or words. Repeatable.")] = None,
     clear: Annotated[bool, typer.Option("--clear", help="Remove every entry, and keep the list.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Show your lists, such as a shopping list, or read or change one."""
+    """Show or change checklists, such as a shopping list.
+
+    With no NAME, all are shown. --tick and --remove need no NAME if only one list has the entry.
+    """
     from elroy_like.agenda import lists
 
     name = " ".join(words or ())
-    if sum(map(bool, (add, tick, remove, clear))) > 1:
+    if len([flag for flag in (add, tick, remove, clear) if flag]) > 1:
         raise typer.BadParameter("Give only one of --add, --tick, --remove and --clear.")
     if (add or clear) and not name.strip():
         raise typer.BadParameter("Name the list, as in: lists shopping --add milk")
@@ -53,11 +50,11 @@ def named_lists(
         change = lists.remove(shell.space, name, remove)
     elif clear:
         change = lists.clear(shell.space, name)
+    elif name.strip():
+        _show_one(shell, lists.require(shell.space, name), as_json)
+        return
     else:
-        if name.strip():
-            _show_one(shell, lists.require(shell.space, name), as_json)
-        else:
-            _show_all(shell, lists.every(shell.space), as_json)
+        _show_all(shell, lists.every(shell.space), as_json)
         return
     if as_json:
         shell.terminal.json({**_as_dict(change.item), "changed": change.entries})

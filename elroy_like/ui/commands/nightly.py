@@ -1,7 +1,7 @@
-"""Commands that tidy the vault, by hand or on a timer, and count what it holds."""
+"""Commands that tidy the vault, by hand or on a timer."""
 
 import difflib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import asdict
 from datetime import time
 from enum import StrEnum
@@ -17,11 +17,9 @@ from elroy_like.vault.changes import Change
 
 if TYPE_CHECKING:
     from elroy_like.maintenance.nightly import Digest
-    from elroy_like.maintenance.stats import Recalled, Spent
 
 app = typer.Typer()
-_SHOWN = 5
-_MONTHS_SHOWN = 12
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
 
 
 class Action(StrEnum):
@@ -33,12 +31,12 @@ class Action(StrEnum):
 @app.command()
 def nightly(
     context: typer.Context,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the diff and write nothing.")] = False,
-    relearn: Annotated[bool, typer.Option("--relearn", help="Read the old conversations again too.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")] = False,
+    relearn: Annotated[bool, typer.Option("--relearn", help="Learn from the old conversations again too.")] = False,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
-    """Learn from new conversations, merge duplicates, and archive what has expired."""
+    """Do the nightly tidying now. It learns from new conversations, merges duplicates and archives what expired."""
     from elroy_like.maintenance import nightly as night
 
     shell = shell_of(context)
@@ -56,13 +54,13 @@ def nightly(
         shell.terminal.json({"dry_run": dry_run, "changes": listed, **rest})
     else:
         _show(shell, digest)
-    if digest.has_failed:  # its cause was told when it happened
+    if digest.has_failed:  # The cause was printed when it happened.
         raise typer.Exit(1)
 
 
 @app.command()
 def watch(context: typer.Context) -> None:
-    """Keep indexing, ringing reminders and tidying, until Ctrl-C."""
+    """Keep running, to announce reminders, index edits and tidy. Ctrl-C stops it."""
     from elroy_like.ui import watching
 
     watching.watch(shell_of(context))
@@ -71,12 +69,12 @@ def watch(context: typer.Context) -> None:
 @app.command()
 def schedule(
     context: typer.Context,
-    action: Annotated[Action | None, typer.Argument(help="With none: show the timers, or offer to install.")] = None,
+    action: Annotated[Action | None, typer.Argument(help="Default: show, or offer to install.")] = None,
     at: Annotated[str | None, typer.Option(metavar="TIME", help="When the nightly run starts. Default: 03:30.")] = None,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
-    """Install, show or remove the timers for the nightly run and for reminders."""
+    """Set up system timers for the nightly run and for reminders. It also shows or removes them."""
     from elroy_like.maintenance import timers
 
     shell = shell_of(context)
@@ -102,49 +100,6 @@ def schedule(
         terminal.say("No timers are installed. Install them with: elroy-like schedule install")
 
 
-@app.command()
-def stats(
-    context: typer.Context,
-    everything: Annotated[bool, typer.Option("--all", help="Show the uses of every memory.")] = False,
-    as_json: Json = False,
-) -> None:
-    """Show counts, growth, the uses and ratings of memories, and tokens and cost."""
-    from elroy_like.maintenance import stats as counting
-
-    shell = shell_of(context)
-    terminal = shell.terminal
-    found = counting.gather(shell.space)
-    if as_json:
-        terminal.json(asdict(found))
-        return
-    terminal.table(
-        [
-            ("Memories", _by_status(found.memories)),
-            ("Agenda", _by_status(found.agenda)),
-            ("Documents", f"{found.documents:,}"),
-            ("Conversations", f"{found.conversations:,}, with {text.counted(found.messages, 'message')}"),
-            ("Last nightly run", f"{found.last_nightly:%Y-%m-%d %H:%M}" if found.last_nightly else "none"),
-        ]
-    )
-    spending = [
-        (purpose, f"{spent.calls:,}", f"{spent.input_tokens:,}", f"{spent.output_tokens:,}", _cost(spent))
-        for purpose, spent in found.usage.items()
-    ]
-    sections: dict[str, list[tuple[str, ...]]] = {
-        "New memories": [(month, f"{count:,}") for month, count in list(found.growth.items())[-_MONTHS_SHOWN:]],
-        "Most recalled": list(map(_use, found.uses if everything else found.uses[:_SHOWN])),
-        "Rated": [_use(row) for row in found.uses[_SHOWN:] if (row.good or row.bad) and not everything],
-        f"Never recalled: {len(found.never_recalled):,}, oldest first": [
-            (row.id, text.shorten(row.title)) for row in found.never_recalled[:_SHOWN]
-        ],
-        "Model use": [("purpose", "calls", "tokens in", "tokens out", "cost"), *spending] if spending else [],
-    }
-    for heading, rows in sections.items():
-        if rows:
-            terminal.say(f"\n{heading}", "bold")
-            terminal.table(rows)
-
-
 def _agrees_to_relearn(shell: Shell, yes: bool) -> bool:
     from elroy_like.memory.learn import run
 
@@ -166,26 +121,11 @@ def _show(shell: Shell, digest: "Digest") -> None:
             continue
         terminal.say(step.change.subject, "bold")
         for line in _diff(shell, step.change):
-            terminal.say(line, {"+": "green", "-": "red", "@": "dim"}.get(line[:1], ""))
+            terminal.say(line, _DIFF_STYLES.get(line[:1], ""))
         terminal.say()
     terminal.say(digest.line)
     if (digest.counts["review"] or digest.asked) and not digest.dry_run:
-        terminal.aside("Settle what waits for you with: elroy-like review")
-
-
-def _use(row: "Recalled") -> tuple[str, ...]:
-    rated = f", {row.good} good, {row.bad} bad" if row.good or row.bad else ""
-    return row.id, f"{row.times}×{rated}", text.shorten(row.title)
-
-
-def _by_status(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{count:,} {status}" for status, count in counts.items())
-
-
-def _cost(spent: "Spent") -> str:
-    if spent.unpriced_calls == spent.calls:
-        return "unknown"
-    return f"{'at least ' if spent.unpriced_calls else ''}${spent.cost:.4f}"
+        terminal.aside("Some memories need your decision. See them with: elroy-like review")
 
 
 def _time_of_day(written: str) -> time:

@@ -16,7 +16,7 @@ from elroy_like.index.hits import hit_of
 from elroy_like.memory import store
 from elroy_like.memory.recall import recalling, relevance
 from elroy_like.times import dates
-from elroy_like.ui.shell import Id, Json, Shell, Stdin, shell_of, text_of
+from elroy_like.ui.shell import Id, Json, Shell, Stdin, read_text_argument, shell_of
 from elroy_like.ui.views import hits
 from elroy_like.vault import notes, transcripts
 from elroy_like.vault.notes import Note
@@ -24,30 +24,24 @@ from elroy_like.vault.notes import Note
 app = typer.Typer()
 _Folder = Annotated[str | None, typer.Option(metavar="PATH", help="Only this folder, such as work or memories/work.")]
 _Tag = Annotated[str | None, typer.Option(metavar="NAME", help="Only notes with this tag.")]
-_Period = Annotated[
-    str | None, typer.Option(metavar="WHEN", help='Only what is dated then, such as "last week", March or 2026-03.')
-]
+_Period = Annotated[str | None, typer.Option(metavar="WHEN", help='Only this period: "last week", March or 2026-03.')]
 _Project = Annotated[str | None, typer.Option(metavar="NAME", help="Only this project's notes and the general ones.")]
 
 
 @app.command()
 def remember(
     context: typer.Context,
-    words: Annotated[
-        list[str] | None, typer.Argument(metavar="TEXT", help="The words to keep, or - to read them from stdin.")
-    ] = None,
-    important: Annotated[
-        bool, typer.Option("--important", help="Give it high priority: always in the profile.")
-    ] = False,
+    words: Annotated[list[str] | None, typer.Argument(metavar="TEXT", help="What to keep, or - for stdin.")] = None,
+    important: Annotated[bool, typer.Option("--important", help="Have every conversation start with it.")] = False,
     project: Annotated[str | None, typer.Option(metavar="NAME", help="The project that it belongs to.")] = None,
     stdin: Stdin = False,
     as_json: Json = False,
 ) -> None:
-    """Store these words as they are, with no model call."""
+    """Save a memory, in exactly your words. No model is called."""
     shell = shell_of(context)
-    said = "\n\n".join(filter(None, text_of(shell, words, stdin)))
+    body = "\n\n".join(filter(None, read_text_argument(shell, words, stdin)))
     fields = {"priority": "high" if important else None, **store.project_field(project)}
-    saved = store.remember(shell.space, said, fields)
+    saved = store.remember(shell.space, body, fields)
     if as_json:
         shell.terminal.json({"id": saved.note.id, "path": saved.note.path})
     else:
@@ -58,12 +52,14 @@ def remember(
 @app.command()
 def recall(
     context: typer.Context,
-    words: Annotated[list[str], typer.Argument(metavar="QUERY")],
-    count: Annotated[int, typer.Option("-k", min=1, help="How many hits.")] = 10,
-    kind: Annotated[list[str] | None, typer.Option(help="memory, agenda, document or message. Repeatable.")] = None,
-    as_of: Annotated[str | None, typer.Option(metavar="DATE", help="What was true on that day.")] = None,
-    explain: Annotated[bool, typer.Option("--explain", help="Show each hit's signals.")] = False,
-    filtered: Annotated[bool, typer.Option("--filter", help="Apply the chat's relevance filter too.")] = False,
+    words: Annotated[list[str], typer.Argument(metavar="QUERY", help="Words or a question.")],
+    count: Annotated[int, typer.Option("-k", min=1, help="How many results to show.")] = 10,
+    kind: Annotated[
+        list[str] | None, typer.Option(help="Only memory, agenda, document or message. Repeatable.")
+    ] = None,
+    as_of: Annotated[str | None, typer.Option(metavar="DATE", help="Search what was true on that day.")] = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Show what makes up each result's score.")] = False,
+    filtered: Annotated[bool, typer.Option("--filter", help="Have the model drop irrelevant results.")] = False,
     folder: _Folder = None,
     tag: _Tag = None,
     period: _Period = None,
@@ -94,15 +90,14 @@ def list_memories(
     project: _Project = None,
     as_json: Json = False,
 ) -> None:
-    """List every live memory."""
+    """List your current memories, oldest first."""
     shell = shell_of(context)
     scope = recalling.scope_of(shell.space, folder, tag, period, project)
     with shell.space.catalogue.one_scan():
         live = sorted(store.live(shell.space, scope), key=lambda note: (note.day, note.get("created_at"), note.path))
         shell.space.catalogue.warn(shell.space.catalogue.problems())
     if as_json:
-        today = shell.space.today()
-        shell.terminal.json([hit_of(note, today).as_dict(scored=False) for note in live])
+        shell.terminal.json([hits.note_as_dict(shell.space, note) for note in live])
     elif live:
         shell.terminal.table([(note.id, note.day, text.shorten(note.title, 100)) for note in live], dim=(0, 1))
     elif folder or tag or period or project:
@@ -135,7 +130,7 @@ def show(context: typer.Context, wanted: Id, as_json: Json = False) -> None:
 
 @app.command()
 def edit(context: typer.Context, wanted: Id) -> None:
-    """Open a note in your editor. `edit persona` opens the assistant's persona."""
+    """Open a note in your editor. `edit persona` opens the text that sets the assistant's manner."""
     shell = shell_of(context)
     space = shell.space
     path = "persona.md" if wanted in ("persona", "persona.md") else space.catalogue.resolve_note(wanted).path
@@ -165,20 +160,19 @@ def open_in_editor(path: str) -> None:
 
 def _show_conversation(shell: Shell, row: ConversationRow, as_json: bool) -> None:
     hidden = shell.space.catalogue.hidden()
-    messages = [said for said in transcripts.read(shell.space.vault, row.path).messages if said.text.strip()]
+    messages = [message for message in transcripts.read(shell.space.vault, row.path).messages if message.text.strip()]
     shown = [message for message in messages if message.id not in hidden]
     if as_json:
-        listed = [{"id": m.id, "role": m.role, "speaker": m.speaker, "at": m.at, "text": m.text} for m in shown]
+        listed = [{key: getattr(message, key) for key in ("id", "role", "speaker", "at", "text")} for message in shown]
         shell.terminal.json(asdict(row) | {"messages": listed})
         return
     for message in shown:
         when = f"{message.at:%Y-%m-%d %H:%M}" if message.at else "undated"
         shell.terminal.say(f"{message.speaker or message.role} · {when} · {message.local_id}", "dim")
         shell.terminal.say(message.text + "\n")
-    if len(shown) < len(messages):
-        shell.terminal.aside(
-            f"Not shown: {len(messages) - len(shown)} that stated something since changed or forgotten."
-        )
+    if left_out := len(messages) - len(shown):
+        count = text.counted(left_out, "message")
+        shell.terminal.aside(f"Not shown: {count} that stated something since changed or forgotten.")
 
 
 def _day(written: str) -> date:

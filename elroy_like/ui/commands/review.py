@@ -1,4 +1,4 @@
-"""Commands that settle what waits for the user's word, and that learn from conversations."""
+"""Commands that settle the memories that need the user's decision, and that learn from conversations."""
 
 from typing import Annotated
 
@@ -13,25 +13,25 @@ _Ids = list[str] | None
 @app.command()
 def review(
     context: typer.Context,
-    accept: Annotated[_Ids, typer.Option(metavar="ID", help="Accept this one. Repeatable.")] = None,
-    reject: Annotated[_Ids, typer.Option(metavar="ID", help="Reject this one. Repeatable.")] = None,
-    keep_both: Annotated[
-        _Ids, typer.Option(metavar="ID", help="Keep this one and what it would replace. Repeatable.")
-    ] = None,
+    accept: Annotated[_Ids, typer.Option(metavar="ID", help="Accept this memory. Repeatable.")] = None,
+    reject: Annotated[_Ids, typer.Option(metavar="ID", help="Reject this memory. Repeatable.")] = None,
+    keep_both: Annotated[_Ids, typer.Option(metavar="ID", help="Accept it, and keep the old one. Repeatable.")] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Accept them all.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Accept, edit or reject the memories that wait for your word."""
+    """Accept, edit or reject memories that need your decision."""
     from elroy_like.ui.views import reviewing
+    from elroy_like.ui.views.reviewing import Choice
 
     shell = shell_of(context)
     space, terminal = shell.space, shell.terminal
-    for key, ids in (("r", reject), ("b", keep_both), ("a", accept)):
+    for choice, ids in ((Choice.REJECT, reject), (Choice.KEEP_BOTH, keep_both), (Choice.ACCEPT, accept)):
         for wanted in ids or ():
-            terminal.receipt(reviewing.settle(shell, space.catalogue.resolve_note(wanted, "memory").id, key), as_json)
+            note = space.catalogue.resolve_note(wanted, "memory")
+            terminal.receipt(reviewing.settle(space, note.id, choice), as_json)
     for entry in reviewing.waiting(space) if yes else ():
         if reviewing.still_waits(space, entry):
-            terminal.receipt(reviewing.settle(shell, entry.note.id, "a"), as_json)
+            terminal.receipt(reviewing.settle(space, entry.note.id, Choice.ACCEPT), as_json)
     waiting = reviewing.waiting(space)
     if as_json:
         terminal.json([reviewing.as_dict(space, entry) for entry in waiting])

@@ -14,9 +14,9 @@ if TYPE_CHECKING:
     from elroy_like.sources.storing import Summary
 
 app = typer.Typer()
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would come in, and change nothing.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would be added, and change nothing.")]
 _NAMES_SHOWN = 10
-_MANY = 200  # files, past which the first search takes a noticeable time
+_MANY_FILES = 200  # past which the first search takes a noticeable time
 
 
 @app.command()
@@ -26,7 +26,10 @@ def ingest(
     dry_run: DryRun = False,
     as_json: Json = False,
 ) -> None:
-    """Add Markdown, text, PDF, HTML or docx to your documents, or update what changed."""
+    """Add files or web pages as searchable documents.
+
+    It reads Markdown, text, PDF, HTML and docx. Run it again to update what changed.
+    """
     from elroy_like.sources.documents import ingesting
 
     shell = shell_of(context)
@@ -46,7 +49,10 @@ def import_data(
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
-    """Bring in data from ChatGPT, Claude, Claude Code, Codex, Elroy, Markdown notes, a calendar or `export`."""
+    """Import chats, notes or a calendar from another program.
+
+    It reads ChatGPT, Claude, Claude Code, Codex, Elroy, Markdown notes, calendars and the archives of `export`.
+    """
     from elroy_like.sources import importing
 
     shell = shell_of(context)
@@ -69,13 +75,11 @@ def import_data(
 @app.command()
 def export(
     context: typer.Context,
-    path: Annotated[
-        Path | None, typer.Argument(metavar="PATH", help="A .zip for everything, or an .ics for the agenda.")
-    ] = None,
+    path: Annotated[Path | None, typer.Argument(metavar="PATH", help="A .zip, or an .ics for the agenda.")] = None,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
-    """Write everything held about you to one archive of Markdown and JSON, or the agenda to a calendar."""
+    """Export everything to a zip archive, or the agenda to a calendar. The archive holds Markdown and JSON."""
     from elroy_like.sources import export as exporting
     from elroy_like.sources.storing import counted
 
@@ -106,7 +110,7 @@ def _learn(shell: Shell, summary: "Summary", dry_run: bool, yes: bool, quiet: bo
         terminal.aside("The model calls are estimated once the conversations are imported, before any is made.")
         return {}
     _, calls = run.estimate(space, summary.conversations)
-    estimate = f"{calls:,} model call{'s' * (calls != 1)}"
+    estimate = text.counted(calls, "model call")
     model = space.settings.fast_model or space.settings.chat_model
     terminal.aside(f"Learning takes about {estimate}, to {model}." if calls else "Nothing is left to learn.")
     if not calls or dry_run or not terminal.confirm("Learn now?", yes):
@@ -141,7 +145,9 @@ def _show(shell: Shell, summary: "Summary", dry_run: bool) -> None:
     verbs = ("Would add", "Would update") if dry_run else ("Added", "Updated")
     changed = zip(verbs, (summary.added, summary.updated), strict=True)
     parts = [f"{verb} {counted(kinds)}." for verb, kinds in changed if kinds] or ["Nothing is new."]
-    terminal.say(" ".join(parts + [f"Unchanged: {summary.unchanged:,}."] * bool(summary.unchanged)))
+    if summary.unchanged:
+        parts.append(f"Unchanged: {summary.unchanged:,}.")
+    terminal.say(" ".join(parts))
     by_reason = defaultdict(list)
     for skipped in summary.skipped:
         by_reason[skipped.why].append(skipped.what)
@@ -154,5 +160,5 @@ def _show(shell: Shell, summary: "Summary", dry_run: bool) -> None:
     if summary.left_out:
         listed = "; ".join(f"{what} ({count:,})" for what, count in summary.left_out.items())
         terminal.say(f"Left out of conversations: {listed}.", "dim")
-    if summary.added.total() > _MANY and not dry_run:
+    if summary.added.total() > _MANY_FILES and not dry_run:
         terminal.aside("The next search indexes all this first. To have that done now: elroy-like reindex")

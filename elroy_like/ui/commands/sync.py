@@ -14,7 +14,7 @@ _ADOPT = "Replace this clone's history? Files that only this clone has are set a
 @app.command()
 def sync(
     context: typer.Context,
-    remote: Annotated[str | None, typer.Argument(help="A git URL, path or remote. It is remembered.")] = None,
+    remote: Annotated[str | None, typer.Argument(help="A git URL, path or remote. Needed only once.")] = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite-remote", help="After a purge here: replace the remote's history.")
     ] = False,
@@ -24,7 +24,7 @@ def sync(
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
-    """Commit your edits, then pull from a git remote and push to it."""
+    """Sync the vault with other devices through a git remote. It commits your edits, pulls and pushes."""
     from elroy_like.sync import exchange
     from elroy_like.vault import writing
 
@@ -35,7 +35,10 @@ def sync(
     if (overwrite or adopt) and not terminal.confirm(_OVERWRITE if overwrite else _ADOPT, yes):
         terminal.aside("Nothing was changed.")
         return
-    done = exchange.sync(shell.space, remote, "overwrite" if overwrite else "adopt" if adopt else None)
+    if overwrite or adopt:
+        done = exchange.sync(shell.space, remote, "overwrite" if overwrite else "adopt")
+    else:
+        done = exchange.sync(shell.space, remote, None)
     if as_json:
         counts = {"remote": done.remote, "pulled": done.pulled, "pushed": done.pushed}
         left = {"set_aside": done.set_aside and str(done.set_aside), "left_out": list(done.left_out)}

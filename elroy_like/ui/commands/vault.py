@@ -18,7 +18,7 @@ app = typer.Typer()
 def init(
     context: typer.Context, sample: Annotated[bool, typer.Option("--sample", help="Add a few fictional notes.")] = False
 ) -> None:
-    """Make a vault, also of a folder that holds notes. No note is changed."""
+    """Make a vault, the folder for your notes. The folder may hold notes already, and none is changed."""
     shell = shell_of(context)
     space = shell.space
     if space.is_new and (receipt := writing.record_edits(space.vault)):
@@ -38,7 +38,7 @@ def config(
     context: typer.Context,
     key: Annotated[str | None, typer.Argument(help="The setting to show or change.")] = None,
     value: Annotated[str | None, typer.Argument(help="Its new value.")] = None,
-    unset: Annotated[bool, typer.Option("--unset", help="Go back to the default.")] = False,
+    unset: Annotated[bool, typer.Option("--unset", help="Reset the setting to its default.")] = False,
     as_json: Json = False,
 ) -> None:
     """Show the settings, or change one."""
@@ -50,19 +50,20 @@ def config(
     values = {name: getattr(loaded, name) for name in settings.KEYS} | {"vault": str(loaded.vault)}
     if key and key not in values:
         raise ElroyError(f"{key} is not a setting. The settings are: {', '.join(values)}.")
-    shown = {name: redact(it) if isinstance(it, str) else it for name, it in values.items() if key in (None, name)}
+    chosen = {name: current for name, current in values.items() if key in (None, name)}
+    shown = {name: redact(current) if isinstance(current, str) else current for name, current in chosen.items()}
     if as_json:
         shell.terminal.json(shown)
     elif key:
         shell.terminal.say(str(shown[key] or ""))
     else:
         shell.terminal.aside(str(settings.settings_path()))
-        shell.terminal.table([(name, it or "") for name, it in shown.items()])
+        shell.terminal.table([(name, current or "") for name, current in shown.items()])
 
 
 @app.command()
 def reindex(context: typer.Context, as_json: Json = False) -> None:
-    """Rebuild the index from the files."""
+    """Rebuild the search index from your files."""
     from elroy_like.vault.git.git_log import History
 
     shell = shell_of(context)
@@ -72,11 +73,10 @@ def reindex(context: typer.Context, as_json: Json = False) -> None:
     if space.catalogue.notes() or space.catalogue.conversations():
         _ = space.models.reranker  # A hook has no time to download it.
     History(space.vault).steps()  # so that the first `why` after a clone need not wait for it
-    space.catalogue.warn(space.catalogue.problems())
-    counts = {"notes": len(space.catalogue.notes()), "conversations": len(space.catalogue.conversations())}
+    with space.catalogue.one_scan():
+        space.catalogue.warn(space.catalogue.problems())
+        notes, conversations = len(space.catalogue.notes()), len(space.catalogue.conversations())
     if as_json:
-        shell.terminal.json(counts | {"embedded": embedded})
+        shell.terminal.json({"notes": notes, "conversations": conversations, "embedded": embedded})
     else:
-        shell.terminal.say(
-            f"Indexed. Notes: {counts['notes']}, conversations: {counts['conversations']}, embedded anew: {embedded}."
-        )
+        shell.terminal.say(f"Indexed. Notes: {notes}, conversations: {conversations}, passages read anew: {embedded}.")

@@ -18,9 +18,9 @@ _IDLE_SECONDS = 20
 
 
 class Background:
-    """Models work only while the prompt is shown, and give way as soon as the user sends something.
+    """The chat's threads. Their models work only while the prompt is shown, and stop when the user sends a line.
 
-    Jobs that wait for an idle moment give way at the first key.
+    Jobs that wait for an idle moment stop at the first key.
     """
 
     def __init__(self, shell: Shell) -> None:
@@ -49,7 +49,7 @@ class Background:
             self._stop_watching(0.5)
 
     def learn_after_leaving(self) -> None:
-        """In a process that nobody waits for. An embedded model would slow the next chat, so it waits for that."""
+        """Start `learn` in a detached process. Not with an embedded model, which would slow the next chat."""
         settings = self._space.settings
         if self._lines > 1 and not (settings.fast_model or settings.chat_model).startswith("local/"):
             command = [sys.executable, "-P", "-m", "elroy_like", "--vault", str(self._space.vault.root), "learn"]
@@ -112,7 +112,7 @@ class Background:
                         self._done[job] = lines
 
     def _attempt(self, job: Callable[[], None]) -> None:
-        """Each failure is told once."""
+        """Run a job, and report its failure unless the same one was reported before."""
         try:
             job()
         except (ElroyError, OSError) as error:
@@ -123,12 +123,12 @@ class Background:
     def _warm(self) -> None:
         from elroy_like.chat import turn
 
-        turn.warm(self._shell.open_conversation)
+        turn.warm(self._shell.current_conversation)
 
     def _compact(self) -> None:
         from elroy_like.chat import compaction
 
-        compaction.tidy(self._shell.open_conversation)
+        compaction.tidy(self._shell.current_conversation)
 
     def _learn(self) -> None:
         from elroy_like.memory.learn import run
@@ -137,7 +137,7 @@ class Background:
             self._shell.terminal.receipt(receipt, aside=True)
 
     def _learn_from_the_last(self) -> None:
-        """After `/new`, what was just said has left the window, and so cannot wait for an idle moment."""
+        """Learn at once after `/new`, since the model can no longer see what was just said."""
         if (current := self._shell.conversation) is not self._conversation:
             self._learn()
             self._conversation = current

@@ -9,17 +9,17 @@ from pathlib import Path
 from elroy_like import config, model_cache
 from elroy_like.models import converting, sizes
 from elroy_like.ui.shell import Shell
-from elroy_like.ui.terminal import Terminal, plain
+from elroy_like.ui.terminal import YES_ANSWERS, Terminal, plain
 
 # A machine that is sold with 8 GB reports less, since the kernel and the graphics take their share first.
 _LITTLE_MEMORY = 7 * 2**30
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
-_OLLAMA_SECONDS = 3
-_YES, _NO = ("y", "yes", "是"), ("n", "no", "否")
+CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+OLLAMA_SECONDS = 3
+_NO_ANSWERS = ("n", "no", "否")
 
 
 def offer_a_model(shell: Shell) -> None:
-    """At the start of an interactive chat, and only while no model is named. Ctrl-C and Ctrl-D leave undecided."""
+    """Ask which chat model to use, unless one is set or ready. Ctrl-C and Ctrl-D leave without deciding."""
     if "chat_model" in config.given_values():
         return
     if config.default_chat_model() == config.SMALLER_MODEL:
@@ -29,7 +29,7 @@ def offer_a_model(shell: Shell) -> None:
 
 
 def choose_model(shell: Shell, choice: str) -> None:
-    """An address given for the last model is dropped, so that no other provider's key is sent to it."""
+    """Save `NAME [API_BASE]` as the chat model. The old address goes, so that no other provider's key is sent to it."""
     name, *address = choice.split()
     config.save("api_base", address[0] if address else None)
     _save(shell, config.EMBEDDED_MODEL if name == "embedded" else name)
@@ -43,24 +43,25 @@ def _save(shell: Shell, name: str) -> None:
 
 
 def _offer_the_upgrade(shell: Shell) -> None:
-    """Either answer is saved as the setting, so the question is asked once."""
+    """Offer the default model to a user of the smaller one. Either answer is saved, so this is asked once."""
     terminal = shell.terminal
     terminal.say("You have SmolLM2-1.7B. The default is now SmolLM3-3B, which understands more.")
     terminal.say(f"  {_cost(config.EMBEDDED_MODEL)}")
     if _memory() <= _LITTLE_MEMORY:
         terminal.say("This machine has under 8 GB of memory, so SmolLM2 may suit it better.")
-    while (answer := _ask(terminal, "Download SmolLM3-3B and switch to it? [y/N]").lower()) not in ("", *_YES, *_NO):
+    question = "Download SmolLM3-3B and switch to it? [y/N]"
+    while (answer := _ask(terminal, question).lower()) not in ("", *YES_ANSWERS, *_NO_ANSWERS):
         terminal.notice("Answer y or n.")
-    _save(shell, config.EMBEDDED_MODEL if answer in _YES else config.SMALLER_MODEL)
-    if answer not in _YES:
+    _save(shell, config.EMBEDDED_MODEL if answer in YES_ANSWERS else config.SMALLER_MODEL)
+    if answer not in YES_ANSWERS:
         terminal.aside("Keeping SmolLM2-1.7B. To switch later, type: /model embedded")
 
 
 def _offer_the_first(shell: Shell) -> None:
     terminal = shell.terminal
-    terminal.say("With no model named, elroy-like runs one on this machine. It needs no key, and")
-    terminal.say("nothing you say leaves. It comes from Hugging Face, with 0.2 GB more for search.")
-    terminal.say("Preparing it takes a few minutes, once.")
+    terminal.say("Choose a chat model. The default runs on this machine: it needs no key, and")
+    terminal.say("nothing you say leaves the machine. It comes from Hugging Face, with 0.2 GB")
+    terminal.say("more for search. Preparing it takes a few minutes, once.")
     names = [config.EMBEDDED_MODEL]
     if _memory() <= _LITTLE_MEMORY:
         terminal.say("This machine has under 8 GB of memory, so the smaller model comes first.")
@@ -79,8 +80,8 @@ def _offer_the_first(shell: Shell) -> None:
     numbered = {str(number): name for number, (name, _) in enumerate(options, 1)}
     while True:
         answer = _ask(terminal, "Press Enter for 1, or give a number or a name:")
-        choice = numbered.get("1" if answer.lower() in ("", *_YES) else answer.rstrip("."), answer)
-        if not choice.isdecimal() and choice.lower() not in _NO:
+        choice = numbered.get("1" if answer.lower() in ("", *YES_ANSWERS) else answer.rstrip("."), answer)
+        if not choice.isdecimal() and choice.lower() not in _NO_ANSWERS:
             break
         terminal.notice("That is not one of the choices. Ctrl-D leaves without downloading anything.")
     if choice not in names:
@@ -90,7 +91,7 @@ def _offer_the_first(shell: Shell) -> None:
 
 
 def _ask(terminal: Terminal, question: str) -> str:
-    """Unlike `Terminal.ask`, this does not take the end of input for Enter, which would start a download."""
+    """Ask, but unlike `Terminal.ask` never take the end of input for Enter, which would start a download."""
     return terminal.err.input(plain(f"{question} ")).strip()
 
 
@@ -106,12 +107,12 @@ def _memory() -> int:
     """The machine's memory in bytes, or a container's limit if that is lower."""
     total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     with suppress(OSError, ValueError):  # there is no such file, or it says "max"
-        total = min(total, int(_CONTAINER_LIMIT.read_text()))
+        total = min(total, int(CONTAINER_LIMIT.read_text()))
     return total
 
 
 def _ollama_models() -> list[str] | None:
-    """None if Ollama is not installed. Its embedding models cannot chat, and its cloud models are not local."""
+    """Ollama's local chat models, which leaves out embedding and cloud models. None if Ollama is not installed."""
     if not (program := shutil.which("ollama")):
         return None
     try:
@@ -121,7 +122,7 @@ def _ollama_models() -> list[str] | None:
             stderr=subprocess.DEVNULL,
             text=True,
             errors="replace",
-            timeout=_OLLAMA_SECONDS,
+            timeout=OLLAMA_SECONDS,
         )
     except (OSError, subprocess.SubprocessError):
         return []

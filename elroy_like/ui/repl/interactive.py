@@ -25,24 +25,24 @@ from elroy_like.errors import ElroyError, explain
 from elroy_like.memory.learn import announcements
 from elroy_like.ui.repl import first_run
 from elroy_like.ui.repl.background import Background
-from elroy_like.ui.repl.slash import Leave, Slash
+from elroy_like.ui.repl.slash import Leave, SlashCommands
 from elroy_like.ui.shell import Shell
 from elroy_like.ui.views import reviewing
 
 
-class _Paths(Completer):
+class _PathCompleter(Completer):
     """Completes a path after an @."""
 
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
         if typed := re.search(r"(?<!\S)@((?:\\ |\S)*)$", document.text_before_cursor):
             path = Document(typed[1].replace("\\ ", " "))
-            for each in PathCompleter(expanduser=True).get_completions(path, complete_event):
-                name = text.printable(each.display_text)
-                yield Completion(text.printable(each.text).replace(" ", "\\ ") + "/" * name.endswith("/"), display=name)
+            for match in PathCompleter(expanduser=True).get_completions(path, complete_event):
+                name, rest = text.printable(match.display_text), text.printable(match.text).replace(" ", "\\ ")
+                yield Completion(f"{rest}/" if name.endswith("/") else rest, display=name)
 
 
-class Interactive:
-    def __init__(self, shell: Shell, slash: Slash) -> None:
+class InteractiveChat:
+    def __init__(self, shell: Shell, slash: SlashCommands) -> None:
         self._shell = shell
         self._slash = slash
         self._terminal = shell.terminal
@@ -52,16 +52,17 @@ class Interactive:
         shell = self._shell
         first_run.offer_a_model(shell)
         shell.conversation = conversation.resume_recent(shell.space)
-        resumed = (
-            f"Resumed {shell.conversation.id}; /new starts afresh. " if shell.conversation.transcript.records else ""
-        )
-        self._terminal.aside(f"{resumed}/help lists the commands, and Ctrl-D leaves.")
-        for line in briefing.lines(shell.space):
-            self._terminal.say(line)
-        if learned := announcements.line(shell.space):
-            self._terminal.aside(learned)
-        if waiting := reviewing.count_line(shell.space):
-            self._terminal.say(waiting)
+        hint = "/help lists the commands, and Ctrl-D leaves."
+        if shell.conversation.transcript.records:
+            hint = f"Resumed {shell.conversation.id}; /new starts afresh. {hint}"
+        self._terminal.aside(hint)
+        with shell.space.catalogue.one_scan():
+            for line in briefing.lines(shell.space):
+                self._terminal.say(line)
+            if learned := announcements.line(shell.space):
+                self._terminal.aside(learned)
+            if waiting := reviewing.count_line(shell.space):
+                self._terminal.say(waiting)
         self._background.start()
         unsent = last = ""
         while True:
@@ -77,8 +78,9 @@ class Interactive:
                 unsent = self._handle(line)
             except Leave:
                 return
-            kept = line and not line.lower().startswith("/forget") and self._slash.is_command(line)
-            last = line if kept or shell.open_conversation.private else ""
+            # The Up key can bring back a last line that no transcript holds. A /forget would show what it forgot.
+            is_repeatable = self._slash.is_command(line) and not line.lower().startswith("/forget")
+            last = line if is_repeatable or shell.current_conversation.private else ""
 
     def close(self) -> None:
         self._background.stop()
@@ -88,14 +90,14 @@ class Interactive:
             self._background.learn_after_leaving()
 
     def _handle(self, line: str) -> str:
-        """Returns what to put back at the prompt: a line that failed is not lost."""
+        """Run a command or send a message. Returns what to put back at the prompt, so a failed line is not lost."""
         try:
             if self._slash.is_command(line):
                 self._slash.run(line)
             elif line:
                 from elroy_like.ui.views import replies
 
-                current = self._shell.open_conversation
+                current = self._shell.current_conversation
                 conversation.note_as_last(current)
                 self._slash.recalled = ()
                 self._slash.recalled = replies.take_turn(self._terminal, current, line).recalled
@@ -109,7 +111,7 @@ class Interactive:
         return ""
 
     def _prompt(self, last: str) -> PromptSession[str]:
-        """The history is read from the transcripts, so it holds nothing that was private, redacted or forgotten."""
+        """Build the prompt. Its history comes from the transcripts, so holds nothing private, redacted or forgotten."""
         catalogue = self._shell.space.catalogue
         history = InMemoryHistory([text.printable(line) for line in (*catalogue.last_said(200), last) if line])
         keys = KeyBindings()
@@ -118,13 +120,13 @@ class Interactive:
         def add_line(event: KeyPressEvent) -> None:
             event.current_buffer.insert_text("\n")
 
-        helps = self._slash.descriptions
+        helps = {f"/{name}": summary for name, summary in self._slash.summaries.items()}
         session: PromptSession[str] = PromptSession(
             history=history,
             key_bindings=keys,
             rprompt=lambda: [("fg:ansibrightblack", self._terminal.activity)],
             refresh_interval=0.5,
-            completer=merge_completers([WordCompleter(list(helps), meta_dict=helps, sentence=True), _Paths()]),
+            completer=merge_completers([WordCompleter(list(helps), meta_dict=helps, sentence=True), _PathCompleter()]),
             complete_while_typing=Condition(lambda: bool(re.search(r"^/|(?<!\S)@\S*$", session.default_buffer.text))),
         )
         session.default_buffer.on_text_changed += lambda buffer: self._background.note_typing()

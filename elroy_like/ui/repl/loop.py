@@ -1,33 +1,28 @@
 """The chat: reading what is typed or piped, and sending it to a turn or a slash command."""
 
 import sys
-from collections.abc import Callable, Sequence
 from contextlib import closing
 
 import typer
-from typer.core import TyperGroup
 
 from elroy_like.chat import conversation
 from elroy_like.errors import ElroyError, explain
-from elroy_like.ui.repl.slash import Leave, Slash
+from elroy_like.ui.repl.slash import Leave, SlashCommands
 from elroy_like.ui.shell import Shell
 
-Run = Callable[[Shell, Sequence[str]], int]
 
-
-def start(shell: Shell, commands: TyperGroup, run: Run) -> None:
-    slash = Slash(shell, commands, run)
+def start(shell: Shell, slash: SlashCommands) -> None:
     if shell.terminal.is_interactive:
-        from elroy_like.ui.repl.interactive import Interactive
+        from elroy_like.ui.repl.interactive import InteractiveChat
 
-        with closing(Interactive(shell, slash)) as chat:
+        with closing(InteractiveChat(shell, slash)) as chat:
             chat.run()
     elif not _piped(shell, slash):
         raise typer.Exit(1)
 
 
-def _piped(shell: Shell, slash: Slash) -> bool:
-    """Each line is one turn of one new conversation. Says whether all of them succeeded."""
+def _piped(shell: Shell, slash: SlashCommands) -> bool:
+    """Take each line of stdin as one turn of a new conversation, and return whether all of them succeeded."""
     from elroy_like.chat import compaction
     from elroy_like.ui.views import replies
 

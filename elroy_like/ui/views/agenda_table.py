@@ -23,7 +23,7 @@ _HEADINGS = {"Overdue": Style(bold=True, color="red"), "Damaged": Style(bold=Tru
 def show(
     terminal: Terminal, rows: Sequence[Row], now: datetime, start: date | None = None, brief: bool = False
 ) -> None:
-    """`brief` shows a repeating item only at its next time, and puts what is over two weeks off under one heading."""
+    """Print rows by day. `brief` shows a repeating item once, and groups what is over two weeks off as "Later"."""
     groups: dict[str, list[tuple[str, Row]]] = {"Overdue": []}
     seen: set[str] = set()
     for row in sorted(rows, key=lambda row: bool(row.item.problem)):
@@ -39,16 +39,17 @@ def show(
             segments += [Segment("\n" if segments else ""), Segment(heading, _HEADINGS.get(heading, Style(bold=True)))]
             segments += [Segment("\n"), *_lines(shown, now)]
             if len(shown) < len(entries):
-                segments += [
-                    Segment(f"  and {len(entries) - len(shown):,} more; see them with --to DATE", _DIM),
-                    Segment("\n"),
-                ]
+                more = f"  and {len(entries) - len(shown):,} more; see them with --to DATE"
+                segments += [Segment(more, _DIM), Segment("\n")]
     terminal.out.print(Segments(segments), end="", crop=False)
 
 
 def _place(row: Row, now: datetime, start: date | None, brief: bool) -> tuple[str, str]:
-    if row.item.problem or not row.due:
-        return "Damaged" if row.item.problem else "No date", descriptions.near(row.due, now) if row.due else ""
+    """Return the heading that a row goes under, and the time to show beside it."""
+    if row.item.problem:
+        return "Damaged", descriptions.near(row.due, now) if row.due else ""
+    if not row.due:
+        return "No date", ""
     local = in_zone(row.due, now.tzinfo or UTC)
     day, today = dates.day_of(local), now.date()
     if row.is_overdue and not start:
@@ -56,9 +57,10 @@ def _place(row: Row, now: datetime, start: date | None, brief: bool) -> tuple[st
     if brief and day > today + listing.SOON:
         return "Later", descriptions.near(local, now)
     listed_on = max(day, start or today)
-    name = {0: "Today, ", 1: "Tomorrow, "}.get((listed_on - today).days, "")
-    when = "ongoing" if day < listed_on else f"{local:%H:%M}" if isinstance(local, datetime) else "all day"
-    return name + descriptions.day(listed_on), when
+    heading = {0: "Today, ", 1: "Tomorrow, "}.get((listed_on - today).days, "") + descriptions.day(listed_on)
+    if day < listed_on:
+        return heading, "ongoing"
+    return heading, f"{local:%H:%M}" if isinstance(local, datetime) else "all day"
 
 
 def _lines(entries: Sequence[tuple[str, Row]], now: datetime) -> list[Segment]:

@@ -18,7 +18,7 @@ _MARKS = {"removed": ("[-", "-]", "red"), "added": ("{+", "+}", "green")}
 
 
 def show(terminal: Terminal, changes: Sequence["Difference"], more: int = 0, limit: int = 20) -> None:
-    """With git's marks for words, which read without colour too."""
+    """Print changes with git's marks for added and removed words, which can be read without colour too."""
     for change in changes[:limit]:
         place = f"{change.moved_from} → {change.path}" if change.moved_from else change.path
         terminal.say(f"  {change.change} {place}", "dim")
@@ -30,12 +30,12 @@ def show(terminal: Terminal, changes: Sequence["Difference"], more: int = 0, lim
         for line in lines:
             terminal.out.print(Text("    ") + line, soft_wrap=True)
     if left := more + len(changes[limit:]):
-        terminal.say(f"  and {left:,} more files", "dim")
+        terminal.say(f"  and {text.counted(left, 'more file')}", "dim")
 
 
 @contextmanager
 def on_stderr(terminal: Terminal, wanted: bool) -> Iterator[None]:
-    """For a preview that the user must see while stdout is kept for JSON."""
+    """If `wanted`, print results to stderr, for a preview that the user must see while stdout is kept for JSON."""
     out = terminal.out
     terminal.out = terminal.err if wanted else out
     try:
@@ -59,6 +59,5 @@ def _marked(change: str, words: str) -> Text:
     if not core:
         return plain(words if change == "added" else "")
     before, _, after = words.partition(core)
-    return plain(
-        f"{before}{opening}{core if len(core) <= _LONGEST else text.shorten(core, _LONGEST)}{closing}{after}", style
-    )
+    shown = core if len(core) <= _LONGEST else text.shorten(core, _LONGEST)
+    return plain(f"{before}{opening}{shown}{closing}{after}", style)

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from rich import filesize
+
 from elroy_like import text
 from elroy_like.forget import preview
 from elroy_like.forget.plan import Losses
@@ -22,30 +24,26 @@ OUT_OF_REACH = (
 
 def purge_preview(purge: Purge) -> list[str]:
     lines = preview.lines(purge.losses)
-    lines += [
-        f"  history       {text.shorten(note.body or note.title, 100)} ({note.id})" for note in purge.past[:_SHOWN]
-    ]
-    lines += [f"  history       and {len(purge.past) - _SHOWN:,} more"] * (len(purge.past) > _SHOWN)
+    for note in purge.past[:_SHOWN]:
+        lines.append(f"  history       {text.shorten(note.body or note.title, 100)} ({note.id})")
+    if len(purge.past) > _SHOWN:
+        lines.append(f"  history       and {len(purge.past) - _SHOWN:,} more")
     lines += [f"  file          {path}, or the lines of it that match" for path in purge.other_files]
     if not (lines or purge.versions):
         return ["No file, today's or in history, holds it. Commit messages and git's leftovers will still be cleared."]
-    return [
-        "To erase for good:",
-        *lines,
-        f"Git's history is rewritten without {counted(purge.versions, 'version')} of files. Its reflogs are emptied.",
-    ]
+    versions = f"It is in {counted(purge.versions, 'saved version')} of your files. " if purge.versions else ""
+    return ["To erase for good:", *lines, f"{versions}Git's history will be rewritten, and its reflogs emptied."]
 
 
 def show_proof(terminal: Terminal, purge: Purge, done: Purged) -> None:
+    """Print what a purge changed, what the search afterwards found, and what no purge can reach."""
     proof = done.proof
     kinds = ", ".join(counted(number, kind) for kind, number in sorted(proof.objects.items()))
-    what = (
-        "the text" if purge.request.matching else f"the erased versions and {counted(proof.texts, 'sentence')} of them"
-    )
+    what = "the text" if purge.request.matching else f"the erased versions and {proof.texts:,} of their sentences"
     terminal.say(f"Changed {counted(done.commits, 'commit')}, and deleted the index, which rebuilds itself.")
     terminal.say(
         f"Scanned {counted(sum(proof.objects.values()), 'git object')} ({kinds}) and {counted(proof.files, 'file')}, "
-        f"{proof.bytes / 1e6:,.1f} MB in all, for {what}."
+        f"{filesize.decimal(proof.bytes)} in all, for {what}."
     )
     if not (proof.found or proof.unread):
         terminal.say("✓ Found nowhere.", "green")
@@ -53,24 +51,22 @@ def show_proof(terminal: Terminal, purge: Purge, done: Purged) -> None:
         step = "If it holds the text, purge it by its path or its name."
         terminal.say(f"? {path} {cause}, so it could not be searched in full. {step}", "yellow")
     if len(proof.unread) > _SHOWN:
-        terminal.say(f"? Nor could {len(proof.unread) - _SHOWN:,} more files, which --json lists.", "yellow")
+        terminal.say(f"? Nor could {counted(len(proof.unread) - _SHOWN, 'more file')}, which --json lists.", "yellow")
     for place in proof.found[:_SHOWN]:
         terminal.say(f"✗ Still in {place}", "red")
     for word, number in list(purge.mentioned.items())[:_SHOWN]:
-        terminal.say(
-            f"“{word}” is also in {counted(number, 'other message')}. Erase those with --matching and --purge."
-        )
+        others = counted(number, "other message")
+        terminal.say(f"“{word}” is also in {others}. Erase those with --matching and --purge.")
     terminal.say("A purge cannot reach " + "; ".join(OUT_OF_REACH[:-1]) + f"; or {OUT_OF_REACH[-1]}.")
     if done.remotes:
-        terminal.say(
-            f"The remote {done.remotes[0]} keeps the old history until you run: elroy-like sync --overwrite-remote"
-        )
+        remote = done.remotes[0]
+        terminal.say(f"The remote {remote} keeps the old history until you run: elroy-like sync --overwrite-remote")
     for line in done.unreached:
         terminal.notice(line)
 
 
 def as_dict(losses: Losses) -> dict[str, Any]:
-    """Ids alone, so that what was forgotten is not written out once more."""
+    """What was forgotten, as ids alone, so that its text is not written out once more."""
     return {
         "notes": [note.id for note in losses.notes],
         "trimmed": [trim.note.id for trim in losses.trims],

@@ -1,4 +1,4 @@
-"""Showing `why`."""
+"""The output of `why`: where a note came from, and what went into a reply."""
 
 from collections.abc import Sequence
 from datetime import date, datetime, tzinfo
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from elroy_like.chat.memory_effects import Comparison
 
 _GONE = "(since changed, removed or forgotten)"
-_RECALLS_SHOWN = 5
+_EVENTS_SHOWN = 5
 _WRITERS = {"user": "you", "model": "a model", "import": "an import"}
 _FILTERS = {
     "model": "the model judged what was relevant",
@@ -23,15 +23,16 @@ _FILTERS = {
 
 def show_note(terminal: Terminal, why: Provenance, zone: tzinfo) -> None:
     terminal.say(text.shorten(why.text, 600))
-    terminal.say(f"{why.id} · {why.path} · {why.status}{' · in the profile' * why.in_profile}\n", "dim")
-    inferred = ", as its own inference" * (why.origin == "inferred")
+    in_profile = " · in the profile" if why.in_profile else ""
+    terminal.say(f"{why.id} · {why.path} · {why.status}{in_profile}\n", "dim")
+    inferred = ", as its own inference" if why.origin == "inferred" else ""
     rows = [("Written", f"by {_WRITERS[why.written_by]}{inferred}: {_event(why.created, zone)}")]
     rows += _rows("Project", why.projects)
     rows += _rows("From", [why.imported_from] if why.imported_from else [])
-    said = [
-        f"{_when(s.at, zone)}, {'you' if s.speaker == 'user' else s.speaker or 'someone'}: {_words(s.text)} ({s.id})"
-        for s in why.sources
-    ]
+    said = []
+    for source in why.sources:
+        speaker = "you" if source.speaker == "user" else source.speaker
+        said.append(f"{_when(source.at, zone)}, {speaker or 'someone'}: {_words(source.text)} ({source.id})")
     quoted = why.quote and not any(why.quote in text.shorten(source.text or "", 300) for source in why.sources)
     rows += _rows("Said", said) + _rows("Quote", [_words(why.quote)] if quoted else [])
     for label, mentions in (
@@ -41,10 +42,10 @@ def show_note(terminal: Terminal, why: Provenance, zone: tzinfo) -> None:
         ("Merged from", why.merged_from),
         ("Merged into", why.merged_into),
     ):
-        rows += _rows(label, [_mention(each) for each in mentions])
-    rows += _rows("Changed", [_event(event, zone) for event in why.changed], _RECALLS_SHOWN)
-    recalls = [f"{_when(each.at, zone)}, for {_words(each.text, 80)} ({each.id})" for each in why.recalled]
-    terminal.table(rows + _rows("Recalled", recalls or ["never"], _RECALLS_SHOWN))
+        rows += _rows(label, [_mention(mention) for mention in mentions])
+    rows += _rows("Changed", [_event(event, zone) for event in why.changed], _EVENTS_SHOWN)
+    recalls = [f"{_when(recall.at, zone)}, for {_words(recall.text, 80)} ({recall.id})" for recall in why.recalled]
+    terminal.table(rows + _rows("Recalled", recalls or ["never"], _EVENTS_SHOWN))
 
 
 def show_reply(terminal: Terminal, why: Explanation) -> None:
@@ -53,14 +54,15 @@ def show_reply(terminal: Terminal, why: Explanation) -> None:
         rows.append(("Searched", "nothing: this message needed no search"))
     else:
         found = f"{len(why.found)} found" + (f", and {_FILTERS[why.filter]}" if why.filter in _FILTERS else "")
-        rows.append(("Searched", f"for that message{' and the turn before' * why.widened}: {found}"))
+        query = "that message and the turn before" if why.widened else "that message"
+        rows.append(("Searched", f"for {query}: {found}"))
     for outcome in ("injected", "filtered out", "over the budget"):
-        rows += _rows(outcome.capitalize(), [_mention(each) for each in why.found if each.outcome == outcome])
-    rows += _rows("From earlier", [_mention(each) for each in why.earlier])
-    rows += _rows("Profile", [_mention(each) for each in why.profile])
+        rows += _rows(outcome.capitalize(), [_mention(hit) for hit in why.found if hit.outcome == outcome])
+    rows += _rows("From earlier", list(map(_mention, why.earlier)))
+    rows += _rows("Profile", list(map(_mention, why.profile)))
     for call in why.tools:
         rows += _rows("Called", [f"{call.name} {text.shorten(call.arguments or '', 120)}", *map(_mention, call.found)])
-    lessons = [f"{each.reason} {_mention(each.note)}" if each.note else each.reason for each in why.learned]
+    lessons = [f"{lesson.reason} {_mention(lesson.note)}" if lesson.note else lesson.reason for lesson in why.learned]
     terminal.table(rows + _rows("Learned", lessons))
 
 
@@ -69,17 +71,20 @@ def show_comparison(terminal: Terminal, why: Explanation, comparison: "Compariso
         terminal.say("Nothing was recalled for that reply, so there is nothing to compare.")
         return
     rows = [("You said", _words(why.message.text)), ("With all", _words(comparison.reply))]
-    for each in comparison.without:
-        rows.append(("Changed it" if each.changed else "No change", f"{text.shorten(each.text, 120)} ({each.id})"))
-        rows += [("", f"Without it: {_words(each.reply)}")] if each.changed else []
-    terminal.table(
-        rows + _rows("Not compared", [f"{comparison.not_compared:,} more"] if comparison.not_compared else [])
-    )
+    for trial in comparison.without:
+        rows.append(("Changed it" if trial.changed else "No change", f"{text.shorten(trial.text, 120)} ({trial.id})"))
+        if trial.changed:
+            rows.append(("", f"Without it: {_words(trial.reply)}"))
+    if comparison.not_compared:
+        rows.append(("Not compared", f"{comparison.not_compared:,} more"))
+    terminal.table(rows)
 
 
 def _rows(label: str, lines: Sequence[str], limit: int = 20) -> list[tuple[str, str]]:
-    shown = [*lines[:limit], *([f"and {len(lines) - limit:,} more"] if len(lines) > limit else [])]
-    return [("" if n else label, line) for n, line in enumerate(shown)]
+    """Table rows for up to `limit` lines, with the label beside the first."""
+    if len(lines) > limit:
+        lines = [*lines[:limit], f"and {len(lines) - limit:,} more"]
+    return [("" if position else label, line) for position, line in enumerate(lines)]
 
 
 def _event(event: Event, zone: tzinfo) -> str:

@@ -26,12 +26,12 @@ from elroy_like.vault.writing import Receipt
 def take_turn(
     terminal: Terminal, conversation: Conversation, words: str, quiet: bool = False, pasted: str = ""
 ) -> Answer:
-    """With `quiet`, nothing goes to stdout."""
+    """Send a message and show the reply as it comes. With `quiet`, nothing goes to stdout."""
     seen: list[Event] = []
     recalled: list[Hit] = []
     receipts: list[Receipt] = []
     # Only a server's reply can turn out to have begun with thinking, and what went into a pipe cannot be taken back.
-    view = _View(terminal, quiet, holds_back=not conversation.space.settings.chat_model.startswith("local/"))
+    view = _ReplyView(terminal, quiet, holds_back=not conversation.space.settings.chat_model.startswith("local/"))
 
     def confirm(question: str) -> bool:
         view.close()
@@ -59,7 +59,7 @@ def take_turn(
     return Answer(reply_of(seen), recalled)
 
 
-class _View:
+class _ReplyView:
     """Markdown that is redrawn as it grows, or plain text where the screen cannot be redrawn."""
 
     def __init__(self, terminal: Terminal, quiet: bool, holds_back: bool) -> None:
@@ -69,15 +69,15 @@ class _View:
         self._quiet = quiet
         self._text = ""
         self._live: Live | None = None
-        self._held = ExitStack()
+        self._cleanup = ExitStack()
         self._spinner = Spinner("dots", style="dim")
 
     def wait(self) -> None:
         if self._console.is_interactive and not self._quiet:
             live = Live(console=self._console, transient=True, refresh_per_second=10, get_renderable=self._draw)
-            self._live = self._held.enter_context(live)
-            self._held.enter_context(self._terminal.taking_line())
-            self._held.enter_context(self._terminal.printing_above())
+            self._live = self._cleanup.enter_context(live)
+            self._cleanup.enter_context(self._terminal.taking_line())
+            self._cleanup.enter_context(self._terminal.printing_above())
 
     def add(self, piece: str) -> None:
         if self._quiet:
@@ -105,7 +105,7 @@ class _View:
         return SegmentLines(lines[-max(1, self._console.height - 2) :], new_lines=True)
 
     def close(self) -> None:
-        self._held.close()
+        self._cleanup.close()
         if self._text and self._holds_back and not self._live:
             self._console.file.write(self._text)
         if self._text:
@@ -114,7 +114,7 @@ class _View:
 
 
 def as_markdown(reply: str) -> Markdown:
-    """Links show their address, and what looks like HTML is shown and not swallowed."""
+    """Parse a reply for the screen. Links show their address, and what looks like HTML is shown and not swallowed."""
     rendered = Markdown("", hyperlinks=False)
     rendered.parsed = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).parse(reply)
     for block in rendered.parsed:
@@ -123,7 +123,7 @@ def as_markdown(reply: str) -> Markdown:
 
 
 def _keep_literal_marks(tokens: Sequence[Token]) -> None:
-    """Underscores, as in `__init__.py`, and stars within a word or a sum, as in `2*3*4`, are not emphasis."""
+    """Turn back into text the marks that are no emphasis: underscores (`__init__.py`), and stars as in `2*3*4`."""
     opened: list[int] = []
     for position, token in enumerate(tokens):
         if token.type in ("em_open", "strong_open"):

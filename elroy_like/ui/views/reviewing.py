@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Sequence
+from enum import StrEnum
 from pathlib import Path
 
 import typer
@@ -10,17 +11,28 @@ from elroy_like import files, text
 from elroy_like.agenda import descriptions, offers
 from elroy_like.agenda.offers import Offer
 from elroy_like.errors import ElroyError, explain
-from elroy_like.index.hits import hit_of
 from elroy_like.memory import review, store
 from elroy_like.memory.recall import ratings
 from elroy_like.memory.recall.ratings import Doubted
 from elroy_like.memory.review import Pending
 from elroy_like.ui.commands.notes import open_in_editor
 from elroy_like.ui.shell import Shell
+from elroy_like.ui.views import hits
 from elroy_like.vault.writing import Receipt
 from elroy_like.workspace import Workspace, with_one_scan
 
 Entry = Pending | Offer | Doubted
+
+
+class Choice(StrEnum):
+    """What the user can do with an entry. The value is the key to press."""
+
+    ACCEPT = "a"
+    KEEP_BOTH = "b"
+    EDIT = "e"
+    REJECT = "r"
+    SKIP = "s"
+    QUIT = "q"
 
 
 @with_one_scan
@@ -30,21 +42,20 @@ def waiting(space: Workspace) -> list[Entry]:
 
 def count_line(space: Workspace) -> str | None:
     count = len(waiting(space))
-    return f"{count:,} {'memory waits' if count == 1 else 'memories wait'} for your review: /review" if count else None
+    return f"{text.counted(count, 'memory waits', 'memories wait')} for your review: /review" if count else None
 
 
 def still_waits(space: Workspace, entry: Entry) -> Entry | None:
-    """As it is now: settling one entry can settle or change another."""
-    return next((each for each in waiting(space) if type(each) is type(entry) and each.note.id == entry.note.id), None)
+    """The entry as it is now, or None if it is gone. Settling one entry can settle or change another."""
+    return next((new for new in waiting(space) if type(new) is type(entry) and new.note.id == entry.note.id), None)
 
 
-def settle(shell: Shell, note_id: str, key: str) -> Receipt:
-    """The key is that of the interactive review. A note with two entries has the first one settled."""
-    space = shell.space
-    entry = next((each for each in waiting(space) if each.note.id == note_id), None)
-    if not entry:
-        raise ElroyError(f"{note_id} is not pending. See what is with: elroy-like review")
-    return _settle(shell, entry, key)
+def settle(space: Workspace, note_id: str, choice: Choice) -> Receipt:
+    """Apply the choice to a note's entry, or to the first if it has two."""
+    for entry in waiting(space):
+        if entry.note.id == note_id:
+            return _apply(space, entry, choice)
+    raise ElroyError(f"{note_id} is not pending. See what waits with: elroy-like review")
 
 
 def go_through(shell: Shell, entries: Sequence[Entry]) -> None:
@@ -52,16 +63,16 @@ def go_through(shell: Shell, entries: Sequence[Entry]) -> None:
         if not (entry := still_waits(shell.space, listed)):
             continue
         show(shell, entry, f"{position}/{len(entries)}")
-        choices = [*_choices(entry), "[s]kip", "[q]uit"]
-        shell.terminal.aside(", ".join(choices))
+        choices = _choices(entry) | {Choice.SKIP: "[s]kip", Choice.QUIT: "[q]uit"}
+        shell.terminal.aside(", ".join(choices.values()))
         key = ""
-        while not any(f"[{key}]" in choice for choice in choices):
+        while key not in choices:
             key = _read_key()
-        if key == "q":
+        if key == Choice.QUIT:
             return
         try:
-            if key != "s":
-                shell.terminal.receipt(_settle(shell, entry, key))
+            if key != Choice.SKIP:
+                shell.terminal.receipt(_apply(shell.space, entry, Choice(key)))
         except ElroyError as error:
             shell.terminal.error(explain(error))
         shell.terminal.say()
@@ -74,12 +85,12 @@ def show(shell: Shell, entry: Entry, label: str) -> None:
     if isinstance(entry, Pending):
         verb = "would merge" if note.get_list("merged_from") and not entry.is_live else "would replace"
         rows += [(verb, f"{text.shorten(old.body or old.title, 300)} ({old.id}, {old.day})") for old in entry.conflicts]
-    rows += [("why ask", because)] if (because := _because(shell.space, entry)) else []
+    rows += [("reason", because)] if (because := _because(shell.space, entry)) else []
     shell.terminal.table([(f"  {name}", value) for name, value in rows])
 
 
 def as_dict(space: Workspace, entry: Entry) -> dict[str, object]:
-    return hit_of(entry.note, space.today()).as_dict(scored=False) | {
+    return hits.note_as_dict(space, entry.note) | {
         "quote": entry.note.get("quote"),
         "because": _because(space, entry),
         "conflicts_with": [old.id for old in entry.conflicts] if isinstance(entry, Pending) else [],
@@ -95,38 +106,41 @@ def _because(space: Workspace, entry: Entry) -> str:
     return f"It could go on your agenda, for {descriptions.near(entry.due, space.now())}."
 
 
-def _choices(entry: Entry) -> list[str]:
+def _choices(entry: Entry) -> dict[Choice, str]:
     if isinstance(entry, Offer):
-        return ["[a]dd to the agenda", "[r]eject"]
+        return {Choice.ACCEPT: "[a]dd to the agenda", Choice.REJECT: "[r]eject"}
     if isinstance(entry, Doubted):
-        return ["[a]ccept as it is", "[e]dit", "[r]eject and archive"]
+        return {Choice.ACCEPT: "[a]ccept as it is", Choice.EDIT: "[e]dit", Choice.REJECT: "[r]eject and archive"}
     if not entry.conflicts:
-        return ["[a]ccept", "[e]dit", "[r]eject"]
-    can_reject = not entry.is_live or entry.note.get("quote")
-    return ["[a]ccept and replace", "keep [b]oth", "[e]dit", *(["[r]eject the new one"] if can_reject else [])]
+        return {Choice.ACCEPT: "[a]ccept", Choice.EDIT: "[e]dit", Choice.REJECT: "[r]eject"}
+    choices = {Choice.ACCEPT: "[a]ccept and replace", Choice.KEEP_BOTH: "keep [b]oth", Choice.EDIT: "[e]dit"}
+    if not entry.is_live or entry.note.get("quote"):
+        choices[Choice.REJECT] = "[r]eject the new one"
+    return choices
 
 
-def _settle(shell: Shell, entry: Entry, key: str) -> Receipt:
-    space = shell.space
+def _apply(space: Workspace, entry: Entry, choice: Choice) -> Receipt:
     if isinstance(entry, Offer):
-        return offers.accept(space, entry) if key == "a" else offers.decline(space, entry)
-    words = _edited(shell, entry.note.body) if key == "e" else None
+        return offers.accept(space, entry) if choice is Choice.ACCEPT else offers.decline(space, entry)
+    if choice is Choice.REJECT:
+        return (store.archive if isinstance(entry, Doubted) else review.reject)(space, entry.note).receipt
+    new_body = _edited(space, entry.note.body) if choice is Choice.EDIT else None
     if isinstance(entry, Doubted):
-        return (store.archive(space, entry.note) if key == "r" else ratings.keep(space, entry, words)).receipt
-    if key in ("a", "e"):
-        return review.accept(space, entry.note, words).receipt
-    return (review.keep_both if key == "b" else review.reject)(space, entry.note).receipt
+        return ratings.keep(space, entry, new_body).receipt
+    if choice is Choice.KEEP_BOTH:
+        return review.keep_both(space, entry.note).receipt
+    return review.accept(space, entry.note, new_body).receipt
 
 
 def _read_key() -> str:
     try:
-        return typer.getchar().lower()[:1] or "q"
+        return typer.getchar().lower()[:1] or Choice.QUIT
     except (EOFError, KeyboardInterrupt):
-        return "q"
+        return Choice.QUIT
 
 
-def _edited(shell: Shell, body: str) -> str:
-    with tempfile.TemporaryDirectory(dir=shell.space.vault.state) as folder:
+def _edited(space: Workspace, body: str) -> str:
+    with tempfile.TemporaryDirectory(dir=space.vault.state) as folder:
         draft = Path(folder) / "memory.md"
         draft.write_text(body + "\n", encoding="utf-8")
         open_in_editor(str(draft))
