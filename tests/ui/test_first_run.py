@@ -18,7 +18,8 @@ from elroy_like.models import converting, hub
 from elroy_like.ui.repl import first_run
 from elroy_like.ui.shell import Shell
 
-NEW, OLD = (name.removeprefix("local/") for name in (config.EMBEDDED_MODEL, config.SMALLER_MODEL))
+NEW, OLD = "HuggingFaceTB/SmolLM3-3B", "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+DEFAULT, SMALLER = f"local/{NEW}", f"local/{OLD}"
 FIRST, SECOND = (f"model-0000{n}-of-00002.safetensors" for n in (1, 2))
 FILES = {"config.json": b"{}", FIRST: b"small", SECOND: random.Random(0).randbytes(50_000)}
 
@@ -61,8 +62,8 @@ def first_chat(monkeypatch, capsys):
         pages = {"SC_PHYS_PAGES": int(gibibytes * 2**18), "SC_PAGE_SIZE": 4096}
         with monkeypatch.context() as patch, closing(Shell()) as shell:
             patch.setattr("builtins.input", lambda: typed.pop(0))
-            patch.setattr(first_run, "os", SimpleNamespace(sysconf=pages.get))
-            patch.setattr(first_run, "_CONTAINER_LIMIT", config.cache_path() / "no-limit")
+            patch.setattr(os, "sysconf", pages.get)
+            patch.setattr(first_run, "CONTAINER_LIMIT", config.cache_path() / "no-limit")
             first_run.offer_a_model(shell)
         assert not typed
         return "".join(capsys.readouterr())
@@ -81,7 +82,7 @@ def test_converted_folders_keep_their_released_names():
 
 @pytest.mark.parametrize("is_converted", [False, True])
 def test_the_smaller_model_is_kept_until_the_default_is_whole(me, is_converted):
-    assert me.json("config")["chat_model"] == config.EMBEDDED_MODEL
+    assert me.json("config")["chat_model"] == DEFAULT
     if is_converted:
         converting.folder_for(OLD).mkdir(parents=True)
     else:
@@ -90,46 +91,46 @@ def test_the_smaller_model_is_kept_until_the_default_is_whole(me, is_converted):
     assert hub.find(NEW) is None
     with pytest.raises(ModelError, match="only some"):
         hub.fetch(str(partial), Notices())
-    assert me.json("config")["chat_model"] == config.SMALLER_MODEL
-    assert me.chat("/model").out.strip() == config.SMALLER_MODEL
+    assert me.json("config")["chat_model"] == SMALLER
+    assert me.chat("/model").out.strip() == SMALLER
     assert "SmolLM2-1.7B stays in use" in me.run("doctor").out
     put_in_hub_cache(NEW, SECOND)
     assert hub.find(NEW) == partial
-    assert me.json("config")["chat_model"] == config.EMBEDDED_MODEL
+    assert me.json("config")["chat_model"] == DEFAULT
 
 
 def test_finding_the_default_does_not_import_the_hub_s_library(me):
     put_in_hub_cache(OLD, "model.safetensors")
     result = me.spawn("config", "chat_model", env={"PYTHONPROFILEIMPORTTIME": "1"})
-    assert result.out.strip() == config.SMALLER_MODEL
+    assert result.out.strip() == SMALLER
     assert "huggingface_hub" not in result.err
 
 
-@pytest.mark.parametrize(("answer", "model"), [("", config.SMALLER_MODEL), ("Yes", config.EMBEDDED_MODEL)])
+@pytest.mark.parametrize(("answer", "model"), [("", SMALLER), ("Yes", DEFAULT)])
 def test_the_upgrade_is_offered_once(me, first_chat, answer, model):
     converting.folder_for(OLD).mkdir(parents=True)
     config.save("api_base", "http://127.0.0.1:1/v1")  # for a fast_model
     shown = first_chat("hello", answer)
     assert "6.2 GB" in shown
-    assert ("/model embedded" in shown) == (model == config.SMALLER_MODEL)
+    assert ("/model embedded" in shown) == (model == SMALLER)
     assert (config.load().chat_model, config.load().api_base) == (model, "http://127.0.0.1:1/v1")
     assert first_chat() == ""
-    assert me.chat("/model embedded").out.strip() == config.EMBEDDED_MODEL
+    assert me.chat("/model embedded").out.strip() == DEFAULT
 
 
 def test_the_smaller_model_is_offered_under_8_gb(first_chat):
     assert "SmolLM2" not in first_chat("no", "7", "y", gibibytes=7.6)
     assert config.given_values().get("chat_model") is None
     assert "1. SmolLM2-1.7B: 3.4 GB" in first_chat("", gibibytes=5.8)
-    assert config.load().chat_model == config.SMALLER_MODEL
+    assert config.load().chat_model == SMALLER
 
 
 def test_ollama_s_models_are_offered(home, first_chat, monkeypatch):
-    monkeypatch.setattr(first_run, "_OLLAMA_SECONDS", 0.2)
+    monkeypatch.setattr(first_run, "OLLAMA_SECONDS", 0.2)
     for script in ("exit 1", f"exec {shutil.which('sleep', path=os.defpath)} 600"):
         install_ollama(home, script)
         assert "listed no chat model" in first_chat("")
-    monkeypatch.setattr(first_run, "_OLLAMA_SECONDS", 60)
+    monkeypatch.setattr(first_run, "OLLAMA_SECONDS", 60)
     rows = ("NAME ID SIZE", "nomic-embed-text:latest 0a 274 MB", "big:120b-cloud 1b -", "qwen3:8b 2c 5.2 GB")
     install_ollama(home, "\n".join(f"echo '{row}'" for row in rows))
     assert "2. qwen3:8b" in first_chat("2")

@@ -82,9 +82,10 @@ def test_a_new_conversation_learns_from_the_last_one_at_once(me, provider):
 
 
 def test_a_mistyped_command_gets_help_in_the_chat_s_own_spelling(me):
-    said = me.chat("/lsit", "/show", "/help forget", status=1)
-    assert "Did you mean /list?" in said.err and "Try '/show --help'" in said.err
-    assert "Usage: /forget [OPTIONS] [ID]...\n" in said.out
+    result = me.chat("/lsit", "/show", "/help forget", status=1)
+    assert "Did you mean /list?" in result.err
+    assert "Try '/show --help'" in result.err
+    assert "Usage: /forget [OPTIONS] [ID]...\n" in result.out
 
 
 def test_a_notice_during_a_turn_has_a_line_of_its_own(me, provider):

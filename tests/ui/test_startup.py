@@ -16,7 +16,8 @@ def imported(me, *arguments):
 def test_no_heavy_imports(me, arguments):
     me.remember("Ana keeps bees.")
     loaded = imported(me, *arguments)
-    assert "typer" in loaded and not loaded & HEAVY
+    assert "typer" in loaded
+    assert not loaded & HEAVY
 
 
 def test_recall_needs_neither_chroma_torch_nor_litellm(me):
