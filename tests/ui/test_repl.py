@@ -95,3 +95,4 @@ def test_a_notice_during_a_turn_has_a_line_of_its_own(me, provider):
         screen.enter("Who keeps bees?")
         screen.wait_for("recalled:")
         assert "\nThe relevance filter failed" in screen.text
+        assert screen.leave() == 0
