@@ -1,1 +1,4 @@
-"""Forgetting: one plan that the user sees, applied as one commit. `purge/` also erases it from history."""
+"""Forgetting: one plan that the user sees, applied as one commit. Start at `plan.py`.
+
+`finding/` works out what holds the fact. `purge/` also erases it from git's history.
+"""

@@ -1,16 +1,21 @@
-"""A forget: one plan, which is shown and then applied as one commit. Notes go or are cut, and messages are hidden."""
+"""Forgetting, from a request to a commit.
+
+`for_request` makes one plan, which the user sees, and `apply` commits exactly that. Notes are deleted or shortened, and
+messages are hidden by listing their ids in `forgotten.jsonl`.
+"""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence, Set
+from collections.abc import Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from elroy_like import files, text
 from elroy_like.errors import ElroyError
+from elroy_like.forget import editing
 from elroy_like.forget.finding import tracing, trimming
-from elroy_like.forget.finding.matching import Literal, Wording
-from elroy_like.forget.finding.tracing import Traces, Wanted
+from elroy_like.forget.finding.matching import ExactText, Matcher
+from elroy_like.forget.finding.tracing import Findings, Wanted
 from elroy_like.forget.finding.trimming import Trim
 from elroy_like.history import lineage
 from elroy_like.index.catalogue import ConversationRow
@@ -18,7 +23,7 @@ from elroy_like.memory import profile
 from elroy_like.vault import changes, forgotten, notes, transcripts, visibility, writing
 from elroy_like.vault.changes import Change, Edit
 from elroy_like.vault.git.git_log import History
-from elroy_like.vault.ids import MessageId, is_message_id
+from elroy_like.vault.ids import MessageId
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message, Transcript
 from elroy_like.vault.writing import Receipt
@@ -34,7 +39,7 @@ class GrownError(ElroyError):
 
 @dataclass(frozen=True)
 class Request:
-    """As it is typed."""
+    """What the user asked to forget, as the command line gives it."""
 
     ids: Sequence[str] = ()  # of notes, messages or conversations
     matching: str | None = None  # literal, in any case
@@ -43,82 +48,88 @@ class Request:
     whole_words: bool = False
 
     @property
-    def literal(self) -> Literal | None:
+    def literal(self) -> ExactText | None:
         if self.matching is not None and not self.matching.strip():
             raise ElroyError("The text to match is empty. Give some words, or use --all to forget everything.")
-        return None if self.matching is None else Literal([self.matching], self.whole_words)
+        return None if self.matching is None else ExactText([self.matching], self.whole_words)
 
 
 @dataclass(frozen=True)
 class Losses:
-    """What goes of the files of today, as the user is shown it. Falsy when empty."""
+    """What a forget removes from today's files, as the user is shown it. Falsy when empty."""
 
     notes: tuple[Note, ...]
     trims: tuple[Trim, ...]  # notes that keep their other facts
     messages: tuple[Message, ...]  # outside the conversations that go whole
     conversations: tuple[Transcript, ...]
-    related: tuple[Note, ...]  # offered: learned from the same messages, or replaced by a note that goes
-    in_profile: frozenset[str]
-    longer_words: tuple[str, ...]  # that the text matches only a part of
+    related: tuple[Note, ...]  # offered too: learned from the same messages, or replaced by a note that goes
+    in_profile: frozenset[str]  # the ids of the affected notes that are in the profile
+    longer_words: tuple[str, ...]  # words that the text matches only in part, as "Ana" does "bananas"
 
     def __bool__(self) -> bool:
         return bool(self.notes or self.trims or self.messages or self.conversations)
 
     @property
     def summary(self) -> str:
-        """In counts alone, since it becomes the commit's subject."""
+        """Such as "1 memory and 3 messages". It holds counts alone, since it becomes the commit's subject."""
         kinds = Counter(note.kind.replace("agenda", "agenda item") for note in self.notes)
         counts = [(kinds[kind], kind, plural) for kind, plural in _NOUNS.items()]
         counts += [(len(self.trims), "part of a note", "parts of notes")]
         counts += [(len(self.conversations), "conversation", ""), (len(self.messages), "message", "")]
-        *most, last = [text.counted(*each) for each in counts if each[0]] or ["nothing"]
+        *most, last = [text.counted(*count) for count in counts if count[0]] or ["nothing"]
         return f"{', '.join(most)} and {last}" if most else last
 
 
 @dataclass(frozen=True)
 class Plan:
-    wanted: Wanted
+    """A forget that is ready to be shown and applied."""
+
+    targets: Wanted
     losses: Losses
-    scope: frozenset[object]
+    scope: frozenset[object]  # what the user agrees to; see `Findings.scope`
     edits: tuple[Edit, ...]  # each with the hash of the content that was read
     ids: frozenset[str]  # for `forgotten.jsonl`
-    state: object  # of the vault when it was made
+    vault_state: object  # if this has changed by the time of applying, the plan is made again
 
 
 @with_one_scan
 def for_request(space: Workspace, request: Request) -> Plan:
-    wanted = Wanted(wording=request.literal, everything=request.everything)
-    plan = make(space, wanted.with_items(_find(space, key) for key in request.ids))
+    targets = Wanted(wording=request.literal, everything=request.everything)
+    plan = make(space, targets.with_items(_find(space, key) for key in request.ids))
     return with_related(space, plan) if request.related and plan.losses.related else plan
 
 
 def with_related(space: Workspace, plan: Plan) -> Plan:
-    return make(space, plan.wanted.with_items(plan.losses.related))
+    return make(space, plan.targets.with_items(plan.losses.related))
 
 
 @with_one_scan
-def make(space: Workspace, wanted: Wanted) -> Plan:
-    generation, live, said = space.catalogue.generation, space.catalogue.notes(), _read_transcripts(space)
-    traces = tracing.trace(space, wanted, live, said, live)
-    losses = describe(space, wanted.wording, traces, said, visibility.read_forgotten(space.vault))
-    edits = [changes.remove(note) for note in traces.going]
-    edits += _trim_edits(space, traces.trims, wanted.wording or traces.facts, live)
-    edits += part_from_copies(space, traces.going, live, {edit.path for edit in edits})
-    ids = set(traces.messages) | own_ids(traces.going)
-    still_open = open_conversations(space, traces.conversations)  # They go on, without their past.
-    for transcript in (each for each in losses.conversations if each.id not in still_open):
-        edits.append(Edit(transcript.path, None, files.digest((space.vault.root / transcript.path).read_bytes())))
-        ids.add(transcript.id)
-    return Plan(wanted, losses, traces.scope, tuple(edits), without_covered(ids), (generation, still_open))
+def make(space: Workspace, targets: Wanted) -> Plan:
+    """Follow the targets to all that holds them, and work out the edits that remove it."""
+    generation = space.catalogue.generation
+    live, conversations = space.catalogue.notes(), _read_transcripts(space)
+    findings = tracing.trace(space, targets, live, conversations, live)
+    removals = describe(space, targets.wording, findings, conversations, visibility.read_forgotten(space.vault))
+
+    edits = [changes.remove(note) for note in findings.deleted]
+    edits += editing.for_trims(space, findings.trims, targets.wording or findings.facts, live)
+    edits += editing.new_ids_for_copies(space, findings.deleted, live, {edit.path for edit in edits})
+    ids = set(findings.messages) | editing.own_ids(findings.deleted)
+    still_open = editing.open_conversations(space, findings.conversations)
+    for transcript in removals.conversations:
+        if transcript.id not in still_open:
+            edits.append(Edit(transcript.path, None, files.digest((space.vault.root / transcript.path).read_bytes())))
+            ids.add(transcript.id)
+    return Plan(targets, removals, findings.scope, tuple(edits), editing.without_covered(ids), (generation, still_open))
 
 
 @with_one_scan
 def apply(space: Workspace, plan: Plan, actor: str = "user") -> Receipt:
-    """Raises GrownError if the vault has changed so that more would go than the plan shows."""
+    """Commit the plan. Raises `GrownError` if the vault has changed so that more would go than the plan shows."""
     with space.vault.lock():
         conversations = [transcript.id for transcript in plan.losses.conversations]
-        if plan.state != (space.catalogue.generation, open_conversations(space, conversations)):
-            confirmed, plan = plan, make(space, plan.wanted)
+        if plan.vault_state != (space.catalogue.generation, editing.open_conversations(space, conversations)):
+            confirmed, plan = plan, make(space, plan.targets)
             if not plan.scope <= confirmed.scope:
                 raise GrownError
         if not plan.losses:
@@ -129,49 +140,26 @@ def apply(space: Workspace, plan: Plan, actor: str = "user") -> Receipt:
         return space.apply(Change("forget", f"Forget {plan.losses.summary}", edits, actor))
 
 
+@with_one_scan
 def describe(
-    space: Workspace, wording: Wording | None, traces: Traces, said: Sequence[Transcript], gone: Set[str]
+    space: Workspace, matcher: Matcher | None, findings: Findings, conversations: Sequence[Transcript], hidden: Set[str]
 ) -> Losses:
-    """Without the messages that are `gone` already."""
-    trimming.require_readable(traces.trims)
-    touched = {MessageId(key).conversation for key in traces.messages} - traces.conversations
-    messages = [m for each in said if each.id in touched for m in each.messages if m.id in traces.messages and m.text]
-    loose = tuple(message for message in messages if not visibility.is_forgotten(message.id, gone))
-    whole = tuple(each for each in said if each.id in traces.conversations)
-    trims = tuple(trim for trim in traces.trims if not trim.is_relinked)
-    cut = [*traces.going, *(trim.note for trim in traces.trims)]
-    standing = frozenset(note.id for note in cut if profile.belongs(space, note))
-    texts = [*(f"{note.name} {note.body} {note.details}" for note in cut), *(message.text for message in loose)]
-    longer = [word for each in texts for word in wording.longer_words(each)] if isinstance(wording, Literal) else []
-    return Losses(traces.going, trims, loose, whole, traces.related, standing, tuple(dict.fromkeys(longer)))
-
-
-def open_conversations(space: Workspace, ids: Iterable[str]) -> frozenset[str]:
-    return frozenset(key for key in ids if transcripts.is_open(space.vault, key))
-
-
-def without_covered(ids: Set[str]) -> frozenset[str]:
-    """A conversation's id stands for its messages too."""
-    return frozenset(key for key in ids if not is_message_id(key) or MessageId(key).conversation not in ids)
-
-
-def own_ids(going: Iterable[Note]) -> set[str]:
-    """An id that comes from a path is not kept: it would hide any later note of that name, and it is a name's hash."""
-    return {note.id for note in going if note.id != notes.id_from_path(note.path)}
-
-
-def part_from_copies(
-    space: Workspace, going: Sequence[Note], live: Sequence[Note], changing: Collection[str]
-) -> list[Edit]:
-    """A note that began as a copy has the same id in its file, and would be hidden along with the original."""
-    ids = own_ids(going)
-    copies = [note for note in live if note.get("id") in ids and note.path not in changing and note.id not in ids]
-    plans = [changes.revise(space.vault.root, note, space.now(), {"id": note.id}) for note in copies]
-    return [edit for each in plans for edit in each.edits]
+    """The findings as the user is shown them. `hidden` holds the ids that are forgotten already."""
+    trimming.require_readable(findings.trims)
+    partly = {MessageId(key).conversation for key in findings.messages} - findings.conversations
+    spoken = [message for t in conversations if t.id in partly for message in t.messages if message.text]
+    messages = tuple(m for m in spoken if m.id in findings.messages and not visibility.is_forgotten(m.id, hidden))
+    whole = tuple(transcript for transcript in conversations if transcript.id in findings.conversations)
+    trims = tuple(trim for trim in findings.trims if not trim.is_relinked)
+    in_profile = frozenset(note.id for note in findings.notes if profile.belongs(space, note))
+    texts = [f"{note.name} {note.body} {note.details}" for note in findings.notes]
+    texts += [message.text for message in messages]
+    longer = [word for words in texts for word in matcher.longer_words(words)] if isinstance(matcher, ExactText) else []
+    return Losses(findings.deleted, trims, messages, whole, findings.related, in_profile, tuple(dict.fromkeys(longer)))
 
 
 def _find(space: Workspace, key: str) -> Note | Message | ConversationRow:
-    """What a later change hides from recall is still on disk, and can be forgotten too."""
+    """The item with this id, even if a later change hides it from recall: it is still on disk."""
     try:
         return space.catalogue.resolve(key)
     except ElroyError:
@@ -187,20 +175,6 @@ def _read_transcripts(space: Workspace) -> list[Transcript]:
         with suppress(FileNotFoundError):
             found.append(transcripts.read(space.vault, path))
     return sorted(found, key=lambda transcript: PurePosixPath(transcript.path).name)
-
-
-def _trim_edits(space: Workspace, trims: Sequence[Trim], wording: Wording, live: Sequence[Note]) -> list[Edit]:
-    edits = []
-    taken = {note.path for note in live}
-    for trim in trims:
-        note = trim.note
-        content = trim.applied(space.vault.locate(note.path).read_bytes())
-        taken.add(path := trimming.fresh_name(note.path, content, wording, taken))
-        if path == note.path:
-            edits.append(Edit(path, content, note.digest))
-        else:
-            edits += [Edit(path, content), changes.remove(note)]
-    return edits
 
 
 def _require_undoable(space: Workspace, edits: Sequence[Edit]) -> None:

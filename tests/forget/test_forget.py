@@ -39,7 +39,8 @@ def test_forget_is_one_commit_that_can_be_reversed(me, provider, reverse):
     assert all(part in shown for part in (FACT, SAID, "treated you well", "It was at Zorblax", "Keeps bees."))
     assert me.subjects()[:-commits] == ["Forget 1 memory, 1 part of a note and 3 messages"]  # the other's quote
     assert "zorblax" not in recalled(me, "clinic Zorblax") + me.read("forgotten.jsonl").lower()
-    assert me.memories() == ["Keeps bees."] and "like tea" in recalled(me, "tea")
+    assert me.memories() == ["Keeps bees."]
+    assert "like tea" in recalled(me, "tea")
     (me.run if reverse[0] == "undo" else me.git)(*reverse)
     assert recalled(me, "clinic") == before
 
@@ -53,7 +54,7 @@ def test_git_reverts_a_forget_that_is_not_the_last(me):
     assert ids[2] in me.read("forgotten.jsonl")
 
 
-def test_related_memories_are_offered_and_lose_a_quote_that_tells(me, provider):
+def test_related_memories_are_offered_and_lose_a_quote_that_reveals_the_fact(me, provider):
     key = tell(me, provider)
     source = me.json("show", key)["fields"]["sources"][0]
     me.write("memories/hive.md", f'---\nid: hive\nsources: ["{source}"]\nquote: "{SAID}"\n---\nHas a hive.')
@@ -64,7 +65,7 @@ def test_related_memories_are_offered_and_lose_a_quote_that_tells(me, provider):
     assert me.memories() == []
 
 
-def test_an_open_chat_loses_it_and_it_can_be_told_anew(me, space, provider):
+def test_an_open_chat_loses_a_fact_and_it_can_be_told_anew(me, space, provider):
     key = tell(me, provider)
     me.replace(me.json("show", key)["path"], "sources:", "priority: high\nsources:")
     with closing(Conversation(space)) as chat:
@@ -98,7 +99,8 @@ def test_matching_is_literal_and_cuts_only_what_matches(me):
     me.remember("Ström 55 is a street.")
     me.run("forget", "--matching", "ström (5*)", "--yes")
     assert (me.vault / "memories/list.md").read_bytes() == b"# Errands\r\n- [ ] Post office\r\n- [ ] Then lunch.\r\n"
-    assert "tags: [health]" in me.read("memories/tagged.md") and "time: 12:30" in me.read("memories/tagged.md")
+    assert "tags: [health]" in me.read("memories/tagged.md")
+    assert "time: 12:30" in me.read("memories/tagged.md")
     assert me.read("documents/letter.md") == "Dear all.\n\nThe end.\n"
     assert "Ström 55 is a street." in me.memories()
 
@@ -108,17 +110,20 @@ def test_a_conversation_goes_with_what_was_learned_from_it(me, provider):
     name = me.json("why", key)["sources"][0]["conversation"]
     me.remember("Owns a kayak.")
     me.run("forget", name, "--yes")
-    assert me.memories() == ["Owns a kayak."] and "zorblax" not in recalled(me, "Zorblax")
+    assert me.memories() == ["Owns a kayak."]
+    assert "zorblax" not in recalled(me, "Zorblax")
     me.run("undo", "--yes")
-    assert len(me.memories()) == 3 and len(me.json("conversations")) == 2
+    assert len(me.memories()) == 3
+    assert len(me.json("conversations")) == 2
 
 
-def test_all_leaves_the_open_chat_usable(me, provider):
+def test_forgetting_everything_leaves_the_open_chat_usable(me, provider):
     tell(me, provider)
     me.write("agenda/call.md", "Call Zorblax")
     me.write("documents/leaflet.md", "About Zorblax")
     me.chat("Zorblax again", "/forget --all --yes", "I like plums.")
-    assert "Zorblax" not in sent(provider.requests["chat"][-1]) and "plums" in sent(provider.requests["chat"][-1])
+    assert "Zorblax" not in sent(provider.requests["chat"][-1])
+    assert "plums" in sent(provider.requests["chat"][-1])
     assert me.recall("Zorblax") == [hit for hit in me.recall("Zorblax") if hit in ("I like plums.", "OK.")] != []
 
 
@@ -157,11 +162,13 @@ def test_forgetting_in_chat_needs_a_yes_and_hides_the_request(me, space, provide
         for agree in (False, True):
             provider.queue("chat", *([Call("forget", {"about": "the Zorblax clinic"}), "As you wish."] * tools))
             asked, _ = take(chat, "Please forget what I told you about the Zorblax clinic.", agree)
-            assert FACT in asked[0] and (FACT in me.memories()) != agree
+            assert FACT in asked[0]
+            assert (FACT in me.memories()) != agree
         provider.requests.clear()
         take(chat, "What do you know of my health?")
     assert "Keeps bees." in asked[1]
-    assert "Zorblax" not in str(dict(provider.requests)) and "zorblax" not in recalled(me, "Zorblax")
+    assert "Zorblax" not in str(dict(provider.requests))
+    assert "zorblax" not in recalled(me, "Zorblax")
 
 
 @pytest.mark.parametrize("words", ["Forget it.", "forget about it", "Don't forget my clinic visit", "忘记了诊所在哪"])
@@ -170,7 +177,8 @@ def test_a_manner_of_speaking_is_no_request(me, space, words):
     space.models.settings = replace(space.settings, context_tokens=3000)
     with closing(Conversation(space)) as chat:
         asked, _ = take(chat, words)
-    assert asked == [] and FACT in me.memories()
+    assert asked == []
+    assert FACT in me.memories()
 
 
 def test_forgetting_in_chinese(me, space):
@@ -183,7 +191,7 @@ def test_forgetting_in_chinese(me, space):
 
 
 @pytest.mark.parametrize("learned", [True, False])
-def test_it_stays_gone_whether_or_not_it_was_learned(me, space, provider, learned):
+def test_a_fact_stays_gone_whether_or_not_it_was_learned(me, space, provider, learned):
     said = "I had a clinic visit at Zorblax."
     me.conversation("2026-05-16-aaaaaa", "2026-05-16T10:00:00+00:00", said, "How was Zorblax?", "I keep bees.")
     provider.defaults["learn"] = {"memories": [{"text": said, "message": "m1", "quote": said, "type": "event"}]}
@@ -195,7 +203,9 @@ def test_it_stays_gone_whether_or_not_it_was_learned(me, space, provider, learne
     provider.requests.clear()
     me.run("nightly")
     assert "Zorblax" not in str(dict(provider.requests))
-    assert me.memories() == [] and "clinic" not in recalled(me, "clinic visit") and "bees" in recalled(me, "bees")
+    assert me.memories() == []
+    assert "clinic" not in recalled(me, "clinic visit")
+    assert "bees" in recalled(me, "bees")
 
 
 @pytest.mark.parametrize("options", [(), ("--purge",)])

@@ -50,7 +50,7 @@ def test_a_match_inside_a_word_is_pointed_out_and_can_be_left(me, options):
 
 @pytest.mark.parametrize("options", [(), ("--purge",)])
 @pytest.mark.parametrize(("written", "questions"), [(f"{WORD} is closed today.", 2), ("Tomas sings.", 1)])
-def test_a_plan_that_has_grown_is_put_again(me, monkeypatch, options, written, questions):
+def test_a_plan_that_has_grown_is_confirmed_again(me, monkeypatch, options, written, questions):
     me.remember(f"{WORD} is my clinic.")
     asked = []
 

@@ -15,7 +15,7 @@ from clones import converge
 from person import Person
 
 from elroy_like import config
-from elroy_like.forget.finding.matching import Literal
+from elroy_like.forget.finding.matching import ExactText
 from elroy_like.forget.purge import verify
 from elroy_like.vault.vault import Vault
 
@@ -85,9 +85,9 @@ PLANTINGS = {
 
 @pytest.mark.parametrize("place", PLANTINGS)
 def test_the_proof_finds_the_text_in(me, place):
-    assert verify.prove(Vault(me.vault), Literal([WORD])).found == []
+    assert verify.prove(Vault(me.vault), ExactText([WORD])).found == []
     PLANTINGS[place](me)
-    assert verify.prove(Vault(me.vault), Literal([WORD])).found != []
+    assert verify.prove(Vault(me.vault), ExactText([WORD])).found != []
 
 
 @pytest.mark.parametrize(
@@ -169,7 +169,7 @@ def test_undo_purge_and_sync_in_another_format(modern, home):
 
 def test_the_proof_reads_the_reflog_in_another_format(modern):
     PLANTINGS["a reflog"](modern)
-    assert verify.prove(Vault(modern.vault), Literal([WORD])).found != []
+    assert verify.prove(Vault(modern.vault), ExactText([WORD])).found != []
 
 
 def test_unfinished_work_of_git_is_noticed_in_another_format(modern):

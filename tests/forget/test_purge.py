@@ -10,9 +10,10 @@ from provider import Call
 
 from elroy_like.chat import compaction, turn
 from elroy_like.chat.conversation import Conversation
-from elroy_like.forget.finding.matching import Literal
-from elroy_like.forget.purge import cleanup, rewriting, verify
+from elroy_like.forget.finding.matching import ExactText
+from elroy_like.forget.purge import cleanup, verify
 from elroy_like.memory.learn import run as learning
+from elroy_like.vault.git.repository import Git
 from elroy_like.vault.records import SummaryRecord
 
 WORD = "Zorblaxian"
@@ -45,16 +46,20 @@ def test_a_word_that_travelled_is_in_no_byte(me, space, provider, how):
     me.replace(f"memories/{WORD}-and-vitamins.md", "Takes vitamin D.", f"Takes vitamin D.\n{WORD} is itchy.")
     me.replace(other["path"], "goats", "goats and hens")
     me.write("memories/new.md", "Not committed.")
-    assert WORD in str(me.recall(WORD)) and len(traces(me, WORD)) > 5
+    assert WORD in str(me.recall(WORD))
+    assert len(traces(me, WORD)) > 5
     if "forgotten" in how:
         me.run("forget", learned.id, "--yes")
 
     space.close()
     shown = purge(me, *([] if how == "matching" else [learned.id])).out
 
-    assert traces(me, WORD) == [] and traces(me, learned.body_hash) == []
+    assert traces(me, WORD) == []
+    assert traces(me, learned.body_hash) == []
     assert_sound(me)
-    assert "Found nowhere" in shown and "git objects" in shown and "backups" in shown
+    assert "Found nowhere" in shown
+    assert "git objects" in shown
+    assert "backups" in shown
     assert me.memories() == ["Ana keeps goats and hens.", "Not committed.", "Takes vitamin D."]
     assert me.git("status", "--porcelain").splitlines() == [f"M {other['path']}", "?? memories/new.md"]
     assert [entry["operation"] for entry in me.json("history", other["id"])] == ["edit", "commit", "remember"]
@@ -65,7 +70,7 @@ def test_a_word_that_travelled_is_in_no_byte(me, space, provider, how):
 
 
 @pytest.mark.parametrize("committed", [True, False])
-def test_what_is_only_in_history(me, committed):
+def test_what_is_only_in_history_is_purged(me, committed):
     edited, deleted = me.remember(f"My dog is {WORD}."), me.remember("The safe opens with 7731 left.")
     me.replace(edited["path"], WORD, "Pretzel")
     (me.vault / deleted["path"]).unlink()
@@ -105,14 +110,17 @@ def test_branches_tags_stashes_and_staged_work_survive_without_it(me, tmp_path):
     assert "origin keeps the old history" in purge(me).out
 
     assert traces(me, WORD) == []
-    assert me.git("show", "v1:memories/list.md") == "Buy milk." and me.read("persona.md") == "Be brief.\n"
+    assert me.git("show", "v1:memories/list.md") == "Buy milk."
+    assert me.read("persona.md") == "Be brief.\n"
     assert me.git("show", "side:memories/side.md") == "On the side."
     assert [me.git("show", f"stash@{{{n}}}:memories/list.md") for n in (0, 1)] == [
         "Buy milk.\nStashed 2.",
         "Buy milk.\nStashed 1.",
     ]
-    assert len(me.git("stash", "list").splitlines()) == 2 and len(me.git("log", "--merges", "--oneline")) > 0
-    assert me.git("status", "--porcelain") == "A  memories/staged.md" and me.git("remote") == "origin"
+    assert len(me.git("stash", "list").splitlines()) == 2
+    assert len(me.git("log", "--merges", "--oneline")) > 0
+    assert me.git("status", "--porcelain") == "A  memories/staged.md"
+    assert me.git("remote") == "origin"
     carried = json.loads(me.read(".elroy/history.json"))
     (me.vault / ".elroy/history.json").unlink()
     me.run("history", "memories/list.md")
@@ -122,7 +130,7 @@ def test_branches_tags_stashes_and_staged_work_survive_without_it(me, tmp_path):
 
 
 @pytest.mark.parametrize("word", ["协和诊所", "Ström Clinic", "4821"])
-def test_every_way_that_a_file_can_spell_it(me, word):
+def test_every_spelling_in_a_file_is_purged(me, word):
     me.remember(f"{'Some long words come first, and then ' * 2}{word} comes.")
     me.remember(f"{word} is the one.")
     me.write("memories/wide.md", f"Stays.\nAt {word}.".encode("utf-16"))
@@ -147,7 +155,7 @@ def test_every_way_that_a_file_can_spell_it(me, word):
     assert me.json("show", "old#line3")["text"] == "Unrelated."
 
 
-def test_a_conversation_a_renamed_bare_note_and_everything(me):
+def test_a_conversation_a_renamed_bare_note_and_everything_can_be_purged(me):
     me.conversation("talk", "2026-05-16T10:00:00+00:00", f"I saw {WORD} today.", "Good.")
     me.write("memories/quibble.md", "The Quibblewick account is overdrawn.")
     me.remember("Ana keeps bees.")
@@ -155,7 +163,8 @@ def test_a_conversation_a_renamed_bare_note_and_everything(me):
     me.git("mv", "memories/quibble.md", "memories/bank.md")
     commit(me, "Rename")
     purge(me, "talk", "memories/bank.md")
-    assert traces(me, WORD) == traces(me, "quibble") == [] and me.memories() == ["Ana keeps bees."]
+    assert traces(me, WORD) == traces(me, "quibble") == []
+    assert me.memories() == ["Ana keeps bees."]
     purge(me, "--all")
     assert traces(me, "bees") == []
     assert_sound(me)
@@ -166,14 +175,17 @@ def test_purging_a_note_spares_its_copy(me):
     me.write("memories/made from a copy, and longer.md", me.read(note["path"]).replace(f"{WORD} is my clinic", "Tea"))
     commit(me, "Copy")
     purge(me, note["id"])
-    assert traces(me, WORD) == [] and me.memories() == ["Tea."] and "Copy" in me.subjects()
+    assert traces(me, WORD) == []
+    assert me.memories() == ["Tea."]
+    assert "Copy" in me.subjects()
 
 
 def test_the_proof_fails_on_a_file_that_is_not_ours(me):
     me.remember(f"{WORD} is my clinic.")
     me.write("memories/.clinic.md.swp", WORD)
     result = purge(me, status=1)
-    assert "Still in memories/.clinic.md.swp" in result.out and "Found nowhere" not in result.out
+    assert "Still in memories/.clinic.md.swp" in result.out
+    assert "Found nowhere" not in result.out
     assert traces(me, WORD) == ["elroy-like/memories/.clinic.md.swp"]
 
 
@@ -186,32 +198,51 @@ def test_the_proof_sees_one_name_in_a_run_of_large_trees(me, space):
         place.unlink()
     commit(me, "Remove")
     me.git("gc", "-q")
-    assert [place.split()[:2] for place in verify.prove(space.vault, Literal([WORD])).found] == [["git", "tree"]]
+    assert [place.split()[:2] for place in verify.prove(space.vault, ExactText([WORD])).found] == [["git", "tree"]]
+
+
+def fail_while(stage, patch):
+    run = Git.run
+
+    def run_until_refs_move(git, *arguments, **options):
+        if arguments == ("update-ref", "--stdin"):
+            raise ZeroDivisionError
+        return run(git, *arguments, **options)
+
+    if stage == "making commits":
+        patch.setattr(Git, "talking", lambda *_: 1 / 0)
+    elif stage == "moving refs":
+        patch.setattr(Git, "run", run_until_refs_move)
+    else:
+        patch.setattr(cleanup, "destroy_remains", lambda *_: 1 / 0)
 
 
 @pytest.mark.parametrize("how", ["matching", "id"])
-@pytest.mark.parametrize("stage", ["_make_commits", "_swap", "destroy_remains"])
+@pytest.mark.parametrize("stage", ["making commits", "moving refs", "destroying remains"])
 def test_a_purge_that_is_cut_off_loses_nothing_and_can_be_finished(me, space, monkeypatch, stage, how):
     note = me.remember(f"{WORD} is my clinic.")
     kept = me.remember("Ana keeps bees.")
     me.replace(kept["path"], "bees", "hens")
     what = [] if how == "matching" else [note["id"]]
     with monkeypatch.context() as patch:
-        patch.setattr(cleanup if stage == "destroy_remains" else rewriting, stage, lambda *_: 1 / 0)
+        fail_while(stage, patch)
         with pytest.raises(ZeroDivisionError):
             purge(me, *what)
-    assert me.memories() == ["Ana keeps hens."] and space.vault.git.purge_was_cut_off()
+    assert me.memories() == ["Ana keeps hens."]
+    assert space.vault.git.purge_was_cut_off()
     me.remember("Work goes on.")
     purge(me, *what)
-    assert traces(me, WORD) == [] and not space.vault.git.purge_was_cut_off()
+    assert traces(me, WORD) == []
+    assert not space.vault.git.purge_was_cut_off()
     assert me.memories() == ["Ana keeps hens.", "Work goes on."]
     assert_sound(me)
 
 
-def test_no_purge_in_the_middle_of_a_merge(me):
+def test_a_purge_is_refused_in_the_middle_of_a_merge(me):
     me.remember(f"{WORD} is my clinic.")
     me.write(".git/MERGE_HEAD", me.git("rev-parse", "HEAD"))
-    assert "middle of a merge" in purge(me, status=1).err and len(me.memories()) == 1
+    assert "middle of a merge" in purge(me, status=1).err
+    assert len(me.memories()) == 1
 
 
 def test_a_message_that_is_rewritten_may_hold_hashes_and_numbers(me):
@@ -225,7 +256,8 @@ def test_a_message_that_is_rewritten_may_hold_hashes_and_numbers(me):
 
     assert traces(me, WORD) == []
     assert_sound(me)
-    assert me.memories() == ["Ana keeps goats."] and len(me.json("history", bees["id"])) == 2
+    assert me.memories() == ["Ana keeps goats."]
+    assert len(me.json("history", bees["id"])) == 2
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ _VALUES = (
 _GENERATED = re.compile(
     "|".join(
         (
-            # Of imports: ids, titles, origins and commit subjects.
+            # What imports make up: ids, titles, origins and commit subjects.
             rf"\b(?:{_IMPORTERS})-[0-9a-f]{{12}}",
             r"[Ww]hat[ -][Cc]laude[ -]remembered(?:[ -]of[ -]a[ -]project)?|Elroy's persona|elroys-persona",
             rf'^source: "?(?:{_IMPORTERS})"?\r?$|"source": "(?:{_IMPORTERS})"',
@@ -40,9 +40,10 @@ _GENERATED = re.compile(
 )
 
 
-def without(stored: str) -> str:
+def masked(stored: str) -> str:
+    """The text with a NUL in place of each generated name."""
     return _GENERATED.sub("\0", stored)
 
 
-def is_whole(stored: str) -> bool:
-    return not without(stored).strip("\0")
+def is_generated(stored: str) -> bool:
+    return not masked(stored).strip("\0")

@@ -15,12 +15,13 @@ from elroy_like.memory.checks import repetition
 from elroy_like.times.vocabulary import MONTHS, WEEKDAYS
 
 _ESCAPE = re.compile(r"\\+(?:u(d[89ab]..)\\+u(d[c-f]..)|u([0-9a-f]{4})|([nrt])|(?=[\"/]))", re.IGNORECASE)
-_NAMED = regex.compile(rf"{repetition.NAME}|\p{{N}}+")
-_OPENING = regex.compile(r"^\W*(\p{Lu}\p{L}+)")  # it may be a name, and then all turns on it
-_UNTELLING = repetition.FRAMING | set(text.terms(" ".join([*MONTHS, *WEEKDAYS, "tomorrow yesterday"])))
+_NAME_OR_NUMBER = regex.compile(rf"{repetition.NAME}|\p{{N}}+")
+_FIRST_WORD = regex.compile(r"^\W*(\p{Lu}\p{L}+)")  # It may be a name, so it counts as one.
+_COMMON_TERMS = repetition.FRAMING | set(text.terms(" ".join([*MONTHS, *WEEKDAYS, "tomorrow yesterday"])))
 _RARE_LETTERS = 8  # a word this long is seldom used twice by chance
 _WORDS_OF_A_NAME = 3
-_SAID_AGAIN = 0.8  # of a fact's words
+_SAID_AGAIN = 0.8  # the share of a fact's words that a repetition has
+_SLUG_SHARE = 0.7  # A slug that keeps less of a text's length does not stand for it.
 
 
 def plain(words: str) -> str:
@@ -30,123 +31,125 @@ def plain(words: str) -> str:
 
 
 def readable(data: bytes | str) -> str:
-    """Stored text in its plain form, with the escapes of JSON and YAML read."""
+    """Stored text in its plain form, followed by a copy with the escapes of JSON and YAML decoded if it has any."""
     stored = data if isinstance(data, str) else files.decode(data)
     unescaped = _ESCAPE.sub(_unescape, stored).replace("''", "'") if "\\" in stored or "''" in stored else stored
     return plain(stored if unescaped == stored else f"{stored} {unescaped}")
 
 
 def _unescape(match: re.Match[str]) -> str:
+    high, low, single, whitespace = match.groups("")
     try:
-        return bytes.fromhex("".join(part or "" for part in match.groups()[:3])).decode("utf-16-be") or " " * bool(
-            match[4]
-        )
+        return " " if whitespace else bytes.fromhex(high + low + single).decode("utf-16-be")
     except ValueError:
         return match[0]
 
 
-class Wording(Protocol):
-    def within(self, words: str) -> bool:
-        """In what someone said or wrote."""
+class Matcher(Protocol):
+    """A way to recognise what is to be forgotten."""
 
-    def names(self, path: str) -> bool:
-        """In a file's name."""
+    def matches(self, words: str) -> bool:
+        """Whether it occurs in something that a person said or wrote."""
+
+    def matches_path(self, path: str) -> bool:
+        """Whether it occurs in a file's name."""
 
 
-class Literal:
-    """Any of some texts, in any case."""
+class ExactText:
+    """Matches any of some texts literally, in any case."""
 
     def __init__(self, texts: Iterable[str], whole_words: bool = False) -> None:
-        self.texts = sorted({plain(each) for each in texts} - {""})
+        self.texts = sorted({plain(phrase) for phrase in texts} - {""})
         self._whole_words = whole_words
-        self._slugs = [slug for each in self.texts if (slug := _hyphenated(each)) and len(slug) >= 0.7 * len(each)]
+        slugs = {phrase: _hyphenated(phrase) for phrase in self.texts}
+        self._slugs = [slug for phrase, slug in slugs.items() if len(slug) >= _SLUG_SHARE * len(phrase)]
         # A short number occurs by chance within hashes, ids and times, so there it counts only as a word.
-        self._numbers = [each for each in self.texts if re.fullmatch(r"[0-9a-f\W]{1,11}", each)]
+        self._numbers = [phrase for phrase in self.texts if re.fullmatch(r"[0-9a-f\W]{1,11}", phrase)]
         # A whole sentence is the user's, even if it quotes one of our names.
-        self._is_short = all(len(each.split()) <= _WORDS_OF_A_NAME for each in self.texts)
+        self._is_short = all(len(phrase.split()) <= _WORDS_OF_A_NAME for phrase in self.texts)
 
-    def within(self, words: str) -> bool:
+    def matches(self, words: str) -> bool:
         found = plain(words) if self.texts else ""
-        return any(self._occurs(each, found) for each in self.texts)
+        return any(self._occurs(phrase, found) for phrase in self.texts)
 
-    def names(self, path: str) -> bool:
-        return self._names(path) and self._names(generated_names.without(path))
+    def matches_path(self, path: str) -> bool:
+        return self._in_path(path) and self._in_path(generated_names.masked(path))
 
     def stored_in(self, data: bytes | str) -> bool:
-        """In a whole file or object, with its ids and its escapes."""
+        """Whether a whole file or git object holds one of the texts, also in its ids or behind escapes."""
         stored = data if isinstance(data, str) else files.decode(data)
-        return self._stored_in(stored) and (not self._is_short or self._stored_in(generated_names.without(stored)))
+        return self._stored_in(stored) and (not self._is_short or self._stored_in(generated_names.masked(stored)))
 
     def longer_words(self, words: str) -> list[str]:
-        """The words that it matches only a part of, as "Ana" does of "bananas"."""
-        found = [match[0] for each in self.texts for match in _around(each).finditer(plain(words))]
+        """The words that a text matches only in part, as "Ana" does "bananas"."""
+        found = [match[0] for phrase in self.texts for match in _word_pattern(phrase).finditer(plain(words))]
         return [] if self._whole_words else [word for word in found if word not in self.texts]
 
-    def _occurs(self, wanted: str, found: str) -> bool:
-        if wanted not in found:
+    def _occurs(self, phrase: str, found: str) -> bool:
+        if phrase not in found:
             return False
-        return not self._whole_words or any(match[0] == wanted for match in _around(wanted).finditer(found))
+        return not self._whole_words or any(match[0] == phrase for match in _word_pattern(phrase).finditer(found))
 
-    def _names(self, path: str) -> bool:
+    def _in_path(self, path: str) -> bool:
         if self._numbers:
             return self._stored_in(path)
-        return self.within(path) or any(self._occurs(slug, _hyphenated(plain(path))) for slug in self._slugs)
+        return self.matches(path) or any(self._occurs(slug, _hyphenated(plain(path))) for slug in self._slugs)
 
     def _stored_in(self, stored: str) -> bool:
         found = readable(stored) if self.texts else ""
         return any(
-            self._occurs(each, found)
-            and (each not in self._numbers or re.search(rf"(?<![a-z\d.]){re.escape(each)}(?![a-z\d])", found))
-            for each in self.texts
+            self._occurs(phrase, found)
+            and (phrase not in self._numbers or re.search(rf"(?<![a-z\d.]){re.escape(phrase)}(?![a-z\d])", found))
+            for phrase in self.texts
         )
 
 
-def _around(wanted: str) -> "regex.Pattern[str]":
-    """The text with the rest of the words that it begins and ends in. Chinese has no such bounds."""
+def _word_pattern(phrase: str) -> "regex.Pattern[str]":
+    """A pattern for the phrase and the rest of the words that it begins and ends in. Chinese has no such bounds."""
     before, after = (
         f"{text.SPACED_LETTER}{{0,40}}" if regex.match(f"(?V1){text.SPACED_LETTER}", end) else ""
-        for end in (wanted[0], wanted[-1])
+        for end in (phrase[0], phrase[-1])
     )
-    return regex.compile(f"(?V1){before}{regex.escape(wanted)}{after}")
+    return regex.compile(f"(?V1){before}{regex.escape(phrase)}{after}")
 
 
 class Subject:
-    """All the words of a subject, in any form and order."""
+    """Matches a text that has all the words of a subject, in any form and order."""
 
     def __init__(self, words: str) -> None:
         self._terms = set(text.terms(words))
         self._root = max(map(_root, self._terms), key=len, default="")
 
-    def within(self, words: str) -> bool:
+    def matches(self, words: str) -> bool:
         return bool(self._root) and self._root in text.fold(words) and self._terms <= set(text.terms(words))
 
-    def names(self, path: str) -> bool:
-        return self.within(path.rpartition("/")[2].rpartition(".")[0])
+    def matches_path(self, path: str) -> bool:
+        return self.matches(path.rpartition("/")[2].rpartition(".")[0])
 
 
 class Facts:
-    """Sentences that are going, to be known again in other words of the same stems."""
+    """Matches a text that repeats one of these sentences, in other forms of the same words."""
 
     def __init__(self, sentences: Iterable[str], kept: str = "") -> None:
-        """`kept` is the text that stays. A word that it has too does not give a fact away."""
+        """`kept` is the text that stays. A rare word of the sentences is `distinctive` unless that has it too."""
         self.sentences = list(dict.fromkeys(sentences))
-        self._facts: list[tuple[set[str], set[str], int]] = []
+        self._facts: list[tuple[set[str], set[str], int]] = []  # terms, names and numbers, how many terms must recur
         roots: set[str] = set()
         for sentence in self.sentences:
             terms = set(text.terms(sentence)) - repetition.FRAMING
             if len(terms) >= 2:
                 needed = ceil(len(terms) * _SAID_AGAIN)
-                marked = " ".join([*_OPENING.findall(sentence), *_NAMED.findall(sentence)])
-                self._facts.append((terms, terms & set(text.terms(marked)), needed))
+                names = " ".join([*_FIRST_WORD.findall(sentence), *_NAME_OR_NUMBER.findall(sentence)])
+                self._facts.append((terms, terms & set(text.terms(names)), needed))
                 roots.update(sorted(map(_root, terms), key=len)[needed - 1 :])  # a repeat has one of these at least
-        self._quick = re.compile("|".join(map(re.escape, roots)) or "(?!)")
-        staying = text.fold(kept)
-        self.telling = {term: word for term, word in _rare(self.sentences).items() if _root(term) not in staying}
+        self._any_root = re.compile("|".join(map(re.escape, roots)) or "(?!)")
+        staying, rare = text.fold(kept), _rare_words(self.sentences)
+        self.distinctive = {term: word for term, word in rare.items() if _root(term) not in staying}
 
-    def within(self, words: str) -> bool:
-        """Whether it says one of them: most of its words, and all its names and numbers."""
+    def matches(self, words: str) -> bool:
+        """Whether the text repeats a fact: most of its words, and all its names and numbers."""
         folded = text.fold(words)
-        if not self._quick.search(folded) or not any(
+        if not self._any_root.search(folded) or not any(
             sum(_root(term) in folded for term in terms) >= needed for terms, _, needed in self._facts
         ):
             return False
@@ -154,40 +157,42 @@ class Facts:
         parts = text.sentences(words)
         spans = [set(text.terms(" ".join(parts[n : n + 2]))) for n in range(len(parts))]
         return any(
-            marked <= heard and len(terms & heard) >= needed for terms, marked, needed in self._facts for heard in spans
+            names <= span and len(terms & span) >= needed for terms, names, needed in self._facts for span in spans
         )
 
-    def names(self, path: str) -> bool:
-        return self.hinted_at(path.rpartition("/")[2]) or self.within(path.rpartition("/")[2])
+    def matches_path(self, path: str) -> bool:
+        return self.hinted_at(path.rpartition("/")[2]) or self.matches(path.rpartition("/")[2])
 
     def hinted_at(self, words: str) -> bool:
-        """Whether it has a name, a number or a rare word of theirs that nothing else in the vault's notes has."""
-        return bool(self.telling) and not self.telling.keys().isdisjoint(text.terms(words))
+        """Whether the text has a name, a number or a rare word of the facts that no other note has."""
+        return bool(self.distinctive) and not self.distinctive.keys().isdisjoint(text.terms(words))
 
 
 @dataclass(frozen=True)
 class Reworded:
-    """The facts as a merge may have reworded them."""
+    """Matches the facts as a merge may have reworded them."""
 
     facts: Facts
-    loosely: bool
+    loosely: bool  # whether half of a fact's words are enough
 
-    def within(self, words: str) -> bool:
-        terms = set(text.terms(words))
-        halves = (2 * len(terms.intersection(own := text.terms(each))) >= len(own) > 0 for each in self.facts.sentences)
-        return self.facts.within(words) or self.facts.hinted_at(words) or (self.loosely and any(halves))
+    def matches(self, words: str) -> bool:
+        if self.facts.matches(words) or self.facts.hinted_at(words):
+            return True
+        terms, facts = set(text.terms(words)), map(text.terms, self.facts.sentences)
+        return self.loosely and any(fact and 2 * len(terms.intersection(fact)) >= len(fact) for fact in facts)
 
-    def names(self, path: str) -> bool:
-        return self.facts.names(path)
+    def matches_path(self, path: str) -> bool:
+        return self.facts.matches_path(path)
 
 
-def _rare(sentences: Sequence[str]) -> dict[str, str]:
+def _rare_words(sentences: Sequence[str]) -> dict[str, str]:
+    """The names, numbers and long words of the sentences, by their stems."""
     found: dict[str, str] = {}
     for sentence in sentences:
-        marked = [word for word in _NAMED.findall(sentence) if len(word) >= 3]
-        for word in (*marked, *regex.findall(rf"[\p{{L}}\p{{N}}]{{{_RARE_LETTERS},}}", sentence)):
+        names = [word for word in _NAME_OR_NUMBER.findall(sentence) if len(word) >= 3]
+        for word in (*names, *regex.findall(rf"[\p{{L}}\p{{N}}]{{{_RARE_LETTERS},}}", sentence)):
             if not text.is_unspaced(word):
-                found |= {term: word for term in text.terms(word) if term not in _UNTELLING}
+                found |= {term: word for term in text.terms(word) if term not in _COMMON_TERMS}
     return found
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from elroy_like import text
 from elroy_like.errors import ElroyError
 from elroy_like.forget.finding import generated_names
-from elroy_like.forget.finding.matching import Facts, Wording, readable
+from elroy_like.forget.finding.matching import Facts, Matcher, readable
 from elroy_like.forget.finding.trimming import Trim
 from elroy_like.history import lineage
 from elroy_like.memory.checks import repetition
@@ -17,134 +17,135 @@ from elroy_like.vault.records import CallRecord, ContextRecord, MessageRecord, T
 from elroy_like.vault.transcripts import Transcript, is_from_user
 from elroy_like.workspace import Workspace
 
-# Cosines between a fact and a sentence of a reply or of its question, from which the fact bore on the reply.
+# A reply is about a fact if one of its sentences, or of its question's, has at least this cosine with the fact.
 _NEAR_IF_GIVEN = 0.2  # The model had the note before it.
 _NEAR_IF_SAID = 0.35  # The fact had come up earlier in the conversation.
 _SENTENCES_COMPARED = 40  # of one message
 
 
 @dataclass(frozen=True)
-class Fallen:
-    """What goes of the notes."""
+class LostContent:
+    """What the notes lose. The messages are searched for it."""
 
-    going: Sequence[Note]
+    deleted: Sequence[Note]
     trims: Sequence[Trim]
     staying: Set[str]  # the ids of the notes that will still be in the vault
-    facts: Facts  # of the notes that were named
-    cut: Facts  # the sentences that go for their wording
-    wording: Wording | None
+    facts: Facts  # the sentences of the notes that were named
+    cut: Facts  # the sentences that go because they match
+    matcher: Matcher | None
 
     @cached_property
     def ids(self) -> set[str]:
-        """Of the notes that go with all their versions."""
-        return {note.id for note in self.going if not self.wording or note.id not in self.staying}
+        """The ids of the notes that are deleted in all their versions."""
+        return {note.id for note in self.deleted if not self.matcher or note.id not in self.staying}
 
     @cached_property
     def sentences(self) -> list[str]:
         return list(dict.fromkeys([*self.facts.sentences, *self.cut.sentences]))
 
     def includes(self, target: str) -> bool:
-        """Of a note's id or ref."""
+        """Whether a note's id, or a reference to a note, points to something removed."""
         return NoteRef(target).note_id in self.ids or NoteRef(target).body_hash in self._hashes
 
     @cached_property
     def _hashes(self) -> set[str]:
-        cut = {body_hash(sentence) for sentence in self.cut.sentences if self.wording and self.wording.within(sentence)}
-        return {note.body_hash for note in self.going if note.body} | cut
+        cut = {body_hash(part) for part in self.cut.sentences if self.matcher and self.matcher.matches(part)}
+        return {note.body_hash for note in self.deleted if note.body} | cut
 
 
 @dataclass(frozen=True)
 class _Reply:
     id: str
-    words: str  # with those of its question
+    words: str  # the reply, and its question if the model had the note
     least_cosine: float
 
 
-def find(space: Workspace, fallen: Fallen, named: Set[str], transcripts: Sequence[Transcript]) -> frozenset[str]:
-    """The ids of those that state or repeat it, and then of all that rests on those."""
-    wording = fallen.wording
-    cited = [note for note in fallen.going if not wording or note.get("quote") or wording.within(note.body)]
-    seeds = {*named, *(source for note in cited for source in note.get_list("sources") if is_message_id(source))}
-    seeds.update(key for transcript in transcripts for key in _holding(transcript, fallen))
+def find(space: Workspace, lost: LostContent, named: Set[str], transcripts: Sequence[Transcript]) -> frozenset[str]:
+    """The ids of the messages to hide. Each of three rounds adds some, and then all the replies that rest on them."""
     edges = [edge for transcript in transcripts for edge in _dependencies(transcript)]
-    found = lineage.reach({*seeds, *fallen.ids}, edges)
+    # Messages that were named, that a deleted note cites, or that state the fact.
+    cited = [note for note in lost.deleted if not lost.matcher or note.get("quote") or lost.matcher.matches(note.body)]
+    sources = [source for note in cited for source in note.get_list("sources") if is_message_id(source)]
+    stating = [key for transcript in transcripts for key in _stating(transcript, lost)]
+    found = lineage.reach({*named, *sources, *stating, *lost.ids}, edges)
+    # Later messages of the same conversations that hint at it.
     touched = {MessageId(key).conversation for key in found}
-    later = [key for each in transcripts if each.id in touched for key in _later(each, found, fallen)]
+    later = [key for t in transcripts if t.id in touched for key in _follow_ups(t, found, lost)]
     found = lineage.reach([*found, *later], edges)
-    cut_ids = {note.id for note in (*fallen.going, *(trim.note for trim in fallen.trims))}
-    exposed = [reply for each in transcripts for reply in _exposed(each, found, cut_ids, each.id in touched)]
-    found = lineage.reach([*found, *_informed(space, fallen.sentences, exposed)], edges)
-    return frozenset(found & {message.id for each in transcripts for message in each.messages})
+    # Replies that were written with the fact in context, and are close to it in meaning.
+    note_ids = {note.id for note in (*lost.deleted, *(trim.note for trim in lost.trims))}
+    exposed = [reply for t in transcripts for reply in _exposed_replies(t, found, note_ids, t.id in touched)]
+    found = lineage.reach([*found, *_replies_about(space, lost.sentences, exposed)], edges)
+    return frozenset(found & {message.id for transcript in transcripts for message in transcript.messages})
 
 
-def _key(transcript: Transcript, record: TextRecord | CallRecord) -> str:
+def _message_id(transcript: Transcript, record: TextRecord | CallRecord) -> str:
     """The id of the message that a record is, or belongs to."""
     return transcript.message_id(record.id if isinstance(record, TextRecord) else record.message)
 
 
 def _dependencies(transcript: Transcript) -> Iterator[tuple[str, str]]:
-    """(what it rests on, message). A reply rests on its question, and on all that was recalled for that."""
+    """Pairs of (source id, dependent message). A reply depends on its question, and on all recalled for that."""
     yield from ((target, message) for message, _, target in transcript.marks if is_message_id(target))
     given: list[str] = []
     for record in transcript.records:
         if is_from_user(record):
-            given = [_key(transcript, record)]
+            given = [_message_id(transcript, record)]
         elif isinstance(record, CallRecord):
             given += record.ids
         elif isinstance(record, MessageRecord):
-            yield from ((source, _key(transcript, record)) for source in given)
+            yield from ((source, _message_id(transcript, record)) for source in given)
 
 
-def _holding(transcript: Transcript, fallen: Fallen) -> Iterator[str]:
-    yield from (
-        message for message, _, target in transcript.marks if not is_message_id(target) and fallen.includes(target)
-    )
-    trimmed = {trim.note.ref for trim in fallen.trims}
-    using = {message for message, _, target in transcript.marks if target in trimmed}
+def _stating(transcript: Transcript, lost: LostContent) -> Iterator[str]:
+    """The messages that are marked with a deleted note, or whose own words hold the fact."""
+    for message, _, target in transcript.marks:
+        if not is_message_id(target) and lost.includes(target):
+            yield message
+    trimmed = {trim.note.ref for trim in lost.trims}
+    using_trimmed = {message for message, _, target in transcript.marks if target in trimmed}
     for record in transcript.records:
-        if not isinstance(record, TextRecord | ToolRecord):
-            continue
-        key = _key(transcript, record)
-        used_text = record.text if key in using and isinstance(record, TextRecord) else None
-        if _holds(record, fallen) or (
-            used_text and any(repetition.repeats(fact, used_text) for fact in fallen.sentences)
-        ):
-            yield key
+        if isinstance(record, TextRecord | ToolRecord):
+            key = _message_id(transcript, record)
+            used = record.text if key in using_trimmed and isinstance(record, TextRecord) else ""
+            if _has_fact(record, lost) or (used and any(repetition.repeats(fact, used) for fact in lost.sentences)):
+                yield key
 
 
-def _holds(record: TextRecord | ToolRecord, fallen: Fallen) -> bool:
+def _has_fact(record: TextRecord | ToolRecord, lost: LostContent) -> bool:
     if isinstance(record, ToolRecord):
-        said = [readable(generated_names.without(part)) for part in (record.arguments, record.result)]
-        if any(map(fallen.includes, (*record.refs, *(word for part in said for word in text.words(part))))):
+        texts = [readable(generated_names.masked(part)) for part in (record.arguments, record.result)]
+        if any(map(lost.includes, (*record.refs, *(word for part in texts for word in text.words(part))))):
             return True
     elif isinstance(record, MessageRecord):
-        said = [record.text, record.speaker or ""]
+        texts = [record.text, record.speaker or ""]
     else:
-        said = [record.text]
-    wording = fallen.wording
-    return any(words and (fallen.facts.within(words) or (wording and wording.within(words))) for words in said)
+        texts = [record.text]
+    matchers = [lost.facts, lost.matcher] if lost.matcher else [lost.facts]
+    return any(matcher.matches(words) for words in texts if words for matcher in matchers)
 
 
-def _later(transcript: Transcript, found: Set[str], fallen: Fallen) -> Iterator[str]:
-    """Once it has come up in a conversation, one telling word is enough for a reply or a call to be about it."""
-    facts = fallen.facts
+def _follow_ups(transcript: Transcript, found: Set[str], lost: LostContent) -> Iterator[str]:
+    """The messages that hint at the fact once it has come up. For a reply or a call, one rare word is enough."""
+    facts = lost.facts
     for call in transcript.of_type(ToolRecord):
         if facts.hinted_at(readable(call.arguments)):
-            yield _key(transcript, call)
+            yield _message_id(transcript, call)
     has_come_up = False
-    asked: tuple[str, str] = ("", "")
+    question_id = question = ""
     for record in (record for record in transcript.records if isinstance(record, TextRecord)):
-        key, said = _key(transcript, record), record.text
+        key, words = _message_id(transcript, record), record.text
         is_users = is_from_user(record)
-        asked = (key, said) if is_users else asked
-        if key in found or (has_come_up and (fallen.cut.within(said) or (not is_users and facts.hinted_at(said)))):
+        if is_users:
+            question_id, question = key, words
+        if key in found or (has_come_up and (lost.cut.matches(words) or (not is_users and facts.hinted_at(words)))):
             has_come_up = True
             yield key
-            if isinstance(record, MessageRecord) and facts.hinted_at(asked[1]):
-                yield asked[0]
+            if isinstance(record, MessageRecord) and facts.hinted_at(question):
+                yield question_id
 
 
-def _exposed(transcript: Transcript, found: Set[str], note_ids: Set[str], is_touched: bool) -> Iterator[_Reply]:
+def _exposed_replies(transcript: Transcript, found: Set[str], note_ids: Set[str], is_touched: bool) -> Iterator[_Reply]:
     """The other replies that were written with the fact in context: in the profile, recalled earlier, or said."""
     was_given = has_come_up = False
     question = ""
@@ -153,17 +154,17 @@ def _exposed(transcript: Transcript, found: Set[str], note_ids: Set[str], is_tou
             was_given = was_given or not note_ids.isdisjoint(record.ids)
         elif not isinstance(record, MessageRecord):
             continue
-        elif is_touched and _key(transcript, record) in found:
+        elif is_touched and _message_id(transcript, record) in found:
             has_come_up = True
         elif is_from_user(record):
             question = record.text
         elif (was_given or has_come_up) and record.text.strip():
             words = f"{record.text}\n{question}" if was_given else record.text
-            yield _Reply(_key(transcript, record), words, _NEAR_IF_GIVEN if was_given else _NEAR_IF_SAID)
+            yield _Reply(_message_id(transcript, record), words, _NEAR_IF_GIVEN if was_given else _NEAR_IF_SAID)
 
 
-def _informed(space: Workspace, facts: Sequence[str], replies: Sequence[_Reply]) -> list[str]:
-    """Those that are about one of the facts, in whatever words. The local embedder tells."""
+def _replies_about(space: Workspace, facts: Sequence[str], replies: Sequence[_Reply]) -> list[str]:
+    """The ids of the replies that are about one of the facts in whatever words, as the local embedder judges."""
     if not (facts and replies):
         return []
     parts = {reply: text.sentences(reply.words)[:_SENTENCES_COMPARED] for reply in replies}
@@ -175,4 +176,4 @@ def _informed(space: Workspace, facts: Sequence[str], replies: Sequence[_Reply])
         space.reporter.notice(f"Replies that put it in other words were not looked for. {error}")
         return []
     nearest = dict(zip(sentences, cosines.max(axis=1), strict=True))
-    return [reply.id for reply, own in parts.items() if any(nearest[each] >= reply.least_cosine for each in own)]
+    return [reply.id for reply, own in parts.items() if any(nearest[part] >= reply.least_cosine for part in own)]

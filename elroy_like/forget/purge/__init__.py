@@ -1,1 +1,1 @@
-"""Erasing something from the files, from git's history and from all that is derived, and proving it."""
+"""Erasing something from the files, from git's history and from all that is derived. Start at `apply.py`."""

@@ -7,8 +7,8 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from elroy_like import files, text
-from elroy_like.forget.finding.matching import Literal
-from elroy_like.forget.finding.tracing import Traces
+from elroy_like.forget.finding.matching import ExactText
+from elroy_like.forget.finding.tracing import Findings
 from elroy_like.forget.purge import unpacking
 from elroy_like.vault import changes, header, notes, records
 from elroy_like.vault.git import git_log
@@ -18,11 +18,22 @@ from elroy_like.vault.records import ImportRecord, MarkRecord, TextRecord, ToolR
 from elroy_like.vault.vault import FORGOTTEN
 
 PURGED = "[purged]"
+_BODY_READ = 5000  # characters of a note from which a commit's subject may have been made
 _HASH = re.compile(rb"(?<=@)[0-9a-f]{12}\b")
 _OWN_FILES = ("elroy.toml", ".gitignore", ".gitattributes")
 # What holds a transcript together. None of it is the user's words.
-_FRAME = ("type", "id", "role", "at", "message", "messages", "call", "name", "through", "summaries", "covers")
-_LINKS = ("id", "sources", "superseded_by", "supersedes", "merged_into", "merged_from", "conflicts_with", "rests_on")
+_STRUCTURE_KEYS = ("type", "id", "role", "at", "message", "messages", "call", "name", "through", "summaries", "covers")
+_ID_FIELDS = (
+    "id",
+    "sources",
+    "superseded_by",
+    "supersedes",
+    "merged_into",
+    "merged_from",
+    "conflicts_with",
+    "rests_on",
+)
+_LINE_PREFIX = re.compile(r"(?:(?:Undo|Remember|Update|Archive|Learn|Elroy-[\w-]+): )*")
 _OUR_LINE = re.compile(r"Elroy-(?:Operation|Actor|Run|Undoes): |This reverts commit [0-9a-f]+\.$")
 _OUR_SUBJECT = re.compile(
     r"(?:Undo: )*(?:(?:Forget|Purge) \d.*|Edit notes by hand|Create the vault|Log conversations)$"
@@ -30,90 +41,94 @@ _OUR_SUBJECT = re.compile(
 
 
 class Eraser:
-    """`needles` is the text that must be left nowhere. `staying` holds every version of a note that is not cut."""
+    """Cleans file versions and commit messages of the findings. `staying` holds every note version that is not cut."""
 
-    def __init__(self, traces: Traces, needles: Literal, staying: Iterable[Note], open_now: Set[str]) -> None:
-        self._needles = needles
-        self._messages = traces.messages
-        self._conversations = traces.conversations - open_now
-        self._going = {note.version for note in traces.going}
-        self._trims = {trim.note.version: trim for trim in traces.trims}
+    def __init__(self, findings: Findings, purged_text: ExactText, staying: Iterable[Note], open_now: Set[str]) -> None:
+        self._text = purged_text
+        self._messages = findings.messages
+        self._conversations = findings.conversations - open_now
+        self._going = {note.version for note in findings.deleted}
+        self._trims = {trim.note.version: trim for trim in findings.trims}
         # A hash would confirm a guess at the text.
-        lost = {note.body_hash for note in (*traces.going, *(trim.note for trim in traces.trims))}
-        kept = {note.body_hash for note in staying} | {body_hash(trim.body) for trim in traces.trims}
-        self._hashes = {each.encode() for each in lost - kept}
-        self._touched = {MessageId(key).conversation for key in traces.messages}
+        lost = {note.body_hash for note in findings.notes}
+        kept = {note.body_hash for note in staying} | {body_hash(trim.body) for trim in findings.trims}
+        self._hashes = {digest.encode() for digest in lost - kept}
+        self._touched = {MessageId(key).conversation for key in findings.messages}
 
     def file(self, path: str, data: bytes) -> bytes | None:
-        """None if nothing is left."""
+        """What is left of one version of a file, or None if nothing is."""
         if path in _OWN_FILES:
             return data
         if git_log.is_note(path):
             key = (path, files.digest(data))
             if key in self._going:
                 return None
-            return self._unhashed(self._header(path, self._trims[key].applied(data) if key in self._trims else data))
+            trimmed = self._trims[key].applied(data) if key in self._trims else data
+            return self._without_hashes(self._header(trimmed))
         if git_log.is_transcript(path):
             return self._transcript(path, data)
         if path == FORGOTTEN:
-            return b"".join(line for line in data.splitlines(True) if not self._names_it(line))
-        return None if self._needles.names(path) else self._lines(data)
+            return b"".join(line for line in data.splitlines(True) if not self._id_holds_text(line))
+        return None if self._text.matches_path(path) else self._other_file(data)
+
+    def changes(self, path: str, data: bytes) -> bool:
+        return self.file(path, data) != data
 
     def lost_words(self, path: str, data: bytes, new_path: str) -> set[str]:
-        """The terms that a version of a note loses. A commit's subject may have been made of them."""
+        """The terms that a version of a note loses, which a commit's subject may repeat."""
         left = self.file(path, data)
         before, after = git_log.version(path, data), git_log.version(new_path, left or b"")
         had, has = (
-            set(text.terms(f"{note.get('title')} {note.body[:5000]} {PurePosixPath(note.path).stem}"))
+            set(text.terms(f"{note.get('title')} {note.body[:_BODY_READ]} {PurePosixPath(note.path).stem}"))
             for note in (before, after)
         )
         return had if left is None else had - has
 
     def message(self, message: str, lost: Set[str] = frozenset()) -> str:
-        """Each line that holds the text is replaced, since a subject may have part of it only."""
+        """A commit message with each line replaced that holds the text or a `lost` word: it may have only a part."""
         lines = message.split("\n")
         for n, line in enumerate(lines):
-            verb = re.match(r"(?:(?:Undo|Remember|Update|Archive|Learn|Elroy-[\w-]+): )*", line)[0]  # type: ignore[index]
+            verb = _LINE_PREFIX.match(line)[0]  # type: ignore[index]
             rest = line.removeprefix(verb)
-            if not (_OUR_LINE.match(line) or _OUR_SUBJECT.match(line)) and (
-                self._needles.names(rest) or (not verb.startswith("Elroy-") and not lost.isdisjoint(text.terms(rest)))
-            ):
+            if _OUR_LINE.match(line) or _OUR_SUBJECT.match(line):
+                continue
+            if self._text.matches_path(rest) or (not verb.startswith("Elroy-") and lost & set(text.terms(rest))):
                 lines[n] = verb + PURGED
-        if self._needles.stored_in("\n".join(line for line in lines if not _is_ours(line))):  # over a line's end
+        if self._text.stored_in("\n".join(line for line in lines if not _is_ours(line))):  # over a line's end
             lines = [PURGED, "", *(line for line in lines if _OUR_LINE.match(line)), ""]
         return "\n".join(lines)
 
-    def _header(self, path: str, data: bytes) -> bytes:
-        """Its comments and its ids may hold the text too, and so may the part of a damaged one that is not read."""
-        if not self._needles.stored_in(data):
+    def _header(self, data: bytes) -> bytes:
+        """Rebuild a note's header if its comments, its ids or a damaged part of it hold the text."""
+        if not self._text.stored_in(data):
             return data
         parts = header.split(notes.as_text(data))
-        fields = {key: self._value(value, None) if key in _LINKS else value for key, value in parts.fields.items()}
+        fields = {key: self._value(value, None) if key in _ID_FIELDS else value for key, value in parts.fields.items()}
         rebuilt = changes.encode_like(data, header.compose(fields, parts.body))
-        return data if self._needles.stored_in(rebuilt) else rebuilt
+        return data if self._text.stored_in(rebuilt) else rebuilt
 
     def _transcript(self, path: str, data: bytes) -> bytes | None:
         name = PurePosixPath(path).stem
         if name in self._conversations:
             return None
-        if name in self._touched or self._needles.stored_in(data):
+        if name in self._touched or self._text.stored_in(data):
             lines = files.decode(data).split("\n")
             left = [self._record(name, line, number) for number, line in enumerate(lines, 1)]
             data = data if left == lines else "\n".join(left).encode(errors="replace")
-        return self._unhashed(data)
+        return self._without_hashes(data)
 
     def _record(self, conversation: str, line: str, number: int) -> str:
-        """A line that goes is left empty: a message without an id goes by its line's number."""
+        """What is left of a transcript's line. It is emptied, not removed, since line numbers may serve as ids."""
         stored, record = records.json_of(line, number), records.parse(line, number)
         if not stored:  # half a line cannot be told from a message that goes
-            return "" if conversation in self._touched or self._needles.stored_in(line) else line
+            return "" if conversation in self._touched or self._text.stored_in(line) else line
         left = {
-            key: value if key in _FRAME else self._value(value, "")
+            key: value if key in _STRUCTURE_KEYS else self._value(value, "")
             for key, value in stored.items()
-            if key in (*_FRAME, "text") or not self._needles.stored_in(key)
+            if key in (*_STRUCTURE_KEYS, "text") or not self._text.stored_in(key)
         }
         if isinstance(record, TextRecord) and MessageId.of(conversation, record.id) in self._messages:
-            left = {key: value for key, value in stored.items() if key in _FRAME} | {"text": ""}
+            left = {key: value for key, value in stored.items() if key in _STRUCTURE_KEYS} | {"text": ""}
         elif isinstance(record, ToolRecord) and MessageId.of(conversation, record.message) in self._messages:
             left = {key: value for key, value in left.items() if key != "refs"} | {"arguments": "{}", "result": ""}
         elif isinstance(record, ImportRecord) and conversation in self._touched and "title" in left:
@@ -126,29 +141,29 @@ class Eraser:
 
     def _value(self, value: Any, blank: str | None) -> Any:
         if isinstance(value, dict):
-            return {key: self._value(inner, blank) for key, inner in value.items() if not self._needles.stored_in(key)}
+            return {key: self._value(inner, blank) for key, inner in value.items() if not self._text.stored_in(key)}
         if isinstance(value, list):
-            return [self._value(item, blank) for item in value if not (isinstance(item, str) and self._holds(item))]
-        return blank if isinstance(value, str) and self._holds(value) else value
+            return [self._value(item, blank) for item in value if not self._holds_text(item)]
+        return blank if self._holds_text(value) else value
 
-    def _holds(self, value: str) -> bool:
-        return self._needles.stored_in(value)
+    def _holds_text(self, value: Any) -> bool:
+        return isinstance(value, str) and self._text.stored_in(value)
 
-    def _names_it(self, line: bytes) -> bool:
-        """Only an id that someone chose can hold words."""
+    def _id_holds_text(self, line: bytes) -> bool:
+        """Whether a line of `forgotten.jsonl` holds the text, which only an id that someone chose can."""
         key = re.search(rb'"id": *"([^"]*)"', line)
-        return bool(key) and self._needles.stored_in(re.sub(rb"[\d-]{8,}|#.*", b" ", key[1] if key else b""))
+        return key is not None and self._text.stored_in(re.sub(rb"[\d-]{8,}|#.*", b" ", key[1]))
 
-    def _lines(self, data: bytes) -> bytes | None:
-        """Of any other file that git tracks."""
-        if any(map(self._needles.stored_in, unpacking.unpack(data).parts)):
+    def _other_file(self, data: bytes) -> bytes | None:
+        """Any other tracked file without its matching lines, or None if it cannot be cut by lines."""
+        if any(map(self._text.stored_in, unpacking.unpack(data).parts)):
             return None
-        if not self._needles.stored_in(data):
+        if not self._text.stored_in(data):
             return data
-        left = b"".join(line for line in data.splitlines(True) if not self._needles.stored_in(line))
-        return None if b"\0" in data or self._needles.stored_in(left) else left
+        left = b"".join(line for line in data.splitlines(True) if not self._text.stored_in(line))
+        return None if b"\0" in data or self._text.stored_in(left) else left
 
-    def _unhashed(self, data: bytes) -> bytes:
+    def _without_hashes(self, data: bytes) -> bytes:
         return _HASH.sub(lambda match: b"purged" if match[0] in self._hashes else match[0], data)
 
 

@@ -1,17 +1,19 @@
 """What a purge will erase, of today's files and of every past version."""
 
 import re
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from pathlib import PurePosixPath
 
 from elroy_like import files, text
 from elroy_like.errors import ElroyError
+from elroy_like.forget import editing
 from elroy_like.forget import plan as forgetting
 from elroy_like.forget.finding import generated_names, tracing, trimming
-from elroy_like.forget.finding.matching import Literal, plain
-from elroy_like.forget.finding.tracing import Traces, Wanted
+from elroy_like.forget.finding.matching import ExactText, plain
+from elroy_like.forget.finding.tracing import Findings, Wanted
 from elroy_like.forget.plan import Losses, Request
 from elroy_like.forget.purge import rewriting
 from elroy_like.forget.purge.erasing import Eraser
@@ -23,124 +25,125 @@ from elroy_like.vault.records import TextRecord
 from elroy_like.vault.vault import FORGOTTEN
 from elroy_like.workspace import Workspace
 
-_SENTENCES = 24  # of notes and messages named by id, so many are looked for afterwards
+_MOST_SENTENCES = 24  # looked for afterwards, when the request names ids and no text
+_SENTENCES_TRIED = 20 * _MOST_SENTENCES
+_TEXTS_READ, _CHARACTERS_READ = 2000, 20_000
 _MIN_TERMS = 2
+_ASKS_TO_FORGET = re.compile("forget|忘", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Purge:
+    """A purge that is ready to be shown and applied."""
+
     request: Request
-    losses: Losses  # what goes of the files of today
+    losses: Losses  # what goes of today's files
     past: Sequence[Note]  # notes that go, or lose a part, and are only in history now
-    versions: int  # of files in history that go or lose a part
-    other_files: Sequence[str]  # tracked, and neither notes nor conversations
-    mentioned: Mapping[str, int]  # telling words of the notes, and how many messages that stay have each
-    traces: Traces
-    needles: Literal
+    versions: int  # how many past versions of files go or lose a part
+    other_files: Sequence[str]  # affected files that are neither notes nor conversations
+    mentioned: Mapping[str, int]  # distinctive words of the notes, and how many messages that stay have each
+    findings: Findings
+    purged_text: ExactText  # what must be found nowhere afterwards
     eraser: Eraser
-    names: Mapping[str, str]
-    held: Snapshot
+    renames: Mapping[str, str]  # from old path to new
+    snapshot: Snapshot
 
     @property
     def scope(self) -> frozenset[object]:
-        return self.traces.scope | {(path, files.digest(self.held.working[path])) for path in self.other_files}
+        return self.findings.scope | {(path, files.digest(self.snapshot.working[path])) for path in self.other_files}
 
 
 def make(space: Workspace, request: Request) -> Purge:
+    """Trace the request as a forget does, but through every version of every file."""
     with space.vault.lock():
         rewriting.require_rewritable(space.vault.git)
         writing.commit_deferred(space.vault)
     with space.reporter.progress("Reading the history"):
-        held = Snapshot(space)
-    wanted = _wanted(space, request, held)
-    traces = tracing.trace(space, wanted, held.notes, held.transcripts, held.live)
-    if request.related and traces.related:
-        wanted = replace(wanted, notes=wanted.notes | held.names_of(traces.related))
-        traces = tracing.trace(space, wanted, held.notes, held.transcripts, held.live)
-    cut = {note.version for note in (*traces.going, *(trim.note for trim in traces.trims))}
-    staying = [note for note in held.notes if note.version not in cut]
-    needles = wanted.wording if isinstance(wanted.wording, Literal) else _sentences(traces, staying, held)
-    eraser = Eraser(traces, needles, staying, forgetting.open_conversations(space, traces.conversations))
-    live = {note.version for note in held.live}
+        snapshot = Snapshot(space)
+    targets = _targets(space, request, snapshot)
+    findings = tracing.trace(space, targets, snapshot.notes, snapshot.transcripts, snapshot.live)
+    if request.related and findings.related:
+        targets = replace(targets, notes=targets.notes | snapshot.names_of(findings.related))
+        findings = tracing.trace(space, targets, snapshot.notes, snapshot.transcripts, snapshot.live)
+
+    affected = {note.version for note in findings.notes}
+    staying = [note for note in snapshot.notes if note.version not in affected]
+    purged_text = request.literal or _identifying_sentences(findings, staying, snapshot)
+    eraser = Eraser(findings, purged_text, staying, editing.open_conversations(space, findings.conversations))
+    live = {note.version for note in snapshot.live}
     today = replace(
-        traces,
-        going=tuple(note for note in traces.going if note.version in live),
-        trims=tuple(trim for trim in traces.trims if trim.note.version in live),
+        findings,
+        deleted=tuple(note for note in findings.deleted if note.version in live),
+        trims=tuple(trim for trim in findings.trims if trim.note.version in live),
     )
-    losses = forgetting.describe(space, wanted.wording, today, held.transcripts, frozenset())
-    present = {note.id for note in (*today.going, *(trim.note for trim in today.trims))}
-    earlier = [*traces.going, *(trim.note for trim in traces.trims if not trim.is_relinked)]
-    past = {note.id: note for note in reversed(earlier) if note.id not in present}
-    versions = sum(eraser.file(path, data) != data for path, _, data in held.versions())
-    others = [path for path, data in held.working.items() if _is_other(path) and eraser.file(path, data) != data]
-    names = _names(held, eraser, wanted, traces)
-    mentioned = {} if wanted.wording else _mentioned(traces, held)
-    return Purge(request, losses, [*past.values()], versions, others, mentioned, traces, needles, eraser, names, held)
+    present = {note.id for note in today.notes}
+    removals = forgetting.describe(space, targets.wording, today, snapshot.transcripts, frozenset())
+    past = list({note.id: note for note in reversed(findings.cut_notes) if note.id not in present}.values())
+    versions = sum(eraser.changes(path, data) for path, _, data in snapshot.versions())
+    others = [path for path, data in snapshot.working.items() if _is_other(path) and eraser.changes(path, data)]
+    mentioned = {} if targets.wording else _other_mentions(findings, snapshot)
+    renames = _renames(snapshot, eraser, targets, findings)
+    return Purge(request, removals, past, versions, others, mentioned, findings, purged_text, eraser, renames, snapshot)
 
 
-def _wanted(space: Workspace, request: Request, held: Snapshot) -> Wanted:
+def _targets(space: Workspace, request: Request, snapshot: Snapshot) -> Wanted:
     gone = visibility.read_forgotten(space.vault)
     items = []
     for key in request.ids:
         try:
-            items.append(held.find(key))
+            items.append(snapshot.find(key))
         except ElroyError:
             # An earlier purge may have taken it out of the history, and only the clearing up is left.
             if not (visibility.is_forgotten(key, gone) or space.vault.git.purge_was_cut_off()):
                 raise
     chosen = [item for item in items if isinstance(item, Note)]
-    names = frozenset(held.names_of(chosen) if chosen else ())
-    wording = request.literal
-    titles = {
-        each.id: PurePosixPath(each.path).relative_to("conversations").with_suffix("") for each in held.transcripts
-    }
-    named = frozenset(
-        key
-        for key, title in titles.items()
-        if wording and wording.names(re.sub(r"[\d-]{4,}", " ", generated_names.without(str(title))))
-    )
+    names = frozenset(snapshot.names_of(chosen) if chosen else ())
+    matcher = request.literal
+    named = frozenset(t.id for t in snapshot.transcripts if matcher and matcher.matches_path(_chosen_name(t.path)))
     # The message that once asked to forget it names it too, and no mark ties the two.
-    terms = {term for note in held.notes if (note.path, note.id) in names for term in text.terms(note.body)}
-    hidden = (message for each in held.transcripts for message in each.messages if terms and message.id in gone)
-    asking = frozenset(
-        message.id
-        for message in hidden
-        if re.search("forget|忘", message.text, re.IGNORECASE) and terms.intersection(text.terms(message.text))
-    )
-    return Wanted(names, frozenset(), named, asking, wording, request.everything).with_items(items)
+    terms = {term for note in snapshot.notes if (note.path, note.id) in names for term in text.terms(note.body)}
+    requests = [m for m in snapshot.messages() if terms and m.id in gone and _ASKS_TO_FORGET.search(m.text)]
+    asking = frozenset(message.id for message in requests if terms.intersection(text.terms(message.text)))
+    return Wanted(names, frozenset(), named, asking, matcher, request.everything).with_items(items)
 
 
-def _sentences(traces: Traces, staying: Sequence[Note], held: Snapshot) -> Literal:
-    """What to look for when no text was given: sentences of what goes, apart from any that something else has too."""
+def _chosen_name(path: str) -> str:
+    """A conversation's path without the dates and names that this program put in it."""
+    name = PurePosixPath(path).relative_to("conversations").with_suffix("")
+    return re.sub(r"[\d-]{4,}", " ", generated_names.masked(str(name)))
+
+
+def _identifying_sentences(findings: Findings, staying: Sequence[Note], snapshot: Snapshot) -> ExactText:
+    """What to look for when no text was given: sentences of what goes that nothing else has."""
     records = [
-        (each.message_id(record.id), record.text)
-        for each in held.transcripts
-        for record in each.records
+        (transcript.message_id(record.id), record.text)
+        for transcript in snapshot.transcripts
+        for record in transcript.records
         if isinstance(record, TextRecord)
     ]
-    kept = [f"{note.body} {note.fields}" for note in staying] + [f"{t.body} {t.fields}" for t in traces.trims]
-    rest = plain("\n".join([*kept, *(words for key, words in records if key not in traces.messages)]))
-    rest += plain("\n".join(files.decode(data) for path, data in held.working.items() if path == "persona.md"))
-    going = [note.body for note in traces.going] + [words for key, words in records if key in traces.messages]
-    parts = [sorted(text.sentences(words[:20_000]), key=len, reverse=True) for words in dict.fromkeys(going[:2000])]
+    kept = [f"{note.body} {note.fields}" for note in staying] + [f"{t.body} {t.fields}" for t in findings.trims]
+    rest = plain("\n".join([*kept, *(words for key, words in records if key not in findings.messages)]))
+    rest += plain(files.decode(snapshot.working.get("persona.md", b"")))
+    deleted = [note.body for note in findings.deleted] + [words for key, words in records if key in findings.messages]
+    texts = (words[:_CHARACTERS_READ] for words in dict.fromkeys(deleted[:_TEXTS_READ]))
+    by_text = [sorted(text.sentences(words), key=len, reverse=True)[:_MOST_SENTENCES] for words in texts]
     # The longest of each first, so that a long document does not crowd out the others.
-    ranked = sorted(((n, part) for each in parts for n, part in enumerate(each[:_SENTENCES])), key=lambda pair: pair[0])
+    ranked = [part for row in zip_longest(*by_text) for part in row if part is not None]
     chosen: set[str] = set()
-    for _, part in ranked[: 20 * _SENTENCES]:
+    for part in ranked[:_SENTENCES_TRIED]:
         words = plain(part).strip(".!?。！？ ")
-        if len(chosen) < _SENTENCES and len(text.terms(words)) >= _MIN_TERMS and words not in rest:
+        if len(chosen) < _MOST_SENTENCES and len(text.terms(words)) >= _MIN_TERMS and words not in rest:
             chosen.add(words)
-    return Literal(chosen)
+    return ExactText(chosen)
 
 
-def _mentioned(traces: Traces, held: Snapshot) -> dict[str, int]:
-    found: dict[str, int] = defaultdict(int)
-    telling = traces.facts.telling
-    quick = re.compile("|".join(re.escape(term[:-1]) for term in telling) or "(?!)")
-    for message in (message for each in held.transcripts for message in each.messages):
-        if message.id not in traces.messages and quick.search(text.fold(message.text)):
-            for term in telling.keys() & set(text.terms(message.text)):
-                found[telling[term]] += 1
+def _other_mentions(findings: Findings, snapshot: Snapshot) -> dict[str, int]:
+    found: Counter[str] = Counter()
+    distinctive = findings.facts.distinctive
+    quick = re.compile("|".join(re.escape(term[:-1]) for term in distinctive) or "(?!)")
+    for message in snapshot.messages():
+        if message.id not in findings.messages and quick.search(text.fold(message.text)):
+            found.update(distinctive[term] for term in distinctive.keys() & set(text.terms(message.text)))
     return dict(found)
 
 
@@ -148,17 +151,18 @@ def _is_other(path: str) -> bool:
     return not (git_log.is_note(path) or git_log.is_transcript(path) or path == FORGOTTEN)
 
 
-def _names(held: Snapshot, eraser: Eraser, wanted: Wanted, traces: Traces) -> dict[str, str]:
+def _renames(snapshot: Snapshot, eraser: Eraser, targets: Wanted, findings: Findings) -> dict[str, str]:
     """New paths, for notes that stay under a name that must not. A path is judged by the last version that it had."""
-    cut = {trim.note.path for trim in traces.trims if not trim.is_relinked} | {note.path for note in traces.going}
-    latest = {path: left for path in cut if path in held.working and (left := eraser.file(path, held.working[path]))}
-    for path, _, data in held.versions(key for key in held.blobs if key[0] in cut):
+    cut = {note.path for note in findings.cut_notes}
+    today = {path: eraser.file(path, data) for path, data in snapshot.working.items() if path in cut}
+    latest = {path: left for path, left in today.items() if left}
+    for path, _, data in snapshot.versions(key for key in snapshot.blobs if key[0] in cut):
         if left := eraser.file(path, data):
             latest.setdefault(path, left)
-    taken = {path for path, _ in held.blobs} | held.working.keys()
+    taken = {path for path, _ in snapshot.blobs} | snapshot.working.keys()
     names = {}
     for path, content in sorted(latest.items()):
-        if (new := trimming.fresh_name(path, content, wanted.wording or traces.facts, taken)) != path:
+        if (new := trimming.fresh_name(path, content, targets.wording or findings.facts, taken)) != path:
             names[path] = new
             taken.add(new)
     return names

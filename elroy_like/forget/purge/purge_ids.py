@@ -19,6 +19,7 @@ _HASH_DIGITS = 4  # too few to confirm a guess at what the commit held
 
 
 def edit(vault: Vault) -> Edit:
+    """The edit that adds a new purge id to `elroy.toml`."""
     import tomlkit
 
     shared = _last_synced(vault.git)
@@ -33,30 +34,31 @@ def last_shared(git: Git, purge_id: str) -> str | None:
     """The latest commit of this clone's that the purging clone had too. None if the id does not tell."""
     if not (stamp := purge_id.partition("-")[2]):
         return None
-    former = _former(git)
+    former = _former_stamps(git)
     # A commit that we lack is later than our last sync.
     return (former | _stamps(git, "HEAD")).get(stamp) or _last_synced(git) or next(iter(former.values()), None)
 
 
 def shared_commits(git: Git) -> dict[str, str]:
-    """By stamp, the latest first. A purge asks before it drops the remote's refs."""
+    """The commits shared with the remote, by stamp and latest first. Ask before the remote's refs are dropped."""
     shared = _last_synced(git)
-    return _stamps(git, f"-{_MOST_FORMER}", "--topo-order", shared) if shared else _former(git)
+    return _stamps(git, f"-{_MOST_FORMER}", "--topo-order", shared) if shared else _former_stamps(git)
 
 
 def keep_stamps(git: Git, shared: Mapping[str, str], new_hashes: Mapping[str, str]) -> None:
+    """Record the new hash of each shared commit under its old stamp."""
     if shared:
         rows = (f"{stamp} {new_hashes.get(commit, commit)}\n" for stamp, commit in shared.items())
         files.write_atomically(git.folder / FORMER_STAMPS, "".join(rows).encode())
 
 
-def _former(git: Git) -> dict[str, str]:
+def _former_stamps(git: Git) -> dict[str, str]:
     place = git.folder / FORMER_STAMPS
     return dict(map(str.split, place.read_text().splitlines())) if place.exists() else {}
 
 
 def _last_synced(git: Git) -> str | None:
-    """The fork point also holds after the user's own `git fetch` of a rewritten history."""
+    """The last commit shared with the remote. The fork point holds even after a `git fetch` of a rewritten history."""
     for options in (("--fork-point", "@{upstream}"), ("HEAD", "@{upstream}")):
         if commit := git.run("merge-base", *options, check=False).strip():
             return commit

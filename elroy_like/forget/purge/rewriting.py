@@ -16,9 +16,11 @@ from elroy_like.errors import ElroyError
 from elroy_like.vault.git.git_log import History, Step
 from elroy_like.vault.git.repository import Git, GitError
 
+_Blobs = Mapping[tuple[str, str], str]  # the blob that replaces each (path, blob); empty if the file is removed
 STASH = "refs/stash"
 _STASHED = "refs/elroy-stash/"
 _NO_BRANCH = "refs/elroy-rewriting"  # Fast-import wants a name, and writes none that ends up empty.
+_SHORT_HASH = 7
 _HASH = re.compile(r"\b[0-9a-f]{7,64}\b")
 _PERSON = re.compile(r"(author|committer|tagger) (.*?) ?<(.*?)>(.*)")
 _SIGNATURE = re.compile(r"^-----BEGIN [A-Z]+ (?:SIGNATURE|MESSAGE)-----\n.*", re.MULTILINE | re.DOTALL)
@@ -27,17 +29,17 @@ _SIGNATURE = re.compile(r"^-----BEGIN [A-Z]+ (?:SIGNATURE|MESSAGE)-----\n.*", re
 @dataclass(frozen=True)
 class Rewrite:
     contents: Mapping[tuple[str, str], bytes | None]  # by (path, blob); None removes the file
-    names: Mapping[str, str]
+    renames: Mapping[str, str]  # from old path to new
     messages: Mapping[str, str]  # by commit
     tag_message: Callable[[str], str]
-    is_erased: Callable[[str], bool]  # of an author's name or address
+    is_erased: Callable[[str], bool]  # whether an author's name or address must go
 
 
 @dataclass(frozen=True)
 class Rewritten:
-    commits: int  # that were changed in themselves
-    hashes: Mapping[str, str]  # the old and the new one of each commit that has another now
-    alike: Mapping[str, str]  # the old and the new hash of each commit that does to the files just what it did
+    commits: int  # how many changed in content, message or author
+    hashes: Mapping[str, str]  # from old hash to new, for each commit whose hash changed
+    equivalent: Mapping[str, str]  # the same for each commit that changes the files just as it did before
 
 
 def require_rewritable(git: Git) -> None:
@@ -63,75 +65,64 @@ def tips(git: Git) -> dict[str, str]:
     return found
 
 
-def rewrite(git: Git, log: History, orders: Rewrite) -> Rewritten:
-    """The caller is within `git.purging()`."""
+def rewrite(git: Git, log: History, changes: Rewrite) -> Rewritten:
+    """Remake the affected commits, and move every ref to the new ones. The caller is within `git.purging()`."""
     refs = tips(git)
     peeled = git.run("cat-file", "--batch-check", stdin="".join(f"{key}^{{}}\n" for key in refs.values()).encode())
     targets = {row.split()[0] for row in peeled.splitlines()}
-    blobs = _store(git, orders.contents)
-    steps = defaultdict(list)
+    blobs = _store_blobs(git, changes.contents)
+    steps, touched = defaultdict(list), set()
     for step in log.steps():
         steps[step.commit].append(step)
-    touched = {
-        commit
-        for commit, own in steps.items()
-        if any(s.path in orders.names or (s.path, s.new) in blobs or (s.path, s.old) in blobs for s in own)
-    }
+        if step.path in changes.renames or (step.path, step.new) in blobs or (step.path, step.old) in blobs:
+            touched.add(step.commit)
     stored = {key: os.fsdecode(data) for key, _, data in git.objects(log.commits)}
     heads = {key: content.partition("\n\n")[0] for key, content in stored.items()}
-    signed = {key for key, head in heads.items() if _without_people(head, orders.is_erased) != head}
-    changed = touched | signed | orders.messages.keys()
-    after: dict[str, str] = {}  # the commits that get a new hash, parents first
+    by_erased_people = {key for key, head in heads.items() if _without_people(head, changes.is_erased) != head}
+    changed = touched | by_erased_people | changes.messages.keys()
+    remade: dict[str, str] = {}  # the commits that get a new hash, parents first
     for commit in reversed(log.commits.values()):
-        if commit.hash in changed or not after.keys().isdisjoint(commit.parents):
-            after[commit.hash] = stored[commit.hash]
+        if commit.hash in changed or not remade.keys().isdisjoint(commit.parents):
+            remade[commit.hash] = stored[commit.hash]
     # A ref, a stash or a merge needs the commits that it names, even if they are left empty.
     needed = {*targets, *(parent for c in log.commits.values() if len(c.parents) > 1 for parent in c.parents)}
-    plain = [key for key in touched - needed if len(log.commits[key].parents) == 1]
-    hashes = _make_commits(
-        git, log, orders, blobs, after, {k for k in plain if _is_void(steps[k], blobs, orders.names)}
-    )
-    new = {ref: _moved(git, key, hashes, orders) for ref, key in refs.items()}
+    droppable = [key for key in touched - needed if len(log.commits[key].parents) == 1]
+    emptied = {key for key in droppable if _becomes_empty(steps[key], blobs, changes.renames)}
+    hashes = _make_commits(git, log, changes, blobs, remade, emptied)
+    new = {ref: _new_target(git, key, hashes, changes) for ref, key in refs.items()}
     if moving := {ref: key for ref, key in refs.items() if new[ref] != key}:
-        _swap(git, moving, new, orders)
-    alike = {key: hashes.get(key, key) for key in log.commits.keys() - touched}
-    return Rewritten(len(changed & log.commits.keys()), hashes, alike)
+        _move_refs(git, moving, new, changes)
+    equivalent = {key: hashes.get(key, key) for key in log.commits.keys() - touched}
+    return Rewritten(len(changed & log.commits.keys()), hashes, equivalent)
 
 
 def _make_commits(
-    git: Git,
-    log: History,
-    orders: Rewrite,
-    blobs: Mapping[tuple[str, str], str],
-    stored: Mapping[str, str],
-    void: Set[str],
+    git: Git, log: History, changes: Rewrite, blobs: _Blobs, stored: Mapping[str, str], emptied: Set[str]
 ) -> dict[str, str]:
-    """The new hash of each of the `stored` commits. One that is `void` is left out, and has its parent's."""
-    hashes: dict[str, str] = {}
+    """Remake the `stored` commits and return their new hashes. An `emptied` one is dropped, and gets its parent's."""
     with git.talking("fast-import", "--quiet", "--done", "--date-format=raw-permissive") as (source, answers):
         importer = _Importer(source, answers)
         for key, content in stored.items():
             parents = [importer.name_of(parent) for parent in log.commits[key].parents]
-            if key in void:
+            if key in emptied:
                 importer.skip(key, parents[0])
                 continue
             head, _, message = content.partition("\n\n")
-            people = [line for line in _without_people(head, orders.is_erased).split("\n") if _PERSON.match(line)]
-            encoding = [
-                line for line in head.split("\n") if line.startswith("encoding ") and key not in orders.messages
-            ]
-            message = _HASH.sub(importer.renamed, orders.messages.get(key, message))
-            importer.commit(key, [*people, *encoding], message, parents, _file_changes(log, key, blobs, orders.names))
+            people = [line for line in _without_people(head, changes.is_erased).split("\n") if _PERSON.match(line)]
+            encoding = [] if key in changes.messages else re.findall(r"^encoding .*", head, re.MULTILINE)
+            message = _HASH.sub(importer.updated_mention, changes.messages.get(key, message))
+            commands = _file_changes(log, key, blobs, changes.renames)
+            importer.commit(key, [*people, *encoding], message, parents, commands)
         hashes = {key: importer.hash_of(key) for key in stored}
         importer.send(f"reset {_NO_BRANCH}\n\ndone\n")
     return hashes
 
 
-def _file_changes(log: History, key: str, blobs: Mapping[tuple[str, str], str], names: Mapping[str, str]) -> list[str]:
-    """Removals first."""
+def _file_changes(log: History, key: str, blobs: _Blobs, renames: Mapping[str, str]) -> list[str]:
+    """A commit's file commands for fast-import, removals first."""
     found: dict[str, str] = {}
     for path, mode, old in log.entries(key):
-        name = names.get(path, path).replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+        name = renames.get(path, path).replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
         if blob := blobs.get((path, old), old):
             found[name] = f'M {mode} {blob} "{name}"'
         else:
@@ -159,7 +150,7 @@ class _Importer:
 
     def commit(self, key: str, head: Sequence[str], message: str, parents: Sequence[str], files: Sequence[str]) -> None:
         self._names[key] = mark = f":{len(self._names) + 1}"
-        self._by_start[key[:7]].append(key)
+        self._by_start[key[:_SHORT_HASH]].append(key)
         lines = [f"commit {_NO_BRANCH}", f"mark {mark}", *head, f"data {len(os.fsencode(message))}", message]
         lines += [f"{'merge' if number else 'from'} {parent}" for number, parent in enumerate(parents)]
         self.send("\n".join([*([] if parents else [f"reset {_NO_BRANCH}"]), *lines, *files, "", ""]))
@@ -171,13 +162,13 @@ class _Importer:
         self._source.flush()
         return self._answers.readline().decode().strip()
 
-    def renamed(self, mention: re.Match[str]) -> str:
-        """A message may name an earlier commit, as an undo's does."""
-        keys = [key for key in self._by_start.get(mention[0][:7], ()) if key.startswith(mention[0])]
+    def updated_mention(self, mention: re.Match[str]) -> str:
+        """The new hash for an earlier commit that a message names, as an undo's does."""
+        keys = [key for key in self._by_start.get(mention[0][:_SHORT_HASH], ()) if key.startswith(mention[0])]
         return self.hash_of(keys[0])[: len(mention[0])] if len(keys) == 1 else mention[0]
 
 
-def _moved(git: Git, key: str, hashes: Mapping[str, str], orders: Rewrite) -> str:
+def _new_target(git: Git, key: str, hashes: Mapping[str, str], changes: Rewrite) -> str:
     """What a ref to this object must point to now. An annotated tag is made anew if anything in it changes."""
     if key in hashes:
         return hashes[key]
@@ -186,29 +177,28 @@ def _moved(git: Git, key: str, hashes: Mapping[str, str], orders: Rewrite) -> st
         return key
     head, _, message = os.fsdecode(data).partition("\n\n")
     target = head.split()[1]
-    new_head = _without_people(head, orders.is_erased).replace(target, _moved(git, target, hashes, orders), 1)
-    if new_head == head and orders.tag_message(message) == message:
+    new_head = _without_people(head, changes.is_erased).replace(target, _new_target(git, target, hashes, changes), 1)
+    if new_head == head and changes.tag_message(message) == message:
         return key
-    content = f"{new_head}\n\n{orders.tag_message(_SIGNATURE.sub('', message))}"
+    content = f"{new_head}\n\n{changes.tag_message(_SIGNATURE.sub('', message))}"
     return git.run("hash-object", "-t", "tag", "-w", "--stdin", stdin=os.fsencode(content)).strip()
 
 
 def _without_people(head: str, is_erased: Callable[[str], bool]) -> str:
-    """With stand-ins for the names and addresses that go."""
+    """A commit's or tag's header with stand-ins for the names and addresses that are erased."""
 
     def replaced(person: re.Match[str]) -> str:
         role, name, address, time = person.groups()
         if not (is_erased(name) or is_erased(address)):
             return person[0]
-        return (
-            f"{role} {'you' if is_erased(name) else name} <{'you@localhost' if is_erased(address) else address}>{time}"
-        )
+        name = "you" if is_erased(name) else name
+        address = "you@localhost" if is_erased(address) else address
+        return f"{role} {name} <{address}>{time}"
 
     return _PERSON.sub(replaced, head)
 
 
-def _store(git: Git, contents: Mapping[tuple[str, str], bytes | None]) -> dict[tuple[str, str], str]:
-    """The blob that takes each one's place, or an empty hash."""
+def _store_blobs(git: Git, contents: Mapping[tuple[str, str], bytes | None]) -> _Blobs:
     distinct = [data for data in set(contents.values()) if data is not None]
     stream = b"".join(
         b"blob\nmark :%d\ndata %d\n%s\nget-mark :%d\n" % (n, len(data), data, n) for n, data in enumerate(distinct, 1)
@@ -218,16 +208,16 @@ def _store(git: Git, contents: Mapping[tuple[str, str], bytes | None]) -> dict[t
     return {key: "" if data is None else by_content[data] for key, data in contents.items()}
 
 
-def _is_void(steps: Sequence[Step], blobs: Mapping[tuple[str, str], str], names: Mapping[str, str]) -> bool:
+def _becomes_empty(steps: Sequence[Step], blobs: _Blobs, renames: Mapping[str, str]) -> bool:
     """Whether nothing is left of what a commit did."""
     before, after = (
-        {names.get(path, path): new for path, blob in side if (new := blobs.get((path, blob), blob))}
+        {renames.get(path, path): new for path, blob in side if (new := blobs.get((path, blob), blob))}
         for side in ([(s.path, s.old) for s in steps], [(s.path, s.new) for s in steps])
     )
     return before == after
 
 
-def _swap(git: Git, old: Mapping[str, str], new: Mapping[str, str], orders: Rewrite) -> None:
+def _move_refs(git: Git, old: Mapping[str, str], new: Mapping[str, str], changes: Rewrite) -> None:
     branch = git.run("symbolic-ref", "HEAD").strip()
     trees = {git.run("rev-parse", f"{side[branch]}^{{tree}}") for side in (old, new) if branch in side}
     if len(trees) > 1:
@@ -239,7 +229,7 @@ def _swap(git: Git, old: Mapping[str, str], new: Mapping[str, str], orders: Rewr
             oldest = new.get(f"{_STASHED}{len(entries) - 1}", entries[-1][0])
             git.run("update-ref", "-m", "[purged]", STASH, f"{oldest}^")
         for n, (commit, message) in reversed(list(enumerate(entries))):  # added first, so that none is ever missing
-            subject = orders.tag_message(message)
+            subject = changes.tag_message(message)
             git.run("update-ref", "--create-reflog", "-m", subject, STASH, new.get(f"{_STASHED}{n}", commit))
         for n in reversed(range(len(entries), len(_stash(git)))):
             git.run("reflog", "delete", "--rewrite", f"{STASH}@{{{n}}}")

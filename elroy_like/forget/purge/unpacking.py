@@ -19,11 +19,11 @@ _ZLIB_HEADER = re.compile(rb"\x78[\x01\x5e\x9c\xda]")
 _TAG = re.compile(rb"<[^<>]*>")
 _REFTABLE, _ZIP = b"REFT", b"PK\3\4"
 # These hold zlib streams, in which a text may still be in pieces.
-_PIECEMEAL = {b"%PDF-": "is a PDF", b"PACK\0\0\0": "is a git pack", b"# v2 git bundle": "is a git bundle"}
-_PIECEMEAL[b"# v3 git bundle"] = "is a git bundle"
-_CLOSED = (b"7z\xbc\xaf", b"Rar!\x1a", b"\x28\xb5\x2f\xfd", b"age-encryption.org/", b"-----BEGIN PGP MESSAGE")
+_BUNDLES = dict.fromkeys((b"# v2 git bundle", b"# v3 git bundle"), "is a git bundle")
+_PIECEMEAL = {b"%PDF-": "is a PDF", b"PACK\0\0\0": "is a git pack", **_BUNDLES}
+_UNSUPPORTED = (b"7z\xbc\xaf", b"Rar!\x1a", b"\x28\xb5\x2f\xfd", b"age-encryption.org/", b"-----BEGIN PGP MESSAGE")
 _UNOPENED = "is compressed or encrypted in a way that could not be opened"
-_KNOWN = (*_OPENERS, *_PIECEMEAL, *_CLOSED, _REFTABLE, _ZIP)
+_KNOWN = (*_OPENERS, *_PIECEMEAL, *_UNSUPPORTED, _REFTABLE, _ZIP)
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,10 @@ class Unpacked:
 
 
 def unpack(data: bytes, depth: int = 0) -> Unpacked:
-    """Nothing comes of a file that is not compressed."""
+    """The contents of a compressed file, and of those inside it. A file that is not compressed has no parts."""
     if not (data.startswith(_KNOWN) or _ZLIB_HEADER.match(data)):
         return Unpacked()
-    if data.startswith(_CLOSED) or depth == _DEEPEST:
+    if data.startswith(_UNSUPPORTED) or depth == _DEEPEST:
         return Unpacked((), _UNOPENED)
     obstacle = next((cause for start, cause in _PIECEMEAL.items() if data.startswith(start)), "")
     parts: list[bytes] = []
@@ -46,7 +46,8 @@ def unpack(data: bytes, depth: int = 0) -> Unpacked:
             inner = unpack(part, depth + 1)
             parts += [part, *inner.parts]
             obstacle = obstacle or (inner.obstacle and f"holds a file that {inner.obstacle}")
-            if (size := size + len(part) + sum(map(len, inner.parts))) >= _MOST_BYTES:
+            size += len(part) + sum(map(len, inner.parts))
+            if size >= _MOST_BYTES:
                 return Unpacked(tuple(parts), "is too large to unpack")
     except (OSError, EOFError, RuntimeError, ValueError, zlib.error, lzma.LZMAError, zipfile.BadZipFile):
         obstacle = _UNOPENED
@@ -58,7 +59,8 @@ def _parts(data: bytes) -> Iterator[bytes]:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             for entry in archive.infolist():
                 with archive.open(entry) as member:
-                    yield (content := member.read(_MOST_BYTES))
+                    content = member.read(_MOST_BYTES)
+                yield content
                 if entry.filename.endswith(".xml"):  # A word processor may split a word between tags.
                     yield _TAG.sub(b"", content)
     elif opener := next((opener for start, opener in _OPENERS.items() if data.startswith(start)), None):
@@ -69,7 +71,7 @@ def _parts(data: bytes) -> Iterator[bytes]:
 
 
 def _zlib_streams(data: bytes) -> Iterator[bytes]:
-    """Wherever they begin. Git keeps its objects and a reftable's logs in them."""
+    """Each zlib stream in the data, wherever it begins. Git keeps its objects and a reftable's logs in them."""
     for header in _ZLIB_HEADER.finditer(data):
         with suppress(zlib.error):
             yield zlib.decompressobj().decompress(memoryview(data)[header.start() :], _MOST_BYTES)

@@ -8,20 +8,22 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from elroy_like import config
-from elroy_like.forget.finding.matching import Literal
+from elroy_like.forget.finding.matching import ExactText
 from elroy_like.forget.purge import unpacking
 from elroy_like.vault.vault import Vault
 
 _LOOSE_OBJECT = re.compile(r"objects/[0-9a-f]{2}/(?:[0-9a-f]{38}|[0-9a-f]{62})")
 _PACK = re.compile(r"objects/pack/\w+-[0-9a-f]+\.(?:pack|idx|rev)")
-_LARGE_TREE = 4096
-_ENTRY = 600  # bytes: more than a name and its hash
+_LARGE_TREE_BYTES = 4096
+_ENTRY_BYTES = 600  # more than a name and its hash
 # Git stores each name in these lists without the start that it shares with the one before.
 _LISTS = {"git's refs": ("for-each-ref", "--format=%(refname)"), "git's index": ("ls-files",)}
 
 
 @dataclass(frozen=True)
 class Proof:
+    """What was searched after a purge, and where the text still is."""
+
     texts: int  # how many were looked for
     objects: dict[str, int]  # by type
     files: int
@@ -31,38 +33,38 @@ class Proof:
 
 
 def prove(
-    vault: Vault, needles: Literal, blobs: Set[str] = frozenset(), paths: Mapping[str, str] | None = None
+    vault: Vault, purged_text: ExactText, blobs: Set[str] = frozenset(), paths: Mapping[str, str] | None = None
 ) -> Proof:
-    """`blobs` are the hashes of the versions that were erased, none of which may exist. `paths` names any blob."""
-    search = _Search(needles)
+    """Search the whole vault for the text, and for the erased `blobs`. `paths` gives blobs a name to report."""
+    search = _Search(purged_text)
     kinds: Counter[str] = Counter()
     for key, kind, data in vault.git.objects():
         kinds[kind] += 1
         place = f"git {kind} {key[:12]}"
         if key in blobs or search.holds(data, (paths or {}).get(key, place), is_tree=kind == "tree"):
             search.found.append(place)
-    search.found += [name for name, command in _LISTS.items() if needles.stored_in(vault.git.run_bytes(*command))]
+    search.found += [name for name, command in _LISTS.items() if purged_text.stored_in(vault.git.run_bytes(*command))]
     count = 0
     for path, shown, is_named_by_user in _files(vault, search.found):
         count += 1
         search.read_file(path, shown, is_named_by_user)
-    return Proof(len(needles.texts), dict(kinds), count, search.size, search.found, search.unread)
+    return Proof(len(purged_text.texts), dict(kinds), count, search.size, search.found, search.unread)
 
 
 class _Search:
-    def __init__(self, needles: Literal) -> None:
+    def __init__(self, purged_text: ExactText) -> None:
         self.found: list[str] = []
         self.unread: dict[str, str] = {}
         self.size = 0
-        self._needles = needles
-        self._trees = _Trees(needles)
+        self._text = purged_text
+        self._trees = _TreeSearch(purged_text)
 
     def holds(self, data: bytes, place: str, is_tree: bool = False) -> bool:
         self.size += len(data)
         if is_tree:
-            return self._trees.hold_it(data)
+            return self._trees.holds(data)
         unpacked = unpacking.unpack(data)
-        if any(map(self._needles.stored_in, (data, *unpacked.parts))):
+        if any(map(self._text.stored_in, (data, *unpacked.parts))):
             return True
         if unpacked.obstacle:
             self.unread[place] = unpacked.obstacle
@@ -70,20 +72,26 @@ class _Search:
 
     def read_file(self, path: Path, shown: str, is_named_by_user: bool) -> None:
         try:
-            data = os.fsencode(path.readlink()) if path.is_symlink() else path.read_bytes() if path.is_file() else b""
+            data = _content(path)
         except FileNotFoundError:
             return
         except OSError as error:
             self.found.append(f"{shown} ({error.strerror})")
             return
-        if self.holds(data, shown) or (is_named_by_user and self._needles.names(shown)):
+        if self.holds(data, shown) or (is_named_by_user and self._text.matches_path(shown)):
             self.found.append(shown)
         elif path.is_symlink() and path.exists():
             self.unread[shown] = "is a link"
 
 
+def _content(path: Path) -> bytes:
+    if path.is_symlink():
+        return os.fsencode(path.readlink())
+    return path.read_bytes() if path.is_file() else b""
+
+
 def _files(vault: Vault, closed: list[str]) -> Iterator[tuple[Path, str, bool]]:
-    """Empty folders count, for their names. A folder that we may not open is added to `closed`."""
+    """Each file and empty folder, its shown name, and whether the user named it. Unopenable folders go in `closed`."""
 
     def shown(path: Path | str) -> str:
         return str(path).removeprefix(f"{vault.root}/")
@@ -106,27 +114,28 @@ def _was_read_through_git(git: Path, path: Path) -> bool:
     return bool(_LOOSE_OBJECT.fullmatch(name) or (_PACK.fullmatch(name) and path.with_suffix(".idx").exists()))
 
 
-class _Trees:
-    """Thousands of large trees differ by one entry each, so an entry that was clean once is not folded again."""
+class _TreeSearch:
+    """Searches git trees. Thousands of large ones differ by one entry each, so no clean entry is searched twice."""
 
-    def __init__(self, needles: Literal) -> None:
-        self._needles = needles
+    def __init__(self, purged_text: ExactText) -> None:
+        self._text = purged_text
         self._entries: set[bytes] = set()
         self._last = b""  # the latest large one that was clean
 
-    def hold_it(self, tree: bytes) -> bool:
-        is_large = len(tree) > _LARGE_TREE
+    def holds(self, tree: bytes) -> bool:
+        is_large = len(tree) > _LARGE_TREE_BYTES
         entries = set((_new_part(tree, self._last) if is_large else tree).split(b"\0")) - self._entries
         names = b"\n".join(entries).decode(errors="replace")
-        if self._needles.stored_in(names) or self._needles.names(names):
+        if self._text.stored_in(names) or self._text.matches_path(names):
             return True
         self._entries |= entries
-        self._last = tree if is_large and 2 * len(tree) > len(self._last) else self._last
+        if is_large and 2 * len(tree) > len(self._last):
+            self._last = tree
         return False
 
 
 def _new_part(tree: bytes, clean: bytes) -> bytes:
-    """Without the start and the end that it shares with a clean one."""
+    """The tree without the start and the end that it shares with a clean one, found by bisection."""
     view = memoryview(tree)
     start, end = 0, 0
     step = 1 << len(tree).bit_length()
@@ -137,4 +146,4 @@ def _new_part(tree: bytes, clean: bytes) -> bytes:
         if step <= last and end < len(clean) and clean.endswith(view[last - step : last], 0, len(clean) - end):
             end += step
     first, last = sorted((start, len(tree) - end))
-    return tree[max(0, first - _ENTRY) : last + _ENTRY]
+    return tree[max(0, first - _ENTRY_BYTES) : last + _ENTRY_BYTES]
