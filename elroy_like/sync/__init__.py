@@ -1,1 +1,1 @@
-"""Syncing a vault with a git remote. docs/sync.md gives the rules."""
+"""Syncing a vault with a git remote. Start at `exchange.py`; docs/sync.md gives the rules."""

@@ -13,28 +13,20 @@ from elroy_like.vault.changes import Change
 from elroy_like.vault.git import checkout, git_log
 from elroy_like.vault.git.repository import Git
 from elroy_like.vault.ids import MessageId
-from elroy_like.vault.records import (
-    CallRecord,
-    ImportRecord,
-    LearnedRecord,
-    MarkRecord,
-    RatingRecord,
-    Record,
-    TextRecord,
-)
+from elroy_like.vault.records import Record
 from elroy_like.vault.vault import FORGOTTEN, Vault
 from elroy_like.workspace import Workspace
 
 
 def adopt(space: Workspace, theirs: str, their_purges: Sequence[str]) -> Path | None:
-    """Returns the folder of what was set aside, if anything was."""
+    """Move to the remote's commit and destroy the old history. Returns the folder of what was set aside, if any."""
     vault, git = space.vault, space.vault.git
     aside = vault.root.with_name(f"{vault.root.name}-unsynced-{space.now():%Y%m%d-%H%M%S}")
     unsynced, forgotten_paths = _unsynced(vault, theirs, their_purges)
     for path, content in unsynced.items():
         aside.mkdir(mode=0o700, exist_ok=True)
         files.write_atomically(aside / path, content)
-    target = _forgetting_again(git, theirs, unsynced[FORGOTTEN], forgotten_paths) if FORGOTTEN in unsynced else theirs
+    target = _commit_forgetting(git, theirs, unsynced[FORGOTTEN], forgotten_paths) if FORGOTTEN in unsynced else theirs
     try:
         with git.purging():
             checkout.move_to(vault, target, overwrites=True)
@@ -50,7 +42,7 @@ def adopt(space: Workspace, theirs: str, their_purges: Sequence[str]) -> Path | 
     return aside if unsynced else None
 
 
-def _forgetting_again(git: Git, theirs: str, forgotten_list: bytes, paths: Sequence[str]) -> str:
+def _commit_forgetting(git: Git, theirs: str, forgotten_list: bytes, paths: Sequence[str]) -> str:
     """A commit on top of the remote's that forgets what only this clone had forgotten.
 
     The vault moves straight to it, so that no failure half way can leave those things in use again.
@@ -61,21 +53,23 @@ def _forgetting_again(git: Git, theirs: str, forgotten_list: bytes, paths: Seque
 
 
 def _unsynced(vault: Vault, theirs: str, their_purges: Sequence[str]) -> tuple[dict[str, bytes], list[str]]:
-    """The remote's files with this clone's own changes made to them, and the remote's notes that it has forgotten."""
+    """The files that only this clone changed, merged with the remote's, and the paths of the notes it has forgotten."""
     git, own_purges = vault.git, vault.purges()
-    first = next((each for each in their_purges if each not in own_purges), "")
+    first = next((key for key in their_purges if key not in own_purges), "")
     base = purge_ids.last_shared(git, first) or git.run("merge-base", "HEAD", theirs, check=False).strip() or None
     joined = merge.Merge(git, base, theirs, git.run("rev-parse", "HEAD").strip())
     changed, their_tree = joined.join(), merge.read_tree(git, theirs)
     erased = joined.erased_sentences()
     forgotten = visibility.forgotten_in(git.run_bytes("show", f"{theirs}:{FORGOTTEN}", check=False))
     found = {}
-    for path, content in ((path, content) for path, content in changed.items() if content and path != "elroy.toml"):
+    for path, content in changed.items():
+        if not content or path == "elroy.toml":
+            continue
         published = git.run_bytes("show", f"{theirs}:{path}") if path in their_tree else b""
         if git_log.is_transcript(path):
             content = _with_new_turns(path, published, content, forgotten)
         elif git_log.is_note(path):
-            content = _without(content, erased)
+            content = _without_sentences(content, erased)
         if content != published:
             found[path] = content
     differing = git.paths("diff", "--name-only", "--no-renames", "-z", "HEAD", theirs)
@@ -84,36 +78,38 @@ def _unsynced(vault: Vault, theirs: str, their_purges: Sequence[str]) -> tuple[d
     return found, joined.forgotten_paths
 
 
-def _without(note: bytes, erased: Set[str]) -> bytes:
-    """Where both changed one line, this clone's version is kept whole, and may hold a sentence that was purged."""
+def _without_sentences(note: bytes, erased: Set[str]) -> bytes:
+    """Remove purged sentences. A line that both clones changed is kept whole, and so may still hold one."""
     content = notes.as_text(note)
-    held = sorted(erased & set(text.sentences(content)), key=len, reverse=True)
-    for sentence in held:
+    present = sorted(erased & set(text.sentences(content)), key=len, reverse=True)
+    for sentence in present:
         content = content.replace(sentence, "")
-    return changes.encode_like(note, content) if held else note
+    return changes.encode_like(note, content) if present else note
 
 
 def _with_new_turns(path: str, published: bytes, joined: bytes, forgotten: Set[str]) -> bytes:
     """The remote's transcript, and the turns that it lacks. A reply that rests on something purged is blank."""
-    whole, known = transcripts.parse(path, joined), transcripts.parse(path, published)
-    if whole.id in forgotten:
+    merged, theirs = transcripts.parse(path, joined), transcripts.parse(path, published)
+    if merged.id in forgotten:
         return published
-    marks = [(mark.message, mark.note_id or mark.target) for mark in whole.marks]
+    marks = [(mark.message, mark.note_id or mark.target) for mark in merged.marks]
     hidden = visibility.hidden(marks, lambda ref: (), forgotten)
-    gone = {MessageId(key).local for key in hidden if MessageId(key).conversation == whole.id}
+    gone = {MessageId(key).local for key in hidden if MessageId(key).conversation == merged.id}
     added: list[Record] = []
-    for record in (record for record in whole.records if record not in known.records):
-        if isinstance(record, TextRecord):
-            if record.id not in known.by_local_id:
+    for record in (record for record in merged.records if record not in theirs.records):
+        if isinstance(record, records.TextRecord):
+            if record.id not in theirs.by_local_id:
                 added.append(replace(record, text="") if record.id in gone else record)
         elif added and gone.isdisjoint(_messages_named_by(record)):
             added.append(record)
     if not published:
-        added = [*(record for record in whole.records[:1] if isinstance(record, ImportRecord)), *added]
+        added = [*(record for record in merged.records[:1] if isinstance(record, records.ImportRecord)), *added]
     return published + records.encode(added)
 
 
 def _messages_named_by(record: Record) -> Sequence[str]:
-    if isinstance(record, CallRecord):
+    if isinstance(record, records.CallRecord):
         return [record.message]
-    return record.messages if isinstance(record, MarkRecord | RatingRecord | LearnedRecord) else []
+    if isinstance(record, records.MarkRecord | records.RatingRecord | records.LearnedRecord):
+        return record.messages
+    return []

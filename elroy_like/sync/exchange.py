@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -12,7 +13,7 @@ from filelock import Timeout
 from elroy_like import files
 from elroy_like.errors import ElroyError
 from elroy_like.sync import merge
-from elroy_like.sync.remote import OutrunError, Remote, choose
+from elroy_like.sync.remote import PushRaceError, Remote, choose
 from elroy_like.vault import writing
 from elroy_like.vault.changes import Change
 from elroy_like.vault.git import checkout
@@ -25,7 +26,7 @@ from elroy_like.workspace import Workspace
 AfterPurge = Literal["overwrite", "adopt"]
 _ATTEMPTS = 3
 _LOCK_WAIT_SECONDS = 2  # a killed run's lock lasts until the git that it was starting has started
-_FROM_A_HOST = re.compile(r"readme.*|licen[cs]e.*|\.git\w+", re.IGNORECASE)  # what a new repository may come with
+_STARTER_FILE = re.compile(r"readme.*|licen[cs]e.*|\.git\w+", re.IGNORECASE)  # hosts put these in a new repository
 
 
 @dataclass
@@ -40,6 +41,7 @@ class Synced:
 
 
 def sync(space: Workspace, named: str | None = None, after_purge: AfterPurge | None = None) -> Synced:
+    """Sync with the named remote, or the usual one. `after_purge` says whose history stays if only one side purged."""
     vault = space.vault
     try:
         with vault.lock("sync").acquire(_LOCK_WAIT_SECONDS):
@@ -51,10 +53,8 @@ def sync(space: Workspace, named: str | None = None, after_purge: AfterPurge | N
             result = Synced(remote.shown)
             with space.reporter.progress("Syncing"):
                 for _ in range(_ATTEMPTS - 1):
-                    try:
+                    with suppress(PushRaceError):
                         return _exchange(space, remote, branch, after_purge, result)
-                    except OutrunError:
-                        continue
                 return _exchange(space, remote, branch, after_purge, result)
     except Timeout:
         raise ElroyError("Another sync is under way in this vault. Wait for it to end.") from None
@@ -65,29 +65,29 @@ def _exchange(space: Workspace, remote: Remote, local: str, after_purge: AfterPu
     branch, theirs = remote.head(local)
     replacing = None
     if theirs:
-        with remote.fetched(branch) as seeing, vault.lock():
-            _record(vault, result)
-            purges = purges_in(_their_manifest(vault, remote, theirs, seeing))
-            way = _way(vault, remote, purges, after_purge)
-            if way == "overwrite":
+        with remote.fetched(branch) as quarantine, vault.lock():
+            _commit_pending(vault, result)
+            purges = purges_in(_their_manifest(vault, remote, theirs, quarantine))
+            strategy = _strategy(vault, remote, purges, after_purge)
+            if strategy == "overwrite":
                 replacing = theirs
             else:
-                remote.admit(theirs, seeing)
+                remote.admit(theirs, quarantine)
                 result.pulled += _count(vault, f"HEAD..{theirs}")
-                if way == "adopt":
+                if strategy == "adopt":
                     from elroy_like.sync import adopting
 
                     result.set_aside = adopting.adopt(space, theirs, purges)
                 else:
                     result.conflicts += _pull(vault, theirs)
     else:
-        _record(vault, result)
+        _commit_pending(vault, result)
     ours = git.run("rev-parse", "HEAD").strip()
     if ours != theirs:
         remote.push(ours, branch, replacing)
         result.pushed = _count(vault, f"{theirs}..{ours}" if theirs and not replacing else ours)
     with vault.lock():
-        remote.remember(local, branch, ours)
+        remote.set_upstream(local, branch, ours)
     result.left_out = writing.untracked(vault)
     return result
 
@@ -97,7 +97,7 @@ def _require_idle(vault: Vault) -> None:
         raise ElroyError(f"Cannot sync, since {busy}. See how to go on with: elroy-like doctor")
 
 
-def _record(vault: Vault, result: Synced) -> None:
+def _commit_pending(vault: Vault, result: Synced) -> None:
     with vault.lock():
         _require_idle(vault)
         writing.commit_transcripts(vault)
@@ -109,14 +109,14 @@ def _count(vault: Vault, commits: str) -> int:
     return int(vault.git.run("rev-list", "--count", commits))
 
 
-def _their_manifest(vault: Vault, remote: Remote, commit: str, seeing: dict[str, str]) -> dict[str, object]:
-    tree = merge.read_tree(vault.git, commit, seeing)
+def _their_manifest(vault: Vault, remote: Remote, commit: str, quarantine: dict[str, str]) -> dict[str, object]:
+    tree = merge.read_tree(vault.git, commit, quarantine)
     if "elroy.toml" not in tree:
-        if not all(map(_FROM_A_HOST.fullmatch, tree)):
+        if not all(map(_STARTER_FILE.fullmatch, tree)):
             raise ElroyError(f"{remote.shown} holds something other than a vault. Name an empty repository instead.")
         return {"purges": vault.read_manifest().get("purges")}
     try:
-        manifest = tomllib.loads(files.decode(vault.git.run_bytes("show", f"{commit}:elroy.toml", env=seeing)))
+        manifest = tomllib.loads(files.decode(vault.git.run_bytes("show", f"{commit}:elroy.toml", env=quarantine)))
         is_newer = int(manifest.get("format", FORMAT)) > FORMAT
     except (ValueError, TypeError):
         raise ElroyError(f"elroy.toml in {remote.shown} is damaged. Correct it in the clone that pushed it.") from None
@@ -125,8 +125,8 @@ def _their_manifest(vault: Vault, remote: Remote, commit: str, seeing: dict[str,
     return manifest
 
 
-def _way(vault: Vault, remote: Remote, purges: Sequence[str], chosen: AfterPurge | None) -> AfterPurge | None:
-    """None for a merge. Merging across a purge would bring back the history that it erased."""
+def _strategy(vault: Vault, remote: Remote, purges: Sequence[str], chosen: AfterPurge | None) -> AfterPurge | None:
+    """Whether to adopt or overwrite the remote's history, or None to merge. Merging would undo a purge."""
     ours, theirs = set(vault.purges()), set(purges)
     if theirs - ours or (chosen == "adopt" and theirs == ours and vault.git.purge_was_cut_off()):
         is_new = not vault.scan() and not ours
@@ -148,7 +148,7 @@ def _way(vault: Vault, remote: Remote, purges: Sequence[str], chosen: AfterPurge
 
 
 def _pull(vault: Vault, theirs: str) -> list[str]:
-    """The working folder only ever moves forward, to a finished commit. Returns the conflicts."""
+    """Merge their commit and return the conflicts. The working folder only ever moves to a finished commit."""
     git = vault.git
     ours = git.run("rev-parse", "HEAD").strip()
     base = git.run("merge-base", ours, theirs, check=False).strip() or None

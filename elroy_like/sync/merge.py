@@ -54,7 +54,7 @@ def write_commit(git: Git, parents: Sequence[str], changed: Mapping[str, Entry |
     return git.run("commit-tree", tree, *options, stdin=message.encode()).strip()
 
 
-class Side:
+class _Side:
     """One commit's files, and of those that differ from the merge base, the notes."""
 
     def __init__(self, git: Git, tree: Tree, paths: set[str]) -> None:
@@ -68,7 +68,7 @@ class Side:
     def forgotten(self) -> frozenset[str]:
         return visibility.forgotten_in(self.files.get(FORGOTTEN, b""))
 
-    def moves(self, base: "Side") -> dict[str, str]:
+    def moves(self, base: "_Side") -> dict[str, str]:
         """Where each note went that is no longer at its path."""
         new = [note for note in self.notes.values() if note.path not in base.tree]
         places = {key: note.path for note in new for key in (note.id, note.digest)}
@@ -77,34 +77,34 @@ class Side:
 
 
 class Merge:
+    """A three-way merge of our commit and theirs. `join` has the steps."""
+
     def __init__(self, git: Git, base: str | None, ours: str, theirs: str) -> None:
         self.conflicts: list[str] = []  # paths of the second versions that were kept
         self.forgotten_paths: list[str] = []  # of the notes that go because one side forgot them, or their sources
         self._git = git
         self._commits = (ours, theirs)
         old, mine, other = (read_tree(git, commit) if commit else {} for commit in (base, ours, theirs))
-        self._changed = [{p for p in {*old, *new} if old.get(p) != new.get(p)} for new in (mine, other)]
-        self._base = Side(git, old, self._changed[0] | self._changed[1])
-        self._ours = Side(git, mine, self._changed[0] | {FORGOTTEN})
-        self._theirs = Side(git, other, self._changed[1] | {FORGOTTEN})
+        self._we_changed, self._they_changed = _differing(old, mine), _differing(old, other)
+        self._base = _Side(git, old, self._we_changed | self._they_changed)
+        self._ours = _Side(git, mine, self._we_changed | {FORGOTTEN})
+        self._theirs = _Side(git, other, self._they_changed | {FORGOTTEN})
         self._result: dict[str, bytes | None] = {}  # what differs from our commit
 
     def commit(self, message: str) -> str:
         """Write the merge as a commit that no branch points to yet."""
-        changed = {
-            path: None if content is None else self._entry(path, content) for path, content in self.join().items()
-        }
+        changed = {path: None if data is None else self._entry(path, data) for path, data in self.join().items()}
         return write_commit(self._git, self._commits, changed, message)
 
     def join(self) -> dict[str, bytes | None]:
-        """What differs from our commit. None removes a file."""
-        both = self._changed[0] & self._changed[1]
-        self._result = {path: self._theirs.files.get(path) for path in self._changed[1] - both}
-        moves = [side.moves(self._base) for side in (self._ours, self._theirs)]
-        followed = {moved[path] for moved in moves for path in both if path in moved}
-        for path in sorted(both - followed, key=lambda path: (path != FORGOTTEN, path)):
+        """The merged files that differ from our commit. None stands for a file that is removed."""
+        both = self._we_changed & self._they_changed
+        self._result = {path: self._theirs.files.get(path) for path in self._they_changed - both}
+        our_moves, their_moves = self._ours.moves(self._base), self._theirs.moves(self._base)
+        destinations = {moves[path] for moves in (our_moves, their_moves) for path in both if path in moves}
+        for path in sorted(both - destinations, key=lambda path: (path != FORGOTTEN, path)):
             if is_note(path):
-                self._join_note(path, moves[0].get(path, path), moves[1].get(path, path))
+                self._join_note(path, our_moves.get(path, path), their_moves.get(path, path))
             elif self._ours.tree.get(path) != self._theirs.tree.get(path):
                 self._join_file(path)
         self._drop_twin_merges()
@@ -114,11 +114,11 @@ class Merge:
         return self._result
 
     def erased_sentences(self) -> set[str]:
-        """Those that the base's notes had, and that none of ours has."""
+        """The sentences that the base's notes had, and that none of ours has."""
         before, after = (
             {part for n in side.notes.values() for part in text.sentences(n.body)} for side in (self._base, self._ours)
         )
-        untouched = (note for path, note in self._base.notes.items() if path not in self._changed[0])
+        untouched = (note for path, note in self._base.notes.items() if path not in self._we_changed)
         return before - after - {part for note in untouched for part in text.sentences(note.body)}
 
     def _join_file(self, path: str) -> None:
@@ -135,11 +135,8 @@ class Merge:
             self.conflicts.append(self._add_beside(path, theirs, f"conflict-{files.digest(theirs)[:4]}"))
 
     def _join_note(self, path: str, our_path: str, their_path: str) -> None:
-        base, ours, theirs = (
-            self._base.notes.get(path),
-            self._ours.notes.get(our_path),
-            self._theirs.notes.get(their_path),
-        )
+        base = self._base.notes.get(path)
+        ours, theirs = self._ours.notes.get(our_path), self._theirs.notes.get(their_path)
         if not ours and not theirs:
             return
         self._result[their_path] = self._result[our_path] = None
@@ -166,9 +163,10 @@ class Merge:
         self.conflicts.append(note.path)
 
     def _join_versions(self, base: Note | None, ours: Note, theirs: Note) -> None:
-        versions = [(ours, self._ours.files[ours.path]), (theirs, self._theirs.files[theirs.path])]
+        our_file, their_file = self._ours.files[ours.path], self._theirs.files[theirs.path]
+        versions = [(ours, our_file), (theirs, their_file)]
         for (retired, retired_file), (edited, edited_file) in (versions, versions[::-1]):
-            is_retired = retired.status in ("archived", "superseded") and edited.status == "active"
+            is_retired = retired.status in _RETIRED and edited.status == "active"
             if base and base.status == "active" and is_retired and _was_edited(base, edited):
                 if retired.get("merged_into") or retired.get("archived_because"):  # the person outranks the tidying
                     self._result[edited.path] = edited_file
@@ -177,10 +175,10 @@ class Merge:
                     self._keep_for_review(edited, edited_file, "it was edited on one machine and retired on another")
                 return
         before = self._base.files[base.path] if base else b""
-        joined = merging.join_note(ours.path, before, versions[0][1], versions[1][1], _prevailing)
+        joined = merging.join_note(ours.path, before, our_file, their_file, _field_winner)
         if joined is None:
-            self._result[ours.path] = versions[0][1]
-            self._keep_for_review(*versions[1], "it was edited differently on two machines", ours)
+            self._result[ours.path] = our_file
+            self._keep_for_review(theirs, their_file, "it was edited differently on two machines", ours)
         else:
             follows = (base and ours.path == base.path) or theirs.path.startswith(f"{ARCHIVE}/")
             self._result[theirs.path if follows else ours.path] = joined
@@ -204,7 +202,7 @@ class Merge:
         return beside
 
     def _drop_twin_merges(self) -> None:
-        """Both clones merged the same notes, in words and so under names of their own."""
+        """Keep only the published note where both clones merged the same notes, each under a name of its own."""
         published = {note.id: note for note in self._theirs.notes.values() if note.path not in self._base.tree}
         for note in self._ours.notes.values():
             twin = published.get(note.id)
@@ -212,40 +210,41 @@ class Merge:
                 self._result[note.path] = None
 
     def _undo_mutual_merges(self) -> None:
-        """If each clone archived one duplicate in favour of the other, none would be left. Ours comes back."""
-        into = [{note.id: note.merged_into for note in side.notes.values()} for side in (self._ours, self._theirs)]
-        links = {key: target for side in into for key, target in side.items() if target}
+        """Bring back our duplicate where each clone archived one in favour of the other, so that none was left."""
+        ours, theirs = ({n.id: n.merged_into for n in side.notes.values()} for side in (self._ours, self._theirs))
+        links = {key: target for key, target in (*ours.items(), *theirs.items()) if target}
         for old_path, path in self._ours.moves(self._base).items():
-            chain = [start := self._ours.notes[path].id]
+            start = self._ours.notes[path].id
+            chain = [start]
             while (target := links.get(chain[-1])) and target not in chain:
                 chain.append(target)
-            if target == start and not into[1].get(start):
+            if target == start and not theirs.get(start):
                 self._result |= {path: None, old_path: self._theirs.files.get(old_path) or self._base.files[old_path]}
                 del links[start]
 
     def _undo_stranded_merges(self) -> None:
-        """One clone merged a note into another, which the second clone deleted or rewrote. It comes back."""
+        """Bring back a note that one clone merged into another, which the second clone deleted or rewrote."""
         for side, other in ((self._ours, self._theirs), (self._theirs, self._ours)):
-            held = {note.body_hash for note in other.notes.values()}
+            bodies = {note.body_hash for note in other.notes.values()}
             touched = [note for path, note in self._base.notes.items() if other.tree.get(path) != self._base.tree[path]]
-            fallen = {note.ref for note in touched if note.body_hash not in held}
+            lost_refs = {note.ref for note in touched if note.body_hash not in bodies}
             for old_path, path in side.moves(self._base).items():
                 is_untouched = other.tree.get(old_path) == self._base.tree[old_path]
-                if is_untouched and side.notes[path].get("merged_into") in fallen:
+                if is_untouched and side.notes[path].get("merged_into") in lost_refs:
                     self._result |= {path: None, old_path: self._base.files[old_path]}
 
     def _drop_forgotten(self) -> None:
-        """One clone learned from messages that the other has forgotten, or made a copy of a note that it forgot."""
+        """Remove notes that one clone learned from messages, or copied from a note, that the other has forgotten."""
         for note in self._base.notes.values():
             is_removed = note.path not in self._ours.tree or note.path not in self._theirs.tree
             if self._is_forgotten(note.id) or (is_removed and self._lost_its_sources(note, self._forgotten)):
                 self.forgotten_paths.append(note.path)
         for side, other in ((self._ours, self._theirs), (self._theirs, self._ours)):
-            newly = other.forgotten - side.forgotten
+            new_ids = other.forgotten - side.forgotten
             known = {note.id for note in (*self._base.notes.values(), *other.notes.values())}
-            for note in side.notes.values() if newly else ():
-                is_orphan = note.id not in known and self._lost_its_sources(note, newly)
-                if is_orphan or (note.id in newly and self._is_forgotten(note.id)):
+            for note in side.notes.values() if new_ids else ():
+                is_orphan = note.id not in known and self._lost_its_sources(note, new_ids)
+                if is_orphan or (note.id in new_ids and self._is_forgotten(note.id)):
                     self._result[note.path] = None
                     self.forgotten_paths.append(note.path)
 
@@ -260,7 +259,7 @@ class Merge:
 
     @cached_property
     def _forgotten(self) -> frozenset[str]:
-        """After the merge. The list is the first file to be joined."""
+        """The forgotten ids after the merge. Their list is the first file to be joined."""
         return visibility.forgotten_in(self._result.get(FORGOTTEN, self._ours.files.get(FORGOTTEN)) or b"")
 
     def _entry(self, path: str, content: bytes) -> Entry:
@@ -269,8 +268,12 @@ class Merge:
         return known[0] if known else new_entry(self._git, content)
 
 
-def _prevailing(key: str, ours: Note, theirs: Note) -> Note | None:
-    """Of two clones that both changed a field."""
+def _differing(old: Tree, new: Tree) -> set[str]:
+    return {path for path in {*old, *new} if old.get(path) != new.get(path)}
+
+
+def _field_winner(key: str, ours: Note, theirs: Note) -> Note | None:
+    """The note whose value stays when both clones changed a field, or None if that is a conflict."""
     if key in _PUBLISHED_WINS and theirs.get(key):
         return theirs
     if key in _LATEST_WINS:
@@ -281,6 +284,7 @@ def _prevailing(key: str, ours: Note, theirs: Note) -> Note | None:
 
 
 def _is_twin(ours: Note, theirs: Note) -> bool:
+    """Whether both clones made this note by merging the same notes, and ours was not edited since."""
     return ours.id == theirs.id and bool(ours.get_list("merged_from")) and not ours.get("updated_at")
 
 

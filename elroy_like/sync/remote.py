@@ -19,11 +19,11 @@ from elroy_like.vault.git.repository import DISK_FULL
 from elroy_like.vault.vault import Vault
 
 _TIMEOUT_SECONDS = 600
-_GRACE_SECONDS = 1
-_INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
+STOP_GRACE_SECONDS = 1  # for git to end by itself after an interruption
+_REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
 
 
-class OutrunError(ElroyError):
+class PushRaceError(ElroyError):
     """Another clone pushed first."""
 
 
@@ -37,9 +37,13 @@ class Remote:
     def shown(self) -> str:
         return _without_passwords(self.address)
 
+    @property
+    def _location(self) -> str:
+        return self.name or self.address
+
     def head(self, local_branch: str) -> tuple[str, str | None]:
         """The branch to sync with, and its commit if it exists. Hosts differ in what they call their first branch."""
-        listed = self._call("ls-remote", "--symref", "--", self.name or self.address, "HEAD", "refs/heads/*")
+        listed = self._call("ls-remote", "--symref", "--", self._location, "HEAD", "refs/heads/*")
         heads = {branch: commit for commit, branch in re.findall(r"^(\w+)\trefs/heads/(.+)$", listed, re.MULTILINE)}
         upstream = _setting(self.vault, f"branch.{local_branch}.merge").removeprefix("refs/heads/")
         default = re.findall(r"^ref: refs/heads/(.+)\tHEAD$", listed, re.MULTILINE)
@@ -53,34 +57,32 @@ class Remote:
 
         The remote may still hold what was purged here, so nothing of it enters `.git` before `admit`.
         """
-        incoming = (
-            self.vault.state / "incoming" / secrets.token_hex(4)
-        )  # a killed sync's fetch may still write to its own
+        # The folder is new each time, since a killed sync's fetch may still be writing to its own.
+        incoming = self.vault.state / "incoming" / secrets.token_hex(4)
         (incoming / "info").mkdir(parents=True)
         (incoming / "info" / "alternates").write_bytes(os.fsencode(self._objects()) + b"\n")
-        seeing = {"GIT_OBJECT_DIRECTORY": str(incoming)}
+        quarantine = {"GIT_OBJECT_DIRECTORY": str(incoming)}
         try:
             quiet = ("--quiet", "--refmap=", "--no-tags", "--no-write-fetch-head", "--no-auto-gc")
-            self._call("fetch", *quiet, "--", self.name or self.address, f"refs/heads/{branch}", env=seeing)
-            yield seeing
+            self._call("fetch", *quiet, "--", self._location, f"refs/heads/{branch}", env=quarantine)
+            yield quarantine
         finally:
             shutil.rmtree(incoming.parent, ignore_errors=True)
 
-    def admit(self, commit: str, seeing: Mapping[str, str]) -> None:
+    def admit(self, commit: str, quarantine: Mapping[str, str]) -> None:
+        """Copy the fetched objects of this commit into the repository."""
         packing = ("pack-objects", "--quiet", "--revs", "--local", "--non-empty", "--stdout")
-        if pack := self.vault.git.run_bytes(*packing, stdin=f"{commit}\n^HEAD\n".encode(), env=seeing):
+        if pack := self.vault.git.run_bytes(*packing, stdin=f"{commit}\n^HEAD\n".encode(), env=quarantine):
             self.vault.git.run("index-pack", "--stdin", stdin=pack)
 
     def push(self, commit: str, branch: str, replacing: str | None = None) -> None:
         lease = [f"--force-with-lease=refs/heads/{branch}:{replacing}"] if replacing else []
         target = f"{commit}:refs/heads/{branch}"
-        self._call(
-            "push", "--quiet", "--no-verify", "--no-follow-tags", *lease, "--", self.name or self.address, target
-        )
-        self._name_default(branch)
+        self._call("push", "--quiet", "--no-verify", "--no-follow-tags", *lease, "--", self._location, target)
+        self._set_default_branch(branch)
 
-    def remember(self, local_branch: str, branch: str, commit: str) -> None:
-        """Make it the branch's upstream, for the next `sync` and for the user's own git."""
+    def set_upstream(self, local_branch: str, branch: str, commit: str) -> None:
+        """Make this remote the branch's upstream, for the next `sync` and for the user's own git."""
         git = self.vault.git
         taken = git.run("remote").split()
         name = self.name or next(n for n in ("origin", *(f"origin{i}" for i in range(2, 1000))) if n not in taken)
@@ -90,8 +92,8 @@ class Remote:
         git.run("config", f"branch.{local_branch}.merge", f"refs/heads/{branch}")
         git.run("update-ref", f"refs/remotes/{name}/{branch}", commit)
 
-    def _name_default(self, branch: str) -> None:
-        """As hosts do. `git init --bare` may have named a branch that never came, and a clone would then be empty."""
+    def _set_default_branch(self, branch: str) -> None:
+        """Point a local remote's HEAD to its only branch, as hosts do. Otherwise a clone of it might be empty."""
         if not self._is_local():
             return
         git, there = self.vault.git, {"GIT_DIR": self.address}
@@ -106,9 +108,9 @@ class Remote:
         return (self.vault.root / self.vault.git.run("rev-parse", "--git-path", "objects").strip()).resolve()
 
     def _call(self, *arguments: str, env: Mapping[str, str] | None = None) -> str:
-        """At a terminal git may ask for a password. Elsewhere it may not, and it outlives a signal to us."""
+        """Run git. At a terminal it may ask for a password; elsewhere it may not, and it outlives a signal to us."""
         can_ask = sys.stdin is not None and sys.stdin.isatty() and not self._is_local()
-        environment = {name: value for name, value in os.environ.items() if name not in _INHERITED}
+        environment = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
         environment |= {"LC_ALL": "C", **({} if can_ask else {"GIT_TERMINAL_PROMPT": "0"}), **(env or {})}
         process = subprocess.Popen(
             ["git", "--git-dir", str(self.vault.root / ".git"), "-c", f"core.hooksPath={os.devnull}", *arguments],
@@ -130,23 +132,24 @@ class Remote:
             raise self._failure(errors.decode(errors="replace"))
         return os.fsdecode(output)
 
-    def _failure(self, said: str) -> ElroyError:
-        if self.vault.git.ran_out_of_room(said):
+    def _failure(self, stderr: str) -> ElroyError:
+        if self.vault.git.ran_out_of_room(stderr):
             return ElroyError(f"Could not sync with {self.shown}, because here or there {DISK_FULL}")
-        if re.search(r"fetch first|non-fast-forward|stale info|cannot lock ref|failed to update ref", said):
-            return OutrunError(f"{self.shown} kept changing while we pushed. Try again in a moment.")
-        if "checked out branch" in said:
+        if re.search(r"fetch first|non-fast-forward|stale info|cannot lock ref|failed to update ref", stderr):
+            return PushRaceError(f"{self.shown} kept changing while we pushed. Try again in a moment.")
+        if "checked out branch" in stderr:
             return ElroyError(f"{self.shown} has a working folder. Sync through a bare one: git init --bare PATH")
-        cause = text.shorten(_without_passwords(said).strip().split("\n")[0].removeprefix("fatal: "), 160).rstrip(".")
+        cause = text.shorten(_without_passwords(stderr).strip().split("\n")[0].removeprefix("fatal: "), 160).rstrip(".")
         return ElroyError(f"Could not sync with {self.shown} ({cause}). Check the address and your access to it.")
 
 
 def choose(vault: Vault, local_branch: str, named: str | None) -> Remote:
-    """A remote's name or an address; by default the branch's upstream."""
+    """The remote with this name or address, or by default the branch's upstream."""
     known = {name: _setting(vault, f"remote.{name}.url") for name in vault.git.run("remote").split()}
     if not named:
         usual = (_setting(vault, f"branch.{local_branch}.remote"), "origin", *(known if len(known) == 1 else ()))
-        if not (named := next((name for name in usual if name in known), None)):
+        named = next((name for name in usual if name in known), None)
+        if not named:
             raise ElroyError("No remote is set. Name one, such as a private repository: elroy-like sync URL")
     if named in known:
         return Remote(vault, known[named], named)
@@ -158,9 +161,9 @@ def choose(vault: Vault, local_branch: str, named: str | None) -> Remote:
 
 
 def _stop(process: subprocess.Popen[bytes], with_children: bool) -> None:
-    """Never by SIGKILL, as `subprocess.run` would on a signal to us: git would leave its lock files behind."""
+    """End git if it still runs. Never by SIGKILL, as `subprocess.run` would: git would leave its lock files behind."""
     try:
-        process.wait(_GRACE_SECONDS)
+        process.wait(STOP_GRACE_SECONDS)
     except subprocess.TimeoutExpired:  # so it is waiting for the network
         (os.killpg if with_children else os.kill)(process.pid, signal.SIGTERM)
 

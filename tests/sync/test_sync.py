@@ -95,7 +95,8 @@ def test_a_true_conflict_keeps_both_versions_for_review(me, remote, head):
     [kept] = me.json("list")
     [waiting] = notes(me, "pending")
     assert kept["text"] == "The cat is Waffle."
-    assert "Pretzel" in waiting and f"conflicts_with: [{kept['id']}]" in waiting
+    assert "Pretzel" in waiting
+    assert f"conflicts_with: [{kept['id']}]" in waiting
     [entry] = me.json("review")
     me.write("memories/cat.md", me.read("memories/cat.md").replace("Cat: ours", "Cat"))
     me.run("review", "--accept", entry["id"])
@@ -140,7 +141,8 @@ def test_clones_that_tidied_apart_converge(me, remote, clock):
         person.run("nightly")
     converge(me, other)
     assert me.memories() == ["Ana keeps bees."]
-    assert len(notes(me, "archived")) == 2 and not notes(me, "pending")
+    assert len(notes(me, "archived")) == 2
+    assert not notes(me, "pending")
 
 
 def test_opposite_merges_leave_one_note_and_an_edit_outranks_tidying(me, remote):
@@ -192,7 +194,8 @@ def test_a_purge_is_not_undone_by_an_older_clone(me, remote, monkeypatch):
     me.run("forget", "--matching", "Zebulon", "--purge", "--yes")
 
     assert "--overwrite-remote" in me.run("sync", status=1).err
-    assert b"Zebulon" not in objects(me) and not (me.vault / ".elroy/incoming").exists()
+    assert b"Zebulon" not in objects(me)
+    assert not (me.vault / ".elroy/incoming").exists()
     me.run("sync", "--overwrite-remote", "--yes")
     published = remote.git("rev-parse", "HEAD")
     for flags in ((), ("--overwrite-remote", "--yes")):
@@ -202,10 +205,12 @@ def test_a_purge_is_not_undone_by_an_older_clone(me, remote, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(cleanup, "destroy_remains", lambda space: space.vault.git.run("interrupted"))
         other.run("sync", "--adopt-remote", "--yes", status=1)
-    assert "cut off" in other.run("sync", status=1).err and "cut off" in other.run("doctor", status=1).out
+    assert "cut off" in other.run("sync", status=1).err
+    assert "cut off" in other.run("doctor", status=1).out
     other.run("sync", "--adopt-remote", "--yes")
     [aside] = other.vault.parent.glob("other-unsynced-*")
-    assert b"Zebulon" not in objects(other) and not (other.vault / secret["path"]).exists()
+    assert b"Zebulon" not in objects(other)
+    assert not (other.vault / secret["path"]).exists()
     for folder in (other.vault, aside):
         assert not [path for path in folder.rglob("*") if path.is_file() and b"zebulon" in path.read_bytes().lower()]
     subprocess.run(["cp", "-R", f"{aside}/.", other.vault], check=True)
@@ -228,11 +233,12 @@ def test_a_push_that_was_outrun_is_tried_again(me, remote):
     hook.chmod(0o755)
     me.remember("Ana keeps bees.")
     me.run("sync")
-    assert not hook.exists() and me.memories() == ["Ana keeps bees.", "Oona tunes the piano."]
+    assert not hook.exists()
+    assert me.memories() == ["Ana keeps bees.", "Oona tunes the piano."]
     assert remote.git("rev-parse", "main") == me.git("rev-parse", "HEAD")
 
 
-def test_a_remote_that_will_not_do_gets_one_line(me, remote, home):
+def test_an_unusable_remote_gets_a_one_line_error(me, remote, home):
     assert "elroy-like sync URL" in me.run("sync", status=1).err
     for wrong in (home / "nowhere", "--upload-pack=touch x", "-x:y"):
         assert len(me.run("sync", "--", wrong, status=1).err.replace("Syncing…", "").strip().splitlines()) == 1
@@ -275,7 +281,7 @@ def test_a_sync_that_is_interrupted_while_git_holds_a_lock(me, remote, home, mon
 def test_an_interrupted_sync_leaves_no_git_waiting_for_the_network(me, remote, home, monkeypatch):
     os.mkfifo(pipe := home / "pipe")
     reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
-    monkeypatch.setattr(sync_remote, "_GRACE_SECONDS", 0)
+    monkeypatch.setattr(sync_remote, "STOP_GRACE_SECONDS", 0)
     interrupting_git(home, monkeypatch, " ls-remote ", f"sleep 60 > {pipe} & interrupt; wait")
     me.run("sync", remote.vault, status=130)
     assert select.select([reader], [], [], 30)[0]  # its child has let go of the pipe

@@ -4,6 +4,7 @@ import errno
 import json
 import resource
 import subprocess
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -14,7 +15,7 @@ from person import COMMAND, Person
 
 from elroy_like.forget.purge import cleanup
 from elroy_like.vault import merging
-from elroy_like.vault.git import checkout
+from elroy_like.vault.git.repository import Git
 
 
 def files_of(person):
@@ -50,26 +51,39 @@ def test_a_sync_that_runs_out_of_room_changes_nothing(me, remote):
     assert me.git("rev-parse", "HEAD") == published
 
 
+class Killed(BaseException):
+    pass
+
+
+def kill_after(renames, patch):
+    """Let so many of the four renames of `long_talks` happen. Git then stops too, so nothing can be put back."""
+    rename, done = Path.rename, []
+
+    def counted(source, target):
+        if len(done) == renames:
+            patch.setattr(Git, "run_bytes", mock.Mock(side_effect=Killed))
+            raise Killed
+        done.append(rename(source, target))
+        if len(done) == 4:
+            patch.setattr(Git, "run_bytes", mock.Mock(side_effect=Killed))
+
+    patch.setattr(Path, "rename", counted)
+
+
 @pytest.mark.parametrize("renames", range(5))
 def test_a_sync_that_is_killed_among_its_renames_is_taken_back(me, remote, monkeypatch, renames):
     other = long_talks(me, remote)
-    before, rename, left = files_of(me), checkout._rename, iter(range(renames))
-    with monkeypatch.context() as patch, pytest.raises(StopIteration):
-        patch.setattr(checkout, "settle", lambda vault: None)
-        patch.setattr(checkout, "_rename", lambda *places: (next(left), rename(*places)))
-        patch.setattr(checkout, "_set_index", checkout._set_index if renames < 4 else _once(checkout._set_index))
+    before = files_of(me)
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        kill_after(renames, patch)
         me.run("sync")
+    assert files_of(me) != before
     me.run("list")
     assert files_of(me) == before
     assert not me.git("status", "--porcelain")
     published = other.git("rev-parse", "HEAD")
     converge(me, other)
     assert me.git("rev-parse", "HEAD") == published
-
-
-def _once(function):
-    calls = iter([None])
-    return lambda *arguments: next(calls) or function(*arguments)
 
 
 def test_modes_links_and_a_file_in_place_of_a_folder_arrive(me, remote):
@@ -181,7 +195,7 @@ def test_ticks_and_entries_of_two_clones_are_joined(me, remote):
         ("One.", "One.|Two.", "One.|Three.", None),
     ],
 )
-def test_the_three_way_merge(base, ours, theirs, joined):
+def test_a_three_way_merge_joins_lines_unless_they_conflict(base, ours, theirs, joined):
     def file(lines, encoding="utf-8", end="\n"):
         return lines and f"---|id: n|---|{lines}|".replace("|", end).encode(encoding)
 
