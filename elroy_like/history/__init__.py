@@ -1,1 +1,1 @@
-"""What happened to the vault: the log, where a note came from, and undo."""
+"""What happened to the vault: its log (`timeline.py`), where a note came from (`why.py`), and `undo.py`."""

@@ -1,7 +1,7 @@
 """Which notes came from which, and finding one that is no longer in the vault."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from elroy_like.errors import ElroyError
@@ -18,23 +18,18 @@ _FIELDS = {"merged": ("merged_from", "merged_into"), "superseded": ("supersedes"
 
 
 def ids_in(note: Note, field: str) -> list[str]:
-    """A field that holds ids, or refs of the form id@hash."""
+    """The note ids in a field, which may hold ids or references of the form id@hash."""
     return [NoteRef(value).note_id for value in note.get_list(field)] if field in note.fields else []
 
 
 def links(notes: Iterable[Note], relation: str) -> list[tuple[str, str]]:
-    """(newer id, older id) pairs."""
+    """The (newer id, older id) pairs of a relation, which is "merged" or "superseded"."""
     from_newer, from_older = _FIELDS[relation]
     found = []
     for note in notes:
         found += [(note.id, older) for older in ids_in(note, from_newer)]
         found += [(newer, note.id) for newer in ids_in(note, from_older)]
     return list(dict.fromkeys(found))
-
-
-def ancestors(notes: Sequence[Note], ids: Iterable[str], relations: Collection[str] = ("merged",)) -> set[str]:
-    """These ids, and those of all the notes that they came from."""
-    return reach(ids, [link for relation in relations for link in links(notes, relation)])
 
 
 def reach(starts: Iterable[str], edges: Iterable[tuple[str, str]]) -> set[str]:
@@ -51,12 +46,12 @@ def reach(starts: Iterable[str], edges: Iterable[tuple[str, str]]) -> set[str]:
     return found
 
 
-def find(space: Workspace, log: History, wanted: str) -> Note | Message | ConversationRow:
+def find(space: Workspace, log: History, query: str) -> Note | Message | ConversationRow:
     """What the catalogue finds, or else the last version in git of a note or conversation that is gone or hidden."""
     try:
-        return space.catalogue.resolve(wanted)
+        return space.catalogue.resolve(query)
     except ElroyError:
-        name, _, message = wanted.removeprefix(f"{space.vault.root}/").removeprefix("./").partition("#")
+        name, _, message = query.removeprefix(f"{space.vault.root}/").removeprefix("./").partition("#")
         found: dict[str, git_log.Step] = {}
         for step in log.steps():
             stem = PurePosixPath(step.path).stem if git_log.is_transcript(step.path) else ""
@@ -64,18 +59,13 @@ def find(space: Workspace, log: History, wanted: str) -> Note | Message | Conver
             if key and name and (key.startswith(name) or step.path.startswith(name)):
                 found.setdefault(key, step)
         exact = {key: step for key, step in found.items() if name in (key, step.path)}
-        if len(exact or found) != 1 or (not exact and _is_present(space, found)):
+        # If the one match is in the catalogue, the prefix also fits a note that is not committed.
+        if len(exact or found) != 1 or (not exact and space.catalogue.items(found)):
             raise
         key, step = (exact or found).popitem()
     if git_log.is_note(step.path):
-        return git_log.version(step.path, log.contents([step.new or step.old])[step.new or step.old])
-    return (
-        Message(MessageId.of(key, message), step.path, "user", "", None)
-        if message
-        else ConversationRow(key, step.path, "", None, 0)
-    )
-
-
-def _is_present(space: Workspace, found: Collection[str]) -> bool:
-    """Then the prefix was ambiguous, between a committed note and one that is not."""
-    return bool(space.catalogue.items(found))
+        blob = step.new or step.old
+        return git_log.version(step.path, log.contents([blob])[blob])
+    if message:
+        return Message(MessageId.of(key, message), step.path, "user", "", None)
+    return ConversationRow(key, step.path, "", None, 0)

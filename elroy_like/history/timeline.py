@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from difflib import SequenceMatcher
@@ -14,12 +14,13 @@ from elroy_like.vault import notes, writing
 from elroy_like.vault.git import git_log
 from elroy_like.vault.git.git_log import Commit, History, Step
 from elroy_like.vault.notes import Note
-from elroy_like.workspace import Workspace
+from elroy_like.workspace import Workspace, with_one_scan
 
+FileChange = tuple[str, bytes | None, bytes | None]  # path, before, after; None where there is no file
 _TOKEN = re.compile(r"\[[ xX]\]|\s+|[\u2e80-\ud7af]|[^\W\u2e80-\ud7af]+|.")
 _MAX_TOKENS = 4000  # comparing is quadratic, so more are shown as replaced whole
 _FILES_SHOWN = 20
-_ROUTINE = ("id", "created_at", "updated_at")
+_ROUTINE_FIELDS = ("id", "created_at", "updated_at")
 
 
 @dataclass(frozen=True)
@@ -52,21 +53,23 @@ class Entry:
 
 
 def recent(space: Workspace, count: int) -> list[Entry]:
-    """Newest first, without routine logging."""
+    """The latest commits and uncommitted edits, newest first, without those that only log conversations."""
     log = History(space.vault)
     commits = [c for c in log.commits.values() if c.operation not in ("log", "init") and len(c.parents) < 2][:count]
     pending = writing.uncommitted(space.vault, *notes.KINDS, "persona.md")
     return _pending(space, log, pending) + _entries(log, commits, log.steps(commits))
 
 
-def of_note(space: Workspace, wanted: str, count: int | None = None) -> list[Entry]:
-    """Through its renames, and the notes that it replaced or was merged from. The note may be long gone."""
+@with_one_scan
+def of_note(space: Workspace, query: str, count: int | None = None) -> list[Entry]:
+    """A note's history, through its renames and the notes that it replaced or was merged from. It may be long gone."""
     log = History(space.vault)
     present = space.catalogue.notes()
-    note = lineage.find(space, log, wanted)
+    note = lineage.find(space, log, query)
     if not isinstance(note, Note):
-        raise ElroyError(f"{wanted} is a conversation or a message, which only grows. Read it with: elroy-like show")
-    ids = lineage.ancestors([note, *present], [note.id], ("merged", "superseded"))
+        raise ElroyError(f"{query} is a conversation or a message, which only grows. Read it with: elroy-like show")
+    known = [note, *present]
+    ids = lineage.reach([note.id], lineage.links(known, "merged") + lineage.links(known, "superseded"))
     live = {each.path: each.id for each in present}
     steps = own_steps(log, ids, live)
     paths = {step.path for step in steps} | {path for path, key in live.items() if key in ids}
@@ -76,16 +79,16 @@ def of_note(space: Workspace, wanted: str, count: int | None = None) -> list[Ent
 
 
 def own_steps(log: History, ids: Iterable[str], live: Mapping[str, str]) -> list[Step]:
-    """Newest first. A merge of two branches counts only where it made a version that neither had."""
+    """The changes to these notes, newest first. A merge commit counts only where it made a version of its own."""
     names = log.follow(set(ids), live)
     steps = [step for step in log.steps() if (step.path, step.old_id) in names or (step.path, step.new_id) in names]
     made = {(step.path, step.new) for step in steps if len(log.commits[step.commit].parents) < 2}
     return [s for s in steps if len(log.commits[s.commit].parents) < 2 or (s.path, s.new) not in made]
 
 
-def differences(changed: Iterable[tuple[str, bytes | None, bytes | None]]) -> list[Difference]:
-    """From (path, before, after). A file that went and one that came are a move, if they hold the same note."""
-    moves = pair_moves(changed := list(changed))
+def differences(changed: Sequence[FileChange]) -> list[Difference]:
+    """How each file changed. A removed file and an added one are a move if they hold the same note."""
+    moves = pair_moves(changed)
     before = {path: old for path, old, _ in changed}
     return [
         _difference(path, moves.get(path), before[moves.get(path, path)], new)
@@ -94,15 +97,15 @@ def differences(changed: Iterable[tuple[str, bytes | None, bytes | None]]) -> li
     ]
 
 
-def pair_moves(changed: Sequence[tuple[str, bytes | None, bytes | None]]) -> dict[str, str]:
+def pair_moves(changed: Sequence[FileChange]) -> dict[str, str]:
     """For each note that was moved, its new path and its old one."""
-    went = [(path, old) for path, old, new in changed if old is not None and new is None and git_log.is_note(path)]
-    came = [(path, new) for path, old, new in changed if old is None and new is not None and git_log.is_note(path)]
-    if not (went and came):
+    removed = [(path, old) for path, old, new in changed if old is not None and new is None and git_log.is_note(path)]
+    added = [(path, new) for path, old, new in changed if old is None and new is not None and git_log.is_note(path)]
+    if not (removed and added):
         return {}
-    by_id = {git_log.version(path, old).id: path for path, old in went}
-    by_content = {old: path for path, old in went}
-    moves = {by_content.get(new) or by_id.get(git_log.version(path, new).id): path for path, new in came}
+    by_id = {git_log.version(path, old).id: path for path, old in removed}
+    by_content = {old: path for path, old in removed}
+    moves = {by_content.get(new) or by_id.get(git_log.version(path, new).id): path for path, new in added}
     return {path: source for source, path in moves.items() if source}
 
 
@@ -111,8 +114,8 @@ def _entries(log: History, commits: Sequence[Commit], steps: Sequence[Step]) -> 
     for step in steps:
         if step.old_id or step.new_id or git_log.is_transcript(step.path) or step.path == "persona.md":
             by_commit[step.commit].append(step)
-    shown = [step for commit in commits for step in by_commit[commit.hash][:_FILES_SHOWN]]
-    blobs = log.contents(blob for s in shown if not git_log.is_transcript(s.path) for blob in (s.old, s.new))
+    listed = [step for commit in commits for step in by_commit[commit.hash][:_FILES_SHOWN]]
+    blobs = log.contents(blob for s in listed if not git_log.is_transcript(s.path) for blob in (s.old, s.new))
     entries = []
     for commit in commits:
         own = by_commit[commit.hash]
@@ -120,10 +123,9 @@ def _entries(log: History, commits: Sequence[Commit], steps: Sequence[Step]) -> 
             (s.path, blobs.get(s.old, b"") if s.old else None, blobs.get(s.new, b"") if s.new else None)
             for s in own[:_FILES_SHOWN]
         ]
-        who = (commit.actor, commit.operation or ("revert" if commit.reverts else "commit"))
-        entries.append(
-            Entry(commit.short, commit.at, *who, commit.subject, differences(changed), len(own) - len(changed))
-        )
+        operation = commit.operation or ("revert" if commit.reverts else "commit")
+        shown, more = differences(changed), len(own) - len(changed)
+        entries.append(Entry(commit.short, commit.at, commit.actor, operation, commit.subject, shown, more))
     return entries
 
 
@@ -142,49 +144,58 @@ def _pending(space: Workspace, log: History, paths: Sequence[str]) -> list[Entry
 
 
 def _difference(path: str, source: str | None, old: bytes | None, new: bytes | None) -> Difference:
-    change = "moved" if source else "added" if old is None else "removed" if new is None else "edited"
+    change = "moved" if source else _kind_of_change(old, new)
     if git_log.is_transcript(path):
         return Difference(PurePosixPath(path).stem, path, change, None, (), {})
     if not path.lower().endswith(".md"):
         return Difference(None, path, change, None, (), {})
     before, after = git_log.version(source or path, old or b""), git_log.version(path, new or b"")
     values = {key: (_field(before, key), _field(after, key)) for key in {**before.fields, **after.fields}}
-    fields = {key: pair for key, pair in values.items() if pair[0] != pair[1] and key not in _ROUTINE}
+    fields = {key: pair for key, pair in values.items() if pair[0] != pair[1] and key not in _ROUTINE_FIELDS}
     key = (before if new is None else after).id if git_log.is_note(path) else None
-    return Difference(key, path, change, source, _words(before.body, after.body), fields)
+    return Difference(key, path, change, source, _word_diff(before.body, after.body), fields)
+
+
+def _kind_of_change(old: bytes | None, new: bytes | None) -> str:
+    if old is None:
+        return "added"
+    return "removed" if new is None else "edited"
 
 
 def _field(note: Note, key: str) -> str | None:
     return note.get(key) or ", ".join(note.get_list(key)) or None
 
 
-def _words(old: str, new: str) -> list[Piece]:
-    """Lines first, then the words of the lines that differ."""
+def _word_diff(old: str, new: str) -> list[Piece]:
+    """Compare the lines first, and then the words of the lines that differ. Empty if the texts are equal."""
+    if old == new:
+        return []
     pieces: list[Piece] = []
-    lines = old.splitlines(keepends=True), new.splitlines(keepends=True)
-    for tag, start, end, new_start, new_end in SequenceMatcher(None, *lines).get_opcodes() if old != new else ():
-        before, after = "".join(lines[0][start:end]), "".join(lines[1][new_start:new_end])
-        words = (_TOKEN.findall(before), _TOKEN.findall(after)) if tag == "replace" else ([before], [after])
-        if max(map(len, words)) > _MAX_TOKENS:
+    for tag, before, after in _runs(old.splitlines(keepends=True), new.splitlines(keepends=True), autojunk=True):
+        words = _TOKEN.findall(before), _TOKEN.findall(after)
+        if tag != "replace" or max(map(len, words)) > _MAX_TOKENS:
             words = [before], [after]
-        for kind, first, last, new_first, new_last in SequenceMatcher(
-            None, words[0], words[1], autojunk=False
-        ).get_opcodes():
-            went, came = "".join(words[0][first:last]), "".join(words[1][new_first:new_last])
-            pieces += [Piece("same", went)] if kind == "equal" else [Piece("removed", went), Piece("added", came)]
+        for kind, removed, added in _runs(*words, autojunk=False):
+            pieces += [Piece("same", added)] if kind == "equal" else [Piece("removed", removed), Piece("added", added)]
     return _joined([piece for piece in pieces if piece.text])
 
 
+def _runs(old: Sequence[str], new: Sequence[str], autojunk: bool) -> Iterator[tuple[str, str, str]]:
+    """Each of difflib's opcodes, with its old and its new text."""
+    for tag, start, end, new_start, new_end in SequenceMatcher(None, old, new, autojunk).get_opcodes():
+        yield tag, "".join(old[start:end]), "".join(new[new_start:new_end])
+
+
 def _joined(pieces: Sequence[Piece]) -> list[Piece]:
-    """Changes with only a space between them read better as one."""
+    """Join changes that have only a space between them, which read better as one."""
     result: list[Piece] = []
-    went, came = "", ""
+    removed, added = "", ""
     for position, piece in enumerate(pieces):
-        between = piece.text == " " and went and came and position + 1 < len(pieces)
+        between = piece.text == " " and removed and added and position + 1 < len(pieces)
         if piece.change == "same" and not between:
-            result += [Piece("removed", went), Piece("added", came), piece]
-            went, came = "", ""
+            result += [Piece("removed", removed), Piece("added", added), piece]
+            removed, added = "", ""
         else:
-            went += piece.text if piece.change != "added" else ""
-            came += piece.text if piece.change != "removed" else ""
-    return [piece for piece in (*result, Piece("removed", went), Piece("added", came)) if piece.text]
+            removed += piece.text if piece.change != "added" else ""
+            added += piece.text if piece.change != "removed" else ""
+    return [piece for piece in (*result, Piece("removed", removed), Piece("added", added)) if piece.text]

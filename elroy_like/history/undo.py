@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import PurePosixPath
 
 from elroy_like import files, text
 from elroy_like.errors import ConflictError, ElroyError
 from elroy_like.history import timeline
-from elroy_like.index.catalogue import Catalogue
 from elroy_like.vault import forgotten, merging, notes, transcripts, writing
 from elroy_like.vault.changes import Change, Edit
 from elroy_like.vault.git import git_log
@@ -16,19 +14,21 @@ from elroy_like.vault.git.git_log import Commit, History
 from elroy_like.vault.records import MessageRecord
 from elroy_like.vault.vault import FORGOTTEN
 from elroy_like.vault.writing import Receipt
-from elroy_like.workspace import Workspace
+from elroy_like.workspace import Workspace, with_one_scan
 
-# These record what happened elsewhere. They are reversed only when named.
-_RECORDING = ("", "log", "init", "edit", "sync")
+# These operations record what happened elsewhere, so they are reversed only when named.
+_ONLY_WHEN_NAMED = ("", "log", "init", "edit", "sync")
 _SETTINGS = ("elroy.toml", ".gitignore", ".gitattributes")
 
 
 @dataclass(frozen=True)
 class Undoing:
+    """An undo that is ready to be shown and applied."""
+
     commits: Sequence[Commit]  # newest first
     edits: Sequence[Edit]
     changes: Sequence[timeline.Difference]
-    restored: int  # forgotten ids that are visible again
+    restored: int  # how many forgotten ids are visible again
 
     @property
     def subject(self) -> str:
@@ -37,21 +37,21 @@ class Undoing:
         return f"{self.commits[0].operation} ({len(self.commits)} commits)"
 
 
-def plan(space: Workspace, wanted: str | None = None) -> Undoing:
-    """The named commit alone, or the last operation that still stands, with all of its commits."""
+def plan(space: Workspace, name: str | None = None) -> Undoing:
+    """Work out how to reverse the named commit, or else all commits of the last operation that still stands."""
     with space.vault.lock():
         _require_idle(space)
         writing.commit_deferred(space.vault)
     log = History(space.vault)
-    standing = _standing(log)
-    if wanted:
-        commit = log.named(wanted)
+    standing = _not_undone(log)
+    if name:
+        commit = log.named(name)
         _require_reversible(commit)
         if undoing := _reverse(space, log, [commit]):
             return undoing
         raise ElroyError(f"There is nothing left of {commit.short} to undo. See: elroy-like history")
     for commit in standing:
-        if commit.operation not in _RECORDING and len(commit.parents) == 1:
+        if commit.operation not in _ONLY_WHEN_NAMED and len(commit.parents) == 1:
             _require_reversible(commit)
             run = commit.trailer("Run")
             commits = [each for each in standing if each.trailer("Run") == run] if run else [commit]
@@ -86,8 +86,8 @@ def _require_reversible(commit: Commit) -> None:
         raise ElroyError(f"{commit.short} joins two histories. Undo one of their commits: elroy-like history")
 
 
-def _standing(log: History) -> list[Commit]:
-    """Newest first, without reversals and what they reversed. So each undo goes one step further back."""
+def _not_undone(log: History) -> list[Commit]:
+    """The commits, newest first, without reversals and what they reversed. So each undo goes one step further back."""
     undone: set[str] = set()
     standing = []
     for commit in log.commits.values():
@@ -99,24 +99,23 @@ def _standing(log: History) -> list[Commit]:
     return standing
 
 
+@with_one_scan
 def _reverse(space: Workspace, log: History, commits: Sequence[Commit]) -> Undoing | None:
     draft = _Draft(space, log)
     steps = log.steps(commits)
     blobs = log.contents(blob for step in steps for blob in (step.old, step.new))
-    changed: dict[str, list[tuple[str, bytes | None, bytes | None]]] = {commit.hash: [] for commit in commits}
+    changed: dict[str, list[timeline.FileChange]] = {commit.hash: [] for commit in commits}
     for step in steps:
         changed[step.commit].append((step.path, blobs.get(step.old), blobs.get(step.new)))
     for commit in commits:
         draft.reverse(commit, changed[commit.hash])
-    changed_now = [(path, draft.found[path], new) for path, new in draft.files.items() if new != draft.found[path]]
+    changed_now = [(path, draft.on_disk[path], new) for path, new in draft.files.items() if new != draft.on_disk[path]]
     if not changed_now:
         return None
     edits = [Edit(path, new, None if old is None else files.digest(old)) for path, old, new in changed_now]
-    lists = [
-        ((old or b"").count(b"\n"), (new or b"").count(b"\n")) for path, old, new in changed_now if path == FORGOTTEN
-    ]
-    shown = timeline.differences(entry for entry in changed_now if entry[0] != FORGOTTEN)
-    return Undoing(commits, edits, shown, sum(max(0, old - new) for old, new in lists))
+    before, after = ((state.get(FORGOTTEN) or b"").count(b"\n") for state in (draft.on_disk, draft.files))
+    shown = timeline.differences([(path, old, new) for path, old, new in changed_now if path != FORGOTTEN])
+    return Undoing(commits, edits, shown, restored=max(0, before - after))
 
 
 class _Draft:
@@ -125,10 +124,10 @@ class _Draft:
     def __init__(self, space: Workspace, log: History) -> None:
         self._space = space
         self._log = log
-        self.found: dict[str, bytes | None] = {}
+        self.on_disk: dict[str, bytes | None] = {}
         self.files: dict[str, bytes | None] = {}
 
-    def reverse(self, commit: Commit, changed: Sequence[tuple[str, bytes | None, bytes | None]]) -> None:
+    def reverse(self, commit: Commit, changed: Sequence[timeline.FileChange]) -> None:
         moves = timeline.pair_moves(changed)
         sources = set(moves.values())
         before = {path: old for path, old, _ in changed}
@@ -142,7 +141,8 @@ class _Draft:
                 self._reverse_note(commit, source, before[source], path, new)
 
     def _reverse_note(self, commit: Commit, source: str, old: bytes | None, path: str, new: bytes | None) -> None:
-        place = self._whereabouts(path, new or old or b"")
+        """Take back one note's change, from `old` at `source` to `new` at `path`, and keep later edits."""
+        place = self._current_path(path, new or old or b"")
         now = self._read(place)
         if now == old and (place == source or source == path):
             return
@@ -177,30 +177,27 @@ class _Draft:
         if new is None:
             self.files[path] = old if now is None else now
         elif now is not None and commit.operation in ("import", "undo"):
-            if _spoken(path, now) != _spoken(path, new):
+            if _message_ids(path, now) != _message_ids(path, new):
                 raise self._conflict(commit, path, "was continued")
             self.files[path] = old
 
-    def _whereabouts(self, path: str, content: bytes) -> str:
+    def _current_path(self, path: str, content: bytes) -> str:
         """Where the note that was at this path is now."""
-        if self._read(path) is not None or self.found[path] is not None or not git_log.is_note(path):
+        if self._read(path) is not None or self.on_disk[path] is not None or not git_log.is_note(path):
             return path
         key = _id(path, content)
         if key != notes.id_from_path(path):
-            return found.path if (found := self._catalogue.items([key]).get(key)) else path
-        live = {note.path: note.id for note in self._catalogue.notes()}
-        alike = self._catalogue.with_hash(git_log.version(path, content).body_hash)
+            found = self._space.catalogue.items([key]).get(key)
+            return found.path if found else path
+        live = {note.path: note.id for note in self._space.catalogue.notes()}
+        alike = self._space.catalogue.with_hash(git_log.version(path, content).body_hash)
         renamed = [note.path for note in alike if (path, key) in self._log.follow([note.id], live)]
         return next(iter([place for place, each in live.items() if each == key] + renamed), path)
-
-    @cached_property
-    def _catalogue(self) -> Catalogue:
-        return self._space.catalogue
 
     def _read(self, path: str) -> bytes | None:
         if path not in self.files:
             place = self._space.vault.locate(path)
-            self.files[path] = self.found[path] = place.read_bytes() if place.is_file() else None
+            self.files[path] = self.on_disk[path] = place.read_bytes() if place.is_file() else None
         return self.files[path]
 
     def _conflict(self, commit: Commit, path: str, what: str) -> ConflictError:
@@ -213,9 +210,9 @@ class _Draft:
 
 
 def _merge(path: str, after: bytes, now: bytes, before: bytes) -> bytes | None:
-    return (
-        merging.join_note(path, after, now, before) if git_log.is_note(path) else merging.join_file(after, now, before)
-    )
+    if git_log.is_note(path):
+        return merging.join_note(path, after, now, before)
+    return merging.join_file(after, now, before)
 
 
 def _id(path: str, content: bytes) -> str:
@@ -223,10 +220,10 @@ def _id(path: str, content: bytes) -> str:
 
 
 def _reads_alike(path: str, first: bytes, second: bytes) -> bool:
-    """Apart from the time of the last change, which a later change leaves behind when it is undone."""
+    """Whether two versions differ at most in `updated_at`, which a later change leaves behind when it is undone."""
     one, other = (git_log.version(path, data) for data in (first, second))
     return one.body == other.body and one.fields | {"updated_at": ""} == other.fields | {"updated_at": ""}
 
 
-def _spoken(path: str, content: bytes) -> list[str]:
+def _message_ids(path: str, content: bytes) -> list[str]:
     return [record.id for record in transcripts.parse(path, content).of_type(MessageRecord)]

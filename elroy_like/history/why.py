@@ -11,7 +11,6 @@ from elroy_like.memory import profile
 from elroy_like.memory.learn import outcomes
 from elroy_like.times import dates
 from elroy_like.vault import transcripts, visibility, writing
-from elroy_like.vault.git import git_log
 from elroy_like.vault.git.git_log import History
 from elroy_like.vault.ids import MessageId, NoteRef, is_message_id
 from elroy_like.vault.notes import Note
@@ -29,7 +28,8 @@ from elroy_like.vault.records import (
 from elroy_like.vault.transcripts import Message, Transcript, is_from_user
 from elroy_like.workspace import Workspace, with_one_scan
 
-_BROUGHT_IN = ("import", "ingest")
+_IMPORTING = ("import", "ingest")
+_LEAST_COMPARED = 20  # conversations, in the search for the last reply
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,8 @@ class Mention:
 
 @dataclass(frozen=True)
 class Source:
+    """A message that a note came from or was recalled for."""
+
     id: str
     conversation: str
     at: date | datetime | None
@@ -61,6 +63,8 @@ class Event:
 
 @dataclass(frozen=True)
 class Provenance:
+    """Where a note came from, and what has happened to it since."""
+
     id: str
     path: str
     text: str
@@ -111,11 +115,13 @@ class Lesson:
 
 @dataclass(frozen=True)
 class Explanation:
+    """What went into one reply, and what was learned from the message that it answers."""
+
     conversation: str
     message: Mention
     reply: str | None
     searched: str | None  # the query, if there was a search
-    widened: bool  # with the turn before
+    widened: bool  # whether the query included the turn before
     filter: str  # model, score, hook or none
     found: Sequence[Candidate]
     earlier: Sequence[Mention]  # recalled in earlier turns, and still in context
@@ -125,12 +131,12 @@ class Explanation:
 
 
 @with_one_scan
-def explain(space: Workspace, wanted: str) -> Provenance | Explanation:
+def explain(space: Workspace, query: str) -> Provenance | Explanation:
     """A note's provenance, or what went into the reply to a message, or into a conversation's last reply."""
     try:
-        found = space.catalogue.resolve(wanted)
+        found = space.catalogue.resolve(query)
     except ElroyError:  # A message is hidden once its memory is superseded, and can still be asked about.
-        found = lineage.find(space, History(space.vault), wanted)
+        found = lineage.find(space, History(space.vault), query)
         if not isinstance(found, Message) or not _is_stored(space, found):
             raise
     if isinstance(found, Note):
@@ -141,14 +147,14 @@ def explain(space: Workspace, wanted: str) -> Provenance | Explanation:
 
 @with_one_scan
 def of_last_reply(space: Workspace) -> Explanation:
-    """In any conversation."""
-    paths = [path for path, stamp in space.vault.scan().items() if git_log.is_transcript(path) and stamp != "link"]
+    """Explain the latest reply in any conversation."""
+    paths = space.catalogue.transcript_paths()
     latest: list[tuple[float, int, Transcript]] = []
     # A file is no older than its last message, so the older files need not be read.
     for changed, path in sorted((((space.vault.root / path).stat().st_mtime_ns, path) for path in paths), reverse=True):
-        if len(latest) >= 20 and changed / 1e9 < max(entry[0] for entry in latest):
+        if len(latest) >= _LEAST_COMPARED and changed / 1e9 < max(entry[0] for entry in latest):
             break
-        for transcript in _holding(space, [path], '"profile"'):
+        for transcript in _transcripts_with(space, [path], '"profile"'):
             times = [message.at for message in transcript.messages if message.role == "assistant" and message.at]
             if times and transcript.of_type(ProfileRecord):
                 latest.append((dates.instant(times[-1], space.settings.zone).timestamp(), changed, transcript))
@@ -159,7 +165,7 @@ def of_last_reply(space: Workspace) -> Explanation:
 
 @with_one_scan
 def of_reply(space: Workspace, transcript: Transcript, message: str | None = None) -> Explanation:
-    """Of the turn that holds this message, or of the last one."""
+    """Explain the reply in the turn that holds this message, or in the last turn."""
     before, question, answers = _turn_of(transcript, message)
     hidden = space.catalogue.hidden()
     visible = {each.local_id: each for each in transcript.messages if each.id not in hidden and each.text}
@@ -189,8 +195,8 @@ def _turn_of(transcript: Transcript, message: str | None) -> tuple[Sequence[Reco
     records = transcript.records
     questions = {position: record for position, record in enumerate(records) if is_from_user(record)}
     matches = (position for position, each in enumerate(records) if isinstance(each, TextRecord) and each.id == message)
-    wanted = next(matches, len(records))
-    start = max((position for position in questions if position <= wanted), default=None)
+    asked_about = next(matches, len(records))
+    start = max((position for position in questions if position <= asked_about), default=None)
     if start is None:
         raise ElroyError("There is no reply to explain in this conversation yet. For a memory: why ID")
     end = next((position for position in questions if position > start), None)
@@ -198,9 +204,9 @@ def _turn_of(transcript: Transcript, message: str | None) -> tuple[Sequence[Reco
 
 
 def _candidates(space: Workspace, search: RecallRecord) -> list[Candidate]:
-    fates = dict.fromkeys(search.kept, "over the budget") | dict.fromkeys(search.ids, "injected")
+    verdicts = dict.fromkeys(search.kept, "over the budget") | dict.fromkeys(search.ids, "injected")
     return [
-        Candidate(each.id, each.text, search.candidates[each.id], fates.get(each.id, "filtered out"))
+        Candidate(each.id, each.text, search.candidates[each.id], verdicts.get(each.id, "filtered out"))
         for each in _mentions(space, list(search.candidates))
     ]
 
@@ -212,10 +218,9 @@ def _lessons(space: Workspace, transcript: Transcript, message: str, is_hidden: 
     if is_hidden:
         return [Lesson("hidden", "It is hidden or forgotten, so learning does not read it.")]
     if message in outcomes.read_messages(transcript):
-        stated = [
-            ref for key, how, ref in transcript.marks if how == "stated" and key == transcript.message_id(message)
-        ]
-        saved = [Lesson("saved", "Saved.", each) for each in _mentions(space, [NoteRef(ref).note_id for ref in stated])]
+        message_id = transcript.message_id(message)
+        stated = [NoteRef(ref).note_id for key, how, ref in transcript.marks if how == "stated" and key == message_id]
+        saved = [Lesson("saved", "Saved.", note) for note in _mentions(space, stated)]
         return saved or [Lesson("unknown", "An earlier version read it, and kept no reason. Try: nightly --relearn")]
     if transcript.of_type(ImportRecord):
         return [Lesson("unread", "Imported conversations are learned from only with: import --learn")]
@@ -223,7 +228,7 @@ def _lessons(space: Workspace, transcript: Transcript, message: str, is_hidden: 
 
 
 def _is_stored(space: Workspace, message: Message) -> bool:
-    stored = [each.id for transcript in _holding(space, [message.path], "") for each in transcript.messages]
+    stored = [each.id for transcript in _transcripts_with(space, [message.path], "") for each in transcript.messages]
     return message.id in stored and not visibility.is_forgotten(message.id, visibility.read_forgotten(space.vault))
 
 
@@ -240,52 +245,46 @@ def _provenance(space: Workspace, note: Note) -> Provenance:
     family = lineage.reach([note.id], merged)
     cited = [key for each in (note, *present) if each.id in family for key in each.get_list("sources")]
     cited += [m.message for m in space.catalogue.marks() if m.how == "stated" and m.note_id in family]
-    paths = [path for path, stamp in space.vault.scan().items() if git_log.is_transcript(path) and stamp != "link"]
-    by_model = created.actor != "user" or note.origin == "inferred"
+    cited = list(dict.fromkeys(cited))
+    author = "model" if created.actor != "user" or note.origin == "inferred" else "user"
     return Provenance(
         id=note.id,
         path=note.path,
         text=note.body,
         status=note.status_on(space.today()),
-        written_by="import" if created.operation in _BROUGHT_IN else "model" if by_model else "user",
+        written_by="import" if created.operation in _IMPORTING else author,
         origin=note.origin,
         created=created,
         changed=changed,
         edited_by_hand=any(event.operation in ("edit", "commit") for event in changed),
         imported_from=note.get("source") or None,
         quote=note.get("quote") or None,
-        sources=_sources(space, paths, [key for key in dict.fromkeys(cited) if is_message_id(key)]),
-        derived_from=_mentions(
-            space, [key for key in dict.fromkeys(cited) if not is_message_id(key) and key not in family]
-        ),
+        sources=_sources(space, [key for key in cited if is_message_id(key)]),
+        derived_from=_mentions(space, [key for key in cited if not is_message_id(key) and key not in family]),
         replaced=_mentions(space, [older for newer, older in superseded if newer == note.id]),
         replaced_by=_mentions(space, [newer for newer, older in superseded if older == note.id]),
         merged_from=_mentions(space, sorted(family - {note.id})),
         merged_into=_mentions(space, [newer for newer, older in merged if older == note.id]),
         in_profile=profile.belongs(space, note) and note.id in {each.id for each in profile.choose(space).notes},
-        recalled=_recalls(space, paths, note.id),
+        recalled=_recalls(space, note.id),
         projects=note.get_list("project"),
     )
 
 
-def _sources(space: Workspace, paths: Sequence[str], ids: Sequence[str]) -> list[Source]:
-    """The words are shown even where a later change keeps them out of recall, but never once they are forgotten."""
+def _sources(space: Workspace, ids: Sequence[str]) -> list[Source]:
+    """The cited messages. Their words are shown even if a later change hides them from recall, but not if forgotten."""
     names = {f"{MessageId(key).conversation}.jsonl" for key in ids}
-    wanted = [path for path in paths if path.rpartition("/")[2] in names]
-    said: dict[str, Message] = {
-        message.id: message for each in _holding(space, wanted, "") for message in each.messages
-    }
+    cited = [path for path in space.catalogue.transcript_paths() if path.rpartition("/")[2] in names]
+    messages: dict[str, Message] = {m.id: m for found in _transcripts_with(space, cited, "") for m in found.messages}
     forgotten = visibility.read_forgotten(space.vault)
-    return [_source(key, said.get(key), not visibility.is_forgotten(key, forgotten)) for key in ids]
+    return [_source(key, messages.get(key), not visibility.is_forgotten(key, forgotten)) for key in ids]
 
 
-def _recalls(space: Workspace, paths: Sequence[str], key: str) -> list[Source]:
+def _recalls(space: Workspace, key: str) -> list[Source]:
     hidden = space.catalogue.hidden()
     found = []
-    for transcript in _holding(space, paths, key):
-        asked = {
-            record.message for record in transcript.records if isinstance(record, CallRecord) and key in record.ids
-        }
+    for transcript in _transcripts_with(space, space.catalogue.transcript_paths(), key):
+        asked = {call.message for call in transcript.records if isinstance(call, CallRecord) and key in call.ids}
         found += [_source(m.id, m, m.id not in hidden) for m in transcript.messages if m.local_id in asked]
     zone = space.settings.zone
     return sorted(found, key=lambda each: dates.instant(each.at, zone).timestamp() if each.at else 0)[::-1]
@@ -298,8 +297,8 @@ def _source(key: str, message: Message | None, shown: bool) -> Source:
     return Source(key, MessageId(key).conversation, message.at, message.speaker or message.role, words)
 
 
-def _holding(space: Workspace, paths: Sequence[str], word: str) -> Iterator[Transcript]:
-    """Only the transcripts that hold the word are parsed."""
+def _transcripts_with(space: Workspace, paths: Sequence[str], word: str) -> Iterator[Transcript]:
+    """The transcripts at these paths that hold the word. The others are not parsed."""
     for path in paths:
         try:
             data = (space.vault.root / path).read_bytes()
@@ -328,6 +327,4 @@ def _still_in_context(records: Sequence[Record]) -> list[str]:
     kept = [record.id for record in records if is_from_user(record)]
     if compactions and compactions[-1].through in kept:
         kept = kept[kept.index(compactions[-1].through) + 1 :]
-    return [
-        key for record in records if isinstance(record, CallRecord) and record.message in kept for key in record.ids
-    ]
+    return [key for call in records if isinstance(call, CallRecord) and call.message in kept for key in call.ids]

@@ -24,8 +24,10 @@ def test_history_follows_a_rename_and_shows_the_words(me):
     assert [entry["operation"] for entry in entries] == ["edit", "commit", "remember"]
     assert entries[1]["changes"][0]["moved_from"] == note["path"]
     shown = me.run("history", note["id"]).out
-    assert "My dog is called [-Biscuit-]{+Pretzel+}." in shown and "[-My-]{+Our+} dog" in shown
-    assert "not committed yet" in shown and "bees" not in shown
+    assert "My dog is called [-Biscuit-]{+Pretzel+}." in shown
+    assert "[-My-]{+Our+} dog" in shown
+    assert "not committed yet" in shown
+    assert "bees" not in shown
 
 
 @pytest.mark.parametrize("committed", [True, False])
@@ -38,7 +40,8 @@ def test_history_follows_a_note_that_has_no_id(me, committed):
     if committed:
         commit(me, "Second")
     entries = me.json("history", "memories/key.md")
-    assert len(entries) == 2 and entries[-1]["subject"] == "First"
+    assert len(entries) == 2
+    assert entries[-1]["subject"] == "First"
     assert [change["path"] for change in entries[-1]["changes"]] == ["memories/a.md"]
 
 
@@ -70,13 +73,15 @@ def test_each_undo_goes_one_step_further_back(me):
     assert me.memories() == []
     assert "nothing to undo" in me.run("undo", "--yes", status=1).err
     me.run("undo", redo, "--yes")
-    assert me.memories() == ["One fact."] and len(me.json("conversations")) == 1
+    assert me.memories() == ["One fact."]
+    assert len(me.json("conversations")) == 1
 
 
 def test_undo_shows_its_plan_and_needs_a_yes(me):
     me.remember("Ana keeps bees.")
     result = me.run("undo", status=1)
-    assert "[-Ana keeps bees.-]" in result.out and "--yes" in result.err
+    assert "[-Ana keeps bees.-]" in result.out
+    assert "--yes" in result.err
     assert me.memories() == ["Ana keeps bees."]
 
 
@@ -90,7 +95,8 @@ def test_undo_keeps_later_work_on_the_same_note(me, space, clock):
     me.run("undo", first, "--yes")
     assert me.memories() == ["Flour: 500 g\nWater: 350 g\nSalt: 10 g\nYeast: 4 g"]
     fields = me.json("show", "memories/bread.md")["fields"]
-    assert fields["tags"] == ["bread"] and "priority" not in fields
+    assert fields["tags"] == ["bread"]
+    assert "priority" not in fields
 
 
 def test_a_conflict_is_explained_and_leaves_git_alone(me, space):
@@ -99,7 +105,8 @@ def test_a_conflict_is_explained_and_leaves_git_alone(me, space):
     assert f"undo {second}" in me.run("undo", first, "--yes", status=1).err
     me.replace(note["path"], "3333", "4444")
     assert "by hand" in me.run("undo", "--yes", status=1).err
-    assert me.memories() == ["The code is 4444."] and not (me.vault / ".git/REVERT_HEAD").exists()
+    assert me.memories() == ["The code is 4444."]
+    assert not (me.vault / ".git/REVERT_HEAD").exists()
     assert me.git("status", "--porcelain") == f"M {note['path']}"
 
 
@@ -115,7 +122,7 @@ def test_a_run_is_undone_together_and_a_merge_comes_apart(me, space):
 
 
 @pytest.mark.parametrize("name", ["nothing", "--all", "HEAD:elroy.toml"])
-def test_undo_of_what_is_no_commit(me, name):
+def test_undo_refuses_a_name_that_is_no_commit(me, name):
     assert "is not a commit" in me.run("undo", "--yes", "--", name, status=1).err
 
 
@@ -125,13 +132,16 @@ def test_why_gives_the_words_the_writer_and_each_recall(me, provider):
     [note] = me.json("list")
     me.chat("Who keeps bees?")
     why = me.json("why", note["id"])
-    assert why["written_by"] == "model" and not why["edited_by_hand"]
+    assert why["written_by"] == "model"
+    assert not why["edited_by_hand"]
     assert [source["text"] for source in why["sources"]] == ["By the way, Ana keeps bees."]
     assert [each["text"] for each in why["recalled"]] == ["Who keeps bees?"]
     me.replace(note["path"], "bees", "wasps")
     assert me.json("why", note["id"])["edited_by_hand"]
     shown = me.run("why", note["id"]).out
-    assert "By the way" in shown and why["sources"][0]["conversation"] in shown and "by hand" in shown
+    assert "By the way" in shown
+    assert why["sources"][0]["conversation"] in shown
+    assert "by hand" in shown
 
 
 def test_why_names_what_was_replaced_and_merged(me, space):
@@ -156,9 +166,11 @@ def test_why_alone_explains_the_last_reply(me, provider):
     provider.queue("filter", only_ana)
     me.chat("hello")
     shown = me.chat("Who keeps bees?", "/why").out
-    assert "Injected" in shown and "Filtered out" in shown
+    assert "Injected" in shown
+    assert "Filtered out" in shown
     why = me.json("why")
-    assert why["searched"] == "Who keeps bees?" and why["filter"] == "model"
+    assert why["searched"] == "Who keeps bees?"
+    assert why["filter"] == "model"
     outcomes = {each["text"]: each["outcome"] for each in why["found"]}
     assert outcomes == {"Ana keeps bees.": "injected", "Bees frighten Tomas.": "filtered out"}
 
