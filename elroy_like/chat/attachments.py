@@ -1,6 +1,6 @@
 """Outside text in a chat: files and pages that the user named, and text that was piped in.
 
-Only the user's own words can name a file or a page. Its text is held in memory while the conversation is open.
+Only the user's own words can name a file or a page. Its text stays in memory while the conversation is open.
 """
 
 import os
@@ -15,11 +15,12 @@ from elroy_like.text.redaction import redact
 
 _URL = re.compile(r"https?://", re.IGNORECASE)
 _WORD = re.compile(r"""(@?)(?:"([^"\n]+)"|(?<!\w)'([^'\n]+)'|`([^`\n]+)`|((?:\\ |[^\s，。？！、])+))""")
-_BEFORE, _AFTER = "(<[“‘", ".,;:!?)>]”’"
+_MOST_MARKS_KEPT = 4  # of those at a word's end, which may be part of a name
+_OPENING_MARKS, _CLOSING_MARKS = "(<[“‘", ".,;:!?)>]”’"
 
 
 def with_pasted(words: str, pasted: str) -> str:
-    """In a code block that nothing in it can close, which makes it no part of the user's own words."""
+    """Append pasted text in a code block that nothing in it can close, so it is not the user's own words."""
     fence = "`" * max([4, *(len(run) + 1 for run in re.findall("`+", pasted))])
     return f"{words}\n\n{fence}\n{pasted.strip(chr(10))}\n{fence}".strip() if pasted.strip() else words
 
@@ -28,16 +29,18 @@ def attached(own_words: str) -> list[str]:
     """The files and pages that a message names after an @. A word that names none, such as a handle, is only text."""
     found = []
     for is_marked, spellings in _words(own_words):
-        places = [each for each in spellings[::-1] if _URL.match(each) or os.path.isfile(os.path.expanduser(each))]
-        found += places[:1] if is_marked else []
+        if is_marked:
+            places = [name for name in spellings if _URL.match(name) or os.path.isfile(os.path.expanduser(name))]
+            found += places[-1:]  # the one with the least punctuation
     return list(dict.fromkeys(found))
 
 
 def named_by_user(conversation: Conversation, wanted: str) -> str | None:
     """The path or address to open for what a model asks for, if the user typed it in this conversation."""
-    place = _place(wanted := wanted.strip().removeprefix("@"))
+    wanted = wanted.strip().removeprefix("@")
+    place = _place(wanted)
     # A path with spaces may stand in a message without quotation marks.
-    whole = re.compile(rf"(?<![^\s@]){re.escape(wanted)}(?=[{re.escape(_AFTER)}]*(?:\s|$))")
+    whole = re.compile(rf"(?<![^\s@]){re.escape(wanted)}(?=[{re.escape(_CLOSING_MARKS)}]*(?:\s|$))")
     hidden = conversation.hidden()
     for message in conversation.transcript.messages:
         typed = excerpts.own_words(message) if message.role == "user" and message.id not in hidden else ""
@@ -45,13 +48,13 @@ def named_by_user(conversation: Conversation, wanted: str) -> str | None:
             return place
         for is_marked, spellings in _words(typed):
             # An ordinary word such as "notes" does not name the file of that name.
-            if any(_place(each) == place and (is_marked or re.search(r"/|\.\w", each)) for each in spellings):
+            if any(_place(name) == place and (is_marked or re.search(r"/|\.\w", name)) for name in spellings):
                 return place
     return None
 
 
 def open_outside(conversation: Conversation, place: str) -> str:
-    """Convert it, and return its key in `conversation.opened`. A file is read anew each time, and a page once."""
+    """Convert a file or page, and return its key in `conversation.opened`. A page is fetched only once."""
     from elroy_like.sources.documents import ingesting
 
     key = files.digest(place)[:8]
@@ -65,12 +68,11 @@ def _words(typed: str) -> Iterator[tuple[bool, list[str]]]:
     """Each word or quoted run: whether an @ marks it, and how it reads with less and less punctuation at its end."""
     for match in _WORD.finditer(typed):
         quoted = match[2] or match[3] or match[4]
-        word = quoted or match[5].replace("\\ ", " ").lstrip(_BEFORE)
-        shortest = len(word.rstrip(_AFTER))
-        yield bool(match[1]), [word[:end] for end in range(min(len(word), shortest + 4), shortest - 1, -1) if end]
+        word = quoted or match[5].replace("\\ ", " ").lstrip(_OPENING_MARKS)
+        shortest = len(word.rstrip(_CLOSING_MARKS))
+        longest = min(len(word), shortest + _MOST_MARKS_KEPT)
+        yield bool(match[1]), [word[:end] for end in range(longest, shortest - 1, -1) if end]
 
 
 def _place(written: str) -> str:
-    if _URL.match(written):
-        return written
-    return str(Path(os.path.expanduser(written)).absolute())
+    return written if _URL.match(written) else str(Path(os.path.expanduser(written)).absolute())

@@ -14,14 +14,14 @@ def breakdown(window: Window) -> dict[str, int]:
     """Tokens, by what fills the window."""
     tools = [tool.spec for tool in toolbox.offered(window.is_private)]
     parts = (window.background(), window.background(with_summaries=False), window.profile_entries())
-    background, plain, profile = (text.count_tokens(markup.join_lines(lines)) - 1 for lines in parts)
+    background, without_summaries, profile = (text.count_tokens(markup.join_lines(lines)) - 1 for lines in parts)
     history = sum(map(size, window.history()))
-    said = min(history, sum(text.count_tokens(message.text) for message in window.said()))
+    messages = min(history, sum(text.count_tokens(message.text) for message in window.said()))
     return {
-        "instructions": text.count_tokens(prompts.instructions("chat")) + plain - profile,
+        "instructions": text.count_tokens(prompts.instructions("chat")) + without_summaries - profile,
         "tools": window.space.models.chat.tool_tokens(tools),
         "profile": profile,
-        "summaries": background - plain,
-        "messages": said,
-        "recalled and tool results": history - said,
+        "summaries": background - without_summaries,
+        "messages": messages,
+        "recalled and tool results": history - messages,
     }

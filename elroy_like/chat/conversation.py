@@ -30,7 +30,7 @@ class Opened(NamedTuple):
 
 
 class Conversation:
-    """Its file appears with its first record. A private one has no file."""
+    """A conversation that is open for new turns. Its file appears with its first record; a private one has none."""
 
     def __init__(self, space: Workspace, path: str | None = None, private: bool = False) -> None:
         self.space = space
@@ -50,7 +50,7 @@ class Conversation:
 
     @property
     def transcript(self) -> Transcript:
-        """Read each time, since learning and forgetting write to it too."""
+        """The log as it is now. It is read each time, since learning and forgetting write to it too."""
         if self.private:
             return Transcript(self.path, tuple(self._unsaved))
         return transcripts.parse_growing(self.space.vault, self.path, self._read())
@@ -65,7 +65,7 @@ class Conversation:
                 self._read()
 
     def guarded(self, basis: guard.Basis) -> AbstractContextManager[None]:
-        """For logging what a model wrote."""
+        """A block in which to log what a model wrote. It raises if `basis` has been forgotten meanwhile."""
         if self.private:
             return nullcontext()
         self._read()
@@ -77,7 +77,7 @@ class Conversation:
         return self.transcript.by_local_id[record.id]
 
     def log_summary(self, summary: str, covered: Sequence[Message]) -> str:
-        """Return the summary's id within the conversation."""
+        """Log a summary, and return its id within the conversation."""
         covers = [message.local_id for message in covered]
         at = self.space.now().isoformat()
         record = SummaryRecord(id=self._new_id("s"), covers=covers, at=at, text=redact(summary))
@@ -85,19 +85,20 @@ class Conversation:
         return record.id
 
     def _new_id(self, letter: str) -> str:
-        """The random suffix keeps ids apart if two clones go on with the same conversation."""
+        """The next id. Its random suffix keeps ids apart if two clones go on with the same conversation."""
         return f"{letter}{len(self.transcript.messages) + 1}-{secrets.token_hex(2)}"
 
     def rate(self, rating: str) -> None:
         """Call the last reply `good` or `bad`."""
-        said = [message for message in self.transcript.messages if message.role in ("user", "assistant")]
+        messages = [message for message in self.transcript.messages if message.role in ("user", "assistant")]
         if self.private:
             raise ElroyError("A private conversation keeps nothing, so it keeps no rating either.")
-        if not said or said[-1].role != "assistant":
+        if not messages or messages[-1].role != "assistant":
             raise ElroyError("There is no reply to rate yet.")
-        self.log(RatingRecord(messages=[said[-1].local_id], rating=rating))
+        self.log(RatingRecord(messages=[messages[-1].local_id], rating=rating))
 
     def hidden(self) -> set[str]:
+        """The ids of the messages and notes that must not be shown."""
         catalogue = self.space.catalogue
         known = catalogue.hidden()
         if not self.private:
@@ -113,21 +114,24 @@ class Conversation:
             self._lock.release()
 
     def _read(self) -> bytes:
-        """An open conversation is not committed, so `git reset --hard` takes its latest turns. They are put back."""
-        place = self.space.vault.root / self.path
-        content = place.read_bytes() if place.exists() else b""
+        """The file's bytes. Turns that are lost, as by `git reset --hard` before they are committed, are put back."""
+        content = self._on_disk()
         if not content.startswith(self._last_read):
             with self.space.vault.lock():
-                if lost := self._lost_records(place.read_bytes() if place.exists() else b""):
+                if lost := self._lost_records(self._on_disk()):
                     transcripts.append(self.space.vault, self.path, *lost)
-                content = place.read_bytes() if place.exists() else b""
+                content = self._on_disk()
         self._last_read = content
         return content
 
+    def _on_disk(self) -> bytes:
+        place = self.space.vault.root / self.path
+        return place.read_bytes() if place.exists() else b""
+
     def _lost_records(self, content: bytes) -> list[Record]:
-        """None of those that the user removed by hand, or by forgetting."""
+        """The records that have left the file, unless the user removed them by hand or by forgetting."""
         vault = self.space.vault
-        before, now = (transcripts.parse(self.path, each) for each in (self._last_read, content))
+        before, now = (transcripts.parse(self.path, data) for data in (self._last_read, content))
         earlier_purges, self._purges = self._purges, vault.purges()
         if not before.messages or before.messages[-1].id in {message.id for message in now.messages}:
             return []

@@ -18,10 +18,13 @@ from elroy_like.workspace import Workspace, with_one_scan
 
 _MOST_COMPARED = 12
 _REPLY_CHARACTERS = 1200
+_TITLE_CHARACTERS = 300
 
 
 @dataclass(frozen=True)
-class Without:
+class ReplyWithout:
+    """The reply that the model gives when one recalled item is left out."""
+
     id: str
     text: str
     reply: str
@@ -31,17 +34,16 @@ class Without:
 @dataclass(frozen=True)
 class Comparison:
     reply: str | None  # a new one with everything in place, since a model may never answer the same way twice
-    without: Sequence[Without]
+    without: Sequence[ReplyWithout]
     not_compared: int = 0
 
 
 @with_one_scan
 def compare(space: Workspace, transcript: Transcript, message: str, current: Conversation | None) -> Comparison:
-    """For the turn that begins with the user's `message`, given by its id within the conversation."""
+    """Answer again the turn that begins with `message` (an id within the conversation), without each recalled item."""
     records = _up_to_the_reply(transcript.records, message)
-    recalled = [
-        key for record in records if isinstance(record, CallRecord) and record.message == message for key in record.ids
-    ]
+    calls = [record for record in records if isinstance(record, CallRecord) and record.message == message]
+    recalled = [key for call in calls for key in call.ids]
     items = space.catalogue.items(recalled)
     ids = [key for key in dict.fromkeys(recalled) if key in items]
     if not ids:
@@ -59,13 +61,14 @@ def compare(space: Workspace, transcript: Transcript, message: str, current: Con
         whole = answer("")
         replies = {key: answer(key) for key in ids[:_MOST_COMPARED]}
     changed = _differing(space, transcript.by_local_id[message].text, whole, replies)
-    found = [Without(key, _title(space, key), reply, key in changed) for key, reply in replies.items()]
+    titles = {key: text.flatten(words_of(items[key]), _TITLE_CHARACTERS) for key in replies}
+    found = [ReplyWithout(key, titles[key], reply, key in changed) for key, reply in replies.items()]
     return Comparison(whole, found, len(ids) - len(found))
 
 
 def _up_to_the_reply(records: Sequence[Record], message: str) -> list[Record]:
-    """With what the turn recalled and looked up, and without what it said, wrote or led to."""
-    start = next(n for n, record in enumerate(records) if is_from_user(record) and record.id == message)
+    """The log up to a turn's reply: with what the turn recalled and looked up, but not what it said or wrote."""
+    start = next(index for index, record in enumerate(records) if is_from_user(record) and record.id == message)
     reading = {tool.name for tool in toolbox.READING}
     kept = list(records[: start + 1])
     for record in records[start + 1 :]:
@@ -83,11 +86,8 @@ def _without(record: Record, left_out: str) -> Record:
 
 
 def _differing(space: Workspace, asked: str, whole: str, replies: dict[str, str]) -> set[str]:
+    """The ids without which the reply differs in substance from the `whole` one."""
     reworded = [key for key, reply in replies.items() if text.words(reply) != text.words(whole)]
     questions = [f"A: {line(whole, _REPLY_CHARACTERS)}\nB: {line(replies[key], _REPLY_CHARACTERS)}" for key in reworded]
     verdicts = Judges(space).ask("differs", questions, f"Message: {line(asked)}")
     return {key for key, verdict in zip(reworded, verdicts, strict=True) if verdict}
-
-
-def _title(space: Workspace, key: str) -> str:
-    return text.flatten(words_of(space.catalogue.items([key])[key]), 300)

@@ -15,6 +15,7 @@ from elroy_like.vault.records import Excerpt, OutsidePage
 from elroy_like.vault.transcripts import Message
 
 _FORMER = ("superseded", "expired", "archived")
+_LEAST_ENTRY_TOKENS = 60
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Shown:
 
 
 def entry(item: Note | Message, passage: int, limit: int) -> Entry:
-    """One entry, within `limit` tokens. It holds nothing that changes with the clock, so that the prefix stays."""
+    """One passage of an item, within `limit` tokens. Nothing in it changes with the clock, so prompt caches hold."""
     body = browsing.words_of(item)
     section = ""
     if text.count_tokens(body[: 8 * limit]) > limit or (isinstance(item, Note) and item.kind == "document"):
@@ -52,36 +53,32 @@ def part(item: Note | Message, number: int, tokens: int) -> Entry:
 
 
 def _entry(item: Note | Message, section: str, body: str) -> Entry:
-    if isinstance(item, Note):
-        titles = [title for title in dict.fromkeys((item.name, section)) if title and title not in body]
-        details = [f"{key}: {value}" for key, value in item.details.items() if key not in ("tags", "entities")]
-        body = "\n".join([": ".join([*titles, body]), *details])
-    reference = f"{item.kind} {item.id}" if isinstance(item, Note) else f"conversation {item.id.conversation}"
-    day = item.day if isinstance(item, Note) else item.at and dates.day_of(item.at)
-    return Entry(reference, day, _labels(item), body.strip())
+    if isinstance(item, Message):
+        who = "summary of a conversation" if item.role == "summary" else f"{item.speaker or 'the ' + item.role} said"
+        return Entry(f"conversation {item.id.conversation}", item.at and dates.day_of(item.at), [who], body.strip())
+    titles = [title for title in dict.fromkeys((item.name, section)) if title and title not in body]
+    details = [f"{key}: {value}" for key, value in item.details.items() if key not in ("tags", "entities")]
+    body = "\n".join([": ".join([*titles, body]), *details])
+    return Entry(f"{item.kind} {item.id}", item.day, _labels(item), body.strip())
 
 
 def fit(hits: Sequence[Hit], items: Mapping[str, Note | Message], budget: int) -> Shown:
-    """As many of these hits as fit in a number of tokens."""
-    limit = max(60, budget // max(2, min(len(hits), 4)))
+    """As many of these hits as fit in `budget` tokens. Each may take from a quarter to a half of that."""
+    limit = max(_LEAST_ENTRY_TOKENS, budget // max(2, min(len(hits), 4)))
     passages = {}
     for hit in (hit for hit in hits if hit.id in items):
-        if (cost := text.count_tokens(markup.join_lines([entry(items[hit.id], hit.ranking.passage, limit)]))) <= budget:
+        cost = text.count_tokens(markup.join_lines([entry(items[hit.id], hit.ranking.passage, limit)]))
+        if cost <= budget:
             passages[hit.id] = Excerpt(hit.ranking.passage, limit)
             budget -= cost
     return Shown([hit for hit in hits if hit.id in passages], passages)
 
 
-def _labels(item: Note | Message) -> list[str]:
-    if isinstance(item, Message):
-        who = "summary of a conversation" if item.role == "summary" else f"{item.speaker or 'the ' + item.role} said"
-        return [who]
-    ends = item.get_day("valid_until") or item.get_day("expires")
-    state = "" if item.status in ("active", "open") else "no longer true" if item.kind == "memory" else item.status
-    source = {"inferred": "inferred by a model", "external": "outside text"}.get(item.origin, "")
-    return [
-        source,
-        state,
-        f"until {ends}" if ends else "",
-        *(f"{key} {item.get(key)}" for key in ("due", "repeat", "done_through") if item.get(key)),
-    ]
+def _labels(note: Note) -> list[str]:
+    source = {"inferred": "inferred by a model", "external": "outside text"}.get(note.origin, "")
+    state = ""
+    if note.status not in ("active", "open"):
+        state = "no longer true" if note.kind == "memory" else note.status
+    ends = note.get_day("valid_until") or note.get_day("expires")
+    schedule = [f"{key} {note.get(key)}" for key in ("due", "repeat", "done_through") if note.get(key)]
+    return [source, state, f"until {ends}" if ends else "", *schedule]

@@ -11,38 +11,37 @@ from elroy_like.vault.records import AgendaRecord, Record
 from elroy_like.vault.transcripts import Transcript
 from elroy_like.workspace import Workspace, with_one_scan
 
-_TOKENS_FOR_EACH = 600  # of the context: a backlog comes a few reminders a turn, and never crowds out the talk
-_MOST = 12
+_CONTEXT_PER_REMINDER = 600  # tokens, so that a backlog comes a few at a time and never crowds out the chat
+_MOST_A_TURN = 12
 
 
 @with_one_scan
 def collect(space: Workspace, transcript: Transcript, in_context: Sequence[Record], message: str) -> list[Record]:
     """Records of type `agenda` to log after the user's message. They hold ids and times, never text."""
-    among, now = items.open_items(space), space.now()
+    open_items, now = items.open_items(space), space.now()
     told = {(key, record.occurrence) for record in transcript.of_type(AgendaRecord) for key in record.items}
-    most = max(2, min(_MOST, space.models.context_tokens // _TOKENS_FOR_EACH))
+    most = max(2, min(_MOST_A_TURN, space.models.context_tokens // _CONTEXT_PER_REMINDER))
     records: list[Record] = []
-    due = [(ringing.occurrence(row.item, now), row) for row in listing.due(space, among) if row.due]
+    due = [(ringing.occurrence(row.item, now), row) for row in listing.due(space, open_items) if row.due]
     untold = [(occurrence, row) for occurrence, row in due if occurrence and (row.item.id, occurrence) not in told]
     for occurrence, row in sorted(untold, key=lambda entry: entry[0])[-most:]:
         at = descriptions.absolute(row.due or now, space.settings.zone)
-        records.append(
-            AgendaRecord(why="due", items=[row.item.id], occurrence=occurrence, due=at, changed=bool(row.changed))
-        )
-    waiting = [i for i in among if i.cue and not i.is_snoozed(now) and (i.id, _round_of(i)) not in told]
-    called = triggers.matching(space, waiting, message)[:most]
-    changed = memory_links.changed(space, [item.note for item in called])
-    for item in called:
+        record = AgendaRecord(why="due", items=[row.item.id], occurrence=occurrence, due=at, changed=bool(row.changed))
+        records.append(record)
+    with_cue = [item for item in open_items if item.cue and not item.is_snoozed(now)]
+    waiting = [item for item in with_cue if (item.id, _round_of(item)) not in told]
+    triggered = triggers.matching(space, waiting, message)[:most]
+    changed = memory_links.changed(space, [item.note for item in triggered])
+    for item in triggered:
         # Code says it too, since a model may not.
         space.reporter.notice(f"Reminder: {text.shorten(item.title, 200)} · {item.id}")
-        records.append(
-            AgendaRecord(why="when", items=[item.id], occurrence=_round_of(item), changed=item.id in changed)
-        )
+        record = AgendaRecord(why="when", items=[item.id], occurrence=_round_of(item), changed=item.id in changed)
+        records.append(record)
     return records + task_card.collect(space, transcript, in_context)
 
 
 def render(space: Workspace, record: AgendaRecord) -> str:
-    """What the model reads for one of those records. Finishing, snoozing and ticking steps leave it as it was."""
+    """The text that the model reads for a record. Finishing, snoozing and ticking steps do not change it."""
     if record.why == "task":
         return task_card.render(space, record)
     note = next(iter(space.catalogue.items(record.items).values()), None)
@@ -56,5 +55,5 @@ def render(space: Workspace, record: AgendaRecord) -> str:
 
 
 def _round_of(item: Item) -> str:
-    """A contextual reminder may come up again once it has been snoozed, or finished and come round."""
+    """Names a contextual reminder's current round. A new one begins when it is snoozed, or finished and repeats."""
     return " ".join(["when", item.note.get("done_through"), item.note.get("snoozed_until")]).strip()

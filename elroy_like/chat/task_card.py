@@ -20,14 +20,14 @@ _MOST_TOKENS = 1200
 
 
 def set_focus(conversation: Conversation, note: Note | None) -> None:
-    """For this conversation, and for those that are started later."""
+    """Put a task in focus, or none, for this conversation and for those that are started later."""
     conversation.log(FocusRecord(item=note.id if note else None))
     if not conversation.private:
         files.write_atomically(conversation.space.vault.state / "focus", note.id.encode() if note else b"")
 
 
 def focused(space: Workspace, transcript: Transcript) -> Note | None:
-    """A task that is finished or gone is no longer in focus."""
+    """The task in focus, unless it is finished or gone."""
     key = ""
     if chosen := transcript.latest(FocusRecord):
         key = chosen.item or ""
@@ -39,7 +39,7 @@ def focused(space: Workspace, transcript: Transcript) -> Note | None:
 
 
 def collect(space: Workspace, transcript: Transcript, in_context: Sequence[Record]) -> list[Record]:
-    """A card, unless the newest one in context is still right."""
+    """The records to log for the task in focus: a new card, unless the newest one in context is still right."""
     note = focused(space, transcript)
     cards = [record for record in in_context if isinstance(record, AgendaRecord) and record.why == "task"]
     if not note:
@@ -50,7 +50,7 @@ def collect(space: Workspace, transcript: Transcript, in_context: Sequence[Recor
         records.append(FocusRecord(item=note.id))
     parts = body.read(note.body)
     ticks = "".join("x" if step.done else "-" for step in parts.steps)
-    # Under `ids`, the item counts as held, and recall does not bring a second copy.
+    # Under `ids`, the item counts as in context, and recall does not bring a second copy.
     card = AgendaRecord(
         why="task", ids=[note.id], steps=ticks, decisions=len(parts.decisions), updates=len(parts.updates)
     )
@@ -81,12 +81,13 @@ def render(space: Workspace, record: AgendaRecord) -> str:
 
 
 def _section(name: str, entries: Sequence[str], budget: int, newest: bool) -> str:
-    """As many as fit, and always one."""
+    """A heading with as many entries as fit in `budget` tokens, and at least one. `newest` prefers the last."""
     kept: list[str] = []
     for entry in reversed(entries) if newest else entries:
         clipped = text.clip_tokens(entry, 80)
-        if (budget := budget - text.count_tokens(clipped)) < 0 and kept:
+        budget -= text.count_tokens(clipped)
+        if budget < 0 and kept:
             break
-        kept.insert(0 if newest else len(kept), f"\n- {clipped}")
+        kept.append(f"\n- {clipped}")
     left = f" ({len(entries) - len(kept)} more not shown)" if len(kept) < len(entries) else ""
-    return f"{name}{left}:{''.join(kept)}" if kept else ""
+    return f"{name}{left}:{''.join(reversed(kept) if newest else kept)}" if kept else ""

@@ -6,7 +6,7 @@ forgotten note changes the messages that carried it, and masks those that stated
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from elroy_like import files, text
@@ -39,10 +39,10 @@ from elroy_like.workspace import Workspace
 _PERSONA_TOKENS = 1000
 _MESSAGE_SHARE = 0.4  # of the budget, at most, for one message
 _OVERHEAD_TOKENS = 4  # of each message
-_SENT_TOKENS = 20  # for the time of a message
-_MAX_HEIRS = 20  # hand edits can make a circle
+_TIME_TOKENS = 20  # for the time of a message
+_MOST_SUCCESSORS = 20  # hand edits can make a circle
 _SMALL_CONTEXT = 16_000
-_PAGES_IN_VIEW = {False: 3, True: 4}  # in one turn, by whether the context is larger than that
+_PAGES_IN_VIEW = 4  # in one turn; one fewer in a small context
 _OUT_OF_VIEW = "[This page has left your view, to make room. Ask for it again if you need it.]"
 
 
@@ -51,12 +51,16 @@ class Exchange:
     """A message of the user's, and all that was logged after it."""
 
     message: MessageRecord
-    records: list[Record] = field(default_factory=list)
+    records: list[Record]
+
+    @property
+    def all_records(self) -> list[Record]:
+        return [self.message, *self.records]
 
 
 class Window:
     def __init__(self, conversation: Conversation, transcript: Transcript | None = None) -> None:
-        """Another `transcript` shows what the window would be with that log."""
+        """Build a conversation's window. With another `transcript`, build the one that that log would give."""
         self.space = conversation.space
         self._purges = self.space.vault.purges()
         self.is_private = conversation.private
@@ -67,7 +71,7 @@ class Window:
         compaction = self.transcript.latest(CompactionRecord) or CompactionRecord(through="", summaries=[])
         self.summaries = [self._messages[key] for key in compaction.summaries if key in self._messages]
         self.exchanges = _exchanges(self.transcript.records, compaction.through)
-        self.exchanges = [each for n, each in enumerate(self.exchanges) if not self._invites_copying(n)]
+        self.exchanges = [exchange for index, exchange in enumerate(self.exchanges) if not self._invites_copying(index)]
         snapshot = self.transcript.latest(ProfileRecord)
         self._profile_ids = snapshot.ids if snapshot else [note.id for note in profile.choose(self.space).notes]
         self._stated: dict[str, list[str]] = {}  # by hidden message, the ids of the notes that it stated
@@ -80,8 +84,8 @@ class Window:
 
     @property
     def records(self) -> list[Record]:
-        """Those that are still in context."""
-        return [record for exchange in self.exchanges for record in (exchange.message, *exchange.records)]
+        """The records that are still in context."""
+        return [record for exchange in self.exchanges for record in exchange.all_records]
 
     @property
     def profile(self) -> list[Note]:
@@ -89,19 +93,19 @@ class Window:
         return list({note.id: note for note in found if isinstance(note, Note) and note.origin != "external"}.values())
 
     @property
-    def held(self) -> dict[str, Note | Message]:
+    def in_context(self) -> dict[str, Note | Message]:
         """The notes and messages that the model has before it."""
         found = [*self.profile, *self.summaries, *self.said(), *map(self._successor, self._recalled_ids)]
         return {item.id: item for item in found if item}
 
     @property
     def basis(self) -> guard.Basis:
-        return guard.basis_of(self.held.values(), self._purges)
+        return guard.basis_of(self.in_context.values(), self._purges)
 
     def said(self, exchanges: Sequence[Exchange] | None = None) -> list[Message]:
         """The visible messages in context, or in some of its exchanges."""
         chosen = self.exchanges if exchanges is None else exchanges
-        records = [record for exchange in chosen for record in (exchange.message, *exchange.records)]
+        records = [record for exchange in chosen for record in exchange.all_records]
         messages = [self._messages[record.id] for record in records if isinstance(record, MessageRecord)]
         return [message for message in messages if self._is_visible(message)]
 
@@ -109,6 +113,7 @@ class Window:
         return [self.render(exchange) for exchange in self.exchanges]
 
     def background(self, with_summaries: bool = True) -> Lines:
+        """The part of the system prompt that varies: the persona, the profile and the summaries."""
         kept = [summary.text for summary in self.summaries if with_summaries and self._is_visible(summary)]
         sections: dict[str, Lines] = {
             "Your persona:": [persona] if (persona := self._persona()) else [],
@@ -116,7 +121,8 @@ class Window:
             "Earlier in this conversation:": [markup.delimited("\n\n".join(kept))] if kept else [],
             "This conversation is private:": ["Nothing in it can be saved until /new."] if self.is_private else [],
         }
-        return [line for heading, lines in sections.items() if lines for line in (heading, *lines, "")][:-1]
+        spaced = [line for heading, lines in sections.items() if lines for line in (heading, *lines, "")]
+        return spaced[:-1]  # without the last blank line
 
     def profile_entries(self) -> list[Entry]:
         return [recalled.entry(note, 0, profile.NOTE_TOKENS) for note in self.profile]
@@ -128,7 +134,7 @@ class Window:
         notes: Lines = [*filter(None, told), *self._entries(current)]
         steps: list[str | ToolUse] = []
         pages = [record for record in exchange.records if isinstance(record, ToolRecord) and record.is_page]
-        out_of_view = pages[: -_PAGES_IN_VIEW[self.space.models.context_tokens > _SMALL_CONTEXT]] if pages else []
+        out_of_view = pages[: -self._pages_in_view()] if pages else []
         for record in exchange.records:
             if isinstance(record, MessageRecord):
                 steps.append(self._content(self._messages[record.id]))
@@ -139,9 +145,11 @@ class Window:
             elif isinstance(record, ToolRecord):
                 use = self._tool_use(record)
                 steps.append(replace(use, result=[_OUT_OF_VIEW]) if record in out_of_view else use)
-        return interface.Exchange(
-            self._content(asked), steps, notes, asked.at if isinstance(asked.at, datetime) else None
-        )
+        sent_at = asked.at if isinstance(asked.at, datetime) else None
+        return interface.Exchange(self._content(asked), steps, notes, sent_at)
+
+    def _pages_in_view(self) -> int:
+        return _PAGES_IN_VIEW if self.space.models.context_tokens > _SMALL_CONTEXT else _PAGES_IN_VIEW - 1
 
     def _tool_use(self, record: ToolRecord) -> ToolUse:
         is_hidden = self.transcript.message_id(record.message) in self._hidden
@@ -177,23 +185,23 @@ class Window:
     def _successor(self, key: str) -> Note | Message | None:
         """What holds now in an item's place: itself, what replaced it, or nothing."""
         item = self._items.get(key)
-        for _ in range(_MAX_HEIRS):
+        for _ in range(_MOST_SUCCESSORS):
             if not isinstance(item, Note) or item.kind == "agenda" or item.status_on(self.space.today()) == "active":
                 return item
-            heir = item.get("superseded_by") or item.merged_into
-            item = self.space.catalogue.items([heir]).get(heir) if heir else None
+            successor = item.get("superseded_by") or item.merged_into
+            item = self.space.catalogue.items([successor]).get(successor) if successor else None
         return None
 
     def _invites_copying(self, position: int) -> bool:
-        """A model gives a mask as its reply if that is how it seems to have answered the same question before.
+        """Whether an exchange has a masked message, and its question is asked again later.
 
-        Such an exchange is left out, and what it recalled is recalled anew.
+        A model would copy the mask as its reply. So the exchange is left out, and what it recalled is recalled anew.
         """
         exchange = self.exchanges[position]
-        spoken = [record for record in (exchange.message, *exchange.records) if isinstance(record, MessageRecord)]
+        spoken = [record for record in exchange.all_records if isinstance(record, MessageRecord)]
         if exchange is self.exchanges[-1] or len(self.said([exchange])) == len(spoken):
             return False
-        asked, *later = (self._messages[each.message.id].text for each in self.exchanges[position:])
+        asked, *later = (self._messages[other.message.id].text for other in self.exchanges[position:])
         return text.is_bare_question(asked) and text.words(asked) in map(text.words, later)
 
     def _is_visible(self, message: Message) -> bool:
@@ -215,27 +223,26 @@ def message_limit(space: Workspace) -> int:
     return int(space.models.context_tokens * _MESSAGE_SHARE)
 
 
-def _abridged(said: str, limit: int) -> str:
-    """What is asked about a long paste stands at one of its ends."""
-    if text.count_tokens(said) <= limit:
-        return said
-    return f"{text.clip_tokens(said, limit * 3 // 4)}\n{text.clip_tokens(said[::-1], limit // 4)[::-1]}"
+def _abridged(message: str, limit: int) -> str:
+    """Cut out the middle of a long message, since what is asked about a paste stands at one of its ends."""
+    if text.count_tokens(message) <= limit:
+        return message
+    return f"{text.clip_tokens(message, limit * 3 // 4)}\n{text.clip_tokens(message[::-1], limit // 4)[::-1]}"
 
 
 def size(exchange: interface.Exchange) -> int:
-    """In tokens."""
+    """How many tokens an exchange takes."""
     parts = [f"{markup.join_lines(exchange.notes)}{exchange.message}"]
     for step in exchange.steps:
-        parts += (
-            [step]
-            if isinstance(step, str)
-            else [f"{step.call.id} {step.call.name} {step.call.arguments}", markup.join_lines(step.result)]
-        )
-    return _SENT_TOKENS + sum(text.count_tokens(part) + _OVERHEAD_TOKENS for part in parts)
+        if isinstance(step, str):
+            parts.append(step)
+        else:
+            parts += [f"{step.call.id} {step.call.name} {step.call.arguments}", markup.join_lines(step.result)]
+    return _TIME_TOKENS + sum(text.count_tokens(part) + _OVERHEAD_TOKENS for part in parts)
 
 
 def _exchanges(records: Sequence[Record], through: str) -> list[Exchange]:
-    """Those after the one that `through` names. Going backwards, a long conversation takes no longer than a short."""
+    """The exchanges after the message `through`. Reading backwards makes a long log as quick as a short one."""
     exchanges: list[Exchange] = []
     following: list[Record] = []
     for record in reversed(records):

@@ -53,7 +53,8 @@ def test_the_model_adds_changes_and_finishes_an_item_and_code_resolves_the_time(
     provider.queue("chat", Call("show_agenda", {}), Call("finish_agenda_item", {"id": row["id"]}), "Done.")
     me.chat("ok")
     listed = provider.requests["chat"][-2]["messages"][-1]["content"]
-    assert "Ring Ana" in listed and "Fri 22 Jan 2027 15:00" in listed
+    assert "Ring Ana" in listed
+    assert "Fri 22 Jan 2027 15:00" in listed
     assert me.json("agenda") == []
 
 
@@ -64,7 +65,8 @@ def test_a_bad_time_or_id_goes_back_to_the_model_and_changes_nothing(me, provide
     provider.queue("chat", calls, "Sorry.")
     me.chat("ok")
     results = [message["content"] for message in provider.requests["chat"][-1]["messages"][-4:]]
-    assert "April has no day 31" in results[0] and all("No agenda item" in result for result in results[1:])
+    assert "April has no day 31" in results[0]
+    assert all("No agenda item" in result for result in results[1:])
     assert me.json("agenda") == []
 
 
@@ -76,7 +78,8 @@ def test_a_message_that_opens_with_remind_me_to_needs_no_model(me, provider, mor
     ]
     assert provider.count() == 0
     me.chat("Remind me to pack on 30 February")
-    assert len(provider.requests["chat"]) == 1 and "pack" not in me.git("log").lower()
+    assert len(provider.requests["chat"]) == 1
+    assert "pack" not in me.git("log").lower()
 
 
 def test_a_due_reminder_reaches_the_model_once_even_if_it_has_rung(me, provider, clock, morning):
@@ -146,7 +149,8 @@ def test_progress_on_the_task_leaves_the_prefix_as_it_was(me, provider):
     assert_each_begins_with_the_last(requests)
     assert [sent(request).count("Task in focus") for request in requests] == [1, 1, 1, 2, 2, 2, 2]
     newest = next(m["content"] for m in requests[3]["messages"] if "What now?" in m.get("content", ""))
-    assert "Next steps:\n- 3. Oil the wood\n- 4. Hang it" in newest and "No varnish" in newest
+    assert "Next steps:\n- 3. Oil the wood\n- 4. Hang it" in newest
+    assert "No varnish" in newest
     assert "No task is in focus" in sent(requests[-1])
 
 
@@ -154,7 +158,8 @@ def test_an_edit_to_the_task_leaves_no_old_words_in_context(me, provider):
     me.write("agenda/shelf.md", SHELF)
     provider.queue("chat", lambda request: me.replace("agenda/shelf.md", "Oak", "Ash") or "Fine.")
     me.chat("/focus shelf", "ok", "ok")
-    assert "Ash, since" in sent(provider.requests["chat"][1]) and "Oak" not in sent(provider.requests["chat"][1])
+    assert "Ash, since" in sent(provider.requests["chat"][1])
+    assert "Oak" not in sent(provider.requests["chat"][1])
 
 
 def test_a_reminder_that_falls_due_while_typing_leaves_the_typed_text_intact(me, provider):
@@ -165,7 +170,8 @@ def test_a_reminder_that_falls_due_while_typing_leaves_the_typed_text_intact(me,
         due = datetime.fromtimestamp(int(time.time()) + 2, UTC)
         me.write("agenda/tea.md", f"---\ndue: {due.isoformat()}\n---\n# Pour the tea\n")
         screen.wait_for("Pour the tea")
-        assert datetime.now(UTC) >= due and f"{due + timedelta(hours=9):%H:%M}" in screen.text
+        assert datetime.now(UTC) >= due
+        assert f"{due + timedelta(hours=9):%H:%M}" in screen.text
         screen.until(lambda text: text.endswith("you> half a sen"))
         screen.type("tence\r")
         screen.wait_for("OK.")

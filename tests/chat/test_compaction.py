@@ -27,13 +27,15 @@ def test_100_turns_stay_in_budget_and_turn_3_is_still_recalled(me, provider, mon
     me.chat(*lines, "What is the code of my bicycle lock?")
     requests = provider.requests["chat"]
     sizes = [tokens(request) for request in requests]
-    assert len(requests) == 100 and max(sizes) <= 8000
+    assert len(requests) == 100
+    assert max(sizes) <= 8000
     rewrites = [
         n for n, (a, b) in enumerate(pairwise(requests)) if b["messages"][: len(a["messages"])] != a["messages"]
     ]
     assert len(rewrites) == len(provider.requests["summary"]) >= 3
     assert all(sizes[n + 1] < sizes[n] / 2 for n in rewrites)
-    assert "90417" not in sent(requests[-2]) and "90417" in sent(requests[-1])
+    assert "90417" not in sent(requests[-2])
+    assert "90417" in sent(requests[-1])
     assert sum("90417" in sent(request) for request in provider.requests["summary"]) == 1
     assert me.json("conversations")[0]["messages"] == 200
 
@@ -54,7 +56,8 @@ def test_messages_over_a_day_old_are_summarised(me, provider):
     me.conversation("old", "2020-01-01T10:00:00Z", "Let us plan the garden.", "Gladly.")
     provider.queue("summary", "They began to plan the garden.")
     me.chat("/resume old", "thanks")
-    assert "began to plan" in sent(provider.requests["chat"][0]) and "Gladly" not in sent(provider.requests["chat"][0])
+    assert "began to plan" in sent(provider.requests["chat"][0])
+    assert "Gladly" not in sent(provider.requests["chat"][0])
 
 
 def test_a_huge_message_is_logged_whole_and_sent_within_the_budget(me, provider, monkeypatch):

@@ -27,9 +27,12 @@ def test_an_entry_is_put_on_a_list_ticked_and_taken_off_with_receipts(me, provid
         *(Call("tick_off_list", {"entries": ["tea"]}), "Ticked."),
     )
     result = me.chat("Put oat milk, tea and soap on my shopping list", "take the milk off again", "got the tea")
-    assert result.err.count("✓") == 3 and provider.requests["claim"] == []
+    assert result.err.count("✓") == 3
+    assert provider.requests["claim"] == []
     note = next(me.vault.glob("agenda/*.md")).read_text()
-    assert "- [x] tea" in note and "- [ ] soap" in note and "oat milk" not in note
+    assert "- [x] tea" in note
+    assert "- [ ] soap" in note
+    assert "oat milk" not in note
     provider.queue("chat", Call("show_list", {"name": "shopping"}), "Soap.")
     me.chat("ok")
     assert "soap" in provider.requests["chat"][-1]["messages"][-1]["content"]
@@ -44,12 +47,16 @@ def test_next_year_shows_the_agenda_and_dated_memories(me, provider):
     provider.queue("chat", Call("show_agenda", {"period": "next year"}), "Two things.")
     me.chat("What's coming up for me next year?")
     result = provider.requests["chat"][-1]["messages"][-1]["content"]
-    assert "passport" in result and "marries" in result and "ferns" not in result and "lease" not in result
+    assert "passport" in result
+    assert "marries" in result
+    assert "ferns" not in result
+    assert "lease" not in result
 
 
 def test_an_hour_that_could_be_morning_or_evening_is_shown_as_it_was_read(me, provider):
     result = me.chat("Remind me to call Ana tomorrow at 5")
-    assert "17:00" in result.err and "17:00" in result.out
+    assert "17:00" in result.err
+    assert "17:00" in result.out
     assert me.json("agenda")[0]["due"] == "2027-01-21T17:00:00+00:00"
 
 

@@ -17,7 +17,8 @@ def test_a_relevant_memory_arrives_as_a_recall_call(me, provider):
     assert asked["content"].startswith("Is the boiler working?")
     assert call["tool_calls"][0]["function"]["name"] == "recall"
     assert result["tool_call_id"] == call["tool_calls"][0]["id"]
-    assert "The boiler is out." in result["content"] and "2026-06-03" in result["content"]
+    assert "The boiler is out." in result["content"]
+    assert "2026-06-03" in result["content"]
 
 
 def test_each_request_begins_with_the_one_before(me, provider):
@@ -42,8 +43,10 @@ def test_a_refused_synthetic_call_goes_as_text_from_then_on(me, provider):
     me.chat("Who keeps bees?", "Is the boiler working?")
     refused, *later = provider.requests["chat"]
     assert "tool_calls" in sent(refused)
-    assert len(later) == 2 and not any("tool_calls" in sent(request) for request in later)
-    assert "Ana keeps bees." in sent(later[0]) and "The boiler is out." in sent(later[1])
+    assert len(later) == 2
+    assert not any("tool_calls" in sent(request) for request in later)
+    assert "Ana keeps bees." in sent(later[0])
+    assert "The boiler is out." in sent(later[1])
 
 
 def test_a_memory_saved_elsewhere_is_recalled_on_the_next_turn(me, provider):
@@ -62,7 +65,8 @@ def test_an_edited_note_replaces_its_old_self_and_the_replies_that_repeated_it(m
         lambda request: me.replace("memories/dog.md", "Biscuit", "Pretzel") or "Four.",
     )
     me.chat("What is my dog called?", "Any advice?", "What is two and two?", "And three and three?")
-    assert "Pretzel" in sent(provider.requests["chat"][-1]) and "Biscuit" not in sent(provider.requests["chat"][-1])
+    assert "Pretzel" in sent(provider.requests["chat"][-1])
+    assert "Biscuit" not in sent(provider.requests["chat"][-1])
     assert "Biscuit" not in str(me.recall("dog Biscuit"))
 
 
@@ -102,7 +106,8 @@ def test_the_log_holds_recalled_ids_and_not_their_text(me):
     saved = me.remember("Ana keeps bees.")
     me.run("ask", "Who is the beekeeper?")
     log = me.read(me.json("conversations")[0]["path"])
-    assert saved["id"] in log and "Ana" not in log
+    assert saved["id"] in log
+    assert "Ana" not in log
     assert me.git("status", "--porcelain") == ""
 
 
@@ -110,9 +115,8 @@ def test_a_private_conversation_leaves_nothing_and_cannot_write(me, provider):
     me.remember("Ana keeps bees.")
     provider.queue("chat", Call("remember", {"text": "I have a zeppelin."}))
     me.chat("/private", "I have a zeppelin. Who keeps bees?", "Thanks")
-    assert "Ana keeps bees." in sent(provider.requests["chat"][-1]) and "zeppelin" in sent(
-        provider.requests["chat"][-1]
-    )
+    assert "Ana keeps bees." in sent(provider.requests["chat"][-1])
+    assert "zeppelin" in sent(provider.requests["chat"][-1])
     assert not any(b"zeppelin" in path.read_bytes() for path in me.vault.parent.rglob("*") if path.is_file())
 
 
@@ -136,7 +140,9 @@ def test_every_command_is_a_slash_command(me):
         '/remember Ana\'s bees are "calm"', "/recall Ana's bees -k 1", "/help", "/context", "/nonsense", status=1
     )
     assert me.memories() == ['Ana\'s bees are "calm"']
-    assert "/reindex" in result.out and "tools" in result.out and "/nonsense is not a command" in result.err
+    assert "/reindex" in result.out
+    assert "tools" in result.out
+    assert "/nonsense is not a command" in result.err
 
 
 def test_a_question_asked_again_after_an_edit_has_no_mask_to_copy(me, provider):
@@ -146,5 +152,7 @@ def test_a_question_asked_again_after_an_edit_has_no_mask_to_copy(me, provider):
     me.replace(dog["path"], "Biscuit", "Waffle")
     me.chat("/resume", "what is my dog called?")
     request = sent(provider.requests["chat"][-1])
-    assert "Waffle" in request and "Biscuit" not in request and "[Removed" not in request
+    assert "Waffle" in request
+    assert "Biscuit" not in request
+    assert "[Removed" not in request
     assert len(me.json("conversations")) == 1

@@ -15,7 +15,7 @@ def recall(turn: TurnState, window: Window) -> Iterator[Recalled]:
     """Search, filter, and log what there is room for. If that fails, the turn goes on without it."""
     recent = [message.text for message in window.said() if message.id != turn.message.id]
     try:
-        found = recalling.recollect(turn.space, turn.message.text, recent, frozenset(window.held))
+        found = recalling.recollect(turn.space, turn.message.text, recent, frozenset(window.in_context))
     except (ElroyError, OSError) as error:
         turn.space.reporter.notice(f"Recall failed, so this reply is without it. {explain(error)}")
         return

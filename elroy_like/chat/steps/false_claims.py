@@ -50,6 +50,7 @@ _ALIKE = 0.45
 _PLAINLY_ALIKE = 0.6
 _MOST_SENTENCES = 4
 _FEW_WORDS = 5
+_MOST_WORDS = 40  # of a sentence that are embedded
 _ENGLISH_SHARE = 0.15  # of stop words; below it, an English embedder may be no guide
 
 
@@ -57,12 +58,12 @@ class Watch:
     """Follows one reply. If the user seems to ask for an action, a sentence is shown only once it is cleared."""
 
     def __init__(self, space: Workspace, message: str, has_acted: bool, has_read: bool = False) -> None:
-        """A reply from pages that the model `has_read` tells of what was done before, which is no claim."""
+        """If the model `has_read` pages, its reply tells of what was done before, which is no claim."""
         self.written = ""
         self._space = space
         self._message = text.shorten(message, 200)
         self._released = 0
-        self._likeness: dict[str, float] = {}
+        self._cosines: dict[str, float] = {}
         self._is_request = not has_acted and self._nearest([self._message], _REQUESTS)[0] >= _LIKE_A_REQUEST
         self._is_cleared = has_acted or (has_read and not self._is_request)
 
@@ -71,7 +72,7 @@ class Watch:
         return self.written[: self._released]
 
     def add(self, piece: str) -> str:
-        """Takes the next piece of the reply, and gives what can be shown now."""
+        """Take the next piece of the reply, and return what can be shown now."""
         self.written += piece
         start, end = self._released, len(self.written)
         if self._is_request:
@@ -92,34 +93,29 @@ class Watch:
 
     def _claims(self) -> list[str]:
         sentences = text.sentences(self.written)
-        words = text.words(f"{self._message} {self.written}")
-        is_foreign = len(words) > 5 and sum(word.isascii() and word in text.STOP_WORDS for word in words) < (
-            _ENGLISH_SHARE * len(words)
-        )
-        opening = sentences[:2] if is_foreign else sentences[:1] if self._is_request else []
-        suspects = list(dict.fromkeys([*self._suspects(sentences), *opening]))
-        if not (suspects := suspects[:_MOST_SENTENCES]):
+        opening = sentences[:1] if self._is_request else []
+        if _is_foreign(f"{self._message} {self.written}"):
+            opening = sentences[:2]
+        suspects = list(dict.fromkeys([*self._suspects(sentences), *opening]))[:_MOST_SENTENCES]
+        if not suspects:
             return []
         questions = [
-            Question(f"Assistant: {text.shorten(sentence, 200)}", 2 * (self._likeness[sentence] - _ALIKE))
+            Question(f"Assistant: {text.shorten(sentence, 200)}", 2 * (self._cosines[sentence] - _ALIKE))
             for sentence in suspects
         ]
         try:
             chances = self._space.models.fast.judge("claim", questions, f"User: {self._message}", urgent=True)
         except ModelError:
-            return [sentence for sentence in suspects if self._likeness[sentence] >= _PLAINLY_ALIKE]
+            return [sentence for sentence in suspects if self._cosines[sentence] >= _PLAINLY_ALIKE]
         return [sentence for sentence, chance in zip(suspects, chances, strict=True) if chance > 0.5]
 
     def _suspects(self, sentences: Sequence[str]) -> list[str]:
-        """Those that are like a claim, the most alike first."""
-        new = [sentence for sentence in sentences if sentence not in self._likeness]
-        self._likeness.update(zip(new, self._nearest(new, _CLAIMS), strict=True))
-        alike = [
-            sentence
-            for sentence in sentences
-            if self._likeness[sentence] >= (_ALIKE if len(sentence.split()) < _FEW_WORDS else _FAINTLY_ALIKE)
-        ]
-        return sorted(alike, key=lambda sentence: -self._likeness[sentence])
+        """The sentences that are like a claim, the most alike first."""
+        new = [sentence for sentence in sentences if sentence not in self._cosines]
+        self._cosines.update(zip(new, self._nearest(new, _CLAIMS), strict=True))
+        needed = {sentence: _ALIKE if len(sentence.split()) < _FEW_WORDS else _FAINTLY_ALIKE for sentence in sentences}
+        alike = [sentence for sentence in sentences if self._cosines[sentence] >= needed[sentence]]
+        return sorted(alike, key=lambda sentence: -self._cosines[sentence])
 
     def _nearest(self, sentences: Sequence[str], examples: tuple[str, ...]) -> list[float]:
         """Each sentence's cosine with the nearest example. Without an embedder, every sentence is a suspect.
@@ -128,8 +124,9 @@ class Watch:
         """
         if not sentences:
             return []
-        split = [sentence.split() for sentence in sentences]
-        parts = [" ".join(part) for words in split for part in (words[:40], words[:_FEW_WORDS], words[-_FEW_WORDS:])]
+        parts: list[str] = []
+        for words in map(str.split, sentences):
+            parts += map(" ".join, (words[:_MOST_WORDS], words[:_FEW_WORDS], words[-_FEW_WORDS:]))
         try:
             cosines = self._space.models.embedder.nearest_cosines(parts, examples)
         except (ElroyError, OSError):  # Recall has told the user of it.
@@ -137,9 +134,13 @@ class Watch:
         return [max(cosines[start : start + 3]) for start in range(0, len(parts), 3)]
 
 
+def _is_foreign(passage: str) -> bool:
+    words = text.words(passage)
+    stop_words = [word for word in words if word.isascii() and word in text.STOP_WORDS]
+    return len(words) > _FEW_WORDS and len(stop_words) < _ENGLISH_SHARE * len(words)
+
+
 def correction(message: str) -> str:
-    return (
-        "我刚才没有保存或更改任何内容。"
-        if text.is_unspaced(message)
-        else "I did not save, change or send anything just now."
-    )
+    if text.is_unspaced(message):
+        return "我刚才没有保存或更改任何内容。"
+    return "I did not save, change or send anything just now."

@@ -39,7 +39,6 @@ def carry_out(turn: TurnState, window: Window) -> Outcome | None:
 
 
 def _act(context: ToolContext) -> Outcome | None:
-    """Carries the request out, or gives None if the message is not of these forms."""
     message = context.message.text
     if request := reminder_requests.asked_for(message, context.space.now()):
         return agenda.add_agenda_item(context, request.what, request.at, on_topic=request.cue)

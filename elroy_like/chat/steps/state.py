@@ -81,7 +81,7 @@ class TurnState:
         return shown
 
     def tool_context(self, window: Window, is_final: bool) -> ToolContext:
-        return ToolContext(self.conversation, self.message, window.held, self._confirm, is_final)
+        return ToolContext(self.conversation, self.message, window.in_context, self._confirm, is_final)
 
     def note_outcome(self, outcome: Outcome) -> None:
         self._written += outcome.stated
@@ -104,7 +104,7 @@ class TurnState:
 
     def log_marks(self) -> None:
         """Tie the turn's messages to what they rest on, so that they are hidden if that changes."""
-        in_context = Window(self.conversation).held.values()
+        in_context = Window(self.conversation).in_context.values()
         elsewhere = [item for item in in_context if not item.path.startswith((self.conversation.path, "agenda/"))]
         stated = [note.ref for note in self._written if note.kind == "memory"]
         marks = [MarkRecord(messages=[self.message.local_id], stated=stated)] if stated else []

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date
 
 from elroy_like import text
@@ -10,7 +11,7 @@ from elroy_like.agenda.actions import Changed
 from elroy_like.agenda.items import Item
 from elroy_like.chat.tools import argument_matching
 from elroy_like.chat.tools import lists as list_tools
-from elroy_like.chat.tools.tool import Function, Outcome, ToolContext
+from elroy_like.chat.tools.tool import Outcome, ToolContext
 from elroy_like.errors import ElroyError
 from elroy_like.index.hits import hit_of
 from elroy_like.memory import store
@@ -18,7 +19,7 @@ from elroy_like.times import finding, periods, timing
 from elroy_like.times.errors import TimeError
 from elroy_like.vault.notes import Note
 
-_LISTED = 25
+_MOST_LISTED = 25
 
 
 def add_agenda_item(
@@ -32,18 +33,19 @@ def add_agenda_item(
 ) -> Outcome:
     """Add a reminder, event, to-do or goal. Give `at` (a time or a range) and `every` in the user's words; never work
     out dates. `on_topic`: ring when the user mentions this. `memory_ids`: memories that it relies on."""
-    held = [context.held.get(key) for key in memory_ids]
-    refs = [note.ref for note in held if isinstance(note, Note) and note.kind == "memory"]
+    cited = [context.in_context.get(key) for key in memory_ids]
+    refs = [note.ref for note in cited if isinstance(note, Note) and note.kind == "memory"]
 
     def add(at: str, every: str) -> Changed:
         title, sources = _capitalised(text), [context.message.id]
         return actions.add(context.space, title, at, every, on_topic, steps, refs, sources, context.author, guess=True)
 
     at = argument_matching.whole_time(context, at)
-    if not (every or on_topic or steps) and (twin := _open_twin(context, text, at)):
-        reply = context.in_language(f'"{twin.title}" is on your agenda already.', f"“{twin.title}”已经在日程里了。")
-        return Outcome(f"It is there already, as {twin.id}.", stated=[twin], reply=reply)
-    added = _add_unattended(context, add, at, every) if context.is_final and not on_topic else add(at, every)
+    if not (every or on_topic or steps) and (existing := _same_open_item(context, text, at)):
+        title = existing.title
+        reply = context.in_language(f'"{title}" is on your agenda already.', f"“{title}”已经在日程里了。")
+        return Outcome(f"It is there already, as {existing.id}.", stated=[existing], reply=reply)
+    added = _add_without_retry(context, add, at, every) if context.is_final and not on_topic else add(at, every)
     if (at or every) and not added.item.schedule:
         asked, title = " ".join(dict.fromkeys(filter(None, (at, every)))), added.item.title
         reply = context.in_language(
@@ -87,11 +89,9 @@ def change_agenda_item(
     if snooze_until and not at:
         results.append(actions.snooze(space, item, snooze_until, context.author, guess=True))
     last = results[-1]
-    reply = (
-        f'"{last.item.title}" is now set for {_due(context, last)}.' if last.due else f'It now reads "{item.title}".'
-    )
-    result = _outcome(context, "Changed.", last, reply).result
-    return Outcome(result, [each.receipt for each in results], reply=reply)
+    due = _due(context, last)
+    reply = f'"{last.item.title}" is now set for {due}.' if last.due else f'It now reads "{item.title}".'
+    return replace(_outcome(context, "Changed.", last, reply), receipts=[change.receipt for change in results])
 
 
 def record_progress(
@@ -115,23 +115,21 @@ def show_agenda(context: ToolContext, period: str = "") -> Outcome:
     # From today on, what is overdue is listed too.
     rows = listing.agenda(space, asked.first if asked and asked.first > today else None, asked.last if asked else None)
     first, last = (asked.first, asked.last) if asked else (today, today + listing.SOON)
-    dated = _dated_memories(context, first, last)[:_LISTED]
-    shown, left_out = rows[:_LISTED], max(0, len(rows) - _LISTED)
+    dated = _dated_memories(context, first, last)[:_MOST_LISTED]
+    shown, left_out = rows[:_MOST_LISTED], max(0, len(rows) - _MOST_LISTED)
     # The result is logged, so it names items by id, and their text comes with the hits.
-    result = [
-        f"{row.item.id}: {descriptions.absolute(row.due, space.settings.zone) if row.due else 'no date'}, {row.status}"
-        for row in shown
-    ]
+    result, reply = [], []
+    for row in shown:
+        due = descriptions.absolute(row.due, space.settings.zone) if row.due else "no date"
+        result.append(f"{row.item.id}: {due}, {row.status}")
+        title = text.shorten(row.item.title, 100)
+        reply.append(f"- {descriptions.near(row.due, space.now())}: {title}" if row.due else f"- {title}")
     result += [f"{note.id}: a memory that names a day in that period" for note in dated]
-    reply = [
-        f"- {descriptions.near(row.due, space.now()) + ': ' if row.due else ''}{text.shorten(row.item.title, 100)}"
-        for row in shown
-    ]
     if left_out:
         result.append(f"{left_out} more; ask for a shorter period.")
         reply.append(f"- and {left_out} more in /agenda")
     reply += [f"- {text.shorten(note.body, 160)} (from memory)" for note in dated]
-    notes = {note.id: note for note in (*(row.item.note for row in shown), *dated) if note.id not in context.held}
+    notes = {note.id: note for note in (*(row.item.note for row in shown), *dated) if note.id not in context.in_context}
     span = f" for {' to '.join(dict.fromkeys(map(descriptions.day, (first, last))))}" if asked else ""
     return Outcome(
         "\n".join(result) or "Nothing is on the agenda.",
@@ -141,7 +139,7 @@ def show_agenda(context: ToolContext, period: str = "") -> Outcome:
     )
 
 
-def _open_twin(context: ToolContext, title: str, at: str) -> Note | None:
+def _same_open_item(context: ToolContext, title: str, at: str) -> Note | None:
     """An open item with this title and this time. A model may act on a remark, and again on the request after it."""
     found = context.space.catalogue.notes("agenda", ["open"])
     if alike := [note for note in found if text.words(note.title) == text.words(title)]:
@@ -151,10 +149,10 @@ def _open_twin(context: ToolContext, title: str, at: str) -> Note | None:
     return None
 
 
-def _add_unattended(context: ToolContext, add: Callable[[str, str], Changed], at: str, every: str) -> Changed:
-    """The model will not try again. If it dropped or garbled the time, the message's own time words are used.
+def _add_without_retry(context: ToolContext, add: Callable[[str, str], Changed], at: str, every: str) -> Changed:
+    """Add an item when the model will not try again. If it dropped or garbled the time, use the message's own.
 
-    They must read as one time. Failing that, the item is kept without a time.
+    The message's time words must read as one time. Failing that, the item is kept without a time.
     """
     phrases = argument_matching.times_in(context)
     once = " ".join(phrase for phrase in phrases if not timing.is_repeating(phrase) and phrase not in every)
@@ -167,11 +165,12 @@ def _add_unattended(context: ToolContext, add: Callable[[str, str], Changed], at
 
 
 def _capitalised(title: str) -> str:
-    """A first word such as "iPhone" stays as it is."""
+    """The title with a capital. A first word such as "iPhone" stays as it is."""
     return title[:1].upper() + title[1:] if title.partition(" ")[0].islower() else title
 
 
 def _dated_memories(context: ToolContext, first: date, last: date) -> list[Note]:
+    """The memories that name a day in this period, in the order of those days."""
     found = []
     for note in store.live(context.space):
         named = finding.days_named(note.body[:500], note.day)
@@ -194,9 +193,8 @@ def _confirmation(context: ToolContext, added: Changed) -> str:
     if added.due:
         due = _due(context, added)
         rule = descriptions.repetition(added.item.schedule) if added.item.schedule else ""
-        return context.in_language(
-            f'"{title}" is set for {due}{rule and f", then {rule}"}.', f"好的，{due} 提醒你：{title}。"
-        )
+        repeats = f", then {rule}" if rule else ""
+        return context.in_language(f'"{title}" is set for {due}{repeats}.', f"好的，{due} 提醒你：{title}。")
     if added.item.cue:
         situation = descriptions.situation(added.item.cue)
         return context.in_language(f'I\'ll bring up "{title}" {situation}.', f"好的，到时候我会提醒你：{title}。")
@@ -214,6 +212,3 @@ def _due(context: ToolContext, changed: Changed) -> str:
 
 def _outcome(context: ToolContext, result: str, changed: Changed, reply: str) -> Outcome:
     return Outcome(f"{result} Due {_due(context, changed)}." if changed.due else result, [changed.receipt], reply=reply)
-
-
-WRITING: Sequence[Function] = (add_agenda_item, finish_agenda_item, change_agenda_item, record_progress)

@@ -24,8 +24,8 @@ def times_in(context: ToolContext) -> list[str]:
 
 
 def closest(words: str, among: Sequence[T], text_of: Callable[[T], str]) -> T | None:
-    """The one whose text has over half of these words, and more of them than any other has."""
+    """The candidate whose text has over half of these words, and more of them than any other has."""
     wanted = set(text.terms(words))
-    scores = [len(wanted & set(text.terms(text_of(each)))) for each in among]
+    scores = [len(wanted & set(text.terms(text_of(candidate)))) for candidate in among]
     best = max(scores, default=0)
     return among[scores.index(best)] if 2 * best > len(wanted) and scores.count(best) == 1 else None

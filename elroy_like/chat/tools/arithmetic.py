@@ -24,22 +24,23 @@ _OPERATIONS: dict[type, Callable[..., Any]] = {
     ast.UAdd: operator.pos,
 }
 _SIGNS = str.maketrans({"×": "*", "÷": "/", "−": "-", "^": "**", "\n": " "})
-_HELP = "Give only numbers with a decimal point and no units, + - * / % ** and brackets."
+_TOO_LONG = "That is too long to work out. Split it into parts."
 
 
 def calculate(expression: str) -> str:
     """The result in decimals. One that has no end is rounded to 28 digits, and says so."""
     source = expression.translate(_SIGNS).strip()
     if len(source) > _MOST_CHARACTERS:
-        raise ElroyError("That is too long to work out. Split it into parts.")
+        raise ElroyError(_TOO_LONG)
     try:
         value = _value(ast.parse(source, mode="eval").body, source.encode())
     except ZeroDivisionError:
         raise ElroyError("That divides by zero.") from None
     except (RecursionError, MemoryError):
-        raise ElroyError("That is too long to work out. Split it into parts.") from None
+        raise ElroyError(_TOO_LONG) from None
     except (SyntaxError, ValueError, KeyError):
-        raise ElroyError(f"That cannot be worked out. {_HELP}") from None
+        advice = "Give only numbers with a decimal point and no units, + - * / % ** and brackets."
+        raise ElroyError(f"That cannot be worked out. {advice}") from None
     if value.denominator == 1:
         return str(value)
     with localcontext(prec=_DIGITS):
@@ -56,8 +57,9 @@ def _value(node: ast.expr, source: bytes) -> Fraction:
     if not isinstance(node, ast.BinOp):
         raise ValueError("It is not arithmetic.")
     left, right = _value(node.left, source), _value(node.right, source)
-    times = abs(right) if isinstance(node.op, ast.Pow) else Fraction(1)
-    if times.denominator != 1 or times * max(left.numerator.bit_length(), left.denominator.bit_length()) > _MOST_BITS:
+    exponent = abs(right) if isinstance(node.op, ast.Pow) else Fraction(1)
+    bits = max(left.numerator.bit_length(), left.denominator.bit_length())
+    if exponent.denominator != 1 or exponent * bits > _MOST_BITS:
         raise ElroyError("A power must be a whole number, and the result must have under 3,000 digits.")
     value = Fraction(_OPERATIONS[type(node.op)](left, right))
     if value.numerator.bit_length() > _MOST_BITS:

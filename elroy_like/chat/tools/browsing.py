@@ -1,4 +1,4 @@
-"""The model's tools for listing, reading and working things out."""
+"""The model's tools for searching, listing, reading and working things out."""
 
 import re
 
@@ -11,13 +11,24 @@ from elroy_like.errors import ElroyError, UnknownIdError
 from elroy_like.index.hits import hit_of
 from elroy_like.memory.checks.judges import Judges
 from elroy_like.memory.learn import requests
-from elroy_like.memory.recall import browsing, recalling
+from elroy_like.memory.recall import browsing, recalling, relevance
 from elroy_like.memory.recall.browsing import Kind
 from elroy_like.vault.ids import MessageId
 from elroy_like.vault.records import Excerpt, OutsidePage
 
+_SEARCHED_HITS = 12
 _PAGE_SHARE = 6  # A page takes a sixth of the context.
 _NOT_NAMED = "The user has not typed that path or address in this conversation, so it cannot be opened."
+
+
+def recall(context: ToolContext, query: str) -> Outcome:
+    """Search the user's memories, agenda, documents and past conversations. Relevant ones are already recalled for
+    each message, so use this only to look for something else."""
+    found = recalling.search(context.space, query, _SEARCHED_HITS, without=frozenset([context.message.id]))
+    hits = relevance.plausible(context.space, found)
+    if new := [hit for hit in hits if hit.id not in context.in_context]:
+        return Outcome("", hits=new)
+    return Outcome("Nothing more: what matches is already above. Answer with that." if hits else "Nothing matches.")
 
 
 def browse(
@@ -55,9 +66,8 @@ def read(context: ToolContext, id: str, page: int = 1) -> Outcome:
     except UnknownIdError:
         if place := attachments.named_by_user(context.conversation, id):
             return _read_outside(context, place, page)
-        raise ElroyError(
-            _NOT_NAMED if re.search(r"[/.~]", id) else "Nothing has that id. Find it with browse."
-        ) from None
+        is_path = re.search(r"[/.~]", id)
+        raise ElroyError(_NOT_NAMED if is_path else "Nothing has that id. Find it with browse.") from None
     hits = [hit_of(part.item, context.space.today()) for part in shown.entries]
     parts = {part.item.id: Excerpt(part.number, tokens) for part in shown.entries}
     return Outcome(_paging(page, shown.pages), page=Shown(hits, parts=parts), further_pages=shown.pages - page)
@@ -75,12 +85,11 @@ def keep_document(context: ToolContext, id: str) -> Outcome:
 
     if not (place := attachments.named_by_user(context.conversation, id)):
         raise ElroyError(_NOT_NAMED)
-    if not requests.is_requested(Judges(context.space), context.said(), f"Save “{text.shorten(id, 200)}”"):
+    if not requests.is_requested(Judges(context.space), context.messages_so_far(), f"Save “{text.shorten(id, 200)}”"):
         raise ElroyError("Nothing was kept: the user did not ask for that.")
     receipts = ingesting.ingest_one(context.space, place).receipts
-    reply = (
-        "I added that to your documents." if receipts else "Nothing was added: it is there already, or was forgotten."
-    )
+    refusal = "Nothing was added: it is there already, or was forgotten."
+    reply = "I added that to your documents." if receipts else refusal
     return Outcome(reply, receipts, reply=reply)
 
 

@@ -16,7 +16,7 @@ from elroy_like.vault.writing import Receipt
 
 _FILLER = re.compile(r"我(?:跟你|和你)?(?:说过|说|告诉你)的?|关于|的事情?|这件事")
 _VAGUE = frozenset(text.terms("thing stuff everything anything ever said told asked ask mentioned say"))
-_SEARCHED = 24
+_SEARCHED_HITS = 24
 
 
 def forget(context: ToolContext, about: str, ids: list[str] | None = None) -> Outcome:
@@ -28,7 +28,7 @@ def forget(context: ToolContext, about: str, ids: list[str] | None = None) -> Ou
     wanted = Wanted(mentions=frozenset([context.message.id]), wording=Subject(subject) if subject else None)
     wanted = wanted.with_items(map(space.catalogue.resolve, ids or ()))
     if subject:
-        wanted = _with_near(context, subject, wanted)
+        wanted = _with_similar(context, subject, wanted)
     try:
         return _ask_and_forget(context, wanted, "To forget:")
     except forgetting.GrownError:
@@ -37,15 +37,16 @@ def forget(context: ToolContext, about: str, ids: list[str] | None = None) -> Ou
 
 def _ask_and_forget(context: ToolContext, wanted: Wanted, heading: str) -> Outcome:
     plan = forgetting.make(context.space, wanted)
-    if not replace(plan.losses, messages=tuple(m for m in plan.losses.messages if m.id != context.message.id)):
-        return _told("I found nothing about that in memory, so nothing was forgotten.")
+    other_messages = tuple(message for message in plan.losses.messages if message.id != context.message.id)
+    if not replace(plan.losses, messages=other_messages):
+        return _outcome("I found nothing about that in memory, so nothing was forgotten.")
     if not context.confirm("\n".join([heading, *preview.lines(plan.losses)])):
-        return _told("That was not confirmed, so nothing was forgotten. /forget can do it by id or by exact words.")
+        return _outcome("That was not confirmed, so nothing was forgotten. /forget can do it by id or by exact words.")
     if plan.losses.related:
         wider = forgetting.with_related(context.space, plan)
         plan = wider if context.confirm("\n".join([*preview.offer(plan.losses), "Those can go too."])) else plan
     receipt = forgetting.apply(context.space, plan)
-    return _told("Forgotten. /undo brings it back, and /forget --purge erases it from history too.", receipt)
+    return _outcome("Forgotten. /undo brings it back, and /forget --purge erases it from history too.", receipt)
 
 
 def subject_of(about: str) -> str:
@@ -54,20 +55,20 @@ def subject_of(about: str) -> str:
     return subject if text.terms(subject) else ""
 
 
-def _told(result: str, *receipts: Receipt) -> Outcome:
+def _outcome(result: str, *receipts: Receipt) -> Outcome:
     return Outcome(result, receipts, reply=result)
 
 
-def _with_near(context: ToolContext, subject: str, wanted: Wanted) -> Wanted:
-    """People seldom name a thing in the words that they told it in. A note of several facts is cut by words alone."""
+def _with_similar(context: ToolContext, subject: str, wanted: Wanted) -> Wanted:
+    """Add what a search finds, since people seldom name a thing in the words that they told it in."""
     try:
-        hits = recalling.search(context.space, subject, _SEARCHED, ("memory", "agenda", "message"))
+        hits = recalling.search(context.space, subject, _SEARCHED_HITS, ("memory", "agenda", "message"))
     except ElroyError as error:
         context.space.reporter.notice(f"The search failed, so only the very words were looked for. {error}")
         return wanted
     found = context.space.catalogue.items(hit.id for hit in hits if relevance.is_strong(hit)).values()
-    single = [
-        n for n in found if isinstance(n, Note) and len(text.sentences(n.body)) < 2 and "merged_from" not in n.fields
-    ]
-    said = {item.id for item in found if not isinstance(item, Note)}
-    return replace(wanted, mentions=wanted.mentions | said).with_items(single)
+    notes = [item for item in found if isinstance(item, Note)]
+    # A note of several facts is not forgotten whole. Only its sentences with the subject's words go.
+    single_facts = [note for note in notes if len(text.sentences(note.body)) < 2 and "merged_from" not in note.fields]
+    messages = {item.id for item in found if not isinstance(item, Note)}
+    return replace(wanted, mentions=wanted.mentions | messages).with_items(single_facts)

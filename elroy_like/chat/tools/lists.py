@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from elroy_like import text
 from elroy_like.agenda import lists
 from elroy_like.agenda.lists import ListChange
-from elroy_like.chat.tools.tool import Function, Outcome, ToolContext
+from elroy_like.chat.tools.tool import Outcome, ToolContext
 from elroy_like.index.hits import hit_of
 
 
@@ -41,12 +41,13 @@ def show_list(context: ToolContext, name: str = "") -> Outcome:
         parts.append("\n".join([f"{item.title}:", *entries]) if entries else f'Nothing is open on "{item.title}".')
     return Outcome(
         f"Lists: {', '.join(item.id for item in found) or 'none'}.",
-        hits=[hit_of(item.note, context.space.today()) for item in found if item.id not in context.held],
+        hits=[hit_of(item.note, context.space.today()) for item in found if item.id not in context.in_context],
         reply="\n\n".join(parts) or "You have no lists yet.",
     )
 
 
 def has_entry(context: ToolContext, words: str) -> bool:
+    """Whether an entry of any list has all of these words."""
     wanted = set(text.terms(words))
     entries = [step.text for item in lists.every(context.space) for step in lists.entries(item)]
     return bool(wanted) and any(wanted <= set(text.terms(entry)) for entry in entries)
@@ -55,6 +56,3 @@ def has_entry(context: ToolContext, words: str) -> bool:
 def _outcome(change: ListChange, reply: str) -> Outcome:
     filled = reply.format(entries=", ".join(change.entries), name=change.item.title)
     return Outcome(f"Done, in list {change.item.id}.", [change.receipt], reply=filled)
-
-
-WRITING: Sequence[Function] = (add_to_list, tick_off_list, remove_from_list)

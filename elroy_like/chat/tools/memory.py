@@ -3,13 +3,12 @@
 Whatever the model passes is checked against what the user said, by the judges that learning uses.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
 from elroy_like import text as texts
 from elroy_like.chat.tools import argument_matching
-from elroy_like.chat.tools.tool import Function, Outcome, ToolContext
+from elroy_like.chat.tools.tool import Outcome, ToolContext
 from elroy_like.errors import ElroyError, ModelError
 from elroy_like.memory import profile, store, superseding
 from elroy_like.memory.checks import guard, names_and_numbers, screening
@@ -52,28 +51,28 @@ def remember(
     words = texts.printable(text).strip()
     if not words:
         raise ElroyError("There is nothing to remember. Give the words to keep.")
-    named = replaces if replaces and replaces in context.held else ""
+    named = replaces if replaces and replaces in context.in_context else ""
     proposal = Proposal(words, priority=priority or "", cues=cues or (), replaces=named)
     judges = Judges(context.space)
-    return _store(context, judges, requests.vet(judges, proposal, context.said()))
+    return _store(context, judges, requests.vet(judges, proposal, context.messages_so_far()))
 
 
 def update_memory(context: ToolContext, id: str, text: str) -> Outcome:
     """Replace a memory's whole text, when the user corrects it."""
     space, judges = context.space, Judges(context.space)
-    note, words = _live(context, id), texts.printable(text).strip()
+    note, words = _find_active(context, id), texts.printable(text).strip()
     if not words:
         raise ElroyError("The memory would be empty. Give its whole text.")
     if words == note.body:
         return Outcome("It already says that.", stated=[note], reply="The memory already says that.")
-    requests.check_rewrite(judges, note, words, context.said())
+    requests.check_rewrite(judges, note, words, context.messages_so_far())
     _require_consent(context, note, f"It would become “{line(words, 200)}”")
-    said = excerpts.own_words(context.message)
+    own_words = excerpts.own_words(context.message)
     kept = [name for name in note.get_list("entities") if name not in note.body or name in words]
     fields: dict[str, object] = {"sources": [*note.get_list("sources"), context.message.id]}
     if kept != note.get_list("entities"):
         fields["entities"] = list(dict.fromkeys([*kept, *names_and_numbers.entities(words, [])])) or None
-    quote = None if screening.has_key(said) else texts.shorten(said, 200)
+    quote = None if screening.has_key(own_words) else texts.shorten(own_words, 200)
     is_one_fact = len(texts.sentences(note.body)) == 1 and len(words) <= NOTE_CHARACTERS
     if is_one_fact and judges.ends([(words, note.body)]) == [Verdict.SURE]:
         return _supersede(context, note, words, fields | {"sources": [context.message.id], "quote": quote})
@@ -85,11 +84,12 @@ def update_memory(context: ToolContext, id: str, text: str) -> Outcome:
 
 def archive_memory(context: ToolContext, id: str) -> Outcome:
     """Archive a memory that the user says no longer holds."""
-    note = _live(context, id)
+    note = _find_active(context, id)
+    # By the result, since a repeated call is logged as one that did not fail, though it archived nothing.
     calls = [call for call in context.conversation.transcript.of_type(ToolRecord) if call.result == _ARCHIVED]
     if sum(call.message == context.message.local_id for call in calls) >= placing.MOST_RETIRED_BY_A_MESSAGE:
         raise ElroyError("No more memories can be archived for one message. /forget removes any others.")
-    if not requests.is_requested(Judges(context.space), context.said(), f"Remove “{line(note.body, 300)}”"):
+    if not requests.is_requested(Judges(context.space), context.messages_so_far(), f"Remove “{line(note.body, 300)}”"):
         raise ElroyError("Nothing was archived: the user did not say that this memory no longer holds.")
     _require_consent(context, note, "It would be archived.")
     receipt = store.archive(context.space, note, context.author).receipt
@@ -102,7 +102,7 @@ def remember_as_dictated(context: ToolContext, words: str) -> Outcome:
 
 
 def _store(context: ToolContext, judges: Judges, fact: Fact) -> Outcome:
-    """If the judges fail, it is stored all the same, and the nightly run compares it."""
+    """Save a fact in its place among the memories. If the judges fail, the nightly run compares it instead."""
     space, placer = context.space, placing.Placer(judges)
     try:
         placement = placer.place(fact, space.now())
@@ -110,7 +110,8 @@ def _store(context: ToolContext, judges: Judges, fact: Fact) -> Outcome:
         placement = placer.place(fact, space.now(), compares=False)
     change = Change("remember", placement.subject("Remember"), placement.edits, context.author.actor)
     change = replace(change, cites=(context.conversation.path,), trailers=placement.trailers)
-    with context.conversation.guarded(guard.Basis([m for m in (fact.message, *fact.replies) if m.id in context.held])):
+    sources = [message for message in (fact.message, *fact.replies) if message.id in context.in_context]
+    with context.conversation.guarded(guard.Basis(sources)):
         receipts = [space.apply(change)] if placement.edits else []
     # The turn marks its own message. The fact may also stand in earlier ones.
     if fact.message != context.message or fact.replies:
@@ -121,7 +122,7 @@ def _store(context: ToolContext, judges: Judges, fact: Fact) -> Outcome:
 
 
 def _supersede(context: ToolContext, old: Note, words: str, fields: dict[str, object]) -> Outcome:
-    """The old text was true once, so it is kept with its dates."""
+    """Save the words as a new memory that ends the old one, which was true once and is kept with its dates."""
     space = context.space
     inherited = {key: old.fields.get(key) for key in ("type", "priority", "tags", "entities", "cues", "project")}
     new = changes.create("memories", words, space.now(), inherited | fields | {"supersedes": [old.id]})
@@ -132,24 +133,21 @@ def _supersede(context: ToolContext, old: Note, words: str, fields: dict[str, ob
     return Outcome(result, [receipt], stated=[new.note], reply="I updated that memory.")
 
 
-def _require_consent(context: ToolContext, note: Note, what: str) -> None:
-    """No model's word is enough to change the profile."""
-    if profile.belongs(context.space, note) and not context.confirm(
-        f"“{line(note.body, 200)}” is in your profile. {what}"
-    ):
+def _require_consent(context: ToolContext, note: Note, change: str) -> None:
+    """Ask the user before a memory in the profile changes. No model's word is enough for that."""
+    question = f"“{line(note.body, 200)}” is in your profile. {change}"
+    if profile.belongs(context.space, note) and not context.confirm(question):
         raise ElroyError(f"That memory is in the profile, and the change was not confirmed. By hand: /edit {note.id}")
 
 
-def _live(context: ToolContext, wanted: str) -> Note:
+def _find_active(context: ToolContext, wanted: str) -> Note:
     try:
         note = context.space.catalogue.resolve_note(wanted, "memory")
     except ElroyError:
-        if not (closest := argument_matching.closest(wanted, store.live(context.space), lambda each: each.body[:2000])):
+        closest = argument_matching.closest(wanted, store.live(context.space), lambda memory: memory.body[:2000])
+        if not closest:
             raise ElroyError("No single memory has that id or those words. /list shows them all.") from None
         note = closest
     if note.status != "active":
         raise ElroyError(f"{note.id} is {note.status}, so it was left as it is.")
     return note
-
-
-WRITING: Sequence[Function] = (remember, update_memory, archive_memory)

@@ -24,7 +24,6 @@ from elroy_like.vault.writing import Receipt
 from elroy_like.workspace import Workspace
 
 Confirm = Callable[[str], bool]
-Function = Callable[..., "Outcome"]  # takes a ToolContext first
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class ToolContext:
 
     conversation: Conversation
     message: Message  # the user's
-    held: Mapping[str, Note | Message]  # what is in context, by id
+    in_context: Mapping[str, Note | Message]  # what the model has before it, by id
     confirm: Confirm  # shows the user a text, and asks yes or no
     is_final: bool = False  # No model will read the result, so the outcome's reply goes to the user.
 
@@ -45,10 +44,10 @@ class ToolContext:
     def author(self) -> Author:
         return Author("model", self.conversation.path)
 
-    def said(self) -> list[Message]:
+    def messages_so_far(self) -> list[Message]:
         """The visible messages, up to the user's."""
-        said = excerpts.spoken(self.conversation.transcript, self.conversation.hidden() - {self.message.id})
-        return said[: said.index(self.message) + 1]
+        messages = excerpts.spoken(self.conversation.transcript, self.conversation.hidden() - {self.message.id})
+        return messages[: messages.index(self.message) + 1]
 
     def in_language(self, english: str, chinese: str) -> str:
         return chinese if text.is_unspaced(self.message.text) else english
@@ -70,7 +69,9 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Tool:
-    function: Function
+    """A function that the model can call."""
+
+    function: Callable[..., Outcome]  # takes a ToolContext first
     only_reads: bool = False
     may_repeat: bool = False  # whether the same call may run twice in one turn
     trusts_the_model: bool = False  # True if the tool does not itself check that the user asked for the change.
@@ -82,9 +83,10 @@ class Tool:
     @cached_property
     def _arguments(self) -> type[BaseModel]:
         _, *parameters = inspect.signature(self.function).parameters.values()
-        fields: dict[str, Any] = {
-            p.name: (p.annotation, ... if p.default is p.empty else p.default) for p in parameters
-        }
+        fields: dict[str, Any] = {}
+        for parameter in parameters:
+            is_required = parameter.default is parameter.empty
+            fields[parameter.name] = (parameter.annotation, ... if is_required else parameter.default)
         return create_model(self.name, **fields)
 
     @cached_property
@@ -101,18 +103,18 @@ class Tool:
 
 
 def leniently(arguments: Mapping[str, Any], schema: Schema) -> dict[str, Any]:
-    """Models send null or an empty text for an argument that they leave out, and one word for a list of one."""
+    """Mend loose arguments: drop a null or an empty text, and put a lone value in a list if one is expected."""
     found = {}
     for name, value in arguments.items():
-        kinds = _plain(schema["properties"].get(name, {}))
+        takes_list = _plain(schema["properties"].get(name, {})).get("type") == "array"
         if value is not None and (value != "" or name in schema.get("required", ())):
-            is_one_word = kinds.get("type") == "array" and not isinstance(value, list) and str(value)[:1] != "["
-            found[name] = [value] if is_one_word else value
+            is_list = isinstance(value, list) or str(value).startswith("[")
+            found[name] = [value] if takes_list and not is_list else value
     return found
 
 
 def run(tools: Sequence[Tool], context: ToolContext, call: ToolCall) -> Outcome:
-    """A mistake that the model can correct goes back to it as the result."""
+    """Run a call. A mistake that the model can correct goes back to it as the result."""
     tool = next((tool for tool in tools if tool.name == call.name), None)
     if not tool:
         return Outcome(f"{FAILED}there is no such tool. The tools are: {', '.join(tool.name for tool in tools)}.")
@@ -133,6 +135,6 @@ def failure(context: ToolContext, error: Exception) -> Outcome:
 
 
 def _plain(schema: dict[str, Any]) -> dict[str, Any]:
-    """Without titles, defaults and `or null`, which cost tokens and which some providers refuse."""
+    """A schema without titles, defaults and `or null`, which cost tokens and which some providers refuse."""
     kept = {key: value for key, value in schema.items() if key not in ("title", "default", "anyOf")}
     return {**schema.get("anyOf", [{}])[0], **kept}

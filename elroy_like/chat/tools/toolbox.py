@@ -2,21 +2,23 @@
 
 from collections.abc import Sequence
 
-from elroy_like.chat.tools import agenda, browsing, forget, lists, memory, recall
+from elroy_like.chat.tools import agenda, browsing, forget, lists, memory
 from elroy_like.chat.tools.tool import Tool
 
 READING = (
-    Tool(recall.recall, only_reads=True, may_repeat=True),
+    Tool(browsing.recall, only_reads=True, may_repeat=True),
     Tool(browsing.browse, only_reads=True, may_repeat=True),
     Tool(browsing.read, only_reads=True, may_repeat=True),
     Tool(browsing.calculate, only_reads=True),
     Tool(agenda.show_agenda, only_reads=True),
     Tool(lists.show_list, only_reads=True),
 )
+_AGENDA_CHANGES = (agenda.add_agenda_item, agenda.finish_agenda_item, agenda.change_agenda_item, agenda.record_progress)
+_LIST_CHANGES = (lists.add_to_list, lists.tick_off_list, lists.remove_from_list)
 WRITING = (
-    *(Tool(function, trusts_the_model=True) for function in (*agenda.WRITING, *lists.WRITING)),
+    *(Tool(function, trusts_the_model=True) for function in (*_AGENDA_CHANGES, *_LIST_CHANGES)),
     Tool(forget.forget),
-    *map(Tool, memory.WRITING),
+    *(Tool(function) for function in (memory.remember, memory.update_memory, memory.archive_memory)),
     Tool(browsing.keep_document),
 )
 
