@@ -12,21 +12,23 @@ from pathlib import Path
 from typing import Any
 
 from elroy_like import files
-from elroy_like.agents.hook import EVENTS
+from elroy_like.agents.hook import EVENTS, RECALL_EVENTS
 from elroy_like.errors import ElroyError
 from elroy_like.vault import changes
 
 # For each program: the variable that moves its folder, that folder, and the file.
-_PLACES = {
+_SETTINGS_FILES = {
     "claude-code": ("CLAUDE_CONFIG_DIR", ".claude", "settings.json"),
     "codex": ("CODEX_HOME", ".codex", "hooks.json"),
 }
 _TIMEOUT_SECONDS = 10
-_OURS = re.compile(r"elroy[-_]like['\"]?\s(?:.*\s)?hook(?:\s+--\S+)*\s*$", re.DOTALL)
+_OUR_COMMAND = re.compile(r"elroy[-_]like['\"]?\s(?:.*\s)?hook(?:\s+--\S+)*\s*$", re.DOTALL)
 
 
 @dataclass(frozen=True)
 class Plan:
+    """A change to an agent's settings file."""
+
     place: Path
     before: bytes | None  # None where there is no file
     after: bytes | None
@@ -35,56 +37,62 @@ class Plan:
 
 
 def to_add(program: str, vault: Path, recall_only: bool) -> Plan:
-    """Hooks of ours that are there already are replaced."""
+    """Plan to add our hooks. Any of ours that are there already are replaced."""
     place, before = _read(program)
     words = [sys.executable, "-P", "-m", "elroy_like", "--vault", str(vault), "hook"]
     command = shlex.join([*words, "--recall-only"] if recall_only else words)
-    events, current = EVENTS[:2] if recall_only else EVENTS, _parse(place, before)
+    events = RECALL_EVENTS if recall_only else EVENTS
+    current = _parse(place, before)
     ours = {"hooks": [{"type": "command", "command": command, "timeout": _TIMEOUT_SECONDS}]}
     settings = _without_ours(current)
     for event in events:
         settings.setdefault("hooks", {}).setdefault(event, []).append(ours)
-    is_there = sorted(_commands(current)) == sorted(_commands(settings))
-    return Plan(place, before, before if is_there else _written(settings, before), command, events)
+    is_there = sorted(_our_commands(current)) == sorted(_our_commands(settings))
+    return Plan(place, before, before if is_there else _serialised(settings, before), command, events)
 
 
 def to_remove(program: str) -> Plan:
+    """Plan to take our hooks out, giving back the file's earlier bytes if nothing else has changed since."""
     place, before = _read(program)
     current = _parse(place, before)
     if (settings := _without_ours(current)) == current:
         return Plan(place, before, before)
-    if _original(place).is_file():
-        original = _original(place).read_bytes()
-        if _without_blanks(_parse(_original(place), original)) == _without_blanks(settings):
+    if _backup_of(place).is_file():
+        original = _backup_of(place).read_bytes()
+        if _without_empty_events(_parse(_backup_of(place), original)) == _without_empty_events(settings):
             return Plan(place, before, original)
-    return Plan(place, before, _written(settings, before) if settings else None)
+    return Plan(place, before, _serialised(settings, before) if settings else None)
 
 
 def apply(plan: Plan) -> None:
-    """If taking the hooks out would not give back the very same bytes, those are kept beside the file until then."""
-    place, original = plan.place, _original(plan.place)
-    if (place.read_bytes() if place.exists() else None) != plan.before:
+    """Write the planned file. If removing the hooks would not give back the same bytes, a backup is kept."""
+    place, backup = plan.place, _backup_of(plan.place)
+    if _bytes_of(place) != plan.before:
         raise changes.conflict(str(place))
     settings = _parse(place, plan.before)
     if plan.events and plan.before is not None and _without_ours(settings) == settings:
         restored = _without_ours(_parse(place, plan.after))
-        if not restored or _written(restored, plan.after) != plan.before:
-            shutil.copy(place, original)
+        if not restored or _serialised(restored, plan.after) != plan.before:
+            shutil.copy(place, backup)
     if plan.after is None:
         place.resolve().unlink(missing_ok=True)
     else:
         files.write_atomically(place.resolve(), plan.after)
     if not plan.events:
-        original.unlink(missing_ok=True)
+        backup.unlink(missing_ok=True)
 
 
 def _read(program: str) -> tuple[Path, bytes | None]:
-    variable, folder, name = _PLACES[program]
+    variable, folder, name = _SETTINGS_FILES[program]
     place = Path(os.getenv(variable) or Path.home() / folder).expanduser() / name
-    return place, place.read_bytes() if place.exists() else None
+    return place, _bytes_of(place)
 
 
-def _original(place: Path) -> Path:
+def _bytes_of(place: Path) -> bytes | None:
+    return place.read_bytes() if place.exists() else None
+
+
+def _backup_of(place: Path) -> Path:
     return place.with_name(f"{place.name}.before-elroy-like")
 
 
@@ -105,19 +113,19 @@ def _handlers(group: object) -> list[Any]:
 
 
 def _is_ours(handler: object) -> bool:
-    return isinstance(handler, dict) and bool(_OURS.search(str(handler.get("command"))))
+    return isinstance(handler, dict) and bool(_OUR_COMMAND.search(str(handler.get("command"))))
 
 
-def _commands(settings: dict[str, Any]) -> list[tuple[str, str]]:
+def _our_commands(settings: dict[str, Any]) -> list[tuple[str, str]]:
     """Each of our hooks, with its event."""
     groups = [(event, group) for event in EVENTS for group in settings.get("hooks", {}).get(event, [])]
-    return [(event, each["command"]) for event, group in groups for each in _handlers(group) if _is_ours(each)]
+    return [(event, hook["command"]) for event, group in groups for hook in _handlers(group) if _is_ours(hook)]
 
 
 def _without_ours(settings: dict[str, Any]) -> dict[str, Any]:
-    """A group, an event or `hooks` goes too if nothing else is left in it."""
+    """The settings without our hooks. A group, an event or `hooks` goes too if nothing else is left in it."""
     left = copy.deepcopy(settings)
-    for event in dict(_commands(settings)):
+    for event in dict(_our_commands(settings)):
         groups = left["hooks"][event]
         for group in [group for group in groups if any(map(_is_ours, _handlers(group)))]:
             group["hooks"] = [handler for handler in group["hooks"] if not _is_ours(handler)]
@@ -130,12 +138,12 @@ def _without_ours(settings: dict[str, Any]) -> dict[str, Any]:
     return left
 
 
-def _without_blanks(settings: dict[str, Any]) -> dict[str, Any]:
+def _without_empty_events(settings: dict[str, Any]) -> dict[str, Any]:
     return settings | {"hooks": {event: groups for event, groups in settings.get("hooks", {}).items() if groups}}
 
 
-def _written(settings: dict[str, Any], like: bytes | None) -> bytes:
-    """With the indentation, line ends and encoding of the file as it is."""
+def _serialised(settings: dict[str, Any], like: bytes | None) -> bytes:
+    """The settings as JSON, with the indentation, line ends and encoding of the file `like`."""
     old = files.decode(like or b"\n")
     indent = indented[1] if (indented := re.search(r'\n([ \t]+)"', old)) else "  "
     is_escaped = old.isascii() and "\\u" in old

@@ -22,8 +22,9 @@ from elroy_like.workspace import Workspace, with_one_scan
 # Both agents take about 2,500 tokens at most, and our count errs high.
 _PROFILE_TOKENS, _PROJECT_TOKENS, _REMINDER_TOKENS, _PROMPT_TOKENS = 900, 900, 300, 800
 _ENTRY_TOKENS = 200
+_MOST_PROJECT_NOTES = 100
 _INDEXING_SECONDS = 1.5
-_MAIN_TYPES = ("instruction", "decision", "how-to")
+_MAIN = ("instruction", "decision", "how-to")  # the types of note that come first
 _OPENING = "Background from the user's own memory, kept by elroy-like. Each entry has its date, and may be out of date."
 _Offered = Sequence[tuple[Note | Message, Entry]]
 
@@ -32,28 +33,30 @@ _Offered = Sequence[tuple[Note | Message, Entry]]
 def at_the_start(space: Workspace, conversation: str, project: str | None, is_blank: bool) -> str:
     """The profile, the project's main notes, and the reminders that are due."""
     agent_log.clear_given(space, conversation if is_blank else "")
-    standing = profile.choose(space, project or GENERAL, _PROFILE_TOKENS).notes
+    about_user = profile.choose(space, project or GENERAL, _PROFILE_TOKENS).notes
     own = [note for note in store.live(space, Scope(project=project)) if note.projects] if project else []
-    own.sort(key=lambda n: (n.priority == "high", n.get("type").lower() in _MAIN_TYPES, n.day), reverse=True)
+    own.sort(key=lambda note: (note.priority == "high", note.get("type").lower() in _MAIN, note.day), reverse=True)
     sections = {
-        "About the user:": (_entries(standing), _PROFILE_TOKENS),
-        f"About the project {text.shorten(project or '')}:": (_entries(own[:100]), _PROJECT_TOKENS),
+        "About the user:": (_entries(about_user), _PROFILE_TOKENS),
+        f"About the project {text.shorten(project or '')}:": (_entries(own[:_MOST_PROJECT_NOTES]), _PROJECT_TOKENS),
         "Reminders of the user's that are due:": (_due(space, project), _REMINDER_TOKENS),
     }
     lines: list[str | Entry] = []
-    for heading, (offered, tokens) in sections.items():
-        if entries := [entry for _, entry in _unseen(space, conversation, offered, tokens)]:
-            lines += [heading, *entries]
-    return _worded(lines)
+    with agent_log.given(space, conversation) as seen:
+        for heading, (offered, tokens) in sections.items():
+            if entries := [entry for _, entry in _take_unseen(seen, offered, tokens)]:
+                lines += [heading, *entries]
+    return _as_context(lines)
 
 
 @with_one_scan
-def for_prompt(space: Workspace, conversation: str, project: str | None, prompt: str) -> tuple[str, RecallRecord]:
-    """The strong matches, and a record of the search. With no model to filter them, the scores decide."""
-    path = agent_log.path_of(space, conversation)
-    said = transcripts.read(space.vault, path).messages if path else []
+def for_prompt(
+    space: Workspace, conversation: str, path: str | None, project: str | None, prompt: str
+) -> tuple[str, RecallRecord]:
+    """The strong matches by score, and a record of the search. `path` is the conversation's file, if it has one."""
+    own_messages = transcripts.read(space.vault, path).messages if path else []
     space.vectors.hurry(_INDEXING_SECONDS, spared=path or "")
-    without = frozenset(message.id for message in said)
+    without = frozenset(message.id for message in own_messages)
     found = recalling.candidates(space, prompt, without=without, scope=Scope(project=project or GENERAL))
     if space.vectors.left_out:
         faults.record(ElroyError("Part of the vault was not searched, as it is not indexed. Run: elroy-like reindex"))
@@ -64,7 +67,8 @@ def for_prompt(space: Workspace, conversation: str, project: str | None, prompt:
         for hit in kept
         if (item := items.get(hit.id)) and not _may_speak_of_another_project(item)
     ]
-    given = _unseen(space, conversation, offered, _PROMPT_TOKENS)
+    with agent_log.given(space, conversation) as seen:
+        given = _take_unseen(seen, offered, _PROMPT_TOKENS)
     record = RecallRecord(
         message="",  # The prompt may not have been logged. If it was, logging this record fills in both ids.
         call="",
@@ -75,11 +79,11 @@ def for_prompt(space: Workspace, conversation: str, project: str | None, prompt:
         searched=True,
         widened=False,
     )
-    return _worded([entry for _, entry in given]), record
+    return _as_context([entry for _, entry in given]), record
 
 
 def _may_speak_of_another_project(item: Note | Message) -> bool:
-    """A reply in the terminal's chat can draw on every project's notes."""
+    """Whether it is a reply in the terminal's chat, which can draw on every project's notes."""
     return isinstance(item, Message) and item.role != "user" and not item.project
 
 
@@ -88,7 +92,7 @@ def _entries(notes: Sequence[Note]) -> _Offered:
 
 
 def _due(space: Workspace, project: str | None) -> _Offered:
-    """They are only told of, so they still ring for the user."""
+    """The reminders that are due. They are not marked as rung, so they still ring for the user."""
     from elroy_like.agenda import descriptions, listing
 
     found = []
@@ -101,20 +105,18 @@ def _due(space: Workspace, project: str | None) -> _Offered:
     return found
 
 
-def _unseen(space: Workspace, conversation: str, offered: _Offered, tokens: int) -> _Offered:
-    """As many as fit of those that this conversation has not been given, which are hereby noted as given."""
+def _take_unseen(seen: dict[str, str], offered: _Offered, tokens: int) -> _Offered:
+    """Choose as many entries as fit in `tokens` and are not in `seen`, and add them to it."""
     chosen = []
-    with agent_log.given(space, conversation) as seen:
-        for item, entry in offered:
-            key, size = (
-                files.digest(" ".join(text.words(entry.text)))[:8],
-                text.count_tokens(markup.join_lines([entry])),
-            )
-            if key not in seen and size <= tokens:
-                seen[key], tokens = item.id, tokens - size
-                chosen.append((item, entry))
+    for item, entry in offered:
+        key = files.digest(" ".join(text.words(entry.text)))[:8]
+        size = text.count_tokens(markup.join_lines([entry]))
+        if key not in seen and size <= tokens:
+            seen[key] = item.id
+            tokens -= size
+            chosen.append((item, entry))
     return chosen
 
 
-def _worded(lines: Sequence[str | Entry]) -> str:
+def _as_context(lines: Sequence[str | Entry]) -> str:
     return markup.delimited(redact(text.printable(markup.join_lines([_OPENING, *lines])))) if lines else ""

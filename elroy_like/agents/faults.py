@@ -12,12 +12,12 @@ from elroy_like import clock, files
 from elroy_like.errors import ElroyError, explain
 from elroy_like.text.redaction import redact
 
-_KEPT = 5
+_MOST_KEPT = 5
 _KEPT_FOR = timedelta(days=7)
 
 
 def record(error: Exception) -> None:
-    """Only our own messages are kept: another may quote the prompt."""
+    """Keep the cause of an error. Only our own messages are kept, since another's may quote the prompt."""
     if isinstance(error, Timeout):
         cause = "Another program held the vault's lock for too long."
     elif isinstance(error, ElroyError | OSError):
@@ -25,7 +25,7 @@ def record(error: Exception) -> None:
     else:
         cause = f"It set off an error in this program ({type(error).__name__})."
     causes = {known: at for known, at in _read().items() if known != cause} | {cause: clock.now()}
-    latest = {known: at.isoformat() for known, at in list(causes.items())[-_KEPT:]}
+    latest = {known: at.isoformat() for known, at in list(causes.items())[-_MOST_KEPT:]}
     with suppress(OSError):
         files.write_atomically(_place(), json.dumps(latest).encode())
 
@@ -37,9 +37,8 @@ def recent() -> list[str]:
 
 def _read() -> dict[str, datetime]:
     try:
-        return {
-            cause: datetime.fromisoformat(at).astimezone() for cause, at in json.loads(_place().read_bytes()).items()
-        }
+        stored = json.loads(_place().read_bytes())
+        return {cause: datetime.fromisoformat(at).astimezone() for cause, at in stored.items()}
     except (OSError, ValueError, TypeError, AttributeError):
         return {}
 

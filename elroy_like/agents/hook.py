@@ -12,9 +12,11 @@ from elroy_like.errors import ElroyError
 from elroy_like.report import Reporter
 from elroy_like.sources import agent_log, agent_messages
 from elroy_like.vault import writing
+from elroy_like.vault.transcripts import Message
 from elroy_like.workspace import Workspace
 
-EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd")
+RECALL_EVENTS = ("SessionStart", "UserPromptSubmit")  # The others only log.
+EVENTS = (*RECALL_EVENTS, "Stop", "SessionEnd")
 _LOCK_SECONDS = 3
 _LAST_LOCK_SECONDS = 0.2  # The agent gives SessionEnd about a second.
 
@@ -29,14 +31,14 @@ class Event:
 
 
 class _Silent(Reporter):
-    """Notices are about damaged files and missing models, which `doctor` finds by itself."""
+    """Drops notices. They are about damaged files and missing models, which `doctor` finds by itself."""
 
     def notice(self, text: str) -> None:
         pass
 
 
 def read_event(data: bytes) -> Event:
-    """One that we have no use for, or that is a subagent's, gets no name."""
+    """Parse a hook's input. An event that we have no use for, or that is a subagent's, gets an empty name."""
     try:
         fields = {key: value for key, value in json.loads(files.decode(data)).items() if isinstance(value, str)}
     except (ValueError, AttributeError, RecursionError):
@@ -48,45 +50,48 @@ def read_event(data: bytes) -> Event:
         name,
         agent_messages.conversation_id(fields["session_id"]) if fields.get("session_id") else "",
         agent_messages.project_of(fields.get("cwd", "")),
-        agent_messages.typed(fields.get("last_assistant_message" if name == "Stop" else "prompt", "")),
+        agent_messages.cleaned(fields.get("last_assistant_message" if name == "Stop" else "prompt", "")),
         fields.get("source") in ("clear", "compact"),
     )
 
 
 def handle(event: Event, vault: Path | None, logs: bool) -> str:
-    """The context for the agent, or an empty string."""
+    """Log the event's words if `logs` is set, and return the context for the agent, which may be empty."""
     logs = logs and bool(event.conversation)
-    if not event.name or (event.name in ("Stop", "SessionEnd") and not logs):
+    if not event.name or (event.name not in RECALL_EVENTS and not logs):
         return ""
     patience = _LAST_LOCK_SECONDS if event.name == "SessionEnd" else _LOCK_SECONDS
     with closing(Workspace(config.load(vault=vault), _Silent(), patience)) as space:
         logged = None
         if logs and event.words:
-            with _surviving():
+            with _recording_faults():
                 role = "assistant" if event.name == "Stop" else "user"
                 logged = agent_log.log(space, event.conversation, role, event.words, event.project)
         if event.name == "SessionEnd":
             agent_log.catch_up(space)
             if path := agent_log.path_of(space, event.conversation):
                 writing.record_transcripts(space.vault, [path])
-        if event.name not in ("SessionStart", "UserPromptSubmit"):
-            return ""
-        from elroy_like.agents import context
+        return _recall(space, event, logged) if event.name in RECALL_EVENTS else ""
 
-        if event.name == "SessionStart":
-            return context.at_the_start(space, event.conversation, event.project, event.is_blank_start)
-        if not event.words:
-            return ""
-        words, record = context.for_prompt(space, event.conversation, event.project, event.words)
-        if logged:
-            with _surviving():
-                agent_log.note_recall(space, logged, record)
-        return words
+
+def _recall(space: Workspace, event: Event, logged: Message | None) -> str:
+    from elroy_like.agents import context
+
+    if event.name == "SessionStart":
+        return context.at_the_start(space, event.conversation, event.project, event.is_blank_start)
+    if not event.words:
+        return ""
+    path = logged.path if logged else agent_log.path_of(space, event.conversation)
+    words, record = context.for_prompt(space, event.conversation, path, event.project, event.words)
+    if logged:
+        with _recording_faults():
+            agent_log.log_recall(space, logged, record)
+    return words
 
 
 @contextmanager
-def _surviving() -> Iterator[None]:
-    """A vault that cannot be written can still be recalled from."""
+def _recording_faults() -> Iterator[None]:
+    """Record a failure for `doctor` and go on: a vault that cannot be written can still be recalled from."""
     try:
         yield
     except (ElroyError, OSError) as error:

@@ -63,7 +63,7 @@ class _Tools:
         period: _Period = "",
     ) -> dict[str, Any]:
         """Search the user's memories, agenda, documents and past chats. Best first; the last may be unrelated."""
-        with self._working():
+        with self._serving():
             scope = recalling.scope_of(self._space, folder, tag, period, project)
             hits = recalling.search(self._space, query, k, kinds, scope=scope)
             return {"hits": [hit.as_dict() | {"text": text.clip_tokens(hit.text, _HIT_TOKENS)} for hit in hits]}
@@ -79,65 +79,61 @@ class _Tools:
         page: int = 1,
     ) -> dict[str, Any]:
         """List all that matches, newest first, with the total. Use it for overviews, lists and sums."""
-        with self._working():
+        with self._serving():
             scope = recalling.scope_of(self._space, None, tag, period, project)
-            shown = browsing.page_of_listing(
-                browsing.browse(self._space, kind, entity, words, scope), page, _PAGE_TOKENS
-            )
+            matches = browsing.browse(self._space, kind, entity, words, scope)
+            shown = browsing.page_of_listing(matches, page, _PAGE_TOKENS)
             listed = []
             for entry in shown.entries:
-                listed.append(hit_of(entry.item, self._space.today()).as_dict(scored=False) | {"text": entry.excerpt})
+                row = hit_of(entry.item, self._space.today()).as_dict(scored=False) | {"text": entry.excerpt}
                 if entry.messages:
-                    listed[-1] |= {
-                        "id": MessageId(entry.item.id).conversation,
-                        "kind": kind,
-                        "messages": entry.messages,
-                    }
+                    row |= {"id": MessageId(entry.item.id).conversation, "kind": kind, "messages": entry.messages}
+                listed.append(row)
             return {"total": shown.total, "page": shown.number, "pages": shown.pages, "items": listed}
 
     def read(self, id: _Id, page: int = 1) -> dict[str, Any]:
         """Open a note, a document or a conversation whole, a page at a time."""
-        with self._working():
+        with self._serving():
             shown, today = browsing.read(self._space, id, page, _PAGE_TOKENS), self._space.today()
             parts = [hit_of(part.item, today).as_dict(scored=False) | {"text": part.text} for part in shown.entries]
             return {"page": shown.number, "pages": shown.pages, "items": parts}
 
     def calculate(self, expression: str) -> dict[str, Any]:
         """Work out arithmetic exactly, such as (4.20 + 3.85) * 2."""
-        with self._working():
+        with self._serving():
             return {"result": arithmetic.calculate(expression)}
 
     def remember(self, text: _Text, context: Context, project: _Project = "") -> dict[str, Any]:
         """Save one lasting fact that the user stated. Secrets and standing instructions are refused."""
-        with self._working():
+        with self._serving():
             self._screen(text)
             fields = {"origin": "inferred", **store.project_field(project)}
-            saved = store.remember(self._space, text, fields, _client(context))
-            return _written(saved.note, saved.receipt)
+            saved = store.remember(self._space, text, fields, _author_of(context))
+            return _receipt_json(saved.note, saved.receipt)
 
     def update(self, id: _Id, text: _Text, context: Context) -> dict[str, Any]:
         """Replace a memory's whole text, when the user corrects it. A change to the profile waits for their review."""
-        with self._working():
+        with self._serving():
             self._screen(text)
-            note = self._space.catalogue.resolve_note(self._whole(id), "memory")
+            note = self._space.catalogue.resolve_note(self._existing_id(id), "memory")
             if profile.belongs(self._space, note):
-                saved = review.propose_rewrite(self._space, note, text, _client(context))
-                return _written(saved.note, saved.receipt) | {"status": "pending"}
-            saved = store.update(self._space, note, text, {}, _client(context))
-            return _written(saved.note, saved.receipt)
+                saved = review.propose_rewrite(self._space, note, text, _author_of(context))
+                return _receipt_json(saved.note, saved.receipt) | {"status": "pending"}
+            saved = store.update(self._space, note, text, {}, _author_of(context))
+            return _receipt_json(saved.note, saved.receipt)
 
     def forget(self, id: _Id, context: Context) -> dict[str, Any]:
         """Forget a memory, agenda item, document or message, and what repeats it. Only when the user asks."""
-        with self._working(), self._space.vault.lock():
-            plan = forgetting.for_request(self._space, forgetting.Request([self._whole(id)]))
+        with self._serving(), self._space.vault.lock():
+            plan = forgetting.for_request(self._space, forgetting.Request([self._existing_id(id)]))
             if plan.losses.in_profile:
                 raise ElroyError(f"That would change the user's profile. They can do it with: elroy-like forget {id}")
-            receipt = forgetting.apply(self._space, plan, _client(context).actor)
+            receipt = forgetting.apply(self._space, plan, _author_of(context).actor)
             return {"forgotten": plan.losses.summary, "commit": receipt.commit}
 
     def agenda(self, start: _Day = "", end: _Day = "") -> dict[str, Any]:
         """List open reminders, events and goals, both days included. With no days: what is overdue or coming."""
-        with self._working():
+        with self._serving():
             first, last = (dates.day_of(moments.read(day, self._space.now())) if day else None for day in (start, end))
             return {"items": [row.as_dict() for row in listing.agenda(self._space, first, last)]}
 
@@ -150,34 +146,37 @@ class _Tools:
         when: Annotated[str, Field(description="A situation, such as: I mention the hardware store.")] = "",
     ) -> dict[str, Any]:
         """Add a reminder to the agenda, or with no time, a goal."""
-        with self._working():
+        with self._serving():
             self._screen(f"{text}\n{when}")
-            added = actions.add(self._space, text, at, every, when, by=_client(context))
-            return _written(added.item.note, added.receipt) | {"due": added.due and added.due.isoformat()}
+            added = actions.add(self._space, text, at, every, when, by=_author_of(context))
+            return _receipt_json(added.item.note, added.receipt) | {"due": added.due and added.due.isoformat()}
 
     def done(self, id: _Id, context: Context) -> dict[str, Any]:
         """Finish an agenda item. One that repeats moves on to its next time."""
-        with self._working():
-            note = self._space.catalogue.resolve_note(self._whole(id), "agenda")
-            finished = actions.finish(self._space, items.of(note, self._space.settings.zone), by=_client(context))
-            return _written(finished.item.note, finished.receipt) | {"due": finished.due and finished.due.isoformat()}
+        with self._serving():
+            note = self._space.catalogue.resolve_note(self._existing_id(id), "agenda")
+            finished = actions.finish(self._space, items.of(note, self._space.settings.zone), by=_author_of(context))
+            return _receipt_json(finished.item.note, finished.receipt) | {
+                "due": finished.due and finished.due.isoformat()
+            }
 
     def profile(self) -> str:
         """What the user wants every assistant to know: their high-priority memories and standing instructions."""
-        with self._working(ResourceError):
+        with self._serving(ResourceError):
             bodies = [text.clip_tokens(note.body, profile.NOTE_TOKENS) for note in profile.choose(self._space).notes]
             return "\n".join("- " + body.replace("\n", "\n  ") for body in bodies) or "The profile is empty."
 
     def _screen(self, words: str) -> None:
         screening.refuse_outside_text(Judges(self._space), words)
 
-    def _whole(self, wanted: str) -> str:
+    def _existing_id(self, wanted: str) -> str:
         if not self._space.catalogue.items([wanted]):
             raise ElroyError(f"Nothing has the id {text.shorten(wanted)!r}. Find the id with recall.")
         return wanted
 
     @contextmanager
-    def _working(self, failure: type[Exception] = ToolError) -> Iterator[None]:
+    def _serving(self, failure: type[Exception] = ToolError) -> Iterator[None]:
+        """Run one call at a time, and turn our errors into the SDK's."""
         with self._lock:
             try:
                 yield
@@ -209,10 +208,10 @@ def build(space: Workspace) -> MCPServer[None]:
     return server
 
 
-def _client(context: Context) -> Author:
-    known = context.session.client_params
-    return Author(f"mcp {text.shorten(known.client_info.name) if known else ''}".strip())
+def _author_of(context: Context) -> Author:
+    client = context.session.client_params
+    return Author(f"mcp {text.shorten(client.client_info.name) if client else ''}".strip())
 
 
-def _written(note: Note, receipt: Receipt) -> dict[str, Any]:
+def _receipt_json(note: Note, receipt: Receipt) -> dict[str, Any]:
     return {"id": note.id, "path": note.path, "commit": receipt.commit}

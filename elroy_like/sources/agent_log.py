@@ -26,30 +26,29 @@ _GIVEN_KEPT_SECONDS = 60 * 24 * 3600
 
 
 def log(space: Workspace, conversation: str, role: str, words: str, project: str | None) -> Message | None:
-    """If the vault is busy, the message waits in its state folder for the next hook or nightly run."""
+    """Log a prompt or a reply. If the vault is busy, it is put aside for the next hook or nightly run."""
     fields = {"role": role, "at": space.now().isoformat(), "project": project, "hook": True, "text": words}
     try:
         with space.vault.lock().acquire(_LOCK_SECONDS):
             catch_up(space)
             return _append(space, conversation, fields)
     except Timeout:
-        place = _waiting(space) / f"{time.time_ns()}-{os.getpid()}.json"
+        place = _waiting_folder(space) / f"{time.time_ns()}-{os.getpid()}.json"
         files.write_atomically(place, json.dumps([conversation, fields]).encode())
-        raise ElroyError(
-            "The vault was busy, so a message was put aside. The next hook or nightly run logs it."
-        ) from None
+        cause = "The vault was busy, so a message was put aside."
+        raise ElroyError(f"{cause} The next hook or nightly run logs it.") from None
 
 
 def catch_up(space: Workspace) -> None:
     """Log the messages that were put aside."""
     with space.vault.lock():
-        for place in sorted(_waiting(space).glob("*.json")):
+        for place in sorted(_waiting_folder(space).glob("*.json")):
             with suppress(ValueError):
                 _append(space, *json.loads(place.read_bytes()))
             place.unlink()
 
 
-def note_recall(space: Workspace, prompt: Message, search: RecallRecord) -> None:
+def log_recall(space: Workspace, prompt: Message, search: RecallRecord) -> None:
     with space.vault.lock().acquire(_LOCK_SECONDS):
         if (space.vault.root / prompt.path).exists():
             record = replace(search, message=prompt.local_id, call=files.digest(prompt.id)[:9])
@@ -68,37 +67,36 @@ def given(space: Workspace, conversation: str) -> Iterator[dict[str, str]]:
     with space.vault.lock("given"):
         with suppress(OSError, ValueError, TypeError):
             known = dict(json.loads(place.read_bytes()))
-        yield (changed := dict(known))
+        changed = dict(known)
+        yield changed
         if conversation and changed != known:
             with suppress(OSError):  # On a full disk, it is only told again.
                 files.write_atomically(place, json.dumps(changed).encode())
 
 
 def clear_given(space: Workspace, conversation: str) -> None:
-    """For this conversation, and for those that ended long ago."""
+    """Drop the record of what was given to this conversation, and to those that ended long ago."""
     for place in (space.vault.state / "given").glob("*.json"):
         with suppress(OSError):
             if place.stem == conversation or time.time() - place.stat().st_mtime > _GIVEN_KEPT_SECONDS:
                 place.unlink()
 
 
-def _waiting(space: Workspace) -> Path:
+def _waiting_folder(space: Workspace) -> Path:
     return space.vault.state / "unlogged"
 
 
 def _append(space: Workspace, conversation: str, fields: dict[str, Any]) -> Message | None:
-    """The caller holds the lock. A conversation that the user has had forgotten is not logged further."""
+    """Append a message, unless its conversation was forgotten. The caller holds the lock."""
     if conversation in visibility.read_forgotten(space.vault):
         return None
     path = path_of(space, conversation)
+    year = fields["at"][:4]
     transcript = (
-        transcripts.read(space.vault, path)
-        if path
-        else Transcript(f"conversations/{fields['at'][:4]}/{conversation}.jsonl")
+        transcripts.read(space.vault, path) if path else Transcript(f"conversations/{year}/{conversation}.jsonl")
     )
-    record = MessageRecord(
-        id=agent_messages.message_id(fields["role"], fields["text"], transcript.by_local_id), **fields
-    )
+    local_id = agent_messages.message_id(fields["role"], fields["text"], transcript.by_local_id)
+    record = MessageRecord(id=local_id, **fields)
     last = transcript.latest(MessageRecord)
     if record.role == "assistant" and last and (last.role, last.text) == (record.role, record.text):
         return None  # Another hook made the agent stop twice.
@@ -107,8 +105,8 @@ def _append(space: Workspace, conversation: str, fields: dict[str, Any]) -> Mess
     return transcript.message_of(record)
 
 
-def _marks(space: Workspace, transcript: Transcript, key: str, reply: str) -> list[Record]:
-    """They tie a reply to its prompt and to what the agent was told, so that forgetting those reaches it."""
+def _marks(space: Workspace, transcript: Transcript, reply_id: str, reply: str) -> list[Record]:
+    """Marks that tie a reply to its prompt and to what the agent was told, so that forgetting those reaches it."""
     asked = next((message for message in reversed(transcript.messages) if message.role == "user"), None)
     if not asked:
         return []
@@ -116,10 +114,7 @@ def _marks(space: Workspace, transcript: Transcript, key: str, reply: str) -> li
     recalled = search.ids if search and search.message == asked.local_id else []
     used: list[str] = [asked.id]
     with suppress(ElroyError, OSError), given(space, transcript.id) as told:  # The reply is logged all the same.
-        held = (
-            [item for item in space.catalogue.items(told.values()).values() if not item.path.startswith("agenda/")]
-            if told
-            else []
-        )
-        used, _ = repetition.basis_of_reply(asked, reply, held, set(recalled))
-    return [MarkRecord(messages=[key], used=used, given=[each for each in recalled if not is_message_id(each)])]
+        items = space.catalogue.items(told.values()) if told else {}
+        in_context = [item for item in items.values() if not item.path.startswith("agenda/")]
+        used, _ = repetition.basis_of_reply(asked, reply, in_context, set(recalled))
+    return [MarkRecord(messages=[reply_id], used=used, given=[key for key in recalled if not is_message_id(key)])]

@@ -24,15 +24,15 @@ def conversation_id(session: str) -> str:
     return f"{SOURCE}-{files.digest(session)[:12]}"
 
 
-def typed(words: str) -> str:
-    """Without keys, and without what the agent or our own hook wrapped around it. Of a huge paste, its two ends."""
+def cleaned(words: str) -> str:
+    """A message without keys, and without what the agent or our hook wrapped around it. A huge one keeps its ends."""
     if len(words) > _MOST_CHARACTERS:
         words = f"{words[: _MOST_CHARACTERS // 2]}\n[…]\n{words[-_MOST_CHARACTERS // 2 :]}"
     return redact(_WRAPPER.sub("", words.encode(errors="replace").decode()).replace("\r\n", "\n").strip())
 
 
 def message_id(role: str, words: str, taken: Container[str]) -> str:
-    """From its words, with too little of their hash to confirm a guess at a text that was purged."""
+    """An id made from the words, with too little of their hash to confirm a guess at a text that was purged."""
     stem = f"{role[0]}{files.digest(' '.join(words.split()))[:4]}"
     return next(key for number in count(1) if (key := f"{stem}-{number}") not in taken)
 
@@ -50,8 +50,8 @@ def project_of(folder: str) -> str | None:
 def _repository_name(top: Path) -> str:
     if (top / ".git").is_dir():
         return top.name
-    own = top / os.fsdecode((top / ".git").read_bytes()).removeprefix("gitdir:").strip()
-    if not (own / "commondir").is_file():  # a submodule, or a repository whose files are kept elsewhere
+    git_folder = top / os.fsdecode((top / ".git").read_bytes()).removeprefix("gitdir:").strip()
+    if not (git_folder / "commondir").is_file():  # a submodule, or a repository whose files are kept elsewhere
         return top.name
-    shared = (own / os.fsdecode((own / "commondir").read_bytes()).strip()).resolve()
+    shared = (git_folder / os.fsdecode((git_folder / "commondir").read_bytes()).strip()).resolve()
     return shared.parent.name if shared.name.startswith(".") else shared.name.removesuffix(".git")

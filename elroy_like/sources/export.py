@@ -1,4 +1,4 @@
-"""Everything held about the user as one archive: the vault's own files, and a JSON listing of them."""
+"""Exporting the vault as one archive, with a JSON listing of its files, or the agenda as a calendar."""
 
 import json
 import os
@@ -24,7 +24,7 @@ from elroy_like.workspace import Workspace, with_one_scan
 
 @with_one_scan
 def to_archive(space: Workspace, target: Path) -> Counter[str]:
-    """Returns how many files of each kind it holds. What was forgotten is left out, and so is git's history."""
+    """Write the archive, without what was forgotten or git's history. Return the counts of its files by kind."""
     counts: Counter[str] = Counter()
     with (
         _writing(space, target) as file,
@@ -87,6 +87,7 @@ def _files(space: Workspace, folder: Path) -> Iterator[str]:
 
 
 def _content(space: Workspace, path: str, forgotten: Set[str]) -> bytes | None:
+    """A file's bytes without what was forgotten, or None if all of it was."""
     content = (space.vault.root / path).read_bytes()
     kind = storing.kind_of(path)
     if not forgotten or kind == "file":
@@ -113,10 +114,10 @@ def _content(space: Workspace, path: str, forgotten: Set[str]) -> bytes | None:
 
 
 def _listing(space: Workspace) -> dict[str, Any]:
-    today = space.today()
+    today, stored = space.today(), space.catalogue.notes()
     return {
         "format": FORMAT,
         "exported_at": space.now().isoformat(),
-        "notes": [hit_of(n, today).as_dict(scored=False) | {"fields": n.fields} for n in space.catalogue.notes()],
+        "notes": [hit_of(note, today).as_dict(scored=False) | {"fields": note.fields} for note in stored],
         "conversations": [asdict(row) for row in space.catalogue.conversations()],
     }

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from elroy_like import files
 from elroy_like.errors import ElroyError
-from elroy_like.sources import bundles, storing
-from elroy_like.sources.bundles import Bundle, Member
+from elroy_like.sources import file_sets, storing
+from elroy_like.sources.file_sets import FileSet, SourceFile
 from elroy_like.sources.formats import chat_exports, coding_agents, elroy, markdown, vault_archive
-from elroy_like.sources.incoming import Arrival, Skipped
+from elroy_like.sources.incoming import Incoming, Skipped
 from elroy_like.sources.storing import Summary
 from elroy_like.workspace import Workspace
 
@@ -25,12 +25,12 @@ def run(space: Workspace, path: Path, dry_run: bool = False) -> Summary:
     # Without its database, Elroy's superseded memories would look current.
     if path.name in (elroy.DATABASE, "memories", "agenda") and (path.parent / elroy.DATABASE).is_file():
         path = path.parent
-    with bundles.opened(path, space.vault.root) as bundle, ExitStack() as stack:
-        chat_exports.open_parts(bundle, stack)
-        if _holds_calendars(bundle):
-            return _import_calendars(space, bundle, dry_run)
-        name, found = _recognise(bundle, space.settings.zone)
-        total, done = 1 + sum(member.size for member in bundle.members), 0
+    with file_sets.opened(path, space.vault.root) as file_set, ExitStack() as stack:
+        chat_exports.open_parts(file_set, stack)
+        if _holds_calendars(file_set):
+            return _import_calendars(space, file_set, dry_run)
+        name, found = _recognise(file_set, space.settings.zone)
+        total, done = 1 + sum(file.size for file in file_set.files), 0
         with space.reporter.progress(f"Importing from {name}", 100) as advance:
 
             def count(size: int) -> None:
@@ -38,37 +38,37 @@ def run(space: Workspace, path: Path, dry_run: bool = False) -> Summary:
                 advance(100 * (done + size) // total - 100 * done // total)
                 done += size
 
-            bundle.advance = count
-            arriving = chain(found, bundle.passed_over)
-            return storing.take(space, arriving, "import", Summary(name), str(bundle.place), dry_run)
+            file_set.advance = count
+            items = chain(found, file_set.skipped)
+            return storing.take(space, items, "import", Summary(name), str(file_set.place), dry_run)
 
 
-def _is_calendar(member: Member, alone: bool) -> bool:
-    if member.suffix in (".ics", ".ical"):
+def _is_calendar(file: SourceFile, is_alone: bool) -> bool:
+    if file.suffix in (".ics", ".ical"):
         return True
-    return alone and files.decode(next(member.chunks(), b"")).lstrip().upper().startswith("BEGIN:VCALENDAR")
+    return is_alone and files.decode(next(file.chunks(), b"")).lstrip().upper().startswith("BEGIN:VCALENDAR")
 
 
-def _holds_calendars(bundle: Bundle) -> bool:
-    """One calendar, or a zip of them such as Google's. Among other data a calendar is an attachment."""
-    others = any(member.suffix in (".md", ".markdown", ".json", ".db") for member in bundle.members)
-    return not others and any(_is_calendar(member, bundle.is_file) for member in bundle.members)
+def _holds_calendars(file_set: FileSet) -> bool:
+    """Whether this is one calendar, or a zip of them such as Google's. Among other data, one is an attachment."""
+    others = any(file.suffix in (".md", ".markdown", ".json", ".db") for file in file_set.files)
+    return not others and any(_is_calendar(file, file_set.is_one_file) for file in file_set.files)
 
 
-def _import_calendars(space: Workspace, bundle: Bundle, dry_run: bool) -> Summary:
+def _import_calendars(space: Workspace, file_set: FileSet, dry_run: bool) -> Summary:
     from elroy_like.agenda import calendars
 
-    summary = Summary("iCalendar", secrets.token_hex(4), skipped=bundle.passed_over)
-    for member in bundle.members:
-        if not _is_calendar(member, bundle.is_file):
-            summary.skipped.append(Skipped(member.name, "it is not a calendar"))
+    summary = Summary("iCalendar", secrets.token_hex(4), skipped=file_set.skipped)
+    for file in file_set.files:
+        if not _is_calendar(file, file_set.is_one_file):
+            summary.skipped.append(Skipped(file.name, "it is not a calendar"))
             continue
         try:
-            result = calendars.import_calendar(space, member.read(MAX_CALENDAR_BYTES), dry_run, summary.run)
+            result = calendars.import_calendar(space, file.read(MAX_CALENDAR_BYTES), dry_run, summary.run)
         except ElroyError as error:
-            if bundle.is_file:
-                raise ElroyError(f"{member.name} was not imported: {str(error).rstrip('.')}.") from None
-            summary.skipped.append(Skipped(member.name, str(error).rstrip("."), failed=True))
+            if file_set.is_one_file:
+                raise ElroyError(f"{file.name} was not imported: {str(error).rstrip('.')}.") from None
+            summary.skipped.append(Skipped(file.name, str(error).rstrip("."), failed=True))
             continue
         summary.added += Counter(agenda=result.added)
         summary.updated += Counter(agenda=result.updated)
@@ -77,24 +77,26 @@ def _import_calendars(space: Workspace, bundle: Bundle, dry_run: bool) -> Summar
         for what, why in result.skipped:
             by_choice = why.startswith(("you had it forgotten", "the vault has"))
             summary.skipped.append(Skipped(what, why, failed=nothing_read and not by_choice))
-        summary.receipts += [result.receipt] if result.receipt else []
+        if result.receipt:
+            summary.receipts.append(result.receipt)
     return summary
 
 
-def _recognise(bundle: Bundle, zone: tzinfo) -> tuple[str, Iterator[Arrival]]:
-    if not bundle.is_file and (manifest := vault_archive.manifest(bundle)):
-        return "elroy-like", vault_archive.read(bundle, manifest)
-    if elroy.recognises(bundle):
-        return "Elroy", elroy.read(bundle, zone)
-    if name := coding_agents.recognise(bundle):
-        return name, coding_agents.read(bundle)
-    if name := chat_exports.recognise(bundle):
-        return name, chat_exports.read(bundle)
-    if markdown.recognises(bundle):
-        return "Markdown", markdown.read(bundle, zone)
-    inner = next((member.name for member in bundle.members if member.suffix == ".zip"), None)
+def _recognise(file_set: FileSet, zone: tzinfo) -> tuple[str, Iterator[Incoming]]:
+    """The name of the format, and what its reader yields."""
+    if not file_set.is_one_file and (manifest := vault_archive.manifest(file_set)):
+        return "elroy-like", vault_archive.read(file_set, manifest)
+    if elroy.recognises(file_set):
+        return "Elroy", elroy.read(file_set, zone)
+    if name := coding_agents.recognise(file_set):
+        return name, coding_agents.read(file_set)
+    if name := chat_exports.recognise(file_set):
+        return name, chat_exports.read(file_set)
+    if markdown.recognises(file_set):
+        return "Markdown", markdown.read(file_set, zone)
+    inner = next((file.name for file in file_set.files if file.suffix == ".zip"), None)
     step = f"Import {inner} from inside it by itself." if inner else "For documents, use: elroy-like ingest"
     raise ElroyError(
-        f"{bundle.place} is not a ChatGPT, Claude, Elroy or elroy-like export, a coding agent's transcripts,"
+        f"{file_set.place} is not a ChatGPT, Claude, Elroy or elroy-like export, a coding agent's transcripts,"
         f" a calendar, or Markdown notes. {step}"
     )

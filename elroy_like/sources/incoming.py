@@ -1,4 +1,4 @@
-"""What a reader of outside data yields. None of it knows the vault; `intake` decides what is new."""
+"""What a reader of outside data yields. None of it knows the vault; `storing` decides what is new."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from elroy_like.vault.records import MarkRecord
 
 @dataclass(frozen=True)
 class Draft:
-    """A note."""
+    """A note that is to be stored."""
 
     label: str  # what the user knows it by
     path: str  # where it should go in the vault
@@ -28,28 +28,28 @@ class Draft:
 
 
 @dataclass(frozen=True)
-class Said:
+class ChatMessage:
     source_id: str
     role: str
     text: str
     at: datetime | None
     project: str | None = None
-    own_id: str = ""  # if a hook would give it one
+    own_id: str = ""  # the id that a hook would give it, if any
 
     @property
     def id(self) -> str:
-        """Not its position, which an edit or a deletion at the source would change."""
+        """Its id here. It is not its position, which an edit or a deletion at the source would change."""
         return self.own_id or "m" + files.digest(self.source_id)[:10]
 
 
 @dataclass(frozen=True)
-class Talk:
-    """A conversation."""
+class Chat:
+    """A conversation that is to be stored."""
 
     source: str
     source_id: str
     title: str
-    messages: Sequence[Said]
+    messages: Sequence[ChatMessage]
     left_out: Mapping[str, int] = field(default_factory=dict)  # how many messages, by reason
     marks: Sequence[MarkRecord] = ()
 
@@ -74,7 +74,7 @@ class Skipped:
     failed: bool = False  # it should have been readable, so the command ends with an error
 
 
-Arrival = Draft | Talk | Copy | Skipped
+Incoming = Draft | Chat | Copy | Skipped
 
 
 def note_id(source: str, source_id: str) -> str:

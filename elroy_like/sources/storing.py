@@ -1,4 +1,4 @@
-"""Putting arrivals into the vault: only what is new or changed, in commits that `undo` reverses together."""
+"""Putting incoming items into the vault: only what is new or changed, in commits that `undo` reverses together."""
 
 import json
 import os
@@ -11,8 +11,8 @@ from pathlib import PurePosixPath
 
 from elroy_like import files, text
 from elroy_like.errors import ElroyError
-from elroy_like.sources import bundles, incoming
-from elroy_like.sources.incoming import Arrival, Copy, Draft, Said, Skipped, Talk
+from elroy_like.sources import file_sets, incoming
+from elroy_like.sources.incoming import Chat, ChatMessage, Copy, Draft, Incoming, Skipped
 from elroy_like.text.redaction import redact
 from elroy_like.vault import header, notes, transcripts, visibility, writing
 from elroy_like.vault.changes import Change, Edit
@@ -23,18 +23,20 @@ from elroy_like.vault.vault import FORGOTTEN
 from elroy_like.vault.writing import Receipt
 from elroy_like.workspace import Workspace
 
-_BATCH_FILES = 2000
+BATCH_FILES = 2000
 _BATCH_BYTES = 16_000_000
 _BATCH_SECONDS = 30  # an interruption loses no more work than this
 _FORGOTTEN = "you had it forgotten"
 _DIFFERS = "the vault's own version differs, and is kept"
-# Where an item lies and when its file was touched are not part of what it says.
-_CIRCUMSTANCES = ("id", "source", "source_id", "source_hash", "created_at", "updated_at")
-_PLURALS = {"memory": "memories", "agenda": "agenda items"}
+# Where an item lies and when it was touched are not part of what it says. Stored hashes depend on this very list.
+_NOT_FINGERPRINTED = ("id", "source", "source_id", "source_hash", "created_at", "updated_at")
+_NOUNS = {"memory": ("memory", "memories"), "agenda": ("agenda item", "agenda items")}
 
 
 @dataclass
 class Summary:
+    """What an import or an ingest did."""
+
     format: str
     run: str | None = None  # shared by its commits
     added: Counter[str] = field(default_factory=Counter)  # by kind
@@ -47,33 +49,31 @@ class Summary:
 
 
 def counted(kinds: Counter[str]) -> str:
-    """Such as `3 memories, 1 agenda item`."""
-    one = {"agenda": "agenda item"}
-    return ", ".join(
-        f"{count:,} {one.get(kind, kind) if count == 1 else _PLURALS.get(kind, kind + 's')}"
-        for kind, count in kinds.items()
-    )
+    """Counts by kind in words, such as `3 memories, 1 agenda item`."""
+    return ", ".join(text.counted(count, *_NOUNS.get(kind, (kind, ""))) for kind, count in kinds.items())
 
 
 def take(
-    space: Workspace, found: Iterable[Arrival], operation: str, summary: Summary, origin: str, dry_run: bool
+    space: Workspace, found: Iterable[Incoming], operation: str, summary: Summary, origin: str, dry_run: bool
 ) -> Summary:
-    """`origin` names the source, so that a run that was cut off is continued as the same operation."""
+    """Store what is `found`. `origin` names the source, so that a run that was cut off goes on as one operation."""
     unfinished = space.vault.state / "imports" / files.digest(origin)
     summary.run = run = unfinished.read_text() if unfinished.exists() else secrets.token_hex(4)
     if not dry_run:
         writing.record_transcripts(space.vault, [])  # commits whatever a kill left written but uncommitted
         files.write_atomically(unfinished, run.encode())
-    intake = _Intake(space, summary, Change(operation, "", (), "import", run), dry_run)
-    for arrival in found:
-        intake.add(arrival)
-    intake.finish()
+    writer = _Writer(space, summary, Change(operation, "", (), "import", run), dry_run)
+    for item in found:
+        writer.add(item)
+    writer.finish()
     if not dry_run:
         unfinished.unlink(missing_ok=True)
     return summary
 
 
-class _Intake:
+class _Writer:
+    """Compares incoming items with the vault, and commits the differences in batches."""
+
     def __init__(self, space: Workspace, summary: Summary, change: Change, dry_run: bool) -> None:
         self._space = space
         self._root = space.vault.root
@@ -84,50 +84,51 @@ class _Intake:
         self._notes = {note.id: note for note in space.catalogue.notes()}
         self._hashes = Counter(note.get("source_hash") for note in self._notes.values())
         on_disk = space.vault.scan()
-        self._talks = {PurePosixPath(path).stem: path for path in on_disk if path.startswith("conversations/")}
-        self._taken = {path.casefold() for path in on_disk}  # as a case-insensitive file system would see them
+        self._chats = {PurePosixPath(path).stem: path for path in on_disk if path.startswith("conversations/")}
+        self._taken_paths = {path.casefold() for path in on_disk}  # as a case-insensitive file system would see them
+        self._calendar_uids = {note.get("uid") for note in self._notes.values()}
         self._seen: set[str] = set()
-        self._twins: list[Draft] = []
+        self._possible_copies: list[Draft] = []
         self._edits: dict[str, Edit] = {}
-        self._times: dict[str, float] = {}
+        self._file_times: dict[str, float] = {}
         self._size = 0
         self._deadline = time.monotonic() + _BATCH_SECONDS
 
-    def add(self, arrival: Arrival) -> None:
-        if isinstance(arrival, Skipped):
-            self._summary.skipped.append(arrival)
-        elif isinstance(arrival, Talk):
-            self._add_talk(arrival)
-        elif isinstance(arrival, Copy):
-            self._add_copy(arrival)
+    def add(self, item: Incoming) -> None:
+        if isinstance(item, Skipped):
+            self._summary.skipped.append(item)
+        elif isinstance(item, Chat):
+            self._add_chat(item)
+        elif isinstance(item, Copy):
+            self._add_copy(item)
         else:
-            self._add_draft(arrival)
-        if len(self._edits) >= _BATCH_FILES or self._size >= _BATCH_BYTES or time.monotonic() > self._deadline:
+            self._add_draft(item)
+        if len(self._edits) >= BATCH_FILES or self._size >= _BATCH_BYTES or time.monotonic() > self._deadline:
             self._commit()
 
     def finish(self) -> None:
-        for twin in self._twins:
-            self._add_draft(twin, last=True)
+        for draft in self._possible_copies:
+            self._add_draft(draft, is_last_pass=True)
         self._commit()
 
-    def _add_draft(self, draft: Draft, last: bool = False) -> None:
+    def _add_draft(self, draft: Draft, is_last_pass: bool = False) -> None:
         source_hash = _fingerprint(_compose(draft, draft.id, ""))
         note_id, old = draft.id, self._notes.get(draft.id)
         if draft.key:
             # The same name in another place is the same note only if it says the same.
-            apart = incoming.note_id(draft.source, draft.source_id)
-            other = old and old.get("source_id") != draft.source_id and old.get("source_hash") != source_hash
-            if other or note_id in self._seen or apart in self._notes or apart in self._forgotten:
-                note_id, old = apart, self._notes.get(apart)
-        if note_id in self._forgotten or any(
-            visibility.is_forgotten(source, self._forgotten) for source in draft.fields.get("sources") or ()
-        ):
+            id_by_place = incoming.note_id(draft.source, draft.source_id)
+            is_namesake = old and old.get("source_id") != draft.source_id and old.get("source_hash") != source_hash
+            if is_namesake or note_id in self._seen or id_by_place in self._notes or id_by_place in self._forgotten:
+                note_id, old = id_by_place, self._notes.get(id_by_place)
+        is_unchanged = old.get("source_hash") == source_hash if old else bool(self._hashes[source_hash])
+        sources = draft.fields.get("sources") or ()
+        if note_id in self._forgotten or any(visibility.is_forgotten(source, self._forgotten) for source in sources):
             self._skip(draft.label, _FORGOTTEN)
         elif note_id in self._seen:
             self._skip(draft.label, "the source holds it twice")
-        elif not old and self._hashes[source_hash] and not last:
-            self._twins.append(draft)  # it was moved or copied, unless this run goes on to replace its twin
-        elif old.get("source_hash") == source_hash if old else self._hashes[source_hash]:
+        elif is_unchanged and not old and not is_last_pass:
+            self._possible_copies.append(draft)  # It was moved or copied, unless this run goes on to change the other.
+        elif is_unchanged:
             self._seen.add(note_id)
             self._summary.unchanged += 1
         else:
@@ -141,64 +142,65 @@ class _Intake:
         if old and draft.fields.get("created_at"):
             when = {"created_at": old.get_date("created_at"), "updated_at": self._space.now()}
             own = header.split(f"---\n{draft.own_header}---\n").fields
-            draft = replace(draft, fields={**draft.fields, **{k: v for k, v in when.items() if k not in own}})
+            unstated = {key: value for key, value in when.items() if key not in own}
+            draft = replace(draft, fields={**draft.fields, **unstated})
         content = _compose(draft, note_id, source_hash).encode(errors="replace")
         if len(content) > notes.MAX_NOTE_BYTES:
-            self.add(Skipped(draft.label, str(bundles.too_large(notes.MAX_NOTE_BYTES)), failed=True))
+            self.add(Skipped(draft.label, str(file_sets.too_large(notes.MAX_NOTE_BYTES)), failed=True))
         elif old:
             self._hashes[old.get("source_hash")] -= 1
             self._plan(Edit(old.path, content, old.digest))
         else:
-            self._plan(Edit(self._free(draft.path, note_id), content))
+            self._plan(Edit(self._free_path(draft.path, note_id), content))
 
-    def _add_talk(self, talk: Talk) -> None:
-        label = talk.title or talk.source_id
-        if talk.id in self._forgotten:
-            self._skip(talk.source_id, _FORGOTTEN)  # not by its title, which was forgotten with it
+    def _add_chat(self, chat: Chat) -> None:
+        label = chat.title or chat.source_id
+        if chat.id in self._forgotten:
+            self._skip(chat.source_id, _FORGOTTEN)  # not by its title, which was forgotten with it
             return
-        if not talk.messages:
+        if not chat.messages:
             self._skip(label, "the conversation has no text")
             return
-        year = next((str(said.at.year) for said in talk.messages if said.at), "undated")
-        path = self._talks.setdefault(talk.id, f"conversations/{year}/{talk.id}.jsonl")
-        if talk.id not in self._seen:
-            self._seen.add(talk.id)
+        year = next((str(message.at.year) for message in chat.messages if message.at), "undated")
+        path = self._chats.setdefault(chat.id, f"conversations/{year}/{chat.id}.jsonl")
+        if chat.id not in self._seen:
+            self._seen.add(chat.id)
             self._summary.conversations.append(path)
         old = self._current(path)
         stored = transcripts.parse(path, old or b"")
         known = set(stored.by_local_id)
-        new = [said for said in _outside_logged_turns(talk, stored) if said.id not in known]
-        new = [said for said in new if MessageId.of(talk.id, said.id) not in self._forgotten]
+        new = [message for message in _outside_logged_turns(chat, stored) if message.id not in known]
+        new = [message for message in new if MessageId.of(chat.id, message.id) not in self._forgotten]
         if not new:
             self._summary.unchanged += 1
             return
-        opening = ImportRecord(source=talk.source, source_id=talk.source_id, title=redact(talk.title))
+        opening = ImportRecord(source=chat.source, source_id=chat.source_id, title=redact(chat.title))
         records: list[Record] = [] if old else [opening]
-        whole = "\n".join(said.text for said in new)
+        whole = "\n".join(message.text for message in new)
         is_clean = redact(whole) == whole  # most are, and one call costs far less than one for each message
-        for said in new:
-            kept = said.text if is_clean else redact(said.text)
-            at = said.at.astimezone(self._space.settings.zone).isoformat(timespec="seconds") if said.at else None
-            records.append(MessageRecord(id=said.id, role=said.role, at=at, text=kept, project=said.project))
-            if kept != said.text:
+        for message in new:
+            kept = message.text if is_clean else redact(message.text)
+            at = message.at.astimezone(self._space.settings.zone).isoformat(timespec="seconds") if message.at else None
+            records.append(MessageRecord(id=message.id, role=message.role, at=at, text=kept, project=message.project))
+            if kept != message.text:
                 self._summary.left_out["API keys and card numbers"] += 1
-        records += [mark for mark in talk.marks if not known.issuperset(mark.messages)]
+        records += [mark for mark in chat.marks if not known.issuperset(mark.messages)]
         if not old:
-            self._summary.left_out.update(talk.left_out)
+            self._summary.left_out.update(chat.left_out)
         self._extend(path, old, encode(records))
 
     def _add_copy(self, copy: Copy) -> None:
         path = copy.path
         if path == FORGOTTEN:
             old = self._current(path)
-            held = set((old or b"").splitlines())
-            if lines := [line + b"\n" for line in copy.content.splitlines() if line.strip() and line not in held]:
+            known = set((old or b"").splitlines())
+            if lines := [line + b"\n" for line in copy.content.splitlines() if line.strip() and line not in known]:
                 self._extend(path, old, b"".join(lines))
             return
         item_id = path
         if kind_of(path) == "conversation":
             item_id = PurePosixPath(path).stem
-            path = self._talks.get(item_id, path)
+            path = self._chats.get(item_id, path)
         elif kind_of(path) != "file":
             item_id = notes.parse(path, copy.content, copy.modified.date()).id
             if item_id in self._seen:  # a copied note, which the catalogue knows by its path
@@ -208,21 +210,24 @@ class _Intake:
         if item_id in self._forgotten:
             self._skip(item_id, _FORGOTTEN)
             return
+        if item_id not in self._notes and f"{item_id}@elroy-like" in self._calendar_uids:
+            self._skip(path, "the vault has it already, from a calendar")
+            return
         try:
             old = self._current(path)
         except (ElroyError, OSError):
             self._skip(path, "its place in the vault is a link or a folder")
             return
-        grows = kind_of(path) == "conversation"
-        if grows:
+        is_conversation = kind_of(path) == "conversation"
+        if is_conversation:
             self._summary.conversations.append(path)
-        if old == copy.content or (grows and old and old.startswith(copy.content)):
+        if old == copy.content or (is_conversation and old and old.startswith(copy.content)):
             self._summary.unchanged += 1
         elif old is None or (kind_of(path) in notes.FOLDERS and item_id not in self._notes):
-            path = self._free(path, files.digest(item_id))
-            self._times[path] = copy.modified.timestamp()  # it is the date of a note that states none
+            path = self._free_path(path, files.digest(item_id))
+            self._file_times[path] = copy.modified.timestamp()  # it is the date of a note that states none
             self._plan(Edit(path, copy.content))
-        elif grows and copy.content.startswith(old):
+        elif is_conversation and copy.content.startswith(old):
             self._plan(Edit(path, copy.content, files.digest(old)))
         else:
             self._skip(path, _DIFFERS)
@@ -237,12 +242,12 @@ class _Intake:
         start = old + b"\n" if old and not old.endswith(b"\n") else old or b""
         self._plan(Edit(path, start + more, None if old is None else files.digest(old)))
 
-    def _free(self, path: str, mark: str) -> str:
+    def _free_path(self, path: str, mark: str) -> str:
         wanted = PurePosixPath(path)
-        while path.casefold() in self._taken:
+        while path.casefold() in self._taken_paths:
             path = str(wanted.with_stem(f"{wanted.stem} {mark[-4:]}"))
             mark = files.digest(mark)
-        self._taken.add(path.casefold())
+        self._taken_paths.add(path.casefold())
         return path
 
     def _skip(self, what: str, why: str) -> None:
@@ -263,20 +268,21 @@ class _Intake:
             subject += f" from {self._summary.format}" if self._change.operation == "import" else ""
             change = replace(self._change, subject=text.shorten(subject, 100), edits=tuple(self._edits.values()))
             self._summary.receipts.append(self._space.apply(change))
-            for path, moment in self._times.items():
+            for path, moment in self._file_times.items():
                 os.utime(self._root / path, (moment, moment))
-        self._edits, self._times, self._size = {}, {}, 0
+        self._edits, self._file_times, self._size = {}, {}, 0
         self._deadline = time.monotonic() + _BATCH_SECONDS
 
 
-def _outside_logged_turns(talk: Talk, stored: transcripts.Transcript) -> Iterator[Said]:
-    """A hook logs a turn's prompt and its final reply. What the agent said between them would come out of order."""
+def _outside_logged_turns(chat: Chat, stored: transcripts.Transcript) -> Iterator[ChatMessage]:
+    """The messages of turns that no hook logged. In the others, an agent's interim replies would be out of order."""
     logged = {record.id for record in stored.of_type(MessageRecord) if record.hook or not record.text}
     is_logged = False
-    for said in talk.messages:
-        is_logged = bool(said.own_id) and said.id in logged if said.role == "user" else is_logged
+    for message in chat.messages:
+        if message.role == "user":
+            is_logged = bool(message.own_id) and message.id in logged
         if not is_logged:
-            yield said
+            yield message
 
 
 def kind_of(path: str) -> str:
@@ -290,14 +296,13 @@ def _compose(draft: Draft, note_id: str, source_hash: str) -> str:
     ours = header.compose({"id": note_id, **draft.fields}, "").removesuffix("---\n")
     origin = {"source": draft.source, "source_id": draft.source_id, "source_hash": source_hash}
     # A JSON string is a YAML one, and is far quicker to write than with the round-trip dumper.
-    lines = "".join(
-        f"{key}: {json.dumps(text.printable(it), ensure_ascii=False)}\n" for key, it in origin.items() if it
-    )
+    quoted = {key: json.dumps(text.printable(value), ensure_ascii=False) for key, value in origin.items() if value}
+    lines = "".join(f"{key}: {value}\n" for key, value in quoted.items())
     return f"{ours}{lines}{draft.own_header}---\n{draft.body.strip(chr(10)).rstrip()}\n"
 
 
 def _fingerprint(content: str) -> str:
-    """Kept as `source_hash`. Against the source it shows a change there, and against the note an edit here."""
+    """The hash that is kept as `source_hash`. It shows whether the source has changed, or the note here."""
     parts = header.split(content.encode(errors="replace").decode().replace("\r\n", "\n").replace("\r", "\n"))
-    said = {key: value for key, value in parts.fields.items() if key not in _CIRCUMSTANCES}
-    return files.digest(json.dumps(said, sort_keys=True) + parts.body.strip())[:16]
+    fields = {key: value for key, value in parts.fields.items() if key not in _NOT_FINGERPRINTED}
+    return files.digest(json.dumps(fields, sort_keys=True) + parts.body.strip())[:16]

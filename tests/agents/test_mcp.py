@@ -35,7 +35,8 @@ def test_a_client_shares_the_vault_over_stdio(me, mode):
         async with Client(server, client_info=DESK, mode=mode) as client:
             saved = await call(client, "remember", text="Ana keeps bees.")
             actors = me.git("log", "-1", "--format=%(trailers:key=Elroy-Actor,valueonly)")
-            assert actors == "mcp desk Elroy-Actor: user" and me.memories() == ["Ana keeps bees."]
+            assert actors == "mcp desk Elroy-Actor: user"
+            assert me.memories() == ["Ana keeps bees."]
             if mode == "auto":
                 assert (await call(client, "recall", query="honey"))["hits"][0]["id"] == saved["id"]
                 assert me.json("ask", "Who keeps bees?")["recalled"][0]["id"] == saved["id"]
@@ -59,7 +60,8 @@ def test_each_tool_works_and_says_what_it_may_do(me, space):
                 "agenda",
             }
             assert {name for name, hint in hints.items() if hint.destructive_hint} == {"update", "forget", "done"}
-            assert len(hints) == 10 and all(hint.open_world_hint is False for hint in hints.values())
+            assert len(hints) == 10
+            assert all(hint.open_world_hint is False for hint in hints.values())
             (resource,) = (await client.list_resources()).resources
             assert (await client.read_resource(resource.uri)).contents[0].text == "- Allergic to peanuts."
 

@@ -23,13 +23,15 @@ def test_an_archive_reads_back_whole(me, tmp_path):
     with zipfile.ZipFile(archive) as opened:
         listing = json.loads(opened.read("elroy-like-export.json"))
         names = set(opened.namelist()) - {"elroy-like-export.json"}
-    assert len(listing["notes"]) == 5 and len(listing["conversations"]) == 1
+    assert len(listing["notes"]) == 5
+    assert len(listing["conversations"]) == 1
     assert {"memories/猫.md", "memories/hive.png", "persona.md", "documents/lease.md"} < names
 
     other = Person(tmp_path / "other")
     other.run("import", archive)
     assert all((other.vault / name).read_bytes() == (me.vault / name).read_bytes() for name in names)
-    assert other.json("list") == me.json("list") and not other.git("status", "--porcelain")
+    assert other.json("list") == me.json("list")
+    assert not other.git("status", "--porcelain")
     for person in (me, other):
         result = person.json("import", archive)
         assert (result["added"], result["updated"], result["skipped"]) == ({}, {}, [])
@@ -44,11 +46,13 @@ def test_an_older_archive_overwrites_nothing_and_restores_nothing_forgotten(me, 
     me.replace(bees["path"], "bees", "wasps")
     me.run("forget", "--matching", "biopsy", "--yes")
     skipped = {row["item"] for row in me.json("import", tmp_path / "old.zip")["skipped"]}
-    assert me.memories() == ["Ana keeps wasps."] and skipped == {bees["path"], clinic["id"]}
+    assert me.memories() == ["Ana keeps wasps."]
+    assert skipped == {bees["path"], clinic["id"]}
     me.run("export", tmp_path / "new.zip")
     with zipfile.ZipFile(tmp_path / "new.zip") as opened:
         everything = b"".join(name.encode() + opened.read(name) for name in opened.namelist())
-    assert b"biopsy" not in everything and b"I like figs." in everything
+    assert b"biopsy" not in everything
+    assert b"I like figs." in everything
 
 
 def test_no_member_reaches_outside_the_vault_or_into_git(me, tmp_path):
@@ -63,7 +67,8 @@ def test_no_member_reaches_outside_the_vault_or_into_git(me, tmp_path):
 
 def test_a_newer_archive_is_refused(me, tmp_path):
     write(tmp_path, {"new.zip": zipped({"elroy-like-export.json": {"format": 2}, "memories/a.md": "Text."})})
-    assert "Upgrade" in me.run("import", tmp_path / "new.zip", status=1).err and me.memories() == []
+    assert "Upgrade" in me.run("import", tmp_path / "new.zip", status=1).err
+    assert me.memories() == []
 
 
 def test_export_replaces_no_file_unasked_and_stays_out_of_the_vault(me, tmp_path):
@@ -85,3 +90,16 @@ def test_the_agenda_goes_out_and_in_as_a_calendar(me, tmp_path):
     assert [(row["title"], row["due"]) for row in rows] == [
         ("Choir", f"2030-01-{d:02}T19:00:00+00:00") for d in (7, 14, 21)
     ]
+
+
+def test_an_archive_does_not_repeat_the_items_that_its_calendar_brought(me, tmp_path):
+    me.write("agenda/Choir.md", "---\ndue: 2030-01-07T19:00\n---\nChoir")
+    me.run("remind", "Pay the tax", "--at", "2030-01-09")
+    me.run("export", tmp_path / "agenda.ics")
+    me.run("export", tmp_path / "all.zip")
+    other = Person(tmp_path / "other")
+    other.run("import", tmp_path / "agenda.ics")
+    skipped = other.json("import", tmp_path / "all.zip")["skipped"]
+    assert [row["reason"] for row in skipped] == ["the vault has it already, from a calendar"] * 2
+    rows = other.json("agenda", "--from", "2030-01-01", "--to", "2030-02-01")
+    assert [row["title"] for row in rows] == ["Choir", "Pay the tax"]

@@ -73,7 +73,8 @@ def test_claude_gives_its_chats_attachments_memory_and_projects(me, space, tmp_p
     }
     folder = write(tmp_path / "claude", parts)
     assert me.json("import", folder)["format"] == "Claude"
-    assert said(me) == [["Fair?", "It is fair."]] and me.json("conversations")[0]["date"] == "2024-05-01"
+    assert said(me) == [["Fair?", "It is fair."]]
+    assert me.json("conversations")[0]["date"] == "2024-05-01"
     assert me.memories() == ["Lena grows figs."]
     assert sorted(note.body for note in space.catalogue.notes("document")) == ["New roof: 4,000.", "Tiles."]
     assert me.json("import", folder)["unchanged"] == 4
@@ -96,18 +97,20 @@ def test_dry_run_and_second_run_change_nothing_and_a_later_export_adds_to_it(me,
     path = export(tmp_path, gpt("a", "One.", "Two."))
     before, history = snapshot(path.parent), me.subjects()
     assert me.json("import", path, "--dry-run")["added"] == {"conversation": 1}
-    assert me.subjects() == history and not me.git("status", "--porcelain")
+    assert me.subjects() == history
+    assert not me.git("status", "--porcelain")
     me.run("import", path)
     history = me.subjects()
     assert "Nothing is new" in me.run("import", path).out
-    assert me.subjects() == history and snapshot(path.parent) == before
+    assert me.subjects() == history
+    assert snapshot(path.parent) == before
     me.run("import", export(tmp_path, gpt("a", "One.", "Two.", "Three."), gpt("b", "New.")))
     assert said(me) == [["New."], ["One.", "Two.", "Three."]]
 
 
 def test_an_interrupted_import_is_resumed_and_undone_as_one(me, tmp_path, monkeypatch):
     path = export(tmp_path, *(gpt(f"c{number}", f"Number {number}.") for number in range(5)))
-    monkeypatch.setattr(storing, "_BATCH_FILES", 2)
+    monkeypatch.setattr(storing, "BATCH_FILES", 2)
     apply = Workspace.apply
 
     def apply_then_stop(space, change):

@@ -38,12 +38,16 @@ def test_a_folder_of_notes_becomes_memories_with_nothing_lost(me, space, tmp_pat
     dated = [listed[title]["date"] for title in ("Passport", "2023-09-12", "Empty")]
     assert dated == ["2019-04-02", "2023-09-12", "2025-03-12"]
     passport = me.read(listed["Passport"]["path"])
-    assert all(f"original_{line}" in passport for line in theirs.splitlines()) and "time: 12:30  # sharp" in passport
-    assert by_title(space)["Trip: Oslo"].get_list("tags") == ["north"] and "b: [" in listed["Flow"]["text"]
+    assert all(f"original_{line}" in passport for line in theirs.splitlines())
+    assert "time: 12:30  # sharp" in passport
+    assert by_title(space)["Trip: Oslo"].get_list("tags") == ["north"]
+    assert "b: [" in listed["Flow"]["text"]
     assert len({hit["path"].lower() for hit in listed.values()}) == 6
-    assert not space.catalogue.problems() and not profile.choose(space).notes
+    assert not space.catalogue.problems()
+    assert not profile.choose(space).notes
     assert {row["item"] for row in result["skipped"]} == {".obsidian", "photo.png", "old.md", "link.md"}
-    assert me.json("import", folder)["unchanged"] == 6 and snapshot(folder) == before
+    assert me.json("import", folder)["unchanged"] == 6
+    assert snapshot(folder) == before
 
 
 def test_claude_code_projects_keep_apart_and_their_index_is_skipped(me, space, tmp_path):
@@ -97,7 +101,8 @@ def test_elroy_is_joined_on_ids_and_its_superseded_memories_are_not_current(me, 
     then = me.json("recall", "vet", "--as-of", "2025-04-01", "--kind", "memory")[0]
     assert (then["text"], then["date"]) == ("The vet is Dr. Abara.", "2025-03-13")
     assert by_title(space)["Old plan"].status == "archived"
-    assert len(me.json("conversations")) == 2 and me.recall("tomato disease")[0] == "The tomatoes have blight."
+    assert len(me.json("conversations")) == 2
+    assert me.recall("tomato disease")[0] == "The tomatoes have blight."
     agenda = by_title(space, "agenda")
     assert {title: (note.status, note.get("due"), note.get("when")) for title, note in agenda.items()} == {
         "Buy seeds": ("open", "", "At the nursery"),
@@ -109,7 +114,8 @@ def test_elroy_is_joined_on_ids_and_its_superseded_memories_are_not_current(me, 
     assert agenda["Trip"].body == "Plan Oslo\n\n- [x] Book\n- [ ] Pack\n\n## Updates\n\n- Asked Joost"
     assert "burnt" in agenda["Bread"].body
     assert [row["title"] for row in me.json("agenda", "--from", "2030-01-01")] == ["Call", "Trip", "Tax"]
-    assert not me.json("import", folder / "elroy.db")["added"] and snapshot(folder) == before
+    assert not me.json("import", folder / "elroy.db")["added"]
+    assert snapshot(folder) == before
 
 
 def test_elroy_s_memories_in_a_folder_of_their_own(me, tmp_path):
@@ -131,4 +137,5 @@ def test_a_zipped_elroy_home_is_read_too(me, tmp_path):
 
 def test_a_damaged_elroy_database_stops_the_import(me, tmp_path):
     folder = write(elroy_home(tmp_path / "elroy"), {"elroy.db": "not a database" * 20})
-    assert "elroy.db" in me.run("import", folder, status=1).err and me.memories() == []
+    assert "elroy.db" in me.run("import", folder, status=1).err
+    assert me.memories() == []

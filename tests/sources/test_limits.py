@@ -43,7 +43,8 @@ def test_notes_past_a_limit_are_named_and_the_rest_are_read(me):
 
 def test_a_message_past_the_limit_is_refused_and_not_logged(me):
     result = me.spawn("ask", "-", stdin="word " * 10**7, prefix=CAPPED, status=1)
-    assert "1,000,000 characters" in result.err and not me.json("conversations")
+    assert "1,000,000 characters" in result.err
+    assert not me.json("conversations")
 
 
 def test_rules_that_never_end_or_never_come_do_not_stop_the_agenda(me):
@@ -52,7 +53,8 @@ def test_rules_that_never_end_or_never_come_do_not_stop_the_agenda(me):
         me.write(f"agenda/{name}.md", f"---\ndue: 2030-01-01T09:00\nrepeat: {rule}\n---\n# {name}")
     result = me.spawn("agenda", "--from", "2030-01-01", "--to", "2039-12-31", "--json", prefix=CAPPED)
     assert [row["title"] for row in json.loads(result.out)].count("ferns") == 10
-    assert "agenda/dense.md" in result.err and "agenda/many.md" in result.err
+    assert "agenda/dense.md" in result.err
+    assert "agenda/many.md" in result.err
 
 
 def test_documents_that_swell_are_skipped(me, tmp_path):
@@ -75,4 +77,5 @@ def test_documents_that_swell_are_skipped(me, tmp_path):
 )
 def test_an_import_past_a_limit_names_it(me, tmp_path, name, make, cause):
     result = me.spawn("import", write(tmp_path, {name: make()}) / name, prefix=CAPPED, status=None)
-    assert cause in result.out + result.err and "Traceback" not in result.err
+    assert cause in result.out + result.err
+    assert "Traceback" not in result.err

@@ -8,7 +8,7 @@ import zipfile
 from dataclasses import dataclass
 
 from elroy_like import text
-from elroy_like.sources.bundles import UnreadableError, too_large
+from elroy_like.sources.file_sets import UnreadableError, too_large
 
 MAX_HTML_BYTES = 20_000_000
 MAX_DOCX_XML_BYTES = 20_000_000  # mammoth takes some 60 times this in memory
@@ -68,7 +68,7 @@ def from_docx(data: bytes) -> Converted:
 
 
 def from_pdf(data: bytes) -> Converted:
-    """Each page stands under its own heading, by which its passages are cited."""
+    """Convert a PDF. Each page stands under its own heading, by which its passages are cited."""
     import pypdf
 
     logging.getLogger("pypdf").setLevel(logging.CRITICAL)

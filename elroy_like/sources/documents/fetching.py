@@ -40,7 +40,7 @@ def fetch(url: str) -> Fetched:
 
 
 async def _download(url: str, address: str) -> Fetched:
-    """Asynchronous for the sake of one deadline: a socket's own timeout starts again with each byte."""
+    """Download under one deadline, which takes asyncio: a socket's own timeout starts again with each byte."""
     client = httpx.AsyncClient(
         follow_redirects=True, max_redirects=_MAX_REDIRECTS, timeout=None, headers={"User-Agent": "elroy-like"}
     )

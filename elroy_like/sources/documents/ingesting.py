@@ -10,12 +10,12 @@ import webencodings
 
 from elroy_like import text
 from elroy_like.errors import ElroyError
-from elroy_like.sources import bundles, storing
-from elroy_like.sources.bundles import Bundle, UnreadableError
+from elroy_like.sources import file_sets, storing
 from elroy_like.sources.documents import converters
 from elroy_like.sources.documents.converters import Converted
+from elroy_like.sources.file_sets import FileSet, UnreadableError
 from elroy_like.sources.formats import foreign_headers
-from elroy_like.sources.incoming import Arrival, Draft, Skipped
+from elroy_like.sources.incoming import Draft, Incoming, Skipped
 from elroy_like.sources.storing import Summary
 from elroy_like.vault import daily_names, notes
 from elroy_like.workspace import Workspace
@@ -36,6 +36,7 @@ _MEDIA_TYPES = {
     "application/vnd.openxmlformats-officedocument.wordprocessingml.document": "docx",
 }
 _UNKNOWN = "it is not Markdown, text, PDF, HTML or docx"
+_URL = re.compile(r"https?://", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -50,45 +51,47 @@ class _Original:
 
 
 def ingest(space: Workspace, wanted: str, dry_run: bool = False) -> Summary:
-    if re.match(r"https?://", wanted, re.IGNORECASE):
-        return _only(storing.take(space, list(_from_url(space, wanted)), "ingest", Summary("URL"), wanted, dry_run))
+    if _URL.match(wanted):
+        found = list(_from_url(space, wanted))
+        return _raise_if_failed(storing.take(space, found, "ingest", Summary("URL"), wanted, dry_run))
     if re.match(r"[a-z][a-z+.-]+://", wanted, re.IGNORECASE):
         raise ElroyError("Only http:// and https:// addresses are fetched. Save it and ingest the file.")
-    with bundles.opened(Path(wanted), space.vault.root) as bundle:
-        with space.reporter.progress("Ingesting", len(bundle.members)) as advance:
-            bundle.advance = lambda size: advance(1)
-            summary = storing.take(space, _from_files(space, bundle), "ingest", Summary("files"), wanted, dry_run)
-        if not bundle.is_file and not any(member.suffix in FORMATS for member in bundle.members):
+    with file_sets.opened(Path(wanted), space.vault.root) as file_set:
+        with space.reporter.progress("Ingesting", len(file_set.files)) as advance:
+            file_set.advance = lambda size: advance(1)
+            summary = storing.take(space, _from_files(space, file_set), "ingest", Summary("files"), wanted, dry_run)
+        if not file_set.is_one_file and not any(file.suffix in FORMATS for file in file_set.files):
             raise ElroyError(f"{wanted} holds no Markdown, text, PDF, HTML or docx file. Check the path.")
-        return _only(summary) if bundle.is_file else summary
+        return _raise_if_failed(summary) if file_set.is_one_file else summary
 
 
 def ingest_one(space: Workspace, wanted: str) -> Summary:
-    """As `ingest`, for one file or page that `as_text` can read."""
-    return _only(storing.take(space, _one(space, wanted), "ingest", Summary("files"), wanted, dry_run=False))
+    """Ingest one file or page, of any kind that `as_text` can read."""
+    found = _read_one(space, wanted)
+    return _raise_if_failed(storing.take(space, found, "ingest", Summary("files"), wanted, dry_run=False))
 
 
 def as_text(space: Workspace, wanted: str) -> tuple[str, str]:
     """The title and the Markdown of one file or page. Nothing is stored."""
-    found = _one(space, wanted)
-    if draft := next((each for each in found if isinstance(each, Draft)), None):
+    found = _read_one(space, wanted)
+    if draft := next((item for item in found if isinstance(item, Draft)), None):
         return str(draft.fields.get("title") or draft.label), f"{draft.own_header}{draft.body}"
-    cause = next((each.why for each in found if isinstance(each, Skipped)), _UNKNOWN)
+    cause = next((item.why for item in found if isinstance(item, Skipped)), _UNKNOWN)
     raise ElroyError(f"{wanted} could not be read: {cause}.")
 
 
-def _one(space: Workspace, wanted: str) -> list[Arrival]:
-    """A file of a kind that has no converter, such as source code or a table, is taken as text."""
-    if re.match(r"https?://", wanted, re.IGNORECASE):
+def _read_one(space: Workspace, wanted: str) -> list[Incoming]:
+    """Read one file or page. A file that has no converter, such as source code or a table, is taken as text."""
+    if _URL.match(wanted):
         return list(_from_url(space, wanted))
     if not Path(wanted).is_dir():
-        with bundles.opened(Path(wanted), space.vault.root) as bundle:
-            if bundle.is_file:
-                return list(_from_files(space, bundle, is_any_text=True))
+        with file_sets.opened(Path(wanted), space.vault.root) as file_set:
+            if file_set.is_one_file:
+                return list(_from_files(space, file_set, is_any_text=True))
     raise ElroyError(f"{wanted} holds several files. Name one of them, or add them all with: elroy-like ingest")
 
 
-def _only(summary: Summary) -> Summary:
+def _raise_if_failed(summary: Summary) -> Summary:
     """When the one thing that was named cannot be read, that is an error and not a line in a list."""
     for skipped in summary.skipped:
         if skipped.failed:
@@ -96,7 +99,7 @@ def _only(summary: Summary) -> Summary:
     return summary
 
 
-def _from_url(space: Workspace, url: str) -> Iterator[Arrival]:
+def _from_url(space: Workspace, url: str) -> Iterator[Incoming]:
     from elroy_like.sources.documents import fetching
 
     with space.reporter.progress("Fetching"):
@@ -109,37 +112,35 @@ def _from_url(space: Workspace, url: str) -> Iterator[Arrival]:
     if not form:
         yield Skipped(page.address, _UNKNOWN, failed=True)
         return
-    path = bundles.safe_path(page.host, name.stem if name.suffix.lower() in FORMATS else name.name)
+    path = file_sets.safe_path(page.host, name.stem if name.suffix.lower() in FORMATS else name.name)
     yield from _convert(_Original(page.address, page.address, path, form, page.content, space.now(), page.encoding))
 
 
-def _from_files(space: Workspace, bundle: Bundle, is_any_text: bool = False) -> Iterator[Arrival]:
-    yield from bundle.passed_over
-    for member in bundle.each():
-        form = FORMATS.get(member.suffix) or ("text" if is_any_text or (bundle.is_file and not member.suffix) else None)
+def _from_files(space: Workspace, file_set: FileSet, is_any_text: bool = False) -> Iterator[Incoming]:
+    yield from file_set.skipped
+    for file in file_set.with_progress():
+        may_be_text = is_any_text or (file_set.is_one_file and not file.suffix)
+        form = FORMATS.get(file.suffix, "text" if may_be_text else None)
         if not form:
-            yield Skipped(member.name, _UNKNOWN, failed=bundle.is_file)
+            yield Skipped(file.name, _UNKNOWN, failed=file_set.is_one_file)
             continue
-        path = bundles.safe_path("" if bundle.is_file else bundle.name, str(member.path.with_suffix("")))
-        at = daily_names.day_in(member.name) or member.modified.astimezone(space.settings.zone)
+        path = file_sets.safe_path("" if file_set.is_one_file else file_set.name, str(file.path.with_suffix("")))
+        at = daily_names.day_in(file.name) or file.modified.astimezone(space.settings.zone)
         limit = MAX_FILE_BYTES if form in ("pdf", "docx") else notes.MAX_NOTE_BYTES
         try:
-            yield from _convert(_Original(member.name, member.place, path, form, member.read(limit), at))
+            yield from _convert(_Original(file.name, file.place, path, form, file.read(limit), at))
         except UnreadableError as error:
-            yield Skipped(member.name, str(error), failed=bundle.is_file)
+            yield Skipped(file.name, str(error), failed=file_set.is_one_file)
 
 
-def _convert(original: _Original) -> Iterator[Arrival]:
+def _convert(original: _Original) -> Iterator[Incoming]:
     try:
         converted = _as_markdown(original)
     except UnreadableError as error:
         yield Skipped(original.label, str(error), failed=True)
         return
-    own = (
-        foreign_headers.adopt(converted.body)
-        if original.format == "markdown"
-        else foreign_headers.Adopted("", {}, converted.body)
-    )
+    is_markdown = original.format == "markdown"
+    own = foreign_headers.adopt(converted.body) if is_markdown else foreign_headers.Adopted("", {}, converted.body)
     if not own.body.strip() and not own.lines:
         yield Skipped(original.label, "it has no text", failed=True)
         return
@@ -162,5 +163,5 @@ def _as_markdown(original: _Original) -> Converted:
     if original.format == "html":
         return converters.from_html(original.content, original.encoding)
     if declared := webencodings.lookup(original.encoding or ""):
-        return Converted(bundles.as_text(webencodings.decode(original.content, declared)[0].encode()))
-    return Converted(bundles.as_text(original.content))
+        return Converted(file_sets.as_text(webencodings.decode(original.content, declared)[0].encode()))
+    return Converted(file_sets.as_text(original.content))

@@ -15,6 +15,8 @@ _SAME_MEANING = {"title", "type", "cues", "due", "superseded_by"}
 
 @dataclass(frozen=True)
 class Adopted:
+    """Another tool's file, with a header that is safe to store."""
+
     lines: str  # valid YAML
     fields: dict[str, Any]  # what those lines say
     body: str
@@ -24,7 +26,7 @@ class Adopted:
 
 
 def adopt(content: str) -> Adopted:
-    """A field that would hide the note, enter the profile or clash with ours is renamed to `original_<name>`."""
+    """Split off the header. A field that would hide the note, enter the profile or clash becomes `original_<name>`."""
     parts = header.split(content)
     if parts.source is None:
         return Adopted("", {}, content)

@@ -12,28 +12,28 @@ import webencodings
 
 from elroy_like import text
 from elroy_like.report import Advance
-from elroy_like.sources.bundles import Member, UnreadableError
+from elroy_like.sources.file_sets import SourceFile, UnreadableError
 from elroy_like.times import dates
 
 MAX_ITEM_BYTES = 100_000_000
 MAX_NESTING = 200
-_STEPS = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
+_DEPTH_CHANGES = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 _ESCAPES = re.compile(r"\\(?:\\|u[dD][89abAB]..\\u[dD][c-fC-F]..|(u[dD][89a-fA-F]..))")
 
 
-def items(member: Member, advance: Advance = lambda amount: None) -> Iterator[Any]:
+def items(file: SourceFile, advance: Advance = lambda amount: None) -> Iterator[Any]:
     """The items of a list, or a lone object. What comes before a fault is yielded before the fault is raised."""
     waiting = 0  # bytes since the last whole item
 
     def chunks() -> Iterator[bytes]:
         nonlocal waiting
-        for chunk in member.chunks():
+        for chunk in file.chunks():
             if (waiting := waiting + len(chunk)) > MAX_ITEM_BYTES:
                 raise UnreadableError(f"one item in it is over {MAX_ITEM_BYTES // 10**6} MB, so the rest is not read")
             yield chunk
             advance(len(chunk))
 
-    pieces = _mended(map(str, webencodings.iter_decode(chunks(), "utf-8")[0]))
+    pieces = _without_half_pairs(map(str, webencodings.iter_decode(chunks(), "utf-8")[0]))
     events = ijson.basic_parse(ijson.from_iter(piece.encode() for piece in pieces if piece))
     builder, depth, item_depth = ijson.ObjectBuilder(), 0, 0
     try:
@@ -42,7 +42,7 @@ def items(member: Member, advance: Advance = lambda amount: None) -> Iterator[An
             if depth == 0 and event == "start_array":
                 depth = item_depth = 1
                 continue
-            depth += _STEPS.get(event, 0)
+            depth += _DEPTH_CHANGES.get(event, 0)
             if depth > MAX_NESTING:
                 raise UnreadableError(f"it is nested over {MAX_NESTING} deep, so the rest is not read")
             if depth >= item_depth:
@@ -55,48 +55,47 @@ def items(member: Member, advance: Advance = lambda amount: None) -> Iterator[An
         raise UnreadableError(f"it is cut off or is not valid JSON ({cause}); download it again") from None
 
 
-def _mended(pieces: Iterator[str]) -> Iterator[str]:
-    """Chats hold emoji that were cut in half. JSON can spell half a surrogate pair, and the parser stops at one."""
-    held: list[str] = []
+def _without_half_pairs(pieces: Iterator[str]) -> Iterator[str]:
+    """Replace escapes of half a surrogate pair, at which the parser stops. Chats hold emoji cut in half."""
+    unfinished: list[str] = []
     for piece in pieces:
         if whole := piece.rstrip("\\u" + string.hexdigits):  # it does not end within an escape
-            yield _ESCAPES.sub(lambda escape: "\ufffd" if escape[1] else escape[0], "".join([*held, whole]))
-            held = []
-        held.append(piece[len(whole) :])
-    yield "".join(held)
+            yield _ESCAPES.sub(lambda escape: "\ufffd" if escape[1] else escape[0], "".join([*unfinished, whole]))
+            unfinished = []
+        unfinished.append(piece[len(whole) :])
+    yield "".join(unfinished)
 
 
-def table(value: Any) -> dict[str, Any]:
+def as_dict(value: Any) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def tables(value: Any) -> list[dict[str, Any]]:
+def as_dicts(value: Any) -> list[dict[str, Any]]:
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
-def words(value: Any) -> str:
+def as_str(value: Any) -> str:
     return value.strip() if isinstance(value, str) else ""
 
 
-def moment(value: Any) -> datetime | None:
-    """From epoch seconds or milliseconds, or a written time, which is UTC unless it says otherwise."""
+def as_time(value: Any) -> datetime | None:
+    """A time from epoch seconds or milliseconds, or from a written time, which is UTC unless it says otherwise."""
     try:
         if isinstance(value, str) and value.replace(".", "", 1).isdecimal():
             value = Decimal(value)
         if isinstance(value, int | float | Decimal) and value > 0:
             value = datetime.fromtimestamp(int(value / 1000 if value > 10**11 else value), UTC).isoformat()
-        return dates.instant(dates.parse(value), UTC).replace(microsecond=0) if words(value) else None
+        return dates.instant(dates.parse(value), UTC).replace(microsecond=0) if as_str(value) else None
     except (ValueError, OverflowError, OSError):
         return None
 
 
 def kept_branch(parents: Mapping[str, str], times: Mapping[str, datetime | None], current: str) -> list[str]:
-    """Of a tree of messages, those that the user last saw, in order. With no current one, up to the newest leaf."""
+    """The branch of a tree of messages that ends at `current`, or else at the newest leaf, in order."""
     if current not in parents and parents:
         inner = set(parents.values())
-        current = max(
-            reversed(list(parents)), key=lambda key: (key not in inner, at.timestamp() if (at := times[key]) else 0)
-        )
+        seconds = {key: at.timestamp() for key, at in times.items() if at}
+        current = max(reversed(list(parents)), key=lambda key: (key not in inner, seconds.get(key, 0)))
     branch: dict[str, None] = {}
     while current in parents and current not in branch:
         branch[current] = None

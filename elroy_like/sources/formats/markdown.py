@@ -2,74 +2,71 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import date, datetime, tzinfo
 from typing import Any
 
-from elroy_like.sources import bundles
-from elroy_like.sources.bundles import Bundle, Member, UnreadableError
+from elroy_like.sources import file_sets
 from elroy_like.sources.documents import ingesting
+from elroy_like.sources.file_sets import FileSet, SourceFile, UnreadableError
 from elroy_like.sources.formats import foreign_headers
 from elroy_like.sources.formats.foreign_headers import Adopted
-from elroy_like.sources.incoming import Arrival, Draft, Skipped
+from elroy_like.sources.incoming import Draft, Incoming, Skipped
 from elroy_like.times import dates
 from elroy_like.vault import daily_names, notes
 
 _INDEX_LINE = re.compile(r"\s*(?:[-*+|]|\d+\.)?\s*\**(?:\[[^\n]*\]\([^\n]*\.md\)|\[\[.*\]\]|`?[\w./-]+\.md\b)")
+_ADVICE = dict.fromkeys(ingesting.FORMATS, "; ingest takes it as a document") | {".ics": "; import it by itself"}
 
 
-def recognises(bundle: Bundle) -> bool:
-    return any(_is_markdown(member) for member in bundle.members)
+def recognises(file_set: FileSet) -> bool:
+    return any(_is_markdown(file) for file in file_set.files)
 
 
-def read(bundle: Bundle, zone: tzinfo) -> Iterator[Arrival]:
-    name = bundle.place.parent.name if bundle.is_file else bundle.name
-    if name == "memory" and not bundle.is_file:  # each of Claude Code's projects has a folder of that name
-        name = f"{bundle.place.parent.name.strip('-')} memory"
-    for member in bundle.each():
-        if not _is_markdown(member):
-            step = "; ingest takes it as a document" if member.suffix in ingesting.FORMATS else ""
-            yield Skipped(
-                member.name, "it is not Markdown" + ("; import it by itself" if member.suffix == ".ics" else step)
-            )
+def read(file_set: FileSet, zone: tzinfo) -> Iterator[Incoming]:
+    name = file_set.place.parent.name if file_set.is_one_file else file_set.name
+    if name == "memory" and not file_set.is_one_file:  # each of Claude Code's projects has a folder of that name
+        name = f"{file_set.place.parent.name.strip('-')} memory"
+    for file in file_set.with_progress():
+        if not _is_markdown(file):
+            yield Skipped(file.name, "it is not Markdown" + _ADVICE.get(file.suffix, ""))
             continue
         try:
-            yield _draft(member, name, bundle.is_file, zone)
+            yield _draft(file, name, file_set.is_one_file, zone)
         except UnreadableError as error:
-            yield Skipped(member.name, str(error), failed=bundle.is_file)
+            yield Skipped(file.name, str(error), failed=file_set.is_one_file)
 
 
-def _is_markdown(member: Member) -> bool:
-    return ingesting.FORMATS.get(member.suffix) == "markdown"
+def _is_markdown(file: SourceFile) -> bool:
+    return ingesting.FORMATS.get(file.suffix) == "markdown"
 
 
-def _draft(member: Member, folder: str, alone: bool, zone: tzinfo) -> Draft | Skipped:
-    own = foreign_headers.adopt(bundles.as_text(member.read()))
+def _draft(file: SourceFile, folder: str, is_alone: bool, zone: tzinfo) -> Draft | Skipped:
+    own = foreign_headers.adopt(file_sets.as_text(file.read()))
     body = own.body
-    if member.path.name == "MEMORY.md":
+    if file.path.name == "MEMORY.md":
         body = "\n".join(line for line in body.split("\n") if not _INDEX_LINE.match(line))
         if all(not line.strip() or line.startswith("#") for line in body.split("\n")):
-            return Skipped(member.name, "it is only an index of the other files")
+            return Skipped(file.name, "it is only an index of the other files")
     metadata = own.fields.get("metadata")
     nested_type = metadata.get("type") if isinstance(metadata, dict) else None
     fields: dict[str, Any] = {
-        "created_at": _created(own, member, zone),
+        "created_at": _created(own, file, zone),
         # In these tools the file's name is the title, and a first heading such as "Notes" is not.
-        "title": own.get("name") or (None if re.match(r"\s*# ", body) else member.path.stem),
+        "title": own.get("name") or (None if re.match(r"\s*# ", body) else file.path.stem),
         "type": nested_type if isinstance(nested_type, str) else None,
     }
     # What lies in memories/archive/ is not listed.
-    top = "" if alone else f"{folder} notes" if folder.lower() == "archive" else folder
-    path = f"memories/{bundles.safe_path(top, str(member.path.with_suffix('')))}.md"
+    top = f"{folder} notes" if folder.lower() == "archive" else folder
+    path = f"memories/{file_sets.safe_path('' if is_alone else top, str(file.path.with_suffix('')))}.md"
     unstated = {key: value for key, value in fields.items() if key not in own.fields}
-    return Draft(member.name, path, "markdown", member.place, body, unstated, own.lines, f"{folder}/{member.name}")
+    return Draft(file.name, path, "markdown", file.place, body, unstated, own.lines, f"{folder}/{file.name}")
 
 
-def _created(own: Adopted, member: Member, zone: tzinfo) -> date | datetime:
-    """From the header, or else a daily note's name, or else the file's time."""
+def _created(own: Adopted, file: SourceFile, zone: tzinfo) -> date | datetime:
+    """When a note was written: from its header, or else a daily note's name, or else the file's time."""
     for written in map(own.get, notes.OTHER_TOOLS_DATES):
-        try:
+        with suppress(ValueError):
             if written:
                 return dates.parse(written)
-        except ValueError:
-            continue
-    return daily_names.day_in(member.name) or member.modified.astimezone(zone)
+    return daily_names.day_in(file.name) or file.modified.astimezone(zone)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from elroy_like import files
 from elroy_like.errors import ElroyError
-from elroy_like.sources.bundles import Bundle, Member, UnreadableError
-from elroy_like.sources.incoming import Arrival, Copy, Skipped
+from elroy_like.sources.file_sets import FileSet, SourceFile, UnreadableError
+from elroy_like.sources.incoming import Copy, Incoming, Skipped
 from elroy_like.vault.vault import FORGOTTEN, FORMAT
 
 CONTENTS = "elroy-like-export.json"
@@ -15,32 +15,34 @@ MAX_FILE_BYTES = 200_000_000
 _MANIFESTS = (CONTENTS, "elroy.toml")
 
 
-def manifest(bundle: Bundle) -> Member | None:
-    """At the top, or in the one folder that unpacking and packing again puts around everything."""
-    tops = {member.path.parts[0] for member in bundle.members}
+def manifest(file_set: FileSet) -> SourceFile | None:
+    """The file that marks a vault or its export: at the top, or in the one folder that repacking puts around it."""
+    tops = {file.path.parts[0] for file in file_set.files}
     depth = 2 if len(tops) == 1 else 1
-    return next((it for it in bundle.members if it.path.name in _MANIFESTS and len(it.path.parts) <= depth), None)
+    near_top = (file for file in file_set.files if len(file.path.parts) <= depth)
+    return next((file for file in near_top if file.path.name in _MANIFESTS), None)
 
 
-def read(bundle: Bundle, found: Member) -> Iterator[Arrival]:
+def read(file_set: FileSet, found: SourceFile) -> Iterator[Incoming]:
     _check_format(found)
     top = found.name.removesuffix(found.path.name)
     # What was forgotten goes in first, so that an import that is cut off never serves it.
-    bundle.members.sort(key=lambda member: (member.name != top + FORGOTTEN, "conversations" in member.path.parts))
-    for member in bundle.each():
-        path = member.name.removeprefix(top)
+    file_set.files.sort(key=lambda file: (file.name != top + FORGOTTEN, "conversations" in file.path.parts))
+    for file in file_set.with_progress():
+        path = file.name.removeprefix(top)
         try:
             if path not in _MANIFESTS:
-                yield Copy(path, member.read(MAX_FILE_BYTES), member.modified)
+                yield Copy(path, file.read(MAX_FILE_BYTES), file.modified)
         except UnreadableError as error:
-            yield Skipped(member.name, str(error), failed=True)
+            yield Skipped(file.name, str(error), failed=True)
 
 
-def _check_format(member: Member) -> None:
+def _check_format(file: SourceFile) -> None:
     try:
-        written = files.decode(member.read(MAX_FILE_BYTES))
-        stated = int((json.loads if member.suffix == ".json" else tomllib.loads)(written).get("format", FORMAT))
+        written = files.decode(file.read(MAX_FILE_BYTES))
+        fields = json.loads(written) if file.suffix == ".json" else tomllib.loads(written)
+        stated = int(fields.get("format", FORMAT))
     except (ValueError, TypeError, AttributeError, RecursionError, UnreadableError) as error:
-        raise ElroyError(f"{member.place}: {error}. Export it again.") from None
+        raise ElroyError(f"{file.place}: {error}. Export it again.") from None
     if stated > FORMAT:
-        raise ElroyError(f"{member.place} has format {stated}, and this release reads {FORMAT}. Upgrade elroy-like.")
+        raise ElroyError(f"{file.place} has format {stated}, and this release reads {FORMAT}. Upgrade elroy-like.")
