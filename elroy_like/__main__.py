@@ -3,15 +3,16 @@
 import gc
 import os
 import sys
+from itertools import pairwise
 
 
 def main() -> None:
-    """A hook runs before each of an agent's prompts, so it does without the command line's libraries."""
+    """Run the command. `hook` runs before each of an agent's prompts, so it skips the command line's libraries."""
     gc.set_threshold(500_000)  # At the default, a quarter of the heavy imports' time goes on finding no garbage.
     arguments = sys.argv[1:]
-    pairs = zip(["", *arguments], arguments, strict=False)
-    names = [word for before, word in pairs if before != "--vault" and not word.startswith("-")]
-    if names[:1] == ["hook"] and "--help" not in arguments:
+    pairs = pairwise(["", *arguments])
+    command = next((word for before, word in pairs if before != "--vault" and not word.startswith("-")), None)
+    if command == "hook" and "--help" not in arguments:
         from elroy_like.ui import hook
 
         hook.run(arguments)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import date, datetime
-from types import TracebackType
 from typing import Self
 
 from elroy_like import config
@@ -24,7 +23,7 @@ class Answer:
 
 @dataclass(frozen=True)
 class AgendaItem:
-    """One occurrence. `due` is a day, a time with its offset, or None for an item that has no date."""
+    """One occurrence of an agenda item. `due` is a day, a time with its offset, or None if it has no date."""
 
     id: str
     title: str
@@ -33,7 +32,7 @@ class AgendaItem:
 
 
 class Assistant:
-    """One vault. Settings come from the settings file and the environment, as for the commands."""
+    """An open vault. Its settings come from the settings file and the environment, as for the commands."""
 
     def __init__(self, vault: str | os.PathLike[str] | None = None) -> None:
         self._space = Workspace(config.load(vault=vault))
@@ -41,7 +40,7 @@ class Assistant:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, at: TracebackType | None) -> None:
+    def __exit__(self, *exception: object) -> None:
         self.close()
 
     def close(self) -> None:
@@ -107,7 +106,7 @@ class Assistant:
         actions.finish(self._space, items.of(note, self._space.settings.zone))
 
     def ask(self, text: str) -> Answer:
-        """One turn in a new conversation."""
+        """Answer a message in a new conversation."""
         from elroy_like.chat import turn
         from elroy_like.chat.conversation import Conversation
         from elroy_like.chat.events import Recalled, reply_of

@@ -15,7 +15,8 @@ def test_the_examples_in_the_docs_run(provider):
     provider.queue("chat", "Ana does.")
     examples = doctest.DocTestParser().get_doctest(PAGE.read_text().replace("\n```", "\n\n"), {}, PAGE.name, None, 0)
     result = doctest.DocTestRunner().run(examples)
-    assert result.attempted > 15 and not result.failed
+    assert result.attempted > 15
+    assert not result.failed
 
 
 def test_two_vaults_in_one_process_share_nothing(tmp_path):
@@ -24,7 +25,8 @@ def test_two_vaults_in_one_process_share_nothing(tmp_path):
         ana.remind("Feed the bees")
         bea.remember("I play the cello.")
         assert [hit.text for hit in ana.recall("hobby", kinds=["memory"])] == ["I keep bees."]
-        assert [hit.text for hit in bea.recall("bees")] == ["I play the cello."] and bea.agenda() == []
+        assert [hit.text for hit in bea.recall("bees")] == ["I play the cello."]
+        assert bea.agenda() == []
         with pytest.raises(ElroyError, match="Nothing has the id"):
             bea.forget(bees.id)
         ana.close()
