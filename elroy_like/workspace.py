@@ -50,7 +50,7 @@ class Workspace:
 
     @property
     def vectors(self) -> "VectorIndex":
-        """Asking for it imports NumPy and onnxruntime."""
+        """The vector index. It is loaded on first use, because that imports NumPy and onnxruntime."""
         with self._loading:
             from elroy_like.index.vectors import VectorIndex
 
@@ -78,7 +78,7 @@ class Workspace:
 
 
 def with_one_scan(operation: Callable[Concatenate[Workspace, P], T]) -> Callable[Concatenate[Workspace, P], T]:
-    """Decorates an operation that reads the catalogue many times, to save it a look at the files for each read."""
+    """Decorate an operation that reads the catalogue many times, so that the files are scanned only once."""
 
     @wraps(operation)
     def scanning_once(space: Workspace, /, *arguments: P.args, **options: P.kwargs) -> T:

@@ -3,15 +3,17 @@
 import json
 import secrets
 import sqlite3
+import sys
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from elroy_like import files, text
 from elroy_like.errors import ElroyError, UnknownIdError
 from elroy_like.index import storing
-from elroy_like.index.database import Database, get_meta, healing, set_meta
+from elroy_like.index.database import JSON_LIST, Database, get_meta, retry_if_damaged, set_meta
 from elroy_like.index.scope import EVERYTHING, Scope
 from elroy_like.index.storing import item_of, note_of
 from elroy_like.report import Reporter
@@ -19,9 +21,11 @@ from elroy_like.vault import changes, notes, transcripts, visibility
 from elroy_like.vault.ids import MessageId, NoteRef, is_message_id, is_note_ref
 from elroy_like.vault.notes import BAD_NAME, Note, name_key
 from elroy_like.vault.transcripts import Mark, Message
-from elroy_like.vault.vault import Vault
+from elroy_like.vault.vault import LINK_STAMP, Vault
 
 _PROBLEMS_SHOWN = 3
+_MATCHES_SHOWN = 10
+_VISIBLE_MESSAGES = "kind = 'message' AND role != 'summary' AND NOT hidden"
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,11 @@ class ConversationRow:
     title: str
     date: str | None
     messages: int
+
+
+class _Scan(NamedTuple):
+    generation: str
+    stamps: dict[str, str]
 
 
 class _SharedScan(threading.local):
@@ -46,7 +55,7 @@ class Catalogue:
         self._vault = vault
         self._reporter = reporter
         self._warned: set[tuple[str, str]] = set()
-        self._seen: tuple[str, dict[str, str]] = ("", {})  # a generation and its stamps, to save reading them back
+        self._last_scan = _Scan("", {})  # kept to save reading the stamps back from the database
         self._sharing = _SharedScan()
 
     @contextmanager
@@ -66,7 +75,7 @@ class Catalogue:
     def refresh(self) -> int:
         """Read what changed on disk now, and return the number of files that differed."""
         locks_taken = self._vault.write_locks_taken
-        changed = healing(self._refresh)
+        changed = retry_if_damaged(self._refresh)
         if self._sharing.depth:
             self._sharing.valid_at = locks_taken
         return changed
@@ -79,25 +88,25 @@ class Catalogue:
     def generation(self) -> str:
         """A token that changes whenever the vault's files do."""
         self._ensure_current()
-        return self._seen[0]
+        return self._last_scan.generation
 
     def transcript_paths(self) -> list[str]:
         """The paths of all conversations, hidden ones included."""
         self._ensure_current()
-        return [path for path, stamp in self._seen[1].items() if path.startswith("conversations/") and stamp != "link"]
+        stamps = self._last_scan.stamps
+        return [path for path, stamp in stamps.items() if path.startswith("conversations/") and stamp != LINK_STAMP]
 
     def notes(self, kind: str | None = None, statuses: Sequence[str] = (), scope: Scope = EVERYTHING) -> list[Note]:
-        """By path. Forgotten ones are left out."""
+        """The notes that are not forgotten, in the order of their paths."""
         kinds = [kind] if kind else list(notes.FOLDERS)
-        where = f"kind IN {slots(kinds)} AND NOT hidden AND {scope.condition}"
-        where += f" AND status IN {slots(statuses)}" if statuses else ""
-        return [
-            note_of(row) for row in self._rows(f"SELECT * FROM items WHERE {where} ORDER BY path", *kinds, *statuses)
-        ]
+        where = f"kind IN {_placeholders(kinds)} AND {scope.condition}"
+        if statuses:
+            where += f" AND status IN {_placeholders(statuses)}"
+        return self._visible_notes(f"{where} ORDER BY path", *kinds, *statuses)
 
     def messages(self, scope: Scope) -> list[Message]:
-        """The visible ones of the user and the assistant, by conversation and in order."""
-        where = f"kind = 'message' AND role != 'summary' AND NOT hidden AND {scope.condition}"
+        """The visible messages of the user and the assistant, by conversation and in order."""
+        where = f"{_VISIBLE_MESSAGES} AND {scope.condition}"
         found = map(item_of, self._rows(f"SELECT * FROM items WHERE {where} ORDER BY path, position"))
         return [message for message in found if isinstance(message, Message)]
 
@@ -111,7 +120,7 @@ class Catalogue:
         return {row["path"]: row["stamp"] for row in self._rows(query)}
 
     def set_learned(self, stamps: dict[str, str]) -> None:
-        """These transcripts, as they were at these stamps, hold nothing more to learn from."""
+        """Record that these transcripts, as they were at these stamps, hold nothing more to learn from."""
         with self.database.open() as connection:
             update = "UPDATE files SET is_learned = 1 WHERE path = ? AND stamp = ? AND stamp != ''"
             connection.executemany(update, stamps.items())
@@ -119,12 +128,12 @@ class Catalogue:
     def mentioning(self, *words: str) -> list[Note]:
         """The active memories that have one of these words somewhere in their header."""
         where = " OR ".join("fields LIKE ?" for _ in words)
-        query = f"SELECT * FROM items WHERE kind = 'memory' AND status = 'active' AND NOT hidden AND ({where})"
-        return [note_of(row) for row in self._rows(query, *(f"%{word}%" for word in words))]
+        patterns = [f"%{word}%" for word in words]
+        return self._visible_notes(f"kind = 'memory' AND status = 'active' AND ({where})", *patterns)
 
     def items(self, ids: Iterable[str]) -> dict[str, Note | Message]:
-        """Those of these notes and messages that exist and are visible."""
-        query = "SELECT * FROM items WHERE id IN (SELECT value FROM json_each(?)) AND NOT hidden"
+        """The visible notes and messages that have these ids, by id."""
+        query = f"SELECT * FROM items WHERE id IN {JSON_LIST} AND NOT hidden"
         return {row["id"]: item_of(row) for row in self._rows(query, json.dumps(list(ids)))}
 
     def hidden(self) -> set[str]:
@@ -132,10 +141,11 @@ class Catalogue:
         return {row["id"] for row in self._rows("SELECT id FROM items WHERE hidden")}
 
     def with_hash(self, body_hash: str) -> list[Note]:
-        return [note_of(row) for row in self._rows("SELECT * FROM items WHERE body_hash = ? AND NOT hidden", body_hash)]
+        return self._visible_notes("body_hash = ?", body_hash)
 
     def saying(self, ref: str) -> list[Note]:
-        return storing.saying(lambda query, value: self._rows(f"{query} AND NOT hidden", value), ref)
+        """The visible notes that still have the text to which `ref` points."""
+        return storing.notes_with_text(self._visible_notes, ref)
 
     def stands(self, ref: str) -> bool:
         """Whether a note still reads as it did when this ref to it was made."""
@@ -145,20 +155,18 @@ class Catalogue:
         return [Mark(*row) for row in self._rows("SELECT message, how, target FROM marks")]
 
     def resting_on_notes(self, messages: Sequence[str]) -> set[str]:
-        """Those of these messages that stated or used a note which is live."""
+        """The messages, of those given, that stated or used a note which exists and is not pending."""
         query = f"""SELECT message FROM marks JOIN items ON body_hash = substr(target, instr(target, '@') + 1)
-            WHERE message IN {slots(messages)} AND +status != 'pending'"""
+            WHERE message IN {_placeholders(messages)} AND +status != 'pending'"""
         return {row[0] for row in self._rows(query, *messages)}
 
     def conversations(self) -> list[ConversationRow]:
-        """Those with something visible in them, newest first."""
-        query = """SELECT path, id, text, day, min(position), count(*) AS size FROM items
-            WHERE kind = 'message' AND role != 'summary' AND NOT hidden GROUP BY path ORDER BY at DESC, path DESC"""
+        """The conversations that have a visible message, newest first."""
+        query = f"""SELECT path, id, text, day, count(*), min(position) FROM items
+            WHERE {_VISIBLE_MESSAGES} GROUP BY path ORDER BY at DESC, path DESC"""
         return [
-            ConversationRow(
-                MessageId(row["id"]).conversation, row["path"], text.shorten(row["text"]), row["day"], row["size"]
-            )
-            for row in self._rows(query)
+            ConversationRow(MessageId(first_id).conversation, path, text.shorten(opening), day, count)
+            for path, first_id, opening, day, count, _ in self._rows(query)
         ]
 
     def last_said(self, count: int) -> list[str]:
@@ -170,11 +178,10 @@ class Catalogue:
 
     def named(self, name: str) -> list[Note]:
         """The notes that list or link this entity."""
-        query = "SELECT * FROM items WHERE n IN (SELECT item FROM names WHERE name = ?) AND NOT hidden"
-        return [note_of(row) for row in self._rows(query, name_key(name))]
+        return self._visible_notes("n IN (SELECT item FROM names WHERE name = ?)", name_key(name))
 
     def resolve(self, wanted: str) -> Note | Message | ConversationRow:
-        """What an id, a path in the vault, or a unique prefix of either names."""
+        """Find the note, message or conversation that an id, a path, or a unique prefix of either names."""
         with self.one_scan():
             return self._resolve(wanted.removeprefix(f"{self._vault.root}/").removeprefix("./"))
 
@@ -188,17 +195,16 @@ class Catalogue:
                 return conversation
             if conversation.id.startswith(wanted) or conversation.path.startswith(wanted):
                 found[conversation.id] = conversation
-        prefix = "(id BETWEEN ?1 AND ?2 OR path BETWEEN ?1 AND ?2)"
-        for row in self._rows(
-            f"SELECT * FROM items WHERE {prefix} AND +{kinds} AND NOT hidden", wanted, wanted + "\U0010ffff"
-        ):
+        has_prefix = "(id BETWEEN ?1 AND ?2 OR path BETWEEN ?1 AND ?2)"
+        query = f"SELECT * FROM items WHERE {has_prefix} AND +{kinds} AND NOT hidden"
+        for row in self._rows(query, wanted, wanted + chr(sys.maxunicode)):
             found[row["id"]] = item_of(row)
         if not found or not wanted:
             self.warn({path: problem for path, problem in self.problems().items() if wanted and wanted in path})
             raise UnknownIdError(f"Nothing has the id or path {wanted!r}. Find one with: elroy-like list")
         if len(found) > 1:
-            shown = ", ".join(f"{key} ({item.path})" for key, item in list(found.items())[:10])
-            more = f" and {len(found) - 10} more" if len(found) > 10 else ""
+            shown = ", ".join(f"{key} ({item.path})" for key, item in list(found.items())[:_MATCHES_SHOWN])
+            more = f" and {len(found) - _MATCHES_SHOWN} more" if len(found) > _MATCHES_SHOWN else ""
             raise ElroyError(f"{wanted} matches {shown}{more}. Give more of the id.")
         return found.popitem()[1]
 
@@ -210,12 +216,14 @@ class Catalogue:
         return found
 
     def problems(self) -> dict[str, str]:
-        rows = self._rows("SELECT path, problem FROM files WHERE problem IS NOT NULL ORDER BY path")
-        unstorable = [path for path in self._seen[1] if path.encode(errors="ignore").decode() != path]
-        return {row["path"]: row["problem"] for row in rows} | dict.fromkeys(unstorable, BAD_NAME)
+        """What is wrong with each damaged file, by path."""
+        rows = self._rows("SELECT path, problem, size FROM files WHERE problem IS NOT NULL ORDER BY path")
+        # Only a transcript that could be read has a size, and all that can be wrong with that is a line.
+        stored = {path: changes.LineProblem(problem) if size else problem for path, problem, size in rows}
+        return stored | {path: BAD_NAME for path in self._last_scan.stamps if not notes.is_utf8(path)}
 
     def warn(self, problems: dict[str, str]) -> None:
-        """One line for each damaged file, once in a process."""
+        """Show one line for each damaged file, once in a process."""
         new = [entry for entry in problems.items() if entry not in self._warned]
         self._warned.update(new)
         shown = new if len(new) <= _PROBLEMS_SHOWN + 2 else new[:_PROBLEMS_SHOWN]
@@ -224,32 +232,36 @@ class Catalogue:
         if len(shown) < len(new):
             self._reporter.notice(f"{len(new) - len(shown)} more files have problems. See them with: elroy-like doctor")
 
+    def _visible_notes(self, where: str, *values: object) -> list[Note]:
+        return [note_of(row) for row in self._rows(f"SELECT * FROM items WHERE NOT hidden AND {where}", *values)]
+
     def _rows(self, query: str, *values: object) -> list[sqlite3.Row]:
         def read() -> list[sqlite3.Row]:
             with self.database.open() as connection:
                 if get_meta(connection, "generation"):
                     return connection.execute(query, values).fetchall()
-            self._refresh()  # it is new, or was deleted since
+            self._refresh()  # The database is new, or was deleted since the scan.
             return read()
 
         self._ensure_current()
-        return healing(read)
+        return retry_if_damaged(read)
 
     def _refresh(self) -> int:
         problems = {}
         with self.database.open() as connection:
             on_disk = self._vault.scan()
-            generation, known = self._seen
+            generation, known = self._last_scan
             if generation != get_meta(connection, "generation") or not generation:
                 generation = get_meta(connection, "generation")
                 known = dict(connection.execute("SELECT path, stamp FROM files").fetchall())
-            is_same = on_disk == known and all(on_disk.values())
-            changed = [] if is_same else sorted(path for path, it in on_disk.items() if not it or known.get(path) != it)
+            changed = []
+            if on_disk != known or not all(on_disk.values()):
+                changed = sorted(path for path, stamp in on_disk.items() if not stamp or known.get(path) != stamp)
             gone = known.keys() - on_disk.keys() if changed or len(known) != len(on_disk) else set()
             forgotten = visibility.read_forgotten(self._vault)
             forgotten_digest = files.digest(" ".join(sorted(forgotten)))
-            growth = storing.Growth(is_all=not gone and forgotten_digest == get_meta(connection, "forgotten"))
-            if changed or not growth.is_all:
+            growth = storing.Growth(is_only_change=not gone and forgotten_digest == get_meta(connection, "forgotten"))
+            if changed or not growth.is_only_change:
                 for path in gone:
                     storing.drop(connection, path)
                 with self._reporter.progress("Reading", len(changed)) as advance:
@@ -257,35 +269,37 @@ class Catalogue:
                         if problem := self._read(connection, path, on_disk[path], growth):
                             problems[path] = problem
                         advance(1)
-                storing.settle(connection, forgotten, growth)
+                storing.update_hidden(connection, forgotten, growth)
                 set_meta(connection, "forgotten", forgotten_digest)
-                set_meta(connection, "generation", generation := secrets.token_hex(8))
-        self._seen = (generation, on_disk)
+                generation = secrets.token_hex(8)
+                set_meta(connection, "generation", generation)
+        self._last_scan = _Scan(generation, on_disk)
         self.warn(problems)
         return len(changed) + len(gone)
 
     def _read(self, connection: sqlite3.Connection, path: str, stamp: str, growth: storing.Growth) -> str | None:
-        """Returns the file's problem, if it has one."""
+        """Store one file's rows, and return its problem, if it has one."""
+        if not notes.is_utf8(path):
+            return BAD_NAME
         try:
-            if stamp == "link":
+            if stamp == LINK_STAMP:
                 raise ElroyError("it is a symbolic link, which is not followed")
             if path.startswith("conversations/"):
                 data = (self._vault.root / path).read_bytes()
                 transcript = transcripts.parse_growing(self._vault, path, data)
                 storing.store_transcript(connection, transcript, data, stamp, growth)
                 return transcript.problem
-            growth.is_all = False
-            storing.store_note(connection, note := self._vault.read_note(path), stamp)
+            growth.is_only_change = False
+            note = self._vault.read_note(path)
+            storing.store_note(connection, note, stamp)
             return note.problem
-        except UnicodeEncodeError:
-            return BAD_NAME
-        except (OSError, ElroyError) as error:
-            growth.is_all = False
+        except (OSError, ElroyError, UnicodeEncodeError) as error:
+            growth.is_only_change = False
             problem = None if isinstance(error, FileNotFoundError) else getattr(error, "strerror", None) or str(error)
             storing.drop(connection, path)
             storing.store_file(connection, path, stamp, problem)
             return problem
 
 
-def slots(values: Sequence[object]) -> str:
+def _placeholders(values: Sequence[object]) -> str:
     return f"({', '.join('?' * len(values))})"

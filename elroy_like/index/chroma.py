@@ -1,7 +1,7 @@
 """Chroma, the nearest-neighbour index. It is given ids and vectors only, since it never really deletes text.
 
-The caller holds the index lock, and keeps the seal that it got after its last use. A store that no longer matches
-its seal was cut off mid-write or damaged, and is replaced without being opened: opening it can crash the process.
+The caller holds the index lock, and keeps the store's seal: a fingerprint taken after its last use. A store that no
+longer matches was cut off mid-write or damaged. It is replaced unopened, because opening it can crash the process.
 """
 
 import shutil
@@ -9,6 +9,7 @@ import socket
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 from unittest import mock
 from urllib.parse import urlsplit
@@ -28,26 +29,17 @@ with mock.patch.object(DotEnvSettingsSource, "_read_env_files", return_value={})
 Settings.model_config["env_file"] = None
 
 _BATCH = 2000
-_SERVER_SECONDS = 15
+SERVER_SECONDS = 15
 # A low threshold keeps short the log that each opening replays.
 _CONFIGURATION: Any = {"hnsw": {"space": "ip", "ef_construction": 64, "ef_search": 200, "sync_threshold": 100}}
 
 _stores: "WeakSet[Store]" = WeakSet()
 
 
-class ChromaError(ElroyError):
-    """The store failed."""
-
-
-class _HttpxWithTimeout:
-    """Stands in for httpx while Chroma makes its client, which has no setting for a time-out and connects at once."""
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(httpx, name)
-
-    def Client(self, **options: Any) -> httpx.Client:
-        options["timeout"] = _SERVER_SECONDS
-        return httpx.Client(**options)
+def _client_with_timeout(**options: Any) -> httpx.Client:
+    """Stands in for `httpx.Client` while Chroma makes its client, which has no time-out and connects at once."""
+    options["timeout"] = SERVER_SECONDS
+    return httpx.Client(**options)
 
 
 class Store:
@@ -55,19 +47,19 @@ class Store:
         self._folder = folder
         self._url = url
         # On a shared server, each clone of each vault has a collection of its own.
-        self._name = f"elroy-like-{_clone_id(folder)}" if url else "passages"
+        self._name = "elroy-like-" + files.digest(f"{socket.gethostname()} {folder}") if url else "passages"
         self._client: Any = None
         self._collection: Any = None
         self._sealed = ""
         _stores.add(self)
 
     def seal(self) -> str:
-        """Changes whenever the store does."""
+        """Take and return the store's fingerprint, which changes whenever the store does."""
         self._sealed = self._read_seal()
         return self._sealed
 
     def is_sealed(self, seal: str) -> bool:
-        """Also drops our handle if another process has written since: a stale one loses vectors."""
+        """Whether the store matches `seal`. If another process wrote, drop our handle, which would lose vectors."""
         found = self._read_seal()
         if found != self._sealed and not self._url:
             self.close()
@@ -75,35 +67,35 @@ class Store:
 
     def reset(self) -> None:
         self.drop()
-        with self._failures():
+        with self._as_user_error():
             self._collection = self._connect().create_collection(
                 self._name, configuration=_CONFIGURATION, embedding_function=None
             )
 
     def drop(self) -> None:
         if self._url:
-            with self._failures(), suppress(chromadb.errors.NotFoundError):
+            with self._as_user_error(), suppress(chromadb.errors.NotFoundError):
                 self._connect().delete_collection(self._name)
         self.close()
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def add(self, ids: Sequence[int], vectors: Vectors) -> None:
-        with self._failures():
+        with self._as_user_error():
             for start in range(0, len(ids), _BATCH):
                 self._open().upsert([str(n) for n in ids[start : start + _BATCH]], vectors[start : start + _BATCH])
 
     def remove(self, ids: Sequence[int]) -> None:
-        with self._failures():
+        with self._as_user_error():
             for start in range(0, len(ids), _BATCH):
                 self._open().delete([str(n) for n in ids[start : start + _BATCH]])
 
     def nearest(self, queries: Vectors, count: int) -> list[list[int]]:
-        with self._failures():
+        with self._as_user_error():
             found = self._open().query(queries, n_results=count, include=[])
         return [[int(n) for n in ids] for ids in found["ids"]]
 
     def close(self) -> None:
-        """Chroma shares one engine among a process's clients of a folder, and reloads it only once all have closed."""
+        """Close all of this process's clients of the folder. They share one engine, which reloads only then."""
         for store in [store for store in _stores if store._folder == self._folder]:
             client, store._client, store._collection = store._client, None, None
             if client:
@@ -114,7 +106,7 @@ class Store:
             stats = [(path.name, path.stat()) for path in sorted(self._folder.rglob("*")) if path.is_file()]
             return files.digest(str([(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats]))
         self._collection = None
-        with self._failures(), suppress(chromadb.errors.NotFoundError):
+        with self._as_user_error(), suppress(chromadb.errors.NotFoundError):
             return f"{self._url} {self._open().id} {self._open().count()}"
         return "missing"
 
@@ -125,7 +117,8 @@ class Store:
                 address = urlsplit(self._url)
                 secure = address.scheme == "https"
                 port = address.port or (443 if secure else 80)
-                with mock.patch.object(fastapi, "httpx", _HttpxWithTimeout()):
+                with mock.patch.object(fastapi, "httpx", SimpleNamespace(**vars(httpx))) as stand_in:
+                    stand_in.Client = _client_with_timeout
                     self._client = chromadb.HttpClient(self._url, port, secure, settings=settings)
             else:
                 self._client = chromadb.PersistentClient(self._folder, settings)
@@ -137,14 +130,10 @@ class Store:
         return self._collection
 
     @contextmanager
-    def _failures(self) -> Iterator[None]:
+    def _as_user_error(self) -> Iterator[None]:
         try:
             yield
         except Exception as error:  # its Rust core and its HTTP client raise many kinds
             self.close()
             step = f"Check that a server runs at {self._url}." if self._url else "Run: elroy-like reindex"
-            raise ChromaError(f"The vector index failed ({text.shorten(str(error), 100)}). {step}") from error
-
-
-def _clone_id(folder: Path) -> str:
-    return files.digest(f"{socket.gethostname()} {folder}")
+            raise ElroyError(f"The vector index failed ({text.shorten(str(error), 100)}). {step}") from error

@@ -9,6 +9,8 @@ from elroy_like.errors import ElroyError
 from elroy_like.vault.vault import Vault
 
 T = TypeVar("T")
+JSON_LIST = "(SELECT value FROM json_each(?))"  # SQL for a list of any length, which is passed as one JSON parameter
+FILE_TABLES = ("files", "items", "marks", "ratings")  # the tables whose rows each come from one file
 _VERSION = 3  # raise it when the tables, or what is derived into them, change: the file is then rebuilt
 _SCHEMA = f"""
 BEGIN;
@@ -69,14 +71,14 @@ class DamagedError(ElroyError):
 
 
 class Database:
-    """Each use takes the index lock and opens the file anew, so another process may delete or replace it."""
+    """The index's SQLite file. Each use locks and opens it anew, so another process may delete or replace it."""
 
     def __init__(self, vault: Vault) -> None:
         self._vault = vault
 
     @contextmanager
     def open(self) -> Iterator[sqlite3.Connection]:
-        """One transaction. Do not nest it."""
+        """Yield a connection for one transaction. Do not nest these."""
         with self._vault.lock("index"):
             try:
                 with closing(self._connect()) as connection, connection:
@@ -84,7 +86,7 @@ class Database:
             except (sqlite3.ProgrammingError, sqlite3.IntegrityError):
                 raise
             except sqlite3.DatabaseError as error:
-                if step := _surroundings(error):
+                if step := _advice_for(error):
                     raise ElroyError(f"The index in {self._vault.state} cannot be written ({error}). {step}") from None
                 self.delete()
                 raise DamagedError(f"The index was damaged ({error}). Run: elroy-like reindex") from error
@@ -108,7 +110,7 @@ class Database:
         return connection
 
 
-def healing(work: Callable[[], T]) -> T:
+def retry_if_damaged(work: Callable[[], T]) -> T:
     """Do work that begins by refreshing, and do it again if it found the file damaged."""
     try:
         return work()
@@ -126,8 +128,8 @@ def set_meta(connection: sqlite3.Connection, key: str, value: str) -> None:
         connection.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, value))
 
 
-def _surroundings(error: sqlite3.DatabaseError) -> str | None:
-    """The next step, where the fault is not in the file itself."""
+def _advice_for(error: sqlite3.DatabaseError) -> str | None:
+    """Return what the user can do about an error whose cause is not damage to the file, or else None."""
     name = getattr(error, "sqlite_errorname", "")
     if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
         return "Free some disk space and try again."

@@ -37,10 +37,11 @@ class Hit:
 
     def as_dict(self, scored: bool = True) -> dict[str, Any]:
         """The hit as `--json` prints it."""
-        always = ("id", "kind", "title", "text", "path", "date", "status", *(["score"] if scored else []))
-        return {name: getattr(self, name) for name in always} | {
-            name: value for name in ("speaker", "section") if (value := getattr(self, name))
-        }
+        names = ["id", "kind", "title", "text", "path", "date", "status"]
+        if scored:
+            names.append("score")
+        names += [name for name in ("speaker", "section") if getattr(self, name)]
+        return {name: getattr(self, name) for name in names}
 
 
 def hit_of(item: Note | Message, today: date) -> Hit:

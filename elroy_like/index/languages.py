@@ -10,7 +10,7 @@ from functools import cache
 
 from elroy_like import text
 
-_FEW = 4  # notes or messages that are not English, and no reason for a download
+_TOLERATED_TEXTS = 4  # This many texts that are not English are no reason for a download.
 _FALSE_ALARMS = 0.003  # the share of English texts that may be taken for another language
 _READ_CHARACTERS = 400
 _UNLIKELY = 0.004  # The detector is often unsure which other language it is, so only its chance of English counts.
@@ -22,9 +22,9 @@ _ENGLISH, _DOUBTFUL, _OTHER = "english", "doubtful", "other"
 def has_others(connection: sqlite3.Connection) -> bool:
     """Whether more than a few notes and messages are not English."""
     _label(connection, "language IS NULL", lambda words: _DOUBTFUL if _is_doubtful(words) else _ENGLISH)
-    if _count(connection, _DOUBTFUL, _OTHER) <= _FEW:
+    if _count(connection, _DOUBTFUL, _OTHER) <= _TOLERATED_TEXTS:
         return False
-    most = max(_FEW, _FALSE_ALARMS * connection.execute("SELECT count(*) FROM items").fetchone()[0])
+    most = max(_TOLERATED_TEXTS, _FALSE_ALARMS * connection.execute("SELECT count(*) FROM items").fetchone()[0])
     if _count(connection, _OTHER) <= most < _count(connection, _DOUBTFUL, _OTHER):
         _label(connection, f"language = '{_DOUBTFUL}'", lambda words: _OTHER if _is_other(words) else _ENGLISH)
     return _count(connection, _OTHER) > most
@@ -33,9 +33,8 @@ def has_others(connection: sqlite3.Connection) -> bool:
 def _label(connection: sqlite3.Connection, where: str, label_of: Callable[[str], str]) -> None:
     rows = connection.execute(f"SELECT n, substr(text, 1, {_READ_CHARACTERS}) FROM items WHERE {where}").fetchall()
     if rows:
-        connection.executemany(
-            "UPDATE items SET language = ? WHERE n = ?", [(label_of(row[1]), row[0]) for row in rows]
-        )
+        labels = [(label_of(opening), item) for item, opening in rows]
+        connection.executemany("UPDATE items SET language = ? WHERE n = ?", labels)
 
 
 def _count(connection: sqlite3.Connection, *labels: str) -> int:

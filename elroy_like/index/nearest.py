@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from elroy_like.errors import ElroyError
-from elroy_like.index.database import get_meta, set_meta
+from elroy_like.index.database import JSON_LIST, get_meta, set_meta
 from elroy_like.models.encoders.graph import Vectors
 
 
-class Exact:
-    """For a small vault this takes less time than importing Chroma does."""
+class ExactSearch:
+    """Compares a query with every vector. For a small vault that takes less time than importing Chroma does."""
 
     def __init__(self) -> None:
         self._origin = ""  # changes when the table of vectors is made anew
@@ -30,9 +30,8 @@ class Exact:
         return [self._rows[best[:count]].tolist() for best in np.argpartition(distances, count)]
 
     def _catch_up(self, connection: sqlite3.Connection) -> None:
-        origin, last = get_meta(connection, "vectors"), int(self._rows[-1]) if len(self._rows) else 0
-        if origin != self._origin:
-            last = 0
+        origin = get_meta(connection, "vectors")
+        last = int(self._rows[-1]) if len(self._rows) and origin == self._origin else 0
         new = connection.execute("SELECT n, vector FROM vectors WHERE n > ? ORDER BY n", (last,)).fetchall()
         rows, vectors = np.array([row[0] for row in new], dtype=np.int64), stack([row[1] for row in new])
         if not last:
@@ -44,8 +43,8 @@ class Exact:
             self._rows, self._vectors = self._rows[kept], self._vectors[kept]
 
 
-class Chroma:
-    """Making one imports Chroma. Before each use, it is given what SQLite has gained and lost meanwhile."""
+class ChromaSearch:
+    """Searches Chroma, after giving it what SQLite has gained and lost. Creating one imports Chroma."""
 
     def __init__(self, folder: Path, url: str | None) -> None:
         from elroy_like.index.chroma import Store
@@ -66,7 +65,7 @@ class Chroma:
 
     @contextmanager
     def synced(self, connection: sqlite3.Connection) -> Iterator[None]:
-        """The store then holds exactly our vectors. Its new seal is committed together with what was done to it."""
+        """Make the store hold exactly our vectors. On leaving, save its new seal in the same transaction."""
         if not self.store.is_sealed(get_meta(connection, "seal")):
             connection.execute("UPDATE vectors SET stored = 0")
             connection.execute("DELETE FROM dropped")
@@ -77,8 +76,7 @@ class Chroma:
         while rows := connection.execute("SELECT n, vector FROM vectors WHERE NOT stored LIMIT 5000").fetchall():
             numbers = [row[0] for row in rows]
             self.store.add(numbers, stack([row[1] for row in rows]))
-            update = "UPDATE vectors SET stored = 1 WHERE n IN (SELECT value FROM json_each(?))"
-            connection.execute(update, (json.dumps(numbers),))
+            connection.execute(f"UPDATE vectors SET stored = 1 WHERE n IN {JSON_LIST}", (json.dumps(numbers),))
         yield
         set_meta(connection, "seal", self.store.seal())
 

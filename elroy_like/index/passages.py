@@ -20,7 +20,7 @@ class Passage:
     number: int
     section: str  # the heading that it stands under
     text: str  # as it is shown
-    searched: str  # with its title, speaker or tags
+    searched: str  # as it is embedded and matched: with its title, speaker or tags
 
 
 def passages(item: Note | Message) -> list[Passage]:
@@ -45,14 +45,16 @@ def passages(item: Note | Message) -> list[Passage]:
 
 @lru_cache(maxsize=16)  # A long note that is in context is rendered several times a turn.
 def cut(body: str) -> Sequence[tuple[str, str]]:
-    """(heading, text) pairs: at least one, each within the limit, broken at headings, lines or sentences."""
+    """Split a text into one or more (heading, text) pairs within the limit, at headings, lines or sentences."""
     is_paged = body.startswith("## Page ")  # however short it is, a PDF is cited by page
     if not is_paged and len(body) < 4 * PASSAGE_TOKENS * 2 and text.count_tokens(body) <= PASSAGE_TOKENS:
-        return [(heading[1] if (heading := _HEADING.match(body)) else "", body)]
+        heading = _HEADING.match(body)
+        return [(heading[1] if heading else "", body)]
     parts: list[tuple[str, str]] = []
     section, current, size, fenced, only_headings = "", "", 0, False, True
     for piece, tokens in _pieces(body):
-        fenced ^= piece.startswith("```")
+        if piece.startswith("```"):
+            fenced = not fenced
         heading = None if fenced else _HEADING.match(piece)
         if current.strip() and (size + tokens > PASSAGE_TOKENS or (heading and not only_headings)):
             parts.append((section, current.strip()))

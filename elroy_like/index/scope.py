@@ -25,25 +25,25 @@ class Scope:
         if self.folder and (folder := self.folder.removeprefix("./").strip("/")):
             places = [folder] if folder.split("/")[0] in SUFFIXES else [f"{top}/{folder}" for top in SUFFIXES]
             spellings = {unicodedata.normalize(form, f"{place}/") for place in places for form in ("NFC", "NFD")}
-            parts.append(" OR ".join(f"instr(lower(path), lower({_literal(each)})) = 1" for each in sorted(spellings)))
+            parts.append(" OR ".join(f"instr(lower(path), lower({_literal(path)})) = 1" for path in sorted(spellings)))
         if self.tag:
             tag = name_key(self.tag.strip("# "))
-            parts.append(" OR ".join(f"instr(tags, {_literal(each)})" for each in (f"\n{tag}\n", f"\n{tag}/")))
+            parts.append(" OR ".join(f"instr(tags, {_literal(entry)})" for entry in (f"\n{tag}\n", f"\n{tag}/")))
         if self.days:
             parts.append(f"day BETWEEN '{self.days[0]}' AND '{self.days[1]}'")
         if self.project is not None:
-            parts.append(f"projects IS NULL OR instr(projects, {_literal(joined([self.project]) or '')})")
+            parts.append(f"projects IS NULL OR instr(projects, {_literal(as_column([self.project]) or '')})")
         return " AND ".join(f"({part})" for part in parts)
 
 
 EVERYTHING = Scope()
 
 
-def joined(names: list[str]) -> str | None:
+def as_column(names: list[str]) -> str | None:
     """Tags or projects as a column of `items` holds them."""
     return "\n".join(["", *map(name_key, names), ""]) if names else None
 
 
 def _literal(words: str) -> str:
-    """In hexadecimal, so that nothing in the user's words is SQL."""
+    """Return an SQL string. It is written in hexadecimal, so that nothing in the user's words is read as SQL."""
     return f"CAST(x'{words.encode(errors='replace').hex()}' AS TEXT)"

@@ -2,14 +2,14 @@
 
 import json
 import sqlite3
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
 
 from elroy_like import files
 from elroy_like.index import scope
-from elroy_like.index.database import get_meta, set_meta
+from elroy_like.index.database import FILE_TABLES, get_meta, set_meta
 from elroy_like.times import dates
 from elroy_like.vault import notes, visibility
 from elroy_like.vault.ids import MessageId, NoteRef, is_message_id
@@ -21,7 +21,7 @@ from elroy_like.vault.transcripts import Message, Transcript
 class Growth:
     """What a refresh added at the ends of transcripts."""
 
-    is_all: bool = True  # whether nothing else changed
+    is_only_change: bool = True  # whether nothing else changed
     messages: list[str] = field(default_factory=list)
     marks: list[tuple[str, str]] = field(default_factory=list)
 
@@ -40,8 +40,8 @@ def note_of(row: sqlite3.Row) -> Note:
 
 
 def drop(connection: sqlite3.Connection, path: str) -> None:
-    if path.encode(errors="ignore").decode() == path:
-        for table in ("files", "items", "marks", "ratings"):
+    if notes.is_utf8(path):
+        for table in FILE_TABLES:
             connection.execute(f"DELETE FROM {table} WHERE path = ?", (path,))
 
 
@@ -53,7 +53,7 @@ def store_note(connection: sqlite3.Connection, note: Note, stamp: str) -> None:
         ends = ends or (note.get_day("expires") if note.kind != "agenda" else None)
         identity = {"path": note.path, "id": note.id, "own_id": note.id, "kind": note.kind, "status": note.status}
         times = {"day": note.day.isoformat(), "ends": ends and ends.isoformat(), "at": note.modified.isoformat()}
-        labels = {"tags": scope.joined(note.tags), "projects": scope.joined(note.projects), "position": 0}
+        labels = {"tags": scope.as_column(note.tags), "projects": scope.as_column(note.projects), "position": 0}
         content = {"digest": note.digest, "body_hash": note.body_hash, "problem": note.problem, "text": note.body}
         row = _insert(connection, "items", **identity, **times, **labels, **content, fields=json.dumps(note.fields))
         connection.executemany("INSERT INTO names VALUES (?, ?)", [(row, name_key(name)) for name in note.entities])
@@ -63,21 +63,20 @@ def store_note(connection: sqlite3.Connection, note: Note, stamp: str) -> None:
 def store_transcript(
     connection: sqlite3.Connection, transcript: Transcript, data: bytes, stamp: str, growth: Growth
 ) -> None:
-    """Of a transcript that has only grown, only the new records are looked at. Unchanged messages keep their rows."""
+    """Store a transcript's rows. If it has only grown, only new records are read. Unchanged messages keep theirs."""
     path = transcript.path
     known = connection.execute("SELECT * FROM files WHERE path = ? AND size", (path,)).fetchone()
-    has_grown = (
-        known and data[: known["size"]].endswith(b"\n") and files.digest(data[: known["size"]]) == known["digest"]
-    )
+    read_before = data[: known["size"]] if known else b""
     old = {}
-    if not has_grown:
-        growth.is_all = (
-            growth.is_all and not connection.execute("SELECT 1 FROM files WHERE path = ?", (path,)).fetchone()
-        )
+    if read_before.endswith(b"\n") and files.digest(read_before) == known["digest"]:
+        position, messages_read, marks_read = known["position"], known["messages"], known["marks"]
+    else:
+        position = messages_read = marks_read = 0
+        if connection.execute("SELECT 1 FROM files WHERE path = ?", (path,)).fetchone():
+            growth.is_only_change = False
         old = dict(connection.execute("SELECT digest, n FROM items WHERE path = ?", (path,)).fetchall())
         connection.execute("DELETE FROM marks WHERE path = ?", (path,))
-    position = known["position"] if has_grown else 0
-    for message in transcript.messages[known["messages"] if has_grown else 0 :]:
+    for message in transcript.messages[messages_read:]:
         if message.text.strip():
             digest = files.digest(f"{position} {message}")
             if message.role not in ("system", "tool") and old.pop(digest, None) is None:
@@ -85,13 +84,12 @@ def store_transcript(
                 growth.messages.append(message.id)
             position += 1
     connection.executemany("DELETE FROM items WHERE n = ?", [(row,) for row in old.values()])
-    marks = transcript.marks[known["marks"] if has_grown else 0 :]
+    marks = transcript.marks[marks_read:]
     connection.executemany("INSERT INTO marks VALUES (?, ?, ?, ?)", [(path, *mark) for mark in marks])
     growth.marks += [(message, target) for message, _, target in marks]
     connection.execute("DELETE FROM ratings WHERE path = ?", (path,))
-    connection.executemany(
-        "INSERT INTO ratings VALUES (?, ?, ?)", [(path, *each) for each in transcript.ratings.items()]
-    )
+    ratings = [(path, message, rating) for message, rating in transcript.ratings.items()]
+    connection.executemany("INSERT INTO ratings VALUES (?, ?, ?)", ratings)
     counts = {"messages": len(transcript.messages), "marks": len(transcript.marks), "position": position}
     store_file(connection, path, stamp, transcript.problem, size=len(data), digest=files.digest(data), **counts)
 
@@ -100,16 +98,20 @@ def store_file(connection: sqlite3.Connection, path: str, stamp: str, problem: s
     _insert(connection, "files", path=path, stamp=stamp, problem=problem, **more)
 
 
-def settle(connection: sqlite3.Connection, forgotten: frozenset[str], growth: Growth) -> None:
-    """After the files were stored. In a chat, most refreshes find only new lines, which seldom hide anything."""
-    select = partial(saying, lambda query, value: connection.execute(query, (value,)))
-    if growth.is_all:
+def update_hidden(connection: sqlite3.Connection, forgotten: frozenset[str], growth: Growth) -> None:
+    """Work out which rows are hidden, once the files are stored. New lines in a chat seldom hide anything."""
+
+    def notes_where(where: str, value: str) -> list[Note]:
+        return [note_of(row) for row in connection.execute(f"SELECT * FROM items WHERE {where}", (value,))]
+
+    notes_saying = partial(notes_with_text, notes_where)
+    if growth.is_only_change:
         hidden = forgotten.union(row[0] for row in connection.execute("SELECT id FROM items WHERE hidden"))
         is_forgotten = any(visibility.is_forgotten(message, forgotten) for message in growth.messages)
-        if not is_forgotten and visibility.hidden(growth.marks, select, hidden) == hidden:
+        if not is_forgotten and visibility.hidden(growth.marks, notes_saying, hidden) == hidden:
             return
-    _settle_ids(connection)
-    ids = visibility.hidden(connection.execute("SELECT message, target FROM marks"), select, forgotten)
+    _assign_ids(connection)
+    ids = visibility.hidden(connection.execute("SELECT message, target FROM marks"), notes_saying, forgotten)
     connection.execute("UPDATE items SET hidden = 0 WHERE hidden")
     connection.executemany("UPDATE items SET hidden = 1 WHERE id = ?", [(item,) for item in ids])
     # A forgotten conversation takes its messages with it: `$` is the character after `#`.
@@ -117,20 +119,18 @@ def settle(connection: sqlite3.Connection, forgotten: frozenset[str], growth: Gr
     connection.executemany(whole, [(item,) for item in forgotten if not is_message_id(item)])
 
 
-def saying(select: Callable[[str, str], Iterable[sqlite3.Row]], ref: str) -> list[Note]:
-    """The notes whose body has the ref's hash, or else its own note, if a sentence of that has."""
-    key, digest = NoteRef(ref).note_id, NoteRef(ref).body_hash
-    if whole := [note_of(row) for row in select("SELECT * FROM items WHERE body_hash = ?", digest)]:
-        return whole
-    own = map(note_of, select("SELECT * FROM items WHERE id = ?", key))
-    return [note for note in own if digest in note.sentence_hashes]
+def notes_with_text(notes_where: Callable[[str, str], list[Note]], ref: str) -> list[Note]:
+    """The notes whose body has the ref's hash, or else the ref's own note, if one of its sentences has that hash."""
+    note_id, digest = NoteRef(ref).note_id, NoteRef(ref).body_hash
+    whole = notes_where("body_hash = ?", digest)
+    return whole or [note for note in notes_where("id = ?", note_id) if digest in note.sentence_hashes]
 
 
 def _store_message(connection: sqlite3.Connection, message: Message, position: int, digest: str) -> None:
     identity = {"path": message.path, "id": message.id, "kind": "message", "status": "active", "position": position}
     times = {"day": message.at and dates.day_of(message.at).isoformat(), "at": message.at and message.at.isoformat()}
     content = {"role": message.role, "speaker": message.speaker, "digest": digest, "text": message.text}
-    projects = scope.joined([message.project] if message.project else [])
+    projects = scope.as_column([message.project] if message.project else [])
     _insert(connection, "items", **identity, **times, **content, projects=projects)
 
 
@@ -139,7 +139,7 @@ def _insert(connection: sqlite3.Connection, table: str, **values: object) -> int
     return connection.execute(statement, list(values.values())).lastrowid
 
 
-def _settle_ids(connection: sqlite3.Connection) -> None:
+def _assign_ids(connection: sqlite3.Connection) -> None:
     """Of notes that share an id, the one that looks like the original keeps it. The others go by their paths."""
     shared = "SELECT own_id FROM items WHERE own_id IS NOT NULL GROUP BY own_id HAVING count(*) > 1"
     renamed = get_meta(connection, "renamed") or "[]"
@@ -148,8 +148,10 @@ def _settle_ids(connection: sqlite3.Connection) -> None:
     taken: set[str] = set()
     copied: set[str] = set()
     for row, own_id, path in connection.execute(query, (renamed,)).fetchall():
-        connection.execute(
-            "UPDATE items SET id = ? WHERE n = ?", (notes.id_from_path(path) if own_id in taken else own_id, row)
-        )
-        (copied if own_id in taken else taken).add(own_id)
+        note_id = own_id
+        if own_id in taken:
+            note_id = notes.id_from_path(path)
+            copied.add(own_id)
+        taken.add(own_id)
+        connection.execute("UPDATE items SET id = ? WHERE n = ?", (note_id, row))
     set_meta(connection, "renamed", json.dumps(sorted(copied)))

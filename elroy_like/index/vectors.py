@@ -12,8 +12,8 @@ from elroy_like import config, files, text
 from elroy_like.errors import ElroyError, ModelError
 from elroy_like.index import languages
 from elroy_like.index.catalogue import Catalogue
-from elroy_like.index.database import get_meta, healing, set_meta
-from elroy_like.index.nearest import Chroma, Exact, stack
+from elroy_like.index.database import FILE_TABLES, JSON_LIST, get_meta, retry_if_damaged, set_meta
+from elroy_like.index.nearest import ChromaSearch, ExactSearch, stack
 from elroy_like.index.passages import Passage, passages
 from elroy_like.index.storing import item_of
 from elroy_like.models.encoders.graph import Vectors
@@ -27,11 +27,10 @@ _HURRIED_BATCH = 16
 _HURRIED_CHARACTERS = 20_000  # A longer text alone would take too long.
 _MOST_FOR_EXACT_SEARCH = 30_000  # vectors
 _RETRY_SECONDS = 3600  # after a failed download
-_IN_LIST = "(SELECT value FROM json_each(?))"
 
 
 class VectorIndex:
-    """Vectors are kept in SQLite by the hash of their text, so Chroma can be rebuilt without embedding anything."""
+    """The searchable passages. SQLite caches their vectors by text, so rebuilding Chroma embeds nothing."""
 
     def __init__(self, vault: Vault, catalogue: Catalogue, models: ModelRegistry, reporter: Reporter) -> None:
         self.left_out = 0  # the items that the last refresh had no time for
@@ -40,23 +39,23 @@ class VectorIndex:
         self._database = catalogue.database
         self._models = models
         self._reporter = reporter
-        self._exact = Exact()
+        self._exact = ExactSearch()
         self._uses_chroma = bool(models.settings.chroma_url)
-        self._seconds: float | None = None
-        self._spared = ""
+        self._time_limit: float | None = None
+        self._skipped_path = ""
 
     def use_chroma(self) -> None:
-        """For a process that lasts. Others use it only for a large vault, or if it is on a server."""
+        """Search with Chroma, as a long-lived process should. Others do only for a large vault or a server."""
         self._uses_chroma = True
 
     def hurry(self, seconds: float, spared: str) -> None:
-        """From now on embed only for so long, never from the file `spared`, and leave Chroma and downloads alone."""
-        self._seconds, self._spared, self._uses_chroma = seconds, spared, False
+        """From now on embed for at most `seconds` at a time, skip the file `spared`, and use no Chroma or download."""
+        self._time_limit, self._skipped_path, self._uses_chroma = seconds, spared, False
         self._models.may_download = False
 
     def refresh(self) -> int:
         """Bring everything up to date with the files. Returns the number of passages that had to be embedded."""
-        return healing(self._refresh)
+        return retry_if_damaged(self._refresh)
 
     def rebuild(self) -> int:
         """Read every file again and replace Chroma. Only the cached vectors are kept."""
@@ -65,11 +64,11 @@ class VectorIndex:
             with self._database.open() as connection:
                 if connection.execute("PRAGMA quick_check").fetchone()[0] != "ok":
                     raise sqlite3.DatabaseError("it fails its integrity check")
-                for table in ("files", "items", "marks", "ratings"):
+                for table in FILE_TABLES:
                     connection.execute(f"DELETE FROM {table}")
                 connection.execute("DELETE FROM meta WHERE key NOT IN ('embedder', 'vectors')")
 
-        healing(clear)
+        retry_if_damaged(clear)
         return self.refresh()
 
     def erase(self) -> None:
@@ -88,33 +87,33 @@ class VectorIndex:
         return (self._chroma if self._uses_chroma else self._exact).nearest(connection, queries, count)
 
     def of_items(self, ids: Sequence[str]) -> tuple[list[str], Vectors]:
-        """Those of these ids that are indexed, and the vector of each one's first passage. Refresh first."""
+        """Return the given ids that are indexed, and the vector of each one's first passage. Refresh first."""
         query = f"""SELECT items.id, vectors.vector FROM items JOIN passages ON item = items.n AND number = 0
-            JOIN vectors ON vectors.n = passages.vector WHERE items.id IN {_IN_LIST}"""
+            JOIN vectors ON vectors.n = passages.vector WHERE items.id IN {JSON_LIST}"""
         with self._database.open() as connection:
             rows = connection.execute(query, (json.dumps(list(ids)),)).fetchall()
         return [row[0] for row in rows], stack([row[1] for row in rows])
 
     @cached_property
-    def _chroma(self) -> Chroma:
-        return Chroma(self._vault.state / "chroma", self._models.settings.chroma_url)
+    def _chroma(self) -> ChromaSearch:
+        return ChromaSearch(self._vault.state / "chroma", self._models.settings.chroma_url)
 
     def _refresh(self) -> int:
         self._catalogue.refresh()
-        self._follow_the_languages()
+        self._switch_models_if_multilingual()
         with self._database.open() as connection:
             name = self._adopt_embedder(connection)
             select = "SELECT n FROM items WHERE NOT searchable AND path != ? ORDER BY kind != 'memory', n"
-            if not (waiting := [row[0] for row in connection.execute(select, (self._spared,))]):
-                self._settle(connection)
+            if not (waiting := [row[0] for row in connection.execute(select, (self._skipped_path,))]):
+                self._tidy_vectors(connection)
                 self.left_out = 0
                 return 0
         embedded = self._index_all(self._models.embedder_named(name), waiting)
         with self._database.open() as connection:
-            self._settle(connection)
+            self._tidy_vectors(connection)
         return embedded
 
-    def _follow_the_languages(self) -> None:
+    def _switch_models_if_multilingual(self) -> None:
         models = self._models
         is_pinned = models.settings.is_embedder_chosen and models.settings.embedder == config.DEFAULT_EMBEDDER
         if is_pinned or models.is_multilingual or not models.may_download:
@@ -136,10 +135,10 @@ class VectorIndex:
                 set_meta(connection, "download_failed", str(time.time()))
 
     def _adopt_embedder(self, connection: sqlite3.Connection) -> str:
-        """Returns its name. Two models' vectors are never mixed, even if they have the same width."""
+        """Return the embedder's name. If it has changed, drop all vectors: two models' are never mixed."""
         name, former = self._models.embedder_name, get_meta(connection, "embedder")
         if name != former:
-            if former and self._seconds is not None:
+            if former and self._time_limit is not None:
                 raise ElroyError(f"The index was made with {former}, not {name}. Run: elroy-like reindex")
             for table in ("passages", "vectors", "released", "dropped"):
                 connection.execute(f"DELETE FROM {table}")
@@ -150,11 +149,12 @@ class VectorIndex:
         return name
 
     def _index_all(self, embedder: Embedder, waiting: list[int]) -> int:
-        started, embedded, size = time.monotonic(), 0, _BATCH if self._seconds is None else _HURRIED_BATCH
+        started, embedded = time.monotonic(), 0
+        size = _BATCH if self._time_limit is None else _HURRIED_BATCH
         self.left_out = len(waiting)
         with self._reporter.progress("Indexing", len(waiting)) as advance:
             for batch in (waiting[start : start + size] for start in range(0, len(waiting), size)):
-                if self._seconds is not None and time.monotonic() - started > self._seconds:
+                if self._time_limit is not None and time.monotonic() - started > self._time_limit:
                     break
                 embedded += self._index(embedder, batch)
                 self.left_out -= len(batch)
@@ -162,9 +162,10 @@ class VectorIndex:
         return embedded
 
     def _index(self, embedder: Embedder, items: list[int]) -> int:
-        """Embedding happens between two transactions, so that no other process waits for it."""
-        select = f"SELECT * FROM items WHERE n IN {_IN_LIST} AND NOT searchable"
-        select += "" if self._seconds is None else f" AND length(text) <= {_HURRIED_CHARACTERS}"
+        """Index some items and count the new vectors. It embeds between two transactions, so nobody waits for it."""
+        select = f"SELECT * FROM items WHERE n IN {JSON_LIST} AND NOT searchable"
+        if self._time_limit is not None:
+            select += f" AND length(text) <= {_HURRIED_CHARACTERS}"
         with self._database.open() as connection:
             cut = {row["n"]: passages(item_of(row)) for row in connection.execute(select, (json.dumps(items),))}
             texts = {files.digest(passage.searched): passage.searched for parts in cut.values() for passage in parts}
@@ -183,7 +184,7 @@ class VectorIndex:
             connection.executemany("INSERT OR IGNORE INTO released VALUES (?)", orphans)
         return len(missing)
 
-    def _settle(self, connection: sqlite3.Connection) -> None:
+    def _tidy_vectors(self, connection: sqlite3.Connection) -> None:
         """Drop the vectors that no passage uses, and pass all changes on to Chroma if it is in use."""
         # A renamed note gives up its vector and takes it again, so none is dropped while items are waiting.
         is_waiting = connection.execute("SELECT 1 FROM items WHERE NOT searchable").fetchone()
@@ -193,7 +194,7 @@ class VectorIndex:
                 AND NOT EXISTS (SELECT 1 FROM passages WHERE passages.vector = vectors.n)"""
             )
             connection.execute("DELETE FROM released")
-        if not self._uses_chroma and self._seconds is None:
+        if not self._uses_chroma and self._time_limit is None:
             count = connection.execute("SELECT count(*) FROM vectors").fetchone()[0]
             self._uses_chroma = count > _MOST_FOR_EXACT_SEARCH
         if self._uses_chroma:
@@ -202,7 +203,7 @@ class VectorIndex:
 
 
 def _vector_rows(connection: sqlite3.Connection, hashes: list[str]) -> dict[str, int]:
-    return dict(connection.execute(f"SELECT hash, n FROM vectors WHERE hash IN {_IN_LIST}", (json.dumps(hashes),)))
+    return dict(connection.execute(f"SELECT hash, n FROM vectors WHERE hash IN {JSON_LIST}", (json.dumps(hashes),)))
 
 
 def _store_passages(connection: sqlite3.Connection, item: int, parts: list[Passage], rows: dict[str, int]) -> None:

@@ -46,10 +46,8 @@ class Watcher(events.FileSystemEventHandler):
 
     def dispatch(self, event: events.FileSystemEvent) -> None:
         paths = [Path(os.fsdecode(path)) for path in (event.src_path, event.dest_path) if path]
-        tops = {
-            part for path in paths if path.is_relative_to(self._root) for part in path.relative_to(self._root).parts[:1]
-        }
-        if isinstance(event, events.EventsLostEvent) or tops & SUFFIXES.keys():
+        is_ours = any(path.is_relative_to(self._root / folder) for path in paths for folder in SUFFIXES)
+        if is_ours or isinstance(event, events.EventsLostEvent):
             self._changed.set()
 
     def _run(self) -> None:
@@ -60,9 +58,8 @@ class Watcher(events.FileSystemEventHandler):
             observer.start()
         except OSError as error:
             poll = _POLL_SECONDS
-            self._reporter.notice(
-                f"Cannot watch the vault ({error.strerror}), so it is checked every {poll} s instead."
-            )
+            warning = f"Cannot watch the vault ({error.strerror}), so it is checked every {poll} s instead."
+            self._reporter.notice(warning)
         last_failure = ""
         while not self._stopped.is_set():
             self._changed.clear()
@@ -70,7 +67,8 @@ class Watcher(events.FileSystemEventHandler):
                 self._refresh()
                 last_failure = ""
             except (ElroyError, OSError) as error:
-                if last_failure != (last_failure := explain(error)):
+                if explain(error) != last_failure:
+                    last_failure = explain(error)
                     self._reporter.notice(last_failure)
             self._changed.wait(poll)
             self._stopped.wait(_SETTLE_SECONDS)

@@ -16,6 +16,10 @@ from elroy_like.vault import header, notes
 from elroy_like.vault.notes import Note
 
 
+class LineProblem(str):
+    """The description of a problem that costs a file one line, and leaves the rest readable."""
+
+
 @dataclass(frozen=True)
 class Edit:
     path: str
@@ -25,7 +29,7 @@ class Edit:
 
 @dataclass(frozen=True)
 class Change:
-    """One operation, and so one commit."""
+    """The edits of one operation, which become one commit."""
 
     operation: str
     subject: str
@@ -51,7 +55,7 @@ class Plan:
 
 
 def create(folder: str, body: str, at: date | datetime, fields: Mapping[str, Any] | None = None) -> Plan:
-    """A new note. Its name ends with part of its id, so that two machines never make the same one."""
+    """Plan a new note. Its file name ends with part of its id, so that two machines never make the same one."""
     all_fields = {"id": notes.new_id(), "created_at": at, **(fields or {})}
     heading = body.partition("\n")[0] if body.startswith("# ") else None
     path = f"{folder}/{text.slug(all_fields.get('title') or heading or body)}-{all_fields['id'][:4]}.md"
@@ -62,18 +66,18 @@ def create(folder: str, body: str, at: date | datetime, fields: Mapping[str, Any
 def revise(
     root: Path, note: Note, at: datetime, fields: Mapping[str, Any], body: str | None = None, folder: str | None = None
 ) -> Plan:
-    """Change some fields (None removes one), and perhaps the body or the folder. All other lines stay as they are."""
+    """Plan to change some fields (None removes one), and perhaps the body or the folder. Other lines are kept."""
     if note.problem:
         raise ElroyError(describe_problem(note.path, note.problem))
     data = (root / note.path).read_bytes() if (root / note.path).is_file() else b""
     if files.digest(data) != note.digest:
         raise conflict(note.path)
     path = note.path if folder is None else _free_path(root, note, folder)
-    # An id that comes from the path would be lost in a move.
-    changes = {**({"id": note.id} if path != note.path and note.get("id") != note.id else {}), **fields}
+    if path != note.path and note.get("id") != note.id:  # An id that comes from the path would be lost in a move.
+        fields = {"id": note.id, **fields}
     try:
         new_body = None if body is None else body.strip() + "\n"
-        content = encode_like(data, header.rewrite(notes.as_text(data), {**changes, "updated_at": at}, new_body))
+        content = encode_like(data, header.rewrite(notes.as_text(data), {**fields, "updated_at": at}, new_body))
     except ValueError as error:
         raise ElroyError(describe_problem(note.path, str(error))) from None
     if path == note.path:
@@ -90,7 +94,8 @@ def conflict(path: str) -> ConflictError:
 
 
 def describe_problem(path: str, problem: str) -> str:
-    if problem == notes.BAD_NAME:
+    """Return a message that names the file, its problem and what to do about it."""
+    if not notes.is_utf8(path):
         return f"{os.fsencode(path).decode(errors='backslashreplace')}: {problem}. Rename it."
     if is_lost_line(path, problem):
         return f"{path}: {problem}. The other lines are read as usual."
@@ -99,7 +104,7 @@ def describe_problem(path: str, problem: str) -> str:
 
 
 def is_lost_line(path: str, problem: str) -> bool:
-    return path.startswith("conversations/") and problem.startswith("line ")
+    return path.startswith("conversations/") and isinstance(problem, LineProblem)
 
 
 def _plan(path: str, content: bytes, day: date, *edits: Edit) -> Plan:
@@ -116,9 +121,9 @@ def _free_path(root: Path, note: Note, folder: str) -> str:
 
 
 def encode_like(original: bytes, content: str) -> bytes:
-    """With the original's encoding, byte-order mark and line ends."""
+    """Encode `content` with the original's encoding, byte-order mark and line ends."""
     old, encoding = webencodings.decode(original, "utf-8")
     mark = webencodings.encode("\ufeff", encoding)
-    ending = "\r\n" if "\r\n" in old else "\r" if "\r" in old and "\n" not in old else "\n"
+    ending = next((ending for ending in ("\r\n", "\n", "\r") if ending in old), "\n")
     encoded = webencodings.encode(content.replace("\n", ending), encoding, "replace")
     return (mark if original.startswith(mark) else b"") + encoded

@@ -1,9 +1,10 @@
-"""The date in a daily note's name, in the forms that Obsidian and Logseq write and that can be read in one way only."""
+"""Reads the date in a daily note's name, in the unambiguous forms that Obsidian and Logseq write."""
 
 import re
 from datetime import date
 from functools import lru_cache
 
+# These are not taken from `times.vocabulary`, because every command would then have to load that module to start.
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _YEAR, _GAP = r"(?P<year>(?:19|20)\d\d)", r"[-_./, ]+"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
@@ -24,7 +25,7 @@ _HAS_YEAR = re.compile(_YEAR)
 
 
 def day_in(path: str) -> date | None:
-    """The name must begin with it: "Wedding on 2027-05-01" was not written on that day."""
+    """Return the date with which a file's name begins. "Wedding on 2027-05-01" was not written on that day."""
     if not _HAS_YEAR.search(path):
         return None
     name = path.rpartition("/")[2]

@@ -1,4 +1,4 @@
-"""Adding to `forgotten.jsonl`, and taking back. It holds ids, never text; `visibility` reads it."""
+"""Adds to `forgotten.jsonl`, and undoes additions. The file holds ids, never text; `visibility` reads it."""
 
 import json
 import secrets
@@ -21,7 +21,7 @@ _ATTRIBUTE = f"/{FORGOTTEN} merge=elroy-set".encode()
 
 
 def add(vault: Vault, ids: Iterable[str], today: date) -> Edit:
-    """An id that is there already gets another line, so that undoing one forget leaves the other in force."""
+    """Plan a line for each id, even one that is listed already, so that undoing one forget leaves the other."""
     place = vault.root / FORGOTTEN
     old = place.read_bytes() if place.exists() else None
     stamp = {"on": today.isoformat(), "forget": secrets.token_hex(3)}
@@ -30,7 +30,7 @@ def add(vault: Vault, ids: Iterable[str], today: date) -> Edit:
 
 
 def reverse(now: bytes | None, before: bytes | None, after: bytes | None) -> bytes:
-    """The file as it is now, without the change from `before` to `after`."""
+    """Return the file as it is `now`, without the change from `before` to `after`."""
     added = set(_lines(after)) - set(_lines(before))
     present = {*_lines(after), *_lines(now)}
     kept = [line for line in _lines(now) if line not in added]
@@ -38,7 +38,7 @@ def reverse(now: bytes | None, before: bytes | None, after: bytes | None) -> byt
 
 
 def make_revertible(vault: Vault) -> None:
-    """The caller holds the write lock."""
+    """Set git up so that `git revert` can undo any forget. The caller holds the write lock."""
     attributes = vault.git.folder / "info" / "attributes"
     lines = attributes.read_bytes().splitlines() if attributes.exists() else []
     if _ATTRIBUTE not in lines:

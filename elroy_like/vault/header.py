@@ -4,7 +4,7 @@ import io
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, datetime
 from itertools import pairwise
 from typing import Any
 
@@ -21,7 +21,7 @@ _ENTRY_START = re.compile(r"^(?=[^\s#\-\]}])", re.MULTILINE)
 
 @dataclass(frozen=True)
 class Parts:
-    """A note's text, with `\\n` line ends. `source` is None when there is no header."""
+    """A note's header and body, with `\\n` line ends. `source` is the header's YAML, or None if there is none."""
 
     source: str | None
     body: str
@@ -35,6 +35,7 @@ class Parts:
 
 
 def split(text: str) -> Parts:
+    """Split a note into header and body. A faulty header raises nothing, and gives a `problem`."""
     start = text.lstrip("\n ")
     first_line = text.count("\n", 0, len(text) - len(start)) + 2
     if not _handler.detect(start):
@@ -56,7 +57,7 @@ def split(text: str) -> Parts:
         return Parts(source, body, fields, f"line {first_line + line}: the header is not valid YAML ({cause})")
     if loaded and not isinstance(loaded, dict):  # prose between two rules
         return Parts(None, text)
-    return Parts(source, body, _normalise(loaded or {}), None, first_line)
+    return Parts(source, body, _lower_keys(loaded or {}), None, first_line)
 
 
 def _load(source: str) -> Any:
@@ -66,31 +67,34 @@ def _load(source: str) -> Any:
 
 
 def _check_shape(source: str) -> None:
-    """Aliases can expand a few bytes to gigabytes, and deep nesting overflows the parser's stack."""
+    """Refuse aliases, which can expand to gigabytes, and deep nesting, which overflows the parser's stack."""
     depth = 0
     for event in yaml.parse(source, Loader=_Loader):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if isinstance(event, yaml.AliasEvent):
+        if isinstance(event, yaml.CollectionStartEvent):
+            depth += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            depth -= 1
+        elif isinstance(event, yaml.AliasEvent):
             raise yaml.MarkedYAMLError(problem="aliases are not supported")
         if depth > MAX_NESTING:
             raise yaml.MarkedYAMLError(problem=f"nested over {MAX_NESTING} deep")
 
 
 def _salvage(source: str) -> tuple[dict[str, Any], int]:
-    """The entries that are valid by themselves, and the line of the first that is not."""
+    """Return the entries that are valid by themselves, and the line of the first that is not."""
     fields: dict[str, Any] = {}
     broken: list[int] = []
     line = 0
     for entry in _ENTRY_START.split(source):
         try:
-            fields |= _normalise(_load(entry) or {})
+            fields |= _lower_keys(_load(entry) or {})
         except (yaml.YAMLError, AttributeError):
             broken.append(line)
         line += entry.count("\n")
     return fields, min(broken, default=0)
 
 
-def _normalise(fields: dict[str, Any]) -> dict[str, Any]:
+def _lower_keys(fields: dict[str, Any]) -> dict[str, Any]:
     return {key.lower(): value for key, value in fields.items()}
 
 
@@ -121,7 +125,7 @@ def rewrite(text: str, changes: Mapping[str, Any], body: str | None = None) -> s
 
 
 def _spans(source: str) -> dict[str, tuple[int, int, str]]:
-    """For each key: its first line, the line after its value, and how it is spelled."""
+    """Return each key's first line, the line after its value, and its spelling."""
     root = yaml.compose(source, Loader=_Loader)
     lines = source.split("\n")
     starts = [(source.count("\n", 0, key.start_mark.index), key.value) for key, _ in getattr(root, "value", None) or []]
@@ -134,7 +138,7 @@ def _spans(source: str) -> dict[str, tuple[int, int, str]]:
 
 
 def _dump(key: str, value: Any, old: str = "") -> str:
-    """One entry. It is loaded from its old lines where there are any, so that a comment on them stays."""
+    """Write one entry as YAML. It is loaded from its `old` lines, if any, so that a comment on them stays."""
     plain = value.isoformat() if isinstance(value, date) else value
     if not old and re.fullmatch(r"[a-z_]{4,}|id|due", key) and _is_bare(value):
         return f"{key}: {plain}\n"  # most fields; an import writes many thousands of them
@@ -162,20 +166,13 @@ def _is_bare(value: Any) -> bool:
 
 
 def _styled(value: Any) -> Any:
-    from ruamel.yaml.comments import CommentedSeq
+    from ruamel.yaml.comments import CommentedSeq, TaggedScalar
     from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
     if isinstance(value, list | tuple):
         items = CommentedSeq(_styled(item) for item in value)
         items.fa.set_flow_style()
         return items
-    if isinstance(value, date) and hasattr(value, "hour"):
-        return _timestamp(value.isoformat())
+    if isinstance(value, datetime):  # Left to itself, ruamel would put a space in place of the T.
+        return TaggedScalar(value.isoformat(), tag="tag:yaml.org,2002:timestamp")
     return DoubleQuotedScalarString(value) if isinstance(value, str) and not _is_bare(value) else value
-
-
-def _timestamp(written: str) -> Any:
-    """A scalar that is dumped as written. ruamel would put a space in place of the T."""
-    from ruamel.yaml.comments import TaggedScalar
-
-    return TaggedScalar(written, tag="tag:yaml.org,2002:timestamp")

@@ -10,7 +10,7 @@ from elroy_like.errors import ElroyError
 IGNORE = ".elroyignore"
 # Most tools hide such folders, and those are never read. Logseq does not.
 _BACKUPS = re.compile(r"(?:^|/)logseq/(?:bak|version-files)/")
-IsIgnored = Callable[[str], bool]  # of a relative path; a folder's ends with a slash
+IsIgnored = Callable[[str], bool]  # takes a relative path, which for a folder ends with a slash
 
 
 def is_backup(path: str) -> bool:
@@ -23,7 +23,7 @@ def rules_in(folder: Path) -> IsIgnored | None:
 
 
 def rules(content: bytes, name: str) -> IsIgnored:
-    """In the syntax of `.gitignore`."""
+    """Parse rules in the syntax of `.gitignore`. Errors call the file `name`."""
     from pathspec import GitIgnoreSpec
 
     try:

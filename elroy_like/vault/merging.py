@@ -15,48 +15,48 @@ from elroy_like.vault import changes, header, notes
 from elroy_like.vault.notes import Note
 
 _BOX = re.compile(r"(\s*(?:[-*+]|\d+[.)])\s+\[)([ xX-])(\].*)", re.DOTALL)
-_LISTED = re.compile(r"\s*(?:(?:[-*+]|\d+[.)]|#{2,})\s|$)|\s{2,}\S")  # an entry, its remark, a heading or a blank line
+_LIST_LINE = re.compile(r"\s*(?:(?:[-*+]|\d+[.)]|#{2,})\s|$)|\s{2,}\S")  # an entry, its remark, a heading or a blank
 # Chooses the note whose value stays, for a field that both have changed. None if that is a conflict.
 Arbiter = Callable[[str, Note, Note], Note | None]
 
 
-class _ClashError(Exception):
+class _MergeConflictError(Exception):
     """Both sides changed the same thing, in different ways."""
 
 
 def join_note(path: str, base: bytes, ours: bytes, theirs: bytes, arbiter: Arbiter | None = None) -> bytes | None:
-    """Our file with their changes, in our encoding. None if the two disagree."""
+    """Return our note with their changes, in our encoding, or None if the two conflict."""
     old, mine, other = (notes.parse(path, data, date.min) for data in (base, ours, theirs))
     if mine.problem or other.problem:
         return join_file(base, ours, theirs)
     try:
         body = _join_lines(*(note.body.split("\n") if note.body else [] for note in (old, mine, other)))
         fields = dict(_join_fields(old, mine, other, arbiter))
-    except _ClashError:
+    except _MergeConflictError:
         return None
-    carrier = mine
+    kept = mine
     if header.split(notes.as_text(ours)).source == header.split(notes.as_text(base)).source:
-        carrier, fields = other, {}  # Their header comes whole, with its comments.
+        kept, fields = other, {}  # Their header comes whole, with its comments.
     joined = "\n".join(body)
-    file = with_fields(ours if carrier is mine else theirs, fields, None if joined == carrier.body else f"{joined}\n")
+    file = with_fields(ours if kept is mine else theirs, fields, None if joined == kept.body else f"{joined}\n")
     return file and changes.encode_like(ours, notes.as_text(file))
 
 
 def join_file(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
-    """Any other file, by lines. None if the two disagree."""
+    """Merge a file that is not a note, by lines. Returns None if the two conflict."""
     if ours == theirs or base in (ours, theirs):
         return theirs if base == ours else ours
     if b"\0" in base + ours + theirs:
         return None
     try:
         lines = _join_lines(*(data.decode(errors="surrogateescape").split("\n") for data in (base, ours, theirs)))
-    except _ClashError:
+    except _MergeConflictError:
         return None
     return "\n".join(lines).encode(errors="surrogateescape")
 
 
 def join_log(base: bytes, ours: bytes, theirs: bytes) -> bytes:
-    """Our lines, less those that they removed, and then theirs, so that each side's turns stay together."""
+    """Merge a log: our lines, less those that they removed, and then theirs, so that turns stay together."""
     before, mine, others = (Counter(content.splitlines()) for content in (base, ours, theirs))
     removed = before - others - (before - mine)
     added = others - before - (mine - before)
@@ -66,7 +66,7 @@ def join_log(base: bytes, ours: bytes, theirs: bytes) -> bytes:
 
 
 def with_fields(file: bytes, fields: dict[str, Any], body: str | None = None) -> bytes | None:
-    """None if its header cannot be changed safely."""
+    """Return the file with these fields and this body, or None if its header cannot be changed safely."""
     if not fields and body is None:
         return file
     content = notes.as_text(file)
@@ -85,7 +85,7 @@ def _take(lines: Counter[bytes], line: bytes) -> bool:
 
 
 def _join_fields(base: Note, ours: Note, theirs: Note, arbiter: Arbiter | None) -> Iterator[tuple[str, Any]]:
-    """The fields of ours that change."""
+    """Yield each field of ours that the merge changes, with its new value."""
     for key in {**base.fields, **theirs.fields}:
         old, mine, other = (note.fields.get(key) for note in (base, ours, theirs))
         if other in (old, mine):
@@ -98,7 +98,7 @@ def _join_fields(base: Note, ours: Note, theirs: Note, arbiter: Arbiter | None) 
             yield key, theirs.get_date(key) if key in notes.DATE_FIELDS + notes.AGENDA_DATE_FIELDS else other
         elif winner is None:
             if not all(value is None or isinstance(value, list) for value in (old, mine, other)):
-                raise _ClashError
+                raise _MergeConflictError
             before, own, added = old or [], mine or [], other or []
             kept = [item for item in own if item in added or item not in before]
             yield key, [*kept, *(item for item in added if item not in own and item not in before)] or None
@@ -124,41 +124,42 @@ def _join_lines(base: Sequence[str], ours: Sequence[str], theirs: Sequence[str])
 
 def _join_hunks(base: Sequence[str], ours: Sequence[_Hunk], theirs: Sequence[_Hunk]) -> list[_Hunk]:
     joined: list[_Hunk] = []
-    for hunk in sorted([*ours, *theirs], key=lambda each: (each.start, each.end)):
+    for hunk in sorted([*ours, *theirs], key=lambda hunk: (hunk.start, hunk.end)):
         last = joined[-1] if joined else None
         if last and (last.start, last.end) == (hunk.start, hunk.end):
-            joined[-1] = _Hunk(hunk.start, hunk.end, _join_rivals(base[hunk.start : hunk.end], last.lines, hunk.lines))
+            joined[-1] = _Hunk(hunk.start, hunk.end, _join_both(base[hunk.start : hunk.end], last.lines, hunk.lines))
         elif last and hunk.start < last.end:
-            raise _ClashError
+            raise _MergeConflictError
         else:
             joined.append(hunk)
     return joined
 
 
-def _join_rivals(old: Sequence[str], ours: tuple[str, ...], theirs: tuple[str, ...]) -> tuple[str, ...]:
-    """Two changes in the same place."""
+def _join_both(old: Sequence[str], ours: tuple[str, ...], theirs: tuple[str, ...]) -> tuple[str, ...]:
+    """Merge two changes in the same place: both add to a list, or one only ticks a box."""
     if ours == theirs:
         return ours
-    if not old and all(_LISTED.match(line) for line in (*ours, *theirs)):
+    if not old and all(_LIST_LINE.match(line) for line in (*ours, *theirs)):
         have = set(map(_unticked, ours))
         ticked = {_unticked(line): line for line in theirs if line != _unticked(line)}
         return (*(ticked.get(line, line) for line in ours), *(line for line in theirs if _unticked(line) not in have))
     if len(old) == 1:
         for tick, other in ((ours, theirs), (theirs, ours)):
             if len(tick) == 1 and len(other) < 2 and _unticked(tick[0]) == _unticked(old[0]):
-                return tuple(_BOX.sub(rf"\g<1>{_BOX.sub(_state, tick[0])}\3", line) for line in other)
-    raise _ClashError
+                state = _BOX.sub(r"\2", tick[0])
+                return tuple(_BOX.sub(rf"\g<1>{state}\3", line) for line in other)
+    raise _MergeConflictError
 
 
 def _hunks(base: Sequence[str], side: Sequence[str]) -> list[_Hunk]:
-    """Line by line wherever that can be told. A ticked line still counts as the same line."""
+    """Return one side's changes, line by line where possible. A ticked line still counts as the same line."""
     found = []
     matcher = SequenceMatcher(None, list(map(_unticked, base)), list(map(_unticked, side)))
     for _, start, end, new_start, new_end in matcher.get_opcodes():
         old, new = base[start:end], side[new_start:new_end]
         if len(old) == len(new):
             found += [_Hunk(n, n + 1, (line,)) for n, line in enumerate(new, start) if line != base[n]]
-        elif not new or all(_LISTED.match(line) for line in (*old, *new)):
+        elif not new or all(_LIST_LINE.match(line) for line in (*old, *new)):
             found += [_Hunk(n, n + 1, tuple(new[n - start : n - start + 1])) for n in range(start, end)]
             if len(new) > len(old):
                 found.append(_Hunk(end, end, tuple(new[len(old) :])))
@@ -169,7 +170,3 @@ def _hunks(base: Sequence[str], side: Sequence[str]) -> list[_Hunk]:
 
 def _unticked(line: str) -> str:
     return f"{box[1]} {box[3]}" if (box := _BOX.match(line)) else line
-
-
-def _state(box: re.Match[str]) -> str:
-    return box[2]

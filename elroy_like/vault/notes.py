@@ -36,7 +36,7 @@ BOOKKEEPING = frozenset(
         *("review_because", "timezone", "repeat", "except", "uid", "rests_on", "source", "source_id", "source_hash"),
     )
 )
-_ID_CHARACTERS = "abcdefghjkmnpqrstuvwxyz23456789"
+_ID_LETTERS, _ID_DIGITS = "abcdefghjkmnpqrstuvwxyz", "23456789"
 _HEADING = re.compile(r"^```.*?^```|^#{1,6}[^\S\n]+([^\n]*\S)", re.MULTILINE | re.DOTALL)
 _INLINE_TAG = re.compile(r"(?<!\S)#([^\W\d][\w/-]*)")
 _WIKILINK = re.compile(r"(?<!!)\[\[([^\[\]|#\n]+)[^\[\]\n]*\]\]")
@@ -57,7 +57,7 @@ class Note:
         return KINDS[self.path.split("/")[0]]
 
     def get(self, key: str) -> str:
-        """A field that should hold one value, or an empty string."""
+        """Return the value of a field that should hold only one, or an empty string."""
         value = self.fields.get(key)
         if isinstance(value, list) and len(value) == 1:
             value = value[0]
@@ -81,7 +81,7 @@ class Note:
 
     @cached_property
     def name(self) -> str:
-        """The title that someone gave it, if any."""
+        """The title that someone gave the note in its header, a heading or its file name, if any."""
         if title := self.get("title"):
             return title
         if heading := next((match[1] for match in _HEADING.finditer(self.body) if match[1]), None):
@@ -90,7 +90,7 @@ class Note:
 
     @property
     def file_name(self) -> str:
-        """Empty for one that we made up, since that goes stale when the body is edited."""
+        """The file's stem. Empty if we made it up, since such a name goes stale when the body is edited."""
         stem = unicodedata.normalize("NFC", PurePosixPath(self.path).stem)
         return "" if self.get("id") and stem.endswith(f"-{self.get('id')[:4]}") else stem
 
@@ -104,13 +104,13 @@ class Note:
 
     @cached_property
     def stated_day(self) -> date | None:
-        """From the header, or else from a daily note's name. None where there is only the file's time to go by."""
+        """The day in the header or in a daily note's name. None if there is only the file's time to go by."""
         created = None if self._has_file_time else self.get_day("created_at")
         return created or self.get_day("created") or self.get_day("date") or daily_names.day_in(self.path)
 
     @property
     def _has_file_time(self) -> bool:
-        """Import puts the source file's time before `source`, if the header that follows has no date of its own."""
+        """Whether `created_at` is only an imported file's time, which import writes before `source`."""
         if self.get("source") != "markdown" or not isinstance(self.get_date("created_at"), datetime):
             return False
         keys = list(self.fields)
@@ -118,7 +118,7 @@ class Note:
 
     @cached_property
     def status(self) -> str:
-        """As the file has it. A status that we do not know never hides a note."""
+        """The status as the file gives it. An unknown status never hides a note."""
         stated = self.get("status").lower()
         if self.kind == "agenda":
             closed = {"done": "done", "completed": "done", "cancelled": "cancelled", "canceled": "cancelled"}
@@ -130,7 +130,7 @@ class Note:
         return "archived" if self.path.startswith("memories/archive/") else "active"
 
     def status_on(self, today: date) -> str:
-        """A note holds through the day on which it expires."""
+        """Return the status, or `expired` from the day after the note's `expires`."""
         expires = self.get_day("expires")
         return "expired" if self.status == "active" and expires and expires < today else self.status
 
@@ -161,17 +161,15 @@ class Note:
 
     @property
     def tags(self) -> list[str]:
-        """From the header, and those that are written as #tag in the body."""
+        """The tags in the header, and those that are written as #tag in the body."""
         listed = [tag for entry in self.get_list("tags") for tag in re.split(r",|\s#", entry)]
         inline = _INLINE_TAG.findall(self.body[:100_000]) if "#" in self.body else []
         return list(dict.fromkeys(filter(None, (tag.strip("# ") for tag in listed + inline))))
 
     @property
     def projects(self) -> list[str]:
-        """The projects that it belongs to, in the form in which names are compared. None means all."""
-        return (
-            sorted(name_key(name.strip("[]")) for name in self.get_list("project")) if "project" in self.fields else []
-        )
+        """The `name_key` of each project that the note belongs to. An empty list means all projects."""
+        return sorted(name_key(name.strip("[]")) for name in self.get_list("project"))
 
     def is_visible_in(self, project: str) -> bool:
         """Whether the note is a general one, or belongs to this project. `Scope` says the same in SQL."""
@@ -185,7 +183,7 @@ class Note:
 
     @property
     def version(self) -> tuple[str, str]:
-        """Tells it from every other note, and from its own earlier and later texts."""
+        """A key that differs for every other note, and for this note's earlier and later texts."""
         return self.path, self.digest
 
     @cached_property
@@ -203,7 +201,7 @@ class Note:
 
 
 def body_hash(body: str) -> str:
-    """Blind to spacing, so that an editor's reflow is no change."""
+    """Hash a text, ignoring its spacing, so that an editor's reflow is no change."""
     return files.digest(unicodedata.normalize("NFC", " ".join(body.split())))[:12]
 
 
@@ -213,12 +211,17 @@ def name_key(name: str) -> str:
 
 
 def new_id() -> str:
-    return secrets.choice(_ID_CHARACTERS[:23]) + "".join(secrets.choice(_ID_CHARACTERS) for _ in range(7))
+    return secrets.choice(_ID_LETTERS) + "".join(secrets.choice(_ID_LETTERS + _ID_DIGITS) for _ in range(7))
 
 
 def id_from_path(path: str) -> str:
-    """For a note that has no id, or whose id an original holds."""
+    """Return the id of a note that has none in its header, or that is a copy of another note."""
     return "p" + files.digest(unicodedata.normalize("NFC", path))[:9]
+
+
+def is_utf8(path: str) -> bool:
+    """Whether a path is valid UTF-8, without which the index cannot store it."""
+    return path.encode(errors="ignore").decode() == path
 
 
 def as_text(data: bytes) -> str:
@@ -226,7 +229,7 @@ def as_text(data: bytes) -> str:
 
 
 def parse(path: str, data: bytes, modified: date) -> Note:
-    """Never fails: what is wrong with the file becomes the note's `problem`."""
+    """Read a note from its bytes. This never fails: what is wrong with the file becomes the note's `problem`."""
     content = as_text(data)
     parts = header.split(content)
     own_id = parts.fields.get("id")

@@ -227,22 +227,22 @@ def json_of(line: str, number: int) -> dict[str, Any] | None:
     """A line's keys and values as they are stored. A message without an id goes by the `number` of its line."""
     try:
         values = {"type": "message", **json.loads(line)}
+        if "\\ud" in line or "\\uD" in line:  # JSON can spell half a surrogate pair, which nothing else can store.
+            values = json.loads(json.dumps(values, ensure_ascii=False).encode(errors="replace"))
     except (ValueError, TypeError, RecursionError):
         return None
     if values["type"] not in (MessageRecord.TYPE, SummaryRecord.TYPE):
         return values if isinstance(values["type"], str) else None
     if not isinstance(values.get("text"), str):
         return None
-    # JSON can spell half a surrogate pair, which nothing else can store.
-    text = values["text"].encode(errors="replace").decode()
-    return values | {"id": str(values.get("id", f"line{number}")), "text": text}
+    return values | {"id": str(values.get("id", f"line{number}"))}
 
 
-def _only(kind: type, values: Any) -> list[Any]:
+def _items_of_type(kind: type, values: Any) -> list[Any]:
     return [value for value in values if isinstance(value, kind)] if isinstance(values, list) else []
 
 
-def _table(values: Any) -> dict[str, Any]:
+def _as_dict(values: Any) -> dict[str, Any]:
     return values if isinstance(values, dict) else {}
 
 
@@ -256,11 +256,11 @@ _READERS: dict[object, _Reader] = {
     str | None: lambda value: str(value) if value else None,
     bool: bool,
     int: lambda value: value if isinstance(value, int) else 0,
-    Sequence[str]: lambda values: _only(str, values),
-    Sequence[Mapping[str, str]]: lambda values: _only(dict, values),
-    Mapping[str, float]: _table,
+    Sequence[str]: lambda values: _items_of_type(str, values),
+    Sequence[Mapping[str, str]]: lambda values: _items_of_type(dict, values),
+    Mapping[str, float]: _as_dict,
     Mapping[str, Excerpt]: lambda values: {
-        key: Excerpt(*value) for key, value in _table(values).items() if _has_shape(value, int, int)
+        key: Excerpt(*value) for key, value in _as_dict(values).items() if _has_shape(value, int, int)
     },
     OutsidePage | None: lambda value: OutsidePage(*value) if _has_shape(value, str, int, int) else None,
 }
@@ -268,9 +268,9 @@ _READERS: dict[object, _Reader] = {
 
 @cache
 def _fields_of(kind: type) -> dict[str, tuple[bool, _Reader]]:
-    """For each field: whether it is always written, and how its stored value is read."""
+    """For spec field: whether it is always written, and how its stored value is read."""
     return {
-        each.name: (each.default is MISSING and each.default_factory is MISSING, _READERS[each.type])
-        for each in dataclasses.fields(kind)
-        if each.name != "other_fields"
+        spec.name: (spec.default is MISSING and spec.default_factory is MISSING, _READERS[spec.type])
+        for spec in dataclasses.fields(kind)
+        if spec.name != "other_fields"
     }

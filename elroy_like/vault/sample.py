@@ -9,10 +9,9 @@ _PACKAGE = Path(__file__).parent.parent
 
 
 def plan(vault: Vault) -> Change:
-    """Adds the sample's files that the vault lacks. A wheel has them inside the package, a checkout beside it."""
+    """Plan to add the sample's files that the vault lacks. A wheel has them in the package, a checkout beside it."""
     source = _PACKAGE / "sample" if (_PACKAGE / "sample").is_dir() else _PACKAGE.parent
     paths = [path.relative_to(source) for folder in ("memories", "agenda") for path in (source / folder).rglob("*.md")]
     missing = [path for path in sorted(paths) if not (vault.root / path).exists()]
-    return Change(
-        "sample", "Add the sample", tuple(Edit(path.as_posix(), (source / path).read_bytes()) for path in missing)
-    )
+    edits = tuple(Edit(path.as_posix(), (source / path).read_bytes()) for path in missing)
+    return Change("sample", "Add the sample", edits)

@@ -16,12 +16,13 @@ from filelock import FileLock, Timeout
 from elroy_like import files
 from elroy_like.times import dates
 from elroy_like.vault import records
+from elroy_like.vault.changes import LineProblem
 from elroy_like.vault.ids import MessageId, NoteRef, is_message_id
 from elroy_like.vault.records import MarkRecord, MessageRecord, RatingRecord, Record, SummaryRecord, TextRecord
 from elroy_like.vault.vault import Vault
 
 R = TypeVar("R", bound=Record)
-_KEPT_PARSED = 8
+_CACHED_TRANSCRIPTS = 8
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Message:
 
 
 class Mark(NamedTuple):
-    """One tie of a message to what it rests on. `MarkRecord` says what the target is for each kind."""
+    """A link from a message to what it rests on. `MarkRecord` says what the target is for each kind."""
 
     message: str  # its whole id
     how: str  # `stated`, `used` or `given`
@@ -66,7 +67,7 @@ class Transcript:
         self.by_local_id: dict[str, Message] = {}
         self.marks: list[Mark] = []
         self._by_type: dict[type[Record], list[Any]] = {}
-        self._take(records)
+        self._add(records)
 
     def message_id(self, local_id: str) -> MessageId:
         return MessageId.of(self.id, local_id)
@@ -86,17 +87,17 @@ class Transcript:
         return {self.message_id(reply): record.rating for record in rated for reply in record.messages}
 
     def extended(self, records: Iterable[Record], problem: str | None = None) -> "Transcript":
-        """A copy with more records, for which only those are read."""
+        """Return a copy with more records, without going through the earlier ones again."""
         longer = copy.copy(self)
         longer.problem = self.problem or problem
         longer.messages = list(self.messages)
         longer.marks = list(self.marks)
         longer.by_local_id = dict(self.by_local_id)
         longer._by_type = {kind: list(listed) for kind, listed in self._by_type.items()}
-        longer._take(records)
+        longer._add(records)
         return longer
 
-    def _take(self, records: Iterable[Record]) -> None:
+    def _add(self, records: Iterable[Record]) -> None:
         new = tuple(records)
         self.records += new
         for record in new:
@@ -126,7 +127,6 @@ class Transcript:
 
 class _Parsed(NamedTuple):
     data: bytes
-    lines: int
     transcript: Transcript
 
 
@@ -142,18 +142,18 @@ def is_from_user(record: Record) -> TypeGuard[MessageRecord]:
 
 
 def parse(path: str, data: bytes) -> Transcript:
-    """Never fails: a line that is not a record is passed over, and the first such line is the `problem`."""
-    return Transcript(path, *_records(files.decode(data), 1))
+    """Read a transcript. A line that is not a record is skipped, and the first such line is the `problem`."""
+    return Transcript(path, *_parse_lines(files.decode(data), 1))
 
 
-def _records(lines: str, first_line: int) -> tuple[list[Record], str | None]:
+def _parse_lines(lines: str, first_line: int) -> tuple[list[Record], str | None]:
     found = []
     problem = None
     for number, line in enumerate(lines.split("\n"), first_line):
         if record := records.parse(line, number):
             found.append(record)
         elif line.strip():
-            problem = problem or f"line {number}: not a whole record, so it is passed over"
+            problem = problem or LineProblem(f"line {number}: not a whole record, so it is passed over")
     return found, problem
 
 
@@ -162,21 +162,20 @@ def read(vault: Vault, path: str) -> Transcript:
 
 
 def parse_growing(vault: Vault, path: str, data: bytes) -> Transcript:
-    """As `parse`. Of a file that has only grown since this process last read it, only the new lines are parsed."""
+    """Like `parse`, but if the file has only grown since this process read it, parse only the new lines."""
     recent = _recent.setdefault(vault, {})
     known = recent.pop(path, None)
     if known and data == known.data:
-        latest = known
+        transcript = known.transcript
     elif known and known.data.endswith(b"}\n") and data.startswith(known.data):  # It is UTF-8, and ends a line.
         more = data[len(known.data) :].decode(errors="replace")
-        transcript = known.transcript.extended(*_records(more, known.lines + 1))
-        latest = _Parsed(data, known.lines + more.count("\n"), transcript)
+        transcript = known.transcript.extended(*_parse_lines(more, known.data.count(b"\n") + 1))
     else:
-        latest = _Parsed(data, data.count(b"\n"), parse(path, data))
-    recent[path] = latest
-    for oldest in list(recent)[:-_KEPT_PARSED]:
+        transcript = parse(path, data)
+    recent[path] = _Parsed(data, transcript)
+    for oldest in list(recent)[:-_CACHED_TRANSCRIPTS]:
         recent.pop(oldest, None)
-    return latest.transcript
+    return transcript
 
 
 def append(vault: Vault, path: str, *added: Record) -> None:
@@ -184,14 +183,16 @@ def append(vault: Vault, path: str, *added: Record) -> None:
     with vault.lock():
         place.parent.mkdir(parents=True, exist_ok=True)
         with place.open("a+b", buffering=0) as file:
-            file.seek(max(0, (size := file.tell()) - 1))
-            whole = file.read(1) in (b"", b"\n")  # a kill can leave half a line
+            size = file.tell()
+            file.seek(max(0, size - 1))
+            ends_a_line = file.read(1) in (b"", b"\n")  # a kill can leave half a line
             file.seek(0)
             _, encoding = webencodings.decode(file.read(4), "utf-8")  # an editor may have saved it as UTF-16
-            rest = webencodings.encode(("" if whole else "\n") + records.encode(added).decode(), encoding)
+            lines = records.encode(added).decode()
+            unwritten = webencodings.encode(lines if ends_a_line else f"\n{lines}", encoding)
             try:
-                while rest:
-                    rest = rest[file.write(rest) :]
+                while unwritten:
+                    unwritten = unwritten[file.write(unwritten) :]
                 os.fsync(file.fileno())
             except OSError as error:
                 file.truncate(size)  # A full disk leaves no half record.
@@ -199,7 +200,7 @@ def append(vault: Vault, path: str, *added: Record) -> None:
 
 
 def open_lock(vault: Vault, conversation: str) -> FileLock:
-    """Held for as long as a conversation is open. It is not re-entrant, so it also tells of this process's own."""
+    """Return the lock that an open conversation holds. It is not re-entrant, so `is_open` sees our own too."""
     (vault.state / "locks").mkdir(parents=True, exist_ok=True)
     return FileLock(vault.state / "locks" / f"open-{files.digest(conversation)}.lock", thread_local=False)
 

@@ -28,12 +28,15 @@ _GIT_FILES = {
 }
 # If a later commit made these, reverting it would remove them, and conflict with every commit that used them since.
 _ALWAYS_THERE = (FORGOTTEN, "memories/archive/.gitkeep")
+LINK_STAMP = "link"
+_SECOND_NS = 10**9
 _CLOCK_TICK_NS = 20_000_000
+_COARSE_TICK_NS = 2 * _SECOND_NS  # on file systems that keep only whole seconds
 
 
 class Vault:
     def __init__(self, root: Path, patience: float = -1) -> None:
-        """After `patience` seconds, waiting for a lock raises Timeout. By default it never does."""
+        """Waiting for a lock raises Timeout after `patience` seconds. By default it waits for ever."""
         self.root = root
         self._patience = patience
         self.git = Git(root)
@@ -43,7 +46,7 @@ class Vault:
 
     @cached_property
     def state(self) -> Path:
-        """`.elroy/`. A read-only vault can still be read and searched, with its index in a temporary folder."""
+        """The folder `.elroy/`, or for a read-only vault a temporary one, so that it can still be searched."""
         state = self.root / ".elroy"
         if os.access(state if state.exists() else self.root, os.W_OK):
             return state
@@ -55,7 +58,7 @@ class Vault:
             self._scratch.cleanup()
 
     def lock(self, name: str = "write") -> FileLock:
-        """Between processes and threads, and re-entrant. Whoever needs both takes `write` before `index`."""
+        """Return a re-entrant lock between processes and threads. Take `write` before `index`, if both."""
         if name == "write":
             self.write_locks_taken += 1
         path = self.state / "locks" / f"{name}.lock"
@@ -63,7 +66,7 @@ class Vault:
         return self._locks.get(name) or self._locks.setdefault(name, FileLock(path, self._patience, poll_interval=0.01))
 
     def open(self) -> bool:
-        """Make the vault if it is not there, leaving any notes as they are. Says whether it was made."""
+        """Create the vault if it is not there, leaving any notes as they are. Returns whether it was created."""
         if (self.root / "elroy.toml").exists():
             self.read_manifest()
             if (self.git.folder / "HEAD").exists() or not os.access(self.root, os.W_OK):
@@ -112,14 +115,17 @@ class Vault:
         return purges_in(self.read_manifest())
 
     def locate(self, path: str) -> Path:
-        """Where a relative path is on disk. No path or link leads out of the vault, or into git's own files."""
+        """Return where a relative path is on disk. Refuses one that leads out of the vault or into `.git`."""
         place = (self.root / path).resolve()
         if not place.is_relative_to(self.root) or ".git" in (part.lower() for part in Path(path).parts):
             raise ElroyError(f"{path} leads outside the vault. Move the file itself into {self.root}.")
         return place
 
     def scan(self) -> dict[str, str]:
-        """Each note and transcript, with a stamp that changes when the file does. A link's stamp is `link`."""
+        """Return a stamp for each note and transcript, which changes when the file does.
+
+        A symbolic link has `LINK_STAMP`. A file that has only just changed has an empty stamp, and must be read again.
+        """
         stamps: dict[str, str] = {}
         for folder, suffix in SUFFIXES.items():
             self._scan(folder, suffix, time.time_ns() - _CLOCK_TICK_NS, stamps)
@@ -127,11 +133,11 @@ class Vault:
         return {path: stamp for path, stamp in stamps.items() if not is_ignored(path)} if is_ignored else stamps
 
     def _scan(self, folder: str, suffix: str, recent: int, stamps: dict[str, str]) -> None:
-        """It runs before every search. Through the folder's handle, no stat has to resolve a whole path."""
+        """Add a folder's stamps. This runs before every read, so it uses a handle: no stat resolves a whole path."""
         with ExitStack() as stack, suppress(FileNotFoundError, NotADirectoryError, PermissionError):
             handle = os.open(f"{self.root}/{folder}", os.O_RDONLY | os.O_DIRECTORY)
             stack.callback(os.close, handle)
-            prefix, settled = f"{folder}/", recent - 2 * 10**9
+            prefix, settled = f"{folder}/", recent - _COARSE_TICK_NS
             for entry in list(os.scandir(handle)):
                 name = entry.name
                 if name[0] == ".":  # editors' swap and lock files, and our own temporary ones
@@ -142,15 +148,16 @@ class Vault:
                             stat = entry.stat()
                         except OSError:
                             continue
-                        is_new = (changed := stat.st_ctime_ns) > settled and _is_within_a_tick(changed, recent)
+                        changed = stat.st_ctime_ns
+                        is_new = changed > settled and _is_within_a_tick(changed, recent)
                         stamps[prefix + name] = "" if is_new else str(hash((stat.st_mtime_ns, changed, stat.st_size)))
                 elif entry.is_symlink():
-                    stamps[f"{folder}/{name}"] = "link"
+                    stamps[prefix + name] = LINK_STAMP
                 elif entry.is_dir() and not ignoring.is_backup(f"{folder}/{name}/"):
                     self._scan(f"{folder}/{name}", suffix, recent, stamps)
 
     def read_note(self, path: str) -> Note:
-        """From disk. A copy reads with its original's id here; the catalogue tells the two apart."""
+        """Read a note from disk. A copy has its original's id here; only the catalogue tells the two apart."""
         with open(f"{self.root}/{path}", "rb") as file:
             stat = os.fstat(file.fileno())
             if stat.st_size > notes.MAX_NOTE_BYTES:
@@ -172,5 +179,7 @@ def purges_in(manifest: dict[str, object]) -> list[str]:
 
 
 def _is_within_a_tick(changed: int, recent: int) -> bool:
-    """A second write within the file system's tick would leave the stamp alone, so such a file is read again."""
-    return 0 < changed + (0 if changed % 10**9 else 2 * 10**9) - recent < 10**10
+    """Whether a file changed so lately that a second write could leave its stamp the same."""
+    if changed % _SECOND_NS == 0:
+        changed += _COARSE_TICK_NS
+    return 0 < changed - recent < 10 * _SECOND_NS  # A time further ahead comes from a wrong clock.

@@ -38,22 +38,22 @@ def hidden(
 ) -> set[str]:
     """The ids not to serve: what was forgotten, and messages that rest on a note or message that no longer stands.
 
-    `marks` pairs a message's id with a note's ref, which falls when those words change, or with a note's or a
+    `marks` pairs a message's id with a note's ref, which lapses when those words change, or with a note's or a
     message's id. A forgotten conversation is here by its own id; `is_forgotten` extends that to its messages.
     """
     resting_on = defaultdict(list)
     for message, target in marks:
         resting_on[target].append(message)
-    fallen = [
+    invalid = [
         target
         for target in resting_on
         if (not stands(target, notes_saying, forgotten) if is_note_ref(target) else is_forgotten(target, forgotten))
     ]
     result = set(forgotten)
-    while fallen:
-        for message in resting_on.pop(fallen.pop(), []):
+    while invalid:
+        for message in resting_on.pop(invalid.pop(), []):
             result.add(message)
-            fallen.append(message)
+            invalid.append(message)
     return result
 
 
@@ -61,14 +61,14 @@ def stands(
     ref: str,
     notes_saying: Callable[[str], Sequence[Note]],
     forgotten: Set[str] = frozenset(),
-    through: tuple[str, ...] = (),
+    visited: tuple[str, ...] = (),
 ) -> bool:
-    """Whether some note still says this. Any note with that body will do: one without an id loses it in a rename."""
+    """Whether any note still has `ref`'s text. Any will do, since a note without an id gets another if renamed."""
     for note in notes_saying(ref):
-        if note.id in forgotten or note.id in through or note.status == "superseded":
+        if note.id in forgotten or note.id in visited or note.status == "superseded":
             continue
         if note.status != "archived" or note.get("archived_because") in _HOUSEKEEPING:
             return True
-        if (merged := note.get("merged_into")) and stands(merged, notes_saying, forgotten, (*through, note.id)):
+        if (merged := note.get("merged_into")) and stands(merged, notes_saying, forgotten, (*visited, note.id)):
             return True
     return False

@@ -20,6 +20,8 @@ from elroy_like.vault.vault import FORGOTTEN, SUFFIXES, Vault
 
 @dataclass(frozen=True)
 class Receipt:
+    """What a change did: the files that it wrote, and its commit."""
+
     subject: str
     paths: tuple[str, ...]
     commit: str | None
@@ -32,11 +34,11 @@ def apply(vault: Vault, change: Change) -> Receipt:
     paths = tuple(edit.path for edit in change.edits)
     with vault.lock():
         recover(vault)
-        _check(vault, change)
+        _check_unchanged(vault, change)
         existing = [edit.path for edit in change.edits if edit.expected]
-        deferred = _prepare(vault, existing, change.cites)
-        _check(vault, change)  # git took time, and an editor takes no lock
-        entry = _note_down(vault, change)
+        deferred = _commit_earlier_work(vault, existing, change.cites)
+        _check_unchanged(vault, change)  # git took time, and an editor takes no lock
+        entry = _save_pending_commit(vault, change)
         try:
             atomic_writes.write(vault, change.edits)
         except OSError:
@@ -69,7 +71,7 @@ def record_transcripts(vault: Vault, paths: Sequence[str] | None = None) -> None
 
 
 def commit_transcripts(vault: Vault, paths: Sequence[str] | None = None) -> None:
-    """The same, but it raises if git fails. The caller holds the lock."""
+    """Like `record_transcripts`, but raise if git fails. The caller holds the lock."""
     commit_deferred(vault)
     _commit_transcripts(vault, uncommitted(vault, "conversations") if paths is None else paths)
 
@@ -98,21 +100,20 @@ def recover(vault: Vault) -> None:
 
 
 def _awaits_review(change: Change) -> bool:
-    if len(change.edits) != 1 or not (edit := change.edits[0]).path.startswith("memories/"):
+    if len(change.edits) != 1:
         return False
-    return (
-        b"pending" in (edit.content or b"")
-        and notes.parse(edit.path, edit.content or b"", date.min).status == "pending"
-    )
+    path, content = change.edits[0].path, change.edits[0].content or b""
+    may_be_pending = path.startswith("memories/") and b"pending" in content  # This saves parsing most notes.
+    return may_be_pending and notes.parse(path, content, date.min).status == "pending"
 
 
-def _check(vault: Vault, change: Change) -> None:
+def _check_unchanged(vault: Vault, change: Change) -> None:
     for edit in change.edits:
         if atomic_writes.digest_of(vault.locate(edit.path)) != edit.expected:
             raise changes.conflict(edit.path)
 
 
-def _prepare(vault: Vault, existing: Sequence[str], transcripts: Sequence[str]) -> str | None:
+def _commit_earlier_work(vault: Vault, existing: Sequence[str], transcripts: Sequence[str]) -> str | None:
     """Commit what must come before a change. Returns the reason, if git cannot commit now."""
     vault.git.require()
     if busy := vault.git.busy():
@@ -126,8 +127,8 @@ def _prepare(vault: Vault, existing: Sequence[str], transcripts: Sequence[str]) 
     return None
 
 
-def _note_down(vault: Vault, change: Change) -> Path:
-    """Keep the commit's message until the commit is made."""
+def _save_pending_commit(vault: Vault, change: Change) -> Path:
+    """Save the commit's message and digests in a file, from which `commit_deferred` can make it later."""
     digests = {edit.path: None if edit.content is None else files.digest(edit.content) for edit in change.edits}
     entry = vault.state / "uncommitted" / f"{time.time_ns()}.json"
     files.write_atomically(entry, json.dumps({"message": change.message, "files": digests}).encode())
@@ -136,8 +137,7 @@ def _note_down(vault: Vault, change: Change) -> Path:
 
 def uncommitted(vault: Vault, *places: str) -> list[str]:
     """The notes and transcripts in these places that differ from the last commit."""
-    status = vault.git.paths("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--", *places)
-    paths = [line[3:] for line in status]
+    paths = [path for _, path in vault.git.status("--", *places)]
     ours = [path for path in paths if path.lower().endswith((".md", ".jsonl")) and "/." not in path]
     is_ignored = ignoring.rules_in(vault.root)
     return [path for path in ours if not (ignoring.is_backup(path) or (is_ignored and is_ignored(path)))]
@@ -145,11 +145,11 @@ def uncommitted(vault: Vault, *places: str) -> list[str]:
 
 def untracked(vault: Vault) -> dict[str, str]:
     """The notes that no commit of ours can hold, or the folders that they are in, each with the cause."""
-    listed = vault.git.paths("status", "--porcelain", "-z", "--untracked-files=all", "--ignored", "--", *SUFFIXES)
+    status = vault.git.status("--ignored", "--", *SUFFIXES)
     entries = [row.partition("\t") for row in vault.git.paths("ls-files", "--stage", "-z")]
-    nested = [line[3:] for line in listed if line.endswith("/") and (vault.root / line[3:] / ".git").exists()]
+    nested = [path for _, path in status if path.endswith("/") and (vault.root / path / ".git").exists()]
     nested += [f"{path}/" for about, _, path in entries if about.startswith(SUBMODULE)]
-    causes = {line[3:]: "git is set to ignore it" for line in listed if line.startswith("!!") and "/." not in line}
+    causes = {path: "git is set to ignore it" for code, path in status if code == "!!" and "/." not in path}
     causes |= dict.fromkeys(nested, "it has a .git of its own")
     paths = vault.scan() if causes else {}
     folders = {place for place in nested if any(path.startswith(place) for path in paths)}
@@ -157,11 +157,9 @@ def untracked(vault: Vault) -> dict[str, str]:
 
 
 def describe_untracked(place: str, cause: str) -> str:
-    step = (
-        "Delete that .git, and run: git rm -r --cached --ignore-unmatch"
-        if place.endswith("/")
-        else "See why with: git check-ignore -v"
-    )
+    step = "See why with: git check-ignore -v"
+    if place.endswith("/"):
+        step = "Delete that .git, and run: git rm -r --cached --ignore-unmatch"
     quoted = shlex.quote(place.rstrip("/"))
     return f"{place} is neither in the vault's history nor synced, because {cause}. {step} {quoted}"
 

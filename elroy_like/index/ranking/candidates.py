@@ -7,45 +7,45 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from elroy_like.index.database import JSON_LIST
 from elroy_like.index.nearest import stack
 from elroy_like.index.ranking.query import Query
 from elroy_like.index.vectors import VectorIndex
 from elroy_like.models.encoders.graph import Vectors
 
-_WIDTH = 80  # passages taken from each source
+_PER_SOURCE = 80  # passages taken from each source
 _FEW = 10  # with fewer candidates than this, a kind is searched by itself
-_LIST = "(SELECT value FROM json_each(?))"
 _FROM = "passages JOIN items ON items.n = passages.item"
 
 
 def direct(connection: sqlite3.Connection, index: VectorIndex, query: Query, probes: Vectors, count: int) -> set[int]:
     """Rows of `items` that match the query itself: at least `count` of them, if there are so many."""
-    width = _WIDTH + len(query.without)
+    width = _PER_SOURCE + len(query.without)
     nearest = [row for rows in index.nearest(connection, probes, width) for row in rows]
-    select = f"SELECT item, kind FROM {_FROM} WHERE vector IN {_LIST} AND {query.condition}"
-    found: dict[int, str] = dict(connection.execute(select, (json.dumps(nearest),)).fetchall())
-    counts = Counter(found.values())
-    short = len(found) < count + len(query.without)
+    select = f"SELECT item, kind FROM {_FROM} WHERE vector IN {JSON_LIST} AND {query.condition}"
+    kinds: dict[int, str] = dict(connection.execute(select, (json.dumps(nearest),)).fetchall())
+    found, counts = set(kinds), Counter(kinds.values())
+    is_too_few = len(found) < count + len(query.without)
     for kind in dict.fromkeys(query.kinds):
         # Chroma holds vectors only and cannot filter, so a plentiful kind can crowd a rarer one out of its answer.
-        if short or (counts[kind] < _FEW and kind != "document"):
-            found |= dict.fromkeys(_exact(connection, query, f"kind = '{kind}'", probes, count + width // 4), kind)
+        if is_too_few or (counts[kind] < _FEW and kind != "document"):
+            found.update(_by_vector(connection, query, f"kind = '{kind}'", probes, count + width // 4))
     if query.period:
         within = f"kind IN ('memory', 'message') AND day BETWEEN '{query.period.first}' AND '{query.period.last}'"
-        found |= dict.fromkeys(_exact(connection, query, within, probes, _WIDTH // 2), "")
-    return {*found, *_by_keyword(connection, query, width)}
+        found.update(_by_vector(connection, query, within, probes, _PER_SOURCE // 2))
+    return found.union(_by_keyword(connection, query, width))
 
 
 def neighbours(connection: sqlite3.Connection, query: Query, items: Iterable[int]) -> set[int]:
-    """The messages around these."""
-    select = f"""WITH seeds AS (SELECT path AS place, position AS middle FROM items WHERE n IN {_LIST})
+    """The messages just before and after these items."""
+    select = f"""WITH seeds AS (SELECT path AS place, position AS middle FROM items WHERE n IN {JSON_LIST})
         SELECT n FROM seeds JOIN items ON path = place AND position IN (middle - 1, middle + 1)
         WHERE {query.condition}"""
     return {row[0] for row in connection.execute(select, (json.dumps(list(items)),))}
 
 
 def linked(connection: sqlite3.Connection, query: Query, terms: Sequence[str], limit: int) -> list[int]:
-    """The notes that mention a name, given as its terms. A name that is everywhere links nothing."""
+    """The notes that mention a name, given as its terms. A name in more than `limit` notes links none."""
     select = f"""SELECT DISTINCT item FROM keywords JOIN {_FROM} WHERE passages.n = keywords.rowid
         AND keywords MATCH ? AND kind != 'message' AND {query.condition} LIMIT ?"""
     rows = connection.execute(select, (_quoted(" ".join(terms)), limit + 1)).fetchall() if terms else []
@@ -56,7 +56,7 @@ def load(connection: sqlite3.Connection, items: Iterable[int]) -> list[sqlite3.R
     """Each passage of these items, without the item's whole text."""
     select = f"""SELECT item, number, section, passages.text, terms, vectors.vector, id, path, kind, status, day,
         position, role, speaker FROM {_FROM} JOIN vectors ON vectors.n = passages.vector
-        JOIN keywords ON keywords.rowid = passages.n WHERE item IN {_LIST}"""
+        JOIN keywords ON keywords.rowid = passages.n WHERE item IN {JSON_LIST}"""
     return connection.execute(select, (json.dumps(list(items)),)).fetchall()
 
 
@@ -75,21 +75,23 @@ def sample(connection: sqlite3.Connection, size: int) -> Vectors:
 
 
 def _by_keyword(connection: sqlite3.Connection, query: Query, width: int) -> list[int]:
+    """The best keyword matches. Documents come last, so a few are fetched separately if the others fill the list."""
     select = f"""SELECT item FROM keywords CROSS JOIN {_FROM} WHERE passages.n = keywords.rowid AND keywords MATCH ?
-        AND {query.condition} ORDER BY kind = 'document', bm25(keywords), id LIMIT ?"""
+        AND {query.condition} ORDER BY (kind = 'document') != ?, bm25(keywords), id LIMIT ?"""
+
+    def best(terms: Sequence[str], limit: int, documents_first: bool = False) -> list[int]:
+        any_term = " OR ".join(map(_quoted, terms))
+        return [row[0] for row in connection.execute(select, (any_term, documents_first, limit))]
+
     found = []
-    for terms in (query.terms, query.context_terms):
-        if terms:
-            match = " OR ".join(map(_quoted, terms))
-            found += [row[0] for row in connection.execute(select, (match, width))]
-            if "document" in query.kinds and len(found) >= width:
-                found += [
-                    row[0] for row in connection.execute(select.replace("kind = 'd", "kind != 'd"), (match, _FEW))
-                ]
+    for terms in filter(None, (query.terms, query.context_terms)):
+        found += best(terms, width)
+        if "document" in query.kinds and len(found) >= width:
+            found += best(terms, _FEW, documents_first=True)
     return found
 
 
-def _exact(connection: sqlite3.Connection, query: Query, where: str, probes: Vectors, count: int) -> list[int]:
+def _by_vector(connection: sqlite3.Connection, query: Query, where: str, probes: Vectors, count: int) -> list[int]:
     select = f"""SELECT item, vectors.vector FROM items CROSS JOIN passages ON item = items.n
         JOIN vectors ON vectors.n = passages.vector WHERE {where} AND {query.condition}"""
     rows = connection.execute(select).fetchall()

@@ -17,11 +17,11 @@ from elroy_like.models.encoders.graph import Vectors
 
 _MEAN_SAMPLE = 400
 _MEAN_DOUBT = 30  # the mean of a few vectors says little, so it is shrunk as if this many zeros were among them
-_KEYWORD_SHARE = {False: 0.45, True: 0.75}  # in a passage's nearness, by whether it is a message's: talk is looser
+_NOTE_KEYWORDS, _MESSAGE_KEYWORDS = 0.45, 0.75  # how much keywords count in nearness; talk is looser than a note
 _EXACT_WEIGHT = 0.4
 _CONTEXT_WEIGHT = 0.5
 _CHARACTER_WEIGHT, _STRADDLING_WEIGHT = 0.2, 0.5
-_UNREAD_TRUST = 0.5
+_UNREAD_TRUST = 0.5  # how far the embedder is believed about a script that it cannot read
 _SATURATION, _LENGTH_EFFECT, _USUAL_TERMS = 1.2, 0.3, 16  # BM25's k1, b and average length
 
 
@@ -44,7 +44,7 @@ class Match:
 
 
 class Matcher:
-    """Scores on a fixed scale, so that they mean the same in every vault and need no look at the whole store."""
+    """Scores items against a query, on a fixed scale that means the same in every vault and needs no full scan."""
 
     def __init__(self, connection: sqlite3.Connection, query: Query, vector: Vectors, is_english_only: bool) -> None:
         self._connection = connection
@@ -52,14 +52,15 @@ class Matcher:
         self._vector = vector
         self._is_english_only = is_english_only
         # What all of a person's notes have in common tells none of them apart, so it is subtracted.
-        some = candidates.sample(connection, _MEAN_SAMPLE)
-        self._mean = some.sum(axis=0) / (len(some) + _MEAN_DOUBT) if len(some) else np.zeros_like(vector)
+        sample = candidates.sample(connection, _MEAN_SAMPLE)
+        self._mean = sample.sum(axis=0) / (len(sample) + _MEAN_DOUBT) if len(sample) else np.zeros_like(vector)
         self._centred = _unit(vector - self._mean)
         total, counts = candidates.frequencies(connection, [*query.terms, *query.context_terms])
         self._weights = {term: math.log(1 + (total + 1) / (count + 1)) for term, count in counts.items()}
         for term in filter(text.is_unspaced, counts):
             # Most single characters are parts of words, and most pairs that occur nowhere straddle two.
-            self._weights[term] *= _CHARACTER_WEIGHT if len(term) == 1 else 1 if counts[term] else _STRADDLING_WEIGHT
+            if len(term) == 1 or not counts[term]:
+                self._weights[term] *= _CHARACTER_WEIGHT if len(term) == 1 else _STRADDLING_WEIGHT
         for term in query.context_terms:
             self._weights[term] *= _CONTEXT_WEIGHT
         self._exact = [term for term in query.terms if len(term) > 3 and _is_code(term) and 0 < counts[term] <= 10]
@@ -92,11 +93,12 @@ class Matcher:
         coverage = self._coverage(terms)
         exact = _EXACT_WEIGHT * sum(term in terms for term in self._exact) / len(self._exact) if self._exact else 0.0
         measures = {"cosine": cosine, "meaning": meaning, "coverage": coverage, "cue": float(row["number"] == CUES)}
-        nearness = meaning + _KEYWORD_SHARE[is_message] * coverage + exact
+        nearness = meaning + (_MESSAGE_KEYWORDS if is_message else _NOTE_KEYWORDS) * coverage + exact
         match = Match(row, nearness, {"meaning": meaning, "exact": exact}, measures)
         # Where meaning and words both speak for a passage, they partly say the same.
         overlap = max(0.0, meaning) * min(1.0, coverage)
-        match.weigh("keywords", {"keywords": coverage, "message keywords": is_message * coverage, "overlap": overlap})
+        in_message = coverage if is_message else 0.0
+        match.weigh("keywords", {"keywords": coverage, "message keywords": in_message, "overlap": overlap})
         return match
 
     def _coverage(self, terms: Sequence[str]) -> float:
@@ -108,7 +110,7 @@ class Matcher:
 
 
 def _is_code(term: str) -> bool:
-    """An order number or the like, and not a year."""
+    """Whether a term looks like an order number or the like, and not like a year."""
     return any(map(str.isdigit, term)) and not (len(term) == 4 and term.startswith(("19", "20")))
 
 

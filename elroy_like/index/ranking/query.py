@@ -13,7 +13,7 @@ from elroy_like.times import finding
 from elroy_like.times.days import Period
 
 _MAX_TERMS = 48
-_FRAME = re.compile(
+_ASKS_WHAT_WAS_SAID = re.compile(
     r"\A\W*what (?:did|have) (?:we|i|you) (?:say|said|tell \w+|told \w+|"
     r"talk(?:ed)?|discuss(?:ed)?|mention(?:ed)?)(?: about)? ",
     re.IGNORECASE,
@@ -33,10 +33,10 @@ class Query:
 
     @cached_property
     def subject(self) -> str:
-        """Without "what did we say about" and "last week", which would match any talk about talking."""
-        if not _FRAME.match(self.text):
+        """The text without "what did we say about" and "last week", which would match any talk about talking."""
+        if not _ASKS_WHAT_WAS_SAID.match(self.text):
             return self.text
-        rest = _FRAME.sub("", self.text)
+        rest = _ASKS_WHAT_WAS_SAID.sub("", self.text)
         for phrase in reversed(finding.find(rest, ["en"], is_full=False)):
             if phrase.parts.days is not None or phrase.parts.period:  # a date or a month may be in the note itself
                 rest = rest[: phrase.start].rstrip() + rest[phrase.end :]
@@ -61,13 +61,13 @@ class Query:
         wanted = f"+kind IN ({kinds}) AND NOT hidden AND {self.scope.condition}"
         current = f"(kind = 'agenda' OR status = 'active' AND coalesce(ends, '9') >= '{self.as_of or self.today}')"
         if self.as_of:
-            return f"{wanted} AND coalesce(day, '') <= '{self.as_of}' AND ({current} OR {_held(self.as_of)})"
+            return f"{wanted} AND coalesce(day, '') <= '{self.as_of}' AND ({current} OR {_was_valid_on(self.as_of)})"
         if self.period and self.period.last < self.today:
-            return f"{wanted} AND ({current} OR day <= '{self.period.last}' AND {_held(self.period.first)})"
+            return f"{wanted} AND ({current} OR day <= '{self.period.last}' AND {_was_valid_on(self.period.first)})"
         return f"{wanted} AND {current}"
 
 
-def _held(day: date) -> str:
-    """A note that is no longer current, and still held on that day."""
+def _was_valid_on(day: date) -> str:
+    """SQL that admits a note which is no longer current, but was on that day."""
     expired = f"(status = 'active' OR status = 'archived' AND {_ARCHIVED_BY_AGE})"
     return f"(status = 'superseded' AND ends > '{day}' OR {expired} AND ends >= '{day}')"

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from elroy_like import text
 from elroy_like.config import DEFAULT_EMBEDDER, DEFAULT_RERANKER
 from elroy_like.index.catalogue import Catalogue
-from elroy_like.index.database import healing
+from elroy_like.index.database import JSON_LIST, retry_if_damaged
 from elroy_like.index.hits import Hit, Ranking, hit_of
 from elroy_like.index.ranking import candidates, signals
 from elroy_like.index.ranking.matching import Match, Matcher
@@ -25,6 +25,9 @@ _SEEDS = 30  # the best messages, whose neighbours become candidates
 # Reranking takes most of a search's time. It changes the order of the first hits, and for messages also which come up.
 _RERANKED_NOTES, _RERANKED = 6, 20
 _HOP_SOURCES, _HOP_LIMIT = 3, 12
+_HOP_SHARE = 0.7  # A linked note gains this share of the distance to the score of the note that links it.
+_FOLLOW_UP_SHARES = [0.3, 0.7]  # in a follow-up's vector: of its own words, and of those with the turns before
+_SAME_TOPIC = 0.6  # A note with this share of its message's cosine matches for the same reason.
 _LOWEST_LOGIT = -11
 
 
@@ -50,15 +53,15 @@ def search(catalogue: Catalogue, index: VectorIndex, models: ModelRegistry, quer
             matcher = Matcher(connection, query, vector, is_english_only=models.embedder_name == DEFAULT_EMBEDDER)
             return _gather(connection, index, matcher, query, count)
 
-    matches, items, lead_ins, sources = healing(gather)
+    matches, items, lead_ins, sources = retry_if_damaged(gather)
     _rerank(models, query, matches[:_RERANKED], lead_ins)
     _put_sources_below(sources)
-    return [_hit(match, items[match.row["item"]], query) for match in _in_order(matches)[:count]]
+    return [_hit(match, items[match.row["item"]], query) for match in _best_first(matches)[:count]]
 
 
 def _embed(models: ModelRegistry, query: Query) -> Vectors:
     texts = [query.subject, f"{query.context}\n{query.text}"] if query.context else [query.subject]
-    vector = models.embedder.embed(texts, "query").T @ ([0.3, 0.7] if query.context else [1.0])
+    vector = models.embedder.embed(texts, "query").T @ (_FOLLOW_UP_SHARES if query.context else [1.0])
     return (vector / (vector @ vector) ** 0.5).astype("float32")
 
 
@@ -66,23 +69,25 @@ def _gather(
     connection: sqlite3.Connection, index: VectorIndex, matcher: Matcher, query: Query, count: int
 ) -> _Gathered:
     found = matcher.match(candidates.direct(connection, index, query, matcher.probes, count))
-    seeds = [match.row["item"] for match in _in_order(found.values()) if match.row["kind"] == "message"][:_SEEDS]
+    seeds = [match.row["item"] for match in _best_first(found.values()) if match.row["kind"] == "message"][:_SEEDS]
     found |= matcher.match(candidates.neighbours(connection, query, seeds) - found.keys())
     lead_ins = signals.add_surroundings(found.values())
     signals.add_same_day(found.values())
     signals.add_circumstances(found.values(), query)
     _follow_links(connection, matcher, query, found)
-    matches = _in_order(found.values())[: max(count, _RERANKED) + _RERANKED]
-    items = _items(connection, matches)
+    matches = _best_first(found.values())[: max(count, _RERANKED) + _RERANKED]
+    wanted = json.dumps([match.row["item"] for match in matches])
+    rows = connection.execute(f"SELECT * FROM items WHERE n IN {JSON_LIST}", (wanted,))
+    items = {row["n"]: item_of(row) for row in rows}
     for match in matches:
         if isinstance(note := items[match.row["item"]], Note):
             match.signals["standing"] = signals.standing(note)
-    return _Gathered(_in_order(matches), items, lead_ins, _sources(connection, matches, items))
+    return _Gathered(_best_first(matches), items, lead_ins, _sources(connection, matches, items))
 
 
 def _follow_links(connection: sqlite3.Connection, matcher: Matcher, query: Query, found: dict[int, Match]) -> None:
-    """One hop: notes that mention an entity of the best notes, where the question itself does not name it."""
-    sources = [match for match in _in_order(found.values())[:_HOP_SOURCES] if match.row["kind"] != "message"]
+    """Add and raise the notes that mention an entity of the best notes, if the query does not name it."""
+    sources = [match for match in _best_first(found.values())[:_HOP_SOURCES] if match.row["kind"] != "message"]
     for source, score in [(source, source.score) for source in sources]:
         for (name,) in connection.execute("SELECT name FROM names WHERE item = ?", (source.row["item"],)).fetchall():
             terms = text.terms(name)
@@ -91,14 +96,14 @@ def _follow_links(connection: sqlite3.Connection, matcher: Matcher, query: Query
             signals.add_circumstances(new.values(), query)
             found |= new
             for match in (found[item] for item in reached if item in found and found[item] is not source):
-                if (gain := 0.7 * (score - match.score)) > 0 and "link" not in match.signals:
+                if (gain := _HOP_SHARE * (score - match.score)) > 0 and "link" not in match.signals:
                     match.signals["link"] = gain
                     match.measures["linked"] = source.measures["cosine"]
 
 
 def _rerank(models: ModelRegistry, query: Query, matches: list[Match], lead_ins: dict[int, str]) -> None:
-    """It only adjusts the scores."""
-    matches = [each for n, each in enumerate(matches) if n < _RERANKED_NOTES or each.row["kind"] == "message"]
+    """Add the reranker's signal to the scores. No match is dropped."""
+    matches = [match for rank, match in enumerate(matches) if rank < _RERANKED_NOTES or match.row["kind"] == "message"]
     if models.reranker_name == DEFAULT_RERANKER:  # It would scramble the few texts in other languages.
         matches = [match for match in matches if text.looks_english(match.row["text"])]
     if not matches or not (reranker := models.reranker):
@@ -118,7 +123,7 @@ def _sources(
 ) -> list[tuple[Match, Match]]:
     """Each note among the matches, paired with each message among them that stated or repeated it."""
     messages = {match.row["id"]: match for match in matches if match.row["kind"] == "message"}
-    select = "SELECT target, message FROM marks WHERE message IN (SELECT value FROM json_each(?))"
+    select = f"SELECT target, message FROM marks WHERE message IN {JSON_LIST}"
     marks = connection.execute(select, (json.dumps(list(messages)),)).fetchall()
     pairs = []
     for match in matches:
@@ -129,25 +134,19 @@ def _sources(
 
 
 def _put_sources_below(pairs: list[tuple[Match, Match]]) -> None:
-    """A memory outranks its transcript, unless the query is about something else that the message says."""
+    """Raise each memory above its message, unless the query is about something else that the message says."""
     for note, message in pairs:
         lead = message.score - note.score
-        if lead >= 0 and note.measures["cosine"] >= 0.6 * message.measures["cosine"]:
+        if lead >= 0 and note.measures["cosine"] >= _SAME_TOPIC * message.measures["cosine"]:
             note.signals["its message"] = note.signals.get("its message", 0) + lead + 0.001
 
 
-def _items(connection: sqlite3.Connection, matches: list[Match]) -> dict[int, Note | Message]:
-    wanted = json.dumps([match.row["item"] for match in matches])
-    rows = connection.execute("SELECT * FROM items WHERE n IN (SELECT value FROM json_each(?))", (wanted,))
-    return {row["n"]: item_of(row) for row in rows}
-
-
-def _in_order(matches: Iterable[Match]) -> list[Match]:
+def _best_first(matches: Iterable[Match]) -> list[Match]:
     return sorted(matches, key=lambda match: (-round(match.score, 5), match.row["id"]))
 
 
 def _hit(match: Match, item: Note | Message, query: Query) -> Hit:
-    """A document is given by its best passage; anything else whole."""
+    """Make a match into a hit, whose text is a document's best passage, or the whole of anything else."""
     hit = hit_of(item, query.today)
     return replace(
         hit,

@@ -1,4 +1,4 @@
-"""What speaks for a match beside its own words: its surroundings, its date, who said it, and its standing."""
+"""The parts of a score that do not come from a match's own words: its surroundings, date, speaker and standing."""
 
 import math
 import re
@@ -23,11 +23,11 @@ _ONESELF = re.compile(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur)\b|我")
 
 
 def add_surroundings(matches: Collection[Match]) -> dict[int, str]:
-    """An answer often shares no word with its question, so a message borrows from those around it.
+    """Let match message borrow score from those around it, since an answer often shares no word with its question.
 
-    Returns the end of the message before each one, which the reranker needs for the same reason.
+    Returns the end of the message before match one, which the reranker needs for the same reason.
     """
-    places = {(each.row["path"], each.row["position"]): each for each in matches if each.row["kind"] == "message"}
+    places = {(match.row["path"], match.row["position"]): match for match in matches if match.row["kind"] == "message"}
     own = defaultdict(float, {place: max(0.0, match.nearness) for place, match in places.items()})
     best: dict[str, float] = defaultdict(float)
     for path, at in places:
@@ -43,7 +43,7 @@ def add_surroundings(matches: Collection[Match]) -> dict[int, str]:
 
 
 def add_same_day(matches: Collection[Match]) -> None:
-    """Memories of one day are often about one thing. One that hardly matches by itself gains little from that."""
+    """Raise memories towards the best of their day, as they often share a topic. A weak match gains little."""
     memories = [match for match in matches if match.row["kind"] == "memory" and match.nearness > 0]
     best: dict[str, float] = defaultdict(float)
     for match in memories:
@@ -70,12 +70,12 @@ def add_circumstances(matches: Iterable[Match], query: Query) -> None:
 
 
 def standing(note: Note) -> float:
-    """Enough to break a near-tie, and no more."""
+    """Score a note's priority and confidence: enough to break a near-tie, and no more."""
     return {"high": 0.01, "low": -0.01}.get(note.priority, 0) - 0.02 * (1 - note.confidence)
 
 
 def _add_substance(match: Match) -> None:
-    """A few words of chatter hold no fact, and talk of oneself often does."""
+    """Score how likely a message is to hold a fact. Short chatter seldom does, and talk of oneself often."""
     length = math.log(min(30, match.row["terms"].count(" ") + 2)) - 3
     match.weigh("substance", {"length": length, "about oneself": min(3, len(_ONESELF.findall(match.row["text"])))})
     if match.row["number"] == 0 and text.is_bare_question(match.row["text"]):

@@ -1,4 +1,4 @@
-"""Moving the vault to another commit: all of its files or none, through a full disk and through a kill.
+"""Moves the vault to another commit: all of its files or none, even if the disk fills up or the process is killed.
 
 Git's own checkout writes each file in place, and a full disk leaves it cut off. Here git writes the new files into a
 hidden folder, and they are exchanged for the old ones by renames. Moving the branch comes last. Until that has
@@ -24,7 +24,7 @@ _ABSENT = "000000"
 
 @dataclass(frozen=True)
 class _Difference:
-    """Of one path. Each side is a mode and a blob, as git's index takes them."""
+    """How one path differs between two commits. Each side is a mode and a blob, as git's index takes them."""
 
     path: str
     old: str
@@ -40,11 +40,11 @@ class _Difference:
 
 
 def move_to(vault: Vault, target: str, overwrites: bool = False) -> None:
-    """The caller holds the lock. Uncommitted changes to a file that differs stop it, unless it `overwrites` them."""
+    """Check out `target`. Uncommitted changes stop it, unless it `overwrites` them. The caller holds the lock."""
     git, folder = vault.git, vault.root / _FOLDER
     start = git.run("rev-parse", "HEAD").strip()
     differences = _differences(git, start, target)
-    if not overwrites and (blocked := in_the_way(git, (each.path for each in differences))):
+    if not overwrites and (blocked := in_the_way(git, (diff.path for diff in differences))):
         raise ElroyError(
             f"{text.shorten(', '.join(blocked), 160)} changed on the remote, and has uncommitted changes here. "
             "Commit them with git, and sync again."
@@ -52,15 +52,15 @@ def move_to(vault: Vault, target: str, overwrites: bool = False) -> None:
     settle(vault)
     try:
         folder.mkdir()
-        coming = [each for each in differences if not each.is_removed]
-        apart = {"GIT_INDEX_FILE": str(folder / "index")}
-        _set_index(git, [(each.path, each.new) for each in coming], apart)
-        git.run("checkout-index", "--all", f"--prefix={_FOLDER}/new/", env=apart)
-        digests = {each.path: _digest(folder / "new" / each.path) for each in coming}
+        incoming = [diff for diff in differences if not diff.is_removed]
+        own_index = {"GIT_INDEX_FILE": str(folder / "index")}
+        _set_index(git, [(diff.path, diff.new) for diff in incoming], own_index)
+        git.run("checkout-index", "--all", f"--prefix={_FOLDER}/new/", env=own_index)
+        digests = {diff.path: _digest(folder / "new" / diff.path) for diff in incoming}
         journal = {"target": target, "differences": list(map(asdict, differences)), "digests": digests}
         files.write_atomically(folder / "journal.json", json.dumps(journal).encode())
         _exchange(vault, differences)
-        _set_index(git, [(each.path, each.new) for each in differences])
+        _set_index(git, [(diff.path, diff.new) for diff in differences])
         git.run("update-ref", "-m", "sync", "HEAD", target, start)
     except BaseException:
         with suppress(ElroyError, OSError):  # The first error is the one to report.
@@ -83,30 +83,29 @@ def settle(vault: Vault) -> None:
     if (folder / "journal.json").exists():
         journal = json.loads((folder / "journal.json").read_bytes())
         if git.run("rev-list", "-1", journal["target"], "^HEAD"):
-            differences = [_Difference(**each) for each in journal["differences"]]
+            differences = [_Difference(**diff) for diff in journal["differences"]]
             _put_back(vault, differences, journal["digests"])
             shutil.rmtree(folder / "new", ignore_errors=True)  # The index needs the room.
-            _set_index(git, [(each.path, each.old) for each in differences])
+            _set_index(git, [(diff.path, diff.old) for diff in differences])
         (folder / "journal.json").unlink()
     shutil.rmtree(folder)
 
 
 def in_the_way(git: Git, paths: Iterable[str]) -> list[str]:
-    """Those of these paths at which there is something that is not committed."""
-    status = git.paths("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching")
-    dirty = {line[3:] for line in status}
+    """Return the paths, of those given, at which there is something uncommitted."""
+    dirty = {path for _, path in git.status("--ignored=matching")}
     folders = tuple(path for path in dirty if path.endswith("/"))
     return sorted(path for path in paths if path in dirty or (path.startswith(folders) and (git.root / path).exists()))
 
 
 def _differences(git: Git, start: str, target: str) -> list[_Difference]:
-    """Removals first, since a file may take the place of a folder."""
+    """Compare two commits. Removals come first, since a file may take the place of a folder."""
     fields = git.paths("diff-tree", "-r", "-z", "--no-renames", start, target)
     found = []
     for about, path in zip(fields[::2], fields[1::2], strict=True):
         old_mode, new_mode, old, new, _ = about.removeprefix(":").split()
         found.append(_Difference(path, f"{old_mode} {old}", f"{new_mode} {new}"))
-    return sorted(found, key=lambda each: not each.is_removed)
+    return sorted(found, key=lambda diff: not diff.is_removed)
 
 
 def _set_index(git: Git, entries: Sequence[tuple[str, str]], env: dict[str, str] | None = None) -> None:
@@ -116,23 +115,23 @@ def _set_index(git: Git, entries: Sequence[tuple[str, str]], env: dict[str, str]
 
 def _exchange(vault: Vault, differences: Sequence[_Difference]) -> None:
     folder = vault.root / _FOLDER
-    for each in differences:
-        place = vault.locate(os.path.dirname(each.path)) / os.path.basename(each.path)
+    for diff in differences:
+        place = vault.locate(os.path.dirname(diff.path)) / os.path.basename(diff.path)
         if place.is_file() or place.is_symlink():
-            _rename(place, folder / "old" / each.path)
-        if each.is_removed:
+            _rename(place, folder / "old" / diff.path)
+        if diff.is_removed:
             _remove_empty_folders(vault, place)
         else:
-            _rename(folder / "new" / each.path, place)
+            _rename(folder / "new" / diff.path, place)
 
 
 def _put_back(vault: Vault, differences: Sequence[_Difference], digests: dict[str, str]) -> None:
-    for each in reversed(differences):
-        place, old = vault.root / each.path, vault.root / _FOLDER / "old" / each.path
-        is_ours = each.path in digests and (each.is_added or os.path.lexists(old))
-        if is_ours and (place.is_file() or place.is_symlink()) and _digest(place) == digests[each.path]:
+    for diff in reversed(differences):
+        place, old = vault.root / diff.path, vault.root / _FOLDER / "old" / diff.path
+        is_ours = diff.path in digests and (diff.is_added or os.path.lexists(old))
+        if is_ours and (place.is_file() or place.is_symlink()) and _digest(place) == digests[diff.path]:
             place.unlink()
-            if each.is_added:
+            if diff.is_added:
                 _remove_empty_folders(vault, place)
         if os.path.lexists(old) and not os.path.lexists(place):
             _rename(old, place)
@@ -144,7 +143,7 @@ def _rename(source: Path, place: Path) -> None:
 
 
 def _remove_empty_folders(vault: Vault, place: Path) -> None:
-    """Those above a file that has gone. The vault's own folders stay."""
+    """Remove the empty folders above a removed file, except the vault and its top folders."""
     with suppress(OSError):
         for parent in place.relative_to(vault.root).parents[:-2]:
             (vault.root / parent).rmdir()

@@ -21,9 +21,11 @@ from elroy_like.vault.vault import Vault
 _OUR_HEADER = re.compile(rb"---\nid: ([a-z]\w{1,79})\n(?:[^\n]*\n){0,60}?---\n")
 _REVERTS = re.compile(r"^(?:Elroy-Undoes:|This reverts commit) ([0-9a-f]{40,64})\b", re.MULTILINE)
 _RAW = re.compile(r"(\w{40,64})\0|:(\d+) (\d+) (\w+) (\w+) \w+\0([^\0]*)\0")
-_SIMILAR = 0.6  # of their words, for a file without an id to count as renamed and edited
+_RENAME_SIMILARITY = 0.6  # of their words, for a file without an id to count as renamed and edited
 _RENAME_CANDIDATES = 200
-_SHARE = 1000  # commits: fewer are not worth a git process of their own
+_COMMITS_PER_PROCESS = 1000  # Fewer are not worth a git process of their own.
+_Row = list[str]  # A `Step` as it is cached: its fields after the commit, and then the file's new mode.
+_FEW_COMMITS = 100  # Comparing this many is quicker than reading the cache.
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Commit:
 
     @property
     def operation(self) -> str:
-        """Empty for a commit that the user made with git."""
+        """The operation that made the commit. Empty if the user made it with git."""
         return self.trailer("Operation")
 
     @property
@@ -75,20 +77,13 @@ class Step(NamedTuple):
     old_id: str
     new_id: str
 
-
-class _Row(NamedTuple):
-    """A step as it is cached."""
-
-    path: str
-    old: str
-    new: str
-    old_id: str
-    new_id: str
-    mode: str
+    @property
+    def ids(self) -> tuple[str, str]:
+        return self.old_id, self.new_id
 
 
 class History:
-    """Comparing thousands of large trees takes seconds, and what a commit did never changes, so that is cached."""
+    """The vault's commits and what each did. That is cached, since comparing thousands of trees takes seconds."""
 
     def __init__(self, vault: Vault, revisions: Sequence[str] = ("HEAD",)) -> None:
         self._vault = vault
@@ -98,7 +93,7 @@ class History:
 
     @cached_property
     def commits(self) -> dict[str, Commit]:
-        """By hash, newest first."""
+        """Every commit by its hash, newest first."""
         listed = "".join(f"{revision}\n" for revision in self._revisions).encode()
         arguments = ("--date-order", "--ignore-missing", "--no-commit-header", "--format=%H%n%P%n%an%n%aI%n%B%x00")
         found = {}
@@ -115,31 +110,24 @@ class History:
         raise ElroyError(f"{wanted} is not a commit on this branch. Find one with: elroy-like history")
 
     def steps(self, commits: Iterable[Commit] | None = None) -> list[Step]:
-        """Of these commits or of all, in their order. A merge is compared with its first parent."""
+        """Return what these commits (or all) did, in their order. A merge is compared with its first parent."""
         wanted = list(self.commits.values() if commits is None else commits)
-        if commits is not None and len(wanted) <= 100 and "_known" not in vars(self):
-            known = self._compare(wanted)  # sooner done than the cache is read
-        elif missing := [commit for commit in wanted if commit.hash not in self._known]:
-            known = self._known
-            share = max(_SHARE, len(missing) // (os.cpu_count() or 1) + 1)
-            with ThreadPoolExecutor() as pool:
-                for found in pool.map(self._compare, (missing[n : n + share] for n in range(0, len(missing), share))):
-                    known |= found
-            with self._vault.lock("index"):  # a purge deletes the cache under this lock, and the commits before that
-                if not self._git.run("cat-file", "--batch-check", stdin=missing[0].hash.encode()).endswith("missing\n"):
-                    self._save(known)
+        if commits is not None and len(wanted) <= _FEW_COMMITS and "_cached_rows" not in vars(self):
+            known = self._compare(wanted)
         else:
-            known = self._known
-        rows = ((commit.hash, _Row(*row)) for commit in wanted for row in known[commit.hash])
-        return [Step(key, *row[:-1]) for key, row in rows if row.mode != SUBMODULE and (row.old or row.new)]
+            known = self._cached_rows
+            if missing := [commit for commit in wanted if commit.hash not in known]:
+                self._add_to_cache(missing)
+        steps = (Step(commit.hash, *row) for commit in wanted for *row, mode in known[commit.hash] if mode != SUBMODULE)
+        return [step for step in steps if step.old or step.new]
 
     def entries(self, commit: str) -> list[tuple[str, str, str]]:
         """(path, mode, blob) of all that a commit changed, submodules too. Call `steps` for all commits first."""
-        return [(row.path, row.mode, row.new) for row in map(_Row._make, self._known[commit])]
+        return [(path, mode, new) for path, _, new, _, _, mode in self._cached_rows[commit]]
 
     def carry_over(self, hashes: Mapping[str, str]) -> None:
         """Make the cache anew after a rewrite, from the old and the new hash of each commit that does what it did."""
-        self._save({new: self._known[old] for old, new in hashes.items()})
+        self._save({new: self._cached_rows[old] for old, new in hashes.items()})
 
     def contents(self, blobs: Iterable[str]) -> dict[str, bytes]:
         return {key: data for key, _, data in self._git.objects(set(blobs) - {""})}
@@ -151,15 +139,15 @@ class History:
         its content. A copy of a note shares its id in the file, and is left out.
         """
         steps = [step for step in self.steps() if step.old_id or step.new_id]
-        pairs = {(step.path, key) for step in steps for key in (step.old_id, step.new_id) if key}
+        pairs = {(step.path, key) for step in steps for key in step.ids if key}
         by_path = {path: notes.id_from_path(path) for path in {path for path, _ in pairs}}
+        # A note that gained an id in its header, or lost it, has gone by two ids.
+        changed = [step for step in steps if step.old_id != step.new_id and step.old_id and step.new_id]
+        aliases = [step.ids for step in changed if by_path[step.path] in step.ids]
         known, new = set[str](), set(ids)
         while new:
             known |= new
-            # It gained its id later, or lost it.
-            changed = [step for step in steps if step.old_id != step.new_id and step.old_id and step.new_id]
-            loose = [(s.old_id, s.new_id) for s in changed if by_path[s.path] in (s.old_id, s.new_id)]
-            linked = {key for pair in loose if new.intersection(pair) for key in pair}
+            linked = {key for pair in aliases if new.intersection(pair) for key in pair}
             new = (linked | self._earlier_names(new, steps, live)) - known - set(live.values())
         return {
             (path, key)
@@ -169,59 +157,74 @@ class History:
 
     def _earlier_names(self, ids: set[str], steps: Sequence[Step], live: Mapping[str, str]) -> set[str]:
         """For those of these notes that have no id, the ids of the files that were renamed to make them."""
-        gone = [step for step in steps if step.path not in live and notes.id_from_path(step.path) in step[4:]]
+        gone = [step for step in steps if step.path not in live and notes.id_from_path(step.path) in step.ids]
         if not gone:
             return set()
         found = set()
         tracked = {step.path for step in steps}
-        births = [
+        first_versions = [
             (step.commit, self.contents([step.new])[step.new])
             for step in steps
             if not step.old and step.new_id in ids and step.new_id == notes.id_from_path(step.path)
         ]
         for path, key in live.items():
             if key in ids and path not in tracked and key == notes.id_from_path(path):
-                births.append(("", (self._vault.root / path).read_bytes()))
-        last = {step.path: step for step in reversed(gone)}.values() if births else ()
+                first_versions.append(("", (self._vault.root / path).read_bytes()))
+        last = {step.path: step for step in reversed(gone)}.values() if first_versions else ()
         contents = self.contents(step.old or step.new for step in last) | self.contents(step.new for step in last)
-        for commit, content in births:
+        for commit, content in first_versions:
             same = [step for step in last if content.strip() and contents[step.new or step.old] == content]
             # Removed by the same commit, or removed by hand and not committed yet.
             near = [step for step in last if step.commit == commit or step.new][:_RENAME_CANDIDATES]
             scored = [(_similarity(content, contents[step.new or step.old]), step) for step in near]
-            for step in same[:1] or [step for score, step in sorted(scored)[-1:] if score >= _SIMILAR]:
-                found.add(notes.id_from_path(step.path))
+            similar = [entry for entry in scored if entry[0] >= _RENAME_SIMILARITY]
+            if same or similar:
+                renamed = same[0] if same else max(similar)[1]
+                found.add(notes.id_from_path(renamed.path))
         return found
 
     @cached_property
-    def _known(self) -> dict[str, list[list[str]]]:
+    def _cached_rows(self) -> dict[str, list[_Row]]:
         try:
             cached = dict(json.loads(self._cache.read_bytes()))
             # An earlier release wrote shorter rows.
-            return {key: rows for key, rows in cached.items() if not rows or len(rows[0]) == len(_Row._fields)}
+            return {key: rows for key, rows in cached.items() if not rows or len(rows[0]) == len(Step._fields)}
         except (OSError, ValueError, TypeError):
             return {}
 
-    def _save(self, known: Mapping[str, list[list[str]]]) -> None:
+    def _add_to_cache(self, commits: Sequence[Commit]) -> None:
+        share = max(_COMMITS_PER_PROCESS, len(commits) // (os.cpu_count() or 1) + 1)
+        with ThreadPoolExecutor() as pool:
+            for found in pool.map(self._compare, (commits[n : n + share] for n in range(0, len(commits), share))):
+                self._cached_rows.update(found)
+        with self._vault.lock("index"):  # A purge deletes the commits, and then the cache under this lock.
+            if not self._git.run("cat-file", "--batch-check", stdin=commits[0].hash.encode()).endswith("missing\n"):
+                self._save(self._cached_rows)
+
+    def _save(self, known: Mapping[str, list[_Row]]) -> None:
         with suppress(OSError):
             files.write_atomically(self._cache, json.dumps(known).encode())
 
-    def _compare(self, commits: Sequence[Commit]) -> dict[str, list[list[str]]]:
+    def _compare(self, commits: Sequence[Commit]) -> dict[str, list[_Row]]:
         listed = "".join(" ".join([commit.hash, *commit.parents[:1]]) + "\n" for commit in commits).encode()
         output = self._git.run("diff-tree", "--stdin", "--root", "-r", "-z", "--no-renames", stdin=listed)
-        found: dict[str, list[list[str]]] = {commit.hash: [] for commit in commits}
-        rows: list[list[str]] = []
+        found: dict[str, list[_Row]] = {commit.hash: [] for commit in commits}
+        rows: list[_Row] = []
+        of_notes = []  # the rows whose ids are filled in below
         for commit, old_mode, new_mode, old, new, path in _RAW.findall(output):
             if commit:
                 rows = found[commit]
             else:
                 is_old_file = old.strip("0") and old_mode != SUBMODULE
                 rows.append([path, old if is_old_file else "", new if new.strip("0") else "", "", "", new_mode])
-        of_notes = [row for rows in found.values() for row in rows if is_note(row[0]) and row[-1] != SUBMODULE]
-        blobs = {blob for row in of_notes for blob in row[1:3] if blob}
+                if is_note(path) and new_mode != SUBMODULE:
+                    of_notes.append(rows[-1])
+        blobs = {blob for _, old, new, *_ in of_notes for blob in (old, new) if blob}
         own = {blob: _own_id(data) for blob, _, data in self._git.objects(blobs)}
         for row in of_notes:
-            row[3:5] = [(own[blob] or notes.id_from_path(row[0])) if blob else "" for blob in row[1:3]]
+            path, old, new, _, _, mode = row
+            ids = [(own[blob] or notes.id_from_path(path)) if blob else "" for blob in (old, new)]
+            row[:] = [path, old, new, *ids, mode]
         return found
 
 
@@ -234,7 +237,7 @@ def is_transcript(path: str) -> bool:
 
 
 def version(path: str, data: bytes) -> notes.Note:
-    """A note as a commit has it. Git keeps no date of change."""
+    """Parse a note as a commit has it. Git keeps no time of modification."""
     return notes.parse(path, data, date.min)
 
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import IO, BinaryIO
+from typing import IO, Any, BinaryIO
 
 from elroy_like import text
 from elroy_like.errors import ElroyError, explain
@@ -43,12 +43,12 @@ _WRITING = (
     *("init", "config", "remote", "commit", "update-index", "update-ref", "symbolic-ref", "merge", "reset"),
     *("read-tree", "reflog", "repack", "prune", "checkout-index", "pack-refs"),
 )
-_LOCK_WAIT_SECONDS = 1.5  # for the user's git, which may be waiting for an editor
+LOCK_WAIT_SECONDS = 1.5  # for the user's git, which may be waiting for an editor
 _OWN_WAIT_SECONDS = 30  # for ours, which ends by itself
-_PIPE_BYTES = 2**20  # a proof reads gigabytes of trees
+_PIPE_BYTES = 2**20  # Verifying a purge reads gigabytes of trees.
 _NO_ROOM = re.compile(r"No space left|Disk quota|File too large|[Oo]ut of diskspace|[Uu]nable to write (?:file|new)")
 _LEAST_FREE_BYTES = 2**16
-SUBMODULE = "160000"  # its mode
+SUBMODULE = "160000"  # a submodule's file mode
 DISK_FULL = "the disk is full. Free some disk space and try again."
 PURGE_CUT_OFF = "A purge was cut off, so its text may still be in git. Run the same forget --purge again."
 
@@ -69,7 +69,7 @@ class Git:
 
     @cached_property
     def folder(self) -> Path:
-        """`.git`, or where a `.git` file points."""
+        """The folder `.git`, or the one to which a `.git` file points."""
         entry = self.root / ".git"
         return self.root / entry.read_text().removeprefix("gitdir:").strip() if entry.is_file() else entry
 
@@ -86,7 +86,7 @@ class Git:
         self.require()
         import git
 
-        with _as_git_error(), _as_file(stdin) as source, self._announced(arguments[0]) as locks:
+        with _as_git_error(), _as_file(stdin) as source, self._folder_lock(arguments[0]) as locks:
             # In its own session git outlives a signal to ours, and so leaves no lock behind.
             status, output, errors = git.Git(self.root).execute(
                 _command(arguments),
@@ -106,16 +106,9 @@ class Git:
 
     @contextmanager
     def talking(self, *arguments: str) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
-        """The input and the output of a command that answers while it reads."""
-        with subprocess.Popen(
-            _command(arguments),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            env={**os.environ, **self._environment()},
-            pass_fds=self.inherited,
-            restore_signals=False,
-        ) as process:
+        """Run a command that answers while it reads, and yield its input and its output."""
+        pipe = subprocess.PIPE
+        with self._start(arguments, stdin=pipe, stderr=pipe, pass_fds=self.inherited, restore_signals=False) as process:
             assert process.stdin
             assert process.stdout
             with suppress(BrokenPipeError):
@@ -124,34 +117,32 @@ class Git:
         if process.returncode:
             raise self._failure(arguments[0], errors.decode(errors="replace"))
 
-    def ran_out_of_room(self, said: str) -> bool:
-        """Git does not always say why it could not write."""
-        return bool(_NO_ROOM.search(said)) or shutil.disk_usage(self.root).free < _LEAST_FREE_BYTES
+    def _start(self, arguments: Sequence[str], **options: Any) -> subprocess.Popen[bytes]:
+        environment = {**os.environ, **self._environment()}
+        return subprocess.Popen(_command(arguments), stdout=subprocess.PIPE, env=environment, **options)
 
-    def _failure(self, command: str, said: str) -> GitError:
-        if lock := re.search(r"([^/\s]+?)(?:\.lock')?: File exists", said):
+    def ran_out_of_room(self, output: str) -> bool:
+        """Whether git failed for lack of disk space. Its output does not always say so."""
+        return bool(_NO_ROOM.search(output)) or shutil.disk_usage(self.root).free < _LEAST_FREE_BYTES
+
+    def _failure(self, command: str, output: str) -> GitError:
+        if lock := re.search(r"([^/\s]+?)(?:\.lock')?: File exists", output):
             return GitError(f"another git program holds {lock[1]}.lock. If none is running, run: elroy-like doctor")
-        if self.ran_out_of_room(said):
+        if self.ran_out_of_room(output):
             return GitError(f"git {command} failed, because {DISK_FULL}")
-        return GitError(f"git {command} failed: {text.shorten(said, 200).rstrip('.')}. Run: elroy-like doctor")
+        return GitError(f"git {command} failed: {text.shorten(output, 200).rstrip('.')}. Run: elroy-like doctor")
 
     def objects(self, hashes: Iterable[str] | None = None) -> Iterator[tuple[str, str, bytes]]:
         """(hash, type, content) of these objects, or of every one, reachable or not. One is in memory at a time."""
-        arguments = ["cat-file", "--batch", "--buffer", *(["--batch-all-objects", "--unordered"] * (hashes is None))]
-        wanted = "".join(f"{each}\n" for each in hashes or ()).encode()
-        if hashes is not None and not wanted:
+        arguments = ["cat-file", "--batch", "--buffer"]
+        wanted = "".join(f"{key}\n" for key in hashes or ()).encode()
+        if hashes is None:
+            arguments += ["--batch-all-objects", "--unordered"]
+        elif not wanted:
             return
-        environment = {**os.environ, **self._environment()}
         with (
             _as_file(wanted) as source,
-            subprocess.Popen(
-                _command(arguments),
-                stdin=source,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                env=environment,
-                pipesize=_PIPE_BYTES,
-            ) as process,
+            self._start(arguments, stdin=source, stderr=subprocess.DEVNULL, pipesize=_PIPE_BYTES) as process,
         ):
             assert process.stdout
             while fields := process.stdout.readline().decode().split():
@@ -163,8 +154,8 @@ class Git:
             raise GitError("git could not read its objects. Run: elroy-like doctor")
 
     @contextmanager
-    def _announced(self, command: str) -> Iterator[tuple[int, ...]]:
-        """A lock on git's folder that git inherits, so that after a kill of ours the next writer waits for it."""
+    def _folder_lock(self, command: str) -> Iterator[tuple[int, ...]]:
+        """Lock git's folder for a writing command. Git inherits the lock, so it lasts if we are killed."""
         if command not in _WRITING:
             yield ()
             return
@@ -192,8 +183,13 @@ class Git:
         """The output of a command that lists paths and was given -z."""
         return [path for path in self.run(*arguments).split("\0") if path]
 
+    def status(self, *arguments: str) -> list[tuple[str, str]]:
+        """The two-letter code and the path of each file that differs from the last commit."""
+        lines = self.paths("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", *arguments)
+        return [(line[:2], line[3:]) for line in lines]
+
     def busy(self) -> str | None:
-        """Why nothing may be staged or committed now. What we staged during a merge, its --abort would delete."""
+        """Return why nothing may be staged now, or None. A merge's --abort would delete what we had staged."""
         present = {name for name in _UNFINISHED if (self.folder / name).exists()}
         is_on_branch = (self.folder / "HEAD").read_text().startswith("ref:")
         if self.uses_reftable:  # There HEAD is a stand-in, and most such marks are no files.
@@ -206,18 +202,20 @@ class Git:
             return "git is not on a branch"
         if not self.wait_for_own():
             return "git is still at work for another command"
-        if _lasts((self.folder / "index.lock").exists, _LOCK_WAIT_SECONDS):
+        if _stays_true((self.folder / "index.lock").exists, LOCK_WAIT_SECONDS):
             return "another git program holds .git/index.lock"
         return None
 
     def wait_for_own(self) -> bool:
-        """For the git processes of our other commands, killed ones included. Says whether they have all ended."""
-        return not _lasts(lambda: _is_locked(self.folder, fcntl.LOCK_EX) or self._is_purging(), _OWN_WAIT_SECONDS)
+        """Wait for the git processes of our other commands, even killed ones. Returns whether all have ended."""
+        return not _stays_true(lambda: _is_locked(self.folder, fcntl.LOCK_EX) or self._is_purging(), _OWN_WAIT_SECONDS)
 
     @contextmanager
     def purging(self) -> Iterator[None]:
-        """Leaves its mark unless the work ends well. Git inherits the mark's lock, because it outlives a kill of
-        ours, and while it prunes it would delete the objects of a commit that another process has under way."""
+        """Mark a purge as under way with a locked file, which is removed only if the purge succeeds.
+
+        Git inherits the lock: it outlives a kill of ours, and its pruning would delete another process's new objects.
+        """
         with self._purge_mark.open("a") as mark:
             fcntl.flock(mark, fcntl.LOCK_EX)
             self.inherited = (mark.fileno(),)
@@ -235,34 +233,35 @@ class Git:
         return self.folder / "elroy-purging"
 
     def _is_purging(self) -> bool:
-        """In another process."""
+        """Whether another process is purging."""
         return not self.inherited and _is_locked(self._purge_mark, fcntl.LOCK_SH)
 
     def commit(self, paths: Sequence[str], message: str, as_user: bool = False) -> str | None:
         """Commit these paths as they are on disk, and nothing else. Returns the hash, or None if they are unchanged."""
-        self.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=_listed(paths))
+        self.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=_nul_separated(paths))
         changed = set(self.paths("diff", "--cached", "--name-only", "--no-renames", "-z")).intersection(paths)
         if not changed:
             return None
+        message_file = self.folder / "COMMIT_EDITMSG"
         with _as_git_error():
-            (written := self.folder / "COMMIT_EDITMSG").write_bytes(message.encode(errors="replace"))
+            message_file.write_bytes(message.encode(errors="replace"))
         self.run(
-            *("commit", "--quiet", "--only", "--cleanup=whitespace", "--file", str(written)),
+            *("commit", "--quiet", "--only", "--cleanup=whitespace", "--file", str(message_file)),
             *("--pathspec-from-file=-", "--pathspec-file-nul"),
-            stdin=_listed(sorted(changed)),
-            env=self._user if as_user else None,
+            stdin=_nul_separated(sorted(changed)),
+            env=self._user_identity if as_user else None,
         )
         return self.run("rev-parse", "--short", "HEAD").strip()
 
     @cached_property
-    def _user(self) -> dict[str, str]:
+    def _user_identity(self) -> dict[str, str]:
         name, email = (self.run("config", key, check=False).strip() for key in ("user.name", "user.email"))
         return _identity(name or "you", email or "you@localhost", "AUTHOR")
 
 
-def _lasts(is_so: Callable[[], bool], seconds: float) -> bool:
+def _stays_true(condition: Callable[[], bool], seconds: float) -> bool:
     deadline = time.monotonic() + seconds
-    while is_so():
+    while condition():
         if time.monotonic() > deadline:
             return True
         time.sleep(0.02)
@@ -287,7 +286,7 @@ def _command(arguments: Sequence[str]) -> list[str]:
 
 @contextmanager
 def _as_git_error() -> Iterator[None]:
-    """So that a change whose files are saved is not reported as failed: its commit follows later."""
+    """Turn an OSError into a GitError, so that a saved change is committed later and not reported as failed."""
     try:
         yield
     except OSError as error:
@@ -306,5 +305,5 @@ def _identity(name: str, email: str, *roles: str) -> dict[str, str]:
     return {f"GIT_{role}_{key}": value for role in roles for key, value in (("NAME", name), ("EMAIL", email))}
 
 
-def _listed(paths: Sequence[str]) -> bytes:
+def _nul_separated(paths: Sequence[str]) -> bytes:
     return b"".join(os.fsencode(path) + b"\0" for path in paths)
