@@ -50,7 +50,8 @@ def test_each_vault_has_a_collection_of_ids_and_vectors_that_follows_its_files(m
     assert me.recall("honey") == ["Ana keeps bees.", "The boiler is out."]
     (mine,) = server.collections()
     stored = mine.get(include=["documents", "metadatas", "embeddings"])
-    assert stored["embeddings"].shape == (2, 384) and stored["documents"] == stored["metadatas"] == [None, None]
+    assert stored["embeddings"].shape == (2, 384)
+    assert stored["documents"] == stored["metadatas"] == [None, None]
     assert not (me.vault / ".elroy" / "chroma").exists()
 
     clone = Person(tmp_path / "clone")
@@ -58,8 +59,8 @@ def test_each_vault_has_a_collection_of_ids_and_vectors_that_follows_its_files(m
     (clone.vault / bees["path"]).unlink()
     assert clone.recall("honey") == ["The boiler is out."]
     assert me.recall("honey")[0] == "Ana keeps bees."
-    assert sorted(each.count() for each in server.collections()) == [1, 2]
-    assert mine.id in [each.id for each in server.collections()]  # it was not rebuilt
+    assert sorted(collection.count() for collection in server.collections()) == [1, 2]
+    assert mine.id in [collection.id for collection in server.collections()]  # it was not rebuilt
 
     server.client.delete_collection(mine.name)
     assert me.recall("honey")[0] == "Ana keeps bees."
@@ -78,5 +79,5 @@ def test_a_purge_drops_the_collection(me, server):
     me.recall("honey")
     (before,) = server.collections()
     me.run("forget", "--matching", "biopsy", "--purge", "--yes")
-    assert before.id not in [each.id for each in server.collections()]
+    assert before.id not in [collection.id for collection in server.collections()]
     assert me.recall("biopsy") == ["Ana keeps bees."]

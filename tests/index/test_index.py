@@ -17,12 +17,13 @@ from elroy_like.index.watcher import Watcher
 from elroy_like.memory.recall import recalling
 from elroy_like.models import converting
 from elroy_like.vault import transcripts
+from elroy_like.vault.changes import Change, Edit
 from elroy_like.workspace import Workspace
 
 
-def wait_until(is_so):
+def wait_until(condition):
     deadline = time.monotonic() + 60
-    while not is_so():
+    while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)
 
@@ -30,6 +31,26 @@ def wait_until(is_so):
 def indexed(space):
     with space.catalogue.database.open() as connection:
         return sorted(row[0] for row in connection.execute("SELECT text FROM passages"))
+
+
+def bodies(space):
+    return [note.body for note in space.catalogue.notes()]
+
+
+def test_a_catalogue_read_sees_a_hand_edit_with_no_refresh(me, space):
+    me.write("memories/dog.md", "The dog is Biscuit.")
+    assert bodies(space) == ["The dog is Biscuit."]
+    me.write("memories/dog.md", "The dog is Pretzel.")
+    assert bodies(space) == ["The dog is Pretzel."]
+
+
+def test_reads_that_share_one_scan_still_see_our_own_write(me, space):
+    with space.catalogue.one_scan():
+        assert bodies(space) == []
+        me.write("memories/a.md", "By hand.")
+        assert bodies(space) == []
+        space.apply(Change("remember", "Remember", (Edit("memories/b.md", b"Ours."),)))
+        assert bodies(space) == ["By hand.", "Ours."]
 
 
 def test_only_what_changed_is_embedded_again(me, space):
@@ -49,7 +70,10 @@ def test_a_damaged_or_missing_index_rebuilds_itself(me, damaged):
     before = me.json("recall", "honey")
     me.run("reindex")
     place = me.vault / ".elroy" / damaged
-    shutil.rmtree(place) if place.is_dir() else place.write_bytes(place.read_bytes()[:5000])
+    if place.is_dir():
+        shutil.rmtree(place)
+    else:
+        place.write_bytes(place.read_bytes()[:5000])
     assert me.json("recall", "honey") == before
     with closing(Workspace(config.load(vault=me.vault))) as space:
         space.vectors.use_chroma()
@@ -74,6 +98,12 @@ def test_another_embedder_of_the_same_width_rebuilds_the_index(me, space, monkey
 def test_the_watcher_follows_edits_and_git_but_not_reading(me, space):
     path = me.remember("The dog is Biscuit.")["path"]
     refreshes = []
+
+    def has_come_to_rest():
+        before = len(refreshes)
+        time.sleep(0.7)
+        return len(refreshes) == before
+
     watcher = Watcher(me.vault, lambda: refreshes.append(space.vectors.refresh()), space.reporter)
     watcher.start()
     try:
@@ -82,7 +112,7 @@ def test_the_watcher_follows_edits_and_git_but_not_reading(me, space):
         wait_until(lambda: indexed(space) == ["The dog is Pretzel."])
         me.git("checkout", "--", path)
         wait_until(lambda: indexed(space) == ["The dog is Biscuit."])
-        wait_until(lambda: len(refreshes) == (time.sleep(0.7) or len(refreshes)))
+        wait_until(has_come_to_rest)
         settled = len(refreshes)
         me.read(path)
         time.sleep(0.5)
@@ -101,7 +131,8 @@ def test_with_no_inotify_watches_left_the_watcher_polls(me, space, monkeypatch):
     refreshed = threading.Semaphore(0)
     watcher = Watcher(me.vault, refreshed.release, space.reporter)
     watcher.start()
-    assert refreshed.acquire(timeout=60) and refreshed.acquire(timeout=60)
+    assert refreshed.acquire(timeout=60)
+    assert refreshed.acquire(timeout=60)
     watcher.stop()
     assert "inotify watch limit reached" in space.reporter.seen[0]
 
@@ -121,9 +152,11 @@ def test_processes_that_write_and_search_at_once_lose_nothing(me, space):
 def test_two_openings_of_one_vault_in_one_process_survive_each_other(me, space):
     me.remember("Ana keeps bees.")
     with Assistant(vault=me.vault) as other:
-        assert other.recall("bees") and space.vectors.refresh() == 0
+        assert other.recall("bees")
+        assert space.vectors.refresh() == 0
         space.vectors.erase()
-        assert space.vectors.refresh() == 1 and other.recall("bees")
+        assert space.vectors.refresh() == 1
+        assert other.recall("bees")
 
 
 def test_chroma_catches_up_with_what_one_shot_searches_indexed(me, space):
@@ -146,12 +179,9 @@ def test_a_transcript_that_grows_reads_as_it_would_from_scratch(me, space):
     for ending in endings:
         space.catalogue.refresh()
         place.write_text(place.read_text() + ending)
-    space.catalogue.refresh()
     found = {message.local_id: message.text for message in space.catalogue.messages(Scope())}
     assert found == {"m1": "One.", "line3": "Three.", "line4": "Four."}
     assert space.catalogue.problems() == {}
     place.write_text(place.read_text().replace("One", "Uno") + '{"text": "Five."}\n')
-    assert [each.text for each in transcripts.read(space.vault, "conversations/talk.jsonl").messages][::4] == [
-        "Uno.",
-        "Five.",
-    ]
+    messages = transcripts.read(space.vault, "conversations/talk.jsonl").messages
+    assert [message.text for message in messages] == ["Uno.", "Two.", "Three.", "Four.", "Five."]

@@ -2,7 +2,6 @@
 
 import pytest
 
-from elroy_like import config
 from elroy_like.errors import ModelError
 from elroy_like.index import languages
 from elroy_like.models import converting
@@ -50,7 +49,7 @@ def test_a_chosen_embedder_is_respected(me, space):
     me.run("config", "embedding_model", "all-MiniLM-L6-v2")
     write(me, GERMAN)
     assert me.run("recall", "Kaffee").err == ""
-    assert space.models.embedder_name == config.DEFAULT_EMBEDDER
+    assert space.models.embedder_name == "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def test_if_the_download_fails_search_goes_on_and_says_so_once(me, monkeypatch):

@@ -192,7 +192,7 @@ def test_doctor_tries_the_model_only_on_request(me, provider):
 
 def test_a_chroma_server_that_stalls_gives_one_line(me, monkeypatch):
     me.remember("Ana keeps bees.")
-    monkeypatch.setattr(chroma, "_SERVER_SECONDS", 0.3)
+    monkeypatch.setattr(chroma, "SERVER_SECONDS", 0.3)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     with socket.create_server(("127.0.0.1", 0)) as silent:
         monkeypatch.setenv("ELROY_LIKE_CHROMA_URL", f"http://127.0.0.1:{silent.getsockname()[1]}")

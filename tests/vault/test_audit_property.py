@@ -17,13 +17,15 @@ from elroy_like.workspace import Workspace
 PEOPLE, THINGS = ["Ana", "Tomas", "Ines", "Mika"], ["kayak", "violin", "kettle", "ladder", "牙医"]
 
 
-def seen(space):
+def results(space):
     hits = recalling.search(space, "Who has a kayak?", 200)
     listed = sorted((note.id, note.path, note.body) for note in store.live(space))
     return listed, sorted((hit.id, hit.path, hit.text, hit.status, round(hit.score, 2)) for hit in hits)
 
 
-class Life:
+class RandomUse:
+    """The things that a user does to a vault, each with random arguments."""
+
     def __init__(self, me: Person, space, seed):
         self.me, self.space, self.chance = me, space, random.Random(seed)
         self.count = 0
@@ -56,12 +58,12 @@ class Life:
     def forget(self):
         [note] = self.pick()
         self.me.run("forget", *self.chance.choice([[note.id], ["--matching", note.body[-11:]]]), "--yes")
-        assert note.body[-11:] not in str(seen(self.space))
+        assert note.body[-11:] not in str(results(self.space))
 
     def undo(self):
-        before = seen(self.space)
+        before = results(self.space)
         result = self.me.run("undo", "--yes", status=None)
-        assert result.status == 0 or ("undo" in result.err and seen(self.space) == before)
+        assert result.status == 0 or ("undo" in result.err and results(self.space) == before)
 
     def revert(self):
         if self.me.git("status", "--porcelain"):
@@ -72,14 +74,14 @@ class Life:
 
 @pytest.mark.parametrize("seed", [1, 2])
 def test_the_index_never_shows_in_a_result(me, space, tmp_path, seed):
-    life = Life(me, space, seed)
-    steps = [life.remember, life.edit, life.rename, life.merge, life.forget, life.undo, life.revert] * 2
-    life.chance.shuffle(steps)
+    use = RandomUse(me, space, seed)
+    steps = [use.remember, use.edit, use.rename, use.merge, use.forget, use.undo, use.revert] * 2
+    use.chance.shuffle(steps)
     for number, step in enumerate(steps):
         while len(store.live(space)) < 3:
-            life.remember()
+            use.remember()
         step()
         copy = shutil.copytree(me.vault, tmp_path / f"copy{number}", ignore=shutil.ignore_patterns(".elroy"))
         with closing(Workspace(config.load(vault=copy))) as fresh:
             fresh.models = space.models  # loading them anew is most of the time
-            assert seen(fresh) == seen(space), step.__name__
+            assert results(fresh) == results(space), step.__name__

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import os
 import shutil
 import time
 from datetime import UTC, datetime
@@ -137,7 +138,8 @@ def test_a_note_reads_the_same_however_it_was_saved(me, space, data):
 def test_an_unclear_note_is_listed_and_its_cause_named(me, content, cause):
     me.write("memories/odd.md", content)
     result = me.run("list")
-    assert cause in result.err and len(result.err.splitlines()) == 1
+    assert cause in result.err
+    assert len(result.err.splitlines()) == 1
     assert "odd" in result.out
 
 
@@ -148,9 +150,10 @@ def test_files_that_are_not_notes_are_passed_over_and_stop_nothing(me, home):
     for name in (".bees.md.swp", "bees.md~", ".#bees.md", "#bees.md#", "bees.md.orig"):
         me.write(f"memories/{name}", "An editor's leftovers.")
     with me.write("memories/huge.md", "").open("wb") as file:
-        file.truncate(notes.MAX_NOTE_BYTES + 1)
+        file.truncate(20_000_001)
     result = me.run("list")
-    assert "symbolic link" in result.err and "over 20 MB" in result.err
+    assert "symbolic link" in result.err
+    assert "over 20 MB" in result.err
     assert me.memories() == ["Ana keeps bees."]
 
 
@@ -160,7 +163,8 @@ def test_files_that_are_not_notes_are_passed_over_and_stop_nothing(me, home):
 def test_any_words_are_stored_as_they_are(me, words):
     me.run("remember", "--", words)
     [hit] = me.json("list")
-    assert hit["text"] == words and hit["path"].count("/") == 1
+    assert hit["text"] == words
+    assert hit["path"].count("/") == 1
     assert words in me.run("show", hit["id"]).out
     assert me.git("status", "--porcelain") == ""
 
@@ -198,6 +202,30 @@ def test_half_a_line_in_a_conversation_loses_nothing_else(me):
     assert "line 2" in me.run("conversations").err
     me.chat("/resume talk", "The fuse box is in the hall.")
     assert {"The boiler is in the attic.", "The fuse box is in the hall."} < set(me.recall("where is it"))
+
+
+def test_a_lost_line_is_told_from_an_unread_conversation_also_in_a_stored_index(me, home):
+    me.write("memories/bees.md", "Ana keeps bees.")
+    me.write("conversations/cut.jsonl", '{"text": "Hello."}\n{"te')
+    (me.vault / "conversations/link.jsonl").symlink_to(home / "elsewhere.jsonl")
+    for _ in range(2):  # The second time, the problems come from the index.
+        cut, link = me.run("list").err.splitlines()
+        assert cut.endswith("The other lines are read as usual.")
+        assert link.endswith("Fix or remove it.")
+
+
+def test_a_link_whose_name_is_not_utf_8_stops_nothing(me, home):
+    me.remember("Ana keeps bees.")
+    (me.vault / "memories" / os.fsdecode(b"caf\xe9.md")).symlink_to(home / "outside.md")
+    result = me.run("list")
+    assert "Ana keeps bees." in result.out
+    assert "caf\\xe9.md: its name is not UTF-8, so it is not read. Rename it." in result.err
+
+
+def test_half_a_surrogate_pair_in_any_field_loses_no_message(me):
+    me.write("conversations/talk.jsonl", '{"speaker": "Ana \\ud83d", "text": "One."}\n{"text": "Two."}\n')
+    assert [message["text"] for message in me.json("show", "talk")["messages"]] == ["One.", "Two."]
+    assert "talk.jsonl" not in me.run("list").err
 
 
 def test_a_conversation_saved_as_utf_16_can_be_resumed(me):
@@ -240,7 +268,11 @@ fragments = st.sampled_from(
 @given(st.lists(fragments).map(lambda parts: ("---\n" + "".join(parts) + "\n---\n").encode()) | st.binary())
 def test_any_bytes_make_a_note_and_a_transcript(data):
     note = notes.parse("memories/x.md", data, datetime(2026, 1, 1).date())
-    assert note.id and note.title and note.day and note.status and isinstance(note.entities, list)
+    assert note.id
+    assert note.title
+    assert note.day
+    assert note.status
+    assert isinstance(note.entities, list)
     assert all(message.id for message in transcripts.parse("conversations/x.jsonl", data).messages)
 
 
@@ -268,4 +300,5 @@ def test_json_loses_nothing_where_stdout_is_not_utf_8(me):
 def test_a_template_s_placeholder_is_named_as_the_cause(me):
     me.write("memories/Book.md", "---\ntags: [books]\ncreated: {{date}}\n---\nA book.\n")
     warning = me.run("list").err
-    assert "line 3" in warning and "{{date}} needs quotation marks" in warning
+    assert "line 3" in warning
+    assert "{{date}} needs quotation marks" in warning

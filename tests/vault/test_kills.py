@@ -7,14 +7,14 @@ from pathlib import Path
 import pytest
 
 from elroy_like.memory import store
-from elroy_like.vault import atomic_writes
 
 SCRIPT = Path(__file__).parents[2] / "scripts" / "benchmarks" / "kills.py"
 
 
 def test_one_kill_in_each_kind_of_work():
     done = subprocess.run([sys.executable, SCRIPT, "--kills", "10", "--seed", "1"], capture_output=True, text=True)
-    assert done.returncode == 0 and "10 kills, 0 faults" in done.stdout, done.stdout + done.stderr
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "10 kills, 0 faults" in done.stdout, done.stdout + done.stderr
 
 
 def test_two_clones_through_failing_writes():
@@ -26,17 +26,18 @@ def test_two_clones_through_failing_writes():
 @pytest.mark.parametrize("error", [KeyboardInterrupt(), OSError(28, "No space left on device")])
 def test_a_change_of_several_files_lands_whole_or_not_at_all(me, space, monkeypatch, error):
     note = space.catalogue.resolve_note(me.remember("Ana keeps bees.")["id"])
-    move = atomic_writes._move
+    unlink = Path.unlink
 
-    def only_additions(place, name):
-        if not name:
+    def fail_on_the_old_file(path, missing_ok=False):
+        if path == space.vault.root / note.path:
             raise error
-        move(place, name)
+        unlink(path, missing_ok)
 
     with monkeypatch.context() as patch, pytest.raises(type(error)):
-        patch.setattr(atomic_writes, "_move", only_additions)
+        patch.setattr(Path, "unlink", fail_on_the_old_file)
         store.archive(space, note)
     me.remember("The next write.")
     places = [str(path.parent.relative_to(me.vault)) for path in me.vault.rglob("*") if "bees" in path.name]
     assert places == ["memories" if isinstance(error, OSError) else "memories/archive"]
-    assert not me.git("status", "--porcelain") and not list(me.vault.rglob("*.elroy-tmp"))
+    assert not me.git("status", "--porcelain")
+    assert not list(me.vault.rglob("*.elroy-tmp"))
