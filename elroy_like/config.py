@@ -50,6 +50,11 @@ class Settings:
             return clock.now().astimezone().tzinfo or UTC
 
     @property
+    def fast_or_chat_model(self) -> str:
+        """The model that filters, judges and learns."""
+        return self.fast_model or self.chat_model
+
+    @property
     def embedder(self) -> str:
         """The embedding model's full name, or its folder."""
         name = MULTILINGUAL_EMBEDDER if self.embedding_model.lower() == "multilingual" else self.embedding_model
@@ -57,6 +62,11 @@ class Settings:
 
 
 KEYS = tuple(field.name for field in fields(Settings) if field.name != "is_embedder_chosen")
+
+
+def is_embedded(model: str) -> bool:
+    """Whether a chat model's name is that of one which runs in this process."""
+    return model.startswith("local/")
 
 
 def settings_path() -> Path:

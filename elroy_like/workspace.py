@@ -34,9 +34,9 @@ class Workspace:
         self.reporter = reporter or Reporter()
         self.vault = Vault(settings.vault, patience)
         self.is_new = self.vault.open()
-        if checkout.is_unsettled(self.vault):
+        if checkout.was_interrupted(self.vault):
             with suppress(ElroyError, OSError), self.vault.lock():  # The next write says what is wrong.
-                checkout.settle(self.vault)
+                checkout.roll_back_interrupted(self.vault)
         if self.vault.git.purge_was_cut_off():
             self.reporter.notice(PURGE_CUT_OFF)
         self.catalogue = Catalogue(self.vault, self.reporter)

@@ -25,7 +25,7 @@ In the chat, every command but `mcp`, `hook` and `watch` works after a slash. Th
 
 
 def render() -> str:
-    group = cli.command()
+    group = cli.command_group()
     chat_only = SlashCommands(Shell(), group, cli.run).own_help
     parts = [_OPENING]
     for heading, names in command_groups.by_heading({*chat_only, *group.summaries()}).items():

@@ -48,7 +48,7 @@ def test_a_format_1_vault_opens_whole(home, clock, provider):
 
 
 def surface(me, space):
-    for name, command in {"": cli.command(), **cli.command().commands}.items():
+    for name, command in {"": cli.command_group(), **cli.command_group().commands}.items():
         if not command.hidden:
             yield from (f"command {name} {flag}" for parameter in command.params for flag in parameter.opts)
     yield from (f"setting {key}" for key in config.KEYS)

@@ -8,10 +8,11 @@ from typing import Any
 from elroy_like import text
 from elroy_like.agenda import body, descriptions, items, memory_links, schedule_fields
 from elroy_like.agenda.items import Item
-from elroy_like.agenda.schedule import SECOND, Moment, as_written, last_instant, utc
+from elroy_like.agenda.schedule import SECOND, as_written, last_instant, utc
 from elroy_like.errors import ElroyError
 from elroy_like.memory.store import USER, Author
 from elroy_like.times import moments
+from elroy_like.times.dates import Moment
 from elroy_like.times.errors import TimeError
 from elroy_like.vault import changes
 from elroy_like.vault.changes import Change, Plan
@@ -25,7 +26,7 @@ _MIN_TITLE_WIDTH = 40
 
 
 @dataclass(frozen=True)
-class Changed:
+class ItemChange:
     item: Item  # as it is now
     receipt: Receipt
     due: Moment | None  # the item's next occurrence
@@ -42,7 +43,7 @@ def add(
     sources: Sequence[str] = (),
     by: Author = USER,
     guess: bool = False,
-) -> Changed:
+) -> ItemChange:
     """Add an item. `at` and `every` are the user's words; `rests_on` adds refs of memories to those found by title.
 
     With `guess`, an unclear time gets its likeliest meaning instead of a refusal. The receipt shows the result.
@@ -59,7 +60,7 @@ def add(
     return _save(space, "remind", "Remind" if at or every or when else "Add goal", plan, by)
 
 
-def finish(space: Workspace, item: Item, cancel: bool = False, by: Author = USER) -> Changed:
+def finish(space: Workspace, item: Item, cancel: bool = False, by: Author = USER) -> ItemChange:
     """Mark an item done or cancelled. Done moves a repeating item past all missed dates; cancelling ends the series."""
     require_open(item)
     now, schedule = space.now(), item.schedule
@@ -81,7 +82,7 @@ def finish(space: Workspace, item: Item, cancel: bool = False, by: Author = USER
     return _save(space, "done", "Cancel" if cancel else "Done", plan, by)
 
 
-def snooze(space: Workspace, item: Item, until: str, by: Author = USER, guess: bool = False) -> Changed:
+def snooze(space: Workspace, item: Item, until: str, by: Author = USER, guess: bool = False) -> ItemChange:
     """Put an item off until a time given in the user's words."""
     require_open(item)
     now = space.now()
@@ -109,7 +110,7 @@ def change(
     when: str = "",
     by: Author = USER,
     guess: bool = False,
-) -> Changed:
+) -> ItemChange:
     """Reword or reschedule an item. This counts as checking it, so its links to changed memories are renewed."""
     items.require_sound(item)
     fields: dict[str, Any] = {"when": body.one_line(when)} if when.strip() else {}
@@ -139,7 +140,7 @@ def progress(
     update: str = "",
     decision: str = "",
     by: Author = USER,
-) -> Changed:
+) -> ItemChange:
     """Tick steps, add steps, and note an update or a decision under today's date."""
     items.require_sound(item)
     content = item.note.body
@@ -170,7 +171,7 @@ def require_open(item: Item) -> None:
         raise ElroyError(f"That item is already {item.note.status}. Reopen it with: elroy-like edit {item.id}")
 
 
-def _save(space: Workspace, operation: str, verb: str, plan: Plan, by: Author, detail: str = "") -> Changed:
+def _save(space: Workspace, operation: str, verb: str, plan: Plan, by: Author, detail: str = "") -> ItemChange:
     """Commit a plan. The subject names the item's time, so every receipt shows how the user's words were read."""
     item = items.of(plan.note, space.settings.zone)
     items.require_sound(item)
@@ -179,7 +180,6 @@ def _save(space: Workspace, operation: str, verb: str, plan: Plan, by: Author, d
     if shown and item.is_open and not detail:
         lead = {"done": "next ", "snooze": "until "}.get(operation, "")
         ends = item.schedule.ends(shown) if item.schedule and not lead else None
-        detail = f" — {lead}{descriptions.stretch(shown, ends, space.settings.zone)}"
+        detail = f" — {lead}{descriptions.start_and_end(shown, ends, space.settings.zone)}"
     subject = f"{verb}: {text.shorten(item.title, max(_MIN_TITLE_WIDTH, _SUBJECT_WIDTH - len(detail)))}{detail}"
-    cites = (by.transcript,) if by.transcript else ()
-    return Changed(item, space.apply(Change(operation, subject, plan.edits, by.actor, cites=cites)), due)
+    return ItemChange(item, space.apply(Change(operation, subject, plan.edits, by.actor, cites=by.cites)), due)

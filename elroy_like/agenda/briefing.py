@@ -42,9 +42,9 @@ def _group_and_time(row: Row, now: datetime, zone: tzinfo) -> tuple[str, str]:
         return "Damaged", ""
     local = in_zone(row.due, zone)
     if dates.day_of(local) > now.date():
-        return "Soon", descriptions.near(local, now)
+        return "Soon", descriptions.relative(local, now)
     if dates.day_of(local) < now.date():
-        return "Overdue" if row.is_overdue else "Today", f"since {descriptions.near(local, now)}"
+        return "Overdue" if row.is_overdue else "Today", f"since {descriptions.relative(local, now)}"
     return "Today", f"{local:%H:%M}" if isinstance(local, datetime) else ""
 
 

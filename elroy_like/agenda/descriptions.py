@@ -5,8 +5,9 @@ import re
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from elroy_like import text
-from elroy_like.agenda.schedule import Moment, Schedule, in_zone
+from elroy_like.agenda.schedule import Schedule, in_zone
 from elroy_like.times import dates
+from elroy_like.times.dates import Moment
 from elroy_like.times.rules import WEEKDAYS, Rule
 
 
@@ -15,7 +16,7 @@ def absolute(moment: Moment, zone: tzinfo) -> str:
     return f"{day(local)} {local:%H:%M %Z}" if isinstance(local, datetime) else day(local)
 
 
-def stretch(start: Moment, ends: Moment | None, zone: tzinfo) -> str:
+def start_and_end(start: Moment, ends: Moment | None, zone: tzinfo) -> str:
     """An occurrence's start in full, and its end if it has one."""
     if not ends:
         return absolute(start, zone)
@@ -30,7 +31,7 @@ def until(start: Moment, ends: Moment, now: datetime) -> str:
     zone = now.tzinfo or UTC
     last = _shown_end(ends, zone)
     is_same_day = isinstance(last, datetime) and last.date() == dates.day_of(in_zone(start, zone))
-    return f"until {last:%H:%M}" if is_same_day else f"until {near(last, now)}"
+    return f"until {last:%H:%M}" if is_same_day else f"until {relative(last, now)}"
 
 
 def _shown_end(ends: Moment, zone: tzinfo) -> Moment:
@@ -43,7 +44,7 @@ def day(moment: date) -> str:
     return f"{moment:%a} {moment.day} {moment:%b %Y}"
 
 
-def near(moment: Moment, now: datetime) -> str:
+def relative(moment: Moment, now: datetime) -> str:
     """A moment as briefly as is clear at `now`: "tomorrow 09:00", or a date without the current year."""
     local = in_zone(moment, now.tzinfo) if now.tzinfo else moment
     named = {0: "today", 1: "tomorrow", -1: "yesterday"}.get((dates.day_of(local) - now.date()).days)

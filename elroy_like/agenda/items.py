@@ -8,9 +8,10 @@ from functools import cached_property, lru_cache
 from itertools import chain, takewhile
 
 from elroy_like import clock, text
-from elroy_like.agenda.schedule import CLOCK_CHANGE, SECOND, Moment, Schedule, in_zone, last_instant, utc
+from elroy_like.agenda.schedule import CLOCK_CHANGE, SECOND, Schedule, in_zone, last_instant, utc
 from elroy_like.errors import ElroyError
 from elroy_like.times import dates, rules
+from elroy_like.times.dates import Moment
 from elroy_like.times.rules import Rule
 from elroy_like.vault import changes
 from elroy_like.vault.notes import Note

@@ -8,8 +8,9 @@ from typing import Any
 
 from elroy_like.agenda import items, memory_links
 from elroy_like.agenda.items import Item
-from elroy_like.agenda.schedule import CLOCK_CHANGE, SECOND, Moment, last_instant, utc
+from elroy_like.agenda.schedule import CLOCK_CHANGE, SECOND, last_instant, utc
 from elroy_like.errors import ElroyError
+from elroy_like.times.dates import Moment
 from elroy_like.workspace import Workspace, with_one_scan
 
 SOON = timedelta(days=14)

@@ -28,7 +28,7 @@ class ListChange:
     entries: tuple[str, ...]  # the texts that were added, ticked or removed
 
 
-def every(space: Workspace) -> list[Item]:
+def open_lists(space: Workspace) -> list[Item]:
     """The open lists, in order of title. A goal that has steps counts as a list."""
     return [item for item in _undated(space) if _is_list(item)]
 
@@ -48,7 +48,7 @@ def require(space: Workspace, name: str) -> Item:
     """Find a list as `find` does, or raise an error that names the lists that exist."""
     if item := find(space, name):
         return item
-    if others := every(space):
+    if others := open_lists(space):
         raise ElroyError(f"There is no list called {_quoted([name])}. You have {_titles(others)}.")
     raise ElroyError("You have no lists yet.")
 
@@ -142,7 +142,7 @@ def _choose(space: Workspace, name: str, given: Sequence[str], prefer_open: bool
     if not (wanted := _cleaned(given)):
         raise ElroyError("Which entry do you mean?")
     is_unnamed = list_matching.is_unspecific(name) and not _named(_undated(space), name)
-    item = _list_with(every(space), wanted, prefer_open) if is_unnamed else require(space, name)
+    item = _list_with(open_lists(space), wanted, prefer_open) if is_unnamed else require(space, name)
     items.require_sound(item)
     chosen = []
     for entry in wanted:
@@ -200,8 +200,9 @@ def _revise(
 def _save(space: Workspace, operation: str, verb: str, plan: Plan, changed: Sequence[str], by: Author) -> ListChange:
     item = items.of(plan.note, space.settings.zone)
     subject = _subject(f"{verb} {text.shorten(item.title, 40)}", changed)
-    cites = (by.transcript,) if by.transcript else ()
-    return ListChange(item, space.apply(Change(operation, subject, plan.edits, by.actor, cites=cites)), tuple(changed))
+    return ListChange(
+        item, space.apply(Change(operation, subject, plan.edits, by.actor, cites=by.cites)), tuple(changed)
+    )
 
 
 def _subject(opening: str, changed: Sequence[str]) -> str:

@@ -24,7 +24,9 @@ class Offer:
 @with_one_scan
 def waiting(space: Workspace) -> list[Offer]:
     """The open offers, soonest first. One lapses after its day, or if an item of that day shares a word with it."""
-    found = [Offer(note, due) for note in space.catalogue.mentioning(_FIELD) if (due := note.get_date(_FIELD))]
+    found = [
+        Offer(note, due) for note in space.catalogue.memories_with_header_word(_FIELD) if (due := note.get_date(_FIELD))
+    ]
     coming = [offer for offer in found if dates.day_of(offer.due) >= space.today()]
     taken = {key for item in space.catalogue.notes("agenda") for key in item.get_list("sources")} if coming else set()
     left = [offer for offer in coming if offer.note.id not in taken and not _is_listed(space, offer)]

@@ -35,7 +35,7 @@ class ReminderRequest:
     cue: str = ""  # a situation in place of a time, such as "I mention the bank"
 
 
-def asked_for(message: str, now: datetime) -> ReminderRequest | None:
+def from_message(message: str, now: datetime) -> ReminderRequest | None:
     """The request in a plain "remind me to…" message. None whenever there is doubt, so that a model reads it."""
     sentence = message.strip()
     if len(sentence) > _MAX_PLAIN_LENGTH or "\n" in sentence:
@@ -63,7 +63,7 @@ def asked_for(message: str, now: datetime) -> ReminderRequest | None:
     return replace(request, what=what[:1].upper() + what[1:])
 
 
-def commanded(words: str, now: datetime) -> ReminderRequest:
+def from_command(words: str, now: datetime) -> ReminderRequest:
     """Read the text of the `remind` command, which may continue the command's name: "me tomorrow to…"."""
     if not words.startswith("me "):
         return _split_off_time(words, now)

@@ -14,8 +14,9 @@ from elroy_like import files, text
 from elroy_like.agenda import descriptions, items, listing
 from elroy_like.agenda.items import Item
 from elroy_like.agenda.listing import Row
-from elroy_like.agenda.schedule import SECOND, Moment, utc
+from elroy_like.agenda.schedule import SECOND, utc
 from elroy_like.times import dates
+from elroy_like.times.dates import Moment
 from elroy_like.workspace import Workspace, with_one_scan
 
 _MAX_SHOWN = 10  # more than this at once is a backlog, and the agenda is the place to read it
@@ -60,7 +61,7 @@ def claim(
     """The rows that should ring and that no process has rung. A mark is stored for each, unless `deliver` fails."""
     now, path = space.now(), space.vault.state / "rung.json"
     among = items.open_items(space) if among is None else among
-    ringing = [(mark, row) for row in listing.due(space, among) if (mark := occurrence(row.item, now))]
+    ringing = [(mark, row) for row in listing.due(space, among) if (mark := occurrence_key(row.item, now))]
     if now.time() < _MORNING:  # today's items with no time of day wait
         ringing = [(mark, row) for mark, row in ringing if mark != now.date().isoformat()]
     ringing += [alarm for item in among if (alarm := _alarm(item, now))]
@@ -103,7 +104,7 @@ def ring_on_the_desktop(space: Workspace) -> list[Row]:
     return claim(space, deliver=deliver)
 
 
-def occurrence(item: Item, now: datetime) -> str | None:
+def occurrence_key(item: Item, now: datetime) -> str | None:
     """A key for the occurrence that is due. It is the time on the item's own clock, so travel does not change it."""
     with suppress(ValueError, OverflowError):
         if latest := item.latest_due(now):
@@ -113,7 +114,7 @@ def occurrence(item: Item, now: datetime) -> str | None:
 
 def _lines(space: Workspace, rows: Sequence[Row]) -> list[str]:
     now = space.now()
-    newest = sorted(rows, key=lambda row: occurrence(row.item, now) or "")[-_MAX_SHOWN:]
+    newest = sorted(rows, key=lambda row: occurrence_key(row.item, now) or "")[-_MAX_SHOWN:]
     written = [_line(row, now) for row in newest]
     if left := len(rows) - len(newest):
         written.append(f"{left:,} more {'is' if left == 1 else 'are'} due. See them with: elroy-like due")
@@ -138,7 +139,7 @@ def notify(lines: Sequence[str]) -> bool:
 def _line(row: Row, now: datetime) -> str:
     due = row.due or now
     is_late = row.is_overdue and (dates.day_of(due) < now.date() or now - utc(due, row.item.zone) > _LATE)
-    when = ("overdue since " if is_late else "") + descriptions.near(due, now)
+    when = ("overdue since " if is_late else "") + descriptions.relative(due, now)
     flag = ", rests on a memory that changed" if row.changed else ""
     return f"Reminder: {text.shorten(row.item.title, 200)} ({when}{flag}) · {row.item.id}"
 

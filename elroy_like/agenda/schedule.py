@@ -4,13 +4,13 @@ import heapq
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from datetime import UTC, datetime, time, timedelta, tzinfo
 from itertools import takewhile
 
 from elroy_like.times import dates
+from elroy_like.times.dates import Moment
 from elroy_like.times.rules import Rule
 
-Moment = date | datetime  # a whole day, or a time that has a zone
 SECOND = timedelta(seconds=1)  # the step from one occurrence to the earliest that could follow it
 CLOCK_CHANGE = timedelta(hours=3)  # more than a change to or from summer time ever moves a clock
 _LOOKS_BACK = (timedelta(hours=1), timedelta(days=8), timedelta(days=400), None)  # widening spans to search

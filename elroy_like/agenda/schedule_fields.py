@@ -6,9 +6,10 @@ from typing import Any
 
 from elroy_like.agenda import descriptions
 from elroy_like.agenda.items import Item
-from elroy_like.agenda.schedule import Moment, Schedule, as_written, in_zone
+from elroy_like.agenda.schedule import Schedule, as_written, in_zone
 from elroy_like.memory.store import USER, Author
 from elroy_like.times import dates, moments, timing
+from elroy_like.times.dates import Moment
 from elroy_like.times.parts import Span
 from elroy_like.times.rules import Rule
 from elroy_like.times.timing import Timing

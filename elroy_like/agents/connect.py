@@ -36,7 +36,7 @@ class Plan:
     events: tuple[str, ...] = ()
 
 
-def to_add(program: str, vault: Path, recall_only: bool) -> Plan:
+def plan_adding(program: str, vault: Path, recall_only: bool) -> Plan:
     """Plan to add our hooks. Any of ours that are there already are replaced."""
     place, before = _read(program)
     words = [sys.executable, "-P", "-m", "elroy_like", "--vault", str(vault), "hook"]
@@ -51,7 +51,7 @@ def to_add(program: str, vault: Path, recall_only: bool) -> Plan:
     return Plan(place, before, before if is_there else _serialised(settings, before), command, events)
 
 
-def to_remove(program: str) -> Plan:
+def plan_removal(program: str) -> Plan:
     """Plan to take our hooks out, giving back the file's earlier bytes if nothing else has changed since."""
     place, before = _read(program)
     current = _parse(place, before)

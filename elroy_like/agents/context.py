@@ -55,7 +55,7 @@ def for_prompt(
 ) -> tuple[str, RecallRecord]:
     """The strong matches by score, and a record of the search. `path` is the conversation's file, if it has one."""
     own_messages = transcripts.read(space.vault, path).messages if path else []
-    space.vectors.hurry(_INDEXING_SECONDS, spared=path or "")
+    space.vectors.limit_indexing(_INDEXING_SECONDS, spared=path or "")
     without = frozenset(message.id for message in own_messages)
     found = recalling.candidates(space, prompt, without=without, scope=Scope(project=project or GENERAL))
     if space.vectors.left_out:

@@ -126,10 +126,10 @@ class _Tools:
         """Forget a memory, agenda item, document or message, and what repeats it. Only when the user asks."""
         with self._serving(), self._space.vault.lock():
             plan = forgetting.for_request(self._space, forgetting.Request([self._existing_id(id)]))
-            if plan.losses.in_profile:
+            if plan.removals.in_profile:
                 raise ElroyError(f"That would change the user's profile. They can do it with: elroy-like forget {id}")
             receipt = forgetting.apply(self._space, plan, _author_of(context).actor)
-            return {"forgotten": plan.losses.summary, "commit": receipt.commit}
+            return {"forgotten": plan.removals.summary, "commit": receipt.commit}
 
     def agenda(self, start: _Day = "", end: _Day = "") -> dict[str, Any]:
         """List open reminders, events and goals, both days included. With no days: what is overdue or coming."""

@@ -16,7 +16,7 @@ def breakdown(window: Window) -> dict[str, int]:
     parts = (window.background(), window.background(with_summaries=False), window.profile_entries())
     background, without_summaries, profile = (text.count_tokens(markup.join_lines(lines)) - 1 for lines in parts)
     history = sum(map(size, window.history()))
-    messages = min(history, sum(text.count_tokens(message.text) for message in window.said()))
+    messages = min(history, sum(text.count_tokens(message.text) for message in window.visible_messages()))
     return {
         "instructions": text.count_tokens(prompts.instructions("chat")) + without_summaries - profile,
         "tools": window.space.models.chat.tool_tokens(tools),

@@ -23,7 +23,7 @@ _HEADING_TOKENS = 20  # around the summaries
 _STALE = timedelta(days=1)
 
 
-def tidy(conversation: Conversation) -> None:
+def compact_if_due(conversation: Conversation) -> None:
     """Between turns: if a compaction is due, learn from what will leave the context, and compact."""
     with conversation.space.catalogue.one_scan():
         window = Window(conversation)
@@ -46,7 +46,7 @@ def compact(conversation: Conversation, spare_last: bool = False, overflowed: bo
         batch, summaries = (exchanges, []) if overflowed else _plan(window, exchanges)
     if not batch:
         return
-    messages = window.said(batch)
+    messages = window.visible_messages(batch)
     try:
         summary = summarise(space, messages, int(space.models.context_tokens * _SUMMARY_SHARE)) if messages else ""
     except ModelError as error:

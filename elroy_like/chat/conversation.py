@@ -104,7 +104,7 @@ class Conversation:
         if not self.private:
             return known
         marks = [(message, target) for message, _, target in self.transcript.marks]
-        return visibility.hidden(marks, catalogue.saying, known)
+        return visibility.hidden(marks, catalogue.notes_with_text, known)
 
     def close(self) -> None:
         try:
@@ -162,6 +162,6 @@ def resume_recent(space: Workspace) -> Conversation:
     return Conversation(space)
 
 
-def note_as_last(conversation: Conversation) -> None:
+def mark_as_last(conversation: Conversation) -> None:
     if not conversation.private:
         (conversation.space.vault.state / "last-conversation").write_text(conversation.path)

@@ -22,7 +22,7 @@ def collect(space: Workspace, transcript: Transcript, in_context: Sequence[Recor
     told = {(key, record.occurrence) for record in transcript.of_type(AgendaRecord) for key in record.items}
     most = max(2, min(_MOST_A_TURN, space.models.context_tokens // _CONTEXT_PER_REMINDER))
     records: list[Record] = []
-    due = [(ringing.occurrence(row.item, now), row) for row in listing.due(space, open_items) if row.due]
+    due = [(ringing.occurrence_key(row.item, now), row) for row in listing.due(space, open_items) if row.due]
     untold = [(occurrence, row) for occurrence, row in due if occurrence and (row.item.id, occurrence) not in told]
     for occurrence, row in sorted(untold, key=lambda entry: entry[0])[-most:]:
         at = descriptions.absolute(row.due or now, space.settings.zone)

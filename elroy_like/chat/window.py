@@ -95,14 +95,14 @@ class Window:
     @property
     def in_context(self) -> dict[str, Note | Message]:
         """The notes and messages that the model has before it."""
-        found = [*self.profile, *self.summaries, *self.said(), *map(self._successor, self._recalled_ids)]
+        found = [*self.profile, *self.summaries, *self.visible_messages(), *map(self._successor, self._recalled_ids)]
         return {item.id: item for item in found if item}
 
     @property
     def basis(self) -> guard.Basis:
         return guard.basis_of(self.in_context.values(), self._purges)
 
-    def said(self, exchanges: Sequence[Exchange] | None = None) -> list[Message]:
+    def visible_messages(self, exchanges: Sequence[Exchange] | None = None) -> list[Message]:
         """The visible messages in context, or in some of its exchanges."""
         chosen = self.exchanges if exchanges is None else exchanges
         records = [record for exchange in chosen for record in exchange.all_records]
@@ -199,7 +199,7 @@ class Window:
         """
         exchange = self.exchanges[position]
         spoken = [record for record in exchange.all_records if isinstance(record, MessageRecord)]
-        if exchange is self.exchanges[-1] or len(self.said([exchange])) == len(spoken):
+        if exchange is self.exchanges[-1] or len(self.visible_messages([exchange])) == len(spoken):
             return False
         asked, *later = (self._messages[other.message.id].text for other in self.exchanges[position:])
         return text.is_bare_question(asked) and text.words(asked) in map(text.words, later)

@@ -15,7 +15,7 @@ from elroy_like.errors import ElroyError
 from elroy_like.forget import editing
 from elroy_like.forget.finding import tracing, trimming
 from elroy_like.forget.finding.matching import ExactText, Matcher
-from elroy_like.forget.finding.tracing import Findings, Wanted
+from elroy_like.forget.finding.tracing import Findings, Targets
 from elroy_like.forget.finding.trimming import Trim
 from elroy_like.history import lineage
 from elroy_like.index.catalogue import ConversationRow
@@ -32,7 +32,7 @@ from elroy_like.workspace import Workspace, with_one_scan
 _NOUNS = {"memory": "memories", "agenda item": "agenda items", "document": "documents"}
 
 
-class GrownError(ElroyError):
+class PlanGrewError(ElroyError):
     def __init__(self) -> None:
         super().__init__("The vault changed while you were asked, and more would go now. Nothing was forgotten yet.")
 
@@ -55,7 +55,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Losses:
+class Removals:
     """What a forget removes from today's files, as the user is shown it. Falsy when empty."""
 
     notes: tuple[Note, ...]
@@ -84,8 +84,8 @@ class Losses:
 class Plan:
     """A forget that is ready to be shown and applied."""
 
-    targets: Wanted
-    losses: Losses
+    targets: Targets
+    removals: Removals
     scope: frozenset[object]  # what the user agrees to; see `Findings.scope`
     edits: tuple[Edit, ...]  # each with the hash of the content that was read
     ids: frozenset[str]  # for `forgotten.jsonl`
@@ -94,25 +94,25 @@ class Plan:
 
 @with_one_scan
 def for_request(space: Workspace, request: Request) -> Plan:
-    targets = Wanted(wording=request.literal, everything=request.everything)
+    targets = Targets(matcher=request.literal, everything=request.everything)
     plan = make(space, targets.with_items(_find(space, key) for key in request.ids))
-    return with_related(space, plan) if request.related and plan.losses.related else plan
+    return with_related(space, plan) if request.related and plan.removals.related else plan
 
 
 def with_related(space: Workspace, plan: Plan) -> Plan:
-    return make(space, plan.targets.with_items(plan.losses.related))
+    return make(space, plan.targets.with_items(plan.removals.related))
 
 
 @with_one_scan
-def make(space: Workspace, targets: Wanted) -> Plan:
+def make(space: Workspace, targets: Targets) -> Plan:
     """Follow the targets to all that holds them, and work out the edits that remove it."""
     generation = space.catalogue.generation
     live, conversations = space.catalogue.notes(), _read_transcripts(space)
     findings = tracing.trace(space, targets, live, conversations, live)
-    removals = describe(space, targets.wording, findings, conversations, visibility.read_forgotten(space.vault))
+    removals = describe(space, targets.matcher, findings, conversations, visibility.read_forgotten(space.vault))
 
     edits = [changes.remove(note) for note in findings.deleted]
-    edits += editing.for_trims(space, findings.trims, targets.wording or findings.facts, live)
+    edits += editing.for_trims(space, findings.trims, targets.matcher or findings.facts, live)
     edits += editing.new_ids_for_copies(space, findings.deleted, live, {edit.path for edit in edits})
     ids = set(findings.messages) | editing.own_ids(findings.deleted)
     still_open = editing.open_conversations(space, findings.conversations)
@@ -125,25 +125,25 @@ def make(space: Workspace, targets: Wanted) -> Plan:
 
 @with_one_scan
 def apply(space: Workspace, plan: Plan, actor: str = "user") -> Receipt:
-    """Commit the plan. Raises `GrownError` if the vault has changed so that more would go than the plan shows."""
+    """Commit the plan. Raises `PlanGrewError` if the vault has changed so that more would go than the plan shows."""
     with space.vault.lock():
-        conversations = [transcript.id for transcript in plan.losses.conversations]
+        conversations = [transcript.id for transcript in plan.removals.conversations]
         if plan.vault_state != (space.catalogue.generation, editing.open_conversations(space, conversations)):
             confirmed, plan = plan, make(space, plan.targets)
             if not plan.scope <= confirmed.scope:
-                raise GrownError
-        if not plan.losses:
+                raise PlanGrewError
+        if not plan.removals:
             raise ElroyError("Nothing matches, so nothing was forgotten. Look for it with: elroy-like recall")
         _require_undoable(space, plan.edits)
         forgotten.make_revertible(space.vault)
         edits = (forgotten.add(space.vault, plan.ids, space.today()), *plan.edits)
-        return space.apply(Change("forget", f"Forget {plan.losses.summary}", edits, actor))
+        return space.apply(Change("forget", f"Forget {plan.removals.summary}", edits, actor))
 
 
 @with_one_scan
 def describe(
     space: Workspace, matcher: Matcher | None, findings: Findings, conversations: Sequence[Transcript], hidden: Set[str]
-) -> Losses:
+) -> Removals:
     """The findings as the user is shown them. `hidden` holds the ids that are forgotten already."""
     trimming.require_readable(findings.trims)
     partly = {MessageId(key).conversation for key in findings.messages} - findings.conversations
@@ -155,7 +155,9 @@ def describe(
     texts = [f"{note.name} {note.body} {note.details}" for note in findings.notes]
     texts += [message.text for message in messages]
     longer = [word for words in texts for word in matcher.longer_words(words)] if isinstance(matcher, ExactText) else []
-    return Losses(findings.deleted, trims, messages, whole, findings.related, in_profile, tuple(dict.fromkeys(longer)))
+    return Removals(
+        findings.deleted, trims, messages, whole, findings.related, in_profile, tuple(dict.fromkeys(longer))
+    )
 
 
 def _find(space: Workspace, key: str) -> Note | Message | ConversationRow:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from elroy_like import text
 from elroy_like.forget.finding.trimming import Trim
-from elroy_like.forget.plan import Losses
+from elroy_like.forget.plan import Removals
 from elroy_like.vault.notes import Note
 
 _ROWS_SHOWN = 30
@@ -12,7 +12,7 @@ _WORDS_SHOWN = 8
 _ROLES = {"user": "you said", "assistant": "reply"}
 
 
-def lines(removals: Losses) -> list[str]:
+def lines(removals: Removals) -> list[str]:
     """A line for each thing that will go, up to a screenful of each kind."""
     notes = [(_label(note), f"{text.shorten(note.title, 100)} {_id(removals, note)}") for note in removals.notes]
     parts = [("part", f"{_describe_trim(trim)} {_id(removals, trim.note)}") for trim in removals.trims]
@@ -21,12 +21,12 @@ def lines(removals: Losses) -> list[str]:
     return [*_table(notes), *_table(parts), *_table(whole), *_table(messages)]
 
 
-def offer(removals: Losses) -> list[str]:
+def offer(removals: Removals) -> list[str]:
     rows = [(note.kind, f"{text.shorten(note.title, 100)} ({note.id})") for note in removals.related]
     return ["These came from the same messages, or are close to it:", *_table(rows)]
 
 
-def caution(removals: Losses) -> str:
+def caution(removals: Removals) -> str:
     """A warning if the text also matches inside other words, or else an empty string."""
     if not (words := removals.longer_words):
         return ""
@@ -41,7 +41,7 @@ def _label(note: Note) -> str:
     return note.kind if note.status in ("active", "open") else note.status
 
 
-def _id(removals: Losses, note: Note) -> str:
+def _id(removals: Removals, note: Note) -> str:
     return f"({note.id}, in the profile)" if note.id in removals.in_profile else f"({note.id})"
 
 

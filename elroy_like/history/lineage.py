@@ -65,7 +65,7 @@ def find(space: Workspace, log: History, query: str) -> Note | Message | Convers
         key, step = (exact or found).popitem()
     if git_log.is_note(step.path):
         blob = step.new or step.old
-        return git_log.version(step.path, log.contents([blob])[blob])
+        return git_log.parse_version(step.path, log.contents([blob])[blob])
     if message:
         return Message(MessageId.of(key, message), step.path, "user", "", None)
     return ConversationRow(key, step.path, "", None, 0)

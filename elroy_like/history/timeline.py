@@ -103,9 +103,9 @@ def pair_moves(changed: Sequence[FileChange]) -> dict[str, str]:
     added = [(path, new) for path, old, new in changed if old is None and new is not None and git_log.is_note(path)]
     if not (removed and added):
         return {}
-    by_id = {git_log.version(path, old).id: path for path, old in removed}
+    by_id = {git_log.parse_version(path, old).id: path for path, old in removed}
     by_content = {old: path for path, old in removed}
-    moves = {by_content.get(new) or by_id.get(git_log.version(path, new).id): path for path, new in added}
+    moves = {by_content.get(new) or by_id.get(git_log.parse_version(path, new).id): path for path, new in added}
     return {path: source for source, path in moves.items() if source}
 
 
@@ -149,7 +149,7 @@ def _difference(path: str, source: str | None, old: bytes | None, new: bytes | N
         return Difference(PurePosixPath(path).stem, path, change, None, (), {})
     if not path.lower().endswith(".md"):
         return Difference(None, path, change, None, (), {})
-    before, after = git_log.version(source or path, old or b""), git_log.version(path, new or b"")
+    before, after = git_log.parse_version(source or path, old or b""), git_log.parse_version(path, new or b"")
     values = {key: (_field(before, key), _field(after, key)) for key in {**before.fields, **after.fields}}
     fields = {key: pair for key, pair in values.items() if pair[0] != pair[1] and key not in _ROUTINE_FIELDS}
     key = (before if new is None else after).id if git_log.is_note(path) else None

@@ -12,17 +12,16 @@ from elroy_like.vault.changes import Change, Edit
 from elroy_like.vault.git import git_log
 from elroy_like.vault.git.git_log import Commit, History
 from elroy_like.vault.records import MessageRecord
-from elroy_like.vault.vault import FORGOTTEN
+from elroy_like.vault.vault import FORGOTTEN, SETTINGS_FILES
 from elroy_like.vault.writing import Receipt
 from elroy_like.workspace import Workspace, with_one_scan
 
 # These operations record what happened elsewhere, so they are reversed only when named.
 _ONLY_WHEN_NAMED = ("", "log", "init", "edit", "sync")
-_SETTINGS = ("elroy.toml", ".gitignore", ".gitattributes")
 
 
 @dataclass(frozen=True)
-class Undoing:
+class UndoPlan:
     """An undo that is ready to be shown and applied."""
 
     commits: Sequence[Commit]  # newest first
@@ -37,7 +36,7 @@ class Undoing:
         return f"{self.commits[0].operation} ({len(self.commits)} commits)"
 
 
-def plan(space: Workspace, name: str | None = None) -> Undoing:
+def plan(space: Workspace, name: str | None = None) -> UndoPlan:
     """Work out how to reverse the named commit, or else all commits of the last operation that still stands."""
     with space.vault.lock():
         _require_idle(space)
@@ -60,7 +59,7 @@ def plan(space: Workspace, name: str | None = None) -> Undoing:
     raise ElroyError("There is nothing to undo. To reverse an edit of your own, name its commit: elroy-like history")
 
 
-def apply(space: Workspace, undoing: Undoing, actor: str = "user") -> Receipt:
+def apply(space: Workspace, undoing: UndoPlan, actor: str = "user") -> Receipt:
     trailers = tuple(("Undoes", commit.hash) for commit in undoing.commits)
     with space.vault.lock():
         _require_idle(space)
@@ -100,7 +99,7 @@ def _not_undone(log: History) -> list[Commit]:
 
 
 @with_one_scan
-def _reverse(space: Workspace, log: History, commits: Sequence[Commit]) -> Undoing | None:
+def _reverse(space: Workspace, log: History, commits: Sequence[Commit]) -> UndoPlan | None:
     draft = _Draft(space, log)
     steps = log.steps(commits)
     blobs = log.contents(blob for step in steps for blob in (step.old, step.new))
@@ -115,7 +114,7 @@ def _reverse(space: Workspace, log: History, commits: Sequence[Commit]) -> Undoi
     edits = [Edit(path, new, None if old is None else files.digest(old)) for path, old, new in changed_now]
     before, after = ((state.get(FORGOTTEN) or b"").count(b"\n") for state in (draft.on_disk, draft.files))
     shown = timeline.differences([(path, old, new) for path, old, new in changed_now if path != FORGOTTEN])
-    return Undoing(commits, edits, shown, restored=max(0, before - after))
+    return UndoPlan(commits, edits, shown, restored=max(0, before - after))
 
 
 class _Draft:
@@ -136,7 +135,7 @@ class _Draft:
                 self.files[path] = forgotten.reverse(self._read(path), old, new)
             elif git_log.is_transcript(path):
                 self._reverse_transcript(commit, path, old, new)
-            elif path not in sources and path not in _SETTINGS:
+            elif path not in sources and path not in SETTINGS_FILES:
                 source = moves.get(path, path)
                 self._reverse_note(commit, source, before[source], path, new)
 
@@ -190,7 +189,7 @@ class _Draft:
             found = self._space.catalogue.items([key]).get(key)
             return found.path if found else path
         live = {note.path: note.id for note in self._space.catalogue.notes()}
-        alike = self._space.catalogue.with_hash(git_log.version(path, content).body_hash)
+        alike = self._space.catalogue.with_hash(git_log.parse_version(path, content).body_hash)
         renamed = [note.path for note in alike if (path, key) in self._log.follow([note.id], live)]
         return next(iter([place for place, each in live.items() if each == key] + renamed), path)
 
@@ -216,12 +215,12 @@ def _merge(path: str, after: bytes, now: bytes, before: bytes) -> bytes | None:
 
 
 def _id(path: str, content: bytes) -> str:
-    return git_log.version(path, content).id
+    return git_log.parse_version(path, content).id
 
 
 def _reads_alike(path: str, first: bytes, second: bytes) -> bool:
     """Whether two versions differ at most in `updated_at`, which a later change leaves behind when it is undone."""
-    one, other = (git_log.version(path, data) for data in (first, second))
+    one, other = (git_log.parse_version(path, data) for data in (first, second))
     return one.body == other.body and one.fields | {"updated_at": ""} == other.fields | {"updated_at": ""}
 
 

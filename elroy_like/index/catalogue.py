@@ -125,7 +125,7 @@ class Catalogue:
             update = "UPDATE files SET is_learned = 1 WHERE path = ? AND stamp = ? AND stamp != ''"
             connection.executemany(update, stamps.items())
 
-    def mentioning(self, *words: str) -> list[Note]:
+    def memories_with_header_word(self, *words: str) -> list[Note]:
         """The active memories that have one of these words somewhere in their header."""
         where = " OR ".join("fields LIKE ?" for _ in words)
         patterns = [f"%{word}%" for word in words]
@@ -143,13 +143,13 @@ class Catalogue:
     def with_hash(self, body_hash: str) -> list[Note]:
         return self._visible_notes("body_hash = ?", body_hash)
 
-    def saying(self, ref: str) -> list[Note]:
+    def notes_with_text(self, ref: str) -> list[Note]:
         """The visible notes that still have the text to which `ref` points."""
         return storing.notes_with_text(self._visible_notes, ref)
 
     def stands(self, ref: str) -> bool:
         """Whether a note still reads as it did when this ref to it was made."""
-        return visibility.stands(ref if is_note_ref(ref) else NoteRef.of("", ref), self.saying)
+        return visibility.stands(ref if is_note_ref(ref) else NoteRef.of("", ref), self.notes_with_text)
 
     def marks(self) -> list[Mark]:
         return [Mark(*row) for row in self._rows("SELECT message, how, target FROM marks")]
@@ -169,7 +169,7 @@ class Catalogue:
             for path, first_id, opening, day, count, _ in self._rows(query)
         ]
 
-    def last_said(self, count: int) -> list[str]:
+    def latest_user_messages(self, count: int) -> list[str]:
         """The user's latest visible messages, oldest first. It reads the catalogue as it is, even if that is empty."""
         query = "SELECT text FROM items WHERE role = 'user' AND NOT hidden ORDER BY n DESC LIMIT ?"
         with suppress(ElroyError), self.database.open() as connection:

@@ -48,7 +48,7 @@ class VectorIndex:
         """Search with Chroma, as a long-lived process should. Others do only for a large vault or a server."""
         self._uses_chroma = True
 
-    def hurry(self, seconds: float, spared: str) -> None:
+    def limit_indexing(self, seconds: float, spared: str) -> None:
         """From now on embed for at most `seconds` at a time, skip the file `spared`, and use no Chroma or download."""
         self._time_limit, self._skipped_path, self._uses_chroma = seconds, spared, False
         self._models.may_download = False

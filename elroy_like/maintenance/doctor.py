@@ -23,7 +23,7 @@ from elroy_like.maintenance import last_run
 from elroy_like.models import converting, sizes
 from elroy_like.report import Reporter
 from elroy_like.vault import changes, writing
-from elroy_like.vault.git.repository import PURGE_CUT_OFF, GitError
+from elroy_like.vault.git.repository import PURGE_CUT_OFF, Busy, GitError, RepositoryError
 from elroy_like.vault.notes import CONFLICTED, MARKERS
 from elroy_like.vault.vault import SUFFIXES, Vault
 from elroy_like.workspace import Workspace
@@ -33,7 +33,13 @@ _OTHERS_MODE = 0o077  # the permissions of all but the owner
 _LEFTOVER_SECONDS = 60
 _CLOCK_SLACK_SECONDS = 600
 _CONFLICT_COPY = re.compile(r"\.(?:sync-)?conflict-|conflicted copy", re.IGNORECASE)
-_FINISH_WITH = {"merge": "commit", "rebase": "rebase --continue", "cherry-pick": "commit", "revert": "commit"}
+# For each operation that git may be in the middle of: the command that finishes it, and the one that gives it up.
+_WAYS_OUT = {
+    Busy.MERGE: ("commit", "merge --abort"),
+    Busy.REBASE: ("rebase --continue", "rebase --abort"),
+    Busy.CHERRY_PICK: ("commit", "cherry-pick --abort"),
+    Busy.REVERT: ("commit", "revert --abort"),
+}
 Confirm = Callable[[str], bool]
 
 
@@ -85,9 +91,8 @@ def _attempt(name: str, check: Callable[[], Iterator[Finding]]) -> list[Finding]
     found: list[Finding] = []
     try:
         found.extend(check())
-    except GitError as error:
-        step = "See docs/troubleshooting.md, A damaged repository."
-        found.append(Finding(name, "problem", explain(error).replace("Run: elroy-like doctor", step)))
+    except RepositoryError as error:
+        found.append(Finding(name, "problem", f"{error.cause}. See docs/troubleshooting.md, A damaged repository."))
     except (ElroyError, OSError) as error:
         found.append(Finding(name, "problem", explain(error)))
     return found
@@ -131,14 +136,15 @@ def _git_state(vault: Vault, confirm: Confirm) -> Iterator[Finding]:
         else:
             step = "If no other git program is running, delete it with: elroy-like doctor --yes"
             yield Finding("git", "problem", f"{name} blocks commits. {step}")
-    busy = "" if (git.folder / "index.lock").exists() else git.busy() or ""
+    busy = None if (git.folder / "index.lock").exists() else git.busy()
     if_refused = ""
     if any((vault.state / "uncommitted").glob("*.json")):
         if_refused = f" If git objects to a changed file, copy it elsewhere and run `{command} restore FILE`."
-    if (work := busy.rpartition(" ")[2]) in _FINISH_WITH:
-        step = f"Finish it with `{command} {_FINISH_WITH[work]}`, or give it up with `{command} {work} --abort`."
+    if busy in _WAYS_OUT:
+        finish, abort = _WAYS_OUT[busy]
+        step = f"Finish it with `{command} {finish}`, or give it up with `{command} {abort}`."
         yield Finding("git", "problem", f"Changes are saved but not committed, since {busy}. {step}{if_refused}")
-    elif "branch" in busy:
+    elif busy is Busy.DETACHED:
         latest = ("--count=1", "--sort=-committerdate")
         branch = git.run("for-each-ref", *latest, "--format=%(refname:short)", "refs/heads")
         step = f"Go back with `{command} switch {shlex.quote(branch.strip() or 'main')}`.{if_refused}"
@@ -240,8 +246,8 @@ def _watching(vault: Vault) -> Iterator[Finding]:
 def _models(settings: Settings) -> Iterator[Finding]:
     from elroy_like.models import hub
 
-    chat_models = dict.fromkeys((settings.chat_model, settings.fast_model or settings.chat_model))
-    local = [name.removeprefix("local/") for name in chat_models if name.startswith("local/")]
+    chat_models = dict.fromkeys((settings.chat_model, settings.fast_or_chat_model))
+    local = [name.removeprefix("local/") for name in chat_models if config.is_embedded(name)]
     for name in (settings.embedder, *local):
         if not converting.folder_for(name).exists() and not hub.find(name):
             size = f" ({sizes.in_words(known.download)})" if (known := sizes.of(name)) else ""

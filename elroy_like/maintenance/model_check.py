@@ -39,7 +39,7 @@ def examine(space: Workspace) -> Iterator[Finding]:
     def filters() -> None:
         models.fast.judge("filter", [Question("Note: I like tea.")], "Message: What should I drink?", urgent=True)
 
-    name, fast = space.settings.chat_model, space.settings.fast_model or space.settings.chat_model
+    name, fast = space.settings.chat_model, space.settings.fast_or_chat_model
     first = _tried(name, "answer", answers)
     yield first
     if first.state != "problem":

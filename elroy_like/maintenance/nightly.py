@@ -17,15 +17,16 @@ from elroy_like.memory import summaries
 from elroy_like.memory.learn import announcements
 from elroy_like.memory.learn import run as learning
 from elroy_like.memory.tidy import ageing, consolidation, duplicates
-from elroy_like.memory.tidy.tidying import MAX_CALLS, Step, Tidying
+from elroy_like.memory.tidy.cleanup import MAX_CALLS, Cleanup, Step
 from elroy_like.sources import agent_log, agent_messages
 from elroy_like.vault import transcripts, writing
 from elroy_like.vault.records import ImportRecord
+from elroy_like.vault.vault import KILLED_LOCK_SECONDS
 from elroy_like.vault.writing import Receipt
 from elroy_like.workspace import Workspace
 
 _INTERVAL = timedelta(days=1)
-_LOCK_WAIT_SECONDS = 2  # a killed run's lock lasts until the git that it was starting has started
+
 _STEP_KINDS = ("learned", "merged", "superseded", "expired", "unused", "review")
 _STEP_LABELS = {"unused": "archived as unused", "review": "sent to review"}  # any other kind is its own label
 
@@ -80,7 +81,7 @@ def run(space: Workspace, dry_run: bool = False, catch_up: bool = False, relearn
     """
     with ExitStack() as stack:
         try:
-            stack.enter_context(space.vault.lock("nightly").acquire(0 if catch_up else _LOCK_WAIT_SECONDS))
+            stack.enter_context(space.vault.lock("nightly").acquire(0 if catch_up else KILLED_LOCK_SECONDS))
         except Timeout:
             if catch_up:
                 return Digest()
@@ -98,27 +99,27 @@ def _run(space: Workspace, dry_run: bool, catch_up: bool, relearn: bool) -> Dige
         _commit_what_hooks_logged(space)
     last = last_run.read(space.vault)
     edited = writing.uncommitted(space.vault, "memories") if catch_up else []
-    tidying = Tidying(space, f"nightly-{secrets.token_hex(4)}", dry_run, frozenset(edited))
-    tidying.seen = last.seen
-    tidying.put_off = {stamp: day for stamp, day in last.put_off.items() if day == space.today()}
+    cleanup = Cleanup(space, f"nightly-{secrets.token_hex(4)}", dry_run, frozenset(edited))
+    cleanup.seen = last.seen
+    cleanup.put_off = {stamp: day for stamp, day in last.put_off.items() if day == space.today()}
     try:
         with _stage(space, digest):
-            _learn(tidying, digest, relearn)
-        tidying.seen |= announcements.compared(space)
+            _learn(cleanup, digest, relearn)
+        cleanup.seen |= announcements.compared(space)
         with _stage(space, digest):
-            _summarise(tidying, digest)
-        tidying.read_notes()
-        ageing.archive_expired(tidying)
-        duplicates.merge_exact(tidying)
+            _summarise(cleanup, digest)
+        cleanup.read_notes()
+        ageing.archive_expired(cleanup)
+        duplicates.merge_exact(cleanup)
         with _stage(space, digest):
-            consolidation.consolidate(tidying)
-        ageing.archive_unused(tidying)
-        digest.steps, digest.waiting = tidying.steps, len(tidying.waiting)
+            consolidation.consolidate(cleanup)
+        ageing.archive_unused(cleanup)
+        digest.steps, digest.waiting = cleanup.steps, len(cleanup.waiting)
         last.at, last.problems = space.now(), digest.problems
-        tidying.seen &= tidying.present
+        cleanup.seen &= cleanup.present
     finally:
         if not dry_run:  # an interrupted run keeps what it has seen, and stays due
-            last.seen, last.put_off = tidying.seen, tidying.put_off
+            last.seen, last.put_off = cleanup.seen, cleanup.put_off
             last_run.write(space.vault, last)
     return digest
 
@@ -142,49 +143,49 @@ def _stage(space: Workspace, digest: Digest) -> Iterator[None]:
             space.reporter.notice(f"Part of the nightly run waits for the next. {explain(error)}")
 
 
-def _learn(tidying: Tidying, digest: Digest, relearn: bool) -> None:
+def _learn(cleanup: Cleanup, digest: Digest, relearn: bool) -> None:
     """Learn from conversations, with two thirds of the run's calls, so that a backlog does not starve later stages."""
-    space, options = tidying.space, learning.Options(tidying.run, tidying.dry_run, retries=True)
+    space, options = cleanup.space, learning.Options(cleanup.run, cleanup.dry_run, retries=True)
     if relearn:
         paths = learning.learned_from(space)
-        learning.start_over(space, [] if tidying.dry_run else paths)
+        learning.start_over(space, [] if cleanup.dry_run else paths)
         with space.reporter.progress("Learning"):
-            learned = learning.learn(space, paths, replace(options, rereads=tidying.dry_run))
+            learned = learning.learn(space, paths, replace(options, rereads=cleanup.dry_run))
     else:
-        learned = learning.learn(space, None, replace(options, max_calls=MAX_CALLS * 2 // 3, deadline=tidying.deadline))
-        tidying.judges.calls += learned.calls
-    tidying.retired_by_learning = learned.retired
+        learned = learning.learn(space, None, replace(options, max_calls=MAX_CALLS * 2 // 3, deadline=cleanup.deadline))
+        cleanup.judges.calls += learned.calls
+    cleanup.retired_by_learning = learned.retired
     for change, note, receipt in zip_longest(learned.changes, learned.notes, learned.receipts):
-        tidying.steps.append(Step("review" if note.status == "pending" else "learned", change, receipt))
+        cleanup.steps.append(Step("review" if note.status == "pending" else "learned", change, receipt))
     digest.asked = sum(note.status == "active" and bool(note.get("review_because")) for note in learned.notes)
     if learned.failure:
         digest.failures.append(learned.failure)
-        tidying.outage = learned.failure if is_outage(learned.failure) else None
+        cleanup.outage = learned.failure if is_outage(learned.failure) else None
     digest.is_learning_done = learned.finished
 
 
-def _summarise(tidying: Tidying, digest: Digest) -> None:
-    space = tidying.space
+def _summarise(cleanup: Cleanup, digest: Digest) -> None:
+    space = cleanup.space
     rows = {f"{row.id}#{row.messages}": row for row in space.catalogue.conversations()}
-    new = tidying.unseen(stamp for stamp, row in rows.items() if row.messages >= summaries.MIN_MESSAGES)
+    new = cleanup.unseen(stamp for stamp, row in rows.items() if row.messages >= summaries.MIN_MESSAGES)
     hidden = space.catalogue.hidden()
     written = []
     try:
         for stamp in new:
             row = rows[stamp]
             if transcripts.is_open(space.vault, row.id) or not (space.vault.root / row.path).exists():
-                tidying.waiting.discard(stamp)
+                cleanup.waiting.discard(stamp)
                 continue
             transcript = transcripts.read(space.vault, row.path)
             # Model calls for imported conversations are the user's choice.
-            for batch in [] if transcript.of_type(ImportRecord) else summaries.wanting(space, transcript, hidden):
-                if not tidying.may_call():
+            for batch in [] if transcript.of_type(ImportRecord) else summaries.unsummarised(space, transcript, hidden):
+                if not cleanup.may_call():
                     return
-                tidying.judges.calls += 1
-                if tidying.dry_run or tidying.ask(partial(summaries.store, space, batch)):
+                cleanup.judges.calls += 1
+                if cleanup.dry_run or cleanup.ask(partial(summaries.save_summary, space, batch)):
                     written.append(row)
-            tidying.settle([stamp])
+            cleanup.settle([stamp])
     finally:
         digest.summarised = list(dict.fromkeys(row.id for row in written))
-        if written and not tidying.dry_run:
+        if written and not cleanup.dry_run:
             writing.record_transcripts(space.vault, sorted({row.path for row in written}))

@@ -25,7 +25,7 @@ class Recalled:
 
 
 @dataclass
-class Spent:
+class ModelUsage:
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
@@ -44,7 +44,7 @@ class Stats:
     most_recalled: list[Recalled]
     uses: list[Recalled]  # every memory that went into a reply, the most used first
     never_recalled: list[Recalled]  # oldest first
-    usage: dict[str, Spent]  # by purpose
+    usage: dict[str, ModelUsage]  # by purpose
     last_nightly: datetime | None
 
 
@@ -78,16 +78,16 @@ def gather(space: Workspace) -> Stats:
     )
 
 
-def _usage(space: Workspace) -> dict[str, Spent]:
+def _usage(space: Workspace) -> dict[str, ModelUsage]:
     ledger = space.vault.state / "usage.jsonl"
     reader = TypeAdapter(Usage)
-    found: dict[str, Spent] = {}
+    found: dict[str, ModelUsage] = {}
     for line in ledger.read_bytes().splitlines() if ledger.exists() else []:
         try:
             usage = reader.validate_json(line)
         except ValueError:  # a kill can leave half a line
             continue
-        spent = found.setdefault(usage.purpose, Spent())
+        spent = found.setdefault(usage.purpose, ModelUsage())
         spent.calls += 1
         spent.input_tokens += usage.input_tokens
         spent.output_tokens += usage.output_tokens

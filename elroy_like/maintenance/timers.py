@@ -133,7 +133,7 @@ def _command(vault: Path, job: str) -> list[str]:
 
 def _address_variables(settings: Settings) -> list[str]:
     """The environment variables that say where the configured models are, such as OLLAMA_API_BASE."""
-    names = [name for name in (settings.chat_model, settings.fast_model) if name and not name.startswith("local/")]
+    names = [name for name in (settings.chat_model, settings.fast_model) if name and not config.is_embedded(name)]
     providers = [name.partition("/")[0].partition("_")[0].upper() if "/" in name else "" for name in names]
     if "BEDROCK" in providers:
         providers.append("AWS_")

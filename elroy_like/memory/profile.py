@@ -24,7 +24,7 @@ def choose(space: Workspace, project: str | None = None, tokens: int | None = No
 
     With a `project`, those of other projects are left out. `tokens` is for a reader other than the chat model.
     """
-    wanted = [note for note in space.catalogue.mentioning("high", "instruction") if belongs(space, note)]
+    wanted = [note for note in space.catalogue.memories_with_header_word("high", "instruction") if belongs(space, note)]
     if project is not None:
         wanted = [note for note in wanted if note.is_visible_in(project)]
     wanted.sort(key=lambda note: (_last_written(space, note), note.id), reverse=True)

@@ -29,7 +29,10 @@ class Pending:
 @with_one_scan
 def pending(space: Workspace) -> list[Pending]:
     """What waits for review, oldest first. A question lapses once the memories that it is about are gone."""
-    notes = [*space.catalogue.notes("memory", ["pending"]), *space.catalogue.mentioning("conflicts_with")]
+    notes = [
+        *space.catalogue.notes("memory", ["pending"]),
+        *space.catalogue.memories_with_header_word("conflicts_with"),
+    ]
     notes.sort(key=lambda note: (note.day, note.get("created_at"), note.path))
     entries = [_entry(space, note) for note in notes]
     return [entry for entry in entries if entry.conflicts or not entry.is_live]
@@ -40,7 +43,9 @@ def propose_rewrite(space: Workspace, note: Note, words: str, by: Author) -> Sav
     inherited = store.inherited_fields(note) | {"entities": None}  # The new words may name others.
     because = "Another program would change this memory, which is in your profile."
     waiting = {"status": "pending", "review_because": because, "conflicts_with": [note.id]}
-    plan = changes.create("memories", store.checked(words), space.now(), inherited | {"origin": "inferred"} | waiting)
+    plan = changes.create(
+        "memories", store.require_words(words), space.now(), inherited | {"origin": "inferred"} | waiting
+    )
     return store.save(space, "update", "For review", plan, by)
 
 

@@ -32,6 +32,11 @@ class Author:
     actor: str = "user"
     transcript: str | None = None
 
+    @property
+    def cites(self) -> tuple[str, ...]:
+        """The transcripts to commit before the change."""
+        return (self.transcript,) if self.transcript else ()
+
 
 USER = Author()
 
@@ -71,14 +76,15 @@ def archiving(space: Workspace, note: Note, **fields: object) -> Plan:
 
 def save(space: Workspace, operation: str, verb: str, plan: Plan, by: Author = USER) -> Saved:
     """Commit a plan for one note."""
-    cites = (by.transcript,) if by.transcript else ()
-    change = Change(operation, subject(verb, plan.note), plan.edits, by.actor, cites=cites)
+    change = Change(operation, subject(verb, plan.note), plan.edits, by.actor, cites=by.cites)
     return Saved(plan.note, space.apply(change))
 
 
 def remember(space: Workspace, words: str, fields: Mapping[str, Any] | None = None, by: Author = USER) -> Saved:
     """Store these words as they are."""
-    return save(space, "remember", "Remember", changes.create("memories", checked(words), space.now(), fields), by)
+    return save(
+        space, "remember", "Remember", changes.create("memories", require_words(words), space.now(), fields), by
+    )
 
 
 def project_field(project: str | None) -> dict[str, object]:
@@ -88,7 +94,7 @@ def project_field(project: str | None) -> dict[str, object]:
 
 
 def update(space: Workspace, note: Note, words: str | None, fields: Mapping[str, Any], by: Author = USER) -> Saved:
-    body = None if words is None else checked(words)
+    body = None if words is None else require_words(words)
     return save(space, "update", "Update", changes.revise(space.vault.root, note, space.now(), fields, body), by)
 
 
@@ -102,7 +108,7 @@ def live(space: Workspace, scope: Scope = EVERYTHING) -> list[Note]:
     return [note for note in space.catalogue.notes("memory", ["active"], scope) if note.status_on(today) == "active"]
 
 
-def checked(words: str) -> str:
+def require_words(words: str) -> str:
     if not words.strip():
         raise ElroyError("There is nothing to remember. Give the words to keep.")
     return words.replace("\r\n", "\n")

@@ -43,7 +43,7 @@ def _write(space: Workspace, messages: Sequence[Message], limit: int) -> str:
     return text.clip_tokens(space.models.fast.write(interface.request("summary", content, max_tokens=limit)), limit)
 
 
-def wanting(space: Workspace, transcript: Transcript, hidden: Set[str]) -> list[list[Message]]:
+def unsummarised(space: Workspace, transcript: Transcript, hidden: Set[str]) -> list[list[Message]]:
     """The visible messages that no summary covers, in batches that fit the window, if there are enough of them."""
     covered = {key for record in transcript.of_type(SummaryRecord) for key in record.covers}
     messages = [message for message in excerpts.spoken(transcript, hidden) if message.local_id not in covered]
@@ -53,7 +53,7 @@ def wanting(space: Workspace, transcript: Transcript, hidden: Set[str]) -> list[
     return [[message for message, _ in batch] for run in runs for batch in _batches(space, run)]
 
 
-def store(space: Workspace, messages: Sequence[Message]) -> bool:
+def save_summary(space: Workspace, messages: Sequence[Message]) -> bool:
     """Append a summary to the transcript. It is dated by its last message, and hidden when any of them is."""
     try:
         written = _write(space, messages, _STORED_TOKENS)

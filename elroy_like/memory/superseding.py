@@ -113,6 +113,10 @@ def _rest_of_sentence(judges: Judges, sentence: str, new: Note) -> str:
     rest = line(offered) if isinstance(offered, str) else ""
     terms, before = set(text.terms(rest)), set(text.terms(sentence))
     is_shorter = bool(terms & before) and len(rest) < len(sentence) and bool(before - terms)
-    if not is_shorter or names_and_numbers.unheard(rest, sentence) or judges.covers([(sentence, rest)]) == [Verdict.NO]:
+    if (
+        not is_shorter
+        or names_and_numbers.missing_from(rest, sentence)
+        or judges.covers([(sentence, rest)]) == [Verdict.NO]
+    ):
         return ""
     return "" if judges.ends([(new.body, rest)]) == [Verdict.SURE] else rest

@@ -41,14 +41,14 @@ class ModelRegistry:
     @property
     def fast(self) -> ChatModel:
         """The model for background work and quick verdicts. It is the chat model unless another is set."""
-        return self._chat_model(self.settings.fast_model or self.settings.chat_model)
+        return self._chat_model(self.settings.fast_or_chat_model)
 
     @property
     def fast_needs_no_download(self) -> bool:
         """Whether using the fast model starts no download. Work that can do without it asks first."""
-        name = self.settings.fast_model or self.settings.chat_model
+        name = self.settings.fast_or_chat_model
         return (
-            not name.startswith("local/")
+            not config.is_embedded(name)
             or config.is_on_disk(name)
             or Path(name.removeprefix("local/")).expanduser().is_dir()
         )
@@ -130,9 +130,9 @@ class ModelRegistry:
 
     def _chat_model(self, name: str) -> ChatModel:
         for key in tuple(self._loaded):
-            if key.startswith("local/") and key not in (self.settings.chat_model, self.settings.fast_model):
+            if config.is_embedded(key) and key not in (self.settings.chat_model, self.settings.fast_model):
                 self._loaded.pop(key, None)  # After /model, this frees the old model's gigabytes.
-        if name.startswith("local/"):
+        if config.is_embedded(name):
             from elroy_like.models.embedded.model import EmbeddedModel
 
             return self._once(name, lambda: EmbeddedModel(name, self._reporter, self._record))

@@ -75,8 +75,7 @@ def _import_calendars(space: Workspace, file_set: FileSet, dry_run: bool) -> Sum
         summary.unchanged += result.unchanged
         nothing_read = not (result.added or result.updated or result.unchanged)
         for what, why in result.skipped:
-            by_choice = why.startswith(("you had it forgotten", "the vault has"))
-            summary.skipped.append(Skipped(what, why, failed=nothing_read and not by_choice))
+            summary.skipped.append(Skipped(what, why, failed=nothing_read and (what, why) in result.unreadable))
         if result.receipt:
             summary.receipts.append(result.receipt)
     return summary

@@ -210,7 +210,7 @@ class _Writer:
         if item_id in self._forgotten:
             self._skip(item_id, _FORGOTTEN)
             return
-        if item_id not in self._notes and f"{item_id}@elroy-like" in self._calendar_uids:
+        if item_id not in self._notes and item_id + notes.UID_SUFFIX in self._calendar_uids:
             self._skip(path, "the vault has it already, from a calendar")
             return
         try:

@@ -73,7 +73,7 @@ def _unsynced(vault: Vault, theirs: str, their_purges: Sequence[str]) -> tuple[d
         if content != published:
             found[path] = content
     differing = git.paths("diff", "--name-only", "--no-renames", "-z", "HEAD", theirs)
-    places = {path: vault.root / path for path in checkout.in_the_way(git, differing)}
+    places = {path: vault.root / path for path in checkout.uncommitted_among(git, differing)}
     found |= {path: place.read_bytes() for path, place in places.items() if place.is_file()}
     return found, joined.forgotten_paths
 

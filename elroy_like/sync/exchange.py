@@ -19,13 +19,13 @@ from elroy_like.vault.changes import Change
 from elroy_like.vault.git import checkout
 from elroy_like.vault.git.repository import PURGE_CUT_OFF
 from elroy_like.vault.ignoring import IGNORE
-from elroy_like.vault.vault import FORGOTTEN, FORMAT, Vault, purges_in
+from elroy_like.vault.vault import FORGOTTEN, FORMAT, KILLED_LOCK_SECONDS, SETTINGS_FILES, Vault, purges_in
 from elroy_like.vault.writing import Receipt
 from elroy_like.workspace import Workspace
 
 AfterPurge = Literal["overwrite", "adopt"]
 _ATTEMPTS = 3
-_LOCK_WAIT_SECONDS = 2  # a killed run's lock lasts until the git that it was starting has started
+
 _STARTER_FILE = re.compile(r"readme.*|licen[cs]e.*|\.git\w+", re.IGNORECASE)  # hosts put these in a new repository
 
 
@@ -44,7 +44,7 @@ def sync(space: Workspace, named: str | None = None, after_purge: AfterPurge | N
     """Sync with the named remote, or the usual one. `after_purge` says whose history stays if only one side purged."""
     vault = space.vault
     try:
-        with vault.lock("sync").acquire(_LOCK_WAIT_SECONDS):
+        with vault.lock("sync").acquire(KILLED_LOCK_SECONDS):
             _require_idle(vault)
             if vault.git.purge_was_cut_off() and after_purge != "adopt":
                 raise ElroyError(f"{PURGE_CUT_OFF} If it was sync --adopt-remote, run that again.")
@@ -102,7 +102,7 @@ def _commit_pending(vault: Vault, result: Synced) -> None:
         _require_idle(vault)
         writing.commit_transcripts(vault)
         result.edits = writing.record_edits(vault) or result.edits
-        writing.record_edits(vault, [FORGOTTEN, "elroy.toml", ".gitignore", ".gitattributes", IGNORE])
+        writing.record_edits(vault, [FORGOTTEN, *SETTINGS_FILES, IGNORE])
 
 
 def _count(vault: Vault, commits: str) -> int:

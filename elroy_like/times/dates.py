@@ -4,6 +4,8 @@ import re
 import unicodedata
 from datetime import MAXYEAR, MINYEAR, UTC, date, datetime, time, tzinfo
 
+Moment = date | datetime  # a whole day, or a time of day on one
+
 
 def parse(value: str) -> date | datetime:
     """Read a written date, or date and time. The ValueError says why a value is neither, or is ambiguous."""

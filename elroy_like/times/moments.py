@@ -10,11 +10,11 @@ from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from elroy_like import clock
 from elroy_like.errors import ElroyError
 from elroy_like.times import clocks, dates, days, grammar
+from elroy_like.times.dates import Moment
 from elroy_like.times.days import Period
 from elroy_like.times.errors import TimeError, quoted
 from elroy_like.times.parts import Clock, Parts, Span
 
-Moment = date | datetime  # a whole day, or a time that has a zone
 _LATER = Span(seconds=2 * 3600)  # the guess for "later"
 _GRACE = timedelta(minutes=1)  # "09:00", typed at 09:00:20, is not past
 _PART_OF_DAY_LASTS = timedelta(hours=4)

@@ -4,8 +4,8 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from elroy_like.times import clocks, dates, moments
+from elroy_like.times.dates import Moment
 from elroy_like.times.errors import TimeError
-from elroy_like.times.moments import Moment
 from elroy_like.times.parts import DAY_FIELDS, Parts, Span
 
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 
 from elroy_like.times import dates, days, moments, rules
+from elroy_like.times.dates import Moment
 from elroy_like.times.errors import TimeError, cannot_repeat, not_a_repetition, quoted
-from elroy_like.times.moments import Moment
 from elroy_like.times.parts import DAY_FIELDS, LAST, REPEAT_FIELDS, SATURDAY, SUNDAY, TIME_FIELDS, Parts
 from elroy_like.times.rules import UNITS, WEEKDAYS, Rule
 

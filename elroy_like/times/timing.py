@@ -5,8 +5,8 @@ from datetime import date, datetime, tzinfo
 
 from elroy_like import clock
 from elroy_like.times import clocks, dates, grammar, moments, ranges, repeats, rules
+from elroy_like.times.dates import Moment
 from elroy_like.times.errors import TimeError, cannot_repeat, quoted
-from elroy_like.times.moments import Moment
 from elroy_like.times.parts import TIME_FIELDS, Parts
 from elroy_like.times.repeats import Repetition
 from elroy_like.times.rules import Rule

@@ -51,11 +51,11 @@ def start(
     if context.invoked_subcommand is None:
         from elroy_like.ui.repl import loop, slash
 
-        loop.start(shell, slash.SlashCommands(shell, command(), run))
+        loop.start(shell, slash.SlashCommands(shell, command_group(), run))
 
 
 @cache
-def command() -> GroupedCommands:
+def command_group() -> GroupedCommands:
     """Gather the commands of every module in `commands/`. Each takes `--vault` after its name too."""
     for module in pkgutil.iter_modules(commands.__path__):
         app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").app)
@@ -72,9 +72,9 @@ def run(shell: Shell, arguments: Sequence[str]) -> int:
     """Run one command, from the command line or after a slash, and return its exit status."""
     try:
         if shell.conversation:  # There, help and errors spell the command with its slash.
-            command().commands[arguments[0]].main(list(arguments[1:]), prog_name=f"/{arguments[0]}", obj=shell)
+            command_group().commands[arguments[0]].main(list(arguments[1:]), prog_name=f"/{arguments[0]}", obj=shell)
         else:
-            command().main(list(arguments), prog_name="elroy-like", obj=shell)
+            command_group().main(list(arguments), prog_name="elroy-like", obj=shell)
     except Terminated:
         raise
     except SystemExit as ending:

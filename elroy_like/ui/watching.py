@@ -57,7 +57,7 @@ def watch(shell: Shell) -> None:
     space.vectors.use_chroma()
     watcher = Watcher(space.vault.root, index, terminal)
     # A run can take minutes, and a reminder must not wait for it.
-    tidier = threading.Thread(target=repeat, args=(tidy, _TIDY_SECONDS), name="nightly", daemon=True)
+    tidier = threading.Thread(target=repeat, args=(tidy, _TIDY_SECONDS), name="background", daemon=True)
     terminal.aside(f"Watching {space.vault.root}. Ctrl-C stops.")
     watcher.start()
     tidier.start()

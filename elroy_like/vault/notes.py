@@ -20,6 +20,7 @@ BAD_NAME = "its name is not UTF-8, so it is not read"
 NOT_UTF8 = "the file is not saved as UTF-8, so some letters cannot be read"
 CONFLICTED = "it holds git's conflict markers"
 MARKERS = re.compile(r"\A(?>.*?^<{7} )(?>.*?^={7}$).*?^>{7} ", re.MULTILINE | re.DOTALL)
+UID_SUFFIX = "@elroy-like"  # In an exported calendar, an item's UID is its id and this.
 MAX_NOTE_BYTES = 20_000_000
 DATE_FIELDS = ("created_at", "updated_at", "expires", "valid_until")
 OTHER_TOOLS_DATES = ("created", "date", "date created", "date_created", "creation date", "created-at", "createdat")
@@ -51,6 +52,11 @@ class Note:
     digest: str  # of the file as it was read
     modified: date  # stands in for a missing date
     problem: str | None = None
+
+    @property
+    def is_misencoded(self) -> bool:
+        """Whether the file is not UTF-8, so that some of its letters could not be read."""
+        return (self.problem or "").endswith(NOT_UTF8)
 
     @property
     def kind(self) -> str:

@@ -210,7 +210,7 @@ def encode(records: Iterable[Record]) -> bytes:
 
 def parse(line: str, number: int) -> Record | None:
     """The record on a line, or None if the line is not a whole record."""
-    values = json_of(line, number)
+    values = stored_fields(line, number)
     if values is None:
         return None
     kind = _CLASSES.get(values["type"])
@@ -223,7 +223,7 @@ def parse(line: str, number: int) -> Record | None:
     return kind(**known, other_fields=values)
 
 
-def json_of(line: str, number: int) -> dict[str, Any] | None:
+def stored_fields(line: str, number: int) -> dict[str, Any] | None:
     """A line's keys and values as they are stored. A message without an id goes by the `number` of its line."""
     try:
         values = {"type": "message", **json.loads(line)}

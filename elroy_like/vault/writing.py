@@ -95,7 +95,7 @@ def commit_deferred(vault: Vault) -> int:
 
 def recover(vault: Vault) -> None:
     """Finish or take back the renames that a kill or a full disk cut off. The caller holds the lock."""
-    checkout.settle(vault)
+    checkout.roll_back_interrupted(vault)
     atomic_writes.finish(vault)
 
 

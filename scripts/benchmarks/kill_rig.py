@@ -54,7 +54,7 @@ class Rig:
         if first.exists():
             shutil.copytree(first, self.vault)
         else:
-            cli.command()
+            cli.command_group()
             self.run("remember", _FIRST_FACT)
             shutil.copytree(self.vault, first)
         self.facts.add(_FIRST_FACT)

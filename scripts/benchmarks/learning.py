@@ -18,7 +18,7 @@ from recording import RecordedModel
 from elroy_like import text
 from elroy_like.memory.checks.judges import Judges, Verdict
 from elroy_like.memory.learn import evidence, outcomes
-from elroy_like.memory.learn.excerpts import Stretch
+from elroy_like.memory.learn.excerpts import Excerpt
 from elroy_like.memory.learn.proposals import Proposal
 from elroy_like.vault import transcripts
 from elroy_like.vault.ids import MessageId
@@ -166,8 +166,8 @@ def _becomes_active(vault: Trial, said: str, note: str, before: str = "") -> boo
         Message(MessageId("c#m0"), "", "assistant", before, None),
         Message(MessageId("c#m1"), "", "user", said, None),
     )
-    stretch = Stretch([reply, message], [message], vault.space.models.fast.window, is_wide=True)
-    facts, _ = evidence.check(Judges(vault.space), [Proposal(note, said)], stretch, [])
+    excerpt = Excerpt([reply, message], [message], vault.space.models.fast.window, is_wide=True)
+    facts, _ = evidence.check(Judges(vault.space), [Proposal(note, said)], excerpt, [])
     return any(not fact.doubt for fact in facts)
 
 

@@ -66,7 +66,7 @@ def test_a_list_is_found_by_any_usual_form_of_its_name(me, space):
         assert [lists.find(space, name).title for name in names] == [title] * len(names)
     assert shown(space, "packing list") == ["socks"]
     assert lists.find(space, "christmas") is None
-    assert len(lists.every(space)) == len(spellings) + 1
+    assert len(lists.open_lists(space)) == len(spellings) + 1
     written(me, "Shopping", "jam")
     with pytest.raises(ElroyError, match="“Shopping” or “Shopping List”"):
         lists.find(space, "my shopping list")
@@ -82,7 +82,7 @@ def test_adding_doubles_nothing(me, space):
     with pytest.raises(ElroyError, match="“Shopping” already has “eggs” and “Milk”"):
         lists.add(space, "shopping", ["egg", "milk"])
     assert lists.add(space, "films", []).receipt.subject == "New list Films"
-    assert [item.title for item in lists.every(space)] == ["Films", "Shopping"]
+    assert [item.title for item in lists.open_lists(space)] == ["Films", "Shopping"]
     many = lists.add(space, "films", [f"Film number {n}" for n in range(30)])
     assert many.receipt.subject.endswith("Film number 4 and 25 more")
 
@@ -117,7 +117,7 @@ def test_a_hand_written_list_keeps_its_other_lines(me, space):
     lists.remove(space, "trip", ["bag"])
     assert place.read_bytes().endswith(b"train.\r\n\r\n  - [ ] socks\r\n* [ ] hat\r\n\r\n```\r\n- [ ] code\r\n```\r\n")
     assert lists.clear(space, "trip").entries == ("socks", "hat")
-    assert [item.title for item in lists.every(space)] == ["Trip"]
+    assert [item.title for item in lists.open_lists(space)] == ["Trip"]
 
 
 @pytest.mark.parametrize("is_hand_written", [False, True])

@@ -71,7 +71,7 @@ def test_a_note_that_was_edited_since_the_plan_is_not_forgotten_unseen(me, space
     note = me.remember("Ana keeps bees.")
     plan = forgetting.for_request(space, forgetting.Request([note["id"]]))
     me.replace(note["path"], "bees.", "bees. She also sings.")
-    with pytest.raises(forgetting.GrownError):
+    with pytest.raises(forgetting.PlanGrewError):
         forgetting.apply(space, plan)
 
 

@@ -210,7 +210,7 @@ def fail_while(stage, patch):
         return run(git, *arguments, **options)
 
     if stage == "making commits":
-        patch.setattr(Git, "talking", lambda *_: 1 / 0)
+        patch.setattr(Git, "streaming", lambda *_: 1 / 0)
     elif stage == "moving refs":
         patch.setattr(Git, "run", run_until_refs_move)
     else:

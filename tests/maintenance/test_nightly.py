@@ -13,7 +13,7 @@ from provider import Cut, Slow, Status, keep_all, sent, verdicts
 from screen import Screen
 
 from elroy_like.maintenance import nightly
-from elroy_like.memory.tidy import tidying
+from elroy_like.memory.tidy import cleanup
 from elroy_like.models import interface
 from elroy_like.models.hosted import model as hosted
 
@@ -260,7 +260,7 @@ def test_caps_leave_the_rest_for_later_and_spare_what_is_exempt(me, provider, mo
     me.run("nightly")
     assert len(me.memories()) == 12
     for limit in ("MAX_CALLS", "MAX_SECONDS"):
-        monkeypatch.setattr(tidying, limit, 0)
+        monkeypatch.setattr(cleanup, limit, 0)
         for n, body in enumerate([*HIVES, HIVES[0]]):
             note(me, f"{limit[4].lower()}{n}", body)
         calls = provider.count()

@@ -55,4 +55,5 @@ class Screen:
         return self.process.exitstatus
 
     def close(self):
+        self.process.ptyproc.delayafterterminate = 1  # On a busy machine, a killed process takes a moment to go.
         self.process.close(force=True)

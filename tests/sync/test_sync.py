@@ -15,7 +15,7 @@ from person import Person
 from elroy_like import config
 from elroy_like.forget.purge import cleanup
 from elroy_like.memory.tidy import duplicates
-from elroy_like.memory.tidy.tidying import Tidying
+from elroy_like.memory.tidy.cleanup import Cleanup
 from elroy_like.sync import remote as sync_remote
 from elroy_like.vault import writing
 from elroy_like.workspace import Workspace
@@ -323,7 +323,7 @@ def test_whatever_two_clones_did_apart_no_new_words_are_lost(me, remote, seed):
                     written.append(words)
             with closing(Workspace(config.load(vault=person.vault))) as space:
                 writing.record_edits(space.vault)
-                round_ = Tidying(space, "run", dry_run=False)
+                round_ = Cleanup(space, "run", dry_run=False)
                 round_.read_notes()
                 duplicates.merge_exact(round_)
         converge(me, other)

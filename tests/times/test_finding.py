@@ -54,7 +54,7 @@ remind me to buy glue when I mention the hardware store | Buy glue | | I mention
 
 @pytest.mark.parametrize(("message", "what", "at", "cue"), table(PLAIN_REQUESTS))
 def test_a_plain_request_needs_no_model(message, what, at, cue):
-    assert reminder_requests.asked_for(message, NOW) == ReminderRequest(what, at, cue)
+    assert reminder_requests.from_message(message, NOW) == ReminderRequest(what, at, cue)
 
 
 DOUBTFUL = """
@@ -80,7 +80,7 @@ remind me to call Ana at 9am EST
 
 @pytest.mark.parametrize("message", DOUBTFUL.strip().splitlines())
 def test_any_doubt_is_left_to_a_model(message):
-    assert reminder_requests.asked_for(message, NOW) is None
+    assert reminder_requests.from_message(message, NOW) is None
 
 
 COMMANDS = """
@@ -98,4 +98,4 @@ Trip from the 20th to the 22nd | Trip | from the 20th to the 22nd |
 
 @pytest.mark.parametrize(("words", "what", "at", "cue"), table(COMMANDS))
 def test_the_remind_command_splits_its_text_into_task_time_and_cue(words, what, at, cue):
-    assert reminder_requests.commanded(words, NOW) == ReminderRequest(what, at, cue)
+    assert reminder_requests.from_command(words, NOW) == ReminderRequest(what, at, cue)

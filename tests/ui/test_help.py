@@ -10,8 +10,8 @@ from elroy_like.ui.shell import Shell
 
 
 def test_every_command_is_in_exactly_one_group():
-    visible = {name for name, command in cli.command().commands.items() if not command.hidden}
-    in_a_chat = SlashCommands(Shell(), cli.command(), cli.run).summaries
+    visible = {name for name, command in cli.command_group().commands.items() if not command.hidden}
+    in_a_chat = SlashCommands(Shell(), cli.command_group(), cli.run).summaries
     assert sorted(" ".join(command_groups.GROUPS.values()).split()) == sorted({*visible, *in_a_chat})
 
 
@@ -28,7 +28,7 @@ def test_help_starts_with_everyday_commands_and_cuts_no_summary(me, monkeypatch,
 
 
 def test_every_flag_and_argument_has_help():
-    commands = cli.command().commands
+    commands = cli.command_group().commands
     assert [(name, flag.name) for name in commands for flag in commands[name].params if not flag.help] == []
 
 

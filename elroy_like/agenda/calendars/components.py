@@ -14,8 +14,9 @@ from icalendar.timezone import tzp
 
 from elroy_like import files, text
 from elroy_like.agenda import body, items
-from elroy_like.agenda.schedule import Moment, Schedule, in_zone
+from elroy_like.agenda.schedule import Schedule, in_zone
 from elroy_like.times import dates, rules
+from elroy_like.times.dates import Moment
 from elroy_like.times.rules import Rule
 
 _EDGE = re.compile(r"^(BEGIN|END):(VEVENT|VTODO|VTIMEZONE|VJOURNAL|VCALENDAR)$", re.MULTILINE | re.IGNORECASE)

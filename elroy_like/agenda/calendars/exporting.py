@@ -11,9 +11,10 @@ from elroy_like import text
 from elroy_like.agenda import body, items
 from elroy_like.agenda.calendars import schedules
 from elroy_like.agenda.items import Item
-from elroy_like.agenda.schedule import Moment, Schedule, in_zone, last_instant
+from elroy_like.agenda.schedule import Schedule, in_zone, last_instant
 from elroy_like.times import dates
-from elroy_like.vault.notes import Note
+from elroy_like.times.dates import Moment
+from elroy_like.vault.notes import UID_SUFFIX, Note
 from elroy_like.workspace import Workspace
 
 _TODO_STATUS = {"done": "COMPLETED", "cancelled": "CANCELLED"}
@@ -44,7 +45,7 @@ def calendar_of(among: Sequence[Item], now: datetime) -> bytes:
     for item in among:
         uid = item.note.get("uid") if item.id in replaced else own_uid(item.note)
         if not item.note.get("recurrence_id") and masters[uid] is not item:  # a copy of an imported file
-            uid = f"{item.id}@elroy-like"
+            uid = item.id + UID_SUFFIX
         component = _component(item, uid, () if item.id in replaced else changed.get(uid, ()), now)
         if item.id in replaced:
             component.add("RECURRENCE-ID", _written(replaced[item.id], masters[uid]))
@@ -56,7 +57,7 @@ def calendar_of(among: Sequence[Item], now: datetime) -> bytes:
 
 def own_uid(note: Note) -> str:
     """The UID of an item that stands by itself in a calendar."""
-    return "/".join(filter(None, (note.get("uid") or f"{note.id}@elroy-like", note.get("recurrence_id"))))
+    return "/".join(filter(None, (note.get("uid") or note.id + UID_SUFFIX, note.get("recurrence_id"))))
 
 
 def sequence_of(note: Note) -> int:

@@ -27,6 +27,7 @@ class Imported:
     updated: int = 0
     unchanged: int = 0
     skipped: list[tuple[str, str]] = field(default_factory=list)  # what, and why
+    unreadable: set[tuple[str, str]] = field(default_factory=set)  # those of the skipped that had a fault
     receipt: Receipt | None = None  # None in a dry run, or if nothing changed
 
 
@@ -62,8 +63,10 @@ class _Import:
         self._notes = sorted(space.catalogue.notes("agenda"), key=lambda note: -len(note.path))
         self._by_uid = {exporting.own_uid(note): note for note in self._notes}  # of copies, the shortest path wins
 
-    def skip(self, what: str, why: str) -> None:
+    def skip(self, what: str, why: str, is_fault: bool = True) -> None:
         self.result.skipped.append((text.shorten(what) or "an entry", why))
+        if is_fault:
+            self.result.unreadable.add(self.result.skipped[-1])
 
     def plan(self, found: Sequence[Entry]) -> None:
         paired = [(entry, self._by_uid.get(entry.key)) for entry in found]
@@ -74,12 +77,16 @@ class _Import:
         stale = {entry.uid for entry, note in paired if note and not entry.replaces and _is_older(entry, note)}
         for entry, note in paired:
             try:
-                if self._forgotten & {_note_id(entry.key), _note_id(entry.uid), entry.uid.removesuffix("@elroy-like")}:
-                    self.skip(_note_id(entry.key), "you had it forgotten")
+                if self._forgotten & {
+                    _note_id(entry.key),
+                    _note_id(entry.uid),
+                    entry.uid.removesuffix(notes.UID_SUFFIX),
+                }:
+                    self.skip(_note_id(entry.key), "you had it forgotten", is_fault=False)
                 elif note and (not _differs(entry, note) or ours.get(entry.key) == entry.digest):
                     self.result.unchanged += 1
                 elif entry.uid in stale or (note and _is_older(entry, note)):
-                    self.skip(entry.title, "the vault has a newer version of it")
+                    self.skip(entry.title, "the vault has a newer version of it", is_fault=False)
                 elif note:
                     self._update(note, entry)
                 else:

@@ -9,8 +9,9 @@ from zoneinfo import ZoneInfo
 
 from icalendar.timezone.windows_to_olson import WINDOWS_TO_OLSON
 
-from elroy_like.agenda.schedule import Moment, Schedule
+from elroy_like.agenda.schedule import Schedule
 from elroy_like.times import dates
+from elroy_like.times.dates import Moment
 from elroy_like.times.rules import WEEKDAYS, Rule
 
 MAX_LISTED = 2000  # dates of a schedule that no rule fits

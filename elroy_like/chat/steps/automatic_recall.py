@@ -13,7 +13,7 @@ from elroy_like.vault.records import RecallRecord
 
 def recall(turn: TurnState, window: Window) -> Iterator[Recalled]:
     """Search, filter, and log what there is room for. If that fails, the turn goes on without it."""
-    recent = [message.text for message in window.said() if message.id != turn.message.id]
+    recent = [message.text for message in window.visible_messages() if message.id != turn.message.id]
     try:
         found = recalling.recollect(turn.space, turn.message.text, recent, frozenset(window.in_context))
     except (ElroyError, OSError) as error:

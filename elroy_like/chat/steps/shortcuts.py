@@ -40,7 +40,7 @@ def carry_out(turn: TurnState, window: Window) -> Outcome | None:
 
 def _act(context: ToolContext) -> Outcome | None:
     message = context.message.text
-    if request := reminder_requests.asked_for(message, context.space.now()):
+    if request := reminder_requests.from_message(message, context.space.now()):
         return agenda.add_agenda_item(context, request.what, request.at, on_topic=request.cue)
     if words := dictated(message):
         return memory.remember_as_dictated(context, words)

@@ -7,7 +7,7 @@ from datetime import date
 
 from elroy_like import text
 from elroy_like.agenda import actions, descriptions, items, listing, schedule_fields
-from elroy_like.agenda.actions import Changed
+from elroy_like.agenda.actions import ItemChange
 from elroy_like.agenda.items import Item
 from elroy_like.chat.tools import argument_matching
 from elroy_like.chat.tools import lists as list_tools
@@ -36,7 +36,7 @@ def add_agenda_item(
     cited = [context.in_context.get(key) for key in memory_ids]
     refs = [note.ref for note in cited if isinstance(note, Note) and note.kind == "memory"]
 
-    def add(at: str, every: str) -> Changed:
+    def add(at: str, every: str) -> ItemChange:
         title, sources = _capitalised(text), [context.message.id]
         return actions.add(context.space, title, at, every, on_topic, steps, refs, sources, context.author, guess=True)
 
@@ -123,7 +123,7 @@ def show_agenda(context: ToolContext, period: str = "") -> Outcome:
         due = descriptions.absolute(row.due, space.settings.zone) if row.due else "no date"
         result.append(f"{row.item.id}: {due}, {row.status}")
         title = text.shorten(row.item.title, 100)
-        reply.append(f"- {descriptions.near(row.due, space.now())}: {title}" if row.due else f"- {title}")
+        reply.append(f"- {descriptions.relative(row.due, space.now())}: {title}" if row.due else f"- {title}")
     result += [f"{note.id}: a memory that names a day in that period" for note in dated]
     if left_out:
         result.append(f"{left_out} more; ask for a shorter period.")
@@ -149,7 +149,7 @@ def _same_open_item(context: ToolContext, title: str, at: str) -> Note | None:
     return None
 
 
-def _add_without_retry(context: ToolContext, add: Callable[[str, str], Changed], at: str, every: str) -> Changed:
+def _add_without_retry(context: ToolContext, add: Callable[[str, str], ItemChange], at: str, every: str) -> ItemChange:
     """Add an item when the model will not try again. If it dropped or garbled the time, use the message's own.
 
     The message's time words must read as one time. Failing that, the item is kept without a time.
@@ -188,7 +188,7 @@ def _find(context: ToolContext, wanted: str) -> Item:
         raise
 
 
-def _confirmation(context: ToolContext, added: Changed) -> str:
+def _confirmation(context: ToolContext, added: ItemChange) -> str:
     title = added.item.title
     if added.due:
         due = _due(context, added)
@@ -203,12 +203,12 @@ def _confirmation(context: ToolContext, added: Changed) -> str:
     )
 
 
-def _due(context: ToolContext, changed: Changed) -> str:
+def _due(context: ToolContext, changed: ItemChange) -> str:
     if not changed.due:
         return ""
     ends = changed.item.schedule.ends(changed.due) if changed.item.schedule else None
-    return descriptions.stretch(changed.due, ends, context.space.settings.zone)
+    return descriptions.start_and_end(changed.due, ends, context.space.settings.zone)
 
 
-def _outcome(context: ToolContext, result: str, changed: Changed, reply: str) -> Outcome:
+def _outcome(context: ToolContext, result: str, changed: ItemChange, reply: str) -> Outcome:
     return Outcome(f"{result} Due {_due(context, changed)}." if changed.due else result, [changed.receipt], reply=reply)

@@ -9,7 +9,7 @@ from elroy_like.errors import ElroyError
 from elroy_like.forget import plan as forgetting
 from elroy_like.forget import preview
 from elroy_like.forget.finding.matching import Subject
-from elroy_like.forget.finding.tracing import Wanted
+from elroy_like.forget.finding.tracing import Targets
 from elroy_like.memory.recall import recalling, relevance
 from elroy_like.vault.notes import Note
 from elroy_like.vault.writing import Receipt
@@ -25,26 +25,26 @@ def forget(context: ToolContext, about: str, ids: list[str] | None = None) -> Ou
     space = context.space
     subject = subject_of(about)
     # The message that asks names the thing too.
-    wanted = Wanted(mentions=frozenset([context.message.id]), wording=Subject(subject) if subject else None)
+    wanted = Targets(mentions=frozenset([context.message.id]), matcher=Subject(subject) if subject else None)
     wanted = wanted.with_items(map(space.catalogue.resolve, ids or ()))
     if subject:
         wanted = _with_similar(context, subject, wanted)
     try:
         return _ask_and_forget(context, wanted, "To forget:")
-    except forgetting.GrownError:
+    except forgetting.PlanGrewError:
         return _ask_and_forget(context, wanted, "More has been written meanwhile. To forget:")
 
 
-def _ask_and_forget(context: ToolContext, wanted: Wanted, heading: str) -> Outcome:
+def _ask_and_forget(context: ToolContext, wanted: Targets, heading: str) -> Outcome:
     plan = forgetting.make(context.space, wanted)
-    other_messages = tuple(message for message in plan.losses.messages if message.id != context.message.id)
-    if not replace(plan.losses, messages=other_messages):
+    other_messages = tuple(message for message in plan.removals.messages if message.id != context.message.id)
+    if not replace(plan.removals, messages=other_messages):
         return _outcome("I found nothing about that in memory, so nothing was forgotten.")
-    if not context.confirm("\n".join([heading, *preview.lines(plan.losses)])):
+    if not context.confirm("\n".join([heading, *preview.lines(plan.removals)])):
         return _outcome("That was not confirmed, so nothing was forgotten. /forget can do it by id or by exact words.")
-    if plan.losses.related:
+    if plan.removals.related:
         wider = forgetting.with_related(context.space, plan)
-        plan = wider if context.confirm("\n".join([*preview.offer(plan.losses), "Those can go too."])) else plan
+        plan = wider if context.confirm("\n".join([*preview.offer(plan.removals), "Those can go too."])) else plan
     receipt = forgetting.apply(context.space, plan)
     return _outcome("Forgotten. /undo brings it back, and /forget --purge erases it from history too.", receipt)
 
@@ -59,7 +59,7 @@ def _outcome(result: str, *receipts: Receipt) -> Outcome:
     return Outcome(result, receipts, reply=result)
 
 
-def _with_similar(context: ToolContext, subject: str, wanted: Wanted) -> Wanted:
+def _with_similar(context: ToolContext, subject: str, wanted: Targets) -> Targets:
     """Add what a search finds, since people seldom name a thing in the words that they told it in."""
     try:
         hits = recalling.search(context.space, subject, _SEARCHED_HITS, ("memory", "agenda", "message"))

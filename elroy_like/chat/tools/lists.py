@@ -32,7 +32,7 @@ def remove_from_list(context: ToolContext, entries: Sequence[str] = (), name: st
 def show_list(context: ToolContext, name: str = "") -> Outcome:
     """Read a named list. With no name, read all lists."""
     wanted = lists.find(context.space, name) if name.strip() else None
-    found = [wanted] if wanted else lists.every(context.space)
+    found = [wanted] if wanted else lists.open_lists(context.space)
     if name.strip() and not wanted:
         return Outcome(f"The user has no list of that name, and {len(found)} other lists.")
     parts = []
@@ -49,7 +49,7 @@ def show_list(context: ToolContext, name: str = "") -> Outcome:
 def has_entry(context: ToolContext, words: str) -> bool:
     """Whether an entry of any list has all of these words."""
     wanted = set(text.terms(words))
-    entries = [step.text for item in lists.every(context.space) for step in lists.entries(item)]
+    entries = [step.text for item in lists.open_lists(context.space) for step in lists.entries(item)]
     return bool(wanted) and any(wanted <= set(text.terms(entry)) for entry in entries)
 
 

@@ -54,7 +54,7 @@ def remember(
     named = replaces if replaces and replaces in context.in_context else ""
     proposal = Proposal(words, priority=priority or "", cues=cues or (), replaces=named)
     judges = Judges(context.space)
-    return _store(context, judges, requests.vet(judges, proposal, context.messages_so_far()))
+    return _store(context, judges, requests.check_remember(judges, proposal, context.messages_so_far()))
 
 
 def update_memory(context: ToolContext, id: str, text: str) -> Outcome:
@@ -103,11 +103,11 @@ def remember_as_dictated(context: ToolContext, words: str) -> Outcome:
 
 def _store(context: ToolContext, judges: Judges, fact: Fact) -> Outcome:
     """Save a fact in its place among the memories. If the judges fail, the nightly run compares it instead."""
-    space, placer = context.space, placing.Placer(judges)
+    space, planner = context.space, placing.Planner(judges)
     try:
-        placement = placer.place(fact, space.now())
+        placement = planner.place(fact, space.now())
     except ModelError:
-        placement = placer.place(fact, space.now(), compares=False)
+        placement = planner.place(fact, space.now(), compares=False)
     change = Change("remember", placement.subject("Remember"), placement.edits, context.author.actor)
     change = replace(change, cites=(context.conversation.path,), trailers=placement.trailers)
     sources = [message for message in (fact.message, *fact.replies) if message.id in context.in_context]
@@ -124,8 +124,9 @@ def _store(context: ToolContext, judges: Judges, fact: Fact) -> Outcome:
 def _supersede(context: ToolContext, old: Note, words: str, fields: dict[str, object]) -> Outcome:
     """Save the words as a new memory that ends the old one, which was true once and is kept with its dates."""
     space = context.space
-    inherited = {key: old.fields.get(key) for key in ("type", "priority", "tags", "entities", "cues", "project")}
-    new = changes.create("memories", words, space.now(), inherited | fields | {"supersedes": [old.id]})
+    new = changes.create(
+        "memories", words, space.now(), store.inherited_fields(old) | fields | {"supersedes": [old.id]}
+    )
     edits = (*new.edits, *superseding.edits(space, superseding.Ending(old), new.note))
     title, cites = store.subject("Supersede", new.note, was=old), (context.conversation.path,)
     receipt = space.apply(Change("update", title, edits, context.author.actor, cites=cites))

@@ -19,14 +19,14 @@ _MAX_FACTS = 300  # sentences that are looked for in other messages
 
 
 @dataclass(frozen=True)
-class Wanted:
+class Targets:
     """The notes, messages, conversations and words that the user named to be forgotten."""
 
     notes: frozenset[tuple[str, str]] = frozenset()  # (path, id)
     messages: frozenset[str] = frozenset()
     conversations: frozenset[str] = frozenset()
     mentions: frozenset[str] = frozenset()  # messages that go without the memories learned from them
-    wording: Matcher | None = None  # words to look for
+    matcher: Matcher | None = None  # words to look for
     everything: bool = False
 
     def with_items(self, items: Iterable[Note | Message | ConversationRow]) -> Self:
@@ -66,7 +66,7 @@ class Findings:
 
 
 def trace(
-    space: Workspace, targets: Wanted, notes: Sequence[Note], transcripts: Sequence[Transcript], live: Sequence[Note]
+    space: Workspace, targets: Targets, notes: Sequence[Note], transcripts: Sequence[Transcript], live: Sequence[Note]
 ) -> Findings:
     """Find all that holds the targets. `notes` may hold several versions of a note; `live` holds only today's."""
     if targets.everything:
@@ -75,10 +75,10 @@ def trace(
     whole = [transcript for transcript in transcripts if transcript.id in targets.conversations]
     named = targets.messages | {message.id for transcript in whole for message in transcript.messages}
     tracer = _Tracer(notes, live, [n for n in notes if (n.path, n.id) in targets.notes or _is_only_from(n, named)])
-    tracer.trim_others(targets.wording)
+    tracer.trim_others(targets.matcher)
     tracer.keep_other_facts()
     tracer.delete_duplicates()
-    messages = mentions.find(space, tracer.lost_content(targets.wording), named | targets.mentions, transcripts)
+    messages = mentions.find(space, tracer.lost_content(targets.matcher), named | targets.mentions, transcripts)
     related = tracer.find_related(messages, transcripts)
     tracer.relink()
     deleted, trims = tuple(tracer.deleted.values()), tuple(tracer.trims.values())

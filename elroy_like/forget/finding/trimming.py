@@ -97,7 +97,7 @@ def require_readable(trims: Iterable[Trim]) -> None:
 
 def fresh_name(path: str, content: bytes, matcher: Matcher, taken: Collection[str]) -> str:
     """The path for a trimmed note: its old one, unless that matches or was made from words that are gone."""
-    note = git_log.version(path, content)
+    note = git_log.parse_version(path, content)
     top, *folders, name = path.split("/")
     stem, suffix, slug = PurePosixPath(name).stem, _id_suffix(note), text.slug(note.get("title") or note.body)
     is_stale = stem.endswith(suffix) and not slug.startswith(stem.removesuffix(suffix))

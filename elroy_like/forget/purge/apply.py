@@ -13,12 +13,12 @@ from functools import cache
 from elroy_like import files
 from elroy_like.errors import ElroyError
 from elroy_like.forget import editing
-from elroy_like.forget.plan import GrownError
+from elroy_like.forget.plan import PlanGrewError
 from elroy_like.forget.purge import cleanup, plan, purge_ids, rewriting, verify
 from elroy_like.forget.purge.plan import Purge
 from elroy_like.forget.purge.snapshot import Versions, fingerprint
 from elroy_like.forget.purge.verify import Proof
-from elroy_like.vault import forgotten, notes, writing
+from elroy_like.vault import forgotten, writing
 from elroy_like.vault.changes import Change, Edit
 from elroy_like.vault.git import git_log
 from elroy_like.vault.git.git_log import History
@@ -31,18 +31,18 @@ class Purged:
     commits: int  # how many were changed
     proof: Proof
     remotes: Sequence[str]  # which still have the old history
-    unreached: Sequence[str]  # anything else that could not be done
+    failures: Sequence[str]  # anything else that could not be done
 
 
 def apply(space: Workspace, purge: Purge) -> Purged:
-    """Run the steps of a purge. Raises `GrownError` if the vault has changed so that more would go than was shown."""
+    """Run the steps of a purge. Raises `PlanGrewError` if the vault has changed so that more would go than was shown."""
     vault = space.vault
     with vault.lock():
         rewriting.require_rewritable(vault.git)
         if fingerprint(vault) != purge.snapshot.fingerprint:
             confirmed, purge = purge, plan.make(space, purge.request)
             if not purge.scope <= confirmed.scope:
-                raise GrownError
+                raise PlanGrewError
         with vault.git.purging(), space.reporter.progress("Purging"):
             _clean_files(space, purge)
             shared = purge_ids.shared_commits(vault.git)
@@ -50,12 +50,12 @@ def apply(space: Workspace, purge: Purge) -> Purged:
             past = Versions(vault)
             rewritten, erased = _clean_history(vault, past, purge)
             with vault.lock("index"):
-                unreached = cleanup.destroy_remains(space, purge.purged_text)
+                failures = cleanup.destroy_remains(space, purge.purged_text)
                 past.log.carry_over(rewritten.equivalent)
                 proof = verify.prove(vault, purge.purged_text, erased, {blob: path for path, blob in past.blobs})
             purge_ids.keep_stamps(vault.git, shared, rewritten.hashes)
     proof = replace(proof, unread={**_unsearchable_notes(purge), **proof.unread})
-    return Purged(rewritten.commits, proof, vault.git.run("remote").split(), unreached)
+    return Purged(rewritten.commits, proof, vault.git.run("remote").split(), failures)
 
 
 def _clean_files(space: Workspace, purge: Purge) -> None:
@@ -70,8 +70,8 @@ def _clean_files(space: Workspace, purge: Purge) -> None:
         writing.record_edits(vault, behind)
     if not (edits or purge.versions or purge.renames or _new_messages(snapshot.log, purge, {})):
         return
-    edits += editing.new_ids_for_copies(space, purge.losses.notes, snapshot.live, {edit.path for edit in edits})
-    subject = f"Purge {purge.losses.summary}" if purge.losses else "Purge 0 notes of today's, and some history"
+    edits += editing.new_ids_for_copies(space, purge.removals.notes, snapshot.live, {edit.path for edit in edits})
+    subject = f"Purge {purge.removals.summary}" if purge.removals else "Purge 0 notes of today's, and some history"
     change = Change("purge", subject, (_list_as_forgotten(space, purge), purge_ids.edit(vault), *edits))
     if deferred := writing.apply(vault, change).deferred:
         cause = deferred.rstrip(".")
@@ -91,7 +91,7 @@ def _file_edits(purge: Purge) -> list[Edit]:
 
 def _list_as_forgotten(space: Workspace, purge: Purge) -> Edit:
     findings = purge.findings
-    staying = {note.id for note in purge.snapshot.live} - {note.id for note in purge.losses.notes}
+    staying = {note.id for note in purge.snapshot.live} - {note.id for note in purge.removals.notes}
     ids = (editing.own_ids(findings.deleted) - staying) | findings.messages
     ids |= findings.conversations - editing.open_conversations(space, findings.conversations)
     forgotten.make_revertible(space.vault)
@@ -130,5 +130,5 @@ def _unsearchable_notes(purge: Purge) -> dict[str, str]:
     is_ascii = all(map(str.isascii, purge.purged_text.texts))
     deleted = {note.version for note in purge.findings.deleted}
     kept = [note for note in purge.snapshot.notes if note.version not in deleted]
-    found = [note for note in kept if notes.NOT_UTF8 in (note.problem or "")]
+    found = [note for note in kept if note.is_misencoded]
     return {note.path: "is or was not UTF-8" for note in found if not is_ascii or "\0" in note.body}

@@ -15,12 +15,12 @@ from elroy_like.vault.git import git_log
 from elroy_like.vault.ids import MessageId
 from elroy_like.vault.notes import Note, body_hash
 from elroy_like.vault.records import ImportRecord, MarkRecord, TextRecord, ToolRecord
-from elroy_like.vault.vault import FORGOTTEN
+from elroy_like.vault.vault import FORGOTTEN, SETTINGS_FILES
 
 PURGED = "[purged]"
 _BODY_READ = 5000  # characters of a note from which a commit's subject may have been made
 _HASH = re.compile(rb"(?<=@)[0-9a-f]{12}\b")
-_OWN_FILES = ("elroy.toml", ".gitignore", ".gitattributes")
+
 # What holds a transcript together. None of it is the user's words.
 _STRUCTURE_KEYS = ("type", "id", "role", "at", "message", "messages", "call", "name", "through", "summaries", "covers")
 _ID_FIELDS = (
@@ -57,7 +57,7 @@ class Eraser:
 
     def file(self, path: str, data: bytes) -> bytes | None:
         """What is left of one version of a file, or None if nothing is."""
-        if path in _OWN_FILES:
+        if path in SETTINGS_FILES:
             return data
         if git_log.is_note(path):
             key = (path, files.digest(data))
@@ -77,7 +77,7 @@ class Eraser:
     def lost_words(self, path: str, data: bytes, new_path: str) -> set[str]:
         """The terms that a version of a note loses, which a commit's subject may repeat."""
         left = self.file(path, data)
-        before, after = git_log.version(path, data), git_log.version(new_path, left or b"")
+        before, after = git_log.parse_version(path, data), git_log.parse_version(new_path, left or b"")
         had, has = (
             set(text.terms(f"{note.get('title')} {note.body[:_BODY_READ]} {PurePosixPath(note.path).stem}"))
             for note in (before, after)
@@ -119,7 +119,7 @@ class Eraser:
 
     def _record(self, conversation: str, line: str, number: int) -> str:
         """What is left of a transcript's line. It is emptied, not removed, since line numbers may serve as ids."""
-        stored, record = records.json_of(line, number), records.parse(line, number)
+        stored, record = records.stored_fields(line, number), records.parse(line, number)
         if not stored:  # half a line cannot be told from a message that goes
             return "" if conversation in self._touched or self._text.stored_in(line) else line
         left = {

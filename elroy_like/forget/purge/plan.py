@@ -13,8 +13,8 @@ from elroy_like.forget import editing
 from elroy_like.forget import plan as forgetting
 from elroy_like.forget.finding import generated_names, tracing, trimming
 from elroy_like.forget.finding.matching import ExactText, plain
-from elroy_like.forget.finding.tracing import Findings, Wanted
-from elroy_like.forget.plan import Losses, Request
+from elroy_like.forget.finding.tracing import Findings, Targets
+from elroy_like.forget.plan import Removals, Request
 from elroy_like.forget.purge import rewriting
 from elroy_like.forget.purge.erasing import Eraser
 from elroy_like.forget.purge.snapshot import Snapshot
@@ -37,7 +37,7 @@ class Purge:
     """A purge that is ready to be shown and applied."""
 
     request: Request
-    losses: Losses  # what goes of today's files
+    removals: Removals  # what goes of today's files
     past: Sequence[Note]  # notes that go, or lose a part, and are only in history now
     versions: int  # how many past versions of files go or lose a part
     other_files: Sequence[str]  # affected files that are neither notes nor conversations
@@ -77,16 +77,16 @@ def make(space: Workspace, request: Request) -> Purge:
         trims=tuple(trim for trim in findings.trims if trim.note.version in live),
     )
     present = {note.id for note in today.notes}
-    removals = forgetting.describe(space, targets.wording, today, snapshot.transcripts, frozenset())
+    removals = forgetting.describe(space, targets.matcher, today, snapshot.transcripts, frozenset())
     past = list({note.id: note for note in reversed(findings.cut_notes) if note.id not in present}.values())
     versions = sum(eraser.changes(path, data) for path, _, data in snapshot.versions())
     others = [path for path, data in snapshot.working.items() if _is_other(path) and eraser.changes(path, data)]
-    mentioned = {} if targets.wording else _other_mentions(findings, snapshot)
+    mentioned = {} if targets.matcher else _other_mentions(findings, snapshot)
     renames = _renames(snapshot, eraser, targets, findings)
     return Purge(request, removals, past, versions, others, mentioned, findings, purged_text, eraser, renames, snapshot)
 
 
-def _targets(space: Workspace, request: Request, snapshot: Snapshot) -> Wanted:
+def _targets(space: Workspace, request: Request, snapshot: Snapshot) -> Targets:
     gone = visibility.read_forgotten(space.vault)
     items = []
     for key in request.ids:
@@ -104,7 +104,7 @@ def _targets(space: Workspace, request: Request, snapshot: Snapshot) -> Wanted:
     terms = {term for note in snapshot.notes if (note.path, note.id) in names for term in text.terms(note.body)}
     requests = [m for m in snapshot.messages() if terms and m.id in gone and _ASKS_TO_FORGET.search(m.text)]
     asking = frozenset(message.id for message in requests if terms.intersection(text.terms(message.text)))
-    return Wanted(names, frozenset(), named, asking, matcher, request.everything).with_items(items)
+    return Targets(names, frozenset(), named, asking, matcher, request.everything).with_items(items)
 
 
 def _chosen_name(path: str) -> str:
@@ -151,7 +151,7 @@ def _is_other(path: str) -> bool:
     return not (git_log.is_note(path) or git_log.is_transcript(path) or path == FORGOTTEN)
 
 
-def _renames(snapshot: Snapshot, eraser: Eraser, targets: Wanted, findings: Findings) -> dict[str, str]:
+def _renames(snapshot: Snapshot, eraser: Eraser, targets: Targets, findings: Findings) -> dict[str, str]:
     """New paths, for notes that stay under a name that must not. A path is judged by the last version that it had."""
     cut = {note.path for note in findings.cut_notes}
     today = {path: eraser.file(path, data) for path, data in snapshot.working.items() if path in cut}
@@ -162,7 +162,7 @@ def _renames(snapshot: Snapshot, eraser: Eraser, targets: Wanted, findings: Find
     taken = {path for path, _ in snapshot.blobs} | snapshot.working.keys()
     names = {}
     for path, content in sorted(latest.items()):
-        if (new := trimming.fresh_name(path, content, targets.wording or findings.facts, taken)) != path:
+        if (new := trimming.fresh_name(path, content, targets.matcher or findings.facts, taken)) != path:
             names[path] = new
             taken.add(new)
     return names

@@ -100,7 +100,7 @@ def _make_commits(
     git: Git, log: History, changes: Rewrite, blobs: _Blobs, stored: Mapping[str, str], emptied: Set[str]
 ) -> dict[str, str]:
     """Remake the `stored` commits and return their new hashes. An `emptied` one is dropped, and gets its parent's."""
-    with git.talking("fast-import", "--quiet", "--done", "--date-format=raw-permissive") as (source, answers):
+    with git.streaming("fast-import", "--quiet", "--done", "--date-format=raw-permissive") as (source, answers):
         importer = _Importer(source, answers)
         for key, content in stored.items():
             parents = [importer.name_of(parent) for parent in log.commits[key].parents]

@@ -54,7 +54,7 @@ class Snapshot(Versions):
             if git_log.is_transcript(path):
                 lines[path].update(dict.fromkeys(enumerate(files.decode(data).split("\n"))))
             elif (key := (path, files.digest(data))) not in versions:
-                versions[key] = known.get(key) or git_log.version(path, data)
+                versions[key] = known.get(key) or git_log.parse_version(path, data)
         self.live = [versions[path, files.digest(data)] for path, data in self.working.items() if git_log.is_note(path)]
         self.notes = list(versions.values())
         self.transcripts = [_union_of_versions(path, found) for path, found in lines.items()]

@@ -15,7 +15,7 @@ _ENDING_LETTERS = 2  # letters in which two forms of a name can differ
 _MOST_ENTITIES = 8
 
 
-def unheard(words: str, source: str) -> list[str]:
+def missing_from(words: str, source: str) -> list[str]:
     """The names and numbers in `words` that do not occur in `source`.
 
     Any capitalised word may be a name, unless it is one of the commonest, or a plain word that opens the text.
@@ -31,7 +31,7 @@ def unheard(words: str, source: str) -> list[str]:
 def all_occur_in(words: str, other: str) -> bool:
     """Whether another note has all the names and numbers of this one. Notes may open with different words."""
     opening = _CAPITALISED.match(words)
-    return not unheard(words, f"{other} {opening[0] if opening else ''}")
+    return not missing_from(words, f"{other} {opening[0] if opening else ''}")
 
 
 def entities(words: str, offered: list[str]) -> list[str]:

@@ -23,7 +23,7 @@ def compared(space: Workspace) -> set[str]:
     return set(path.read_text(errors="replace").split()) if path.exists() else set()
 
 
-def line(space: Workspace) -> str | None:
+def take_line(space: Workspace) -> str | None:
     """A line that names what was learned since the last call, or None if nothing was."""
     path = space.vault.state / _UNANNOUNCED
     if not path.exists():

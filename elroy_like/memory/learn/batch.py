@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from elroy_like.memory.checks.guard import ForgottenError
 from elroy_like.memory.learn import evidence, excerpts, proposals
-from elroy_like.memory.learn.excerpts import Stretch
+from elroy_like.memory.learn.excerpts import Excerpt
 from elroy_like.memory.learn.outcomes import Outcome, Result
 from elroy_like.memory.learn.saving import Writer
 from elroy_like.memory.learn.selection import Selector, known_memories
@@ -22,7 +22,7 @@ def learn_from(run: RunState, selector: Selector, writer: Writer, batch: Sequenc
         return
 
     # The model proposes memories, with the conversation and the related memories before it.
-    excerpt = Stretch(selector.readable(), targets, window)
+    excerpt = Excerpt(selector.readable(), targets, window)
     known = known_memories(run, excerpt)
     proposed, excerpt = proposals.propose(run.judges, excerpt, known, selector.surely_holds_fact(targets))
 

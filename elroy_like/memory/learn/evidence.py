@@ -13,7 +13,7 @@ from elroy_like.memory import store
 from elroy_like.memory.checks import names_and_numbers, repetition, screening
 from elroy_like.memory.checks.judges import NOTE_CHARACTERS, Judges, Verdict, line
 from elroy_like.memory.learn import dating, excerpts, proposals
-from elroy_like.memory.learn.excerpts import Stretch
+from elroy_like.memory.learn.excerpts import Excerpt
 from elroy_like.memory.learn.outcomes import Outcome, Result
 from elroy_like.memory.learn.proposals import Proposal
 from elroy_like.vault.notes import Note
@@ -69,7 +69,7 @@ class Fact:
 
 
 def check(
-    judges: Judges, proposed: Sequence[Proposal], excerpt: Stretch, known: Sequence[Note]
+    judges: Judges, proposed: Sequence[Proposal], excerpt: Excerpt, known: Sequence[Note]
 ) -> tuple[list[Fact], list[Outcome]]:
     """The facts in the order in which they were said, and why the other proposals were dropped."""
     quoted: list[tuple[Proposal, Message]] = []
@@ -120,13 +120,13 @@ def _with_checked_type(judges: Judges, proposal: Proposal) -> Proposal:
 
 
 def as_fact(
-    proposal: Proposal, message: Message, verdict: Verdict, excerpt: Stretch, known: Sequence[Note] = ()
+    proposal: Proposal, message: Message, verdict: Verdict, excerpt: Excerpt, known: Sequence[Note] = ()
 ) -> Fact:
     """The fact for a proposal that the judge did not turn down, with its sources and any reason for review."""
-    missing = names_and_numbers.unheard(proposal.text, excerpt.all_words)
+    missing = names_and_numbers.missing_from(proposal.text, excerpt.all_words)
     wanted = " ".join(missing)
-    cited = [note for note in known if len(names_and_numbers.unheard(wanted, note.body)) < len(missing)][:2]
-    missing = names_and_numbers.unheard(wanted, " ".join(note.body for note in cited))
+    cited = [note for note in known if len(names_and_numbers.missing_from(wanted, note.body)) < len(missing)][:2]
+    missing = names_and_numbers.missing_from(wanted, " ".join(note.body for note in cited))
     if missing and verdict is Verdict.SURE and _is_translated(proposal.text, excerpt.all_words):
         # Its names cannot be checked, and a memory is to be in the user's language anyway.
         proposal, missing = replace(proposal, text=_sentences_around(proposal.quote, message)), []

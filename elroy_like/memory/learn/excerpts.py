@@ -83,7 +83,7 @@ def said_at(space: Workspace, transcript: Transcript, message: Message) -> datet
 
 
 @dataclass(frozen=True)
-class Stretch:
+class Excerpt:
     messages: Sequence[Message]  # all of the conversation that the model may see
     targets: Sequence[Message]  # the user's messages to learn from
     window: int

@@ -49,7 +49,7 @@ class Placement:
         return store.subject(verbs.get(self.result, verb), self.note)
 
 
-class Placer:
+class Planner:
     """Plans the edits for each fact, from the memories as it first read them and its own changes. It takes no lock."""
 
     def __init__(self, judges: Judges, retired: int = 0) -> None:

@@ -8,7 +8,7 @@ from elroy_like import text
 from elroy_like.errors import ModelError, UnreadableError
 from elroy_like.memory.checks import names_and_numbers, screening
 from elroy_like.memory.checks.judges import Judges, line
-from elroy_like.memory.learn.excerpts import Stretch, as_line
+from elroy_like.memory.learn.excerpts import Excerpt, as_line
 from elroy_like.models.interface import Schema
 from elroy_like.times import finding
 from elroy_like.vault.notes import Note
@@ -66,8 +66,8 @@ def schema(needs_one: bool = False) -> Schema:
 
 
 def propose(
-    judges: Judges, excerpt: Stretch, known: Sequence[Note], surely_holds_fact: bool
-) -> tuple[list[Proposal], Stretch]:
+    judges: Judges, excerpt: Excerpt, known: Sequence[Note], surely_holds_fact: bool
+) -> tuple[list[Proposal], Excerpt]:
     """The model's proposals, and the excerpt that it read, which is widened if one needs the assistant's words."""
     # A small model often passes over a fact that follows small talk, so it must name one where there surely is one.
     needs_one = surely_holds_fact and excerpt.is_for_small_model
@@ -80,7 +80,7 @@ def propose(
     return [item if item.replaces in known_ids else replace(item, replaces="") for item in proposed], excerpt
 
 
-def _ask(judges: Judges, excerpt: Stretch, known: Sequence[Note], needs_one: bool) -> list[Proposal]:
+def _ask(judges: Judges, excerpt: Excerpt, known: Sequence[Note], needs_one: bool) -> list[Proposal]:
     lines = [f"Known, {note.id}: {line(note.body, _KNOWN_CHARACTERS)}" for note in known]
     lines.append(excerpt.as_text())
     # Left to itself, a small model writes one note about the last thing that a message names.

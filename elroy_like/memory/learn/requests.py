@@ -10,7 +10,7 @@ from elroy_like.memory.checks import names_and_numbers, screening
 from elroy_like.memory.checks.judges import NOTE_CHARACTERS, Judges, Verdict, line
 from elroy_like.memory.learn import evidence, excerpts, proposals
 from elroy_like.memory.learn.evidence import Fact
-from elroy_like.memory.learn.excerpts import Stretch
+from elroy_like.memory.learn.excerpts import Excerpt
 from elroy_like.memory.learn.proposals import Proposal
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message
@@ -31,12 +31,12 @@ def as_dictated(judges: Judges, words: str, message: Message) -> Fact:
     return Fact(replace(proposals.describe(judges, words), quote=words), message)
 
 
-def vet(judges: Judges, proposal: Proposal, messages: Sequence[Message]) -> Fact:
+def check_remember(judges: Judges, proposal: Proposal, messages: Sequence[Message]) -> Fact:
     """The fact for a model's `remember` call. If the last message, the user's, asks to save it, something is kept."""
     last, words = messages[-1], proposal.text
     screening.refuse_secret(judges, words)
     message, quote = _source(words, messages)
-    excerpt = Stretch(messages, list(dict.fromkeys([message, last])), excerpts.window_of(judges.space))
+    excerpt = Excerpt(messages, list(dict.fromkeys([message, last])), excerpts.window_of(judges.space))
     is_one_fact = quote and len(words) <= NOTE_CHARACTERS
     [verdict] = judges.supported([words], excerpt.as_text(), excerpt.own_lines) if is_one_fact else [Verdict.NO]
     proposal = replace(proposal, quote=quote)
@@ -66,7 +66,7 @@ def check_rewrite(judges: Judges, note: Note, words: str, messages: Sequence[Mes
     removed = " ".join(row.removeprefix("- ") for row in diff if row.startswith("- "))
     added = " ".join(row.removeprefix("+ ") for row in diff if row.startswith("+ "))
     screening.refuse_secret(judges, added)
-    if missing := names_and_numbers.unheard(added, " ".join([note.body, *(message.text for message in messages)])):
+    if missing := names_and_numbers.missing_from(added, " ".join([note.body, *(message.text for message in messages)])):
         raise ElroyError(f"Nothing was changed: the user did not mention {missing[0]}.")
     old_words = text.words(note.body)
     if len(old_words) > _LONG_NOTE_WORDS and len(text.words(words)) < _KEPT_SHARE * len(old_words):
@@ -77,7 +77,7 @@ def check_rewrite(judges: Judges, note: Note, words: str, messages: Sequence[Mes
 
 def is_requested(judges: Judges, messages: Sequence[Message], action: str) -> bool:
     """Whether the user's last message calls for an action on their memories."""
-    excerpt = Stretch(messages, messages[-1:], excerpts.window_of(judges.space))
+    excerpt = Excerpt(messages, messages[-1:], excerpts.window_of(judges.space))
     return judges.ask("requested", [f"Action: {action}"], excerpt.as_text()) == [Verdict.SURE]
 
 

@@ -97,7 +97,7 @@ class Selector:
         return f"(Asked: {text.shorten(last, _QUESTION_CHARACTERS)}) " if last.endswith(("?", "？")) else ""
 
 
-def known_memories(run: RunState, excerpt: excerpts.Stretch) -> list[Note]:
+def known_memories(run: RunState, excerpt: excerpts.Excerpt) -> list[Note]:
     """The memories that help to read an excerpt: each message's nearest, then each one's second nearest, and so on."""
     most = min(_MOST_KNOWN, (excerpt.window - _WINDOW_WITHOUT_KNOWN) // _WINDOW_FOR_A_KNOWN)
     if most <= 0 or not run.planner.has_live_notes:

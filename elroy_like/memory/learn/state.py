@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from elroy_like.errors import ElroyError
 from elroy_like.memory.checks.judges import Judges
-from elroy_like.memory.learn.placing import Placer
+from elroy_like.memory.learn.placing import Planner
 from elroy_like.vault.changes import Change
 from elroy_like.vault.notes import Note
 from elroy_like.vault.writing import Receipt
@@ -41,12 +41,12 @@ class RunState:
     learned: Learned = field(default_factory=Learned)
     appended_to: dict[str, str] = field(default_factory=dict)  # by a changed transcript's path, its conversation's id
     failures_in_a_row: int = 0
-    _planner: Placer | None = None
+    _planner: Planner | None = None
 
     @property
-    def planner(self) -> Placer:
+    def planner(self) -> Planner:
         """The planner is made on first use, since it reads every memory."""
-        self._planner = self._planner or Placer(self.judges)
+        self._planner = self._planner or Planner(self.judges)
         return self._planner
 
     @property
@@ -54,4 +54,4 @@ class RunState:
         return self._planner.retired if self._planner else 0
 
     def reload_memories(self) -> None:
-        self._planner = Placer(self.judges, self.retired)
+        self._planner = Planner(self.judges, self.retired)

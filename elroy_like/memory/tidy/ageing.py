@@ -6,7 +6,7 @@ from functools import partial
 
 from elroy_like.memory.automatic_changes import NoteChange
 from elroy_like.memory.store import archiving, subject
-from elroy_like.memory.tidy.tidying import Tidying
+from elroy_like.memory.tidy.cleanup import Cleanup
 from elroy_like.times import dates
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message
@@ -15,13 +15,13 @@ from elroy_like.workspace import Workspace, with_one_scan
 _UNUSED_FOR = timedelta(days=180)
 
 
-def archive_expired(cleanup: Tidying) -> None:
+def archive_expired(cleanup: Cleanup) -> None:
     today = cleanup.space.today()
     for note in [note for note in cleanup.notes.values() if note.status_on(today) == "expired"]:
         _archive(cleanup, note, NoteChange("expired", note.id, str(note.get_day("expires"))), capped=False)
 
 
-def archive_unused(cleanup: Tidying) -> None:
+def archive_unused(cleanup: Cleanup) -> None:
     since = cleanup.space.today() - _UNUSED_FOR
     old = [note for note in cleanup.notes.values() if _may_go_unused(note) and _last_written(note) < since]
     used = uses(cleanup.space) if old else {}
@@ -55,7 +55,7 @@ def _last_written(note: Note) -> date:
     return note.get_day("updated_at") or note.day
 
 
-def _archive(cleanup: Tidying, note: Note, change: NoteChange, capped: bool) -> None:
+def _archive(cleanup: Cleanup, note: Note, change: NoteChange, capped: bool) -> None:
     if cleanup.may_touch(note) and change not in cleanup.overruled:
         plan = partial(archiving, cleanup.space, note, archived_because=change.verb)
         title = subject(f"Archive, {change.verb}", note)

@@ -14,7 +14,7 @@ from elroy_like.memory.checks import names_and_numbers, screening, similar
 from elroy_like.memory.checks.judges import Verdict
 from elroy_like.memory.store import stamp_of, stated_at, subject
 from elroy_like.memory.tidy import duplicates
-from elroy_like.memory.tidy.tidying import Tidying
+from elroy_like.memory.tidy.cleanup import Cleanup
 from elroy_like.vault import changes
 from elroy_like.vault.notes import Note
 
@@ -25,7 +25,7 @@ class _CappedError(Exception):
     """The round has reached one of its caps."""
 
 
-def consolidate(cleanup: Tidying) -> None:
+def consolidate(cleanup: Cleanup) -> None:
     """Merge near duplicates and settle contradictions. Raises ModelError if the model failed."""
     today = cleanup.space.today()
     live = [note for note in cleanup.notes.values() if note.status_on(today) == "active"]
@@ -39,7 +39,7 @@ def consolidate(cleanup: Tidying) -> None:
         _Consolidation(cleanup, live).compare_all(changed)
 
 
-def _modified_at(cleanup: Tidying, note: Note) -> float:
+def _modified_at(cleanup: Cleanup, note: Note) -> float:
     try:
         return (cleanup.space.vault.root / note.path).stat().st_mtime
     except OSError:
@@ -47,7 +47,7 @@ def _modified_at(cleanup: Tidying, note: Note) -> float:
 
 
 class _Consolidation:
-    def __init__(self, cleanup: Tidying, live: Sequence[Note]) -> None:
+    def __init__(self, cleanup: Cleanup, live: Sequence[Note]) -> None:
         self._cleanup = cleanup
         self._space = cleanup.space
         self._judges = cleanup.judges

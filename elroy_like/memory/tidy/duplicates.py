@@ -17,7 +17,7 @@ from elroy_like import text
 from elroy_like.memory import profile
 from elroy_like.memory.automatic_changes import NoteChange
 from elroy_like.memory.store import archiving, stated_at, subject
-from elroy_like.memory.tidy.tidying import Tidying
+from elroy_like.memory.tidy.cleanup import Cleanup
 from elroy_like.times import finding
 from elroy_like.vault import changes, daily_names, notes
 from elroy_like.vault.changes import Edit
@@ -39,7 +39,7 @@ _GENERIC_TERMS = frozenset(
 )
 
 
-def merge_exact(cleanup: Tidying) -> None:
+def merge_exact(cleanup: Cleanup) -> None:
     """Merge the notes that have the same words. That needs no model, and counts against no cap."""
     today = cleanup.space.today()
     groups = defaultdict(list)
@@ -68,7 +68,7 @@ def _wording(note: Note) -> str:
     return words[:1].lower() + words[1:]
 
 
-def best_first(cleanup: Tidying, group: Sequence[Note]) -> list[Note]:
+def best_first(cleanup: Cleanup, group: Sequence[Note]) -> list[Note]:
     """The notes in the order in which they deserve to be kept."""
 
     def rank(note: Note) -> tuple[object, ...]:
@@ -88,18 +88,18 @@ def best_first(cleanup: Tidying, group: Sequence[Note]) -> list[Note]:
     return sorted(group, key=rank)
 
 
-def _is_pinned(cleanup: Tidying, note: Note) -> bool:
+def _is_pinned(cleanup: Cleanup, note: Note) -> bool:
     """Whether the note was part of a merge that the user took back, turned down or has yet to review."""
     return any(change.verb == "merged" and note.id in (change.note, change.detail) for change in cleanup.overruled)
 
 
-def _can_absorb(cleanup: Tidying, keeper: Note, other: Note) -> bool:
+def _can_absorb(cleanup: Cleanup, keeper: Note, other: Note) -> bool:
     is_outranked = other.origin == "user" and keeper.origin != "user"
     stays = is_outranked or _is_pinned(cleanup, other)
     return not stays and _last_day(keeper) >= _last_day(other) and _label_terms(other) <= _label_terms(keeper)
 
 
-def can_replace(cleanup: Tidying, keeper: Note, other: Note) -> bool:
+def can_replace(cleanup: Cleanup, keeper: Note, other: Note) -> bool:
     """Whether `keeper` may replace a note in other words. One in the profile never goes on a model's word."""
     stays = other.get_list("merged_from") or profile.belongs(cleanup.space, other)
     return _can_absorb(cleanup, keeper, other) and not stays
@@ -136,7 +136,7 @@ def is_same_subject(one: Note, other: Note) -> bool:
     return not is_other_figure and all(first <= second or second <= first for first, second in (labels, entities))
 
 
-def merge_into(cleanup: Tidying, keeper: Note, others: Sequence[Note], capped: bool = True) -> bool:
+def merge_into(cleanup: Cleanup, keeper: Note, others: Sequence[Note], capped: bool = True) -> bool:
     """Archive the others in favour of a note that says all that they say. Its words stay as they are."""
     space = cleanup.space
     fields = _taken_over(keeper, others)
@@ -209,7 +209,7 @@ def _last_day(note: Note) -> date:
     return note.get_day("expires") or date.max
 
 
-def _archiving_edits(cleanup: Tidying, originals: Sequence[Note], into: Note) -> list[Edit]:
+def _archiving_edits(cleanup: Cleanup, originals: Sequence[Note], into: Note) -> list[Edit]:
     """The edits that archive merged notes. Notes from two folders can share a name, so the second gets a suffix."""
     found: dict[str, Edit] = {}
     for edit in (edit for note in originals for edit in archiving(cleanup.space, note, merged_into=into.ref).edits):

@@ -10,7 +10,7 @@ from elroy_like.times import dates
 from elroy_like.ui.shell import Json, Shell, shell_of
 
 if TYPE_CHECKING:
-    from elroy_like.agenda.actions import Changed
+    from elroy_like.agenda.actions import ItemChange
 
 app = typer.Typer()
 _ITEM = "A goal or reminder: words of its title, its id or the start of that, or its path."
@@ -33,7 +33,7 @@ def remind(
     if at or every or when:
         request = reminder_requests.ReminderRequest(" ".join(words), at, when)
     else:
-        request = reminder_requests.commanded(" ".join(words), shell.space.now())
+        request = reminder_requests.from_command(" ".join(words), shell.space.now())
     added = actions.add(shell.space, request.what, request.at, every, request.cue, step or ())
     _report(shell, added, as_json, in_full=True)
 
@@ -141,7 +141,7 @@ def focus(
         shell.terminal.aside("No task is in focus. Choose one with: /focus ITEM")
 
 
-def _report(shell: Shell, changed: "Changed", as_json: bool, in_full: bool = False) -> None:
+def _report(shell: Shell, changed: "ItemChange", as_json: bool, in_full: bool = False) -> None:
     from elroy_like.agenda import descriptions
 
     item = changed.item

@@ -50,7 +50,7 @@ def connect(
 
     shell = shell_of(context)
     terminal, vault = shell.terminal, config.load(vault=shell.vault).vault
-    plan = settings.to_remove(program) if remove else settings.to_add(program, vault, recall_only)
+    plan = settings.plan_removal(program) if remove else settings.plan_adding(program, vault, recall_only)
     if plan.after == plan.before:
         terminal.say(f"{plan.place} has {'no elroy-like hooks' if remove else 'these hooks already'}. Nothing changes.")
         return

@@ -11,7 +11,7 @@ from elroy_like.errors import ElroyError, UnknownIdError
 from elroy_like.ui.shell import Json, Shell, Yes, shell_of
 
 if TYPE_CHECKING:
-    from elroy_like.forget.plan import Losses, Request
+    from elroy_like.forget.plan import Removals, Request
 
 app = typer.Typer()
 
@@ -34,7 +34,7 @@ def forget(
     as_json: Json = False,
 ) -> None:
     """Forget something, and all that was derived from it. `undo` brings it back, unless it is purged."""
-    from elroy_like.forget.plan import GrownError, Request
+    from elroy_like.forget.plan import PlanGrewError, Request
 
     if [bool(ids), matching is not None, everything].count(True) != 1:
         raise typer.BadParameter("Give ids, or --matching TEXT, or --all. Put quotes around a text of several words.")
@@ -46,7 +46,7 @@ def forget(
             # Where nobody is asked, the lock keeps the plan from growing.
             with shell.space.vault.lock() if yes else nullcontext():
                 return carry_out(_Dialogue(shell, yes, as_json), request)
-        except GrownError as error:
+        except PlanGrewError as error:
             shell.terminal.notice(str(error))
         except UnknownIdError as error:
             raise ElroyError(f'{error}. To forget by words, use --matching "TEXT".') from None
@@ -66,20 +66,20 @@ class _Dialogue:
         elif not self.yes:
             self.shell.terminal.aside("\n".join(lines))
 
-    def takes_related(self, losses: "Losses") -> bool:
+    def takes_related(self, removals: "Removals") -> bool:
         from elroy_like.forget import preview
 
-        if not losses.related:
+        if not removals.related:
             return False
-        self.show(preview.offer(losses))
+        self.show(preview.offer(removals))
         if self.yes:
             self.show(["They stay. Forget them by id, or next time add --related."])
         return not self.yes and self.shell.terminal.confirm("Forget those too?")
 
-    def confirm(self, question: str, losses: "Losses") -> None:
+    def confirm(self, question: str, removals: "Removals") -> None:
         from elroy_like.forget import preview
 
-        if caution := preview.caution(losses):
+        if caution := preview.caution(removals):
             self.shell.terminal.notice(caution)
         if not self.shell.terminal.confirm(question, self.yes):
             raise ElroyError("Nothing was forgotten.")
@@ -92,16 +92,16 @@ def _forget(dialogue: _Dialogue, request: "Request") -> None:
 
     space, terminal = dialogue.shell.space, dialogue.shell.terminal
     plan = forgetting.for_request(space, request)
-    if not plan.losses:
+    if not plan.removals:
         raise ElroyError("Nothing matches, so nothing was forgotten. If it may be in git's history, add --purge.")
-    dialogue.show(["To forget:", *preview.lines(plan.losses)])
-    if not request.related and dialogue.takes_related(plan.losses):
+    dialogue.show(["To forget:", *preview.lines(plan.removals)])
+    if not request.related and dialogue.takes_related(plan.removals):
         plan = forgetting.with_related(space, plan)
-        dialogue.show(["To forget:", *preview.lines(plan.losses)])
-    dialogue.confirm(f"Forget {plan.losses.summary}?", plan.losses)
+        dialogue.show(["To forget:", *preview.lines(plan.removals)])
+    dialogue.confirm(f"Forget {plan.removals.summary}?", plan.removals)
     receipt = forgetting.apply(space, plan)
     if dialogue.as_json:
-        terminal.json({"commit": receipt.commit, **view.as_dict(plan.losses)})
+        terminal.json({"commit": receipt.commit, **view.as_dict(plan.removals)})
     else:
         terminal.receipt(receipt)
         terminal.say("  `undo` brings it back. It stays in git's history unless you repeat this with --purge.", "dim")
@@ -114,16 +114,16 @@ def _purge(dialogue: _Dialogue, request: "Request") -> None:
     space, terminal = dialogue.shell.space, dialogue.shell.terminal
     purge = plan.make(space, request)
     dialogue.show(view.purge_preview(purge))
-    if not request.related and dialogue.takes_related(purge.losses):
+    if not request.related and dialogue.takes_related(purge.removals):
         purge = plan.make(space, replace(request, related=True))
         dialogue.show(view.purge_preview(purge))
-    dialogue.confirm("This cannot be undone. Purge?", purge.losses)
+    dialogue.confirm("This cannot be undone. Purge?", purge.removals)
     done = apply.apply(space, purge)
     if dialogue.as_json:
         proof = asdict(done.proof)
-        unreached = [*view.OUT_OF_REACH, *done.unreached]
-        beyond = {"remotes": done.remotes, "out_of_reach": unreached, "unsearched": sorted(proof.pop("unread"))}
-        terminal.json({**view.as_dict(purge.losses), "commits": done.commits, "proof": proof, **beyond})
+        failures = [*view.OUT_OF_REACH, *done.failures]
+        beyond = {"remotes": done.remotes, "out_of_reach": failures, "unsearched": sorted(proof.pop("unread"))}
+        terminal.json({**view.as_dict(purge.removals), "commits": done.commits, "proof": proof, **beyond})
     else:
         view.show_proof(terminal, purge, done)
     if done.proof.found:

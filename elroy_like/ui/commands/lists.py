@@ -54,7 +54,7 @@ def named_lists(
         _show_one(shell, lists.require(shell.space, name), as_json)
         return
     else:
-        _show_all(shell, lists.every(shell.space), as_json)
+        _show_all(shell, lists.open_lists(shell.space), as_json)
         return
     if as_json:
         shell.terminal.json({**_as_dict(change.item), "changed": change.entries})

@@ -88,7 +88,7 @@ def schedule(
             action = Action.install
     if action == Action.install:
         found = timers.install(shell.space.vault.root, start)
-        if not (settings.fast_model or settings.chat_model).startswith(("local/", "ollama")):
+        if not settings.fast_or_chat_model.startswith(("local/", "ollama")):
             terminal.notice("No key is written into a timer. If your model needs one, see docs/nightly.md, Timers.")
     if as_json:
         terminal.json([] if action == Action.remove else [asdict(timer) for timer in found])
@@ -105,8 +105,8 @@ def _agrees_to_relearn(shell: Shell, yes: bool) -> bool:
 
     space = shell.space
     messages, calls = run.estimate(space, run.learned_from(space), rereads=True)
-    model = space.settings.fast_model or space.settings.chat_model
-    hint = " On two cores that is about ten seconds a message." if model.startswith("local/") else ""
+    model = space.settings.fast_or_chat_model
+    hint = " On two cores that is about ten seconds a message." if config.is_embedded(model) else ""
     shell.terminal.aside(f"Reading {messages:,} of your messages again takes about {calls:,} calls to {model}.{hint}")
     return not messages or shell.terminal.confirm("Go ahead?", yes)
 

@@ -111,7 +111,7 @@ def _learn(shell: Shell, summary: "Summary", dry_run: bool, yes: bool, quiet: bo
         return {}
     _, calls = run.estimate(space, summary.conversations)
     estimate = text.counted(calls, "model call")
-    model = space.settings.fast_model or space.settings.chat_model
+    model = space.settings.fast_or_chat_model
     terminal.aside(f"Learning takes about {estimate}, to {model}." if calls else "Nothing is left to learn.")
     if not calls or dry_run or not terminal.confirm("Learn now?", yes):
         return {"estimated_calls": calls, "learned": 0}

@@ -10,7 +10,7 @@ from elroy_like import text
 from elroy_like.ui.shell import Json, shell_of
 
 if TYPE_CHECKING:
-    from elroy_like.maintenance.stats import Recalled, Spent
+    from elroy_like.maintenance.stats import ModelUsage, Recalled
 
 app = typer.Typer()
 _SHOWN = 5
@@ -69,7 +69,7 @@ def _by_status(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{count:,} {status}" for status, count in counts.items())
 
 
-def _cost(spent: "Spent") -> str:
+def _cost(spent: "ModelUsage") -> str:
     if spent.unpriced_calls == spent.calls:
         return "unknown"
     return f"{'at least ' if spent.unpriced_calls else ''}${spent.cost:.4f}"

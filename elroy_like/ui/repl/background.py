@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+from elroy_like import config
 from elroy_like.errors import ElroyError, explain
 from elroy_like.models import interface
 from elroy_like.ui.shell import Shell
@@ -51,7 +52,7 @@ class Background:
     def learn_after_leaving(self) -> None:
         """Start `learn` in a detached process. Not with an embedded model, which would slow the next chat."""
         settings = self._space.settings
-        if self._lines > 1 and not (settings.fast_model or settings.chat_model).startswith("local/"):
+        if self._lines > 1 and not config.is_embedded(settings.fast_or_chat_model):
             command = [sys.executable, "-P", "-m", "elroy_like", "--vault", str(self._space.vault.root), "learn"]
             nowhere = subprocess.DEVNULL
             subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere, start_new_session=True)
@@ -128,7 +129,7 @@ class Background:
     def _compact(self) -> None:
         from elroy_like.chat import compaction
 
-        compaction.tidy(self._shell.current_conversation)
+        compaction.compact_if_due(self._shell.current_conversation)
 
     def _learn(self) -> None:
         from elroy_like.memory.learn import run

@@ -59,7 +59,7 @@ class InteractiveChat:
         with shell.space.catalogue.one_scan():
             for line in briefing.lines(shell.space):
                 self._terminal.say(line)
-            if learned := announcements.line(shell.space):
+            if learned := announcements.take_line(shell.space):
                 self._terminal.aside(learned)
             if waiting := reviewing.count_line(shell.space):
                 self._terminal.say(waiting)
@@ -98,7 +98,7 @@ class InteractiveChat:
                 from elroy_like.ui.views import replies
 
                 current = self._shell.current_conversation
-                conversation.note_as_last(current)
+                conversation.mark_as_last(current)
                 self._slash.recalled = ()
                 self._slash.recalled = replies.take_turn(self._terminal, current, line).recalled
         except KeyboardInterrupt:
@@ -113,7 +113,9 @@ class InteractiveChat:
     def _prompt(self, last: str) -> PromptSession[str]:
         """Build the prompt. Its history comes from the transcripts, so holds nothing private, redacted or forgotten."""
         catalogue = self._shell.space.catalogue
-        history = InMemoryHistory([text.printable(line) for line in (*catalogue.last_said(200), last) if line])
+        history = InMemoryHistory(
+            [text.printable(line) for line in (*catalogue.latest_user_messages(200), last) if line]
+        )
         keys = KeyBindings()
 
         @keys.add("escape", "enter")

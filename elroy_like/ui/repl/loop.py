@@ -33,7 +33,7 @@ def _piped(shell: Shell, slash: SlashCommands) -> bool:
             if slash.is_command(line):
                 succeeded &= slash.run(line) == 0
             else:
-                compaction.tidy(shell.conversation)
+                compaction.compact_if_due(shell.conversation)
                 slash.recalled = replies.take_turn(shell.terminal, shell.conversation, line).recalled
         except Leave:
             break

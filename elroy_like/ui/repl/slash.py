@@ -101,7 +101,7 @@ class SlashCommands:
         if space.catalogue.resolve(wanted).path != current.path:
             resumed = conversation.resume(space, wanted)
             self._switch(resumed, f"Resumed {resumed.id}.")
-        for message in Window(self._shell.current_conversation).said()[-2:]:
+        for message in Window(self._shell.current_conversation).visible_messages()[-2:]:
             speaker = "you" if message.role == "user" else message.role
             self._terminal.say(f"{speaker}: {text.shorten(message.text, 200)}", "dim")
 

@@ -47,15 +47,15 @@ def show(
 def _place(row: Row, now: datetime, start: date | None, brief: bool) -> tuple[str, str]:
     """Return the heading that a row goes under, and the time to show beside it."""
     if row.item.problem:
-        return "Damaged", descriptions.near(row.due, now) if row.due else ""
+        return "Damaged", descriptions.relative(row.due, now) if row.due else ""
     if not row.due:
         return "No date", ""
     local = in_zone(row.due, now.tzinfo or UTC)
     day, today = dates.day_of(local), now.date()
     if row.is_overdue and not start:
-        return "Overdue", descriptions.near(local, now)
+        return "Overdue", descriptions.relative(local, now)
     if brief and day > today + listing.SOON:
-        return "Later", descriptions.near(local, now)
+        return "Later", descriptions.relative(local, now)
     listed_on = max(day, start or today)
     heading = {0: "Today, ", 1: "Tomorrow, "}.get((listed_on - today).days, "") + descriptions.day(listed_on)
     if day < listed_on:

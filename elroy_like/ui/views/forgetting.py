@@ -6,7 +6,7 @@ from rich import filesize
 
 from elroy_like import text
 from elroy_like.forget import preview
-from elroy_like.forget.plan import Losses
+from elroy_like.forget.plan import Removals
 from elroy_like.forget.purge.apply import Purged
 from elroy_like.forget.purge.plan import Purge
 from elroy_like.text import counted
@@ -23,7 +23,7 @@ OUT_OF_REACH = (
 
 
 def purge_preview(purge: Purge) -> list[str]:
-    lines = preview.lines(purge.losses)
+    lines = preview.lines(purge.removals)
     for note in purge.past[:_SHOWN]:
         lines.append(f"  history       {text.shorten(note.body or note.title, 100)} ({note.id})")
     if len(purge.past) > _SHOWN:
@@ -61,17 +61,17 @@ def show_proof(terminal: Terminal, purge: Purge, done: Purged) -> None:
     if done.remotes:
         remote = done.remotes[0]
         terminal.say(f"The remote {remote} keeps the old history until you run: elroy-like sync --overwrite-remote")
-    for line in done.unreached:
+    for line in done.failures:
         terminal.notice(line)
 
 
-def as_dict(losses: Losses) -> dict[str, Any]:
+def as_dict(removals: Removals) -> dict[str, Any]:
     """What was forgotten, as ids alone, so that its text is not written out once more."""
     return {
-        "notes": [note.id for note in losses.notes],
-        "trimmed": [trim.note.id for trim in losses.trims],
-        "messages": [message.id for message in losses.messages],
-        "conversations": [transcript.id for transcript in losses.conversations],
-        "related": [note.id for note in losses.related],
-        "matches_inside_words": bool(losses.longer_words),
+        "notes": [note.id for note in removals.notes],
+        "trimmed": [trim.note.id for trim in removals.trims],
+        "messages": [message.id for message in removals.messages],
+        "conversations": [transcript.id for transcript in removals.conversations],
+        "related": [note.id for note in removals.related],
+        "matches_inside_words": bool(removals.longer_words),
     }

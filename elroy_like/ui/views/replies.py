@@ -12,7 +12,7 @@ from rich.markdown import Markdown
 from rich.segment import SegmentLines
 from rich.spinner import Spinner
 
-from elroy_like import text
+from elroy_like import config, text
 from elroy_like.assistant import Answer
 from elroy_like.chat import turn
 from elroy_like.chat.conversation import Conversation
@@ -31,7 +31,7 @@ def take_turn(
     recalled: list[Hit] = []
     receipts: list[Receipt] = []
     # Only a server's reply can turn out to have begun with thinking, and what went into a pipe cannot be taken back.
-    view = _ReplyView(terminal, quiet, holds_back=not conversation.space.settings.chat_model.startswith("local/"))
+    view = _ReplyView(terminal, quiet, holds_back=not config.is_embedded(conversation.space.settings.chat_model))
 
     def confirm(question: str) -> bool:
         view.close()

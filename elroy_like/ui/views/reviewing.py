@@ -103,7 +103,7 @@ def _because(space: Workspace, entry: Entry) -> str:
         return entry.because
     if isinstance(entry, Doubted):
         return f"It went into {entry.bad} replies that you rated as bad, and {entry.good} that you rated as good."
-    return f"It could go on your agenda, for {descriptions.near(entry.due, space.now())}."
+    return f"It could go on your agenda, for {descriptions.relative(entry.due, space.now())}."
 
 
 def _choices(entry: Entry) -> dict[Choice, str]:

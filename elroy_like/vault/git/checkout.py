@@ -2,7 +2,7 @@
 
 Git's own checkout writes each file in place, and a full disk leaves it cut off. Here git writes the new files into a
 hidden folder, and they are exchanged for the old ones by renames. Moving the branch comes last. Until that has
-happened, `settle` puts the old files back, which needs no room.
+happened, `roll_back_interrupted` puts the old files back, which needs no room.
 """
 
 import json
@@ -44,12 +44,12 @@ def move_to(vault: Vault, target: str, overwrites: bool = False) -> None:
     git, folder = vault.git, vault.root / _FOLDER
     start = git.run("rev-parse", "HEAD").strip()
     differences = _differences(git, start, target)
-    if not overwrites and (blocked := in_the_way(git, (diff.path for diff in differences))):
+    if not overwrites and (blocked := uncommitted_among(git, (diff.path for diff in differences))):
         raise ElroyError(
             f"{text.shorten(', '.join(blocked), 160)} changed on the remote, and has uncommitted changes here. "
             "Commit them with git, and sync again."
         )
-    settle(vault)
+    roll_back_interrupted(vault)
     try:
         folder.mkdir()
         incoming = [diff for diff in differences if not diff.is_removed]
@@ -64,20 +64,20 @@ def move_to(vault: Vault, target: str, overwrites: bool = False) -> None:
         git.run("update-ref", "-m", "sync", "HEAD", target, start)
     except BaseException:
         with suppress(ElroyError, OSError):  # The first error is the one to report.
-            settle(vault)
+            roll_back_interrupted(vault)
         raise
     shutil.rmtree(folder)
     git.run("update-index", "-q", "--refresh", check=False)
 
 
-def is_unsettled(vault: Vault) -> bool:
+def was_interrupted(vault: Vault) -> bool:
     return (vault.root / _FOLDER).exists()
 
 
-def settle(vault: Vault) -> None:
+def roll_back_interrupted(vault: Vault) -> None:
     """Take back a move that failed or was cut off. A file that was changed since stays. The caller holds the lock."""
     git, folder = vault.git, vault.root / _FOLDER
-    if not is_unsettled(vault):
+    if not was_interrupted(vault):
         return
     git.wait_for_own()
     if (folder / "journal.json").exists():
@@ -91,7 +91,7 @@ def settle(vault: Vault) -> None:
     shutil.rmtree(folder)
 
 
-def in_the_way(git: Git, paths: Iterable[str]) -> list[str]:
+def uncommitted_among(git: Git, paths: Iterable[str]) -> list[str]:
     """Return the paths, of those given, at which there is something uncommitted."""
     dirty = {path for _, path in git.status("--ignored=matching")}
     folders = tuple(path for path in dirty if path.endswith("/"))

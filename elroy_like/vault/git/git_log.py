@@ -236,7 +236,7 @@ def is_transcript(path: str) -> bool:
     return path.startswith("conversations/") and path.lower().endswith(".jsonl") and "/." not in path
 
 
-def version(path: str, data: bytes) -> notes.Note:
+def parse_version(path: str, data: bytes) -> notes.Note:
     """Parse a note as a commit has it. Git keeps no time of modification."""
     return notes.parse(path, data, date.min)
 
@@ -244,7 +244,7 @@ def version(path: str, data: bytes) -> notes.Note:
 def _own_id(data: bytes) -> str:
     if match := _OUR_HEADER.match(data):
         return match[1].decode()
-    note = version("memories/.md", data)
+    note = parse_version("memories/.md", data)
     return note.id if note.id == note.fields.get("id") else ""
 
 

@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, BinaryIO
@@ -31,12 +32,26 @@ _OPTIONS = (
     "gc.autoDetach=false",
     "maintenance.autoDetach=false",
 )
+
+
+class Busy(StrEnum):
+    """Why git cannot commit now, in the words that the user is told."""
+
+    MERGE = "git is in the middle of a merge"
+    REBASE = "git is in the middle of a rebase"
+    CHERRY_PICK = "git is in the middle of a cherry-pick"
+    REVERT = "git is in the middle of a revert"
+    DETACHED = "git is not on a branch"
+    OWN_COMMAND = "git is still at work for another command"
+    LOCKED = "another git program holds .git/index.lock"
+
+
 _UNFINISHED = {
-    "MERGE_HEAD": "a merge",
-    "rebase-merge": "a rebase",
-    "rebase-apply": "a rebase",
-    "CHERRY_PICK_HEAD": "a cherry-pick",
-    "REVERT_HEAD": "a revert",
+    "MERGE_HEAD": Busy.MERGE,
+    "rebase-merge": Busy.REBASE,
+    "rebase-apply": Busy.REBASE,
+    "CHERRY_PICK_HEAD": Busy.CHERRY_PICK,
+    "REVERT_HEAD": Busy.REVERT,
 }
 # The commands that make lock files or delete objects.
 _WRITING = (
@@ -55,6 +70,14 @@ PURGE_CUT_OFF = "A purge was cut off, so its text may still be in git. Run the s
 
 class GitError(ElroyError):
     """Git ran and failed."""
+
+
+class RepositoryError(GitError):
+    """Git failed for a reason that may be damage to the repository."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"{cause}. Run: elroy-like doctor")
+        self.cause = cause
 
 
 class Git:
@@ -105,7 +128,7 @@ class Git:
         return bytes(output)
 
     @contextmanager
-    def talking(self, *arguments: str) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+    def streaming(self, *arguments: str) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
         """Run a command that answers while it reads, and yield its input and its output."""
         pipe = subprocess.PIPE
         with self._start(arguments, stdin=pipe, stderr=pipe, pass_fds=self.inherited, restore_signals=False) as process:
@@ -130,7 +153,7 @@ class Git:
             return GitError(f"another git program holds {lock[1]}.lock. If none is running, run: elroy-like doctor")
         if self.ran_out_of_room(output):
             return GitError(f"git {command} failed, because {DISK_FULL}")
-        return GitError(f"git {command} failed: {text.shorten(output, 200).rstrip('.')}. Run: elroy-like doctor")
+        return RepositoryError(f"git {command} failed: {text.shorten(output, 200).rstrip('.')}")
 
     def objects(self, hashes: Iterable[str] | None = None) -> Iterator[tuple[str, str, bytes]]:
         """(hash, type, content) of these objects, or of every one, reachable or not. One is in memory at a time."""
@@ -147,11 +170,11 @@ class Git:
             assert process.stdout
             while fields := process.stdout.readline().decode().split():
                 if len(fields) != 3:
-                    raise GitError(f"git has lost the object {fields[0]}. Run: elroy-like doctor")
+                    raise RepositoryError(f"git has lost the object {fields[0]}")
                 yield fields[0], fields[1], process.stdout.read(int(fields[2]))
                 process.stdout.read(1)
         if process.returncode:
-            raise GitError("git could not read its objects. Run: elroy-like doctor")
+            raise RepositoryError("git could not read its objects")
 
     @contextmanager
     def _folder_lock(self, command: str) -> Iterator[tuple[int, ...]]:
@@ -188,7 +211,7 @@ class Git:
         lines = self.paths("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", *arguments)
         return [(line[:2], line[3:]) for line in lines]
 
-    def busy(self) -> str | None:
+    def busy(self) -> Busy | None:
         """Return why nothing may be staged now, or None. A merge's --abort would delete what we had staged."""
         present = {name for name in _UNFINISHED if (self.folder / name).exists()}
         is_on_branch = (self.folder / "HEAD").read_text().startswith("ref:")
@@ -197,13 +220,13 @@ class Git:
             present |= {name for name, row in zip(_UNFINISHED, found, strict=True) if not row.endswith(" missing")}
             is_on_branch = bool(self.run("symbolic-ref", "--quiet", "HEAD", check=False))
         if work := next((work for name, work in _UNFINISHED.items() if name in present), None):
-            return f"git is in the middle of {work}"
+            return work
         if not is_on_branch:
-            return "git is not on a branch"
+            return Busy.DETACHED
         if not self.wait_for_own():
-            return "git is still at work for another command"
+            return Busy.OWN_COMMAND
         if _stays_true((self.folder / "index.lock").exists, LOCK_WAIT_SECONDS):
-            return "another git program holds .git/index.lock"
+            return Busy.LOCKED
         return None
 
     def wait_for_own(self) -> bool:

@@ -51,8 +51,8 @@ def test_a_memory_gets_its_fields_and_one_commit(learner, me):
     assert (note.get("sources"), note.get("quote")) == (f"{learner.name}#m1", "my sister Ana keeps bees")
     assert [receipt.subject for receipt in learned.receipts] == ["Learn: My sister Ana keeps bees."]
     assert me.git("status", "--porcelain") == ""
-    assert announcements.line(learner.space) == "Learned: My sister Ana keeps bees."
-    assert announcements.line(learner.space) is None
+    assert announcements.take_line(learner.space) == "Learned: My sister Ana keeps bees."
+    assert announcements.take_line(learner.space) is None
     assert "Saved. My sister Ana keeps bees." in me.run("why", f"{learner.name}#m1").out
 
 

@@ -32,7 +32,7 @@ class Step:
     receipt: Receipt | None  # None in a dry run
 
 
-class Tidying:
+class Cleanup:
     def __init__(self, space: Workspace, run: str, dry_run: bool, spared: Set[str] = frozenset()) -> None:
         self.space = space
         self.run = run
