@@ -44,7 +44,8 @@ def test_a_format_1_vault_opens_whole(home, clock, provider):
     me.chat("/resume 2026-10-02", "I am at the hardware store")
     request = str(provider.requests["chat"][0]["messages"])
     assert all(words in request for words in ("Be brief.", "peanuts", "Ana does.", "Pretzel", "wood glue"))
-    assert "Biscuit" not in request and "clinic" not in request
+    assert "Biscuit" not in request
+    assert "clinic" not in request
 
 
 def surface(me, space):

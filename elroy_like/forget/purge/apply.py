@@ -35,7 +35,7 @@ class Purged:
 
 
 def apply(space: Workspace, purge: Purge) -> Purged:
-    """Run the steps of a purge. Raises `PlanGrewError` if the vault has changed so that more would go than was shown."""
+    """Carry out a purge. Raises `PlanGrewError` if the vault has changed so that more would go than was shown."""
     vault = space.vault
     with vault.lock():
         rewriting.require_rewritable(vault.git)
