@@ -23,7 +23,7 @@ from elroy_like.maintenance import last_run
 from elroy_like.models import converting, sizes
 from elroy_like.report import Reporter
 from elroy_like.vault import changes, writing
-from elroy_like.vault.git.repository import PURGE_CUT_OFF, Busy, GitError, RepositoryError
+from elroy_like.vault.git.repository import PURGE_CUT_OFF, Busy, Git, GitError, RepositoryError
 from elroy_like.vault.notes import CONFLICTED, MARKERS
 from elroy_like.vault.vault import SUFFIXES, Vault
 from elroy_like.workspace import Workspace
@@ -33,6 +33,7 @@ _OTHERS_MODE = 0o077  # the permissions of all but the owner
 _LEFTOVER_SECONDS = 60
 _CLOCK_SLACK_SECONDS = 600
 _CONFLICT_COPY = re.compile(r"\.(?:sync-)?conflict-|conflicted copy", re.IGNORECASE)
+_FSCK = ("fsck", "--no-dangling", "--no-progress")
 # For each operation that git may be in the middle of: the command that finishes it, and the one that gives it up.
 _WAYS_OUT = {
     Busy.MERGE: ("commit", "merge --abort"),
@@ -157,18 +158,30 @@ def _git_state(vault: Vault, confirm: Confirm) -> Iterator[Finding]:
         yield Finding("git", "repaired", f"The vault was moved, and git still looked for it at {elsewhere}.")
 
 
+def _replace_git_index(git: Git) -> None:
+    """Make git's index anew. If the repository is damaged without it too, this raises and the index stays."""
+    index, aside = git.folder / "index", git.folder / ".index.elroy-tmp"
+    with suppress(FileNotFoundError):
+        index.replace(aside)  # Newer versions of fsck read it even if GIT_INDEX_FILE names another.
+    try:
+        git.run(*_FSCK)
+        git.run("read-tree", "HEAD")
+    except BaseException:
+        with suppress(FileNotFoundError):
+            aside.replace(index)
+        raise
+    aside.unlink(missing_ok=True)
+
+
 def _history(vault: Vault) -> Iterator[Finding]:
     git = vault.git
     if not os.access(git.folder, os.W_OK) or (git.folder / "index.lock").exists() or git.busy():
         return
     with vault.lock():
-        fsck = ("fsck", "--no-dangling", "--no-progress")
         try:
-            git.run(*fsck)
+            git.run(*_FSCK)
         except GitError:
-            git.run(*fsck, env={"GIT_INDEX_FILE": str(git.folder / "no-index")})  # raises if more is damaged
-            (git.folder / "index").unlink(missing_ok=True)
-            git.run("read-tree", "HEAD")
+            _replace_git_index(git)
             yield Finding("history", "repaired", "Git's own index was damaged, and was made anew from the last commit.")
         for entry in (vault.state / "uncommitted").glob("*.json"):
             try:
