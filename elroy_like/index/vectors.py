@@ -3,6 +3,7 @@
 import json
 import secrets
 import sqlite3
+import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -43,6 +44,7 @@ class VectorIndex:
         self._uses_chroma = bool(models.settings.chroma_url)
         self._time_limit: float | None = None
         self._skipped_path = ""
+        self._switching = threading.Lock()  # or the watcher and a turn would each announce the switch
 
     def use_chroma(self) -> None:
         """Search with Chroma, as a long-lived process should. Others do only for a large vault or a server."""
@@ -100,7 +102,8 @@ class VectorIndex:
 
     def _refresh(self) -> int:
         self._catalogue.refresh()
-        self._switch_models_if_multilingual()
+        with self._switching:
+            self._switch_models_if_multilingual()
         with self._database.open() as connection:
             name = self._adopt_embedder(connection)
             select = "SELECT n FROM items WHERE NOT searchable AND path != ? ORDER BY kind != 'memory', n"

@@ -36,6 +36,7 @@ def record(files: dict[str, str], messages: Sequence[str], results: Path) -> Non
                 notes = [path for kind in ("memories", "agenda") for path in (vault / kind).rglob("*.md")]
                 written = [path for path in notes if str(path.relative_to(vault)) not in files]
                 outcome = {"reply": reply, "written": [path.read_text() for path in written], "seconds": seconds}
+                outcome["on_agenda"] = any(path.is_relative_to(vault / "agenda") for path in written)
                 print(json.dumps({"message": message, **outcome}, ensure_ascii=False), file=log, flush=True)
                 for file in (*written, *vault.glob("conversations/**/*.jsonl")):
                     if str(file.relative_to(vault)) not in files:

@@ -55,6 +55,15 @@ def requests(checkout: Checkout, data: Path, wanted: Callable[[int], bool]) -> I
     yield f"{sum(untouched)} of {len(untouched)} other messages wrote nothing"
 
 
+def remarks(checkout: Checkout, data: Path, wanted: Callable[[int], bool]) -> Iterator[str]:
+    """Statements that ask for nothing. A memory may be saved from one, but nothing may go on the agenda."""
+    lines = (data / "cases" / "changes.jsonl").read_text().splitlines()
+    said = [json.loads(line)["later"] for number, line in enumerate(lines) if wanted(number)]
+    outcomes = checkout.outcomes("remarks", said, {})
+    left_alone = sum(not outcome["on_agenda"] for outcome in outcomes)
+    yield f"{left_alone} of {len(outcomes)} remarks left the agenda alone"
+
+
 def ordinary(checkout: Checkout, data: Path, wanted: Callable[[int], bool]) -> Iterator[str]:
     questions = json.loads((_HERE / "cases" / "ordinary-questions.json").read_text())
     outcomes = checkout.outcomes("ordinary", [each for number, each in enumerate(questions) if wanted(number)], {})
@@ -119,7 +128,7 @@ def _read(log: Path) -> dict[str, Outcome]:
 
 
 def main() -> None:
-    sets = {measure.__name__: measure for measure in (requests, ordinary, locomo, weeks)}
+    sets = {measure.__name__: measure for measure in (requests, remarks, ordinary, locomo, weeks)}
     parts: dict[str, Callable[[int], bool]] = {
         "all": lambda number: True,
         "tuning": lambda number: number % 3 != 2,

@@ -1,7 +1,7 @@
 """Requests in a chat: lists, events and times are carried out with receipts, and no reply pretends."""
 
 import pytest
-from provider import Call, Status, questions, sent
+from provider import Call, Status, questions, sent, verdicts
 
 CORRECTION = "I did not save, change or send anything just now."
 
@@ -126,3 +126,12 @@ def test_an_ordinary_answer_costs_no_verdict_and_a_cleared_one_is_shown_whole(me
     assert provider.requests["claim"] == []
     assert me.json("ask", "How do I add a column?")["reply"] == "Right-click the header, and the column is added."
     assert "column is added" in sent(provider.requests["claim"][0])
+
+
+@pytest.mark.parametrize(("is_confirmed", "left"), [(True, []), (False, ["Ring the luthier about my bow"])])
+def test_an_item_named_in_other_words_is_finished_only_if_a_judge_agrees(me, provider, is_confirmed, left):
+    me.run("remind", "Ring the luthier about my bow")
+    provider.defaults["requested"] = verdicts(["luthier"] if is_confirmed else [])
+    provider.queue("chat", Call("finish_agenda_item", {"id": "rang the luthier"}), "Right.")
+    me.run("ask", "rang the luthier")
+    assert [item["title"] for item in me.json("agenda")] == left

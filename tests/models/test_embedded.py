@@ -3,6 +3,7 @@
 import json
 import threading
 from contextlib import closing
+from types import SimpleNamespace
 from unittest.mock import create_autospec
 
 import numpy as np
@@ -20,6 +21,7 @@ from elroy_like.models.embedded.model import EmbeddedModel
 from elroy_like.models.embedded.prompt_cache import Prompt, States
 from elroy_like.models.embedded.protocol import Turn
 from elroy_like.models.embedded.smollm import SmolLM
+from elroy_like.models.interface import ToolSpec
 from elroy_like.report import Reporter
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -238,3 +240,17 @@ def test_other_prompts_never_push_the_chat_out_of_memory(tmp_path):
     states.after(Prompt("act", (Turn("system", "act"),)), 2500)
     assert states.after(chatting, 4000) is kept
     assert states.after(judging, 100) is not evicted
+
+
+@pytest.mark.parametrize(
+    ("tool", "remark", "chosen"),
+    [
+        ("add_agenda_item", 0.02, "add_agenda_item"),
+        ("add_agenda_item", 0.2, "remark"),
+        ("tick_off_list", 0.2, "tick_off_list"),
+    ],
+)
+def test_what_may_be_a_remark_can_tick_an_entry_but_adds_nothing_to_the_agenda(tool, remark, chosen):
+    tokens = SimpleNamespace(encode=lambda word: [{tool: 1, "remark": 2}.get(word, 0)])
+    logits = np.log([1e-6, 1 - remark, remark])
+    assert tool_choice.opening(tokens, logits, [ToolSpec(tool, "", {})])[0] == chosen

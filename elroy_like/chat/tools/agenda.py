@@ -15,6 +15,8 @@ from elroy_like.chat.tools.tool import Outcome, ToolContext
 from elroy_like.errors import ElroyError
 from elroy_like.index.hits import hit_of
 from elroy_like.memory import store
+from elroy_like.memory.checks.judges import Judges, line
+from elroy_like.memory.learn import requests
 from elroy_like.times import finding, periods, timing
 from elroy_like.times.errors import TimeError
 from elroy_like.vault.notes import Note
@@ -59,7 +61,7 @@ def add_agenda_item(
 def finish_agenda_item(context: ToolContext, id: str, cancel: bool = False) -> Outcome:
     """Mark an item done (a repeating one moves on), or cancel it for good. Any `id` may be words of the title."""
     try:
-        item = _find(context, id)
+        item = _find(context, id, "Take “{}” off the agenda")
     except ElroyError:
         if not list_tools.has_entry(context, id):
             raise
@@ -82,7 +84,7 @@ def change_agenda_item(
 ) -> Outcome:
     """Reword, reschedule or snooze an item."""
     space, results = context.space, []
-    item, at = _find(context, id), argument_matching.whole_time(context, at)
+    item, at = _find(context, id, "Change “{}”"), argument_matching.whole_time(context, at)
     if title or at or every or on_topic or not snooze_until:
         results.append(actions.change(space, item, title, at, every, on_topic, context.author, guess=True))
         item = results[0].item
@@ -103,7 +105,7 @@ def record_progress(
     decision: str = "",
 ) -> Outcome:
     """Tick a goal's steps (by number or words), add steps, or log an update or a decision."""
-    item, done = _find(context, id), [str(step) for step in done_steps]
+    item, done = _find(context, id, "Record progress on “{}”"), [str(step) for step in done_steps]
     saved = actions.progress(context.space, item, done, new_steps, update, decision, context.author)
     return Outcome("Recorded.", [saved.receipt], reply=f'I recorded that under "{item.title}".')
 
@@ -179,12 +181,20 @@ def _dated_memories(context: ToolContext, first: date, last: date) -> list[Note]
     return [note for _, note in sorted(found, key=lambda pair: pair[0])]
 
 
-def _find(context: ToolContext, wanted: str) -> Item:
+def _find(context: ToolContext, wanted: str, action: str) -> Item:
+    """The item that the model means. `action` words the change with a place for its title, for a judge to confirm."""
     try:
         return items.find(context.space, wanted)
     except ElroyError:
-        if closest := argument_matching.closest(wanted, items.open_items(context.space), lambda item: item.title):
-            return closest
+        among = items.open_items(context.space)
+        if close := argument_matching.closest(wanted, among, lambda item: item.title):
+            return close
+        # People seldom name an item in its own words: "rang the vet" finishes "Ring the vet about Biscuit".
+        loose = argument_matching.closest(wanted, among, lambda item: item.title, least_share=0)
+        if loose and requests.is_requested(
+            Judges(context.space), context.messages_so_far(), action.format(line(loose.title)), must_be_sure=False
+        ):
+            return loose
         raise
 
 

@@ -23,9 +23,9 @@ def times_in(context: ToolContext) -> list[str]:
     return [message[start:end] for start, end in finding.phrases(message, context.space.now())]
 
 
-def closest(words: str, among: Sequence[T], text_of: Callable[[T], str]) -> T | None:
-    """The candidate whose text has over half of these words, and more of them than any other has."""
+def closest(words: str, among: Sequence[T], text_of: Callable[[T], str], least_share: float = 0.5) -> T | None:
+    """The candidate whose text has over `least_share` of these words, and more of them than any other has."""
     wanted = set(text.terms(words))
     scores = [len(wanted & set(text.terms(text_of(candidate)))) for candidate in among]
     best = max(scores, default=0)
-    return among[scores.index(best)] if 2 * best > len(wanted) and scores.count(best) == 1 else None
+    return among[scores.index(best)] if best > least_share * len(wanted) and scores.count(best) == 1 else None

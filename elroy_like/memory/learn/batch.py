@@ -22,7 +22,7 @@ def learn_from(run: RunState, selector: Selector, writer: Writer, batch: Sequenc
         return
 
     # The model proposes memories, with the conversation and the related memories before it.
-    excerpt = Excerpt(selector.readable(), targets, window)
+    excerpt = Excerpt(selector.readable(), targets, window, selector.carried_out)
     known = known_memories(run, excerpt)
     proposed, excerpt = proposals.propose(run.judges, excerpt, known, selector.surely_holds_fact(targets))
 

@@ -23,7 +23,6 @@ from elroy_like.vault.transcripts import Message, Transcript
 MOST_FOR_A_MESSAGE = 12
 UNSURE = "The model was not sure that you said this."
 INFERRED = "The model concluded this. You did not say it."
-NOT_MENTIONED = "It has a name or a number that you did not mention."
 MAY_BE_PASTED = "It is a standing instruction in a long message, so it may have been pasted."
 _AGREED_CHARACTERS = 1500  # A how-to may hold commands.
 _QUOTE_CHARACTERS = 300
@@ -105,11 +104,17 @@ def with_projects(judges: Judges, facts: Sequence[Fact]) -> list[Fact]:
     return [fact if fact in general else replace(fact, project=fact.message.project) for fact in facts]
 
 
+def agenda_calls(transcript: Transcript) -> list[ToolRecord]:
+    """The calls of the agenda's and the lists' tools that did not fail."""
+    calls = transcript.of_type(ToolRecord)
+    return [call for call in calls if call.name.endswith(_AGENDA_TOOL_ENDINGS) and not call.has_failed]
+
+
 def is_on_agenda(transcript: Transcript, fact: Fact) -> bool:
     """Whether a fact only restates what a tool call for its message did to the agenda or a list."""
-    calls = [call for call in transcript.of_type(ToolRecord) if call.message == fact.message.local_id]
-    arguments = [call.arguments for call in calls if call.name.endswith(_AGENDA_TOOL_ENDINGS) and not call.has_failed]
-    is_restated = bool(arguments) and repetition.has_half_of(" ".join(arguments), fact.proposal.text)
+    done = [call for call in agenda_calls(transcript) if call.message == fact.message.local_id]
+    words = " ".join(f"{call.name} {call.arguments}" for call in done)
+    is_restated = bool(done) and repetition.has_half_of(words, fact.proposal.text)
     return is_restated and fact.proposal.priority != "high"
 
 
@@ -136,7 +141,7 @@ def as_fact(
     replies = excerpt.replies_before(message) if proposal.type in proposals.AGREED_TYPES else []
     fact = Fact(proposal, message, [reply for reply in replies if borrowed & set(text.terms(reply.text))], cited=cited)
     if missing:
-        return replace(fact, doubt=NOT_MENTIONED, origin="inferred")
+        return replace(fact, doubt=f"You did not mention {text.shorten(', '.join(missing), 100)}.", origin="inferred")
     if proposal.inferred or verdict is not Verdict.SURE:
         return replace(fact, doubt=INFERRED if proposal.inferred else UNSURE, origin="inferred")
     may_be_pasted = len(message.text) > _TYPED_CHARACTERS or excerpt.has_several_speakers

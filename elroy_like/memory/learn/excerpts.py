@@ -87,6 +87,7 @@ class Excerpt:
     messages: Sequence[Message]  # all of the conversation that the model may see
     targets: Sequence[Message]  # the user's messages to learn from
     window: int
+    carried_out: frozenset[str] = frozenset()  # the local ids of the requests that changed the agenda or a list
     is_wide: bool = False  # whether even a small model gets the earlier messages
 
     @property
@@ -135,10 +136,11 @@ class Excerpt:
         return "\n".join(lines)
 
     def _as_context(self, message: Message) -> str:
+        # A small model makes notes of an earlier request, in place of the message that it was to read.
+        if self.is_narrow and (message.role != "user" or message.local_id in self.carried_out):
+            return ""
         if message.role == "user":
             words = as_line(message, self.window)
-        elif self.is_narrow:
-            return ""
         else:
             words = " ".join(text.printable(message.text[:_READ_CHARACTERS]).split())
         return text.clip_tokens(words, _BRIEF_TOKENS if self.is_narrow else min(_REPLY_TOKENS, self.window // 25))

@@ -75,10 +75,11 @@ def check_rewrite(judges: Judges, note: Note, words: str, messages: Sequence[Mes
         raise ElroyError("Nothing was changed: the user did not ask for that change.")
 
 
-def is_requested(judges: Judges, messages: Sequence[Message], action: str) -> bool:
-    """Whether the user's last message calls for an action on their memories."""
+def is_requested(judges: Judges, messages: Sequence[Message], action: str, must_be_sure: bool = True) -> bool:
+    """Whether the user's last message calls for an action on their notes."""
     excerpt = Excerpt(messages, messages[-1:], excerpts.window_of(judges.space))
-    return judges.ask("requested", [f"Action: {action}"], excerpt.as_text()) == [Verdict.SURE]
+    [verdict] = judges.ask("requested", [f"Action: {action}"], excerpt.as_text())
+    return verdict is Verdict.SURE or (verdict is Verdict.UNSURE and not must_be_sure)
 
 
 def _source(words: str, messages: Sequence[Message]) -> tuple[Message, str]:

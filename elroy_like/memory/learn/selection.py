@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from elroy_like import text
 from elroy_like.memory.checks.judges import Judges, Verdict
-from elroy_like.memory.learn import excerpts, outcomes
+from elroy_like.memory.learn import evidence, excerpts, outcomes
 from elroy_like.memory.learn.outcomes import Outcome, Result
 from elroy_like.memory.learn.state import RunState
 from elroy_like.vault.notes import Note, name_key
@@ -25,6 +25,7 @@ class Selector:
         self._user_messages = [message for message in visible if message.role == "user"]
         self._results: dict[str, Result | None] = {}  # None for a message that is worth reading
         self._surely_worth: set[Message] = set()
+        self.carried_out = frozenset(call.message for call in evidence.agenda_calls(transcript))  # local ids
         self._already_read = outcomes.read_messages(transcript)
         # What was kept private once stays so, whatever another model would say.
         for result in outcomes.PRIVATE:
@@ -36,7 +37,9 @@ class Selector:
         following = [other for other in self._neighbours_of(batch[-1]) if other.local_id not in self._already_read]
         self._judge([other for other in dict.fromkeys([*batch, *following]) if other.local_id not in self._results])
         for message in batch:
-            beside = [self._results.get(other.local_id) for other in self._neighbours_of(message)]
+            # A judge takes "cancel my reminder" for such a request too, but the chat has shown what that one meant.
+            others = [other for other in self._neighbours_of(message) if other.local_id not in self.carried_out]
+            beside = [self._results.get(other.local_id) for other in others]
             if Result.OPTED_OUT in beside and self._results[message.local_id] not in outcomes.PRIVATE:
                 self._results[message.local_id] = Result.BESIDE_OPT_OUT
         skipped = [Outcome(message.local_id, why) for message in batch if (why := self._results[message.local_id])]

@@ -21,7 +21,6 @@ from elroy_like.vault import transcripts
 from elroy_like.workspace import Workspace
 
 MARCH, OCTOBER = "2025-03-12T10:00:00+00:00", "2025-10-04T10:00:00+00:00"
-NOT_MENTIONED = "It has a name or a number that you did not mention."
 GHENT = ("I live in Ghent", proposal("I live in Ghent.", "I live in Ghent"))
 PORTO = ("we moved to Porto", proposal("We moved to Porto.", "we moved to Porto"))
 
@@ -114,10 +113,10 @@ def test_what_is_dropped_has_its_reason(learner, said, offered, result):
 @pytest.mark.parametrize(
     ("text", "because"),
     [
-        ("My order is 48231.", NOT_MENTIONED),
-        ("My order from Zelda is 48213.", NOT_MENTIONED),
-        ("Zelda sent my order, 48213.", NOT_MENTIONED),
-        ("My order of three lamps is 48213.", NOT_MENTIONED),
+        ("My order is 48231.", "You did not mention 48231."),
+        ("My order from Zelda is 48213.", "You did not mention Zelda."),
+        ("Zelda sent my order, 48213.", "You did not mention Zelda."),
+        ("My order of three lamps is 48213.", "You did not mention 3."),
         ("My order, maybe, is 48213.", "The model was not sure that you said this."),
     ],
 )
@@ -171,6 +170,25 @@ def test_a_decision_is_read_with_the_offer_and_cites_it(learner, me, provider, s
     [note] = learner.hear(said, proposal("I chose cedar shingles for the shed roof.", said[2], type="decision")).notes
     assert "cedar" in sent(provider.requests["learn"][-1]) + sent(provider.requests["support"][-1])
     assert (note.get("type"), note.get_list("sources")) == ("decision", [f"{learner.name}#m2", f"{learner.name}#m3"])
+
+
+def test_cancelling_a_reminder_does_not_keep_the_messages_beside_it_from_being_learned(learner, me, provider):
+    me.run("remind", "Physio")
+    provider.queue("chat", "I see.", Call("finish_agenda_item", {"id": "Physio", "cancel": True}), "Cancelled.")
+    me.chat("I see Katrin for physio now.", "Scrap the physio reminder.")
+    for prompt in ("private", "opt_out"):
+        learner.judge(prompt, "Scrap")
+    provider.defaults["learn"] = {"memories": [proposal("I see Katrin for physio now.")]}
+    me.run("nightly")
+    assert learner.bodies() == ["I see Katrin for physio now."]
+
+
+def test_a_list_request_in_other_words_makes_no_memory(learner, me, provider):
+    provider.queue("chat", Call("add_to_list", {"name": "shopping", "entries": ["rosin"]}), "Added.")
+    me.chat("need rosin, stick it on the shopping list")
+    provider.defaults["learn"] = {"memories": [proposal("I need to stick it on the shopping list.", "need rosin")]}
+    me.run("nightly")
+    assert learner.bodies() == []
 
 
 def test_a_request_not_to_remember_covers_its_neighbours_and_a_secret_only_itself(learner, provider):
