@@ -26,7 +26,7 @@ def links(notes: Iterable[Note], relation: str) -> list[tuple[str, str]]:
     """The (newer id, older id) pairs of a relation, which is "merged" or "superseded"."""
     from_newer, from_older = _FIELDS[relation]
     found = []
-    for note in notes:
+    for note in (note for note in notes if from_newer in note.fields or from_older in note.fields):
         found += [(note.id, older) for older in ids_in(note, from_newer)]
         found += [(newer, note.id) for newer in ids_in(note, from_older)]
     return list(dict.fromkeys(found))

@@ -70,7 +70,8 @@ class Note:
         return value.strip() if isinstance(value, str) and value not in ("null", "~") else ""
 
     def get_list(self, key: str) -> list[str]:
-        value = self.fields.get(key)
+        if (value := self.fields.get(key)) is None:  # Most notes lack most fields, and callers ask of every note.
+            return []
         values = value if isinstance(value, list) else self.get(key).split(",")
         # Unquoted, [[Ana]] is a list within a list.
         values = [inner for item in values for inner in (item if isinstance(item, list) else [item])]

@@ -268,7 +268,7 @@ _READERS: dict[object, _Reader] = {
 
 @cache
 def _fields_of(kind: type) -> dict[str, tuple[bool, _Reader]]:
-    """For spec field: whether it is always written, and how its stored value is read."""
+    """For each field: whether it is always written, and how its stored value is read."""
     return {
         spec.name: (spec.default is MISSING and spec.default_factory is MISSING, _READERS[spec.type])
         for spec in dataclasses.fields(kind)

@@ -142,6 +142,7 @@ class Facts:
                 names = " ".join([*_FIRST_WORD.findall(sentence), *_NAME_OR_NUMBER.findall(sentence)])
                 self._facts.append((terms, terms & set(text.terms(names)), needed))
                 roots.update(sorted(map(_root, terms), key=len)[needed - 1 :])  # a repeat has one of these at least
+        self._roots = [(list(map(_root, terms)), needed) for terms, _, needed in self._facts]
         self._any_root = re.compile("|".join(map(re.escape, roots)) or "(?!)")
         staying, rare = text.fold(kept), _rare_words(self.sentences)
         self.distinctive = {term: word for term, word in rare.items() if _root(term) not in staying}
@@ -150,7 +151,7 @@ class Facts:
         """Whether the text repeats a fact: most of its words, and all its names and numbers."""
         folded = text.fold(words)
         if not self._any_root.search(folded) or not any(
-            sum(_root(term) in folded for term in terms) >= needed for terms, _, needed in self._facts
+            sum(map(folded.__contains__, roots)) >= needed for roots, needed in self._roots
         ):
             return False
         # In a long text, any few words may meet by chance.
