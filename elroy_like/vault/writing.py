@@ -145,11 +145,14 @@ def uncommitted(vault: Vault, *places: str) -> list[str]:
 
 def untracked(vault: Vault) -> dict[str, str]:
     """The notes that no commit of ours can hold, or the folders that they are in, each with the cause."""
-    status = vault.git.status("--ignored", "--", *SUFFIXES)
-    entries = [row.partition("\t") for row in vault.git.paths("ls-files", "--stage", "-z")]
-    nested = [path for _, path in status if path.endswith("/") and (vault.root / path / ".git").exists()]
-    nested += [f"{path}/" for about, _, path in entries if about.startswith(SUBMODULE)]
-    causes = {path: "git is set to ignore it" for code, path in status if code == "!!" and "/." not in path}
+    # Unlike `status`, these do not look at each tracked file.
+    listing = ("ls-files", "-z", "--others")
+    others = vault.git.paths(*listing, "--", *SUFFIXES)
+    ignored = vault.git.paths(*listing, "--ignored", "--exclude-standard", "--", *SUFFIXES) if others else []
+    nested = [path for path in others if path.endswith("/") and (vault.root / path / ".git").exists()]
+    submodules = [row for row in vault.git.paths("ls-files", "--stage", "-z") if row.startswith(SUBMODULE)]
+    nested += [row.partition("\t")[2] + "/" for row in submodules]
+    causes = {path: "git is set to ignore it" for path in ignored if "/." not in path}
     causes |= dict.fromkeys(nested, "it has a .git of its own")
     paths = vault.scan() if causes else {}
     folders = {place for place in nested if any(path.startswith(place) for path in paths)}
