@@ -19,7 +19,7 @@ _FIELDS = {"merged": ("merged_from", "merged_into"), "superseded": ("supersedes"
 
 def ids_in(note: Note, field: str) -> list[str]:
     """The note ids in a field, which may hold ids or references of the form id@hash."""
-    return [NoteRef(value).note_id for value in note.get_list(field)] if field in note.fields else []
+    return [NoteRef(value).note_id for value in note.get_list(field)]
 
 
 def links(notes: Iterable[Note], relation: str) -> list[tuple[str, str]]:

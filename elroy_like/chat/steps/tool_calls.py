@@ -14,8 +14,7 @@ from elroy_like.chat.tools.tool import Outcome
 from elroy_like.chat.window import Window
 from elroy_like.errors import ElroyError
 from elroy_like.memory.checks import guard
-from elroy_like.memory.checks.judges import Judges
-from elroy_like.memory.learn import excerpts, requests
+from elroy_like.memory.learn import excerpts
 from elroy_like.models.interface import ToolCall, new_call_id
 from elroy_like.text.redaction import redact
 from elroy_like.vault.records import FAILED, ToolRecord
@@ -59,7 +58,7 @@ class ToolCalls:
         context = turn.tool_context(Window(turn.conversation), call.is_final)
         if turn.has_outside_text and call.name in self._tools and self._tools[call.name].trusts_the_model:
             action = f"{call.name.replace('_', ' ')} {text.shorten(call.arguments, 300)}"
-            if not requests.is_requested(Judges(turn.space), context.messages_so_far(), action):
+            if not context.asks_for(action):
                 refusal = ElroyError("The user did not ask for it, and outside text gives no orders.")
                 return tool.failure(context, refusal)
         return tool.run(list(self._tools.values()), context, call)

@@ -15,8 +15,7 @@ from elroy_like.chat.tools.tool import Outcome, ToolContext
 from elroy_like.errors import ElroyError
 from elroy_like.index.hits import hit_of
 from elroy_like.memory import store
-from elroy_like.memory.checks.judges import Judges, line
-from elroy_like.memory.learn import requests
+from elroy_like.memory.checks.judges import line
 from elroy_like.times import finding, periods, timing
 from elroy_like.times.errors import TimeError
 from elroy_like.vault.notes import Note
@@ -191,9 +190,7 @@ def _find(context: ToolContext, wanted: str, action: str) -> Item:
             return close
         # People seldom name an item in its own words: "rang the vet" finishes "Ring the vet about Biscuit".
         loose = argument_matching.closest(wanted, among, lambda item: item.title, least_share=0)
-        if loose and requests.is_requested(
-            Judges(context.space), context.messages_so_far(), action.format(line(loose.title)), must_be_sure=False
-        ):
+        if loose and context.asks_for(action.format(line(loose.title)), must_be_sure=False):
             return loose
         raise
 

@@ -9,8 +9,6 @@ from elroy_like.chat.tools import arithmetic
 from elroy_like.chat.tools.tool import Outcome, ToolContext
 from elroy_like.errors import ElroyError, UnknownIdError
 from elroy_like.index.hits import hit_of
-from elroy_like.memory.checks.judges import Judges
-from elroy_like.memory.learn import requests
 from elroy_like.memory.recall import browsing, recalling, relevance
 from elroy_like.memory.recall.browsing import Kind
 from elroy_like.vault.ids import MessageId
@@ -85,7 +83,7 @@ def keep_document(context: ToolContext, id: str) -> Outcome:
 
     if not (place := attachments.named_by_user(context.conversation, id)):
         raise ElroyError(_NOT_NAMED)
-    if not requests.is_requested(Judges(context.space), context.messages_so_far(), f"Save “{text.shorten(id, 200)}”"):
+    if not context.asks_for(f"Save “{text.shorten(id, 200)}”"):
         raise ElroyError("Nothing was kept: the user did not ask for that.")
     receipts = ingesting.ingest_one(context.space, place).receipts
     refusal = "Nothing was added: it is there already, or was forgotten."

@@ -89,7 +89,7 @@ def archive_memory(context: ToolContext, id: str) -> Outcome:
     calls = [call for call in context.conversation.transcript.of_type(ToolRecord) if call.result == _ARCHIVED]
     if sum(call.message == context.message.local_id for call in calls) >= placing.MOST_RETIRED_BY_A_MESSAGE:
         raise ElroyError("No more memories can be archived for one message. /forget removes any others.")
-    if not requests.is_requested(Judges(context.space), context.messages_so_far(), f"Remove “{line(note.body, 300)}”"):
+    if not context.asks_for(f"Remove “{line(note.body, 300)}”"):
         raise ElroyError("Nothing was archived: the user did not say that this memory no longer holds.")
     _require_consent(context, note, "It would be archived.")
     receipt = store.archive(context.space, note, context.author).receipt

@@ -14,7 +14,8 @@ from elroy_like.chat.conversation import Conversation
 from elroy_like.chat.recalled import Shown
 from elroy_like.errors import ElroyError, explain
 from elroy_like.index.hits import Hit
-from elroy_like.memory.learn import excerpts
+from elroy_like.memory.checks.judges import Judges
+from elroy_like.memory.learn import excerpts, requests
 from elroy_like.memory.store import Author
 from elroy_like.models.interface import Schema, ToolCall, ToolSpec
 from elroy_like.vault.notes import Note
@@ -48,6 +49,10 @@ class ToolContext:
         """The visible messages, up to the user's."""
         messages = excerpts.spoken(self.conversation.transcript, self.conversation.hidden() - {self.message.id})
         return messages[: messages.index(self.message) + 1]
+
+    def asks_for(self, action: str, must_be_sure: bool = True) -> bool:
+        """Whether a judge finds that the user's message calls for this action."""
+        return requests.is_requested(Judges(self.space), self.messages_so_far(), action, must_be_sure)
 
     def in_language(self, english: str, chinese: str) -> str:
         return chinese if text.is_unspaced(self.message.text) else english
