@@ -10,7 +10,7 @@ from typing import Any
 
 import huggingface_hub
 from filelock import FileLock
-from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
+from huggingface_hub.errors import HFValidationError, RemoteEntryNotFoundError, RepositoryNotFoundError
 from huggingface_hub.file_download import http_get
 from huggingface_hub.hf_api import RepoFile
 from huggingface_hub.utils import build_hf_headers, filter_repo_objects  # type: ignore[attr-defined]
@@ -58,6 +58,8 @@ def fetch(name: str, reporter: Reporter, spare: int = 0) -> Path:
         raise
     except (RepositoryNotFoundError, HFValidationError):
         raise ModelError(f"{name} is neither a folder nor a public Hugging Face model. Check its name.") from None
+    except RemoteEntryNotFoundError:
+        raise ModelError(f"{name} lacks a file that we need, such as config.json. Choose another model.") from None
     except Exception as error:  # the hub passes on whatever its transport raised
         cause = getattr(error, "strerror", None) or text.shorten(str(error.__cause__ or error), 80).rstrip(".")
         is_begun = any(file.stat().st_size for file in model_cache.hub_folder(name).glob("blobs/*.partial"))
@@ -67,8 +69,8 @@ def fetch(name: str, reporter: Reporter, spare: int = 0) -> Path:
 
 def _download(name: str, reporter: Reporter, spare: int) -> Path:
     """Download a model's files. The weights come last, so a model whose weights are all there is complete."""
-    api = huggingface_hub.HfApi()
-    tree = api.list_repo_tree(name, recursive=True, revision=api.repo_info(name).sha)
+    commit = _latest_commit(name)
+    tree = huggingface_hub.HfApi().list_repo_tree(name, recursive=True, revision=commit)
     listed = [entry for entry in tree if isinstance(entry, RepoFile)]
     pattern = next((pattern for pattern in model_cache.WEIGHTS if _matching(listed, [pattern])), None)
     if not pattern:
@@ -83,14 +85,25 @@ def _download(name: str, reporter: Reporter, spare: int) -> Path:
         model_cache.hub_cache(), total - sum(_bytes_on_disk(blobs, file) for file in weights) + spare, name
     )
     with reporter.progress(f"Downloading {name} ({total / _MB:,.0f} MB)", total // _MB + 1) as advance:
-        snapshot = _snapshot(name, _SMALL_FILES)
+        snapshot = _snapshot(name, _SMALL_FILES, revision=commit)
         meter = _Meter(advance)
         for file in weights:
             if file.lfs and not (snapshot / file.path).is_file():
-                url = huggingface_hub.hf_hub_url(name, file.path, revision=snapshot.name)
+                url = huggingface_hub.hf_hub_url(name, file.path, revision=commit)
                 _download_blob(url, blobs / Path(file.lfs.sha256).name, file.size, meter)
         # The library finds the blobs in its cache, and only links them into the snapshot.
-        return _snapshot(name, [*_SMALL_FILES, pattern], revision=snapshot.name)
+        return _snapshot(name, [*_SMALL_FILES, pattern], revision=commit)
+
+
+def _latest_commit(name: str) -> str:
+    """The commit that the model's configuration is served from.
+
+    It is asked for once, since the model may change during a download, and a mirror's listings may be out of date.
+    """
+    cache = model_cache.hub_cache()
+    return Path(
+        huggingface_hub.hf_hub_download(name, "config.json", cache_dir=cache, tqdm_class=_SilentBar)
+    ).parent.name
 
 
 def _download_blob(url: str, blob: Path, size: int, meter: "_Meter") -> None:

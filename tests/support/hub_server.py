@@ -15,6 +15,7 @@ class Hub:
         self.is_down = False
         self.honours_ranges = True
         self.claimed_size = None  # of each weights file, in the listing
+        self.announced_commit = COMMIT  # what the model's description calls its latest commit
         self.sent = []  # (file, first byte) for each download of weights
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.hub = self
@@ -39,9 +40,11 @@ class _Handler(BaseHTTPRequestHandler):
         hub, path = self.server.hub, self.path.partition("?")[0]
         name = path.rpartition("/")[2]
         if "/tree/" in path:
-            self._send(200, json.dumps(list(hub.listing())).encode())
+            self._send(200 if name == COMMIT else 404, json.dumps(list(hub.listing())).encode())
         elif path.startswith("/api/"):
-            self._send(200, json.dumps({"id": "made/up", "sha": COMMIT}).encode())
+            self._send(200, json.dumps({"id": "made/up", "sha": hub.announced_commit}).encode())
+        elif name not in hub.files:
+            self._send(404, b"", {"X-Error-Code": "EntryNotFound"})
         elif self.command == "HEAD" or not name.endswith(".safetensors"):
             etag = hashlib.sha256(hub.files[name]).hexdigest()
             self._send(200, hub.files[name], {"ETag": etag, "X-Repo-Commit": COMMIT})

@@ -161,6 +161,19 @@ def test_a_broken_download_resumes(server, honours_ranges):
     assert len(heard.seen) == 1
 
 
+def test_a_mirror_that_announces_another_commit_than_it_serves_gives_the_whole_model(server):
+    server.announced_commit = "d" * 40
+    folder = hub.fetch(NEW, Notices())
+    assert {file.name: file.read_bytes() for file in folder.iterdir()} == FILES
+    assert hub.find(NEW) == folder
+
+
+def test_a_repository_that_holds_no_configuration_is_not_called_a_network_fault(server):
+    server.files = {"model.gguf": b"weights"}
+    with pytest.raises(ModelError, match=r"config\.json\. Choose another model"):
+        hub.fetch("made/up", Notices())
+
+
 def test_a_damaged_part_is_discarded_and_no_resumption_is_promised(server):
     blobs = model_cache.hub_folder(NEW) / "blobs"
     blobs.mkdir(parents=True)
