@@ -131,8 +131,8 @@ def _entries(log: History, commits: Sequence[Commit], steps: Sequence[Step]) -> 
 
 def _pending(space: Workspace, log: History, paths: Sequence[str]) -> list[Entry]:
     shown = paths[:_FILES_SHOWN]
-    rows = space.vault.git.run("ls-tree", "-z", "HEAD", "--", *shown, check=False).split("\0")[:-1] if shown else []
-    committed = {row.partition("\t")[2]: row.split()[2] for row in rows}
+    tree = space.vault.git.tree("HEAD", *shown, check=False) if shown else {}
+    committed = {path: blob for path, (_, blob) in tree.items()}
     blobs = log.contents(committed.values())
     places = {path: space.vault.root / path for path in shown if not (space.vault.root / path).is_symlink()}
     changed = [

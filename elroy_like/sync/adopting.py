@@ -58,7 +58,7 @@ def _unsynced(vault: Vault, theirs: str, their_purges: Sequence[str]) -> tuple[d
     first = next((key for key in their_purges if key not in own_purges), "")
     base = purge_ids.last_shared(git, first) or git.run("merge-base", "HEAD", theirs, check=False).strip() or None
     joined = merge.Merge(git, base, theirs, git.run("rev-parse", "HEAD").strip())
-    changed, their_tree = joined.join(), merge.read_tree(git, theirs)
+    changed, their_tree = joined.join(), git.tree(theirs)
     erased = joined.erased_sentences()
     forgotten = visibility.forgotten_in(git.run_bytes("show", f"{theirs}:{FORGOTTEN}", check=False))
     found = {}

@@ -110,8 +110,8 @@ def _count(vault: Vault, commits: str) -> int:
 
 
 def _their_manifest(vault: Vault, remote: Remote, commit: str, quarantine: dict[str, str]) -> dict[str, object]:
-    if not vault.git.run("ls-tree", commit, "--", "elroy.toml", env=quarantine):
-        if not all(map(_STARTER_FILE.fullmatch, merge.read_tree(vault.git, commit, quarantine))):
+    if not vault.git.tree(commit, "elroy.toml", env=quarantine):
+        if not all(map(_STARTER_FILE.fullmatch, vault.git.tree(commit, env=quarantine))):
             raise ElroyError(f"{remote.shown} holds something other than a vault. Name an empty repository instead.")
         return {"purges": vault.read_manifest().get("purges")}
     try:

@@ -15,24 +15,17 @@ from elroy_like import files, text
 from elroy_like.memory.store import ARCHIVE
 from elroy_like.vault import header, merging, notes, visibility
 from elroy_like.vault.git.git_log import is_note
-from elroy_like.vault.git.repository import SUBMODULE, Git
+from elroy_like.vault.git.repository import SUBMODULE, Entry, Git, Tree
 from elroy_like.vault.ids import is_message_id
 from elroy_like.vault.ignoring import IGNORE
 from elroy_like.vault.notes import Note
 from elroy_like.vault.vault import FORGOTTEN
 
-Entry = tuple[str, str]  # a file's mode and blob
-Tree = dict[str, Entry]  # by path
 _REGULAR = "100644"
 _LATEST_WINS = ("done_through", "snoozed_until")
 # Where both clones tidied a note, either outcome will do, and the one that is already published stays.
 _PUBLISHED_WINS = ("merged_into", "archived_because", "superseded_by", "valid_until", "created_at")
 _RETIRED = {"superseded", "archived"}
-
-
-def read_tree(git: Git, commit: str, env: dict[str, str] | None = None) -> Tree:
-    entries = [entry.partition("\t") for entry in git.run("ls-tree", "-r", "-z", commit, env=env).split("\0") if entry]
-    return {path: (about.split()[0], about.split()[2]) for about, _, path in entries}
 
 
 def new_entry(git: Git, content: bytes) -> Entry:
@@ -84,7 +77,7 @@ class Merge:
         self.forgotten_paths: list[str] = []  # of the notes that go because one side forgot them, or their sources
         self._git = git
         self._commits = (ours, theirs)
-        old, mine, other = (read_tree(git, commit) if commit else {} for commit in (base, ours, theirs))
+        old, mine, other = (git.tree(commit) if commit else {} for commit in (base, ours, theirs))
         self._we_changed, self._they_changed = _differing(old, mine), _differing(old, other)
         self._base = _Side(git, old, self._we_changed | self._they_changed)
         self._ours = _Side(git, mine, self._we_changed | {FORGOTTEN})

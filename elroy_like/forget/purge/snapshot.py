@@ -29,8 +29,7 @@ class Versions:
         self.blobs = dict.fromkeys([*self.staged, *((step.path, step.new) for step in self.log.steps() if step.new)])
 
     def in_last_commit(self) -> set[tuple[str, str]]:
-        rows = [row.partition("\t") for row in self._git.paths("ls-tree", "-r", "-z", "HEAD")]
-        return {(path, about.split()[2]) for about, _, path in rows if about.split()[1] == "blob"}
+        return {(path, blob) for path, (mode, blob) in self._git.tree("HEAD").items() if mode != SUBMODULE}
 
     def versions(self, keys: Iterable[tuple[str, str]] | None = None) -> Iterator[tuple[str, str, bytes]]:
         """The (path, blob, content) of these versions, or of all, in order."""

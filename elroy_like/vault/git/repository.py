@@ -17,6 +17,8 @@ from typing import IO, Any, BinaryIO
 from elroy_like import text
 from elroy_like.errors import ElroyError, explain
 
+Entry = tuple[str, str]  # a file's mode and blob
+Tree = dict[str, Entry]  # by path
 _OPTIONS = (
     "commit.gpgsign=false",
     f"core.hooksPath={os.devnull}",
@@ -205,6 +207,12 @@ class Git:
     def paths(self, *arguments: str) -> list[str]:
         """The output of a command that lists paths and was given -z."""
         return [path for path in self.run(*arguments).split("\0") if path]
+
+    def tree(self, commit: str, *paths: str, env: Mapping[str, str] | None = None, check: bool = True) -> Tree:
+        """The files of a commit, or only those at these paths."""
+        listing = self.run("ls-tree", "-r", "-z", commit, "--", *paths, env=env, check=check)
+        rows = [row.partition("\t") for row in listing.split("\0") if row]
+        return {path: (about.split()[0], about.split()[2]) for about, _, path in rows}
 
     def status(self, *arguments: str) -> list[tuple[str, str]]:
         """The two-letter code and the path of each file that differs from the last commit."""
