@@ -1,1 +1,1 @@
-"""Keeping a vault in order: the nightly run, its timers, the doctor and statistics."""
+"""Keeping a vault in order: the nightly run, its timers, what waits for review, the doctor and statistics."""

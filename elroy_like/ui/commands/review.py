@@ -20,19 +20,20 @@ def review(
     as_json: Json = False,
 ) -> None:
     """Accept, edit or reject memories that need your decision."""
+    from elroy_like.maintenance import review_queue
     from elroy_like.ui.views import reviewing
-    from elroy_like.ui.views.reviewing import Choice
 
     shell = shell_of(context)
     space, terminal = shell.space, shell.terminal
-    for choice, ids in ((Choice.REJECT, reject), (Choice.KEEP_BOTH, keep_both), (Choice.ACCEPT, accept)):
+    decisions = ((review_queue.reject, reject), (review_queue.keep_both, keep_both), (review_queue.accept, accept))
+    for settle, ids in decisions:
         for wanted in ids or ():
             note = space.catalogue.resolve_note(wanted, "memory")
-            terminal.receipt(reviewing.settle(space, note.id, choice), as_json)
-    for entry in reviewing.waiting(space) if yes else ():
-        if reviewing.still_waits(space, entry):
-            terminal.receipt(reviewing.settle(space, entry.note.id, Choice.ACCEPT), as_json)
-    waiting = reviewing.waiting(space)
+            terminal.receipt(settle(space, review_queue.entry_for(space, note.id)), as_json)
+    for listed in review_queue.waiting(space) if yes else ():
+        if entry := review_queue.still_waits(space, listed):
+            terminal.receipt(review_queue.accept(space, entry), as_json)
+    waiting = review_queue.waiting(space)
     if as_json:
         terminal.json([reviewing.as_dict(space, entry) for entry in waiting])
     elif accept or reject or keep_both or yes:

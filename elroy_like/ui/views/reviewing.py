@@ -8,24 +8,22 @@ from pathlib import Path
 import typer
 
 from elroy_like import files, text
-from elroy_like.agenda import descriptions, offers
+from elroy_like.agenda import descriptions
 from elroy_like.agenda.offers import Offer
 from elroy_like.errors import ElroyError, explain
-from elroy_like.memory import review, store
-from elroy_like.memory.recall import ratings
+from elroy_like.maintenance import review_queue
+from elroy_like.maintenance.review_queue import Entry
 from elroy_like.memory.recall.ratings import Doubted
 from elroy_like.memory.review import Pending
 from elroy_like.ui.commands.notes import open_in_editor
 from elroy_like.ui.shell import Shell
 from elroy_like.ui.views import hits
 from elroy_like.vault.writing import Receipt
-from elroy_like.workspace import Workspace, with_one_scan
-
-Entry = Pending | Offer | Doubted
+from elroy_like.workspace import Workspace
 
 
-class Choice(StrEnum):
-    """What the user can do with an entry. The value is the key to press."""
+class Key(StrEnum):
+    """The key to press for each thing that the user can do with an entry."""
 
     ACCEPT = "a"
     KEEP_BOTH = "b"
@@ -35,44 +33,26 @@ class Choice(StrEnum):
     QUIT = "q"
 
 
-@with_one_scan
-def waiting(space: Workspace) -> list[Entry]:
-    return [*review.pending(space), *offers.waiting(space), *ratings.doubted(space)]
-
-
 def count_line(space: Workspace) -> str | None:
-    count = len(waiting(space))
+    count = len(review_queue.waiting(space))
     return f"{text.counted(count, 'memory waits', 'memories wait')} for your review: /review" if count else None
-
-
-def still_waits(space: Workspace, entry: Entry) -> Entry | None:
-    """The entry as it is now, or None if it is gone. Settling one entry can settle or change another."""
-    return next((new for new in waiting(space) if type(new) is type(entry) and new.note.id == entry.note.id), None)
-
-
-def settle(space: Workspace, note_id: str, choice: Choice) -> Receipt:
-    """Apply the choice to a note's entry, or to the first if it has two."""
-    for entry in waiting(space):
-        if entry.note.id == note_id:
-            return _apply(space, entry, choice)
-    raise ElroyError(f"{note_id} is not pending. See what waits with: elroy-like review")
 
 
 def go_through(shell: Shell, entries: Sequence[Entry]) -> None:
     for position, listed in enumerate(entries, 1):
-        if not (entry := still_waits(shell.space, listed)):
+        if not (entry := review_queue.still_waits(shell.space, listed)):
             continue
         show(shell, entry, f"{position}/{len(entries)}")
-        choices = _choices(entry) | {Choice.SKIP: "[s]kip", Choice.QUIT: "[q]uit"}
+        choices = _choices(entry) | {Key.SKIP: "[s]kip", Key.QUIT: "[q]uit"}
         shell.terminal.aside(", ".join(choices.values()))
         key = ""
         while key not in choices:
             key = _read_key()
-        if key == Choice.QUIT:
+        if key == Key.QUIT:
             return
         try:
-            if key != Choice.SKIP:
-                shell.terminal.receipt(_apply(shell.space, entry, Choice(key)))
+            if key != Key.SKIP:
+                shell.terminal.receipt(_apply(shell.space, entry, Key(key)))
         except ElroyError as error:
             shell.terminal.error(explain(error))
         shell.terminal.say()
@@ -106,37 +86,32 @@ def _because(space: Workspace, entry: Entry) -> str:
     return f"It could go on your agenda, for {descriptions.relative(entry.due, space.now())}."
 
 
-def _choices(entry: Entry) -> dict[Choice, str]:
+def _choices(entry: Entry) -> dict[Key, str]:
     if isinstance(entry, Offer):
-        return {Choice.ACCEPT: "[a]dd to the agenda", Choice.REJECT: "[r]eject"}
+        return {Key.ACCEPT: "[a]dd to the agenda", Key.REJECT: "[r]eject"}
     if isinstance(entry, Doubted):
-        return {Choice.ACCEPT: "[a]ccept as it is", Choice.EDIT: "[e]dit", Choice.REJECT: "[r]eject and archive"}
+        return {Key.ACCEPT: "[a]ccept as it is", Key.EDIT: "[e]dit", Key.REJECT: "[r]eject and archive"}
     if not entry.conflicts:
-        return {Choice.ACCEPT: "[a]ccept", Choice.EDIT: "[e]dit", Choice.REJECT: "[r]eject"}
-    choices = {Choice.ACCEPT: "[a]ccept and replace", Choice.KEEP_BOTH: "keep [b]oth", Choice.EDIT: "[e]dit"}
+        return {Key.ACCEPT: "[a]ccept", Key.EDIT: "[e]dit", Key.REJECT: "[r]eject"}
+    choices = {Key.ACCEPT: "[a]ccept and replace", Key.KEEP_BOTH: "keep [b]oth", Key.EDIT: "[e]dit"}
     if not entry.is_live or entry.note.get("quote"):
-        choices[Choice.REJECT] = "[r]eject the new one"
+        choices[Key.REJECT] = "[r]eject the new one"
     return choices
 
 
-def _apply(space: Workspace, entry: Entry, choice: Choice) -> Receipt:
-    if isinstance(entry, Offer):
-        return offers.accept(space, entry) if choice is Choice.ACCEPT else offers.decline(space, entry)
-    if choice is Choice.REJECT:
-        return (store.archive if isinstance(entry, Doubted) else review.reject)(space, entry.note).receipt
-    new_body = _edited(space, entry.note.body) if choice is Choice.EDIT else None
-    if isinstance(entry, Doubted):
-        return ratings.keep(space, entry, new_body).receipt
-    if choice is Choice.KEEP_BOTH:
-        return review.keep_both(space, entry.note).receipt
-    return review.accept(space, entry.note, new_body).receipt
+def _apply(space: Workspace, entry: Entry, key: Key) -> Receipt:
+    if key is Key.REJECT:
+        return review_queue.reject(space, entry)
+    if key is Key.KEEP_BOTH:
+        return review_queue.keep_both(space, entry)
+    return review_queue.accept(space, entry, _edited(space, entry.note.body) if key is Key.EDIT else None)
 
 
 def _read_key() -> str:
     try:
-        return typer.getchar().lower()[:1] or Choice.QUIT
+        return typer.getchar().lower()[:1] or Key.QUIT
     except (EOFError, KeyboardInterrupt):
-        return Choice.QUIT
+        return Key.QUIT
 
 
 def _edited(space: Workspace, body: str) -> str:
