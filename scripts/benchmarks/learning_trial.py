@@ -25,6 +25,7 @@ from elroy_like.vault.records import MessageRecord
 from elroy_like.workspace import Workspace
 
 SAID_AT = "2026-10-12T10:00:00+00:00"
+_MOST_NIGHTS = 20
 
 
 @cache
@@ -58,9 +59,10 @@ class Trial:
     def run_nightly(self) -> float:
         """In seconds."""
         started = time.perf_counter()
-        while not nightly.run(self.space).is_learning_done and run.unread(self.space, None, run.Options()):
-            pass
-        return time.perf_counter() - started
+        for _ in range(_MOST_NIGHTS):
+            if nightly.run(self.space).is_learning_done or not run.unread(self.space, None, run.Options()):
+                return time.perf_counter() - started
+        raise SystemExit(f"Learning was not done after {_MOST_NIGHTS} nightly runs.")
 
     def notes(self, *statuses: str) -> list[Note]:
         self.space.catalogue.refresh()
