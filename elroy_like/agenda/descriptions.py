@@ -59,7 +59,9 @@ def repetition(schedule: Schedule) -> str:
 
 
 def situation(cue: str) -> str:
-    """An item's cue as a clause that starts with "when", unless it already has such a word."""
+    """An item's cue as a clause that starts with "when" or a word like it. A single word is a topic."""
+    if len(cue.split()) == 1 and not text.is_unspaced(cue):
+        return f"when “{cue}” comes up"
     return cue if re.match(r"(?:when(?:ever)?|if|(?:the )?next time)\b", cue, re.IGNORECASE) else f"when {cue}"
 
 

@@ -39,6 +39,7 @@ class ToolSpec:
     description: str
     parameters: Schema
     only_reads: bool = False
+    needs_request: bool = False  # True if it is never called for a message that only tells something.
 
 
 @dataclass(frozen=True)

@@ -148,7 +148,17 @@ class ToolRecord(CallRecord):
     def has_failed(self) -> bool:
         return self.result.startswith(FAILED)
 
+    @property
+    def changed_agenda(self) -> bool:
+        """Whether it added, changed or finished an agenda item or an entry of a list."""
+        return self.name in _AGENDA_TOOLS and not self.has_failed
 
+
+# These names are in stored conversations, so they stay even if a tool is renamed.
+_AGENDA_TOOLS = (
+    *("add_agenda_item", "change_agenda_item", "finish_agenda_item"),
+    *("add_to_list", "tick_off_list", "remove_from_list"),
+)
 FAILED = "Error: "  # The stored result of a call that failed opens with this, which also tells the model.
 
 

@@ -128,10 +128,20 @@ def test_an_ordinary_answer_costs_no_verdict_and_a_cleared_one_is_shown_whole(me
     assert "column is added" in sent(provider.requests["claim"][0])
 
 
-@pytest.mark.parametrize(("is_confirmed", "left"), [(True, []), (False, ["Ring the luthier about my bow"])])
-def test_an_item_named_in_other_words_is_finished_only_if_a_judge_agrees(me, provider, is_confirmed, left):
+@pytest.mark.parametrize("verdict", ["sure", "unsure", "no"])
+def test_an_item_named_in_other_words_is_finished_only_if_a_judge_is_sure(me, provider, verdict):
     me.run("remind", "Ring the luthier about my bow")
-    provider.defaults["requested"] = verdicts(["luthier"] if is_confirmed else [])
+    provider.defaults["requested"] = verdicts(["luthier"] * (verdict == "sure"), ["luthier"] * (verdict == "unsure"))
     provider.queue("chat", Call("finish_agenda_item", {"id": "rang the luthier"}), "Right.")
-    me.run("ask", "rang the luthier")
-    assert [item["title"] for item in me.json("agenda")] == left
+    asked = "Take “Ring the luthier about my bow” off the agenda." in me.run("ask", "rang the luthier").err
+    assert asked == (verdict == "unsure")
+    assert len(me.json("agenda")) == (verdict != "sure")
+
+
+@pytest.mark.parametrize(
+    ("cue", "clause"), [("shoulder", "when “shoulder” comes up"), ("I mention the gym", "when I mention the gym")]
+)
+def test_a_reminder_on_a_topic_is_described_in_a_whole_clause(me, provider, cue, clause):
+    provider.queue("chat", Call("add_agenda_item", {"text": "Stretch", "on_topic": cue}), "Right.")
+    me.run("ask", "Nudge me to stretch")
+    assert clause in me.run("agenda").out

@@ -21,7 +21,6 @@ from elroy_like.models.embedded.model import EmbeddedModel
 from elroy_like.models.embedded.prompt_cache import Prompt, States
 from elroy_like.models.embedded.protocol import Turn
 from elroy_like.models.embedded.smollm import SmolLM
-from elroy_like.models.interface import ToolSpec
 from elroy_like.report import Reporter
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -253,4 +252,5 @@ def test_other_prompts_never_push_the_chat_out_of_memory(tmp_path):
 def test_what_may_be_a_remark_can_tick_an_entry_but_adds_nothing_to_the_agenda(tool, remark, chosen):
     tokens = SimpleNamespace(encode=lambda word: [{tool: 1, "remark": 2}.get(word, 0)])
     logits = np.log([1e-6, 1 - remark, remark])
-    assert tool_choice.opening(tokens, logits, [ToolSpec(tool, "", {})])[0] == chosen
+    specs = [each.spec for each in toolbox.offered(is_private=False) if each.name == tool]
+    assert tool_choice.opening(tokens, logits, specs)[0] == chosen

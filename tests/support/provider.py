@@ -80,7 +80,8 @@ class Provider:
         self.defaults = {"chat": "OK.", "filter": keep_all, "summary": "They talked.", "rest": {"rest": ""}}
         self.defaults |= dict.fromkeys(("worth", "lasting", "support", "requested", "opt_out"), keep_all)
         self.defaults |= dict.fromkeys(
-            ("claim", "private", "secret", "instruction", "ends", "covers", "personal", "corrects"), verdicts()
+            ("claim", "private", "secret", "instruction", "ends", "covers", "personal", "corrects", "also_opt_out"),
+            verdicts(),
         )
         self._queues = defaultdict(deque)
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)

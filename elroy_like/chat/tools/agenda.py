@@ -190,7 +190,7 @@ def _find(context: ToolContext, wanted: str, action: str) -> Item:
             return close
         # People seldom name an item in its own words: "rang the vet" finishes "Ring the vet about Biscuit".
         loose = argument_matching.closest(wanted, among, lambda item: item.title, least_share=0)
-        if loose and context.asks_for(action.format(line(loose.title)), must_be_sure=False):
+        if loose and context.asks_for(action.format(line(loose.title)), or_confirms=True):
             return loose
         raise
 

@@ -14,7 +14,7 @@ from elroy_like.chat.conversation import Conversation
 from elroy_like.chat.recalled import Shown
 from elroy_like.errors import ElroyError, explain
 from elroy_like.index.hits import Hit
-from elroy_like.memory.checks.judges import Judges
+from elroy_like.memory.checks.judges import Judges, Verdict
 from elroy_like.memory.learn import excerpts, requests
 from elroy_like.memory.store import Author
 from elroy_like.models.interface import Schema, ToolCall, ToolSpec
@@ -50,9 +50,15 @@ class ToolContext:
         messages = excerpts.spoken(self.conversation.transcript, self.conversation.hidden() - {self.message.id})
         return messages[: messages.index(self.message) + 1]
 
-    def asks_for(self, action: str, must_be_sure: bool = True) -> bool:
-        """Whether a judge finds that the user's message calls for this action."""
-        return requests.is_requested(Judges(self.space), self.messages_so_far(), action, must_be_sure)
+    def asks_for(self, action: str, or_confirms: bool = False) -> bool:
+        """Whether a judge is sure that the user's message calls for this action.
+
+        With `or_confirms`, the user is asked when the judge is unsure.
+        """
+        verdict = requests.verdict_on(Judges(self.space), self.messages_so_far(), action)
+        if verdict is Verdict.UNSURE and or_confirms:
+            return self.confirm(f"This may be what you mean: {action}.")
+        return verdict is Verdict.SURE
 
     def in_language(self, english: str, chinese: str) -> str:
         return chinese if text.is_unspaced(self.message.text) else english
@@ -78,6 +84,7 @@ class Tool:
 
     function: Callable[..., Outcome]  # takes a ToolContext first
     only_reads: bool = False
+    needs_request: bool = False  # True if it is never called for a message that only tells something.
     may_repeat: bool = False  # whether the same call may run twice in one turn
     trusts_the_model: bool = False  # True if the tool does not itself check that the user asked for the change.
 
@@ -99,7 +106,8 @@ class Tool:
         full = self._arguments.model_json_schema()
         properties = {name: _plain(schema) for name, schema in full["properties"].items()}
         parameters = {"type": "object", "properties": properties, "required": full.get("required", [])}
-        return ToolSpec(self.name, " ".join((self.function.__doc__ or "").split()), parameters, self.only_reads)
+        description = " ".join((self.function.__doc__ or "").split())
+        return ToolSpec(self.name, description, parameters, self.only_reads, self.needs_request)
 
     def __call__(self, context: ToolContext, arguments: str) -> Outcome:
         given = json.loads(arguments or "{}")

@@ -13,10 +13,18 @@ READING = (
     Tool(agenda.show_agenda, only_reads=True),
     Tool(lists.show_list, only_reads=True),
 )
-_AGENDA_CHANGES = (agenda.add_agenda_item, agenda.finish_agenda_item, agenda.change_agenda_item, agenda.record_progress)
-_LIST_CHANGES = (lists.add_to_list, lists.tick_off_list, lists.remove_from_list)
+# Telling of something can finish an item or correct a memory, but only a request puts something on the agenda.
+_AGENDA_CHANGES = (
+    Tool(agenda.add_agenda_item, needs_request=True, trusts_the_model=True),
+    Tool(agenda.finish_agenda_item, trusts_the_model=True),
+    Tool(agenda.change_agenda_item, needs_request=True, trusts_the_model=True),
+    Tool(agenda.record_progress, trusts_the_model=True),
+    Tool(lists.add_to_list, needs_request=True, trusts_the_model=True),
+    Tool(lists.tick_off_list, trusts_the_model=True),
+    Tool(lists.remove_from_list, trusts_the_model=True),
+)
 WRITING = (
-    *(Tool(function, trusts_the_model=True) for function in (*_AGENDA_CHANGES, *_LIST_CHANGES)),
+    *_AGENDA_CHANGES,
     Tool(forget.forget),
     *(Tool(function) for function in (memory.remember, memory.update_memory, memory.archive_memory)),
     Tool(browsing.keep_document),

@@ -47,6 +47,9 @@ CALIBRATIONS = {
     "private": Calibration(0.9, closing="Does it give a password, or tell you not to remember or save it?"),
     "secret": Calibration(),
     "opt_out": Calibration(2.0, closing="Does the user ask you not to keep something?"),
+    "also_opt_out": Calibration(
+        closing="Apart from the reminder or list, does the user want something kept off the record?"
+    ),
     "instruction": Calibration(1.0),
     "support": Calibration(1.0, 0.83),
     "ends": Calibration(0.6, 0.973, "Is the old note out of date?"),

@@ -29,9 +29,6 @@ _QUOTE_CHARACTERS = 300
 _QUOTED_SHARE = 0.6  # how many of a loose quote's words must be in the user's sentences
 _TYPED_CHARACTERS = 600  # A longer message may hold pasted text.
 _CONFIDENCE_BY_ORIGIN = {"user": 1.0, "external": 1.0, "inferred": 0.7}
-# A transcript has only the name of a tool that was called, and memory may not import the chat's tools. Those for an
-# agenda item or a list are known by how their names end, as in `add_agenda_item` and `tick_off_list`.
-_AGENDA_TOOL_ENDINGS = ("_agenda_item", "_list")
 
 
 @dataclass(frozen=True)
@@ -104,15 +101,10 @@ def with_projects(judges: Judges, facts: Sequence[Fact]) -> list[Fact]:
     return [fact if fact in general else replace(fact, project=fact.message.project) for fact in facts]
 
 
-def agenda_calls(transcript: Transcript) -> list[ToolRecord]:
-    """The calls of the agenda's and the lists' tools that did not fail."""
-    calls = transcript.of_type(ToolRecord)
-    return [call for call in calls if call.name.endswith(_AGENDA_TOOL_ENDINGS) and not call.has_failed]
-
-
 def is_on_agenda(transcript: Transcript, fact: Fact) -> bool:
     """Whether a fact only restates what a tool call for its message did to the agenda or a list."""
-    done = [call for call in agenda_calls(transcript) if call.message == fact.message.local_id]
+    calls = transcript.of_type(ToolRecord)
+    done = [call for call in calls if call.changed_agenda and call.message == fact.message.local_id]
     words = " ".join(f"{call.name} {call.arguments}" for call in done)
     is_restated = bool(done) and repetition.has_half_of(words, fact.proposal.text)
     return is_restated and fact.proposal.priority != "high"

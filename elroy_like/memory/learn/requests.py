@@ -46,7 +46,7 @@ def check_remember(judges: Judges, proposal: Proposal, messages: Sequence[Messag
         fact = evidence.as_fact(complete, message, verdict, excerpt)
     if fact and not fact.doubt:
         return fact
-    if not is_requested(judges, messages, f"Save “{line(words, 200)}”"):
+    if verdict_on(judges, messages, f"Save “{line(words, 200)}”") is not Verdict.SURE:
         if fact:
             return fact
         raise ElroyError("Nothing was saved: the user did not say that. Keep to the user's own words.")
@@ -71,15 +71,14 @@ def check_rewrite(judges: Judges, note: Note, words: str, messages: Sequence[Mes
     old_words = text.words(note.body)
     if len(old_words) > _LONG_NOTE_WORDS and len(text.words(words)) < _KEPT_SHARE * len(old_words):
         raise ElroyError("Nothing was changed: most of the memory would be lost. Give its whole text.")
-    if not is_requested(judges, messages, f"Change “{line(removed, 300)}” to “{line(added, 300)}”"):
+    if verdict_on(judges, messages, f"Change “{line(removed, 300)}” to “{line(added, 300)}”") is not Verdict.SURE:
         raise ElroyError("Nothing was changed: the user did not ask for that change.")
 
 
-def is_requested(judges: Judges, messages: Sequence[Message], action: str, must_be_sure: bool = True) -> bool:
+def verdict_on(judges: Judges, messages: Sequence[Message], action: str) -> Verdict:
     """Whether the user's last message calls for an action on their notes."""
     excerpt = Excerpt(messages, messages[-1:], excerpts.window_of(judges.space))
-    [verdict] = judges.ask("requested", [f"Action: {action}"], excerpt.as_text())
-    return verdict is Verdict.SURE or (verdict is Verdict.UNSURE and not must_be_sure)
+    return judges.ask("requested", [f"Action: {action}"], excerpt.as_text())[0]
 
 
 def _source(words: str, messages: Sequence[Message]) -> tuple[Message, str]:

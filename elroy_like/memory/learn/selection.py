@@ -4,10 +4,11 @@ from collections.abc import Collection, Sequence
 
 from elroy_like import text
 from elroy_like.memory.checks.judges import Judges, Verdict
-from elroy_like.memory.learn import evidence, excerpts, outcomes
+from elroy_like.memory.learn import excerpts, outcomes
 from elroy_like.memory.learn.outcomes import Outcome, Result
 from elroy_like.memory.learn.state import RunState
 from elroy_like.vault.notes import Note, name_key
+from elroy_like.vault.records import ToolRecord
 from elroy_like.vault.transcripts import Message, Transcript
 
 _QUESTION_CHARACTERS = 160
@@ -25,7 +26,8 @@ class Selector:
         self._user_messages = [message for message in visible if message.role == "user"]
         self._results: dict[str, Result | None] = {}  # None for a message that is worth reading
         self._surely_worth: set[Message] = set()
-        self.carried_out = frozenset(call.message for call in evidence.agenda_calls(transcript))  # local ids
+        # The local ids of the requests that changed the agenda or a list.
+        self.carried_out = frozenset(call.message for call in transcript.of_type(ToolRecord) if call.changed_agenda)
         self._already_read = outcomes.read_messages(transcript)
         # What was kept private once stays so, whatever another model would say.
         for result in outcomes.PRIVATE:
@@ -37,9 +39,7 @@ class Selector:
         following = [other for other in self._neighbours_of(batch[-1]) if other.local_id not in self._already_read]
         self._judge([other for other in dict.fromkeys([*batch, *following]) if other.local_id not in self._results])
         for message in batch:
-            # A judge takes "cancel my reminder" for such a request too, but the chat has shown what that one meant.
-            others = [other for other in self._neighbours_of(message) if other.local_id not in self.carried_out]
-            beside = [self._results.get(other.local_id) for other in others]
+            beside = [self._results.get(other.local_id) for other in self._neighbours_of(message)]
             if Result.OPTED_OUT in beside and self._results[message.local_id] not in outcomes.PRIVATE:
                 self._results[message.local_id] = Result.BESIDE_OPT_OUT
         skipped = [Outcome(message.local_id, why) for message in batch if (why := self._results[message.local_id])]
@@ -76,7 +76,11 @@ class Selector:
         secrets = self._affirmed("secret", suspects)
         results |= {message.local_id: Result.SECRET for message in secrets}
         others = [message for message in suspects if message not in secrets]
-        results |= {message.local_id: Result.OPTED_OUT for message in self._affirmed("opt_out", others)}
+        # The usual judge takes "cancel my reminder" for a request not to remember, so such messages have their own.
+        requests = [message for message in others if message.local_id in self.carried_out]
+        opt_outs = self._affirmed("opt_out", [message for message in others if message not in requests])
+        opt_outs |= self._affirmed("also_opt_out", requests)
+        results |= {message.local_id: Result.OPTED_OUT for message in opt_outs}
         self._results |= results
 
     def _affirmed(self, prompt: str, messages: Collection[Message]) -> dict[Message, Verdict]:

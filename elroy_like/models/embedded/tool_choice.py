@@ -19,9 +19,7 @@ QUESTION, REMARK, IMPOSSIBLE = "question", "remark", "impossible"
 # What a message can be if it needs no call, and how much each counts. One general word for all of these would draw
 # requests to itself too. A request taken for a question is lost, and a question taken for impossible is refused.
 KINDS = {QUESTION: 0.5, "advice": 0.5, "personal": 0.5, "live": 0.6, REMARK: 0.8, IMPOSSIBLE: 0.2}
-# Telling of something can finish an item or correct a memory, but only a request puts something on the agenda. In real
-# requests the chance of a remark stayed under 0.04, so from twice that on these tools are not called.
-_ONLY_ON_REQUEST = ("add_agenda_item", "add_to_list", "change_agenda_item")
+# In real requests the chance of a remark stayed under 0.04. From twice that on, no tool that needs one is called.
 _LIKELY_REMARK = 0.08
 _SURE = 0.85  # From this probability on, the result of a look-up is the whole reply.
 _MOST_CALLS = 4
@@ -92,7 +90,7 @@ def opening(runtime: Runtime, logits: Logits, tools: Sequence[ToolSpec]) -> tupl
     chances = np.exp(logits - np.logaddexp.reduce(logits))
     openings = {word: float(chances[runtime.encode(word)[0]]) for word in (*KINDS, *(tool.name for tool in tools))}
     best = max(openings, key=lambda word: openings[word] * KINDS.get(word, 1))
-    if best in _ONLY_ON_REQUEST and openings[REMARK] >= _LIKELY_REMARK:
+    if openings[REMARK] >= _LIKELY_REMARK and any(tool.name == best and tool.needs_request for tool in tools):
         best = REMARK
     return best, openings[best]
 

@@ -101,7 +101,9 @@ class SlashCommands:
         if space.catalogue.resolve(wanted).path != current.path:
             resumed = conversation.resume(space, wanted)
             self._switch(resumed, f"Resumed {resumed.id}.")
-        for message in Window(self._shell.current_conversation).visible_messages()[-2:]:
+        with space.catalogue.one_scan():
+            latest = Window(self._shell.current_conversation).visible_messages()[-2:]
+        for message in latest:
             speaker = "you" if message.role == "user" else message.role
             self._terminal.say(f"{speaker}: {text.shorten(message.text, 200)}", "dim")
 
@@ -130,7 +132,8 @@ class SlashCommands:
         from elroy_like.chat.budget import breakdown
         from elroy_like.chat.window import Window
 
-        parts = breakdown(Window(self._shell.current_conversation))
+        with self._shell.space.catalogue.one_scan():
+            parts = breakdown(Window(self._shell.current_conversation))
         budget = self._shell.space.models.context_tokens
         self._terminal.table([(name, f"{tokens:>6,}") for name, tokens in parts.items()])
         self._terminal.say(f"About {sum(parts.values()):,} of {budget:,} tokens. At 80% the older part is summarised.")

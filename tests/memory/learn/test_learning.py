@@ -183,6 +183,27 @@ def test_cancelling_a_reminder_does_not_keep_the_messages_beside_it_from_being_l
     assert learner.bodies() == ["I see Katrin for physio now."]
 
 
+def test_a_request_not_to_remember_counts_in_a_message_that_also_cancels_a_reminder(learner, me, provider):
+    me.run("remind", "Physio")
+    provider.queue("chat", "I see.", Call("finish_agenda_item", {"id": "Physio", "cancel": True}), "Cancelled.")
+    me.chat("I have fallen out with Katrin.", "Scrap the physio reminder, and keep all that to yourself.")
+    for prompt in ("private", "also_opt_out"):
+        learner.judge(prompt, "Scrap")
+    provider.defaults["learn"] = {"memories": [proposal("I have fallen out with Katrin.")]}
+    me.run("nightly")
+    assert learner.bodies() == []
+    assert provider.requests["learn"] == []
+
+
+def test_a_fact_is_learned_from_a_message_that_only_looked_at_a_list(learner, me, provider):
+    provider.queue("chat", Call("add_to_list", {"name": "Lisbon packing", "entries": ["hat"]}), "Added.")
+    provider.queue("chat", Call("show_list", {"name": "Lisbon packing"}), "A hat.")
+    me.chat("Put a hat on the Lisbon packing list", "I am packing for Lisbon. What is on the list?")
+    provider.defaults["learn"] = {"memories": [proposal("I am packing for Lisbon.")]}
+    me.run("nightly")
+    assert learner.bodies() == ["I am packing for Lisbon."]
+
+
 def test_a_list_request_in_other_words_makes_no_memory(learner, me, provider):
     provider.queue("chat", Call("add_to_list", {"name": "shopping", "entries": ["rosin"]}), "Added.")
     me.chat("need rosin, stick it on the shopping list")
