@@ -69,6 +69,35 @@ def test_code_words_the_reply_to_a_call_from_what_came_of_it(me, decides, clock)
     assert sorted(row["title"] for row in me.json("agenda")) == ["Book flights", "Wash up"]
 
 
+@pytest.mark.parametrize(
+    ("message", "every", "shown"),
+    [
+        ("Alert me that tea is ready in 20 minutes", "every 20 minutes", "Wed 20 Jan 2027 10:20 UTC."),
+        ("Alert me to tea on Friday at 4 pm", "Friday at 4 pm", "Fri 22 Jan 2027 16:00 UTC."),
+        (
+            "Alert me to tea every Friday at 4 pm",
+            "Friday at 4 pm",
+            "Fri 22 Jan 2027 16:00 UTC, then every week on Fri.",
+        ),
+        ("Herbata codziennie, 16:00", "every day at 16:00", "Wed 20 Jan 2027 16:00 UTC, then every day."),
+    ],
+)
+def test_a_single_time_does_not_become_a_repetition(me, decides, clock, message, every, shown):
+    clock("2027-01-20T10:00:00+00:00")
+    decides(f'add_agenda_item {{"text": "tea", "every": "{every}"}}')
+    assert me.json("ask", message)["reply"] == f'"Tea" is set for {shown}'
+
+
+@pytest.mark.parametrize(
+    ("message", "titles"),
+    [("Alert me to the audit", ["Audit"]), ("Alert me to the audit and the ferns", ["Audit", "Water the ferns"])],
+)
+def test_an_item_that_comes_only_from_the_prompt_s_examples_is_not_added(me, decides, message, titles):
+    decides('add_agenda_item {"text": "audit"}\nadd_agenda_item {"text": "water the ferns"}')
+    me.run("ask", message)
+    assert sorted(row["title"] for row in me.json("agenda")) == titles
+
+
 def test_a_call_fits_its_tool_however_poor_the_model(space, monkeypatch):
     tools = [tool.spec for tool in toolbox.WRITING if tool.name == "add_to_list"]
     monkeypatch.setattr(tool_choice, "opening", lambda *_: ("add_to_list", 1.0))

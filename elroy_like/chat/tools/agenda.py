@@ -42,6 +42,8 @@ def add_agenda_item(
         return actions.add(context.space, title, at, every, on_topic, steps, refs, sources, context.author, guess=True)
 
     at = argument_matching.whole_time(context, at)
+    if context.is_final and (once := argument_matching.mistaken_for_repetition(context, every)):
+        at, every = at or once, ""
     if not (every or on_topic or steps) and (existing := _same_open_item(context, text, at)):
         title = existing.title
         reply = context.in_language(f'"{title}" is on your agenda already.', f"“{title}”已经在日程里了。")

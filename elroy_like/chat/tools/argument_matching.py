@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from elroy_like import text
 from elroy_like.chat.tools.tool import ToolContext
-from elroy_like.times import finding
+from elroy_like.times import finding, timing
 
 T = TypeVar("T")
 _SEARCHED_CHARACTERS = 1000
@@ -15,6 +15,17 @@ def whole_time(context: ToolContext, at: str) -> str:
     """The user's whole phrase, where a model copied only a part: "tonight at 8 PM" for "8 PM"."""
     holding = [phrase for phrase in times_in(context) if text.fold(at.strip()) in text.fold(phrase)]
     return holding[0] if at.strip() and len(holding) == 1 else at
+
+
+def mistaken_for_repetition(context: ToolContext, every: str) -> str:
+    """The single time of the user's that a model made into a repetition: "in 30 minutes" for "every 30 minutes".
+
+    Empty if there is none, or if the message does name a repetition.
+    """
+    phrases, wanted = times_in(context), set(text.terms(every.removeprefix("every ")))
+    if not wanted or any(map(timing.is_repeating, phrases)):
+        return ""
+    return next((phrase for phrase in phrases if wanted <= set(text.terms(phrase))), "")
 
 
 def times_in(context: ToolContext) -> list[str]:

@@ -104,7 +104,7 @@ class EmbeddedModel:
         decoder = self._decode_with_grammar(prompt, turns, tool_choice.grammar_for(request.tools), limit)
         if not decoder.is_finished:
             return tool_choice.Decision(kind=tool_choice.IMPOSSIBLE)
-        return tool_choice.read(self._runtime.decode(decoder.written), request.tools, chance)
+        return tool_choice.read(self._runtime.decode(decoder.written), turns[-1].content, request.tools, chance)
 
     def _decision_turns(self, request: Request) -> tuple[Prompt, list[Turn]]:
         prompt = tool_choice.prompt_for(request.tools)

@@ -4,6 +4,7 @@ With tools in its prompt a small model refuses ordinary questions. So it decides
 with another. A decision is one line for each call, and one if a question is left to answer; or else its kind.
 """
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -95,16 +96,25 @@ def opening(runtime: Runtime, logits: Logits, tools: Sequence[ToolSpec]) -> tupl
     return best, openings[best]
 
 
-def read(decision: str, tools: Sequence[ToolSpec], chance: float) -> Decision:
-    """Read the calls from a decision that fits the grammar. `chance` is the probability of its first word.
+def read(decision: str, asked: str, tools: Sequence[ToolSpec], chance: float) -> Decision:
+    """Read the calls from a decision on the text `asked`. `chance` is the probability of the decision's first word.
 
     After a look-up that the model was unsure of, it goes on to answer in its own words.
     """
     lines = decision.split("\n")
-    calls = [line.partition(" ") for line in lines if line != QUESTION]
+    calls = [line.partition(" ") for line in lines if line != QUESTION and not _is_from_an_example(line, asked)]
+    if not calls:
+        return Decision(kind=IMPOSSIBLE)
     only_looks_up = {name for name, _, _ in calls} <= read_only_names(tools)
     is_final = QUESTION not in lines and (chance >= _SURE or not only_looks_up)
     return Decision([ToolCall(new_call_id(), name, arguments, is_final) for name, _, arguments in calls])
+
+
+def _is_from_an_example(call: str, asked: str) -> bool:
+    """Whether a call would store the text of one of the prompt's examples, which has nothing to do with the message."""
+    stored = json.loads(call.partition(" ")[2]).get("text", "")
+    is_copied = any(text.fold(f'"text": "{stored}"') in text.fold(answer) for _, answer in prompts.examples("act"))
+    return is_copied and set(text.terms(stored)).isdisjoint(text.terms(asked))
 
 
 def _line(message: str, limit: int) -> str:
