@@ -24,6 +24,8 @@ from elroy_like import Assistant, files
 from elroy_like.assistant import workspace_of
 from elroy_like.memory import store
 
+_REFUSALS = ("Another nightly run is under way", "The nightly run needs to commit")
+
 
 class Crowd:
     def __init__(self, vault: Path, seconds: float) -> None:
@@ -32,6 +34,7 @@ class Crowd:
         self.notes: list[str] = []  # acknowledged, and so owed
         self.messages: list[str] = []
         self.edits: dict[Path, str] = {}
+        self.nightly_runs = 0
         self._end = time.monotonic() + seconds
 
     def rounds(self, pause: float) -> Iterator[int]:
@@ -68,9 +71,12 @@ class Crowd:
             process.terminate()
 
     def nightly(self) -> None:
+        """A run may refuse to start, since `watch` makes one too and the user's git takes locks."""
         for _ in self.rounds(15):
             bench.run([*self.command, "remember", self.notes[-1] if self.notes else "A first note."])
-            bench.run([*self.command, "nightly"])
+            done = subprocess.run([*self.command, "nightly"], capture_output=True, text=True)
+            assert not done.returncode or done.stderr.startswith(_REFUSALS), done.stderr
+            self.nightly_runs += not done.returncode
 
     def editor(self) -> None:
         for number in self.rounds(1):
@@ -126,8 +132,9 @@ def main(home: Path, seconds: float) -> None:
     print(
         f"{seconds:.0f} s: {len(crowd.notes)} notes and {len(crowd.messages)} messages acknowledged, {len(lost)} lost"
     )
+    print(f"{crowd.nightly_runs} nightly runs went through")
     print(f"Against a rebuilt index: {differences} of {len(ours)} answers differ")
-    sys.exit(bool(lost or differences))
+    sys.exit(bool(lost or differences or not crowd.nightly_runs))
 
 
 if __name__ == "__main__":
