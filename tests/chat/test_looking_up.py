@@ -9,7 +9,7 @@ import pytest
 from learner import proposal
 from provider import Call, sent, verdicts
 
-from elroy_like.chat.tools import arithmetic, browsing
+from elroy_like.chat.tools import arithmetic
 from elroy_like.errors import ElroyError
 
 
@@ -114,12 +114,6 @@ def test_arithmetic_is_exact(expression, result):
 def test_what_is_no_arithmetic_is_refused(expression):
     with pytest.raises(ElroyError):
         arithmetic.calculate(expression)
-
-
-def test_an_expression_that_cannot_be_read_goes_back_to_the_model_and_not_to_the_user():
-    outcome = browsing.calculate(None, "15% of 240")
-    assert outcome.result.startswith("Error: That cannot be worked out.")
-    assert not outcome.reply
 
 
 @pytest.fixture

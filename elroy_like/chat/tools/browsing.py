@@ -12,7 +12,7 @@ from elroy_like.index.hits import hit_of
 from elroy_like.memory.recall import browsing, recalling, relevance
 from elroy_like.memory.recall.browsing import Kind
 from elroy_like.vault.ids import MessageId
-from elroy_like.vault.records import FAILED, Excerpt, OutsidePage
+from elroy_like.vault.records import Excerpt, OutsidePage
 
 _SEARCHED_HITS = 12
 _PAGE_SHARE = 6  # A page takes a sixth of the context.
@@ -73,10 +73,7 @@ def read(context: ToolContext, id: str, page: int = 1) -> Outcome:
 
 def calculate(context: ToolContext, expression: str) -> Outcome:
     """Work out arithmetic exactly, such as (4.20 + 3.85) * 2. Use it for every sum."""
-    try:
-        result = arithmetic.calculate(expression)
-    except ElroyError as error:  # The model wrote the expression, so it gets the error and goes on to answer.
-        return Outcome(f"{FAILED}{error}")
+    result = arithmetic.calculate(expression)
     return Outcome(result, reply=f"{expression.strip()} = {result}")
 
 
