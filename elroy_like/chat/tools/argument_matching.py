@@ -22,8 +22,11 @@ def mistaken_for_repetition(context: ToolContext, every: str) -> str:
 
     Empty if there is none, or if the message does name a repetition.
     """
-    phrases, wanted = times_in(context), set(text.terms(every.removeprefix("every ")))
-    if not wanted or any(map(timing.is_repeating, phrases)):
+    wanted = set(text.terms(every.removeprefix("every ")))
+    if not wanted:
+        return ""
+    phrases = times_in(context)
+    if any(map(timing.is_repeating, phrases)):
         return ""
     return next((phrase for phrase in phrases if wanted <= set(text.terms(phrase))), "")
 
