@@ -135,7 +135,8 @@ def test_an_item_named_in_other_words_is_finished_only_if_a_judge_is_sure(me, pr
     provider.queue("chat", Call("finish_agenda_item", {"id": "rang the luthier"}), "Right.")
     asked = "Take “Ring the luthier about my bow” off the agenda." in me.run("ask", "rang the luthier").err
     assert asked == (verdict == "unsure")
-    assert len(me.json("agenda")) == (verdict != "sure")
+    left = [] if verdict == "sure" else ["Ring the luthier about my bow"]
+    assert [item["title"] for item in me.json("agenda")] == left
 
 
 @pytest.mark.parametrize(
