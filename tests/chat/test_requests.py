@@ -3,6 +3,9 @@
 import pytest
 from provider import Call, Status, questions, sent, verdicts
 
+from elroy_like.chat.tools import toolbox
+from elroy_like.vault.records import ToolRecord
+
 CORRECTION = "I did not save, change or send anything just now."
 
 
@@ -36,6 +39,14 @@ def test_an_entry_is_put_on_a_list_ticked_and_taken_off_with_receipts(me, provid
     provider.queue("chat", Call("show_list", {"name": "shopping"}), "Soap.")
     me.chat("ok")
     assert "soap" in provider.requests["chat"][-1]["messages"][-1]["content"]
+
+
+def test_learning_knows_which_of_the_offered_tools_change_the_agenda():
+    calls = [ToolRecord(message="m1", call="c", name=tool.name, arguments="{}", result="") for tool in toolbox.WRITING]
+    assert {call.name for call in calls if call.changed_agenda} == {
+        *("add_agenda_item", "change_agenda_item", "finish_agenda_item"),
+        *("add_to_list", "tick_off_list", "remove_from_list"),
+    }
 
 
 def test_next_year_shows_the_agenda_and_dated_memories(me, provider):
@@ -112,6 +123,13 @@ def test_a_claim_after_a_call_that_failed_is_caught(me, provider):
     provider.queue("chat", Call("remove_from_list", {"entries": ["tea"]}), "I removed it.")
     provider.defaults["claim"] = claims_are("removed")
     assert me.json("ask", "Take tea off the list")["reply"] == CORRECTION
+
+
+def test_a_report_of_the_agenda_that_sounds_like_a_claim_is_not_lost(me, provider):
+    me.run("remind", "Ring the vet", "--at", "tomorrow at 9am")
+    provider.queue("chat", Call("show_agenda", {"period": "this week"}), '"Ring the vet" is set for tomorrow.')
+    provider.defaults["claim"] = claims_are("is set")
+    assert me.json("ask", "was steht diese Woche an?")["reply"] == f"- tomorrow 09:00: Ring the vet\n\n{CORRECTION}"
 
 
 def test_a_plain_claim_is_caught_when_the_judge_fails(me, provider):

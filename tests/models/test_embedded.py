@@ -88,6 +88,34 @@ def test_a_single_time_does_not_become_a_repetition(me, decides, clock, message,
     assert me.json("ask", message)["reply"] == f'"Tea" is set for {shown}'
 
 
+def test_a_moved_item_does_not_start_to_repeat(me, decides, clock):
+    clock("2027-01-20T10:00:00+00:00")
+    me.run("remind", "Tea", "--at", "tomorrow at 9am")
+    decides('change_agenda_item {"id": "tea", "every": "every 20 minutes"}')
+    me.run("ask", "Move tea to in 20 minutes")
+    me.run("done", "Tea")
+    assert me.json("agenda") == []
+
+
+@pytest.mark.parametrize(("written", "is_worked_out"), [("15 / 100 * 240", True), ("", False)])
+def test_a_sum_in_words_is_written_as_signs_and_never_refused(me, decides, monkeypatch, written, is_worked_out):
+    decides('calculate {"expression": "15% of 240"}')
+    monkeypatch.setattr(EmbeddedModel, "answer", lambda *_: {"expression": written})
+    reply = me.json("ask", "What is 15% of 240?")["reply"]
+    assert (reply == "15 / 100 * 240 = 36") == is_worked_out
+    assert "I did not do that" not in reply
+
+
+def test_news_that_was_taken_for_a_correction_is_remembered(me, provider, decides, monkeypatch):
+    monkeypatch.setenv("ELROY_LIKE_FAST_MODEL", "openai/fast")
+    monkeypatch.setenv("ELROY_LIKE_API_BASE", provider.url)
+    decides('archive_memory {"id": "metformin"}')
+    assert me.json("ask", "I am off metformin")["reply"].startswith("I found no single memory about that")
+    decides('update_memory {"id": "locker", "text": "My locker is number 14."}')
+    assert me.json("ask", "My locker is number 14 now")["reply"] == "I'll remember that."
+    assert [memory["text"] for memory in me.json("list")] == ["My locker is number 14."]
+
+
 @pytest.mark.parametrize(
     ("message", "titles"),
     [("Alert me to the audit", ["Audit"]), ("Alert me to the audit and the ferns", ["Audit", "Water the ferns"])],

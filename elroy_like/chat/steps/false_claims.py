@@ -82,14 +82,17 @@ class Watch:
         self._released = end
         return self.written[start:end]
 
-    def truthful(self) -> str:
-        """The whole reply. If it made claims, they are taken out and it says that nothing was done."""
+    def truthful(self, looked_up: str = "") -> str:
+        """The whole reply. If it made claims, they are taken out and it says that nothing was done.
+
+        A true report of the agenda can sound like a claim. So what was `looked_up`, as code words it, takes its place.
+        """
         if self._is_cleared or not (claims := self._claims()):
             return self.written
         rest = self.written
         for claim in claims:
             rest = rest.replace(claim, "", 1)
-        return f"{rest.strip()}\n\n{correction(self._message)}".strip()
+        return "\n\n".join(filter(None, (rest.strip(), looked_up, correction(self._message))))
 
     def _claims(self) -> list[str]:
         sentences = text.sentences(self.written)

@@ -54,7 +54,7 @@ def _stream(turn: TurnState, window: Window) -> Generator[Event, None, list[Tool
                 elif cleared := watch.add(piece):
                     yield separator + cleared
                     separator = ""
-        whole = watch.written if calls else watch.truthful()
+        whole = watch.written if calls else watch.truthful(turn.looked_up)
     finally:
         kept = watch.shown if whole is None else whole  # Of a reply that was cut off, the log keeps what was shown.
         with turn.conversation.guarded(turn.basis):

@@ -28,6 +28,7 @@ class TurnState:
         self.message = conversation.log_message("user", words)
         self.has_outside_text = has_outside_text  # whether the model has read text that is not the user's
         self.has_acted = False  # whether a tool has changed the vault, or found the change made already
+        self.looked_up = ""  # what the latest tool that only reads has found, in words for the user
         self.pages_read = 0
         self.unread_pages = 0  # of the last thing that the model opened
         self.recalled_ids: set[str] = set()

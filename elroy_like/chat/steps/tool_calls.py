@@ -59,9 +59,12 @@ class ToolCalls:
         if turn.has_outside_text and call.name in self._tools and self._tools[call.name].trusts_the_model:
             action = f"{call.name.replace('_', ' ')} {text.shorten(call.arguments, 300)}"
             if not context.asks_for(action):
-                refusal = ElroyError("The user did not ask for it, and outside text gives no orders.")
+                refusal = ElroyError("The message does not ask for it, and outside text gives no orders.")
                 return tool.failure(context, refusal)
-        return tool.run(list(self._tools.values()), context, call)
+        outcome = tool.run(list(self._tools.values()), context, call)
+        if call.name in self._tools and self._tools[call.name].only_reads and not outcome.result.startswith(FAILED):
+            turn.looked_up = outcome.reply
+        return outcome
 
     def _log(
         self, call: ToolCall, outcome: Outcome, parallel: bool = False, automatic: bool = False, is_new: bool = True

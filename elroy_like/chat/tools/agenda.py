@@ -41,9 +41,7 @@ def add_agenda_item(
         title, sources = _capitalised(text), [context.message.id]
         return actions.add(context.space, title, at, every, on_topic, steps, refs, sources, context.author, guess=True)
 
-    at = argument_matching.whole_time(context, at)
-    if context.is_final and (once := argument_matching.mistaken_for_repetition(context, every)):
-        at, every = at or once, ""
+    at, every = argument_matching.mended_times(context, at, every)
     if not (every or on_topic or steps) and (existing := _same_open_item(context, text, at)):
         title = existing.title
         reply = context.in_language(f'"{title}" is on your agenda already.', f"“{title}”已经在日程里了。")
@@ -85,7 +83,8 @@ def change_agenda_item(
 ) -> Outcome:
     """Reword, reschedule or snooze an item."""
     space, results = context.space, []
-    item, at = _find(context, id, "Change “{}”"), argument_matching.whole_time(context, at)
+    item = _find(context, id, "Change “{}”")
+    at, every = argument_matching.mended_times(context, at, every)
     if title or at or every or on_topic or not snooze_until:
         results.append(actions.change(space, item, title, at, every, on_topic, context.author, guess=True))
         item = results[0].item

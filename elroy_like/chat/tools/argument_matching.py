@@ -11,13 +11,21 @@ T = TypeVar("T")
 _SEARCHED_CHARACTERS = 1000
 
 
-def whole_time(context: ToolContext, at: str) -> str:
+def mended_times(context: ToolContext, at: str, every: str) -> tuple[str, str]:
+    """A call's time and repetition, put right where the user's message shows that the model miscopied them."""
+    at = _whole_time(context, at)
+    if context.is_final and (once := _mistaken_for_repetition(context, every)):
+        return at or once, ""
+    return at, every
+
+
+def _whole_time(context: ToolContext, at: str) -> str:
     """The user's whole phrase, where a model copied only a part: "tonight at 8 PM" for "8 PM"."""
     holding = [phrase for phrase in times_in(context) if text.fold(at.strip()) in text.fold(phrase)]
     return holding[0] if at.strip() and len(holding) == 1 else at
 
 
-def mistaken_for_repetition(context: ToolContext, every: str) -> str:
+def _mistaken_for_repetition(context: ToolContext, every: str) -> str:
     """The single time of the user's that a model made into a repetition: "in 30 minutes" for "every 30 minutes".
 
     Empty if there is none, or if the message does name a repetition.

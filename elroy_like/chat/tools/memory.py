@@ -20,7 +20,7 @@ from elroy_like.memory.learn.proposals import Proposal
 from elroy_like.vault import changes
 from elroy_like.vault.changes import Change
 from elroy_like.vault.notes import Note
-from elroy_like.vault.records import ToolRecord
+from elroy_like.vault.records import FAILED, ToolRecord
 
 _ARCHIVED = "Archived."
 _RESULTS = {
@@ -61,6 +61,8 @@ def update_memory(context: ToolContext, id: str, text: str) -> Outcome:
     """Replace a memory's whole text, when the user corrects it."""
     space, judges = context.space, Judges(context.space)
     note, words = _find_active(context, id), texts.printable(text).strip()
+    if not note:  # A model that will not try again has taken news for a correction.
+        return remember(context, words) if context.is_final else _no_such_memory(context)
     if not words:
         raise ElroyError("The memory would be empty. Give its whole text.")
     if words == note.body:
@@ -84,13 +86,14 @@ def update_memory(context: ToolContext, id: str, text: str) -> Outcome:
 
 def archive_memory(context: ToolContext, id: str) -> Outcome:
     """Archive a memory that the user says no longer holds."""
-    note = _find_active(context, id)
+    if not (note := _find_active(context, id)):
+        return _no_such_memory(context)
     # By the result, since a repeated call is logged as one that did not fail, though it archived nothing.
     calls = [call for call in context.conversation.transcript.of_type(ToolRecord) if call.result == _ARCHIVED]
     if sum(call.message == context.message.local_id for call in calls) >= placing.MOST_RETIRED_BY_A_MESSAGE:
         raise ElroyError("No more memories can be archived for one message. /forget removes any others.")
     if not context.asks_for(f"Remove “{line(note.body, 300)}”"):
-        raise ElroyError("Nothing was archived: the user did not say that this memory no longer holds.")
+        raise ElroyError("Nothing was archived, since the message does not clearly say that it no longer holds.")
     _require_consent(context, note, "It would be archived.")
     receipt = store.archive(context.space, note, context.author).receipt
     return Outcome(_ARCHIVED, [receipt], reply="I archived that memory.")
@@ -141,14 +144,20 @@ def _require_consent(context: ToolContext, note: Note, change: str) -> None:
         raise ElroyError(f"That memory is in the profile, and the change was not confirmed. By hand: /edit {note.id}")
 
 
-def _find_active(context: ToolContext, wanted: str) -> Note:
+def _no_such_memory(context: ToolContext) -> Outcome:
+    reply = context.in_language(
+        "I found no single memory about that, so I changed none. /list shows them all.",
+        "没有找到唯一相关的记忆，所以没有更改。/list 可以查看全部记忆。",
+    )
+    return Outcome(f"{FAILED}No single memory has that id or those words.", reply=reply)
+
+
+def _find_active(context: ToolContext, wanted: str) -> Note | None:
+    """The one memory with that id or those words. It is an error if that memory is not active."""
     try:
         note = context.space.catalogue.resolve_note(wanted, "memory")
     except ElroyError:
-        closest = argument_matching.closest(wanted, store.live(context.space), lambda memory: memory.body[:2000])
-        if not closest:
-            raise ElroyError("No single memory has that id or those words. /list shows them all.") from None
-        note = closest
+        return argument_matching.closest(wanted, store.live(context.space), lambda memory: memory.body[:2000])
     if note.status != "active":
         raise ElroyError(f"{note.id} is {note.status}, so it was left as it is.")
     return note

@@ -49,7 +49,7 @@ def check_remember(judges: Judges, proposal: Proposal, messages: Sequence[Messag
     if verdict_on(judges, messages, f"Save “{line(words, 200)}”") is not Verdict.SURE:
         if fact:
             return fact
-        raise ElroyError("Nothing was saved: the user did not say that. Keep to the user's own words.")
+        raise ElroyError("Nothing was saved. A memory has to keep close to words that were really said.")
     screening.refuse_outside_text(judges, words)
     proposal = replace(proposal, quote=excerpts.own_words(last))
     if _is_copied(words, last.text):  # "Save this recipe: …"
@@ -67,12 +67,12 @@ def check_rewrite(judges: Judges, note: Note, words: str, messages: Sequence[Mes
     added = " ".join(row.removeprefix("+ ") for row in diff if row.startswith("+ "))
     screening.refuse_secret(judges, added)
     if missing := names_and_numbers.missing_from(added, " ".join([note.body, *(message.text for message in messages)])):
-        raise ElroyError(f"Nothing was changed: the user did not mention {missing[0]}.")
+        raise ElroyError(f"Nothing was changed, since no message mentions {missing[0]}.")
     old_words = text.words(note.body)
     if len(old_words) > _LONG_NOTE_WORDS and len(text.words(words)) < _KEPT_SHARE * len(old_words):
         raise ElroyError("Nothing was changed: most of the memory would be lost. Give its whole text.")
     if verdict_on(judges, messages, f"Change “{line(removed, 300)}” to “{line(added, 300)}”") is not Verdict.SURE:
-        raise ElroyError("Nothing was changed: the user did not ask for that change.")
+        raise ElroyError("Nothing was changed, since the message does not clearly ask for that change.")
 
 
 def verdict_on(judges: Judges, messages: Sequence[Message], action: str) -> Verdict:

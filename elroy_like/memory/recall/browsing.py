@@ -92,7 +92,7 @@ def read(space: Workspace, wanted: str, number: int, tokens: int) -> Page[Part]:
     """One page of a note, a message or a conversation."""
     found = space.catalogue.resolve(wanted)
     if isinstance(found, Note) and found.status == "pending":
-        raise ElroyError(f"{found.id} waits for the user's review, and cannot be relied on yet.")
+        raise ElroyError(f"{found.id} waits for review, and cannot be relied on yet.")
     items: Sequence[Note | Message]
     if isinstance(found, ConversationRow):
         hidden = space.catalogue.hidden()
