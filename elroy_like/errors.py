@@ -40,7 +40,7 @@ class UnreadableError(ModelError):
     """The model answered, but not with what was asked for."""
 
     def __init__(self) -> None:
-        super().__init__("The model's answer was not the JSON that was asked for. If that goes on, set fast_model.")
+        super().__init__("The model's answer was not the JSON that was asked for. If it goes on, change fast_model.")
 
 
 class CutShortError(UnreadableError):

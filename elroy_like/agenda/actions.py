@@ -55,7 +55,11 @@ def add(
         content = body.add_step(content, step)
     title = words.strip().partition("\n")[0]
     refs = list(dict.fromkeys([*rests_on, *memory_links.suggest(space, title[:_TITLE_SEARCHED])]))
-    fields = {"status": "open", **schedule_fields.new(space, at, every, by, guess), "when": body.one_line(when) or None}
+    fields = {
+        "status": "open",
+        **schedule_fields.for_new_item(space, at, every, by, guess),
+        "when": body.one_line(when) or None,
+    }
     plan = changes.create("agenda", content, space.now(), {**fields, "rests_on": refs, "sources": list(sources)})
     return _save(space, "remind", "Remind" if at or every or when else "Add goal", plan, by)
 
@@ -116,7 +120,7 @@ def change(
     fields: dict[str, Any] = {"when": body.one_line(when)} if when.strip() else {}
     if at.strip() or every.strip():
         fields |= {"status": "open", "done_through": None, "snoozed_until": None}
-        fields |= schedule_fields.changed(space, item, at, every, by, guess)
+        fields |= schedule_fields.for_changed_item(space, item, at, every, by, guess)
     content = None
     if title.strip() and item.note.get("title"):
         fields["title"] = body.one_line(title)

@@ -23,7 +23,7 @@ class Offer:
 
 @with_one_scan
 def waiting(space: Workspace) -> list[Offer]:
-    """The open offers, soonest first. One lapses after its day, or if an item of that day shares a word with it."""
+    """The open offers, soonest first. One lapses after its day, or once the agenda has its like on that day."""
     found = [
         Offer(note, due) for note in space.catalogue.memories_with_header_word(_FIELD) if (due := note.get_date(_FIELD))
     ]
@@ -45,5 +45,7 @@ def decline(space: Workspace, offer: Offer) -> Receipt:
 
 
 def _is_listed(space: Workspace, offer: Offer) -> bool:
+    """Whether the offer has most words of an item's title. One word is too few: "call Mum" is not "call the bank"."""
     day, terms = dates.day_of(offer.due), set(text.terms(offer.note.body))
-    return any(terms.intersection(text.terms(row.item.title)) for row in listing.agenda(space, day, day))
+    titles = (set(text.terms(row.item.title)) for row in listing.agenda(space, day, day))
+    return any(2 * len(title & terms) > len(title) for title in titles)

@@ -66,7 +66,7 @@ def from_message(message: str, now: datetime) -> ReminderRequest | None:
 def from_command(words: str, now: datetime) -> ReminderRequest:
     """Read the text of the `remind` command, which may continue the command's name: "me tomorrow to…"."""
     if not words.startswith("me "):
-        return _split_off_time(words, now)
+        return _split_command(words, now)
     rest = words.removeprefix("me ").lstrip(" ,:")
     at = cue = ""
     if (found := finding.find(rest[:_SEARCHED])) and found[0].start == 0:
@@ -75,11 +75,33 @@ def from_command(words: str, now: datetime) -> ReminderRequest:
         cue, rest = opening[1].strip(", "), rest[opening.end() :]
     is_task = rest.lower().startswith(("to ", "that "))
     rest = rest[:-_SEARCHED] + _ENDING.sub("", rest[-_SEARCHED:].rstrip("?"))
-    request = _split_off_time(re.sub(r"^(?:to|that|about|of)(?: |$)", "", rest, flags=re.IGNORECASE), now)
+    request = _split_command(re.sub(r"^(?:to|that|about|of)(?: |$)", "", rest, flags=re.IGNORECASE), now)
     at, cue = f"{at} {request.at}".strip(), cue or request.cue
     if not (is_task or at or cue):
-        return _split_off_time(words, now)
+        return _split_command(words, now)
     return ReminderRequest(request.what[:1].upper() + request.what[1:], at, cue)
+
+
+def _split_command(words: str, now: datetime) -> ReminderRequest:
+    """Split a command's words. No model reads them, so all that may belong to the time goes to the reader of times.
+
+    That reader then takes "Friday at 3pm or 4pm" whole or refuses it, and never rings for the last part alone.
+    """
+    request = _split_off_time(words, now)
+    head, tail = request.what[:-_SEARCHED], request.what[-_SEARCHED:]
+    found = finding.find(tail)
+    if request.cue or not found or not (what := (head + tail[: found[-1].start]).rstrip(" ,")):
+        return request
+    last, between = found[-1], tail[found[-1].end :].split()
+    if request.at:
+        is_rule = bool(last.parts.repeats) and len(last.words) > 1  # "every weekday", not "weekly" as in a report
+        belongs = len(between) == 1 and (is_rule or not text.terms(between[0])) and _says_when(last, tail)
+    else:  # In other languages a day alone may be what the task is about, so only an hour or a rule counts.
+        is_plain = len(found) == 1 and bool(last.parts.names_time or last.parts.repeats)
+        belongs = last.language != "en" and not between and is_plain and _is_exact(last, now)
+    if belongs and words.startswith(request.what):
+        return ReminderRequest(what, words[len(head) + last.start :])
+    return request
 
 
 def _split_off_time(words: str, now: datetime) -> ReminderRequest:
@@ -102,11 +124,16 @@ def _split_off_time(words: str, now: datetime) -> ReminderRequest:
 
 
 def _closes(phrase: Phrase, whole: Phrase, sentence: str) -> bool:
-    """Whether the phrase ends the sentence and says when, as opposed to what the task is about."""
-    parts, before = phrase.parts, sentence[: phrase.start].lower().split()
-    if phrase.end != whole.end or not before or before[-1] in _OF_THE_TITLE:
-        return False
+    """Whether the phrase ends the sentence and says when."""
     if phrase.start != whole.start and phrase.opening not in ("at", "on", "in", "every", "tomorrow", "today"):
+        return False
+    return phrase.end == whole.end and _says_when(phrase, sentence)
+
+
+def _says_when(phrase: Phrase, sentence: str) -> bool:
+    """Whether the phrase says when to do a task, as opposed to what the task is about."""
+    parts, before = phrase.parts, sentence[: phrase.start].lower().split()
+    if not before or before[-1] in _OF_THE_TITLE:
         return False
     if phrase.opening == "from":
         return bool(parts.end or parts.repeats or parts.days)

@@ -18,8 +18,8 @@ from elroy_like.workspace import Workspace
 _NO_REPETITION = ("never", "none", "no", "once")
 
 
-def new(space: Workspace, at: str, every: str, by: Author, guess: bool) -> dict[str, Any]:
-    """The fields for a time and a repetition in the user's words."""
+def for_new_item(space: Workspace, at: str, every: str, by: Author, guess: bool) -> dict[str, Any]:
+    """The fields for a time and a repetition in words. With `guess`, unclear words get their likeliest meaning."""
     if every.strip().lower() in _NO_REPETITION:
         every = ""
     if not (at.strip() or every.strip()):
@@ -27,7 +27,7 @@ def new(space: Workspace, at: str, every: str, by: Author, guess: bool) -> dict[
     return _fields(space, timing.resolve(at, every, space.now(), guess), at or every, by)
 
 
-def changed(space: Workspace, item: Item, at: str, every: str, by: Author, guess: bool) -> dict[str, Any]:
+def for_changed_item(space: Workspace, item: Item, at: str, every: str, by: Author, guess: bool) -> dict[str, Any]:
     """The fields for a new time or repetition. The rule, day, time of day and length stay unless the words give one."""
     old, now = item.schedule, space.now()
     current = item.current(now)

@@ -23,7 +23,7 @@ def record(error: Exception) -> None:
     elif isinstance(error, ElroyError | OSError):
         cause = redact(explain(error))
     else:
-        cause = f"It set off an error in this program ({type(error).__name__})."
+        cause = f"The program had an internal error ({type(error).__name__})."
     causes = {known: at for known, at in _read().items() if known != cause} | {cause: clock.now()}
     latest = {known: at.isoformat() for known, at in list(causes.items())[-_MOST_KEPT:]}
     with suppress(OSError):

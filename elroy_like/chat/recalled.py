@@ -11,7 +11,7 @@ from elroy_like.models import markup
 from elroy_like.models.interface import Entry
 from elroy_like.times import dates
 from elroy_like.vault.notes import Note
-from elroy_like.vault.records import Excerpt, OutsidePage
+from elroy_like.vault.records import OutsidePage, ShownPart
 from elroy_like.vault.transcripts import Message
 
 _FORMER = ("superseded", "expired", "archived")
@@ -23,8 +23,8 @@ class Shown:
     """What a search or a tool puts before the model, in the form in which it is logged: ids, and never text."""
 
     hits: Sequence[Hit] = ()
-    passages: Mapping[str, Excerpt] = field(default_factory=dict)
-    parts: Mapping[str, Excerpt] = field(default_factory=dict)
+    passages: Mapping[str, ShownPart] = field(default_factory=dict)
+    parts: Mapping[str, ShownPart] = field(default_factory=dict)
     opened: OutsidePage | None = None
 
     @property
@@ -69,7 +69,7 @@ def fit(hits: Sequence[Hit], items: Mapping[str, Note | Message], budget: int) -
     for hit in (hit for hit in hits if hit.id in items):
         cost = text.count_tokens(markup.join_lines([entry(items[hit.id], hit.ranking.passage, limit)]))
         if cost <= budget:
-            passages[hit.id] = Excerpt(hit.ranking.passage, limit)
+            passages[hit.id] = ShownPart(hit.ranking.passage, limit)
             budget -= cost
     return Shown([hit for hit in hits if hit.id in passages], passages)
 

@@ -25,12 +25,12 @@ from elroy_like.vault.records import (
     CallRecord,
     CompactionRecord,
     ContextRecord,
-    Excerpt,
     MessageRecord,
     OutsidePage,
     ProfileRecord,
     RecallRecord,
     Record,
+    ShownPart,
     ToolRecord,
 )
 from elroy_like.vault.transcripts import Message, Transcript, is_from_user
@@ -179,7 +179,7 @@ class Window:
             if item and item.id in parts:
                 found[item.id] = recalled.part(item, *parts[item.id])
             elif item:
-                found[item.id] = recalled.entry(item, *record.passages.get(key, Excerpt(0, profile.NOTE_TOKENS)))
+                found[item.id] = recalled.entry(item, *record.passages.get(key, ShownPart(0, profile.NOTE_TOKENS)))
         return list(found.values())
 
     def _successor(self, key: str) -> Note | Message | None:

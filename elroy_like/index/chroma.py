@@ -1,6 +1,6 @@
 """Chroma, the nearest-neighbour index. It is given ids and vectors only, since it never really deletes text.
 
-The caller holds the index lock, and keeps the store's seal: a fingerprint taken after its last use. A store that no
+The caller holds the index lock, and keeps a fingerprint of the store, taken after its last use. A store that no
 longer matches was cut off mid-write or damaged. It is replaced unopened, because opening it can crash the process.
 """
 
@@ -50,20 +50,20 @@ class Store:
         self._name = "elroy-like-" + files.digest(f"{socket.gethostname()} {folder}") if url else "passages"
         self._client: Any = None
         self._collection: Any = None
-        self._sealed = ""
+        self._fingerprint = ""
         _stores.add(self)
 
-    def seal(self) -> str:
+    def take_fingerprint(self) -> str:
         """Take and return the store's fingerprint, which changes whenever the store does."""
-        self._sealed = self._read_seal()
-        return self._sealed
+        self._fingerprint = self._read_fingerprint()
+        return self._fingerprint
 
-    def is_sealed(self, seal: str) -> bool:
-        """Whether the store matches `seal`. If another process wrote, drop our handle, which would lose vectors."""
-        found = self._read_seal()
-        if found != self._sealed and not self._url:
+    def check_fingerprint(self, fingerprint: str) -> bool:
+        """Whether the store still matches. If another process wrote, drop our handle, which would lose vectors."""
+        found = self._read_fingerprint()
+        if found != self._fingerprint and not self._url:
             self.close()
-        return bool(seal) and found == seal
+        return bool(fingerprint) and found == fingerprint
 
     def reset(self) -> None:
         self.drop()
@@ -101,7 +101,7 @@ class Store:
             if client:
                 client.close()
 
-    def _read_seal(self) -> str:
+    def _read_fingerprint(self) -> str:
         if not self._url:
             stats = [(path.name, path.stat()) for path in sorted(self._folder.rglob("*")) if path.is_file()]
             return files.digest(str([(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats]))

@@ -65,8 +65,8 @@ class ChromaSearch:
 
     @contextmanager
     def synced(self, connection: sqlite3.Connection) -> Iterator[None]:
-        """Make the store hold exactly our vectors. On leaving, save its new seal in the same transaction."""
-        if not self.store.is_sealed(get_meta(connection, "seal")):
+        """Make the store hold exactly our vectors. On leaving, save its new fingerprint in the same transaction."""
+        if not self.store.check_fingerprint(get_meta(connection, "seal")):
             connection.execute("UPDATE vectors SET stored = 0")
             connection.execute("DELETE FROM dropped")
             self.store.reset()
@@ -78,13 +78,13 @@ class ChromaSearch:
             self.store.add(numbers, stack([row[1] for row in rows]))
             connection.execute(f"UPDATE vectors SET stored = 1 WHERE n IN {JSON_LIST}", (json.dumps(numbers),))
         yield
-        set_meta(connection, "seal", self.store.seal())
+        set_meta(connection, "seal", self.store.take_fingerprint())
 
     def close(self, connection: sqlite3.Connection) -> None:
-        is_sealed = self._is_local and self.store.is_sealed(get_meta(connection, "seal"))
+        is_unchanged = self._is_local and self.store.check_fingerprint(get_meta(connection, "seal"))
         self.store.close()
-        if is_sealed:  # Closing touches its files.
-            set_meta(connection, "seal", self.store.seal())
+        if is_unchanged:  # Closing touches its files.
+            set_meta(connection, "seal", self.store.take_fingerprint())
 
 
 def stack(blobs: Sequence[bytes]) -> Vectors:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shlex
 import shutil
 import threading
@@ -24,7 +23,7 @@ from elroy_like.models import converting, sizes
 from elroy_like.report import Reporter
 from elroy_like.vault import changes, writing
 from elroy_like.vault.git.repository import PURGE_CUT_OFF, Busy, Git, GitError, RepositoryError
-from elroy_like.vault.notes import CONFLICTED, MARKERS
+from elroy_like.vault.notes import CONFLICT_MARK, CONFLICTED, MARKERS
 from elroy_like.vault.vault import SUFFIXES, Vault
 from elroy_like.workspace import Workspace
 
@@ -32,7 +31,6 @@ _MIN_FREE_BYTES = 50_000_000
 _OTHERS_MODE = 0o077  # the permissions of all but the owner
 _LEFTOVER_SECONDS = 60
 _CLOCK_SLACK_SECONDS = 600
-_CONFLICT_COPY = re.compile(r"\.(?:sync-)?conflict-|conflicted copy", re.IGNORECASE)
 _FSCK = ("fsck", "--no-dangling", "--no-progress")
 # For each operation that git may be in the middle of: the command that finishes it, and the one that gives it up.
 _WAYS_OUT = {
@@ -232,8 +230,9 @@ def _files(space: Workspace) -> Iterator[Finding]:
     for note in notes:
         if not note.problem and MARKERS.search(note.body) and "```" not in note.body:
             yield Finding("files", "problem", changes.describe_problem(note.path, CONFLICTED))
-        elif _CONFLICT_COPY.search(note.path) and note.status in ("active", "open") and not note.get("updated_at"):
-            yield Finding("files", "note", f"{note.path} is a conflict's second version. Keep one of the two.")
+        elif CONFLICT_MARK.search(note.path) and note.status in ("active", "open") and not note.get("updated_at"):
+            step = "If the first is still there, keep one of the two. Otherwise rename this one."
+            yield Finding("files", "note", f"{note.path} is a conflict's second version. {step}")
         elif note.get("id") != note.id and note.get("id") in ids:
             yield Finding("files", "note", f"{note.path} has another note's id, so it goes by {note.id}.")
     if pending := sum(note.status == "pending" for note in notes):
@@ -241,6 +240,9 @@ def _files(space: Workspace) -> Iterator[Finding]:
     if outside := space.vault.outside_notes():
         listed = text.shorten(", ".join(str(path.relative_to(space.vault.root)) for path in outside[:20]), 100)
         yield Finding("files", "note", f"These are outside memories/, agenda/ and documents/, and not read: {listed}")
+    if misnamed := space.vault.misnamed_notes():
+        listed = text.shorten(", ".join(str(path.relative_to(space.vault.root)) for path in misnamed[:20]), 100)
+        yield Finding("files", "note", f"These are not read, since their names do not end in .md: {listed}")
     for problem in last_run.read(space.vault).problems:
         yield Finding("nightly", "note", f"Part of the last nightly run failed. {problem}")
 

@@ -134,9 +134,9 @@ class Remote:
 
     def _failure(self, stderr: str) -> ElroyError:
         if self.vault.git.ran_out_of_room(stderr):
-            return ElroyError(f"Could not sync with {self.shown}, because here or there {DISK_FULL}")
+            return ElroyError(f"Could not sync with {self.shown}, because on this machine or the remote {DISK_FULL}")
         if re.search(r"fetch first|non-fast-forward|stale info|cannot lock ref|failed to update ref", stderr):
-            return PushRaceError(f"{self.shown} kept changing while we pushed. Try again in a moment.")
+            return PushRaceError(f"{self.shown} kept changing during the push. Try again in a moment.")
         if "checked out branch" in stderr:
             return ElroyError(f"{self.shown} has a working folder. Sync through a bare one: git init --bare PATH")
         cause = text.shorten(_without_passwords(stderr).strip().split("\n")[0].removeprefix("fatal: "), 160).rstrip(".")

@@ -17,6 +17,7 @@ _handler = YAMLHandler(fm_boundary=re.compile(r"^-{3,}[ \t]*(?:\n|\Z)", re.MULTI
 # The base loader keeps every scalar a string: `12:30`, `no` and `01234` stay what was typed.
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _ENTRY_START = re.compile(r"^(?=[^\s#\-\]}])", re.MULTILINE)
+_UNSPACED_FIELD = re.compile(r"^[A-Za-z_]+:(?![\s/\\])", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,9 @@ def split(text: str) -> Parts:
         if cause == "found unhashable key":  # as in Obsidian's templates
             cause = "a value such as {{date}} needs quotation marks"
         return Parts(source, body, fields, f"line {first_line + line}: the header is not valid YAML ({cause})")
+    if isinstance(loaded, str) and _UNSPACED_FIELD.match(loaded):  # YAML takes `due:2027-03-22` for one word.
+        fields, _ = _salvage(_UNSPACED_FIELD.sub(r"\g<0> ", source))
+        return Parts(source, body, fields, f"line {first_line}: a field needs a space after its colon", first_line)
     if loaded and not isinstance(loaded, dict):  # prose between two rules
         return Parts(None, text)
     return Parts(source, body, _lower_keys(loaded or {}), None, first_line)
@@ -109,31 +113,31 @@ def rewrite(text: str, changes: Mapping[str, Any], body: str | None = None) -> s
     if parts.source is None:
         return compose(changes, text if body is None else body)
     lines = re.findall(r".*\n", parts.source)
-    spans = _spans(parts.source)
-    for key, (start, end, spelling) in sorted(spans.items(), key=lambda span: span[1], reverse=True):
-        if key in changes:
+    unwritten = {key: value for key, value in changes.items() if value is not None}
+    for start, end, spelling in reversed(_spans(parts.source)):
+        if (key := spelling.lower()) in changes:  # Of a field that was typed twice, the last is kept.
             old = "".join(lines[start:end])
-            lines[start:end] = [] if changes[key] is None else [_dump(spelling, changes[key], old)]
-    lines += [_dump(key, value) for key, value in changes.items() if key not in spans and value is not None]
+            lines[start:end] = [_dump(spelling, unwritten.pop(key), old)] if key in unwritten else []
+    lines += [_dump(key, value) for key, value in unwritten.items()]
     opening = text.index("\n", text.index("---")) + 1
     closing = text[opening + len(parts.source) : len(text) - len(parts.body)].rstrip("\n") + "\n"
     result = text[:opening] + "".join(lines) + closing + (parts.body if body is None else body)
     after = split(result)
     if after.problem or any(after.fields.get(key) != parts.fields[key] for key in parts.fields.keys() - changes.keys()):
-        raise ValueError("its header is not written one field to a line")
+        raise ValueError("its header is indented, or is not written one field to a line")
     return result
 
 
-def _spans(source: str) -> dict[str, tuple[int, int, str]]:
+def _spans(source: str) -> list[tuple[int, int, str]]:
     """Return each key's first line, the line after its value, and its spelling."""
     root = yaml.compose(source, Loader=_Loader)
     lines = source.split("\n")
     starts = [(source.count("\n", 0, key.start_mark.index), key.value) for key, _ in getattr(root, "value", None) or []]
-    spans = {}
+    spans = []
     for (start, key), (end, _) in pairwise([*starts, (len(lines) - 1, "")]):
         while end - 1 > start and (not lines[end - 1].strip() or lines[end - 1].startswith("#")):
             end -= 1
-        spans[key.lower()] = (start, end, key)
+        spans.append((start, end, key))
     return spans
 
 

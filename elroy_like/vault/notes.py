@@ -18,6 +18,8 @@ FOLDERS = {"memory": "memories", "agenda": "agenda", "document": "documents"}
 KINDS = {folder: kind for kind, folder in FOLDERS.items()}
 BAD_NAME = "its name is not UTF-8, so it is not read"
 NOT_UTF8 = "the file is not saved as UTF-8, so some letters cannot be read"
+# What `sync`, Syncthing, Dropbox and Nextcloud add to the name of a conflict's second version.
+CONFLICT_MARK = re.compile(r"\.(?:sync-)?conflict-.*| ?\([^()]*conflicted copy[^()]*\)", re.IGNORECASE)
 CONFLICTED = "it holds git's conflict markers"
 MARKERS = re.compile(r"\A(?>.*?^<{7} )(?>.*?^={7}$).*?^>{7} ", re.MULTILINE | re.DOTALL)
 UID_SUFFIX = "@elroy-like"  # In an exported calendar, an item's UID is its id and this.

@@ -13,7 +13,7 @@ from functools import cache
 from typing import Any, ClassVar, NamedTuple, cast
 
 
-class Excerpt(NamedTuple):
+class ShownPart(NamedTuple):
     """Which passage or page of a long text a model was shown, and within how many tokens."""
 
     number: int
@@ -95,7 +95,7 @@ class ProfileRecord(ContextRecord):
 
 @dataclass(frozen=True, kw_only=True)
 class AgendaRecord(ContextRecord):
-    """A reminder that the model was told of, or the card of the task in focus."""
+    """A reminder that the model was told of, or the task card: a summary of the task in focus."""
 
     TYPE = "agenda"
     why: str  # `due`, `when` or `task`
@@ -103,7 +103,7 @@ class AgendaRecord(ContextRecord):
     occurrence: str = ""
     due: str = ""
     changed: bool = False  # whether a memory that the item rests on has changed
-    steps: str = ""  # of a card: `x` for each step that was ticked, and `-` for each other
+    steps: str = ""  # of a task card: `x` for each step that was ticked, and `-` for each other
     decisions: int = 0
     updates: int = 0
 
@@ -114,7 +114,7 @@ class CallRecord(ContextRecord):
 
     message: str
     call: str
-    passages: Mapping[str, Excerpt] = field(default_factory=dict)  # by id
+    passages: Mapping[str, ShownPart] = field(default_factory=dict)  # by id
     former: Sequence[str] = ()  # the ids that were shown although they no longer held
 
 
@@ -141,7 +141,7 @@ class ToolRecord(CallRecord):
     parallel: bool = False  # whether the model made it together with the call before
     automatic: bool = False  # whether the chat made it, and not the model
     is_page: bool = False  # whether its result is a page of `browse` or `read`
-    parts: Mapping[str, Excerpt] = field(default_factory=dict)  # by id, the page that `read` showed
+    parts: Mapping[str, ShownPart] = field(default_factory=dict)  # by id, the page that `read` showed
     opened: OutsidePage | None = None
 
     @property
@@ -269,8 +269,8 @@ _READERS: dict[object, _Reader] = {
     Sequence[str]: lambda values: _items_of_type(str, values),
     Sequence[Mapping[str, str]]: lambda values: _items_of_type(dict, values),
     Mapping[str, float]: _as_dict,
-    Mapping[str, Excerpt]: lambda values: {
-        key: Excerpt(*value) for key, value in _as_dict(values).items() if _has_shape(value, int, int)
+    Mapping[str, ShownPart]: lambda values: {
+        key: ShownPart(*value) for key, value in _as_dict(values).items() if _has_shape(value, int, int)
     },
     OutsidePage | None: lambda value: OutsidePage(*value) if _has_shape(value, str, int, int) else None,
 }

@@ -173,6 +173,11 @@ class Vault:
         found = [path for top in tops for path in (top, *top.rglob("*"))]
         return [path for path in found if re.fullmatch(r"[^.].*\.md", path.name, re.IGNORECASE) and path.is_file()]
 
+    def misnamed_notes(self) -> list[Path]:
+        """Text files in the notes' folders that are not read, since their names do not end in `.md`."""
+        found = [path for folder in notes.KINDS for path in (self.root / folder).rglob("[!.]*")]
+        return sorted(path for path in found if path.suffix.lower() in (".txt", ".markdown"))
+
 
 def purges_in(manifest: dict[str, object]) -> list[str]:
     """The id of each purge that a vault has been through, oldest first."""

@@ -166,7 +166,7 @@ def _becomes_active(vault: Trial, said: str, note: str, before: str = "") -> boo
         Message(MessageId("c#m0"), "", "assistant", before, None),
         Message(MessageId("c#m1"), "", "user", said, None),
     )
-    excerpt = Excerpt([reply, message], [message], vault.space.models.fast.window, is_wide=True)
+    excerpt = Excerpt([reply, message], [message], vault.space.models.fast.window, needs_full_context=True)
     facts, _ = evidence.check(Judges(vault.space), [Proposal(note, said)], excerpt, [])
     return any(not fact.doubt for fact in facts)
 

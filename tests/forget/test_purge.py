@@ -129,6 +129,22 @@ def test_branches_tags_stashes_and_staged_work_survive_without_it(me, tmp_path):
     assert all(carried[key] == rebuilt[key] for key in carried.keys() & rebuilt.keys())
 
 
+@pytest.mark.parametrize(
+    ("written", "wanted", "trace"),
+    [
+        ("It is at **Elm** Clinic.", "Elm Clinic", "Clinic"),
+        ("It is at [[Elm]] _Clinic_.", "Elm Clinic", "Clinic"),
+        ("在**协和**诊所。", "协和诊所", "诊所"),
+    ],
+)
+def test_markdown_between_the_words_does_not_hide_them(me, written, wanted, trace):
+    me.write("memories/dentist.md", f"{written}\n\nBring the card.")
+    commit(me, "Add one")
+    purge(me, "--matching", wanted)
+    assert traces(me, trace) == []
+    assert me.memories() == ["Bring the card."]
+
+
 @pytest.mark.parametrize("word", ["协和诊所", "Ström Clinic", "4821"])
 def test_every_spelling_in_a_file_is_purged(me, word):
     me.remember(f"{'Some long words come first, and then ' * 2}{word} comes.")

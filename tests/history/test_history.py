@@ -166,7 +166,7 @@ def test_why_alone_explains_the_last_reply(me, provider):
     provider.queue("filter", only_ana)
     me.chat("hello")
     shown = me.chat("Who keeps bees?", "/why").out
-    assert "Injected" in shown
+    assert "Shown to model" in shown
     assert "Filtered out" in shown
     why = me.json("why")
     assert why["searched"] == "Who keeps bees?"

@@ -246,3 +246,12 @@ def test_a_closed_pipe_prints_no_error(me):
     process.stdout.close()
     assert process.stderr.read() == b""
     assert process.wait() in (0, 1, 141)
+
+
+def test_text_files_among_the_notes_are_named_as_unread(me):
+    me.remember("Ana keeps bees.")
+    for name in ("router.txt", "home/garage.markdown", "photo.jpg"):
+        me.write(f"memories/{name}", "Something.")
+    shown = " ".join(me.run("doctor").out.split())
+    assert "do not end in .md: memories/home/garage.markdown, memories/router.txt" in shown
+    assert "photo" not in shown

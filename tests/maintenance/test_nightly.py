@@ -405,3 +405,14 @@ def test_a_file_s_name_tells_notes_apart_even_under_one_heading(me):
         me.write(f"memories/{name}.md", "# Allergies\n\nPeanuts.\n")
     me.run("nightly")
     assert [path.name for path in (me.vault / "memories/archive").glob("*.md")] == ["Tomas copy.md"]
+
+
+@pytest.mark.parametrize(
+    "mark", [" copy", " (1)", " (laptop's conflicted copy 2026-12-29)", ".sync-conflict-20261229-101500-ABCDEFG"]
+)
+def test_of_a_note_and_its_copy_the_original_stays(me, mark):
+    me.remember("Allergic to peanuts.")
+    [original] = me.vault.glob("memories/*.md")
+    me.write(f"memories/{original.stem}{mark}.md", original.read_text())
+    me.run("nightly")
+    assert list(me.vault.glob("memories/*.md")) == [original]

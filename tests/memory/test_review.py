@@ -100,6 +100,15 @@ def test_a_dated_commitment_is_offered_to_the_agenda_once(me, learner, clock, fl
     assert (me.json("review"), note.body in me.memories()) == ([], True)
 
 
+@pytest.mark.parametrize(("title", "offers"), [("Call the bank", 1), ("Call Mum", 0)])
+def test_an_offer_lapses_only_for_an_item_that_is_like_it(me, learner, clock, title, offers):
+    clock("2026-03-12T11:00:00+00:00")
+    said = "I will call Mum on Tuesday."
+    learner.hear(said, proposal(said, due="on Tuesday"))
+    me.run("remind", title, "--at", "Tuesday")
+    assert len(me.json("review")) == offers
+
+
 def test_the_opening_screen_has_one_count_and_one_key_keeps_both(me, learner):
     learner.judge("ends", unsure=["Ghent"])
     learner.hear("I live in Porto.", proposal("I live in Porto."))

@@ -18,7 +18,7 @@ from elroy_like.errors import CutShortError
 from elroy_like.models import hub, interface
 from elroy_like.models.embedded import graph, rendering, runtime, tool_choice
 from elroy_like.models.embedded.model import EmbeddedModel
-from elroy_like.models.embedded.prompt_cache import Prompt, States
+from elroy_like.models.embedded.prompt_cache import Prompt, PromptCache
 from elroy_like.models.embedded.protocol import Turn
 from elroy_like.models.embedded.smollm import SmolLM
 from elroy_like.report import Reporter
@@ -188,10 +188,10 @@ def test_the_state_on_disk_is_of_the_prompt_alone_and_answers_as_the_first_run_d
 def test_a_damaged_state_is_read_again(tmp_path):
     engine, prompt = runtime.load(SMALL, Reporter()), Prompt("test", (Turn("system", "Be brief."),))
     tokens = engine.render([*prompt.turns, Turn("user", "Name a fruit.")])
-    whole = States(engine, tmp_path / "states", Reporter()).after(prompt, 0).read(tokens)
+    whole = PromptCache(engine, tmp_path / "states", Reporter()).after(prompt, 0).read(tokens)
     [path] = (tmp_path / "states").iterdir()
     path.write_bytes(path.read_bytes()[:5000])
-    assert np.array_equal(States(engine, tmp_path / "states", Reporter()).after(prompt, 0).read(tokens), whole)
+    assert np.array_equal(PromptCache(engine, tmp_path / "states", Reporter()).after(prompt, 0).read(tokens), whole)
 
 
 def test_markup_in_a_message_stays_text():
@@ -242,7 +242,7 @@ def test_transformers_runs_the_same_path_and_agrees_with_the_graph(tmp_path):
     for number, engine in enumerate(
         (runtime.load(SMALL, Reporter()), TransformersRuntime(hub.fetch(SMALL, Reporter()), 1024))
     ):
-        state = States(engine, tmp_path / str(number), Reporter()).after(prompt, 0)
+        state = PromptCache(engine, tmp_path / str(number), Reporter()).after(prompt, 0)
         state.read(engine.render([*prompt.turns, Turn("user", "Name a tree.")]))  # which the next read winds back
         tokens = engine.render([*prompt.turns, Turn("user", "Name a fruit.")])
         results.append((tokens, state.read(tokens)[0]))
@@ -289,13 +289,13 @@ def test_a_time_that_the_model_dropped_or_garbled_is_taken_from_the_message(me, 
 
 
 def test_other_prompts_never_push_the_chat_out_of_memory(tmp_path):
-    states = States(runtime.load(SMALL, Reporter()), tmp_path, Reporter())
+    states = PromptCache(runtime.load(SMALL, Reporter()), tmp_path, Reporter())
     chatting, judging = (Prompt(name, (Turn("system", name),)) for name in ("chat", "filter"))
-    kept, evicted = states.after(chatting, 4000), states.after(judging, 100)
+    kept, evicted = states.state_for(chatting, 4000), states.state_for(judging, 100)
     kept.longest = 4000
-    states.after(Prompt("act", (Turn("system", "act"),)), 2500)
-    assert states.after(chatting, 4000) is kept
-    assert states.after(judging, 100) is not evicted
+    states.state_for(Prompt("act", (Turn("system", "act"),)), 2500)
+    assert states.state_for(chatting, 4000) is kept
+    assert states.state_for(judging, 100) is not evicted
 
 
 @pytest.mark.parametrize(

@@ -93,6 +93,16 @@ me when I mention Ana to return her ladder | Return her ladder | | I mention Ana
 me when I go to the bank to talk to Ana | Talk to Ana | | I go to the bank
 Plan the trip in December | Plan the trip in December | |
 Trip from the 20th to the 22nd | Trip | from the 20th to the 22nd |
+Standup every weekday except friday at 9am | Standup | every weekday except friday at 9am |
+Meeting on friday at 3pm or 4pm | Meeting | on friday at 3pm or 4pm |
+Take pill every day at 8am and 8pm | Take pill | every day at 8am and 8pm |
+Gym monday and thursday 6pm | Gym | monday and thursday 6pm |
+Send weekly report friday 5pm | Send weekly report | friday 5pm |
+Prepare Monday meeting tomorrow 9am | Prepare Monday meeting | tomorrow 9am |
+Oma anrufen morgen um 9 Uhr | Oma anrufen | morgen um 9 Uhr |
+llamar a Luis mañana a las 9 | llamar a Luis | mañana a las 9 |
+Sport jeden Montag um 18 Uhr | Sport | jeden Montag um 18 Uhr |
+Geschenk kaufen für Montag | Geschenk kaufen für Montag | |
 """
 
 

@@ -132,8 +132,9 @@ def test_a_note_reads_the_same_however_it_was_saved(me, space, data):
         ("---\na: &a [1, 1]\nb: [*a, *a]\n---\nx", "aliases"),
         ("---\na: " + "[" * 5000 + "\n---\nx", "nest"),
         ("---\na: " + "x" * 300_000 + "\n---\nx", "header is over"),
+        ("---\npriority:high\n---\nx", "line 2: a field needs a space after its colon"),
     ],
-    ids=["latin-1", "ambiguous date", "impossible date", "aliases", "nesting", "long header"],
+    ids=["latin-1", "ambiguous date", "impossible date", "aliases", "nesting", "long header", "no space"],
 )
 def test_an_unclear_note_is_listed_and_its_cause_named(me, content, cause):
     me.write("memories/odd.md", content)
@@ -302,3 +303,15 @@ def test_a_template_s_placeholder_is_named_as_the_cause(me):
     warning = me.run("list").err
     assert "line 3" in warning
     assert "{{date}} needs quotation marks" in warning
+
+
+def test_a_field_that_was_typed_twice_is_written_once(me):
+    me.write("agenda/fine.md", "---\nstatus: open\nStatus: open\n---\n# Pay the fine\n")
+    me.run("done", "fine")
+    [path] = me.vault.glob("agenda/**/fine.md")
+    assert [line for line in path.read_text().splitlines() if line.lower().startswith("status")] == ["Status: done"]
+
+
+def test_a_lone_field_without_its_space_still_rings(me):
+    me.write("agenda/fine.md", "---\ndue:2020-12-28\n---\n# Pay the fine\n")
+    assert [row["title"] for row in me.json("due")] == ["Pay the fine"]

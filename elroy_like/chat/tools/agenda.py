@@ -146,7 +146,7 @@ def _same_open_item(context: ToolContext, title: str, at: str) -> Note | None:
     found = context.space.catalogue.notes("agenda", ["open"])
     if alike := [note for note in found if text.words(note.title) == text.words(title)]:
         with suppress(TimeError):
-            due = schedule_fields.new(context.space, at, "", context.author, guess=True).get("due")
+            due = schedule_fields.for_new_item(context.space, at, "", context.author, guess=True).get("due")
             return next((note for note in alike if note.get_date("due") == due), None)
     return None
 

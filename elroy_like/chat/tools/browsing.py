@@ -13,7 +13,7 @@ from elroy_like.memory.recall import browsing, recalling, relevance
 from elroy_like.memory.recall.browsing import Kind
 from elroy_like.models import interface
 from elroy_like.vault.ids import MessageId
-from elroy_like.vault.records import Excerpt, OutsidePage
+from elroy_like.vault.records import OutsidePage, ShownPart
 
 _SEARCHED_HITS = 12
 _PAGE_SHARE = 6  # A page takes a sixth of the context.
@@ -54,7 +54,7 @@ def browse(
     for entry in (entry for entry in shown.entries if entry.messages):
         lines.append(f"Conversation {MessageId(entry.item.id).conversation}: {text.counted(entry.messages, 'message')}")
     hits = [hit_of(entry.item, space.today()) for entry in shown.entries]
-    passages = {entry.item.id: Excerpt(entry.passage, browsing.EXCERPT_TOKENS) for entry in shown.entries}
+    passages = {entry.item.id: ShownPart(entry.passage, browsing.EXCERPT_TOKENS) for entry in shown.entries}
     return Outcome("\n".join(lines), page=Shown(hits, passages), further_pages=shown.pages - page)
 
 
@@ -69,7 +69,7 @@ def read(context: ToolContext, id: str, page: int = 1) -> Outcome:
         is_path = re.search(r"[/.~]", id)
         raise ElroyError(_NOT_NAMED if is_path else "Nothing has that id. Find it with browse.") from None
     hits = [hit_of(part.item, context.space.today()) for part in shown.entries]
-    parts = {part.item.id: Excerpt(part.number, tokens) for part in shown.entries}
+    parts = {part.item.id: ShownPart(part.number, tokens) for part in shown.entries}
     return Outcome(_paging(page, shown.pages), page=Shown(hits, parts=parts), further_pages=shown.pages - page)
 
 

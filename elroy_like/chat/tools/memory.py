@@ -105,12 +105,12 @@ def remember_as_dictated(context: ToolContext, words: str) -> Outcome:
 
 
 def _store(context: ToolContext, judges: Judges, fact: Fact) -> Outcome:
-    """Save a fact in its place among the memories. If the judges fail, the nightly run compares it instead."""
+    """Save a fact in its place among the memories. If the judges fail, the nightly run asks_model it instead."""
     space, planner = context.space, placing.Planner(judges)
     try:
         placement = planner.place(fact, space.now())
     except ModelError:
-        placement = planner.place(fact, space.now(), compares=False)
+        placement = planner.place(fact, space.now(), asks_model=False)
     change = Change("remember", placement.subject("Remember"), placement.edits, context.author.actor)
     change = replace(change, cites=(context.conversation.path,), trailers=placement.trailers)
     sources = [message for message in (fact.message, *fact.replies) if message.id in context.in_context]

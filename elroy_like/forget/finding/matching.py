@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from math import ceil
 from typing import Protocol
 
@@ -18,6 +19,8 @@ _ESCAPE = re.compile(r"\\+(?:u(d[89ab]..)\\+u(d[c-f]..)|u([0-9a-f]{4})|([nrt])|(
 _NAME_OR_NUMBER = regex.compile(rf"{repetition.NAME}|\p{{N}}+")
 _FIRST_WORD = regex.compile(r"^\W*(\p{Lu}\p{L}+)")  # It may be a name, so it counts as one.
 _COMMON_TERMS = repetition.FRAMING | set(text.terms(" ".join([*MONTHS, *WEEKDAYS, "tomorrow yesterday"])))
+_MARKUP = r"[*_`~=\[\]]{0,6}"  # of emphasis, code, highlights and links
+_LONGEST_MARKED_UP = 200  # characters
 _RARE_LETTERS = 8  # a word this long is seldom used twice by chance
 _WORDS_OF_A_NAME = 3
 _SAID_AGAIN = 0.8  # the share of a fact's words that a repetition has
@@ -56,11 +59,12 @@ class Matcher(Protocol):
 
 
 class ExactText:
-    """Matches any of some texts literally, in any case."""
+    """Matches any of some texts literally, in any case, and with Markdown's marks between their words."""
 
     def __init__(self, texts: Iterable[str], whole_words: bool = False) -> None:
         self.texts = sorted({plain(phrase) for phrase in texts} - {""})
         self._whole_words = whole_words
+        self._marked_up = {phrase: _with_markup(phrase) for phrase in self.texts if len(phrase) <= _LONGEST_MARKED_UP}
         slugs = {phrase: _hyphenated(phrase) for phrase in self.texts}
         self._slugs = [slug for phrase, slug in slugs.items() if len(slug) >= _SLUG_SHARE * len(phrase)]
         # A short number occurs by chance within hashes, ids and times, so there it counts only as a word.
@@ -86,6 +90,8 @@ class ExactText:
         return [] if self._whole_words else [word for word in found if word not in self.texts]
 
     def _occurs(self, phrase: str, found: str) -> bool:
+        if marked_up := self._marked_up.get(phrase):
+            found = marked_up.sub(lambda match: phrase, found)
         if phrase not in found:
             return False
         return not self._whole_words or any(match[0] == phrase for match in _word_pattern(phrase).finditer(found))
@@ -102,6 +108,15 @@ class ExactText:
             and (phrase not in self._numbers or re.search(rf"(?<![a-z\d.]){re.escape(phrase)}(?![a-z\d])", found))
             for phrase in self.texts
         )
+
+
+def _with_markup(phrase: str) -> re.Pattern[str] | None:
+    """A pattern that finds "elm clinic" in "**elm** clinic" too. A single word has none."""
+    pattern = re.escape(phrase[0])
+    for before, character in pairwise(phrase):
+        is_gap = " " in (before, character) or text.is_unspaced(before + character)
+        pattern += (_MARKUP if is_gap else "") + re.escape(character)
+    return re.compile(pattern) if _MARKUP in pattern else None
 
 
 def _word_pattern(phrase: str) -> "regex.Pattern[str]":

@@ -88,7 +88,7 @@ class Excerpt:
     targets: Sequence[Message]  # the user's messages to learn from
     window: int
     carried_out: frozenset[str] = frozenset()  # the local ids of the requests that changed the agenda or a list
-    is_wide: bool = False  # whether even a small model gets the earlier messages
+    needs_full_context: bool = False  # whether even a small model gets the earlier messages
 
     @property
     def has_several_speakers(self) -> bool:
@@ -99,9 +99,9 @@ class Excerpt:
         return self.window < _SMALL_WINDOW
 
     @property
-    def is_narrow(self) -> bool:
+    def has_short_context(self) -> bool:
         """Whether the model gets only a little of what came before, and none of the replies."""
-        return not self.is_wide and self.is_for_small_model and not all(map(is_short, self.targets))
+        return not self.needs_full_context and self.is_for_small_model and not all(map(is_short, self.targets))
 
     @property
     def all_words(self) -> str:
@@ -125,7 +125,7 @@ class Excerpt:
         first, last = (self.messages.index(message) for message in (self.targets[0], self.targets[-1]))
         lines = []
         for position in range(
-            max(0, first - (_EARLIER_WHEN_NARROW if self.is_narrow else _EARLIER_MESSAGES)), last + 1
+            max(0, first - (_EARLIER_WHEN_NARROW if self.has_short_context else _EARLIER_MESSAGES)), last + 1
         ):
             message = self.messages[position]
             name = text.shorten(message.speaker or "", 40) if self.has_several_speakers else ""
@@ -137,10 +137,12 @@ class Excerpt:
 
     def _as_context(self, message: Message) -> str:
         # A small model makes notes of an earlier request, in place of the message that it was to read.
-        if self.is_narrow and (message.role != "user" or message.local_id in self.carried_out):
+        if self.has_short_context and (message.role != "user" or message.local_id in self.carried_out):
             return ""
         if message.role == "user":
             words = as_line(message, self.window)
         else:
             words = " ".join(text.printable(message.text[:_READ_CHARACTERS]).split())
-        return text.clip_tokens(words, _BRIEF_TOKENS if self.is_narrow else min(_REPLY_TOKENS, self.window // 25))
+        return text.clip_tokens(
+            words, _BRIEF_TOKENS if self.has_short_context else min(_REPLY_TOKENS, self.window // 25)
+        )

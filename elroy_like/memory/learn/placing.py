@@ -33,7 +33,7 @@ class Placement:
     absorbed: Sequence[Note] = ()  # learned notes that are merged into it, since it says all that they do
 
     @property
-    def retired(self) -> list[Note]:
+    def superseded(self) -> list[Note]:
         return [ending.old for ending in self.endings if not ending.objection]
 
     @property
@@ -43,8 +43,8 @@ class Placement:
         return automatic_changes.trailers([*superseded, *merged])
 
     def subject(self, verb: str) -> str:
-        if self.retired:
-            return store.subject("Supersede", self.note, self.retired[0])
+        if self.superseded:
+            return store.subject("Supersede", self.note, self.superseded[0])
         verbs = {Result.PENDING: "For review", Result.PAST: f"{verb}, as past"}
         return store.subject(verbs.get(self.result, verb), self.note)
 
@@ -73,14 +73,16 @@ class Planner:
     def has_live_notes(self) -> bool:
         return any(note.status == "active" for note in self._current.values())
 
-    def place(self, fact: Fact, said_at: datetime, compares: bool = True) -> Placement:
-        """Plan the edits that store a fact. Without `compares`, no model is asked, and only a copy is known."""
+    def place(self, fact: Fact, said_at: datetime, asks_model: bool = True) -> Placement:
+        """Plan the edits that store a fact. Without `asks_model`, only an exact copy counts as stored already."""
         body, fields = fact.body_and_fields(said_at)
         fields["id"] = notes.new_id()
         draft = changes.create("memories", body, said_at, fields).note
-        siblings = [note for note in self._original.values() if fact.message.id in note.get_list("sources")]
-        near = self._near(draft, fact) if compares else {}
-        known = self._copy_of(draft, fact, siblings) or (self._covering(draft, siblings, near) if compares else None)
+        from_same_message = [note for note in self._original.values() if fact.message.id in note.get_list("sources")]
+        near = self._near(draft, fact) if asks_model else {}
+        known = self._copy_of(draft, fact, from_same_message) or (
+            self._covering(draft, from_same_message, near) if asks_model else None
+        )
         if known and (known.status != "active" or fact.doubt):
             return Placement(Result.KNOWN, known)
         others = [self._current[key] for key in near if fact.message.id not in self._current[key].get_list("sources")]
@@ -89,7 +91,7 @@ class Planner:
         if known:
             return self._place_known(known, fact, earlier, said_at)
         successor, verdict = self._successor(draft, later)
-        doubt = fact.doubt or _doubt(siblings, verdict)
+        doubt = fact.doubt or _doubt(from_same_message, verdict)
         if successor and not doubt:
             plan = changes.create(store.ARCHIVE, body, said_at, fields | superseding.retired_fields(successor))
             return Placement(Result.PAST, plan.note, plan.edits)
@@ -106,7 +108,7 @@ class Planner:
 
     def after_saving(self, placement: Placement, fact: Fact) -> None:
         """Bring the memories here up to date with a placement that was committed."""
-        for old in (*placement.retired, *placement.absorbed):
+        for old in (*placement.superseded, *placement.absorbed):
             self._current.pop(old.id)
             self.neighbours.remove(old)
             self._retired_by[fact.message.id] += 1
@@ -120,7 +122,7 @@ class Planner:
 
     def after_dry_run(self, placement: Placement) -> None:
         """Pretend that a placement was committed. Later facts can repeat its note, and cannot change it."""
-        for old in (*placement.retired, *placement.absorbed):
+        for old in (*placement.superseded, *placement.absorbed):
             self._current.pop(old.id)
             self.neighbours.remove(old)
         self._unsaved.append(placement.note)
@@ -134,25 +136,25 @@ class Planner:
             found = {fact.proposal.replaces: 0.0} | found
         return {key: found[key] for key in found if self._current[key].status_on(draft.day) == "active"}
 
-    def _copy_of(self, draft: Note, fact: Fact, siblings: Sequence[Note]) -> Note | None:
+    def _copy_of(self, draft: Note, fact: Fact, from_same_message: Sequence[Note]) -> Note | None:
         wanted = _wording(draft.body)
         every_note = (*self._current.values(), *self._unsaved)
         as_long = (note for note in every_note if abs(len(note.body) - len(draft.body)) < 5)
         copies = [note for note in as_long if _wording(note.body) == wanted and note.projects in ([], draft.projects)]
         for note in sorted(copies, key=lambda note: note.status != "active"):
             is_turned_down = note.status == "pending" or note.get("archived_because") == "rejected"
-            if note in siblings or _can_stand_in(note, draft) or (is_turned_down and fact.doubt):
+            if note in from_same_message or _can_stand_in(note, draft) or (is_turned_down and fact.doubt):
                 return note
         return None
 
-    def _covering(self, draft: Note, siblings: Sequence[Note], near: dict[str, float]) -> Note | None:
+    def _covering(self, draft: Note, from_same_message: Sequence[Note], near: dict[str, float]) -> Note | None:
         """A note that says the fact already. A tool or an earlier run may have stored one from the same message."""
         alike = [self._current[key] for key, nearness in near.items() if nearness >= similar.ALIKE]
         alike = [note for note in alike if _can_stand_in(note, draft)]
         alike = [note for note in alike if names_and_numbers.all_occur_in(draft.body, note.body)]
-        candidates = [*siblings, *(note for note in alike if note not in siblings)]
+        candidates = [*from_same_message, *(note for note in alike if note not in from_same_message)]
         verdicts = self._judges.covers([(note.body, draft.body) for note in candidates])
-        needed = [Verdict.UNSURE if note in siblings else Verdict.SURE for note in candidates]
+        needed = [Verdict.UNSURE if note in from_same_message else Verdict.SURE for note in candidates]
         found = (note for note, verdict, least in zip(candidates, verdicts, needed, strict=True) if verdict >= least)
         return next((self._current.get(note.id, note) for note in found), None)
 
@@ -236,9 +238,9 @@ class Planner:
         return superseding.is_dated(note) and stated > said_at and not said_at <= self._space.now() < stated
 
 
-def _doubt(siblings: Sequence[Note], has_ended: Verdict) -> str:
-    """Why a well-supported fact waits for review all the same, if it does. `siblings` came from the same message."""
-    if any(note.get("archived_because") == "rejected" for note in siblings):
+def _doubt(from_same_message: Sequence[Note], has_ended: Verdict) -> str:
+    """Why a well-supported fact waits for review all the same, if it does."""
+    if any(note.get("archived_because") == "rejected" for note in from_same_message):
         return BESIDE_REJECTED
     return MAY_BE_PAST if has_ended is Verdict.UNSURE else ""
 
@@ -248,7 +250,7 @@ def _wording(body: str) -> str:
 
 
 def _can_stand_in(note: Note, other: Note) -> bool:
-    """Whether a note can stand in for the other: it is the user's, it is live, and it does not expire sooner."""
+    """Whether a note can stand in for the other: it is not outside text, it is live, and it does not expire sooner."""
     ends, other_ends = note.get_day("expires"), other.get_day("expires")
     is_live = note.status_on(other.day) == "active" and note.origin != "external"
     return is_live and (not ends or bool(other_ends and other_ends <= ends))

@@ -73,8 +73,8 @@ def propose(
     needs_one = surely_holds_fact and excerpt.is_for_small_model
     proposed = _ask(judges, excerpt, known, needs_one)
     needs_reply = any(proposal.type in AGREED_TYPES for proposal in proposed)
-    if excerpt.is_narrow and needs_reply and excerpt.replies_before(excerpt.targets[0]):
-        excerpt = replace(excerpt, is_wide=True)
+    if excerpt.has_short_context and needs_reply and excerpt.replies_before(excerpt.targets[0]):
+        excerpt = replace(excerpt, needs_full_context=True)
         proposed = _ask(judges, excerpt, known, needs_one)
     known_ids = {note.id for note in known}
     return [item if item.replaces in known_ids else replace(item, replaces="") for item in proposed], excerpt

@@ -58,7 +58,7 @@ def _set_aside(run: RunState, writer: Writer, message: Message, error: Exception
     run.failures_in_a_row += 1
     run.learned.finished = False
     run.learned.set_aside.append(message.id)
-    unexpected = ElroyError(f"It set off an error in this program ({type(error).__name__}).")
+    unexpected = ElroyError(f"The program had an internal error ({type(error).__name__}).")
     run.learned.failure = error if isinstance(error, ElroyError) else unexpected
     if message.local_id not in outcomes.with_result(writer.transcript, Result.FAILED):
         writer.record([Outcome(message.local_id, Result.FAILED)])

@@ -61,4 +61,4 @@ def _failure_notice(failure: ElroyError, set_aside: Sequence[str]) -> str:
     if not set_aside:
         return f"Learning will be tried again later. {explain(failure)}"
     named = ", ".join(set_aside[:_MOST_IDS_SHOWN]) + (" and more" if len(set_aside) > _MOST_IDS_SHOWN else "")
-    return f"Learning set {named} aside for the next nightly run. {explain(failure)}"
+    return f"Learning failed on these messages, which wait for the next nightly run: {named}. {explain(failure)}"

@@ -31,7 +31,7 @@ _UNITED_LISTS = (
     "cues",
     "sources",
 )  # a merge keeps all their entries
-_COPY_MARK = regex.compile(r" ?\(\d+\)$|\bcopy \d+$|\.(?:sync-)?conflict-.*", regex.IGNORECASE)
+_COPY_MARK = regex.compile(r" ?\(\d+\)$|\bcopy \d+$", regex.IGNORECASE)
 _DATED_CHARACTERS = 2000
 _PRIORITIES = ("low", "medium", "high")
 _GENERIC_TERMS = frozenset(
@@ -185,9 +185,16 @@ def _own_fields(note: Note) -> dict[str, Any]:
     }
 
 
+def _names(note: Note) -> list[str]:
+    """A note's title and file name, without what a copy's name may have: a conflict's mark, and the start of an id."""
+    names = [notes.CONFLICT_MARK.sub("", name) for name in dict.fromkeys((note.name, note.file_name))]
+    is_copy = note.get("id") not in ("", note.id)
+    return [name.replace(f"-{note.get('id')[:4]}", "") for name in names] if is_copy else names
+
+
 def _label_terms(note: Note) -> set[str]:
     """The terms that a note's title, file name and folder have, and its body does not."""
-    name = " ".join([*PurePosixPath(note.path).parts[1:-1], *map(daily_names.without_day, (note.name, note.file_name))])
+    name = " ".join([*PurePosixPath(note.path).parts[1:-1], *map(daily_names.without_day, _names(note))])
     words = {term for term in text.terms(name) if term.isalpha() and (len(term) > 1 or text.is_unspaced(term))}
     return words - _GENERIC_TERMS - set(text.terms(note.body))
 
@@ -196,7 +203,7 @@ def _figures(note: Note) -> tuple[str, ...]:
     """The numbers in a note's title and file name, as in "Room 12". The counter in "note 2" does not count."""
     if daily_names.day_in(note.path):  # A later day's journal may end what an earlier one says.
         return ()
-    names = [_COPY_MARK.sub("", name) for name in dict.fromkeys((note.name, note.file_name))]
+    names = [_COPY_MARK.sub("", name) for name in _names(note)]
     words = {text.stem(word) for name in names for word in regex.findall(r"\p{L}+", text.fold(name))}
     is_a_counter = bool(words) and all(word in _GENERIC_TERMS or (len(word) == 1 and word.islower()) for word in words)
     is_capital = any(regex.match(r"\p{Lu}-?\d", name) for name in names)  # as of a road or a seat

@@ -13,7 +13,7 @@ from elroy_like.errors import CutShortError
 from elroy_like.models import converting, streams
 from elroy_like.models.embedded import rendering, runtime, tool_choice
 from elroy_like.models.embedded.decoding import Decoder
-from elroy_like.models.embedded.prompt_cache import Prompt, State, States
+from elroy_like.models.embedded.prompt_cache import Prompt, PromptCache, State
 from elroy_like.models.embedded.protocol import Runtime, Turn
 from elroy_like.models.interface import Piece, Question, Request, Schema, ToolSpec, Usage, collect_reply
 from elroy_like.report import Reporter
@@ -147,16 +147,16 @@ class EmbeddedModel:
     def _state_and_tokens(self, prompt: Prompt, turns: Sequence[Turn]) -> tuple[State, list[int]]:
         """The state that has already read the fixed prompt, and the tokens of all the turns."""
         tokens = self._runtime.render(turns)
-        return self._states.after(prompt, len(tokens)), tokens
+        return self._states.state_for(prompt, len(tokens)), tokens
 
     @cached_property
     def _runtime(self) -> Runtime:
         return runtime.load(self.name.removeprefix("local/"), self._reporter)
 
     @cached_property
-    def _states(self) -> States:
+    def _states(self) -> PromptCache:
         folder = config.cache_path() / "prompts" / converting.folder_for(self.name.removeprefix("local/")).name
-        return States(self._runtime, folder, self._reporter)
+        return PromptCache(self._runtime, folder, self._reporter)
 
     @cached_property
     def _grammar_tokenizer(self) -> "LLTokenizer":

@@ -71,7 +71,7 @@ class Prompt:
     turns: tuple[Turn, ...]
 
 
-class States:
+class PromptCache:
     """Keeps one `State` for each fixed prompt: in memory while there is room, and the prompt's part on disk."""
 
     def __init__(self, runtime: Runtime, folder: Path, reporter: Reporter) -> None:
@@ -80,7 +80,7 @@ class States:
         self._reporter = reporter
         self._states: dict[Prompt, State] = {}  # the one used last comes last
 
-    def after(self, prompt: Prompt, length: int) -> State:
+    def state_for(self, prompt: Prompt, length: int) -> State:
         """The state that has read the prompt, with memory freed for it to grow to `length` tokens."""
         state = self._states.pop(prompt, None) or State(self.runtime)
         # A chat's state stays, since it is the only one that cannot be had again from disk.

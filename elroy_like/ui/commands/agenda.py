@@ -36,6 +36,8 @@ def remind(
         request = reminder_requests.from_command(" ".join(words), shell.space.now())
     added = actions.add(shell.space, request.what, request.at, every, request.cue, step or ())
     _report(shell, added, as_json, in_full=True)
+    if not (added.due or request.cue or step or as_json):
+        shell.terminal.aside("It has no time, so it will not ring. A time goes at the end of the text, or after --at.")
 
 
 @app.command()
@@ -110,7 +112,7 @@ def snooze(
     words: Annotated[list[str], typer.Argument(metavar="WHEN", help='Such as "10m", "tonight" or "Monday 9am".')],
     as_json: Json = False,
 ) -> None:
-    """Put a reminder off until later."""
+    """Put a reminder off until later. A title of several words needs quotation marks."""
     from elroy_like.agenda import actions, items
 
     shell = shell_of(context)

@@ -96,6 +96,7 @@ def export(
         what = "the agenda"
     else:
         what = counted(exporting.to_archive(space, target)) or "an empty vault"
+        what += "" if target.suffix.lower() == ".zip" else ", as a zip archive,"
     if as_json:
         shell.terminal.json({"path": str(target)})
     else:

@@ -88,7 +88,7 @@ class SlashCommands:
     def _private(self, rest: str) -> None:
         """Start a conversation that is neither stored nor learned from."""
         private = Conversation(self._shell.space, private=True)
-        self._switch(private, "Private: nothing is stored or learned. /new ends it.")
+        self._switch(private, "Private: what you say is not stored or learned, but /commands still save. /new ends it.")
 
     def _resume(self, rest: str) -> None:
         """Go on with the latest conversation, or another: /resume ID."""

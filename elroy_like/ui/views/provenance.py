@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 _GONE = "(since changed, removed or forgotten)"
 _EVENTS_SHOWN = 5
 _WRITERS = {"user": "you", "model": "a model", "import": "an import"}
+_OUTCOMES = {"injected": "Shown to model", "filtered out": "Filtered out", "over the budget": "No room for"}
 _FILTERS = {
     "model": "the model judged what was relevant",
     "score": "the model failed, so only strong matches passed",
@@ -56,8 +57,8 @@ def show_reply(terminal: Terminal, why: Explanation) -> None:
         found = f"{len(why.found)} found" + (f", and {_FILTERS[why.filter]}" if why.filter in _FILTERS else "")
         query = "that message and the turn before" if why.widened else "that message"
         rows.append(("Searched", f"for {query}: {found}"))
-    for outcome in ("injected", "filtered out", "over the budget"):
-        rows += _rows(outcome.capitalize(), [_mention(hit) for hit in why.found if hit.outcome == outcome])
+    for outcome, label in _OUTCOMES.items():
+        rows += _rows(label, [_mention(hit) for hit in why.found if hit.outcome == outcome])
     rows += _rows("From earlier", list(map(_mention, why.earlier)))
     rows += _rows("Profile", list(map(_mention, why.profile)))
     for call in why.tools:

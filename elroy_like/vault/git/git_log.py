@@ -25,6 +25,7 @@ _RENAME_SIMILARITY = 0.6  # of their words, for a file without an id to count as
 _RENAME_CANDIDATES = 200
 _COMMITS_PER_PROCESS = 1000  # Fewer are not worth a git process of their own.
 _Row = list[str]  # A `Step` as it is cached: its fields after the commit, and then the file's new mode.
+_ROW_LENGTH = 6
 _FEW_COMMITS = 100  # Comparing this many is quicker than reading the cache.
 
 
@@ -126,7 +127,7 @@ class History:
         return [(path, mode, new) for path, _, new, _, _, mode in self._cached_rows[commit]]
 
     def carry_over(self, hashes: Mapping[str, str]) -> None:
-        """Make the cache anew after a rewrite, from the old and the new hash of each commit that does what it did."""
+        """Rebuild the cache after a rewrite. `hashes` maps old to new, for the commits whose changes are the same."""
         self._save({new: self._cached_rows[old] for old, new in hashes.items()})
 
     def contents(self, blobs: Iterable[str]) -> dict[str, bytes]:
@@ -188,7 +189,7 @@ class History:
         try:
             cached = dict(json.loads(self._cache.read_bytes()))
             # An earlier release wrote shorter rows.
-            return {key: rows for key, rows in cached.items() if not rows or len(rows[0]) == len(Step._fields)}
+            return {key: rows for key, rows in cached.items() if not rows or len(rows[0]) == _ROW_LENGTH}
         except (OSError, ValueError, TypeError):
             return {}
 
