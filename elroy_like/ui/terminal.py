@@ -18,7 +18,7 @@ from elroy_like.text.redaction import redact
 from elroy_like.vault.writing import Receipt
 
 YES_ANSWERS = ("y", "yes", "是")
-_QUIET_SECONDS = 0.4  # shorter work gets no progress bar
+QUIET_SECONDS = 0.4  # shorter work gets no progress bar
 
 
 class Terminal(Reporter):
@@ -98,7 +98,7 @@ class Terminal(Reporter):
         def advance(amount: int) -> None:
             nonlocal done, show
             done += amount
-            is_slow = total is None or (done < total and time.monotonic() - started > _QUIET_SECONDS)
+            is_slow = total is None or (done < total and time.monotonic() - started > QUIET_SECONDS)
             if is_slow and not show:
                 is_main = threading.current_thread() is threading.main_thread()
                 display = self._bar if is_main and not self._line_taken else self._activity

@@ -188,10 +188,10 @@ def test_the_state_on_disk_is_of_the_prompt_alone_and_answers_as_the_first_run_d
 def test_a_damaged_state_is_read_again(tmp_path):
     engine, prompt = runtime.load(SMALL, Reporter()), Prompt("test", (Turn("system", "Be brief."),))
     tokens = engine.render([*prompt.turns, Turn("user", "Name a fruit.")])
-    whole = PromptCache(engine, tmp_path / "states", Reporter()).after(prompt, 0).read(tokens)
+    whole = PromptCache(engine, tmp_path / "states", Reporter()).state_for(prompt, 0).read(tokens)
     [path] = (tmp_path / "states").iterdir()
     path.write_bytes(path.read_bytes()[:5000])
-    assert np.array_equal(PromptCache(engine, tmp_path / "states", Reporter()).after(prompt, 0).read(tokens), whole)
+    assert np.array_equal(PromptCache(engine, tmp_path / "states", Reporter()).state_for(prompt, 0).read(tokens), whole)
 
 
 def test_markup_in_a_message_stays_text():
@@ -242,7 +242,7 @@ def test_transformers_runs_the_same_path_and_agrees_with_the_graph(tmp_path):
     for number, engine in enumerate(
         (runtime.load(SMALL, Reporter()), TransformersRuntime(hub.fetch(SMALL, Reporter()), 1024))
     ):
-        state = PromptCache(engine, tmp_path / str(number), Reporter()).after(prompt, 0)
+        state = PromptCache(engine, tmp_path / str(number), Reporter()).state_for(prompt, 0)
         state.read(engine.render([*prompt.turns, Turn("user", "Name a tree.")]))  # which the next read winds back
         tokens = engine.render([*prompt.turns, Turn("user", "Name a fruit.")])
         results.append((tokens, state.read(tokens)[0]))

@@ -31,7 +31,9 @@ class Person:
         """A command, in this process for speed. Its exit status is checked unless `status` is None."""
         out, err = io.StringIO(), io.StringIO()
         typed = io.TextIOWrapper(io.BytesIO(stdin.encode(errors="surrogateescape")), encoding="utf-8")
-        with redirect_stdout(out), redirect_stderr(err), mock.patch("sys.stdin", typed):
+        # What a command prints must not depend on how fast the machine is.
+        patient = mock.patch("elroy_like.ui.terminal.QUIET_SECONDS", float("inf"))
+        with redirect_stdout(out), redirect_stderr(err), mock.patch("sys.stdin", typed), patient:
             shell = Shell()
             try:
                 code = cli.run(shell, ["--vault", str(self.vault), *map(str, arguments)])
