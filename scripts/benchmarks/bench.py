@@ -31,6 +31,14 @@ _REASONS = (
     "on the way to the airport",
     "while the shop had a sale",
 )
+# A process's peak memory starts from that of its parent, so a small process starts each measured command.
+_MEASURE = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)
+"""
 
 
 @contextmanager
@@ -78,12 +86,11 @@ def write_notes(vault: Path, texts: Sequence[str], prefix: str = "n") -> None:
 
 def run(command: Sequence[str]) -> tuple[float, float]:
     """Seconds and peak megabytes. It fails if the command does."""
-    started = time.perf_counter()
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    ended = subprocess.run([sys.executable, "-S", "-c", _MEASURE, *command], stdout=subprocess.PIPE, check=False)
+    if ended.returncode:
         raise SystemExit(f"Failed: {' '.join(command)}")
-    return time.perf_counter() - started, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    seconds, peak = map(float, ended.stdout.split())
+    return seconds, peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def median_run(command: Sequence[str], times: int = 5) -> tuple[float, float]:
