@@ -57,7 +57,15 @@ class Item:
         return self.note.get("when")
 
     def is_snoozed(self, now: datetime) -> bool:
-        return bool(self.snoozed_until and utc(self.snoozed_until, self.zone) > now)
+        return bool(self.snoozed_until and utc(self.snoozed_until, self.zone) > now and not self._done_meanwhile)
+
+    @property
+    def _done_meanwhile(self) -> bool:
+        """Whether all that the snooze holds back is done, as after a sync with a machine where it was finished."""
+        if not (self.snoozed_until and self.schedule and self.done_through):
+            return False
+        latest = self.schedule.latest(last_instant(self.snoozed_until, self.zone))
+        return not latest or self.schedule.instant(latest) <= self.done_through
 
     def unfinished(self, since: datetime | None = None) -> Iterator[Moment]:
         """The occurrences that are not done, at the times that the schedule gives them."""
@@ -71,7 +79,7 @@ class Item:
             return self.unfinished(since)
         schedule, wakes = self.schedule, last_instant(self.snoozed_until, self.zone)
         latest = schedule.latest(wakes)
-        if not latest or (self.done_through and schedule.instant(latest) <= self.done_through):
+        if not latest or self._done_meanwhile:
             return self.unfinished(since)
         if since and utc(self.snoozed_until, self.zone) < since:
             return self.unfinished(max(since, wakes + SECOND))

@@ -173,6 +173,13 @@ def test_a_snooze_holds_back_all_that_falls_in_it_and_then_rings_once(me, space,
     assert me.json("snooze", "a", "Monday")["due"] == "2027-01-25T08:00:00+01:00"
 
 
+@pytest.mark.parametrize(("done_through", "is_snoozed"), [("2027-01-20T08:00", False), ("2027-01-19T08:00", True)])
+def test_a_snooze_ends_when_its_occurrence_was_done_on_another_machine(me, done_through, is_snoozed):
+    merged = f"done_through: {done_through}\nsnoozed_until: 2027-01-20T18:00:00+01:00"
+    item(me, f"due: 2027-01-18T08:00\nrepeat: FREQ=DAILY\n{merged}")
+    assert ("snoozed" in me.run("agenda").out) == is_snoozed
+
+
 def test_an_event_rings_but_is_never_overdue(me, space, clock):
     item(me, "type: Event\ndue: 2027-01-20T10:30\nrepeat: weekly")
     assert ringing.ring(space) == []

@@ -37,7 +37,7 @@ def remember(
     stdin: Stdin = False,
     as_json: Json = False,
 ) -> None:
-    """Save a memory, in exactly your words. No model is called."""
+    """Save a memory, in exactly your words. No model is called. Put -- before words that begin with a dash."""
     shell = shell_of(context)
     body = "\n\n".join(filter(None, read_text_argument(shell, words, stdin)))
     fields = {"priority": "high" if important else None, **store.project_field(project)}
