@@ -59,12 +59,19 @@ class Item:
     def is_snoozed(self, now: datetime) -> bool:
         return bool(self.snoozed_until and utc(self.snoozed_until, self.zone) > now and not self._done_meanwhile)
 
+    @cached_property
+    def _last_held_back(self) -> Moment | None:
+        """The last occurrence that starts by the snooze's end."""
+        if not (self.snoozed_until and self.schedule):
+            return None
+        return self.schedule.latest(last_instant(self.snoozed_until, self.zone))
+
     @property
     def _done_meanwhile(self) -> bool:
         """Whether all that the snooze holds back is done, as after a sync with a machine where it was finished."""
         if not (self.snoozed_until and self.schedule and self.done_through):
             return False
-        latest = self.schedule.latest(last_instant(self.snoozed_until, self.zone))
+        latest = self._last_held_back
         return not latest or self.schedule.instant(latest) <= self.done_through
 
     def unfinished(self, since: datetime | None = None) -> Iterator[Moment]:
@@ -77,8 +84,7 @@ class Item:
         """The unfinished occurrences, with all that a snooze held back as one at the snooze's end."""
         if not (self.snoozed_until and self.schedule):
             return self.unfinished(since)
-        schedule, wakes = self.schedule, last_instant(self.snoozed_until, self.zone)
-        latest = schedule.latest(wakes)
+        latest, wakes = self._last_held_back, last_instant(self.snoozed_until, self.zone)
         if not latest or self._done_meanwhile:
             return self.unfinished(since)
         if since and utc(self.snoozed_until, self.zone) < since:
