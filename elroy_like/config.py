@@ -129,7 +129,8 @@ def save(key: str, value: str | None) -> None:
 def is_on_disk(model: str) -> bool:
     """Whether a local model has been downloaded or converted already."""
     name = model.removeprefix("local/")
-    return os.path.exists(model_cache.converted_folder(cache_path(), name)) or model_cache.is_downloaded(name)
+    cache = cache_path()
+    return os.path.exists(model_cache.converted_folder(cache, name)) or model_cache.is_downloaded(cache, name)
 
 
 def _normalised(key: str) -> str:

@@ -21,6 +21,11 @@ def converted_folder(cache: Path, name: str) -> Path:
     return cache / "models" / f"{label}-{files.digest(f'{name} {stamps} {_VERSION}')[:8]}"
 
 
+def download_folder(cache: Path, name: str) -> Path:
+    """The folder within our cache that holds the model's download until it is converted, laid out as a hub cache."""
+    return converted_folder(cache, name).with_suffix(".download")
+
+
 def hub_cache() -> Path:
     """Hugging Face's cache, from the variables that its library documents."""
     home = os.getenv("HF_HOME") or os.path.join(os.getenv("XDG_CACHE_HOME") or "~/.cache", "huggingface")
@@ -28,13 +33,17 @@ def hub_cache() -> Path:
     return Path(os.path.expandvars(os.path.expanduser(place)))
 
 
-def hub_folder(name: str) -> Path:
-    return hub_cache() / f"models--{name.replace('/', '--')}"
+def hub_folder(name: str, downloads: Path) -> Path:
+    """The model's folder within `downloads`, which is Hugging Face's cache or a download folder of ours."""
+    return downloads / f"models--{name.replace('/', '--')}"
 
 
-def is_downloaded(name: str) -> bool:
-    """Whether all the model's weights are in Hugging Face's cache."""
-    folder = hub_folder(name)
+def is_downloaded(cache: Path, name: str) -> bool:
+    """Whether all the model's weights are in Hugging Face's cache, or wait in ours to be converted."""
+    return any(_is_whole(hub_folder(name, downloads)) for downloads in (hub_cache(), download_folder(cache, name)))
+
+
+def _is_whole(folder: Path) -> bool:
     try:
         snapshot = folder / "snapshots" / (folder / "refs" / "main").read_text(errors="replace").strip()
         return any(has_weights(snapshot, pattern) for pattern in WEIGHTS)

@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from elroy_like import clock, config, text
+from elroy_like import clock, config, model_cache, text
 from elroy_like.config import Settings
 from elroy_like.errors import ElroyError, explain
 from elroy_like.index.database import DamagedError
@@ -264,9 +264,15 @@ def _models(settings: Settings) -> Iterator[Finding]:
     chat_models = dict.fromkeys((settings.chat_model, settings.fast_or_chat_model))
     local = [name.removeprefix("local/") for name in chat_models if config.is_embedded(name)]
     for name in (settings.embedder, *local):
-        if not converting.folder_for(name).exists() and not hub.find(name):
-            size = f" ({sizes.in_words(known.download)})" if (known := sizes.of(name)) else ""
-            yield Finding("models", "note", f"{name} is not downloaded yet{size}, so its first use needs the network.")
+        is_converted, known = converting.folder_for(name).exists(), sizes.of(name)
+        if not is_converted and not hub.find(name):
+            size, disk = (f" ({sizes.in_words(known.download)})", f" {known.disk_in_words()}") if known else ("", "")
+            cause = f"{name} is not downloaded yet{size}, so its first use needs the network."
+            yield Finding("models", "note", cause + disk)
+        elif is_converted and known and (folder := model_cache.hub_folder(name, model_cache.hub_cache())).exists():
+            cause = f"{name} runs from its converted copy ({sizes.in_words(known.converted)})."
+            step = f"Unless another program uses its download, delete it to free up to {sizes.in_words(known.download)}"
+            yield Finding("models", "note", f"{cause} {step}: {folder}")
     if settings.chat_model == config.SMALLER_MODEL and "chat_model" not in config.given_values():
         step = f"To download the default and switch to it: elroy-like config chat_model {config.EMBEDDED_MODEL}"
         yield Finding("models", "note", f"SmolLM2-1.7B stays in use, since it is the chat model on disk. {step}")

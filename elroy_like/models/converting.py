@@ -4,10 +4,11 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from elroy_like import config, model_cache, text
 from elroy_like.errors import ModelError
@@ -21,41 +22,54 @@ def folder_for(name: str) -> Path:
 
 
 def converted(name: str, module: str, *arguments: str, reporter: Reporter) -> Path:
-    """The converted model's folder. On first use the model is downloaded, and `module` is run to convert it."""
+    """The converted model's folder. On first use the model is downloaded, and `module` is run to convert it.
+
+    Our download is deleted once there is a graph to run in its place, even if a killed process left it behind.
+    An encoder that could not be exported has no graph, and runs from the download.
+    """
     target = folder_for(name)
-    if target.exists():
-        return target
+    if not target.exists():
+        with _locked(target, name, reporter):
+            if not target.exists():  # Another process may have held the lock to do the same.
+                _prepare(name, module, target, arguments, reporter)
+    if (target / "model.onnx").exists():
+        shutil.rmtree(model_cache.download_folder(config.cache_path(), name), ignore_errors=True)
+    return target
+
+
+@contextmanager
+def _locked(target: Path, name: str, reporter: Reporter) -> Iterator[None]:
+    """Let one process at a time download and convert a model, so that none deletes a download that another is using."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(f"{target}.lock")
+    try:
+        held = lock.acquire(blocking=False)
+    except Timeout:
+        with reporter.progress(f"Waiting for another process to prepare {name}"):
+            held = lock.acquire()
+    with held:
+        yield
+
+
+def _prepare(name: str, module: str, target: Path, arguments: Sequence[str], reporter: Reporter) -> None:
     from elroy_like.models import hub
 
-    target.parent.mkdir(parents=True, exist_ok=True)
+    for leftover in target.parent.glob(f"{target.name}.part*"):
+        shutil.rmtree(leftover, ignore_errors=True)
     known = sizes.of(name)
     room = known.converted if known else 0
-    source = hub.fetch(name, reporter, spare=room if _is_on_same_disk_as_hub(target.parent) else 0)
-    with (
-        reporter.progress(f"Preparing {name} (first use only{', a few minutes' if known else ''})"),
-        FileLock(f"{target}.lock"),
-    ):
-        if not target.exists():  # Another process may have held the lock to do the same.
-            for leftover in target.parent.glob(f"{target.name}.part*"):
-                shutil.rmtree(leftover, ignore_errors=True)
-            sizes.require_space(target.parent, room, name)
-            _convert(name, module, source, target, arguments)
-    return target
+    source = hub.fetch_to_convert(name, reporter, spare=room)
+    sizes.require_space(target.parent, room, name)
+    with reporter.progress(f"Preparing {name} (first use only{', a few minutes' if known else ''})"):
+        _convert(name, module, source, target, arguments)
 
 
 def _convert(name: str, module: str, source: Path, target: Path, arguments: Sequence[str]) -> None:
     """Run the converter in its own process, so that torch's memory is freed. `target` appears only when complete."""
-    partial = Path(tempfile.mkdtemp(prefix=f"{target.name}.part", dir=target.parent))
-    command = [sys.executable, "-P", "-m", module, str(source), str(partial), *arguments]
-    result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
-    if result.returncode:
-        shutil.rmtree(partial)
-        cause = text.shorten(result.stderr.strip().rpartition("\n")[2], 160) or "it was killed"
-        raise ModelError(f"Could not prepare {name} ({cause}). Check the model, free memory and disk space.")
-    partial.rename(target)
-
-
-def _is_on_same_disk_as_hub(folder: Path) -> bool:
-    hub_cache = model_cache.hub_cache().absolute()
-    nearest = next(place for place in (hub_cache, *hub_cache.parents) if place.exists())
-    return nearest.stat().st_dev == folder.stat().st_dev
+    with tempfile.TemporaryDirectory(prefix=f"{target.name}.part", dir=target.parent) as partial:
+        command = [sys.executable, "-P", "-m", module, str(source), partial, *arguments]
+        result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+        if result.returncode:
+            cause = text.shorten(result.stderr.strip().rpartition("\n")[2], 160) or "it was killed"
+            raise ModelError(f"Could not prepare {name} ({cause}). Check the model, free memory and disk space.")
+        Path(partial).rename(target)

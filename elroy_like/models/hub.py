@@ -16,7 +16,7 @@ from huggingface_hub.hf_api import RepoFile
 from huggingface_hub.utils import build_hf_headers, filter_repo_objects  # type: ignore[attr-defined]
 from huggingface_hub.utils.tqdm import tqdm
 
-from elroy_like import model_cache, text
+from elroy_like import config, model_cache, text
 from elroy_like.errors import ModelError
 from elroy_like.models import sizes
 from elroy_like.report import Advance, Reporter
@@ -29,31 +29,51 @@ _MB = 10**6
 
 def find(name: str) -> Path | None:
     """The model's folder, if it is all on disk."""
+    return _find_in(model_cache.hub_cache(), name) or _find_in(_own_downloads(name), name)
+
+
+def fetch(name: str, reporter: Reporter) -> Path:
+    """The folder of a model that runs as it is, downloaded into Hugging Face's cache if need be."""
+    return _fetch_into(model_cache.hub_cache(), name, reporter)
+
+
+def fetch_to_convert(name: str, reporter: Reporter, spare: int = 0) -> Path:
+    """The model's folder, downloaded into our own cache if need be, and only if that leaves `spare` bytes free.
+
+    A download in Hugging Face's cache is the user's. It is used if it is whole, and never changed.
+    """
+    return find(name) or _fetch_into(_own_downloads(name), name, reporter, spare)
+
+
+def _own_downloads(name: str) -> Path:
+    return model_cache.download_folder(config.cache_path(), name)
+
+
+def _find_in(downloads: Path, name: str) -> Path | None:
     if (folder := Path(name).expanduser()).is_dir():
         return None if model_cache.lacks_shards(folder) else folder
     for pattern in model_cache.WEIGHTS:
         with suppress(OSError, ValueError):
-            folder = _snapshot(name, [*_SMALL_FILES, pattern], local_files_only=True)
+            folder = _snapshot(downloads, name, [*_SMALL_FILES, pattern], local_files_only=True)
             if model_cache.has_weights(folder, pattern):
                 return folder
     return None
 
 
-def fetch(name: str, reporter: Reporter, spare: int = 0) -> Path:
-    """The model's folder, downloaded if need be. A download starts only if it leaves `spare` bytes of the disk free."""
-    if folder := find(name):
+def _fetch_into(downloads: Path, name: str, reporter: Reporter, spare: int = 0) -> Path:
+    if folder := _find_in(downloads, name):
         return folder
     if Path(name).expanduser().is_dir():
         raise ModelError(f"{name} has only some of the model's .safetensors files. Copy the rest into it.")
     if known := sizes.of(name):
-        more = f"Prepared, it takes {sizes.in_words(known.converted)} more on disk"
+        memory = f"It needs about {sizes.in_words(known.memory)} of memory."
         _tell_once(
             reporter,
-            f"{_announcement(name, known.download)} {more}, and about {sizes.in_words(known.memory)} of memory. "
+            f"{_announcement(name, known.download)} {known.disk_in_words()} {memory} "
             "Choose another with: elroy-like config chat_model NAME",
         )
     try:
-        return _download(name, reporter, spare)
+        return _download(downloads, name, reporter, spare)
     except ModelError:
         raise
     except (RepositoryNotFoundError, HFValidationError):
@@ -62,14 +82,14 @@ def fetch(name: str, reporter: Reporter, spare: int = 0) -> Path:
         raise ModelError(f"{name} lacks a file that we need, such as config.json. Choose another model.") from None
     except Exception as error:  # the hub passes on whatever its transport raised
         cause = getattr(error, "strerror", None) or text.shorten(str(error.__cause__ or error), 80).rstrip(".")
-        is_begun = any(file.stat().st_size for file in model_cache.hub_folder(name).glob("blobs/*.partial"))
+        is_begun = any(file.stat().st_size for file in model_cache.hub_folder(name, downloads).glob("blobs/*.partial"))
         step = "Check the network and the disk, and try again" + ("; the download resumes." if is_begun else ".")
         raise ModelError(f"Could not download {name} ({cause}). {step}") from None
 
 
-def _download(name: str, reporter: Reporter, spare: int) -> Path:
+def _download(downloads: Path, name: str, reporter: Reporter, spare: int) -> Path:
     """Download a model's files. The weights come last, so a model whose weights are all there is complete."""
-    commit = _latest_commit(name)
+    commit = _latest_commit(downloads, name)
     tree = huggingface_hub.HfApi().list_repo_tree(name, recursive=True, revision=commit)
     listed = [entry for entry in tree if isinstance(entry, RepoFile)]
     pattern = next((pattern for pattern in model_cache.WEIGHTS if _matching(listed, [pattern])), None)
@@ -79,30 +99,27 @@ def _download(name: str, reporter: Reporter, spare: int) -> Path:
     total = sum(file.size for file in _matching(listed, [*_SMALL_FILES, pattern]))
     if total >= _ANNOUNCED_FROM and not sizes.of(name):
         _tell_once(reporter, _announcement(name, total))
-    blobs = model_cache.hub_folder(name) / "blobs"
+    blobs = model_cache.hub_folder(name, downloads) / "blobs"
     blobs.mkdir(parents=True, exist_ok=True)
-    sizes.require_space(
-        model_cache.hub_cache(), total - sum(_bytes_on_disk(blobs, file) for file in weights) + spare, name
-    )
+    sizes.require_space(downloads, total - sum(_bytes_on_disk(blobs, file) for file in weights) + spare, name)
     with reporter.progress(f"Downloading {name} ({total / _MB:,.0f} MB)", total // _MB + 1) as advance:
-        snapshot = _snapshot(name, _SMALL_FILES, revision=commit)
+        snapshot = _snapshot(downloads, name, _SMALL_FILES, revision=commit)
         meter = _Meter(advance)
         for file in weights:
             if file.lfs and not (snapshot / file.path).is_file():
                 url = huggingface_hub.hf_hub_url(name, file.path, revision=commit)
                 _download_blob(url, blobs / Path(file.lfs.sha256).name, file.size, meter)
         # The library finds the blobs in its cache, and only links them into the snapshot.
-        return _snapshot(name, [*_SMALL_FILES, pattern], revision=commit)
+        return _snapshot(downloads, name, [*_SMALL_FILES, pattern], revision=commit)
 
 
-def _latest_commit(name: str) -> str:
+def _latest_commit(downloads: Path, name: str) -> str:
     """The commit that the model's configuration is served from.
 
     It is asked for once, since the model may change during a download, and a mirror's listings may be out of date.
     """
-    cache = model_cache.hub_cache()
     return Path(
-        huggingface_hub.hf_hub_download(name, "config.json", cache_dir=cache, tqdm_class=_SilentBar)
+        huggingface_hub.hf_hub_download(name, "config.json", cache_dir=downloads, tqdm_class=_SilentBar)
     ).parent.name
 
 
@@ -110,7 +127,8 @@ def _download_blob(url: str, blob: Path, size: int, meter: "_Meter") -> None:
     """Download one file of weights, resuming an earlier try. The library would delete an unfinished one."""
     partial = blob.with_suffix(".partial")
     # The library's own lock for this blob, so that two programs do not both fetch it.
-    lock = model_cache.hub_cache() / ".locks" / blob.parent.parent.name / f"{blob.name}.lock"
+    repository = blob.parent.parent
+    lock = repository.parent / ".locks" / repository.name / f"{blob.name}.lock"
     lock.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(lock):
         if blob.exists():
@@ -184,8 +202,8 @@ def _bytes_on_disk(blobs: Path, file: RepoFile) -> int:
     return max((place.stat().st_size for place in places if place.exists()), default=0)
 
 
-def _snapshot(name: str, patterns: list[str], **options: Any) -> Path:
-    options |= {"cache_dir": model_cache.hub_cache(), "tqdm_class": _SilentBar}
+def _snapshot(downloads: Path, name: str, patterns: list[str], **options: Any) -> Path:
+    options |= {"cache_dir": downloads, "tqdm_class": _SilentBar}
     return Path(
         huggingface_hub.snapshot_download(name, allow_patterns=patterns, ignore_patterns=_OTHER_RUNTIMES, **options)
     )

@@ -20,4 +20,5 @@ def open_session(path: Path, threads: int = 0, packed: bool = True) -> Any:
         return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # its errors share no base class
         cause = text.shorten(str(error).rpartition(":")[2], 80)
-        raise ModelError(f"Could not load a model ({cause}). Delete {path.parent} and it is made again.") from None
+        step = f"Delete {path.parent} and it is made again, which may take a new download."
+        raise ModelError(f"Could not load a model ({cause}). {step}") from None

@@ -17,9 +17,14 @@ class Sizes:
     converted: int
     memory: int
 
+    def disk_in_words(self) -> str:
+        """A sentence on the disk space that the model takes, first beside its download and then alone."""
+        peak, kept = in_words(self.download + self.converted), in_words(self.converted)
+        return f"It takes {peak} of disk while it is prepared, and {kept} afterwards."
+
 
 _KNOWN = {
-    config.EMBEDDED_MODEL: Sizes(6_200_000_000, 4_000_000_000, 4_300_000_000),
+    config.EMBEDDED_MODEL: Sizes(6_200_000_000, 3_700_000_000, 4_300_000_000),
     config.SMALLER_MODEL: Sizes(3_400_000_000, 2_000_000_000, 2_100_000_000),
 }
 

@@ -58,6 +58,7 @@ def write(engine: str, folder: Path) -> None:
 
 
 def fidelity(home: Path) -> None:
+    hub.fetch(_NAME, Reporter())  # Both engines then start from this one download.
     distributions = []
     for engine in ("onnxruntime", "transformers"):
         _, megabytes = bench.run([sys.executable, __file__, "--write", engine, str(home)])

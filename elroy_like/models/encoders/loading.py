@@ -53,4 +53,4 @@ def _load(name: str, kind: str, reporter: Reporter) -> tuple[Encode, dict[str, s
     from elroy_like.models import hub
     from elroy_like.models.encoders import export
 
-    return export.TorchEncoder(hub.fetch(name, reporter), kind), prefixes
+    return export.TorchEncoder(hub.fetch_to_convert(name, reporter), kind), prefixes

@@ -98,9 +98,11 @@ def _ask(terminal: Terminal, question: str) -> str:
 def _cost(name: str) -> str:
     size = sizes.of(name)
     assert size, "only our own models are offered"
-    is_here = model_cache.is_downloaded(name.removeprefix("local/"))
-    download = "already downloaded" if is_here else f"{sizes.in_words(size.download)} download"
-    return f"{download}, {sizes.in_words(size.converted)} more on disk, {sizes.in_words(size.memory)} of memory"
+    is_here = model_cache.is_downloaded(config.cache_path(), name.removeprefix("local/"))
+    download, disk, memory = map(sizes.in_words, (size.download, size.converted, size.memory))
+    if is_here:
+        return f"already downloaded, {disk} more on disk, {memory} of memory"
+    return f"{download} download, {memory} of memory\n     {size.disk_in_words()}"
 
 
 def _memory() -> int:
