@@ -9,7 +9,7 @@ from unittest.mock import Mock
 
 import pytest
 from person import COMMAND
-from provider import Call, Cut, Slow, Status, sent
+from provider import Call, Cut, Extra, Slow, Status, sent
 
 from elroy_like import config
 from elroy_like.errors import ModelError
@@ -73,8 +73,19 @@ def test_a_hang_ends_at_the_deadline(space, provider):
         list(space.models.chat.stream(interface.request("chat", "hello", timeout=0.2)))
 
 
-def test_an_overflow_compacts_and_tries_again(me, provider):
-    provider.queue("chat", "First.", Status(400, "This model's maximum context length is 10 tokens"), "Second.")
+@pytest.mark.parametrize(
+    "overflow",
+    [
+        Status(400, "This model's maximum context length is 10 tokens"),
+        # LM Studio's wording depends on its version and engine, and it may come within a stream.
+        Status(400, "The number of tokens to keep from the initial prompt is greater than the context length"),
+        Status(400, "However, the model is loaded with context length of only 4096 tokens, which is not enough."),
+        Status(500, "Context size has been exceeded."),
+        [Extra({"error": {"message": "Cannot truncate prompt with n_keep (5000) >= n_ctx (4096)"}})],
+    ],
+)
+def test_an_overflow_compacts_and_tries_again(me, provider, overflow):
+    provider.queue("chat", "First.", overflow, "Second.")
     assert me.chat("hello", "thanks").out == "First.\nSecond.\n"
     assert "First." not in sent(provider.requests["chat"][-1])
 

@@ -14,13 +14,22 @@ _LONGEST_PAUSE_SECONDS = 60
 # With these words a server refuses a request's shape, whatever its status. OpenRouter refuses tools with 404, and
 # llama.cpp with 500, as it does whatever its template cannot render.
 _REFUSALS = ("support tool", "tools param", "must alternate", "should be alternating")
+# LM Studio's words for a request that is too long, which litellm does not know. They vary with version and engine.
+_OVERFLOWS = (
+    "greater than the context length",
+    "loaded with context length of only",
+    "context size has been exceeded",
+    "cannot truncate prompt with n_keep",
+)
 
 
 def pause_before_retry(error: Exception, attempt: int) -> float | None:
     """The seconds to wait before trying again, or None if the same request would only fail again."""
     status = getattr(error, "status_code", 0) or 0
     message = str(error)
-    if _is_refusal(message) or not (status == 429 or status >= 500 or "overloaded" in message.lower()):
+    if _is_refusal(message) or _is_overflow(error):
+        return None
+    if not (status == 429 or status >= 500 or "overloaded" in message.lower()):
         return None
     response = getattr(error, "response", None)
     headers = getattr(error, "litellm_response_headers", None) or getattr(response, "headers", {})
@@ -36,7 +45,7 @@ def explain(error: Exception, name: str, provider: str, api_base: str | None, se
     detail = text.shorten(message.partition("Exception - ")[2] or message, 160).rstrip(".")
     status = getattr(error, "status_code", None)
     place = redact(api_base or provider)
-    if isinstance(error, litellm.ContextWindowExceededError):
+    if _is_overflow(error):
         return OverflowedError(f"The request is too long for {name}. Set context_tokens to its window, or start anew.")
     if status in (401, 403) or "api_key" in message.lower() or "api key" in message.lower():
         variable = f"{provider.removesuffix('_chat').upper()}_API_KEY"
@@ -55,6 +64,11 @@ def explain(error: Exception, name: str, provider: str, api_base: str | None, se
     if "connection" in message.lower():
         return ModelError(f"The connection to {name} at {place} failed. Check that it is up, and try again.")
     return ModelError(f"{name} failed ({detail}). Try again in a moment.")
+
+
+def _is_overflow(error: Exception) -> bool:
+    message = str(error).lower()
+    return isinstance(error, litellm.ContextWindowExceededError) or any(words in message for words in _OVERFLOWS)
 
 
 def _is_refusal(message: str) -> bool:
