@@ -20,6 +20,9 @@ MULTILINGUAL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L1
 DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+LOCAL_SERVERS = ("ollama", "ollama_chat", "lm_studio", "hosted_vllm", "llamafile", "oobabooga")  # litellm's prefixes
+_MODEL_KEYS = ("chat_model", "fast_model")
+_OWNERS = "api_base_for"  # a line in the file that `save` keeps up
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Settings:
     chroma_url: str | None = None
     timeout: float | None = None  # the seconds that a model may stay silent
     is_embedder_chosen: bool = False  # whether the user set `embedding_model`; it is no setting itself
+    api_base_for: tuple[str, ...] = ()  # the models that were chosen when `api_base` was set; no setting either
 
     @cached_property
     def zone(self) -> tzinfo:
@@ -61,7 +65,7 @@ class Settings:
         return name if "/" in name or Path(name).is_dir() else f"sentence-transformers/{name}"
 
 
-KEYS = tuple(field.name for field in fields(Settings) if field.name != "is_embedder_chosen")
+KEYS = tuple(field.name for field in fields(Settings) if field.name not in ("is_embedder_chosen", _OWNERS))
 
 
 def is_embedded(model: str) -> bool:
@@ -88,15 +92,9 @@ def default_chat_model() -> str:
 
 def given_values() -> dict[str, Any]:
     """The settings from the file and the environment, unchecked and without defaults."""
-    path = settings_path()
-    try:
-        stored = tomllib.loads(_stored_text())
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise ElroyError(f"{path}: {error}. Correct the file, saved as UTF-8, or delete it.") from None
-    values = {_normalised(key): value for key, value in stored.items() if value != ""}
-    if isinstance(values.get("vault"), str):  # never relative to the working directory
-        values["vault"] = Path.home() / os.path.expanduser(values["vault"])
-    return values | {key: value for key in KEYS if (value := os.getenv(f"ELROY_LIKE_{key.upper()}"))}
+    stored = _stored_values()
+    variables = {key: value for key in KEYS if (value := os.getenv(f"ELROY_LIKE_{key.upper()}"))}
+    return stored | variables | {_OWNERS: _owners(variables if "api_base" in variables else stored)}
 
 
 def load(**flags: Any) -> Settings:
@@ -109,13 +107,16 @@ def load(**flags: Any) -> Settings:
     return Settings(**checked, is_embedder_chosen="embedding_model" in values)
 
 
-def save(key: str, value: str | None) -> None:
-    """Set or remove one key in the file, keeping its comments."""
+def save(key: str, value: str | None, for_model: str | None = None) -> None:
+    """Set or remove one key in the file, keeping its comments.
+
+    An `api_base` is recorded as that of `for_model`, or else of the models that are chosen now.
+    """
     import tomlkit
 
     if key not in KEYS:
         raise ElroyError(f"{key} is not a setting. The settings are: {', '.join(KEYS)}.")
-    given_values()  # a broken file is reported, not overwritten
+    stored = _stored_values()  # a broken file is reported, not overwritten
     document = tomlkit.parse(_stored_text())
     for spelling in [name for name in document if _normalised(name) == key]:
         if not value or spelling != key:
@@ -123,6 +124,14 @@ def save(key: str, value: str | None) -> None:
     if value:
         checked = _checked(key, value, "Nothing was changed.")
         document[key] = checked if isinstance(checked, int | float) else str(checked)
+    if key == "api_base" and value:
+        document[_OWNERS] = [for_model] if for_model else _served_models(given_values())
+    elif key == "api_base":
+        document.pop(_OWNERS, None)
+    elif key in _MODEL_KEYS and "api_base" in stored:
+        # An address that has no model yet goes to the next one, unless that names a provider with its own address.
+        takes_it = value and ("/" not in value or value.partition("/")[0] in ("openai", *LOCAL_SERVERS))
+        document[_OWNERS] = _owners(stored) or ([document[key]] if takes_it else [])
     files.write_atomically(settings_path().resolve(), document.as_string().encode())
 
 
@@ -137,6 +146,27 @@ def _normalised(key: str) -> str:
     return key.lower().replace("-", "_")
 
 
+def _owners(values: dict[str, Any]) -> Any:
+    """The models that the `api_base` among these values was set for: those on record, or those named beside it."""
+    return values.get(_OWNERS, _served_models(values))
+
+
+def _served_models(values: dict[str, Any]) -> list[str]:
+    names = [str(values[key]).strip() for key in _MODEL_KEYS if key in values]
+    return [name for name in names if not is_embedded(name)]
+
+
+def _stored_values() -> dict[str, Any]:
+    try:
+        stored = tomllib.loads(_stored_text())
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise ElroyError(f"{settings_path()}: {error}. Correct the file, saved as UTF-8, or delete it.") from None
+    values = {_normalised(key): value for key, value in stored.items() if value != ""}
+    if isinstance(values.get("vault"), str):  # never relative to the working directory
+        values["vault"] = Path.home() / os.path.expanduser(values["vault"])
+    return values
+
+
 def _stored_text() -> str:
     path = settings_path()
     return files.decode(path.read_bytes(), "strict") if path.exists() else ""
@@ -144,6 +174,8 @@ def _stored_text() -> str:
 
 def _checked(key: str, value: object, next_step: str = "") -> Any:
     """A setting's value in its proper type. The error for a bad one ends with `next_step`."""
+    if key == _OWNERS:
+        return tuple(map(str, value if isinstance(value, list) else [value]))
     if key not in KEYS:
         raise ElroyError(f"{settings_path()}: {key} is not a setting. Remove that line.")
     written = str(value).strip()

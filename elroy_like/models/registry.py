@@ -136,10 +136,11 @@ class ModelRegistry:
             from elroy_like.models.embedded.model import EmbeddedModel
 
             return self._once(name, lambda: EmbeddedModel(name, self._reporter, self._record))
+        from elroy_like.models.hosted.addresses import api_base_of
         from elroy_like.models.hosted.model import HostedModel
 
         # A chat can change these settings.
-        key = f"{name} {self.settings.api_base} {self.settings.context_tokens} {self.settings.timeout}"
+        key = f"{name} {api_base_of(name, self.settings)} {self.settings.context_tokens} {self.settings.timeout}"
         return self._once(key, lambda: HostedModel(name, self.settings, self._reporter, self._record))
 
     def _once(self, key: str, load: Callable[[], T]) -> T:

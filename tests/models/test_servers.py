@@ -4,17 +4,20 @@ import io
 import json
 import socket
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import pairwise
+from unittest.mock import ANY
 
 import pytest
 from provider import Call, Cut, Extra, Slow, Status, keep_all, sent
 from rich.console import Console
 
+from elroy_like import config
+from elroy_like.errors import ModelError
 from elroy_like.index import chroma
 from elroy_like.models import interface, streams
-from elroy_like.models.hosted import client, model
+from elroy_like.models.hosted import client, local_servers, model
 from elroy_like.ui.views import replies
 
 
@@ -38,6 +41,106 @@ def test_recall_goes_as_text_to_a_model_that_makes_nothing_of_a_result(me, provi
     provider.defaults["chat"] = ""
     provider.queue("chat", Call("browse", {}))
     assert "empty reply" in me.run("ask", "hello", status=1).err
+
+
+def listing(owner):
+    return {"object": "list", "data": [{"id": "scripted", "object": "model", "owned_by": owner}]}
+
+
+def assert_recall_is_text(request):
+    assert [message["role"] for message in request["messages"]] == ["system", "user"]
+    assert "Ana keeps bees." in request["messages"][1]["content"]
+    assert request["tools"]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        *map(listing, ["llamacpp", "vllm", "organization_owner", "library"]),
+        Status(503, "Loading model", {"Server": "llama.cpp"}),
+    ],
+)
+def test_a_server_that_says_it_is_local_gets_recall_as_text(me, provider, monkeypatch, answer):
+    monkeypatch.setenv("OPENAI_API_KEY", "made-up")
+    provider.listing = answer
+    me.remember("Ana keeps bees.")
+    me.chat("Who keeps bees?", "Does Ana keep bees?")
+    assert_recall_is_text(provider.requests["chat"][0])
+    assert provider.fetched == ["/v1/models"]
+    assert provider.keys == {"made-up"}
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        Status(404),
+        Status(501),
+        Status(302, headers={"Location": "/elsewhere"}),
+        Slow(3, listing("vllm")),
+        listing("openai"),
+        listing(["vllm"]),
+        {"data": None},
+        {"data": ["vllm"]},
+        "vllm",
+    ],
+)
+def test_any_other_server_gets_recall_as_a_call(me, provider, monkeypatch, answer):
+    monkeypatch.setattr(local_servers, "ANSWER_SECONDS", 0.5)
+    provider.listing = answer
+    me.remember("Ana keeps bees.")
+    me.chat("Who keeps bees?", "Does Ana keep bees?")
+    assert provider.requests["chat"][0]["messages"][-1]["role"] == "tool"
+    assert provider.fetched == ["/v1/models"]
+
+
+@pytest.mark.parametrize("prefix", ["lm_studio", "hosted_vllm", "llamafile"])
+def test_a_local_server_s_prefix_is_enough_for_recall_as_text(me, provider, monkeypatch, prefix):
+    monkeypatch.setenv("ELROY_LIKE_CHAT_MODEL", f"{prefix}/scripted")
+    me.remember("Ana keeps bees.")
+    me.run("ask", "Who keeps bees?")
+    assert_recall_is_text(provider.requests["chat"][0])
+    assert provider.fetched == []
+
+
+def test_ollama_gets_recall_as_text(me, monkeypatch):
+    me.remember("Ana keeps bees.")
+    answer = {"model": "scripted", "message": {"role": "assistant", "content": '{"yes": [1]}'}, "done": True}
+    with answering(answer) as (url, requests):
+        monkeypatch.setenv("ELROY_LIKE_CHAT_MODEL", "ollama/llama3.1")
+        for name in ("ELROY_LIKE_API_BASE", "OLLAMA_API_BASE"):
+            monkeypatch.setenv(name, url)
+        me.run("ask", "Who keeps bees?")
+    assert_recall_is_text(next(request for request in requests if request.get("stream")))
+
+
+@pytest.mark.parametrize(
+    ("name", "wanted"),
+    [
+        ("mistral/mistral-small-latest", {"reasoning_effort": "none"}),
+        ("mistral/mistral-large-4", {"reasoning_effort": "low"}),
+        ("deepseek/deepseek-v4-pro", {"thinking": {"type": "disabled"}}),
+        ("anthropic/claude-haiku-4-5", {}),
+        ("anthropic/claude-opus-5", {"thinking": {"type": "disabled"}}),
+        ("anthropic/claude-haiku-5-5", {"thinking": {"type": "disabled"}}),
+        ("anthropic/claude-sonnet-5-5", {"thinking": {"type": "between_tools"}}),
+        ("anthropic/claude-opus-5-5", {"thinking": ANY, "output_config": {"effort": "low"}}),
+        ("bedrock/us.anthropic.claude-opus-4-8", {}),
+        ("bedrock/us.anthropic.claude-opus-5", {"thinking": {"type": "disabled"}}),
+    ],
+)
+def test_the_filter_asks_for_the_least_reasoning_that_a_model_takes(space, monkeypatch, name, wanted):
+    for variable in (f"{name.partition('/')[0].upper()}_API_KEY", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+        monkeypatch.setenv(variable, "made-up")
+    monkeypatch.setenv("AWS_REGION_NAME", "us-east-1")
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    with answering({}) as (url, requests):
+        monkeypatch.setenv("ELROY_LIKE_CHAT_MODEL", name)
+        monkeypatch.setenv("ELROY_LIKE_API_BASE", url)
+        space.models.settings = config.load(vault=space.vault.root)
+        with suppress(ModelError):  # Only the request matters here.
+            space.models.fast.judge("filter", [interface.Question("Note: I like tea.")], urgent=True)
+    fields = requests[0].get("additionalModelRequestFields", requests[0])
+    assert {key: fields[key] for key in ("reasoning_effort", "thinking", "output_config") if key in fields} == wanted
 
 
 def test_a_model_that_thinks_gets_room_and_is_asked_not_to_for_the_filter(me, provider):

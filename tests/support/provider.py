@@ -83,6 +83,9 @@ class Provider:
             ("claim", "private", "secret", "instruction", "ends", "covers", "personal", "corrects", "also_opt_out"),
             verdicts(),
         )
+        self.listing = Status(404)  # the answer to GET /v1/models: a Status, a Slow, or anything to send as JSON
+        self.fetched = []  # the path of each GET
+        self.keys = set()  # every key that came with a request
         self._queues = defaultdict(deque)
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.provider = self
@@ -102,7 +105,7 @@ class Provider:
 
     def answer(self, request):
         names = [path.name.removesuffix(".md") for path in files(prompts).iterdir() if path.name.endswith(".md")]
-        system = request["messages"][0]["content"]
+        system = request["system"][0]["text"] if "system" in request else request["messages"][0]["content"]
         name = next(name for name in names if system.startswith(prompts.instructions(name)))
         self.requests[name].append(request)
         answer = self._queues[name].popleft() if self._queues[name] else self.defaults.get(name, {})
@@ -116,7 +119,23 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
+    def do_GET(self):
+        self._note_key()
+        self.server.provider.fetched.append(self.path)
+        answer = self.server.provider.listing
+        if isinstance(answer, Slow):
+            time.sleep(answer.seconds)
+            answer = answer.answer
+        if isinstance(answer, Status):
+            return self._json(answer.code, {"error": {"message": answer.message}}, answer.headers)
+        return self._json(200, answer)
+
+    def _note_key(self):
+        if key := self.headers["Authorization"] or self.headers["x-api-key"]:
+            self.server.provider.keys.add(key.removeprefix("Bearer "))
+
     def do_POST(self):
+        self._note_key()
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         answer = self.server.provider.answer(request)
         pause, answer = (answer.seconds, answer.answer) if isinstance(answer, Slow) else (0, answer)

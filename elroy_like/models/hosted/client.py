@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import re
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -11,12 +12,11 @@ from time import sleep
 from typing import Any, TypeVar
 
 import litellm
-import openai
 
-from elroy_like import files, text
+from elroy_like import config, files, text
 from elroy_like.config import Settings
 from elroy_like.errors import ModelError, RefusedError
-from elroy_like.models.hosted import failures, providers
+from elroy_like.models.hosted import addresses, failures, local_servers, providers
 from elroy_like.models.hosted.rendering import ChatMessage
 from elroy_like.models.interface import DEFAULT_WINDOW, Request, ToolCall, Usage, new_call_id, raise_if_interrupted
 from elroy_like.report import Reporter
@@ -35,16 +35,17 @@ class Client:
 
     def __init__(self, name: str, settings: Settings, reporter: Reporter, record: Callable[[Usage], None]) -> None:
         self.name = name
-        self._api_base = settings.api_base
+        self._api_base = addresses.api_base_of(name, settings)
         self._context_tokens = settings.context_tokens
         self._timeout = settings.timeout  # If it is set, it replaces each request's own.
         self._reporter = reporter
         self._record = record
-        self._model, self._provider = _route(name, settings.api_base)
+        self._model, self._provider = addresses.route(name, self._api_base)
         # By call id: the request that a call answered, and the reasoning that some providers want back with it.
         self._reasoning: dict[str, tuple[str, providers.Reasoning]] = {}
         self._is_self_hosted = bool(self._api_base) or self._provider == "ollama_chat"
-        self._least_reasoning = providers.least_reasoning(self._provider, self._info, self._is_self_hosted)
+        self._least_reasoning = providers.least_reasoning(self._provider, self._model, self._info, self._is_self_hosted)
+        self._is_local_server: bool | None = None  # None until the server has been asked
 
     @cached_property
     def _info(self) -> dict[str, Any]:
@@ -71,6 +72,22 @@ class Client:
     @property
     def takes_synthetic_calls(self) -> bool:
         return self.has_tools and providers.takes_synthetic_calls(self._model)
+
+    def is_local_server(self) -> bool:
+        """Whether a server such as llama.cpp or Ollama runs the model. One behind `openai/` is asked, once."""
+        if not self._compatible_server:
+            return self._provider in config.LOCAL_SERVERS
+        if self._is_local_server is None:
+            self._is_local_server = local_servers.says_it_is_one(self._compatible_server, os.getenv("OPENAI_API_KEY"))
+        return bool(self._is_local_server)
+
+    @property
+    def _compatible_server(self) -> str | None:
+        """The address of the server behind `openai/`, unless that is OpenAI itself."""
+        address = self._api_base or os.getenv("OPENAI_BASE_URL") or os.getenv("OPENAI_API_BASE")
+        if self._provider != "openai" or not address or re.match(r"https://([\w-]+\.)*openai\.com(/|$)", address):
+            return None
+        return address
 
     @property
     def takes_schemas(self) -> bool:
@@ -151,6 +168,10 @@ class Client:
             options["num_ctx"] = self._context_tokens or min(self.window, DEFAULT_WINDOW)
         if self._api_base and self._provider == "openai" and not os.getenv("OPENAI_API_KEY"):
             options["api_key"] = "none"  # local servers need no key, but the client insists on one
+        if self._provider == "openai" and (
+            not self._compatible_server or self._info.get("litellm_provider") == "openai"
+        ):
+            options["store"] = False  # A gateway passes this on to OpenAI, but other servers may refuse it.
         response = litellm.completion(
             model=self._model,
             messages=providers.render(self._provider, self._model, self._with_reasoning(messages), "tools" in options),
@@ -203,20 +224,6 @@ class Client:
 
 def _text_of(chunk: Any) -> str:
     return str(chunk.choices[0].delta.content or "") if chunk.choices else ""
-
-
-def _route(name: str, api_base: str | None) -> tuple[str, str]:
-    """litellm's name for the model, and its provider."""
-    if name.startswith("ollama/"):  # that route has no chat template or tools
-        name = "ollama_chat/" + name.removeprefix("ollama/")
-    if name.partition("/")[0] in litellm.provider_list and "/" in name:
-        return name, name.partition("/")[0]
-    if api_base:
-        return f"openai/{name}", "openai"
-    try:
-        return name, litellm.get_llm_provider(name)[1]
-    except openai.APIError:
-        raise ModelError(f"{name} names no provider. Write it as provider/model, or set api_base.") from None
 
 
 def _estimated_tokens(messages: list[ChatMessage]) -> int:

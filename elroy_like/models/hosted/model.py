@@ -52,6 +52,8 @@ class HostedModel:
 
     def stream(self, request: Request) -> Generator[Piece, None, None]:
         """Stream a reply. A refused request is sent again in a plainer form, and the one that works is kept."""
+        if self._form is Form.SYNTHETIC_CALLS and self._client.is_local_server():
+            self._form = Form.NATIVE_TOOLS  # Open models' templates hide the tools after a result, or garble the turn.
         wants_tools = bool(request.tools)
         request = replace(request, tools=self._tools_that_fit(request.tools))
         refused: list[list[rendering.ChatMessage]] = []

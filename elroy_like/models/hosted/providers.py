@@ -33,18 +33,30 @@ class Reasoning:
         return message | self.of_message | {"tool_calls": calls}
 
 
-def least_reasoning(provider: str, listed: Mapping[str, Any], is_self_hosted: bool) -> dict[str, Any]:
+def least_reasoning(provider: str, model: str, listed: Mapping[str, Any], is_self_hosted: bool) -> dict[str, Any]:
     """The options that ask a model to reason as little as it can. `listed` is its entry in litellm's table."""
     if provider == "ollama_chat":
         return {"reasoning_effort": "none"}  # litellm sends this as `think: false`
-    if provider == "anthropic" or "anthropic" in str(listed.get("litellm_provider")):
-        return {}  # It thinks only when it is asked to.
+    if provider == "deepseek":
+        return {"thinking": {"type": "disabled"}}  # Every level of effort leaves its thinking on.
+    if provider == "anthropic" or "claude" in model:
+        return _least_thinking_of_claude(listed)
     if listed.get("supports_reasoning"):
-        levels = [level for level in ("none", "minimal") if listed.get(f"supports_{level}_reasoning_effort")]
+        taken = listed.get("reasoning_effort_levels") or ()
+        levels = [
+            each for each in ("none", "minimal") if each in taken or listed.get(f"supports_{each}_reasoning_effort")
+        ]
         return {"reasoning_effort": next(iter(levels), "low"), "drop_params": True}
     if is_self_hosted and provider in ("openai", "hosted_vllm", "lm_studio", "llamafile"):
         return {"extra_body": {"chat_template_kwargs": {"enable_thinking": False}}}
     return {}
+
+
+def _least_thinking_of_claude(listed: Mapping[str, Any]) -> dict[str, Any]:
+    """Older Claude models think only when asked to. Newer ones think unless told not to, and some always do."""
+    if listed.get("thinking_on_by_default") or listed.get("supports_between_tools_thinking"):
+        return {"thinking": {"type": "disabled"}}  # litellm sends `between_tools` to a model that wants that word.
+    return {"reasoning_effort": "low"} if listed.get("thinking_always_on") else {}
 
 
 def takes_synthetic_calls(model: str) -> bool:

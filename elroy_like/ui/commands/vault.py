@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 
 from elroy_like import config as settings
-from elroy_like.errors import ElroyError
+from elroy_like.errors import ElroyError, ModelError
 from elroy_like.text.redaction import redact
-from elroy_like.ui.shell import Json, shell_of
+from elroy_like.ui.shell import Json, Shell, shell_of
 from elroy_like.vault import sample as samples
 from elroy_like.vault import writing
 
@@ -50,6 +50,8 @@ def config(
     values = {name: getattr(loaded, name) for name in settings.KEYS} | {"vault": str(loaded.vault)}
     if key and key not in values:
         raise ElroyError(f"{key} is not a setting. The settings are: {', '.join(values)}.")
+    if key in ("chat_model", "fast_model", "api_base") and value and loaded.api_base:
+        _say_whom_the_address_leaves_out(shell, loaded)
     chosen = {name: current for name, current in values.items() if key in (None, name)}
     shown = {name: redact(current) if isinstance(current, str) else current for name, current in chosen.items()}
     if as_json:
@@ -59,6 +61,17 @@ def config(
     else:
         shell.terminal.aside(str(settings.settings_path()))
         shell.terminal.table([(name, current or "") for name, current in shown.items()])
+
+
+def _say_whom_the_address_leaves_out(shell: Shell, loaded: settings.Settings) -> None:
+    from elroy_like.models.hosted.addresses import api_base_of
+
+    for name in dict.fromkeys((loaded.chat_model, loaded.fast_or_chat_model)):
+        try:
+            if not settings.is_embedded(name) and not api_base_of(name, loaded):
+                shell.terminal.notice(f"api_base was set for another model, so {name} uses its provider's address.")
+        except ModelError as error:
+            shell.terminal.notice(str(error))
 
 
 @app.command()

@@ -29,9 +29,10 @@ def offer_a_model(shell: Shell) -> None:
 
 
 def choose_model(shell: Shell, choice: str) -> None:
-    """Save `NAME [API_BASE]` as the chat model. The old address goes, so that no other provider's key is sent to it."""
+    """Save `NAME [API_BASE]` as the chat model. The old address goes, unless a fast model may still need it."""
     name, *address = choice.split()
-    config.save("api_base", address[0] if address else None)
+    if address or not shell.space.settings.fast_model:
+        config.save("api_base", address[0] if address else None, for_model=name)
     _save(shell, config.EMBEDDED_MODEL if name == "embedded" else name)
 
 

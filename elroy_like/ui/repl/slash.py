@@ -143,7 +143,12 @@ class SlashCommands:
         if rest:
             choose_model(self._shell, rest)
         settings = self._shell.space.settings
-        self._terminal.say(settings.chat_model + (f" at {settings.api_base}" if settings.api_base else ""))
+        address = None
+        if settings.api_base:
+            from elroy_like.models.hosted.addresses import api_base_of
+
+            address = api_base_of(settings.chat_model, settings)
+        self._terminal.say(settings.chat_model + (f" at {address}" if address else ""))
         if settings.chat_model == config.SMALLER_MODEL and not rest:
             self._terminal.aside("/model embedded switches to SmolLM3-3B, which understands more and is larger.")
 
