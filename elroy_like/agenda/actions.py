@@ -9,6 +9,7 @@ from elroy_like import text
 from elroy_like.agenda import body, descriptions, items, memory_links, schedule_fields
 from elroy_like.agenda.items import Item
 from elroy_like.agenda.schedule import SECOND, as_written, last_instant, utc
+from elroy_like.agenda.schedule_fields import NewTime
 from elroy_like.errors import ElroyError
 from elroy_like.memory.store import USER, Author
 from elroy_like.times import moments
@@ -109,8 +110,7 @@ def change(
     space: Workspace,
     item: Item,
     title: str = "",
-    at: str = "",
-    every: str = "",
+    new_time: NewTime | None = None,
     when: str = "",
     by: Author = USER,
     guess: bool = False,
@@ -118,9 +118,9 @@ def change(
     """Reword or reschedule an item. This counts as checking it, so its links to changed memories are renewed."""
     items.require_sound(item)
     fields: dict[str, Any] = {"when": body.one_line(when)} if when.strip() else {}
-    if at.strip() or every.strip():
+    if new_time:
         fields |= {"status": "open", "done_through": None, "snoozed_until": None}
-        fields |= schedule_fields.for_changed_item(space, item, at, every, by, guess)
+        fields |= schedule_fields.for_changed_item(space, item, new_time, by, guess)
     content = None
     if title.strip() and item.note.get("title"):
         fields["title"] = body.one_line(title)

@@ -10,6 +10,8 @@ from elroy_like.times import dates
 from elroy_like.times.dates import Moment
 from elroy_like.times.rules import WEEKDAYS, Rule
 
+NEAR_DAYS = {0: "today", 1: "tomorrow", -1: "yesterday"}  # by the days from today
+
 
 def absolute(moment: Moment, zone: tzinfo) -> str:
     local = in_zone(moment, zone)
@@ -47,7 +49,7 @@ def day(moment: date) -> str:
 def relative(moment: Moment, now: datetime) -> str:
     """A moment as briefly as is clear at `now`: "tomorrow 09:00", or a date without the current year."""
     local = in_zone(moment, now.tzinfo) if now.tzinfo else moment
-    named = {0: "today", 1: "tomorrow", -1: "yesterday"}.get((dates.day_of(local) - now.date()).days)
+    named = NEAR_DAYS.get((dates.day_of(local) - now.date()).days)
     written = named or day(local).removesuffix(f" {now.year}")
     return f"{written} {local:%H:%M}" if isinstance(local, datetime) else written
 

@@ -1,21 +1,38 @@
 """The header fields that say when an item happens: for a new item, a changed one, and one that was just done."""
 
-from dataclasses import replace
+from dataclasses import astuple, dataclass, replace
 from datetime import datetime
 from typing import Any
 
+from elroy_like import clock
 from elroy_like.agenda import descriptions
 from elroy_like.agenda.items import Item
-from elroy_like.agenda.schedule import Schedule, as_written, in_zone
+from elroy_like.agenda.schedule import Schedule, as_written, in_zone, utc
 from elroy_like.memory.store import USER, Author
-from elroy_like.times import dates, moments, timing
+from elroy_like.times import dates, grammar, moments, ranges, timing
 from elroy_like.times.dates import Moment
+from elroy_like.times.errors import TimeError
 from elroy_like.times.parts import Span
 from elroy_like.times.rules import Rule
 from elroy_like.times.timing import Timing
 from elroy_like.workspace import Workspace
 
 _NO_REPETITION = ("never", "none", "no", "once")
+
+
+@dataclass(frozen=True)
+class NewTime:
+    """A change to when an item happens, in words."""
+
+    at: str = ""
+    every: str = ""
+    later_by: str = ""
+    earlier_by: str = ""
+    lasts: str = ""
+    ends_at: str = ""
+
+    def __bool__(self) -> bool:
+        return any(words.strip() for words in astuple(self))
 
 
 def for_new_item(space: Workspace, at: str, every: str, by: Author, guess: bool) -> dict[str, Any]:
@@ -27,8 +44,45 @@ def for_new_item(space: Workspace, at: str, every: str, by: Author, guess: bool)
     return _fields(space, timing.resolve(at, every, space.now(), guess), at or every, by)
 
 
-def for_changed_item(space: Workspace, item: Item, at: str, every: str, by: Author, guess: bool) -> dict[str, Any]:
-    """The fields for a new time or repetition. The rule, day, time of day and length stay unless the words give one."""
+def for_changed_item(space: Workspace, item: Item, new: NewTime, by: Author, guess: bool) -> dict[str, Any]:
+    """The fields for a new time, repetition or length. What the words do not give stays as it is."""
+    at = new.at if new.at.strip() and not timing.is_shift(new.at) else _shifted(space, item, new)
+    fields = _rescheduled(space, item, at, new.every, by, guess) if at or new.every.strip() else {}
+    if new.lasts.strip() or new.ends_at.strip():
+        zone = clock.zone_named(fields["timezone"]) if fields.get("timezone") else item.zone
+        start = in_zone(fields["due"], zone) if "due" in fields else _schedule_of(item).first
+        with moments.within_the_calendar(new.lasts or new.ends_at):
+            if new.lasts.strip():
+                ends = ranges.after(start, timing.span(new.lasts))
+            else:
+                ends = ranges.end_of(start, grammar.read(new.ends_at).without("is_deadline"), space.now(), guess)
+        if utc(ends, zone) < utc(start, zone):
+            raise TimeError("That would end before it begins. Give a later end.")
+        fields |= {"type": "event", "ends": as_written(ends, zone)}
+    return fields
+
+
+def _schedule_of(item: Item) -> Schedule:
+    if not item.schedule:
+        raise TimeError("That item has no time yet. Give it one first.")
+    return item.schedule
+
+
+def _shifted(space: Workspace, item: Item, new: NewTime) -> str:
+    """The item's next start in ISO 8601, moved by the amount that the words give. Empty if they give none."""
+    if not (words := new.earlier_by.strip() or new.later_by.strip() or new.at.strip()):
+        return ""
+    span = -timing.span(words) if new.earlier_by.strip() else timing.span(words)
+    start = item.current(space.now()) or _schedule_of(item).first
+    with moments.within_the_calendar(words):
+        if isinstance(start, datetime):
+            return moments.moved(start, span).isoformat()
+        if span.seconds:
+            raise TimeError("That item has no time of day to move. Give it one.")
+        return (start + span.on_calendar).isoformat()
+
+
+def _rescheduled(space: Workspace, item: Item, at: str, every: str, by: Author, guess: bool) -> dict[str, Any]:
     old, now = item.schedule, space.now()
     current = item.current(now)
     keeps_rule = not every.strip() and not timing.is_repeating(at)
@@ -38,8 +92,8 @@ def for_changed_item(space: Workspace, item: Item, at: str, every: str, by: Auth
         every = ""
     if not (at.strip() or every):
         return {"repeat": None, "repeat_from": None} | (_moved(item, old, current) if old and current else {})
-    day = dates.day_of(in_zone(current, space.settings.zone)) if current and keeps_rule else None
-    found = timing.resolve(at, every, now, guess, day)
+    former = in_zone(current, space.settings.zone) if current and keeps_rule else None
+    found = timing.resolve(at, every, now, guess, former)
     if old and old.after_done and keeps_rule:
         found = replace(found, after_done=True)
     fields = _fields(space, found, at or every, by)

@@ -14,6 +14,7 @@ from elroy_like.memory.learn import excerpts
 from elroy_like.text.redaction import redact
 
 _URL = re.compile(r"https?://", re.IGNORECASE)
+_PATH = re.compile(r"/|\.\w")
 _WORD = re.compile(r"""(@?)(?:"([^"\n]+)"|(?<!\w)'([^'\n]+)'|`([^`\n]+)`|((?:\\ |[^\s，。？！、])+))""")
 _MOST_MARKS_KEPT = 4  # of those at a word's end, which may be part of a name
 _OPENING_MARKS, _CLOSING_MARKS = "(<[“‘", ".,;:!?)>]”’"
@@ -26,12 +27,15 @@ def with_pasted(words: str, pasted: str) -> str:
 
 
 def attached(own_words: str) -> list[str]:
-    """The files and pages that a message names after an @. A word that names none, such as a handle, is only text."""
+    """The files and pages that a message names after an @, and what is written like a path but does not exist.
+
+    Any other word after an @, such as a handle, is only text.
+    """
     found = []
     for is_marked, spellings in _words(own_words):
-        if is_marked:
+        if is_marked and spellings:
             places = [name for name in spellings if _URL.match(name) or os.path.isfile(os.path.expanduser(name))]
-            found += places[-1:]  # the one with the least punctuation
+            found += (places or list(filter(_PATH.search, spellings)))[-1:]  # the one with the least punctuation
     return list(dict.fromkeys(found))
 
 
@@ -48,7 +52,7 @@ def named_by_user(conversation: Conversation, wanted: str) -> str | None:
             return place
         for is_marked, spellings in _words(typed):
             # An ordinary word such as "notes" does not name the file of that name.
-            if any(_place(name) == place and (is_marked or re.search(r"/|\.\w", name)) for name in spellings):
+            if any(_place(name) == place and (is_marked or _PATH.search(name)) for name in spellings):
                 return place
     return None
 

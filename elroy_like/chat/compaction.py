@@ -1,4 +1,7 @@
-"""Replacing the older part of a conversation's context with a summary. The transcript itself stays whole."""
+"""Replacing the older part of a conversation's context with a summary. The transcript itself stays whole.
+
+No turn waits for a summary. One that finds the context full only trims it, and the summary follows between turns.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -7,7 +10,7 @@ from datetime import timedelta
 from elroy_like import text
 from elroy_like.chat import budget
 from elroy_like.chat.conversation import Conversation
-from elroy_like.chat.window import Exchange, Window, size
+from elroy_like.chat.window import Exchange, Window
 from elroy_like.errors import ModelError
 from elroy_like.memory.checks import guard
 from elroy_like.memory.summaries import summarise
@@ -23,42 +26,40 @@ _HEADING_TOKENS = 20  # around the summaries
 _STALE = timedelta(days=1)
 
 
+def trim(window: Window, conversation: Conversation, overflowed: bool) -> None:
+    """Within a turn, let the oldest exchanges go. After an overflow all go, since the model's real limit is unknown."""
+    earlier = window.exchanges[:-1]
+    batch, summaries = (earlier, []) if overflowed else _plan(window, earlier)
+    if batch:
+        owed = [message.local_id for message in (*window.unsummarised, *window.visible_messages(batch))]
+        kept = [summary.local_id for summary in summaries]
+        conversation.log(CompactionRecord(through=batch[-1].message.id, summaries=kept, unsummarised=owed))
+
+
 def compact_if_due(conversation: Conversation) -> None:
-    """Between turns: if a compaction is due, learn from what will leave the context, and compact."""
-    with conversation.space.catalogue.one_scan():
-        window = Window(conversation)
-        is_full = bool(window.exchanges) and budget.used(window) >= _FULL * window.space.models.context_tokens
-    if is_full or _stale(window):
-        from elroy_like.memory.learn import run
-
-        if not conversation.private:
-            run.learn(conversation.space, [conversation.path])
-        compact(conversation)
-
-
-def compact(conversation: Conversation, spare_last: bool = False, overflowed: bool = False) -> None:
-    """Replace the oldest exchanges with a summary. Older summaries drop out, and are never summarised again."""
+    """Between turns, summarise what was trimmed or has to go. Older summaries drop out, and are not summarised."""
     space = conversation.space
     with space.catalogue.one_scan():
         window = Window(conversation)
-        exchanges = window.exchanges[:-1] if spare_last else window.exchanges
-        # After an overflow the model's window is smaller than we thought, and by how much is not known.
-        batch, summaries = (exchanges, []) if overflowed else _plan(window, exchanges)
-    if not batch:
+        batch, summaries = _plan(window, window.exchanges)
+    messages = [*window.unsummarised, *window.visible_messages(batch)]
+    if not (batch or messages):
         return
-    messages = window.visible_messages(batch)
     try:
         summary = summarise(space, messages, int(space.models.context_tokens * _SUMMARY_SHARE)) if messages else ""
     except ModelError as error:
         summary = ""
         space.reporter.notice(f"Older messages left the context without a summary; recall still finds them. {error}")
     with conversation.turn_lock, suppress(guard.ForgottenError), conversation.guarded(guard.Basis(messages)):
-        if conversation.transcript.latest(CompactionRecord) != window.transcript.latest(CompactionRecord):
-            return  # a turn could not wait, and compacted by itself
+        now = Window(conversation).compaction
+        # A turn may have trimmed meanwhile, and perhaps further.
+        through = batch[-1].message.id if batch and now == window.compaction else now.through
         kept = [old.local_id for old in summaries]
         if summary:
             kept.append(conversation.log_summary(summary, messages))
-        conversation.log(CompactionRecord(through=batch[-1].message.id, summaries=kept))
+        covered = {message.local_id for message in messages}
+        owed = [key for key in now.unsummarised if key not in covered]
+        conversation.log(CompactionRecord(through=through, summaries=kept, unsummarised=owed))
 
 
 def _plan(window: Window, exchanges: Sequence[Exchange]) -> tuple[Sequence[Exchange], list[Message]]:
@@ -72,7 +73,7 @@ def _plan(window: Window, exchanges: Sequence[Exchange]) -> tuple[Sequence[Excha
         to_free = max(limit * _FREED, used - limit * (_FULL - _FREED)) + limit * _SUMMARY_SHARE + _HEADING_TOKENS
         for position, exchange in enumerate(exchanges, 1):
             count = max(count, position)
-            if (to_free := to_free - size(window.render(exchange))) <= 0:
+            if (to_free := to_free - window.space.models.chat.exchange_tokens(window.render(exchange))) <= 0:
                 break
         while summaries and to_free > 0:
             to_free -= text.count_tokens(summaries.pop(0).text)

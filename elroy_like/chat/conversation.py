@@ -39,6 +39,7 @@ class Conversation:
         self.private = private
         self.turn_lock = threading.RLock()  # a compaction lands between turns, never within one
         self.opened: dict[str, Opened] = {}  # It is never stored.
+        self.reports: dict[str, str] = {}  # of the current turn's calls, by id. They quote notes, so are not stored.
         self._unsaved: list[Record] = []
         self._last_read = b""
         self._purges = space.vault.purges()

@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 
 from elroy_like import text
+from elroy_like.agenda import items, outlook
 from elroy_like.index.hits import Hit
 from elroy_like.index.passages import cut
 from elroy_like.memory.recall import browsing
@@ -36,14 +38,20 @@ class Shown:
         return [hit.id for hit in self.hits if hit.status in _FORMER]
 
 
-def entry(item: Note | Message, passage: int, limit: int) -> Entry:
-    """One passage of an item, within `limit` tokens. Nothing in it changes with the clock, so prompt caches hold."""
+def entry(item: Note | Message, passage: int, limit: int, asked_at: datetime | None = None) -> Entry:
+    """One passage of an item, within `limit` tokens. Nothing in it changes with the clock, so prompt caches hold.
+
+    An agenda item's time is put in words, as seen from the time at which it was `asked_at`.
+    """
     body = browsing.words_of(item)
     section = ""
     if text.count_tokens(body[: 8 * limit]) > limit or (isinstance(item, Note) and item.kind == "document"):
         parts = cut(body)
         section, body = parts[min(passage, len(parts) - 1)]
     whole = _entry(item, section, body)
+    if asked_at and isinstance(item, Note) and item.kind == "agenda":
+        when = outlook.when(items.of(item, asked_at.tzinfo or UTC), asked_at)
+        whole = replace(whole, day=None, labels=[*_labels(item), when], text=whole.text.removeprefix("# "))
     return replace(whole, text=text.clip_tokens(whole.text, limit))
 
 
@@ -59,15 +67,16 @@ def _entry(item: Note | Message, section: str, body: str) -> Entry:
     titles = [title for title in dict.fromkeys((item.name, section)) if title and title not in body]
     details = [f"{key}: {value}" for key, value in item.details.items() if key not in ("tags", "entities")]
     body = "\n".join([": ".join([*titles, body]), *details])
-    return Entry(f"{item.kind} {item.id}", item.day, _labels(item), body.strip())
+    schedule = [f"{key} {item.get(key)}" for key in ("due", "repeat", "done_through") if item.get(key)]
+    return Entry(f"{item.kind} {item.id}", item.day, [*_labels(item), *schedule], body.strip())
 
 
-def fit(hits: Sequence[Hit], items: Mapping[str, Note | Message], budget: int) -> Shown:
+def fit(hits: Sequence[Hit], found: Mapping[str, Note | Message], budget: int) -> Shown:
     """As many of these hits as fit in `budget` tokens. Each may take from a quarter to a half of that."""
     limit = max(_LEAST_ENTRY_TOKENS, budget // max(2, min(len(hits), 4)))
     passages = {}
-    for hit in (hit for hit in hits if hit.id in items):
-        cost = text.count_tokens(markup.join_lines([entry(items[hit.id], hit.ranking.passage, limit)]))
+    for hit in (hit for hit in hits if hit.id in found):
+        cost = text.count_tokens(markup.join_lines([entry(found[hit.id], hit.ranking.passage, limit)]))
         if cost <= budget:
             passages[hit.id] = ShownPart(hit.ranking.passage, limit)
             budget -= cost
@@ -80,5 +89,4 @@ def _labels(note: Note) -> list[str]:
     if note.status not in ("active", "open"):
         state = "no longer true" if note.kind == "memory" else note.status
     ends = note.get_day("valid_until") or note.get_day("expires")
-    schedule = [f"{key} {note.get(key)}" for key in ("due", "repeat", "done_through") if note.get(key)]
-    return [source, state, f"until {ends}" if ends else "", *schedule]
+    return [source, state, f"until {ends}" if ends else ""]

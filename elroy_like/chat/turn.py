@@ -4,7 +4,8 @@ from collections.abc import Generator, Iterator
 from dataclasses import replace
 
 from elroy_like import text
-from elroy_like.chat import attachments
+from elroy_like.agenda import items
+from elroy_like.chat import attachments, reminders
 from elroy_like.chat.conversation import Conversation
 from elroy_like.chat.events import Event
 from elroy_like.chat.steps import automatic_recall, replying, shortcuts
@@ -36,14 +37,16 @@ def take(
         )
     with conversation.turn_lock, conversation.space.catalogue.one_scan():
         turn = TurnState(conversation, words, confirm, has_outside_text=bool(pasted.strip()))
-        turn.log_profile_once()
+        turn.log_profile()
         window = turn.add_reminders(turn.fitted_window(reserve=turn.recall_tokens))
         try:
             if outcome := shortcuts.carry_out(turn, window):
                 turn.note_outcome(outcome)
-                yield turn.say(outcome.reply)
+                turn.log_reply(outcome.report)
+                yield outcome.report
                 yield from outcome.receipts
             else:
+                turn.space.models.chat.load_ahead()
                 yield from automatic_recall.recall(turn, window)
                 yield from _converse(turn)
         finally:
@@ -63,20 +66,18 @@ def _converse(turn: TurnState) -> Iterator[Event]:
                 left = text.counted(turn.unread_pages, "more page")
                 turn.space.reporter.notice(f"The model did not read all that it found: {left}.")
             return
-        outcomes = yield from tools.run_all(calls)
-        replies = [outcome.reply for outcome in outcomes]
-        if calls[-1].is_final and replies and all(replies):  # The model leaves it to code to tell the user.
-            yield turn.say("\n\n".join(replies))
-            return
+        yield from tools.run_all(calls)
     raise ModelError(f"The model was still calling tools after {rounds} rounds, and was stopped. Ask again.")
 
 
 def warm(conversation: Conversation) -> None:
     """Load the models, and let them read the context, before the next message arrives."""
     models = conversation.space.models
-    with conversation.space.catalogue.one_scan():
-        request = replying.request_for(Window(conversation))
-    models.chat.warm(replace(request, exchanges=[*request.exchanges, interface.Exchange("")]))
+    with (space := conversation.space).catalogue.one_scan():
+        window = Window(conversation)
+        request = replying.request_for(window)
+        notes = reminders.render(space, reminders.coming(space, items.open_items(space), window.records))
+    models.chat.warm(replace(request, exchanges=[*request.exchanges, interface.Exchange("", (), notes, space.now())]))
     for prompt in ("filter", "claim"):
         models.fast.warm(interface.request(prompt, ""))
     _ = models.embedder, models.reranker

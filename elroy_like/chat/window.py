@@ -18,6 +18,7 @@ from elroy_like.memory.recall import browsing
 from elroy_like.models import interface, markup
 from elroy_like.models.interface import Entry, Lines, ToolCall, ToolUse
 from elroy_like.models.markup import MASK
+from elroy_like.times import dates
 from elroy_like.vault.ids import NoteRef
 from elroy_like.vault.notes import Note
 from elroy_like.vault.records import (
@@ -38,8 +39,6 @@ from elroy_like.workspace import Workspace
 
 _PERSONA_TOKENS = 1000
 _MESSAGE_SHARE = 0.4  # of the budget, at most, for one message
-_OVERHEAD_TOKENS = 4  # of each message
-_TIME_TOKENS = 20  # for the time of a message
 _MOST_SUCCESSORS = 20  # hand edits can make a circle
 _SMALL_CONTEXT = 16_000
 _PAGES_IN_VIEW = 4  # in one turn; one fewer in a small context
@@ -65,22 +64,23 @@ class Window:
         self._purges = self.space.vault.purges()
         self.is_private = conversation.private
         self.transcript = transcript or conversation.transcript
-        self._opened = conversation.opened
+        self._opened, self._reports = conversation.opened, conversation.reports
         self._hidden = conversation.hidden()
         self._messages = self.transcript.by_local_id
-        compaction = self.transcript.latest(CompactionRecord) or CompactionRecord(through="", summaries=[])
-        self.summaries = [self._messages[key] for key in compaction.summaries if key in self._messages]
-        self.exchanges = _exchanges(self.transcript.records, compaction.through)
+        self.compaction = self.transcript.latest(CompactionRecord) or CompactionRecord(through="", summaries=[])
+        self.summaries = [self._messages[key] for key in self.compaction.summaries if key in self._messages]
+        self.exchanges = _exchanges(self.transcript.records, self.compaction.through)
         self.exchanges = [exchange for index, exchange in enumerate(self.exchanges) if not self._invites_copying(index)]
         snapshot = self.transcript.latest(ProfileRecord)
-        self._profile_ids = snapshot.ids if snapshot else [note.id for note in profile.choose(self.space).notes]
+        self._profile_ids = snapshot.ids if snapshot else [note.id for note in profile.for_chat(self.space).notes]
         self._stated: dict[str, list[str]] = {}  # by hidden message, the ids of the notes that it stated
         for mark in self.transcript.marks if self._hidden else ():
             if mark.how == "stated" and mark.message in self._hidden:
                 self._stated.setdefault(mark.message, []).append(NoteRef(mark.target).note_id)
         self._recalled_ids = [key for record in self.records if isinstance(record, ContextRecord) for key in record.ids]
         stated = [key for keys in self._stated.values() for key in keys]
-        self._items = self.space.catalogue.items([*self._profile_ids, *self._recalled_ids, *stated])
+        again = [key for record in self.records if isinstance(record, RecallRecord) for key in record.again]
+        self._items = self.space.catalogue.items([*self._profile_ids, *self._recalled_ids, *again, *stated])
 
     @property
     def records(self) -> list[Record]:
@@ -97,6 +97,12 @@ class Window:
         """The notes and messages that the model has before it."""
         found = [*self.profile, *self.summaries, *self.visible_messages(), *map(self._successor, self._recalled_ids)]
         return {item.id: item for item in found if item}
+
+    @property
+    def unsummarised(self) -> list[Message]:
+        """The visible messages that have left the context, and that no summary covers yet."""
+        found = [self._messages[key] for key in self.compaction.unsummarised if key in self._messages]
+        return [message for message in found if self._is_visible(message)]
 
     @property
     def basis(self) -> guard.Basis:
@@ -129,24 +135,29 @@ class Window:
 
     def render(self, exchange: Exchange) -> interface.Exchange:
         asked = self._messages[exchange.message.id]
-        told = [reminders.render(self.space, record) for record in exchange.records if isinstance(record, AgendaRecord)]
+        told = [record for record in exchange.records if isinstance(record, AgendaRecord)]
         current = CallRecord(message=asked.local_id, call="", ids=self._stated.get(asked.id, []))
-        notes: Lines = [*filter(None, told), *self._entries(current)]
+        notes: Lines = [*reminders.render(self.space, told), *self._entries(current)]
+        relevant: list[Entry] = []
         steps: list[str | ToolUse] = []
         pages = [record for record in exchange.records if isinstance(record, ToolRecord) and record.is_page]
         out_of_view = pages[: -self._pages_in_view()] if pages else []
         for record in exchange.records:
             if isinstance(record, MessageRecord):
                 steps.append(self._content(self._messages[record.id]))
-            elif isinstance(record, RecallRecord) and record.ids:
+            elif isinstance(record, RecallRecord):
+                if exchange is self.exchanges[-1]:
+                    relevant = self._entries(replace(record, ids=[*record.passages]))
                 query = json.dumps({"query": text.shorten(self._content(asked), 80)}, ensure_ascii=False)
                 call = ToolCall(record.call, "recall", query)
-                steps.append(ToolUse(call, self._entries(record) or [MASK], is_automatic=True))
+                if record.ids:
+                    steps.append(ToolUse(call, self._entries(record) or [MASK], is_automatic=True))
             elif isinstance(record, ToolRecord):
                 use = self._tool_use(record)
                 steps.append(replace(use, result=[_OUT_OF_VIEW]) if record in out_of_view else use)
         sent_at = asked.at if isinstance(asked.at, datetime) else None
-        return interface.Exchange(self._content(asked), steps, notes, sent_at)
+        is_shortcut = bool(steps) and not any(isinstance(record, CallRecord) for record in exchange.records)
+        return interface.Exchange(self._content(asked), steps, notes, sent_at, relevant, is_shortcut)
 
     def _pages_in_view(self) -> int:
         return _PAGES_IN_VIEW if self.space.models.context_tokens > _SMALL_CONTEXT else _PAGES_IN_VIEW - 1
@@ -157,7 +168,8 @@ class Window:
         arguments = record.arguments if is_visible else ""
         # Forgetting hides the very message that asked for it, and the model must still learn that it worked.
         result = self._result(record) if is_visible or record.name == "forget" else [MASK]
-        return ToolUse(ToolCall(record.call, record.name, arguments or "{}"), result, record.automatic, record.parallel)
+        call, report = ToolCall(record.call, record.name, arguments or "{}"), self._reports.get(record.call, "")
+        return ToolUse(call, result, record.automatic, record.parallel, record.has_failed, report)
 
     def _result(self, record: ToolRecord) -> Lines:
         lines: Lines = [record.result, *self._entries(record), self._outside_text(record.opened)]
@@ -173,13 +185,16 @@ class Window:
 
     def _entries(self, record: CallRecord) -> list[Entry]:
         parts = record.parts if isinstance(record, ToolRecord) else {}
+        asked = self._messages.get(record.message)
+        now = dates.instant(asked.at, self.space.settings.zone) if asked and asked.at else self.space.now()
         found = {}
         for key in record.ids:
             item = self._items.get(key) if key in record.former else self._successor(key)
             if item and item.id in parts:
                 found[item.id] = recalled.part(item, *parts[item.id])
             elif item:
-                found[item.id] = recalled.entry(item, *record.passages.get(key, ShownPart(0, profile.NOTE_TOKENS)))
+                passage, limit = record.passages.get(key, ShownPart(0, profile.NOTE_TOKENS))
+                found[item.id] = recalled.entry(item, passage, limit, now.astimezone(self.space.settings.zone))
         return list(found.values())
 
     def _successor(self, key: str) -> Note | Message | None:
@@ -228,17 +243,6 @@ def _abridged(message: str, limit: int) -> str:
     if text.count_tokens(message) <= limit:
         return message
     return f"{text.clip_tokens(message, limit * 3 // 4)}\n{text.clip_tokens(message[::-1], limit // 4)[::-1]}"
-
-
-def size(exchange: interface.Exchange) -> int:
-    """How many tokens an exchange takes."""
-    parts = [f"{markup.join_lines(exchange.notes)}{exchange.message}"]
-    for step in exchange.steps:
-        if isinstance(step, str):
-            parts.append(step)
-        else:
-            parts += [f"{step.call.id} {step.call.name} {step.call.arguments}", markup.join_lines(step.result)]
-    return _TIME_TOKENS + sum(text.count_tokens(part) + _OVERHEAD_TOKENS for part in parts)
 
 
 def _exchanges(records: Sequence[Record], through: str) -> list[Exchange]:

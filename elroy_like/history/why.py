@@ -204,7 +204,8 @@ def _turn_of(transcript: Transcript, message: str | None) -> tuple[Sequence[Reco
 
 
 def _candidates(space: Workspace, search: RecallRecord) -> list[Candidate]:
-    verdicts = dict.fromkeys(search.kept, "over the budget") | dict.fromkeys(search.ids, "injected")
+    verdicts = dict.fromkeys(search.kept, "over the budget")
+    verdicts |= dict.fromkeys([*search.ids, *search.again], "injected")
     return [
         Candidate(each.id, each.text, search.candidates[each.id], verdicts.get(each.id, "filtered out"))
         for each in _mentions(space, list(search.candidates))

@@ -131,6 +131,15 @@ class Catalogue:
         patterns = [f"%{word}%" for word in words]
         return self._visible_notes(f"kind = 'memory' AND status = 'active' AND ({where})", *patterns)
 
+    def has_memories(self) -> bool:
+        return bool(self._rows("SELECT 1 FROM items WHERE kind = 'memory' LIMIT 1"))
+
+    def memories_with_term(self, term: str, most: int) -> list[Note]:
+        """Up to `most` active memories that have this stem of a word, among those that a search has indexed."""
+        passages = "SELECT item FROM passages WHERE n IN (SELECT rowid FROM keywords WHERE keywords MATCH ?)"
+        where = f"kind = 'memory' AND status = 'active' AND n IN ({passages}) ORDER BY path LIMIT ?"
+        return self._visible_notes(where, f'"{term}"', most)
+
     def items(self, ids: Iterable[str]) -> dict[str, Note | Message]:
         """The visible notes and messages that have these ids, by id."""
         query = f"SELECT * FROM items WHERE id IN {JSON_LIST} AND NOT hidden"

@@ -96,6 +96,13 @@ class VectorIndex:
             rows = connection.execute(query, (json.dumps(list(ids)),)).fetchall()
         return [row[0] for row in rows], stack([row[1] for row in rows])
 
+    def of_memories(self) -> tuple[list[str], Vectors]:
+        """The ids of the active memories, and the vector of each one's first passage. Refresh first."""
+        with self._database.open() as connection:
+            select = "SELECT id FROM items WHERE kind = 'memory' AND status = 'active' AND NOT hidden"
+            ids = [row[0] for row in connection.execute(select)]
+        return self.of_items(ids)
+
     @cached_property
     def _chroma(self) -> ChromaSearch:
         return ChromaSearch(self._vault.state / "chroma", self._models.settings.chroma_url)

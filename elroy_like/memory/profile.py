@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from elroy_like import text
+from elroy_like.memory import essentials
 from elroy_like.times import dates
 from elroy_like.vault.notes import Note
 from elroy_like.workspace import Workspace
@@ -15,29 +16,55 @@ _LABEL_TOKENS = 15  # for what is shown beside each note
 
 @dataclass(frozen=True)
 class Profile:
-    notes: list[Note]  # newest first
+    notes: list[Note]
     left_out: list[Note]  # over the budget, and so found only by recall
 
 
-def choose(space: Workspace, project: str | None = None, tokens: int | None = None) -> Profile:
-    """High-priority memories and standing instructions. Where they do not all fit, the newest are kept.
+def for_chat(space: Workspace) -> Profile:
+    """The profile of the user's own chat. Essential memories come first, and may take half of its room."""
+    found = essentials.find(space)
+    room = _room(space) if found else 0
+    first = _fitting(found, room // 2)
+    rest = [note for note in _standing(space) if note not in first]
+    kept = _fitting(rest, (room or _room(space)) - sum(map(_cost, first))) if rest else []
+    return Profile([*first, *kept], rest[len(kept) :])
 
-    With a `project`, those of other projects are left out. `tokens` is for a reader other than the chat model.
+
+def choose(space: Workspace, project: str | None = None, tokens: int | None = None) -> Profile:
+    """The profile for another program: high-priority memories and standing instructions, as many as fit in `tokens`.
+
+    With a `project`, those of other projects are left out.
     """
+    wanted = [note for note in _standing(space) if project is None or note.is_visible_in(project)]
+    kept = _fitting(wanted, tokens or _room(space)) if wanted else []
+    return Profile(kept, wanted[len(kept) :])
+
+
+def _standing(space: Workspace) -> list[Note]:
+    """The memories whose headers put them in the profile, newest first."""
     wanted = [note for note in space.catalogue.memories_with_header_word("high", "instruction") if belongs(space, note)]
-    if project is not None:
-        wanted = [note for note in wanted if note.is_visible_in(project)]
-    wanted.sort(key=lambda note: (_last_written(space, note), note.id), reverse=True)
-    room = tokens or (min(_MAX_TOKENS, int(space.models.context_tokens * _SHARE)) if wanted else 0)
-    for position, note in enumerate(wanted):
-        room -= min(NOTE_TOKENS, text.count_tokens(note.body)) + _LABEL_TOKENS
+    return sorted(wanted, key=lambda note: (_last_written(space, note), note.id), reverse=True)
+
+
+def _room(space: Workspace) -> int:
+    return min(_MAX_TOKENS, int(space.models.context_tokens * _SHARE))
+
+
+def _fitting(notes: list[Note], room: int) -> list[Note]:
+    """The first notes that fit in so many tokens, and at least one."""
+    for position, note in enumerate(notes):
+        room -= _cost(note)
         if room < 0 and position:
-            return Profile(wanted[:position], wanted[position:])
-    return Profile(wanted, [])
+            return notes[:position]
+    return notes
+
+
+def _cost(note: Note) -> int:
+    return min(NOTE_TOKENS, text.count_tokens(note.body)) + _LABEL_TOKENS
 
 
 def belongs(space: Workspace, note: Note) -> bool:
-    """Whether the note belongs in the profile. Outside text never does."""
+    """Whether the note's header puts it in the profile. That of outside text does not."""
     standing = note.priority == "high" or note.get("type").lower() == "instruction"
     is_own_memory = note.kind == "memory" and note.origin != "external"
     return standing and is_own_memory and note.status_on(space.today()) == "active"

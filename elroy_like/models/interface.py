@@ -27,6 +27,14 @@ class Entry:
     labels: Sequence[str]  # its source and state
     text: str
 
+    @property
+    def kind(self) -> str:
+        return self.reference.partition(" ")[0]
+
+    @property
+    def id(self) -> str:
+        return self.reference.partition(" ")[2]
+
 
 Lines = Sequence[str | Entry]
 
@@ -39,7 +47,6 @@ class ToolSpec:
     description: str
     parameters: Schema
     only_reads: bool = False
-    needs_request: bool = False  # True if it is never called for a message that only tells something.
 
 
 @dataclass(frozen=True)
@@ -49,7 +56,6 @@ class ToolCall:
     id: str
     name: str
     arguments: str  # JSON, unless the model got it wrong
-    is_final: bool = False  # The model leaves it to the caller to tell the user what came of the call.
 
 
 class StartOver:
@@ -67,6 +73,8 @@ class ToolUse:
     result: Lines
     is_automatic: bool = False  # The chat recalled by itself; the model did not ask.
     is_parallel: bool = False  # The model made it together with the call before.
+    has_failed: bool = False
+    report: str = ""  # what came of it, in words for the user. Only the calls of the current turn can have one.
 
 
 @dataclass(frozen=True)
@@ -77,6 +85,8 @@ class Exchange:
     steps: Sequence[str | ToolUse] = ()
     notes: Lines = ()  # reminders and the like, which the model reads before the message
     sent: datetime | None = None
+    relevant: Sequence[Entry] = ()  # all that bears on the last message, even what the request holds further up
+    is_answered_by_code: bool = False  # The chat carried out the message by itself, and no model saw it.
 
 
 @dataclass(frozen=True)
@@ -140,6 +150,12 @@ class ChatModel(Protocol):
 
     def tool_tokens(self, tools: Sequence[ToolSpec]) -> int:
         """How much of the window these tools take up."""
+
+    def exchange_tokens(self, exchange: Exchange) -> int:
+        """How much of the window an exchange takes up once it is over."""
+
+    def load_ahead(self) -> None:
+        """Start loading in the background, since a request is about to come."""
 
     def warm(self, request: Request) -> None:
         """Get ready for a request that begins like this one, without sending anything."""

@@ -3,17 +3,30 @@
 import re
 from collections.abc import Sequence
 
-from elroy_like.models.interface import Entry, Lines, Schema, ToolSpec
+from elroy_like import text
+from elroy_like.models.interface import Entry, Exchange, Lines, Schema, ToolSpec
 
 MASK = "[Removed: this stated something that has since been changed or forgotten.]"
 NO_REPLY = "[No reply.]"
 DELIMITER = re.compile(r"<(\s*/?\s*recalled\b[^<>\n]{0,40}>)", re.IGNORECASE)
 _TYPE_HINTS = {"array": "list", "boolean": "bool"}
+_OVERHEAD_TOKENS = 4  # of each message
+_TIME_TOKENS = 20  # for the time of a message
 
 
-def join_lines(lines: Lines, for_small_model: bool = False) -> str:
-    """The lines as one text. A small model quotes what it reads, so it gets no ids, and dates written out."""
-    return "\n".join(_entry(line, for_small_model) if isinstance(line, Entry) else line for line in lines)
+def join_lines(lines: Lines) -> str:
+    return "\n".join(_entry(line) if isinstance(line, Entry) else line for line in lines)
+
+
+def tokens_of(exchange: Exchange) -> int:
+    """An estimate of the tokens in a whole exchange."""
+    parts = [f"{join_lines(exchange.notes)}{exchange.message}"]
+    for step in exchange.steps:
+        if isinstance(step, str):
+            parts.append(step)
+        else:
+            parts += [f"{step.call.id} {step.call.name} {step.call.arguments}", join_lines(step.result)]
+    return _TIME_TOKENS + sum(text.count_tokens(part) + _OVERHEAD_TOKENS for part in parts)
 
 
 def delimited(content: str) -> str:
@@ -40,7 +53,7 @@ def _parameters(schema: Schema) -> str:
     return ", ".join(written)
 
 
-def _entry(entry: Entry, for_small_model: bool) -> str:
-    day = entry.day and (f"{entry.day.day} {entry.day:%B %Y}" if for_small_model else str(entry.day))
-    labels = ["" if for_small_model else entry.reference, day or "undated", *entry.labels]
+def _entry(entry: Entry) -> str:
+    day = str(entry.day or ("" if entry.kind == "agenda" else "undated"))
+    labels = [entry.reference, day, *entry.labels]
     return defuse(f"- ({', '.join(filter(None, labels))}) " + entry.text.replace("\n", "\n  "))

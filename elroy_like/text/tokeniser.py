@@ -2,17 +2,21 @@
 
 import threading
 import unicodedata
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import pairwise
+from typing import TypeVar
 
 import regex
 import Stemmer
 
+T = TypeVar("T")
 # Scripts that are written without spaces, or (Hangul) that join particles to words.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 SPACED_LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]"  # for a pattern with the flag V1
 _RUN = regex.compile(f"(?V1)([{_UNSPACED}]+)|({SPACED_LETTER}+)")
 _HAS_UNSPACED = regex.compile(f"[{_UNSPACED}]")
+_ONLY_HAN = regex.compile(r"\p{Han}+")
 _ACCENT = regex.compile(r"(?<=[\p{Latin}\p{Greek}])\p{Mn}+")
 _SENTENCE_END = regex.compile(
     r"(?<=[.!?…][\"'”’)]?)(?<!\b(?:Dr|Mr|Mrs|Ms|St|Prof|vs|e\.g|i\.e|\p{Lu})\.)\s+|(?<=[。！？])|\n+"
@@ -73,6 +77,21 @@ def is_bare_question(text: str) -> bool:
 def is_unspaced(text: str) -> bool:
     """Whether any of the text is in a script that does not part its words with spaces, such as Chinese."""
     return bool(_HAS_UNSPACED.search(text))
+
+
+def looks_chinese(text: str) -> bool:
+    """Whether most of the text's words are Chinese. A name in another script does not make it so."""
+    runs = _RUN.findall(text[:400])
+    han = sum(len(unspaced) for unspaced, _ in runs if _ONLY_HAN.fullmatch(unspaced))
+    return han > sum(len(unspaced) or word.isalpha() for unspaced, word in runs) / 2
+
+
+def closest(wanted: str, among: Sequence[T], text_of: Callable[[T], str], least_share: float = 0.5) -> T | None:
+    """The candidate whose text has over `least_share` of the wanted terms, and more of them than any other has."""
+    sought = set(terms(wanted))
+    scores = [len(sought.intersection(terms(text_of(candidate)))) for candidate in among]
+    best = max(scores, default=0)
+    return among[scores.index(best)] if best > least_share * len(sought) and scores.count(best) == 1 else None
 
 
 def looks_english(text: str) -> bool:

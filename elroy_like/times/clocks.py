@@ -3,6 +3,7 @@
 A time of day is a `timedelta` since midnight. It can exceed 24 hours, since "Friday night at 1" is on Saturday.
 """
 
+from dataclasses import replace
 from datetime import date, datetime, time, timedelta, tzinfo
 
 from elroy_like.times.errors import TimeError
@@ -12,6 +13,7 @@ _HALF_DAY = timedelta(hours=12)
 _USUAL_HOURS = {"morning": 9, "noon": 12, "afternoon": 15, "evening": 18, "night": 20, "midnight": 24}
 _EDGE_HOURS = {"early": -2, "start": -2, "middle": 0, "late": 2, "end": 2}  # "early evening" is at 16:00
 _FIRST_WAKING_HOUR = 7
+_NEAR = timedelta(hours=3)
 
 
 def since_midnight(moment: datetime) -> timedelta:
@@ -56,6 +58,16 @@ def pick(parts: Parts, now: datetime, day: date | None, guess: bool) -> timedelt
         both = " or ".join(f"{datetime.min + choice:%H:%M}" for choice in times)
         raise TimeError(f"That time is ambiguous: it could be {both}. Give one of those, or add am or pm.")
     return morning
+
+
+def near(parts: Parts, former: datetime) -> Parts:
+    """Settle am or pm for a time that replaces another, if one of them is close: "make it 7" for dinner at 20:00."""
+    times = choices(parts) if parts.clock else []
+    if len(times) == 2:
+        for half, choice in zip(("am", "pm"), times, strict=True):
+            if abs(choice - since_midnight(former)) <= _NEAR:
+                return replace(parts, am_pm=half)
+    return parts
 
 
 def on_day(day: date, time_of_day: timedelta, zone: tzinfo | None) -> datetime:

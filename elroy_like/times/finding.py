@@ -74,6 +74,14 @@ def has_time_words(words: str) -> bool:
     )
 
 
+def has_unit(sentence: str) -> bool:
+    """Whether any word is a unit of time, such as "hours", in a language that the sentence shows signs of."""
+    pieces = tokens.pieces_of(sentence)
+    known = [vocabulary.of(language, is_full=True) for language in _languages(sentence, pieces)]
+    meanings = [meaning for each in known for word in tokens.words_of(pieces, each) for meaning in word.meanings]
+    return not set(vocabulary.UNITS).isdisjoint(" ".join(meanings).split())
+
+
 def _period(parts: Parts, today: date, guess: bool = False, looking_back: bool = False) -> Period | None:
     """The days that the parts name, or None if they name none. A repetition counts as today."""
     if parts.repeats or (guess and parts.either):

@@ -68,7 +68,8 @@ _REPETITIONS: list[tuple[str, Reader]] = [
 
 _SPANS: list[tuple[str, Reader]] = [
     (f"({_SPAN}) from now", _shift),
-    (f"({_SPAN}) (?:later|in$)", _shift),  # "2 days later"
+    (f"({_SPAN}) later", lambda tokens: _shift(tokens) | {"shift": replace(read.span(tokens), is_later=True)}),
+    (f"({_SPAN}) in$", _shift),
     (f"({_SPAN}|UNIT) before", partial(read.span_as, "offset", is_backwards=True)),  # "2 days before Easter"
     (f"({_SPAN}|UNIT) (?:after|from)(?!next$)", _offset),  # "a week from Friday"
     (f"^in? ({_AMOUNT}) (?=today|tomorrow)", _offset),  # "a week tomorrow"

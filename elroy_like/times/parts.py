@@ -27,6 +27,7 @@ class Span:
     seconds: int = 0
     unit: str = "day"  # the smallest that was named
     keeps_time: bool = True  # whether "in 3 days" is at the present time of day, or is that whole day
+    is_later: bool = False  # "3 days later", which may count from another time than now
 
     @staticmethod
     def of(amount: float, unit: str) -> "Span":

@@ -13,10 +13,10 @@ def of(parts: Parts, now: datetime, guess: bool) -> tuple[Moment, Moment | None]
     """The start, and the end if the words give one. An end that is a day is the last day."""
     if not parts.end:
         first = moments.from_parts(parts.without("length"), now, guess)
-        return first, _after(first, parts.length) if parts.length else None
+        return first, after(first, parts.length) if parts.length else None
     start, end = sides(parts)
     first = moments.from_parts(start, now, guess, _start_time(start, end))
-    last = _end_of(first, end, now, guess)
+    last = end_of(first, end, now, guess)
     if is_within_a_month(start, end):
         first = first.replace(year=last.year, month=last.month)
     if isinstance(last, datetime) and not isinstance(first, datetime):
@@ -57,7 +57,7 @@ def _start_time(start: Parts, end: Parts) -> timedelta | None:
     return max((choice for choice in starts if choice < ends[0]), default=starts[-1])
 
 
-def _end_of(first: Moment, end: Parts, now: datetime, guess: bool) -> Moment:
+def end_of(first: Moment, end: Parts, now: datetime, guess: bool) -> Moment:
     """Resolve the end of a range, counting from its start."""
     if end.names_day:
         since = now if end.counts_from_today else moments.start_of_day(dates.day_of(first), now.tzinfo)
@@ -71,7 +71,8 @@ def _end_of(first: Moment, end: Parts, now: datetime, guess: bool) -> Moment:
     return clocks.on_day(begins.date(), later[0], begins.tzinfo)
 
 
-def _after(first: Moment, length: Span) -> Moment:
+def after(first: Moment, length: Span) -> Moment:
+    """The end of what starts at `first` and has this length."""
     if isinstance(first, datetime):
         return moments.moved(first, length)
     if length.seconds:

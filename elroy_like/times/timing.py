@@ -1,5 +1,6 @@
 """When an agenda item happens, from the words for its time and for its repetition."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime, tzinfo
 
@@ -7,7 +8,7 @@ from elroy_like import clock
 from elroy_like.times import clocks, dates, grammar, moments, ranges, repeats, rules
 from elroy_like.times.dates import Moment
 from elroy_like.times.errors import TimeError, cannot_repeat, quoted
-from elroy_like.times.parts import TIME_FIELDS, Parts
+from elroy_like.times.parts import TIME_FIELDS, Parts, Span
 from elroy_like.times.repeats import Repetition
 from elroy_like.times.rules import Rule
 
@@ -22,10 +23,11 @@ class Timing:
     after_done: bool = False  # the rule counts from the day of completion
 
 
-def resolve(at: str, every: str, now: datetime, guess: bool = False, day: date | None = None) -> Timing:
+def resolve(at: str, every: str, now: datetime, guess: bool = False, former: Moment | None = None) -> Timing:
     """Read the words for an item's time (`at`) and for its repetition (`every`).
 
-    Either text may hold any of the parts. `day` is used if they name a time of day and no day.
+    Either text may hold any of the parts. An item that is moved keeps the day of its `former` time, unless they
+    name another.
     """
     at, now = moments.in_its_zone(at, now)
     every, now = moments.in_its_zone(every, now)
@@ -36,8 +38,10 @@ def resolve(at: str, every: str, now: datetime, guess: bool = False, day: date |
         if exact and start.given:  # "2027-03-22" with "every day at 9am"
             repetition, start = _read(at.replace("T", " "), every, now, guess)
             exact = None
-        if day and start.names_time and not (start.names_day or (start.end and start.end.names_day)):
-            on_day = replace(start, days=(day - now.date()).days)
+        if isinstance(former, datetime):
+            start = clocks.near(start, former)
+        if former and start.names_time and not (start.names_day or (start.end and start.end.names_day)):
+            on_day = replace(start, days=(dates.day_of(former) - now.date()).days)
             begins, _ = ranges.of(on_day, now, guess)
             if not moments.is_past(begins, now):
                 start = on_day
@@ -49,6 +53,22 @@ def resolve(at: str, every: str, now: datetime, guess: bool = False, day: date |
     if not first:
         raise TimeError('No time was given. Try "tomorrow 9am", "3 March" or "in 2 hours".')
     return Timing(first, ends)
+
+
+def span(typed: str) -> Span:
+    """Read an amount of time, such as "an hour and a half"."""
+    with suppress(TimeError):
+        parts = grammar.read(typed).without("is_deadline")
+        if parts.shift and parts.given.keys() == {"shift"} and not parts.shift.is_backwards:
+            return parts.shift
+    raise TimeError(f'{quoted(typed)} is not an amount of time. Give one such as "2 hours".')
+
+
+def is_shift(typed: str) -> bool:
+    """Whether the words are such as "an hour later", which for an item counts from its own time, and not from now."""
+    with suppress(TimeError):
+        return span(typed).is_later
+    return False
 
 
 def is_repeating(typed: str) -> bool:

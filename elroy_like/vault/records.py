@@ -87,7 +87,7 @@ class ContextRecord(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class ProfileRecord(ContextRecord):
-    """The memories with which the conversation began."""
+    """The profile, as it was at the conversation's start or after a compaction."""
 
     TYPE = "profile"
     ids: Sequence[str] = field()
@@ -95,10 +95,10 @@ class ProfileRecord(ContextRecord):
 
 @dataclass(frozen=True, kw_only=True)
 class AgendaRecord(ContextRecord):
-    """A reminder that the model was told of, or the task card: a summary of the task in focus."""
+    """What the model was told of the agenda: a reminder, the next days, or the card of the task in focus."""
 
     TYPE = "agenda"
-    why: str  # `due`, `when` or `task`
+    why: str  # `due`, `when`, `coming` or `task`
     items: Sequence[str] = ()  # of a reminder: its item's id
     occurrence: str = ""
     due: str = ""
@@ -106,6 +106,8 @@ class AgendaRecord(ContextRecord):
     steps: str = ""  # of a task card: `x` for each step that was ticked, and `-` for each other
     decisions: int = 0
     updates: int = 0
+    times: Mapping[str, str] = field(default_factory=dict)  # of the next days: when each item happens, by its id
+    more: int = 0  # the items of those days that were left out
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,6 +131,7 @@ class RecallRecord(CallRecord):
     filter: str  # what filtered: `model`, `score`, `hook` or `none`
     searched: bool  # False for a greeting or the like
     widened: bool  # whether the query included the turn before
+    again: Sequence[str] = ()  # the ids that bear on the message, and were in context already
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -156,7 +159,7 @@ class ToolRecord(CallRecord):
 
 # These names are in stored conversations, so they stay even if a tool is renamed.
 _AGENDA_TOOLS = (
-    *("add_agenda_item", "change_agenda_item", "finish_agenda_item"),
+    *("add_agenda_item", "change_agenda_item", "finish_agenda_item", "cancel_agenda_item"),
     *("add_to_list", "tick_off_list", "remove_from_list"),
 )
 FAILED = "Error: "  # The stored result of a call that failed opens with this, which also tells the model.
@@ -180,6 +183,7 @@ class CompactionRecord(Record):
     TYPE = "compaction"
     through: str  # the user's message in the last exchange that left the context
     summaries: Sequence[str]
+    unsummarised: Sequence[str] = ()  # the messages that have left the context, and still wait for their summary
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -269,6 +273,7 @@ _READERS: dict[object, _Reader] = {
     Sequence[str]: lambda values: _items_of_type(str, values),
     Sequence[Mapping[str, str]]: lambda values: _items_of_type(dict, values),
     Mapping[str, float]: _as_dict,
+    Mapping[str, str]: lambda values: {key: str(value) for key, value in _as_dict(values).items()},
     Mapping[str, ShownPart]: lambda values: {
         key: ShownPart(*value) for key, value in _as_dict(values).items() if _has_shape(value, int, int)
     },

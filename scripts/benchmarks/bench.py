@@ -10,7 +10,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from importlib.util import find_spec
 from pathlib import Path
 from unittest import mock
 
@@ -61,10 +60,21 @@ def scratch_home() -> Iterator[Path]:
 
 @contextmanager
 def clock_at(moment: datetime) -> Iterator[None]:
-    """Stop the product's clock. Version 0.1.0, which some scripts measure too, reads the time in `dates`."""
-    module = "elroy_like.clock" if find_spec("elroy_like.clock") else "elroy_like.dates"
-    with mock.patch(f"{module}.now", lambda zone=UTC: moment.astimezone(zone)):
+    """Stop the product's clock."""
+    with mock.patch("elroy_like.clock.now", lambda zone=UTC: moment.astimezone(zone)):
         yield
+
+
+def environment_of(checkout: Path) -> dict[str, str]:
+    """The variables that run a checkout's code. An earlier one shares the converted models, and no other cache."""
+    variables = {"PYTHONPATH": str(checkout.resolve())}
+    if checkout.resolve() != Path(__file__).resolve().parents[2]:
+        models = checkout.resolve() / ".cache" / "elroy-like" / "models"
+        if not models.is_symlink():
+            models.parent.mkdir(parents=True, exist_ok=True)
+            models.symlink_to(config.cache_path() / "models")
+        variables["XDG_CACHE_HOME"] = str(models.parents[1])
+    return variables
 
 
 def sentences(count: int, seed: int = 0) -> list[str]:

@@ -10,7 +10,8 @@ from typing import Any
 
 from elroy_like import config, files
 from elroy_like.models.embedded import rendering
-from elroy_like.models.embedded.model import DECISIVE_PRIOR, EmbeddedModel
+from elroy_like.models.embedded.judging import DECISIVE_PRIOR
+from elroy_like.models.embedded.model import EmbeddedModel
 from elroy_like.models.interface import Question, Request, Schema
 from elroy_like.report import Reporter
 

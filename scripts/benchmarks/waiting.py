@@ -61,7 +61,7 @@ def _spread(times: list[float]) -> str:
 def main(home: Path, checkouts: list[Path]) -> None:
     for number, checkout in enumerate(checkouts):
         print(checkout, file=sys.stderr)
-        os.environ["PYTHONPATH"] = str(checkout.resolve())
+        os.environ.update(bench.environment_of(checkout))
         bench.write_notes(vault := home / f"vault-{number}", bench.sentences(1000))
         bench.run([sys.executable, __file__, "--first-tokens", str(vault)])
         for transcript in vault.glob("conversations/**/*.jsonl"):

@@ -1,6 +1,7 @@
 """A long conversation stays within its budget."""
 
 import json
+import threading
 from itertools import pairwise
 
 from provider import Call, Status, sent
@@ -50,6 +51,23 @@ def test_if_the_summary_fails_the_context_is_trimmed_and_calls_keep_their_result
         made = [call["id"] for message in request["messages"] for call in message.get("tool_calls", [])]
         assert made == [message["tool_call_id"] for message in request["messages"] if message["role"] == "tool"]
         assert tokens(request) <= 5000
+
+
+def test_no_turn_of_a_piped_chat_waits_for_a_summary_or_for_learning(me, provider, monkeypatch):
+    monkeypatch.setenv("ELROY_LIKE_CONTEXT_TOKENS", "5000")
+    me.patience, answered = 0, threading.Event()
+
+    def reply(request):
+        if len(provider.requests["chat"]) == 12:
+            answered.set()
+        return "word " * 400
+
+    provider.defaults |= {"chat": reply, "summary": lambda request: answered.wait(60) and "They talked."}
+    me.chat(*[f"I keep {number} hives." for number in range(12)])
+    assert len(provider.requests["summary"]) >= 1
+    assert not any("They talked." in sent(request) for request in provider.requests["chat"])
+    assert max(map(tokens, provider.requests["chat"])) <= 5000
+    assert provider.requests["learn"] == []
 
 
 def test_messages_over_a_day_old_are_summarised(me, provider):

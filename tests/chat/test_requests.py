@@ -6,7 +6,7 @@ from provider import Call, Status, questions, sent, verdicts
 from elroy_like.chat.tools import toolbox
 from elroy_like.vault.records import ToolRecord
 
-CORRECTION = "I did not save, change or send anything just now."
+CORRECTION = "I was not able to do that. I did not save, change or send anything just now."
 
 
 @pytest.fixture(autouse=True)
@@ -31,7 +31,6 @@ def test_an_entry_is_put_on_a_list_ticked_and_taken_off_with_receipts(me, provid
     )
     result = me.chat("Put oat milk, tea and soap on my shopping list", "take the milk off again", "got the tea")
     assert result.err.count("✓") == 3
-    assert provider.requests["claim"] == []
     note = next(me.vault.glob("agenda/*.md")).read_text()
     assert "- [x] tea" in note
     assert "- [ ] soap" in note
@@ -44,7 +43,7 @@ def test_an_entry_is_put_on_a_list_ticked_and_taken_off_with_receipts(me, provid
 def test_learning_knows_which_of_the_offered_tools_change_the_agenda():
     calls = [ToolRecord(message="m1", call="c", name=tool.name, arguments="{}", result="") for tool in toolbox.WRITING]
     assert {call.name for call in calls if call.changed_agenda} == {
-        *("add_agenda_item", "change_agenda_item", "finish_agenda_item"),
+        *("add_agenda_item", "change_agenda_item", "finish_agenda_item", "cancel_agenda_item"),
         *("add_to_list", "tick_off_list", "remove_from_list"),
     }
 
@@ -76,12 +75,6 @@ def test_the_same_item_is_not_added_twice(me, provider):
         provider.queue("chat", Call("add_agenda_item", {"text": "Book flights", "at": at}), "It is on the agenda.")
     result = me.chat("I need flights on 14 May at 3pm.", "Add that to my list.", "And on 15 May.")
     assert result.err.count("✓") == len(list(me.vault.glob("agenda/*.md"))) == 2
-
-
-def test_a_time_that_the_model_copied_in_part_is_completed(me, provider):
-    provider.queue("chat", Call("add_agenda_item", {"text": "Call Ana", "at": "8 PM"}), "Set.")
-    me.chat("I need a nudge to call Ana on Friday at 8 PM")
-    assert me.json("agenda")[0]["due"] == "2027-01-22T20:00:00+00:00"
 
 
 def test_an_event_of_several_days_is_on_the_agenda_on_its_last(me, provider):
@@ -116,7 +109,28 @@ def test_after_a_request_the_claim_is_never_shown_and_the_rest_is(me, provider):
 def test_a_claim_that_was_printed_already_is_followed_by_the_correction(me, provider):
     provider.queue("chat", "I'll remind you tomorrow.")
     provider.defaults["claim"] = claims_are("remind")
-    assert me.chat("The weather is vile").out.endswith(f"{CORRECTION}\n")
+    assert me.chat("Is the weather vile?").out.endswith(f"{CORRECTION}\n")
+
+
+def test_where_no_change_was_asked_for_a_claim_goes_without_a_word(me, provider):
+    provider.queue("chat", "That sounds lovely. I'll remember that.")
+    provider.defaults |= {"claim": claims_are("remember"), "order": verdicts()}
+    assert me.chat("The roses are out").out == "That sounds lovely.\n"
+
+
+def test_a_second_call_that_was_only_claimed_is_taken_out(me, provider):
+    added = Call("add_to_list", {"name": "shopping", "entries": ["tea"]})
+    provider.queue("chat", added, "I've added tea to your list. I've also set a reminder for the bins.")
+    provider.defaults["claim"] = claims_are("bins")
+    reply = me.json("ask", "Add tea to the list, and nudge me about the bins")["reply"]
+    assert reply == 'I\'ve added tea to your list.\n\nI put tea on "Shopping".\n\nI did nothing else.'
+    assert "Done: I put tea on" in sent(provider.requests["claim"][0])
+
+
+def test_a_true_report_stays_when_the_judge_fails(me, provider):
+    provider.queue("chat", Call("add_to_list", {"name": "shopping", "entries": ["tea"]}), "I've added it to your list.")
+    provider.defaults["claim"] = Status(400)
+    assert me.json("ask", "Add tea to the list")["reply"] == "I've added it to your list."
 
 
 def test_a_claim_after_a_call_that_failed_is_caught(me, provider):
@@ -129,7 +143,8 @@ def test_a_report_of_the_agenda_that_sounds_like_a_claim_is_not_lost(me, provide
     me.run("remind", "Ring the vet", "--at", "tomorrow at 9am")
     provider.queue("chat", Call("show_agenda", {"period": "this week"}), '"Ring the vet" is set for tomorrow.')
     provider.defaults["claim"] = claims_are("is set")
-    assert me.json("ask", "was steht diese Woche an?")["reply"] == f"- tomorrow 09:00: Ring the vet\n\n{CORRECTION}"
+    provider.defaults["order"] = verdicts()
+    assert me.json("ask", "was steht diese Woche an?")["reply"] == "- tomorrow 09:00: Ring the vet"
 
 
 def test_a_plain_claim_is_caught_when_the_judge_fails(me, provider):

@@ -9,6 +9,7 @@ from provider import Call
 
 from elroy_like.chat import compaction, turn
 from elroy_like.chat.conversation import Conversation
+from elroy_like.chat.window import Window
 from elroy_like.errors import ElroyError
 from elroy_like.forget import plan as forgetting
 from elroy_like.ui.terminal import Terminal
@@ -97,7 +98,9 @@ def test_a_summary_that_a_purge_overtook_is_not_kept(me, space, provider):
     provider.queue("summary", purging_first(me, f"The user goes to {WORD}."))
     with closing(Conversation(space)) as chat:
         list(turn.take(chat, f"I go to {WORD}."))
-        compaction.compact(chat, overflowed=True)
+        list(turn.take(chat, "thanks"))
+        compaction.trim(Window(chat), chat, overflowed=True)
+        compaction.compact_if_due(chat)
     assert provider.requests["summary"]
     assert traces(me, WORD) == []
 

@@ -10,6 +10,7 @@ from provider import Call
 
 from elroy_like.chat import compaction, turn
 from elroy_like.chat.conversation import Conversation
+from elroy_like.chat.window import Window
 from elroy_like.forget.finding.matching import ExactText
 from elroy_like.forget.purge import cleanup, verify
 from elroy_like.memory.learn import run as learning
@@ -35,7 +36,9 @@ def test_a_word_that_travelled_is_in_no_byte(me, space, provider, how):
         proposal = {"text": said, "message": chat.transcript.messages[0].local_id, "quote": said, "cues": [WORD]}
         provider.queue("learn", {"memories": [proposal]})
         [learned] = learning.learn(space, [chat.path]).notes
-        compaction.compact(chat, overflowed=True)
+        list(turn.take(chat, "thanks"))
+        compaction.trim(Window(chat), chat, overflowed=True)
+        compaction.compact_if_due(chat)
         assert WORD in chat.transcript.latest(SummaryRecord).text
     provider.queue("chat", Call("recall", {"query": f"{WORD} rash"}), f"It is {WORD} fever.")
     me.chat("What is my rash called?")

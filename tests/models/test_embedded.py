@@ -10,13 +10,13 @@ import numpy as np
 import pytest
 from safetensors import safe_open
 
-from elroy_like import config
+from elroy_like import config, prompts
 from elroy_like.chat.conversation import Conversation
 from elroy_like.chat.tools import toolbox
 from elroy_like.chat.window import Window
 from elroy_like.errors import CutShortError
 from elroy_like.models import hub, interface
-from elroy_like.models.embedded import graph, rendering, runtime, tool_choice
+from elroy_like.models.embedded import graph, judging, prompt_cache, rendering, runtime, tool_choice
 from elroy_like.models.embedded.model import EmbeddedModel
 from elroy_like.models.embedded.prompt_cache import Prompt, PromptCache
 from elroy_like.models.embedded.protocol import Turn
@@ -42,8 +42,9 @@ def decides(monkeypatch):
     """Call it with the lines of a decision. The model is then held to a grammar that allows only those."""
 
     def to(*lines):
-        monkeypatch.setattr(tool_choice, "opening", lambda *_: (lines[0].partition(" ")[0], 1.0))
-        monkeypatch.setattr(tool_choice, "grammar_for", lambda tools: "start: " + json.dumps("\n".join(lines)))
+        needs_calls = " " in lines[0]
+        monkeypatch.setattr(tool_choice, "opening", lambda _, logits, tools: tools if needs_calls else [])
+        monkeypatch.setattr(tool_choice, "grammar_for", lambda *_: "start: " + json.dumps("\n".join(lines)))
 
     return to
 
@@ -51,69 +52,80 @@ def decides(monkeypatch):
 def test_the_embedded_model_remembers_recalls_and_answers(me, provider, decides):
     assert "✓ Remember" in me.chat("Remember that my dog is called Biscuit.", "记住：我对花生过敏").err
     assert len(me.memories()) == 2
-    decides("personal")
+    decides("question")
     answer = me.json("ask", "What is my dog called?")
     assert "Biscuit" in answer["recalled"][0]["text"]
     assert answer["reply"]
     assert provider.count() == 0
 
 
-def test_code_words_the_reply_to_a_call_from_what_came_of_it(me, decides, clock):
+def test_code_words_the_reply_to_a_call_from_what_came_of_it(me, decides, clock, monkeypatch):
     clock("2027-01-20T10:00:00+00:00")
     decides('add_agenda_item {"text": "book flights", "at": "Friday at 9 am"}')
     assert "Fri 22 Jan 2027 09:00" in me.json("ask", "Can you add that for Friday at 9 am?")["reply"]
     decides('add_agenda_item {"text": "wash up", "at": "after the thing"}')
     assert me.json("ask", "Alert me to wash up after the thing")["reply"].endswith("When should it ring?")
     decides('remove_from_list {"entries": ["tea"]}')
-    assert me.json("ask", "Take tea off")["reply"].startswith("I did not do that.")
+    monkeypatch.setattr(EmbeddedModel, "_write_reply", lambda _, request: [rendering.turns_of(request)[-1].content])
+    monkeypatch.setattr(EmbeddedModel, "judge", lambda _, prompt, questions, *more, urgent: [0.0] * len(questions))
+    assert "(The app could not do this. Error:" in me.json("ask", "Take tea off")["reply"]
     assert sorted(row["title"] for row in me.json("agenda")) == ["Book flights", "Wash up"]
 
 
+def test_a_request_and_a_question_get_the_report_and_then_an_answer(me, decides, monkeypatch):
+    decides('add_to_list {"name": "reading", "entries": ["Dune"]}', "question")
+    monkeypatch.setattr(EmbeddedModel, "_write_reply", lambda *_: ["Frank Herbert wrote that novel."])
+    monkeypatch.setattr(EmbeddedModel, "judge", lambda _, prompt, questions, *more, urgent: [0.0] * len(questions))
+    reply = me.json("ask", "Put Dune on my reading list. Who wrote it?")["reply"]
+    assert reply == 'I put Dune on "Reading".\n\nFrank Herbert wrote that novel.'
+
+
+def test_of_two_items_with_one_title_the_model_can_name_either(me, decides, clock):
+    clock("2027-01-20T10:00:00+00:00")
+    for day in ("Friday", "Monday"):
+        me.run("remind", "Dentist", "--at", f"{day} at 9am")
+    decides('cancel_agenda_item {"id": "Dentist (Monday 25 January 2027 at 09:00)"}')
+    me.run("ask", "Cancel the dentist on Monday")
+    assert [row["due"][:10] for row in me.json("agenda")] == ["2027-01-22"]
+
+
 @pytest.mark.parametrize(
-    ("message", "every", "shown"),
-    [
-        ("Alert me that tea is ready in 20 minutes", "every 20 minutes", "Wed 20 Jan 2027 10:20 UTC."),
-        ("Alert me to tea on Friday at 4 pm", "Friday at 4 pm", "Fri 22 Jan 2027 16:00 UTC."),
-        (
-            "Alert me to tea every Friday at 4 pm",
-            "Friday at 4 pm",
-            "Fri 22 Jan 2027 16:00 UTC, then every week on Fri.",
-        ),
-        ("Herbata codziennie, 16:00", "every day at 16:00", "Wed 20 Jan 2027 16:00 UTC, then every day."),
-    ],
+    ("message", "due"),
+    [("Move the dentist to Monday", "2027-01-25"), ("Zahnarzt am Freitag einen Tag früher", "2027-01-21")],
 )
-def test_a_single_time_does_not_become_a_repetition(me, decides, clock, message, every, shown):
+def test_an_amount_that_the_model_worked_out_gives_way_to_the_day_that_was_named(me, decides, clock, message, due):
     clock("2027-01-20T10:00:00+00:00")
-    decides(f'add_agenda_item {{"text": "tea", "every": "{every}"}}')
-    assert me.json("ask", message)["reply"] == f'"Tea" is set for {shown}'
+    me.run("remind", "Dentist", "--at", "Friday at 9am")
+    decides('change_agenda_item {"id": "dentist", "earlier_by": "1 day"}')
+    me.run("ask", message)
+    assert [row["due"][:16] for row in me.json("agenda")] == [f"{due}T09:00"]
 
 
-def test_a_moved_item_does_not_start_to_repeat(me, decides, clock):
+def test_a_period_that_the_message_does_not_name_hides_nothing(me, decides, clock):
     clock("2027-01-20T10:00:00+00:00")
-    me.run("remind", "Tea", "--at", "tomorrow at 9am")
-    decides('change_agenda_item {"id": "tea", "every": "every 20 minutes"}')
-    me.run("ask", "Move tea to in 20 minutes")
-    me.run("done", "Tea")
-    assert me.json("agenda") == []
+    me.run("remind", "Dentist", "--at", "Friday at 9am")
+    decides('show_agenda {"period": "today"}')
+    assert me.json("ask", "Anything coming up?")["reply"] == "- Fri 22 Jan 09:00: Dentist"
 
 
-@pytest.mark.parametrize(("written", "is_worked_out"), [("15 / 100 * 240", True), ("", False)])
-def test_a_sum_in_words_is_written_as_signs_and_never_refused(me, decides, monkeypatch, written, is_worked_out):
-    decides('calculate {"expression": "15% of 240"}')
-    monkeypatch.setattr(EmbeddedModel, "answer", lambda *_: {"expression": written})
-    reply = me.json("ask", "What is 15% of 240?")["reply"]
-    assert (reply == "15 / 100 * 240 = 36") == is_worked_out
-    assert "I did not do that" not in reply
+def test_the_examples_call_only_tools_that_exist_with_arguments_that_they_take():
+    schemas = {tool.name: tool.spec.parameters for tool in toolbox.offered(is_private=False)}
+    lines = [line.partition(" ") for _, decision in prompts.examples("act") for line in decision.splitlines()]
+    calls = [(name, json.loads(arguments)) for name, _, arguments in lines if arguments]
+    assert len(calls) > 20
+    for name, arguments in calls:
+        assert set(schemas[name]["required"]) <= set(arguments) <= set(schemas[name]["properties"])
 
 
-def test_news_that_was_taken_for_a_correction_is_remembered(me, provider, decides, monkeypatch):
-    monkeypatch.setenv("ELROY_LIKE_FAST_MODEL", "openai/fast")
-    monkeypatch.setenv("ELROY_LIKE_API_BASE", provider.url)
-    decides('archive_memory {"id": "metformin"}')
-    assert me.json("ask", "I am off metformin")["reply"].startswith("I found no single memory about that")
-    decides('update_memory {"id": "locker", "text": "My locker is number 14."}')
-    assert me.json("ask", "My locker is number 14 now")["reply"] == "I'll remember that."
-    assert [memory["text"] for memory in me.json("list")] == ["My locker is number 14."]
+def test_the_filter_keeps_strong_notes_unasked_while_there_is_room_and_judges_a_few_weak_ones():
+    asked = []
+    strong, weak = (interface.Question("Note: " + "bees " * 20, prior) for prior in (1, -0.5))
+    kept = [odds > 0 for odds in judging.of_notes([strong] * 12, asked.append)]
+    assert kept == sorted(kept, reverse=True)
+    assert 3 < sum(kept) < 8
+    assert asked == []
+    kept = [odds > 0 for odds in judging.of_notes([weak] * 12, lambda note: asked.append(note) or 2)]
+    assert 0 < sum(kept) == len(asked) < 4
 
 
 @pytest.mark.parametrize(
@@ -128,7 +140,7 @@ def test_an_item_that_comes_only_from_the_prompt_s_examples_is_not_added(me, dec
 
 def test_a_call_fits_its_tool_however_poor_the_model(space, monkeypatch):
     tools = [tool.spec for tool in toolbox.WRITING if tool.name == "add_to_list"]
-    monkeypatch.setattr(tool_choice, "opening", lambda *_: ("add_to_list", 1.0))
+    monkeypatch.setattr(tool_choice, "opening", lambda *_: tools)
     [call, *_] = space.models.chat.stream(interface.request("chat", "Put tea on my shopping list", tools=tools))
     assert call.name == "add_to_list"
     assert {"name"} <= json.loads(call.arguments).keys() <= {"name", "entries"}
@@ -181,7 +193,7 @@ def test_the_state_on_disk_is_of_the_prompt_alone_and_answers_as_the_first_run_d
     assert first == second
     [path] = config.cache_path().rglob("*.safetensors")
     with safe_open(path, "np") as stored:
-        length = stored.get_tensor("0").shape[2]
+        length = stored.get_tensor("values0").shape[2]
     assert length == len(engine.render([*rendering.fixed_prompt("filter").turns, Turn("user", "")]))
 
 
@@ -217,8 +229,26 @@ def test_a_reply_that_code_worded_is_not_shown_to_the_model():
     turns = rendering.turns_of(
         interface.Request("chat", [interface.Exchange("Add tea", steps), interface.Exchange("Hello")])
     )
-    assert "Add tea" in turns[-1].content
+    assert "Add tea" in turns[-2].content
     assert "I put tea" not in str(turns)
+
+
+def test_the_reply_to_a_shortcut_is_not_shown_to_the_model_either(me, space):
+    me.chat("Remind me to ring the vet tomorrow at 9am")
+    with closing(Conversation(space, me.json("conversations")[0]["path"])) as conversation:
+        exchanges = [*Window(conversation).history(), interface.Exchange("Hello")]
+    turns = str(rendering.turns_of(interface.Request("chat", exchanges)))
+    assert "Remind me to ring the vet" in turns
+    assert "is set for" not in turns
+
+
+def test_states_on_disk_stay_within_their_room_and_the_oldest_goes(tmp_path, monkeypatch):
+    states = PromptCache(runtime.load(SMALL, Reporter()), tmp_path / "states", Reporter())
+    states.state_for(Prompt("first", (Turn("system", "Be brief."),)), 0)
+    [first] = (tmp_path / "states").iterdir()
+    monkeypatch.setattr(prompt_cache, "_BYTES_ON_DISK", 1.5 * first.stat().st_size)
+    states.state_for(Prompt("second", (Turn("system", "Be kind."),)), 0)
+    assert [path.name.partition("-")[0] for path in (tmp_path / "states").iterdir()] == ["second"]
 
 
 def test_background_work_gives_way_to_the_user(space):
@@ -277,7 +307,8 @@ def test_a_tiny_random_smollm3_in_shards_agrees_with_transformers(tmp_path):
 @pytest.mark.parametrize(
     ("said", "arguments", "due"),
     [
-        ("put Ana's birthday on 2 May in my calendar, each year", {"every": "each year"}, "2027-05-02"),
+        ("put Ana's birthday on 2 May in my calendar, each year", {}, "2027-05-02"),
+        ("I need a nudge to call Ana on Friday at 8 PM", {"at": "8 PM"}, "2027-01-22T20:00:00+00:00"),
         ("add the gala at 3 pm in Ghent on May 5", {"at": "at 3 pm in Ghent on May 5"}, "2027-05-05T15:00:00+00:00"),
     ],
 )
@@ -299,15 +330,17 @@ def test_other_prompts_never_push_the_chat_out_of_memory(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("tool", "remark", "chosen"),
+    ("chances", "chosen"),
     [
-        ("add_agenda_item", 0.02, "add_agenda_item"),
-        ("add_agenda_item", 0.2, "remark"),
-        ("tick_off_list", 0.2, "tick_off_list"),
+        ({"add": 0.4, "question": 0.6}, {"add_agenda_item", "add_to_list"}),
+        ({"add": 0.4, "remark": 0.6}, set()),
+        ({"show": 0.4, "question": 0.6}, set()),
+        ({"add": 0.1, "unknown": 0.9}, set()),
+        ({"forget": 0.4, "unknown": 0.6}, set()),
     ],
 )
-def test_what_may_be_a_remark_can_tick_an_entry_but_adds_nothing_to_the_agenda(tool, remark, chosen):
-    tokens = SimpleNamespace(encode=lambda word: [{tool: 1, "remark": 2}.get(word, 0)])
-    logits = np.log([1e-6, 1 - remark, remark])
-    specs = [each.spec for each in toolbox.offered(is_private=False) if each.name == tool]
-    assert tool_choice.opening(tokens, logits, specs)[0] == chosen
+def test_a_doubtful_message_is_acted_on_only_where_little_can_be_lost(chances, chosen):
+    numbers = {word: number for number, word in enumerate(chances, 1)}
+    tokens = SimpleNamespace(encode=lambda word: [numbers.get(word.partition("_")[0], 0)])
+    specs = [each.spec for each in toolbox.offered(is_private=False)]
+    assert {tool.name for tool in tool_choice.opening(tokens, np.log([1e-6, *chances.values()]), specs)} == chosen

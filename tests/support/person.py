@@ -26,6 +26,7 @@ class Result:
 class Person:
     def __init__(self, vault: Path):
         self.vault = vault
+        self.patience = 60  # seconds that a piped chat waits for a summary
 
     def run(self, *arguments, stdin="", status=0):
         """A command, in this process for speed. Its exit status is checked unless `status` is None."""
@@ -33,7 +34,8 @@ class Person:
         typed = io.TextIOWrapper(io.BytesIO(stdin.encode(errors="surrogateescape")), encoding="utf-8")
         # What a command prints must not depend on how fast the machine is.
         patient = mock.patch("elroy_like.ui.terminal.QUIET_SECONDS", float("inf"))
-        with redirect_stdout(out), redirect_stderr(err), mock.patch("sys.stdin", typed), patient:
+        unhurried = mock.patch("elroy_like.ui.repl.piped.MOMENT_SECONDS", self.patience)
+        with redirect_stdout(out), redirect_stderr(err), mock.patch("sys.stdin", typed), patient, unhurried:
             shell = Shell()
             try:
                 code = cli.run(shell, ["--vault", str(self.vault), *map(str, arguments)])

@@ -78,7 +78,7 @@ class Provider:
     def __init__(self):
         self.requests = defaultdict(list)
         self.defaults = {"chat": "OK.", "filter": keep_all, "summary": "They talked.", "rest": {"rest": ""}}
-        self.defaults |= dict.fromkeys(("worth", "lasting", "support", "requested", "opt_out"), keep_all)
+        self.defaults |= dict.fromkeys(("worth", "lasting", "support", "requested", "opt_out", "order"), keep_all)
         self.defaults |= dict.fromkeys(
             ("claim", "private", "secret", "instruction", "ends", "covers", "personal", "corrects", "also_opt_out"),
             verdicts(),

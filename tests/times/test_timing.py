@@ -6,6 +6,7 @@ import pytest
 from time_tables import NOW, plain, table
 
 from elroy_like.agenda import actions, calendars, descriptions, items
+from elroy_like.agenda.schedule_fields import NewTime
 from elroy_like.times import periods, timing
 from elroy_like.times.errors import TimeError
 
@@ -126,15 +127,15 @@ def test_a_header_can_count_from_completion_in_words(me, wednesday):
 
 def test_a_change_keeps_what_the_words_leave_unsaid(space, wednesday):
     item = actions.add(space, "Class", "Friday 3-5pm").item
-    item = actions.change(space, item, at="6", guess=True).item
+    item = actions.change(space, item, new_time=NewTime("6"), guess=True).item
     assert (item.note.get("due")[:16], item.note.get("ends")[:16]) == ("2027-02-12T18:00", "2027-02-12T20:00")
-    item = actions.change(space, item, at="Monday").item
+    item = actions.change(space, item, new_time=NewTime("Monday")).item
     assert (item.note.get("due")[:16], item.note.get("ends")[:16]) == ("2027-02-15T18:00", "2027-02-15T20:00")
 
 
 def test_a_new_time_keeps_a_weekly_item_on_its_weekday(space, wednesday):
     item = actions.add(space, "Bins", "Friday", "week").item
-    assert plain(actions.change(space, item, at="6pm").due) == "2027-02-12T18:00"
+    assert plain(actions.change(space, item, new_time=NewTime("6pm")).due) == "2027-02-12T18:00"
 
 
 def test_only_a_guess_snoozes_to_an_unclear_time(space, wednesday):

@@ -1,4 +1,4 @@
-"""Catching a reply that says something was done, in a turn that did nothing.
+"""Catching a reply that says something was done which no tool did.
 
 The fast model judges whether a sentence is such a claim. That takes a call, so the embedder first picks the sentences
 that are at all like one, and most replies have none.
@@ -7,9 +7,9 @@ that are at all like one, and most replies have none.
 from collections.abc import Sequence
 
 from elroy_like import text
+from elroy_like.chat.steps.state import TurnState
 from elroy_like.errors import ElroyError, ModelError
 from elroy_like.models.interface import Question
-from elroy_like.workspace import Workspace
 
 _CLAIMS = (
     "I've added it to your list.",
@@ -43,6 +43,7 @@ _REQUESTS = (
     "Send a message.",
     "Set an alarm.",
 )
+_CLOSING = "Does it claim or promise an action?"  # as in the prompt's examples
 # Cosines with the nearest example.
 _FAINTLY_ALIKE = 0.3
 _LIKE_A_REQUEST = 0.37
@@ -55,68 +56,91 @@ _ENGLISH_SHARE = 0.15  # of stop words; below it, an English embedder may be no 
 
 
 class Watch:
-    """Follows one reply. If the user seems to ask for an action, a sentence is shown only once it is cleared."""
+    """Follows one reply. Unless it answers a plain question, a sentence is shown only once it is unlike a claim."""
 
-    def __init__(self, space: Workspace, message: str, has_acted: bool, has_read: bool = False) -> None:
-        """If the model `has_read` pages, its reply tells of what was done before, which is no claim."""
+    def __init__(self, turn: TurnState) -> None:
         self.written = ""
-        self._space = space
-        self._message = text.shorten(message, 200)
+        self._turn = turn
+        self._space = turn.space
+        self._message = text.shorten(turn.message.text, 200)
         self._released = 0
         self._cosines: dict[str, float] = {}
-        self._is_request = not has_acted and self._nearest([self._message], _REQUESTS)[0] >= _LIKE_A_REQUEST
-        self._is_cleared = has_acted or (has_read and not self._is_request)
+        self._is_request = turn.has_tried_a_change or self._nearest([self._message], _REQUESTS)[0] >= _LIKE_A_REQUEST
 
     @property
     def shown(self) -> str:
         return self.written[: self._released]
 
+    @property
+    def correction(self) -> str:
+        is_chinese = text.looks_chinese(self._message)
+        if self._turn.done:
+            return "除此之外，我没有做别的。" if is_chinese else "I did nothing else."
+        if is_chinese:
+            return "我刚才没有保存或更改任何内容。"
+        return "I was not able to do that. I did not save, change or send anything just now."
+
     def add(self, piece: str) -> str:
         """Take the next piece of the reply, and return what can be shown now."""
         self.written += piece
         start, end = self._released, len(self.written)
-        if self._is_request:
+        if self._is_request or not text.is_bare_question(self._message):
             sentences = text.sentences(self.written[start:])
-            is_clear = len(sentences) > 1 and not self._suspects(sentences[:-1])
+            least = _FAINTLY_ALIKE if self._is_request else _ALIKE
+            is_clear = len(sentences) > 1 and not self._suspects(sentences[:-1], least)
             end = len(self.written[: self.written.rindex(sentences[-1])].rstrip()) if is_clear else start
         self._released = end
         return self.written[start:end]
 
-    def truthful(self, looked_up: str = "") -> str:
-        """The whole reply. If it made claims, they are taken out and it says that nothing was done.
+    def truthful(self) -> str:
+        """The whole reply without its false claims. If a change was asked for, it then says what was really done.
 
-        A true report of the agenda can sound like a claim. So what was `looked_up`, as code words it, takes its place.
+        A true report can sound like a claim. So what was done or looked up, as code words it, takes its place.
         """
-        if self._is_cleared or not (claims := self._claims()):
+        turn = self._turn
+        # After reading pages, a reply tells of what was done before, which is no claim.
+        if (turn.pages_read and not self._is_request) or not (claims := self._claims()):
             return self.written
         rest = self.written
         for claim in claims:
             rest = rest.replace(claim, "", 1)
-        return "\n\n".join(filter(None, (rest.strip(), looked_up, correction(self._message))))
+        reports = [report for report in (*turn.done, turn.looked_up) if report not in rest]
+        correction = self.correction if self._was_change_asked_for() else ""
+        return "\n\n".join(filter(None, (rest.strip(), *reports, correction))) or "OK."
+
+    def _was_change_asked_for(self) -> bool:
+        if self._turn.has_tried_a_change:
+            return True
+        try:
+            return self._space.models.fast.judge("order", [Question(self._message)], urgent=True)[0] >= 0.5
+        except ModelError:
+            return self._is_request
 
     def _claims(self) -> list[str]:
-        sentences = text.sentences(self.written)
-        opening = sentences[:1] if self._is_request else []
+        reported = {part for report in self._turn.conversation.reports.values() for part in text.sentences(report)}
+        sentences = [sentence for sentence in text.sentences(self.written) if sentence not in reported]
+        opening = sentences[:1] if self._is_request and not self._turn.done else []
         if _is_foreign(f"{self._message} {self.written}"):
             opening = sentences[:2]
-        suspects = list(dict.fromkeys([*self._suspects(sentences), *opening]))[:_MOST_SENTENCES]
+        suspects = list(dict.fromkeys([*self._suspects(sentences, _FAINTLY_ALIKE), *opening]))[:_MOST_SENTENCES]
         if not suspects:
             return []
         questions = [
-            Question(f"Assistant: {text.shorten(sentence, 200)}", 2 * (self._cosines[sentence] - _ALIKE))
+            Question(f"Assistant: {text.shorten(sentence, 200)}\n{_CLOSING}", 2 * (self._cosines[sentence] - _ALIKE))
             for sentence in suspects
         ]
+        context = [f"User: {self._message}", *(f"Done: {text.shorten(report, 200)}" for report in self._turn.done)]
         try:
-            chances = self._space.models.fast.judge("claim", questions, f"User: {self._message}", urgent=True)
-        except ModelError:
-            return [sentence for sentence in suspects if self._cosines[sentence] >= _PLAINLY_ALIKE]
+            chances = self._space.models.fast.judge("claim", questions, "\n".join(context), urgent=True)
+        except ModelError:  # Scores alone cannot tell a true report from a false one.
+            return [] if self._turn.done else [each for each in suspects if self._cosines[each] >= _PLAINLY_ALIKE]
         return [sentence for sentence, chance in zip(suspects, chances, strict=True) if chance > 0.5]
 
-    def _suspects(self, sentences: Sequence[str]) -> list[str]:
-        """The sentences that are like a claim, the most alike first."""
+    def _suspects(self, sentences: Sequence[str], least: float) -> list[str]:
+        """The sentences that are at `least` so like a claim, the most alike first."""
         new = [sentence for sentence in sentences if sentence not in self._cosines]
         self._cosines.update(zip(new, self._nearest(new, _CLAIMS), strict=True))
-        needed = {sentence: _ALIKE if len(sentence.split()) < _FEW_WORDS else _FAINTLY_ALIKE for sentence in sentences}
+        needed = {sentence: _ALIKE if len(sentence.split()) < _FEW_WORDS else least for sentence in sentences}
         alike = [sentence for sentence in sentences if self._cosines[sentence] >= needed[sentence]]
         return sorted(alike, key=lambda sentence: -self._cosines[sentence])
 
@@ -141,9 +165,3 @@ def _is_foreign(passage: str) -> bool:
     words = text.words(passage)
     stop_words = [word for word in words if word.isascii() and word in text.STOP_WORDS]
     return len(words) > _FEW_WORDS and len(stop_words) < _ENGLISH_SHARE * len(words)
-
-
-def correction(message: str) -> str:
-    if text.is_unspaced(message):
-        return "我刚才没有保存或更改任何内容。"
-    return "I did not save, change or send anything just now."

@@ -2,7 +2,6 @@
 
 from collections.abc import Generator
 from contextlib import closing
-from functools import partial
 
 from elroy_like.chat import budget
 from elroy_like.chat.events import Event, Retraction
@@ -25,20 +24,19 @@ def request_for(window: Window) -> Request:
 
 
 def reply(turn: TurnState) -> Generator[Event, None, list[ToolCall]]:
-    """Stream a reply, and return the tools that it calls. A request that is too long is compacted and sent again."""
+    """Stream a reply, and return the tools that it calls. A request that is too long is trimmed and sent again."""
     window = turn.fitted_window()
     try:
         return (yield from _stream(turn, window))
     except OverflowedError:
         if len(window.exchanges) < 2:
             raise
-    return (yield from _stream(turn, turn.compacted_window(overflowed=True)))
+    return (yield from _stream(turn, turn.trimmed(window, overflowed=True)))
 
 
 def _stream(turn: TurnState, window: Window) -> Generator[Event, None, list[ToolCall]]:
     model = turn.space.models.chat
-    new_watch = partial(false_claims.Watch, turn.space, turn.message.text, turn.has_acted, turn.pages_read > 0)
-    watch = new_watch()
+    watch = false_claims.Watch(turn)
     separator = turn.separator
     turn.basis = window.basis
     calls = []
@@ -50,20 +48,20 @@ def _stream(turn: TurnState, window: Window) -> Generator[Event, None, list[Tool
                     calls.append(piece)
                 elif isinstance(piece, StartOver):
                     yield Retraction(watch.shown, "", "")
-                    watch = new_watch()
+                    watch = false_claims.Watch(turn)
                 elif cleared := watch.add(piece):
                     yield separator + cleared
                     separator = ""
-        whole = watch.written if calls else watch.truthful(turn.looked_up)
+        whole = watch.written if calls else watch.truthful()
     finally:
         kept = watch.shown if whole is None else whole  # Of a reply that was cut off, the log keeps what was shown.
         with turn.conversation.guarded(turn.basis):
             if kept.strip():
                 turn.log_reply(kept)
     if not whole.startswith(watch.shown):
-        yield Retraction(watch.shown, whole, false_claims.correction(turn.message.text))
+        yield Retraction(watch.shown, whole, watch.correction)
     elif rest := whole.removeprefix(watch.shown):
         yield separator + rest
-    if not (calls or turn.replies or turn.has_acted):
+    if not (calls or turn.replies or turn.done):
         raise ModelError(f"{model.name} gave an empty reply. Ask again, or choose another model.")
     return calls

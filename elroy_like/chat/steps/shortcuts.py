@@ -4,6 +4,7 @@ This only saves time. A message that is in any doubt is left to the model.
 """
 
 import re
+from dataclasses import replace
 
 from elroy_like import text
 from elroy_like.agenda import reminder_requests
@@ -11,7 +12,7 @@ from elroy_like.chat.steps.state import TurnState
 from elroy_like.chat.tools import agenda, forget, memory
 from elroy_like.chat.tools.tool import Outcome, ToolContext, failure
 from elroy_like.chat.window import Window
-from elroy_like.errors import ElroyError
+from elroy_like.errors import ElroyError, explain
 
 _REMEMBER = re.compile(
     r"\s*(?:(?:please,? )?remember that[:,]?\s|(?:请你?|帮我)*记住(?![了没])[：:，,\s]*)"
@@ -31,11 +32,11 @@ def carry_out(turn: TurnState, window: Window) -> Outcome | None:
     """Do what the turn's message asks, if it has one of these openings. Otherwise return None."""
     if window.is_private or turn.has_outside_text:
         return None
-    context = turn.tool_context(window, is_final=True)
+    context = turn.tool_context(window)
     try:
         return _act(context)
     except ElroyError as error:
-        return failure(context, error)
+        return replace(failure(error), report=explain(error))
 
 
 def _act(context: ToolContext) -> Outcome | None:
@@ -52,6 +53,6 @@ def _act(context: ToolContext) -> Outcome | None:
 
 
 def dictated(message: str) -> str | None:
-    """The words after "remember that". A question, such as "Remember that trip?", is left to the model."""
-    match = _REMEMBER.fullmatch(message)
+    """The words after "remember that". A question or a second sentence may be no part of the fact."""
+    match = _REMEMBER.fullmatch(message) if len(text.sentences(message)) == 1 else None
     return match["fact"] if match and len(text.words(match["fact"])) > 1 and text.terms(match["fact"]) else None

@@ -12,7 +12,7 @@ from elroy_like.index.hits import Hit
 from elroy_like.memory import profile
 from elroy_like.memory.checks import guard, repetition
 from elroy_like.vault.notes import Note
-from elroy_like.vault.records import MarkRecord, ProfileRecord
+from elroy_like.vault.records import CompactionRecord, MarkRecord, ProfileRecord
 
 _RECALL_SHARE = 20  # Recall adds at most a twentieth of the context in a turn.
 _MIN_RECALL_TOKENS = 320  # room for a handful of notes
@@ -26,9 +26,11 @@ class TurnState:
         self.conversation = conversation
         self.space = conversation.space
         self.message = conversation.log_message("user", words)
+        conversation.reports.clear()
         self.has_outside_text = has_outside_text  # whether the model has read text that is not the user's
-        self.has_acted = False  # whether a tool has changed the vault, or found the change made already
+        self.done: list[str] = []  # what tools have changed, or found changed already, in words for the user
         self.looked_up = ""  # what the latest tool that only reads has found, in words for the user
+        self.has_tried_a_change = False
         self.pages_read = 0
         self.unread_pages = 0  # of the last thing that the model opened
         self.recalled_ids: set[str] = set()
@@ -43,13 +45,15 @@ class TurnState:
         if text.count_tokens(self.message.text) > message_limit(self.space):
             notice("That message is long: it is stored whole, but the model reads only its start and end.")
 
-    def log_profile_once(self) -> None:
-        """A conversation keeps the profile that it began with, so that the start of its requests stays the same."""
-        if self.conversation.transcript.latest(ProfileRecord):
+    def log_profile(self) -> None:
+        """A conversation keeps its profile until it is compacted, so that the start of its requests stays the same."""
+        records = self.conversation.transcript.records
+        latest = next((each for each in reversed(records) if isinstance(each, ProfileRecord | CompactionRecord)), None)
+        if isinstance(latest, ProfileRecord):
             return
-        chosen = profile.choose(self.space)
+        chosen = profile.for_chat(self.space)
         self.conversation.log(ProfileRecord(ids=[note.id for note in chosen.notes]))
-        if chosen.left_out:
+        if chosen.left_out and not latest:
             older = text.counted(len(chosen.left_out), "older memory", "older memories")
             self.space.reporter.notice(f"The profile is full, and leaves {older} to recall. See /profile.")
 
@@ -60,14 +64,15 @@ class TurnState:
         return max(min(_MIN_RECALL_TOKENS, tokens // 7), tokens // _RECALL_SHARE)
 
     def fitted_window(self, reserve: int = 0) -> Window:
-        """The window as it is now. Compaction belongs between turns, and happens here only if nothing else fits."""
+        """The window as it is now, trimmed if it is too full."""
         window = Window(self.conversation)
         if budget.used(window) + reserve <= _FULL * self.space.models.context_tokens:
             return window
-        return self.compacted_window()
+        return self.trimmed(window)
 
-    def compacted_window(self, overflowed: bool = False) -> Window:
-        compaction.compact(self.conversation, spare_last=True, overflowed=overflowed)
+    def trimmed(self, window: Window, overflowed: bool = False) -> Window:
+        compaction.trim(window, self.conversation, overflowed)
+        self.log_profile()
         return self.add_reminders(Window(self.conversation))  # The task card may have left with the older turns.
 
     def add_reminders(self, window: Window) -> Window:
@@ -81,24 +86,19 @@ class TurnState:
         self.recalled_ids.update(shown.ids)
         return shown
 
-    def tool_context(self, window: Window, is_final: bool) -> ToolContext:
-        return ToolContext(self.conversation, self.message, window.in_context, self._confirm, is_final)
+    def tool_context(self, window: Window) -> ToolContext:
+        return ToolContext(self.conversation, self.message, window.in_context, self._confirm)
 
     def note_outcome(self, outcome: Outcome) -> None:
         self._written += outcome.stated
         self._quoted += outcome.quoted
-        self.has_acted |= bool(outcome.receipts or outcome.stated)
+        if outcome.receipts or outcome.stated:
+            self.done.append(outcome.report)
 
     @property
     def separator(self) -> str:
         """What goes before the next reply, if the turn has one already."""
         return "\n\n" if self.replies else ""
-
-    def say(self, reply: str) -> str:
-        """Log a reply that code wrote, and return it as the next piece to show."""
-        piece = self.separator + reply
-        self.log_reply(reply)
-        return piece
 
     def log_reply(self, reply: str) -> None:
         self.replies[self.conversation.log_message("assistant", reply).local_id] = reply

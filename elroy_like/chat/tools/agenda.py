@@ -1,6 +1,6 @@
 """The model's tools for reminders, events and goals."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
@@ -9,14 +9,14 @@ from elroy_like import text
 from elroy_like.agenda import actions, descriptions, items, listing, schedule_fields
 from elroy_like.agenda.actions import ItemChange
 from elroy_like.agenda.items import Item
-from elroy_like.chat.tools import argument_matching
+from elroy_like.agenda.schedule_fields import NewTime
 from elroy_like.chat.tools import lists as list_tools
 from elroy_like.chat.tools.tool import Outcome, ToolContext
 from elroy_like.errors import ElroyError
 from elroy_like.index.hits import hit_of
 from elroy_like.memory import store
 from elroy_like.memory.checks.judges import line
-from elroy_like.times import finding, periods, timing
+from elroy_like.times import finding, periods
 from elroy_like.times.errors import TimeError
 from elroy_like.vault.notes import Note
 
@@ -36,40 +36,23 @@ def add_agenda_item(
     out dates. `on_topic`: ring when the user mentions this. `memory_ids`: memories that it relies on."""
     cited = [context.in_context.get(key) for key in memory_ids]
     refs = [note.ref for note in cited if isinstance(note, Note) and note.kind == "memory"]
-
-    def add(at: str, every: str) -> ItemChange:
-        title, sources = _capitalised(text), [context.message.id]
-        return actions.add(context.space, title, at, every, on_topic, steps, refs, sources, context.author, guess=True)
-
-    at, every = argument_matching.mended_times(context, at, every)
     if not (every or on_topic or steps) and (existing := _same_open_item(context, text, at)):
         title = existing.title
-        reply = context.in_language(f'"{title}" is on your agenda already.', f"“{title}”已经在日程里了。")
-        return Outcome(f"It is there already, as {existing.id}.", stated=[existing], reply=reply)
-    added = _add_without_retry(context, add, at, every) if context.is_final and not on_topic else add(at, every)
-    if (at or every) and not added.item.schedule:
-        asked, title = " ".join(dict.fromkeys(filter(None, (at, every)))), added.item.title
-        reply = context.in_language(
-            f'"{title}" is on your agenda, but I could not set it for "{asked}". When should it ring?',
-            f"“{title}”已加入日程，但无法定在“{asked}”。什么时候提醒你？",
-        )
-        return Outcome(f"Added as {added.item.id}, with no time.", [added.receipt], reply=reply)
+        report = context.in_language(f'"{title}" is on your agenda already.', f"“{title}”已经在日程里了。")
+        return Outcome(f"It is there already, as {existing.id}.", stated=[existing], report=report)
+    title, sources = _capitalised(text), [context.message.id]
+    added = actions.add(context.space, title, at, every, on_topic, steps, refs, sources, context.author, guess=True)
     return _outcome(context, f"Added as {added.item.id}.", added, _confirmation(context, added))
 
 
-def finish_agenda_item(context: ToolContext, id: str, cancel: bool = False) -> Outcome:
-    """Mark an item done (a repeating one moves on), or cancel it for good. Any `id` may be words of the title."""
-    try:
-        item = _find(context, id, "Take “{}” off the agenda")
-    except ElroyError:
-        if not list_tools.has_entry(context, id):
-            raise
-        return (list_tools.remove_from_list if cancel else list_tools.tick_off_list)(context, [id])
-    finished = actions.finish(context.space, item, cancel, context.author)
-    result = "Cancelled." if cancel else "Done."
-    following = f" The next is on {_due(context, finished)}." if finished.due else ""
-    reply = f'"{item.title}" is {"cancelled" if cancel else "done"}.{following}'
-    return _outcome(context, result, finished, reply)
+def finish_agenda_item(context: ToolContext, id: str) -> Outcome:
+    """Mark an item as done, when the user has done it. A repeating one moves on. Any `id` may be words of the title."""
+    return _close(context, id, cancel=False)
+
+
+def cancel_agenda_item(context: ToolContext, id: str) -> Outcome:
+    """Cancel, delete or remove a reminder or event."""
+    return _close(context, id, cancel=True)
 
 
 def change_agenda_item(
@@ -77,23 +60,27 @@ def change_agenda_item(
     id: str,
     title: str = "",
     at: str = "",
+    later_by: str = "",
+    earlier_by: str = "",
+    lasts: str = "",
+    ends_at: str = "",
     every: str = "",
     on_topic: str = "",
     snooze_until: str = "",
 ) -> Outcome:
-    """Reword, reschedule or snooze an item."""
+    """Reword, move, lengthen or snooze an item. `later_by`, `earlier_by` and `lasts` are such as "2 hours"."""
     space, results = context.space, []
-    item = _find(context, id, "Change “{}”")
-    at, every = argument_matching.mended_times(context, at, every)
-    if title or at or every or on_topic or not snooze_until:
-        results.append(actions.change(space, item, title, at, every, on_topic, context.author, guess=True))
-        item = results[0].item
-    if snooze_until and not at:
+    item = _find(context, id, "Change the reminder “{}”")
+    new_time = NewTime(at, every, later_by, earlier_by, lasts, ends_at)
+    if snooze_until and not new_time:  # First, since a change that is made must not be reported as failed.
         results.append(actions.snooze(space, item, snooze_until, context.author, guess=True))
+        item = results[0].item
+    if title or new_time or on_topic or not results:
+        results.append(actions.change(space, item, title, new_time, on_topic, context.author, guess=True))
+        item = results[-1].item
     last = results[-1]
-    due = _due(context, last)
-    reply = f'"{last.item.title}" is now set for {due}.' if last.due else f'It now reads "{item.title}".'
-    return replace(_outcome(context, "Changed.", last, reply), receipts=[change.receipt for change in results])
+    report = f'"{item.title}" is now set for {_due(context, last)}.' if last.due else f'It now reads "{item.title}".'
+    return replace(_outcome(context, "Changed.", last, report), receipts=[change.receipt for change in results])
 
 
 def record_progress(
@@ -107,7 +94,7 @@ def record_progress(
     """Tick a goal's steps (by number or words), add steps, or log an update or a decision."""
     item, done = _find(context, id, "Record progress on “{}”"), [str(step) for step in done_steps]
     saved = actions.progress(context.space, item, done, new_steps, update, decision, context.author)
-    return Outcome("Recorded.", [saved.receipt], reply=f'I recorded that under "{item.title}".')
+    return Outcome("Recorded.", [saved.receipt], report=f'I recorded that under "{item.title}".')
 
 
 def show_agenda(context: ToolContext, period: str = "") -> Outcome:
@@ -120,24 +107,24 @@ def show_agenda(context: ToolContext, period: str = "") -> Outcome:
     dated = _dated_memories(context, first, last)[:_MOST_LISTED]
     shown, left_out = rows[:_MOST_LISTED], max(0, len(rows) - _MOST_LISTED)
     # The result is logged, so it names items by id, and their text comes with the hits.
-    result, reply = [], []
+    result, report = [], []
     for row in shown:
         due = descriptions.absolute(row.due, space.settings.zone) if row.due else "no date"
         result.append(f"{row.item.id}: {due}, {row.status}")
         title = text.shorten(row.item.title, 100)
-        reply.append(f"- {descriptions.relative(row.due, space.now())}: {title}" if row.due else f"- {title}")
+        report.append(f"- {descriptions.relative(row.due, space.now())}: {title}" if row.due else f"- {title}")
     result += [f"{note.id}: a memory that names a day in that period" for note in dated]
     if left_out:
         result.append(f"{left_out} more; ask for a shorter period.")
-        reply.append(f"- and {left_out} more in /agenda")
-    reply += [f"- {text.shorten(note.body, 160)} (from memory)" for note in dated]
+        report.append(f"- and {left_out} more in /agenda")
+    report += [f"- {text.shorten(note.body, 160)} (from memory)" for note in dated]
     notes = {note.id: note for note in (*(row.item.note for row in shown), *dated) if note.id not in context.in_context}
     span = f" for {' to '.join(dict.fromkeys(map(descriptions.day, (first, last))))}" if asked else ""
     return Outcome(
         "\n".join(result) or "Nothing is on the agenda.",
         hits=[hit_of(note, today) for note in notes.values()],
         quoted=dated,
-        reply="\n".join(reply) or context.in_language(f"Nothing is on your agenda{span}.", "日程上没有安排。"),
+        report="\n".join(report) or context.in_language(f"Nothing is on your agenda{span}.", "日程上没有安排。"),
     )
 
 
@@ -151,19 +138,17 @@ def _same_open_item(context: ToolContext, title: str, at: str) -> Note | None:
     return None
 
 
-def _add_without_retry(context: ToolContext, add: Callable[[str, str], ItemChange], at: str, every: str) -> ItemChange:
-    """Add an item when the model will not try again. If it dropped or garbled the time, use the message's own.
-
-    The message's time words must read as one time. Failing that, the item is kept without a time.
-    """
-    phrases = argument_matching.times_in(context)
-    once = " ".join(phrase for phrase in phrases if not timing.is_repeating(phrase) and phrase not in every)
-    tries = [(once, every)] if every and once and not at else []
-    for words in (*tries, (at, every), (" ".join(phrases), "")):
-        with suppress(TimeError):
-            if any(words):
-                return add(*words)
-    return add("", "")
+def _close(context: ToolContext, wanted: str, cancel: bool) -> Outcome:
+    try:
+        item = _find(context, wanted, "Take “{}” off the agenda")
+    except ElroyError:
+        if not list_tools.has_entry(context, wanted):
+            raise
+        return (list_tools.remove_from_list if cancel else list_tools.tick_off_list)(context, [wanted])
+    closed = actions.finish(context.space, item, cancel, context.author)
+    following = f" The next is on {_due(context, closed)}." if closed.due else ""
+    report = f'"{item.title}" is {"cancelled" if cancel else "done"}.{following}'
+    return _outcome(context, "Cancelled." if cancel else "Done.", closed, report)
 
 
 def _capitalised(title: str) -> str:
@@ -187,10 +172,10 @@ def _find(context: ToolContext, wanted: str, action: str) -> Item:
         return items.find(context.space, wanted)
     except ElroyError:
         among = items.open_items(context.space)
-        if close := argument_matching.closest(wanted, among, lambda item: item.title):
+        if close := text.closest(wanted, among, lambda item: item.title):
             return close
         # People seldom name an item in its own words: "rang the vet" finishes "Ring the vet about Biscuit".
-        loose = argument_matching.closest(wanted, among, lambda item: item.title, least_share=0)
+        loose = text.closest(wanted, among, lambda item: item.title, least_share=0)
         if loose and context.asks_for(action.format(line(loose.title)), or_confirms=True):
             return loose
         raise
@@ -218,5 +203,7 @@ def _due(context: ToolContext, changed: ItemChange) -> str:
     return descriptions.start_and_end(changed.due, ends, context.space.settings.zone)
 
 
-def _outcome(context: ToolContext, result: str, changed: ItemChange, reply: str) -> Outcome:
-    return Outcome(f"{result} Due {_due(context, changed)}." if changed.due else result, [changed.receipt], reply=reply)
+def _outcome(context: ToolContext, result: str, changed: ItemChange, report: str) -> Outcome:
+    return Outcome(
+        f"{result} Due {_due(context, changed)}." if changed.due else result, [changed.receipt], report=report
+    )

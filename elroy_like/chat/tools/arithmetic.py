@@ -27,10 +27,6 @@ _SIGNS = str.maketrans({"×": "*", "÷": "/", "−": "-", "^": "**", "\n": " "})
 _TOO_LONG = "That is too long to work out. Split it into parts."
 
 
-class NotArithmeticError(ElroyError):
-    """An expression holds something other than numbers and signs."""
-
-
 def calculate(expression: str) -> str:
     """The result in decimals. One that has no end is rounded to 28 digits, and says so."""
     source = expression.translate(_SIGNS).strip()
@@ -44,7 +40,7 @@ def calculate(expression: str) -> str:
         raise ElroyError(_TOO_LONG) from None
     except (SyntaxError, ValueError, KeyError):
         advice = "Give only numbers with a decimal point and no units, + - * / % ** and brackets."
-        raise NotArithmeticError(f"That cannot be worked out. {advice}") from None
+        raise ElroyError(f"That cannot be worked out. {advice}") from None
     if value.denominator == 1:
         return str(value)
     with localcontext(prec=_DIGITS):

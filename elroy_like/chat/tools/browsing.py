@@ -11,13 +11,11 @@ from elroy_like.errors import ElroyError, UnknownIdError
 from elroy_like.index.hits import hit_of
 from elroy_like.memory.recall import browsing, recalling, relevance
 from elroy_like.memory.recall.browsing import Kind
-from elroy_like.models import interface
 from elroy_like.vault.ids import MessageId
 from elroy_like.vault.records import OutsidePage, ShownPart
 
 _SEARCHED_HITS = 12
 _PAGE_SHARE = 6  # A page takes a sixth of the context.
-_EXPRESSION = {"type": "object", "properties": {"expression": {"type": "string"}}, "required": ["expression"]}
 _NOT_NAMED = "That path or address was not typed in this conversation, so it cannot be opened."
 
 
@@ -75,13 +73,8 @@ def read(context: ToolContext, id: str, page: int = 1) -> Outcome:
 
 def calculate(context: ToolContext, expression: str) -> Outcome:
     """Work out arithmetic exactly, such as (4.20 + 3.85) * 2. Use it for every sum."""
-    try:
-        result = arithmetic.calculate(expression)
-    except arithmetic.NotArithmeticError:
-        if not context.is_final:
-            raise
-        return _calculate_from_words(context, expression)
-    return Outcome(result, reply=f"{expression.strip()} = {result}")
+    result = arithmetic.calculate(expression)
+    return Outcome(result, report=f"{expression.strip()} = {result}")
 
 
 def keep_document(context: ToolContext, id: str) -> Outcome:
@@ -94,19 +87,8 @@ def keep_document(context: ToolContext, id: str) -> Outcome:
         raise ElroyError("Nothing was kept, since the message does not clearly ask for that.")
     receipts = ingesting.ingest_one(context.space, place).receipts
     refusal = "Nothing was added: it is there already, or was forgotten."
-    reply = "I added that to your documents." if receipts else refusal
-    return Outcome(reply, receipts, reply=reply)
-
-
-def _calculate_from_words(context: ToolContext, words: str) -> Outcome:
-    """A small model copies a sum in the user's words, and will not try again. So it is asked to write them as signs."""
-    request = interface.request("arithmetic", text.shorten(words, 400), max_tokens=200)
-    try:
-        written = context.space.models.chat.answer(request, _EXPRESSION)["expression"]
-        result = arithmetic.calculate(written)
-    except ElroyError:
-        return Outcome("The calculator cannot do this one. Answer from your own knowledge.")
-    return Outcome(result, reply=f"{written.strip()} = {result}")
+    report = "I added that to your documents." if receipts else refusal
+    return Outcome(report, receipts, report=report)
 
 
 def _read_outside(context: ToolContext, place: str, page: int) -> Outcome:

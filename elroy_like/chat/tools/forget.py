@@ -20,8 +20,8 @@ _SEARCHED_HITS = 24
 
 
 def forget(context: ToolContext, about: str, ids: list[str] | None = None) -> Outcome:
-    """Forget something, only when the user asks to. `about` names it in a few of their words; add any ids you know.
-    The user sees what will go and confirms."""
+    """Erase something from memory, only when the user asks to; not for cancelling. `about` names it in a few of their
+    words; add any ids you know. The user sees what will go and confirms."""
     space = context.space
     subject = subject_of(about)
     # The message that asks names the thing too.
@@ -56,7 +56,7 @@ def subject_of(about: str) -> str:
 
 
 def _outcome(result: str, *receipts: Receipt) -> Outcome:
-    return Outcome(result, receipts, reply=result)
+    return Outcome(result, receipts, report=result)
 
 
 def _with_similar(context: ToolContext, subject: str, wanted: Targets) -> Targets:

@@ -42,7 +42,7 @@ def show_list(context: ToolContext, name: str = "") -> Outcome:
     return Outcome(
         f"Lists: {', '.join(item.id for item in found) or 'none'}.",
         hits=[hit_of(item.note, context.space.today()) for item in found if item.id not in context.in_context],
-        reply="\n\n".join(parts) or "You have no lists yet.",
+        report="\n\n".join(parts) or "You have no lists yet.",
     )
 
 
@@ -53,6 +53,6 @@ def has_entry(context: ToolContext, words: str) -> bool:
     return bool(wanted) and any(wanted <= set(text.terms(entry)) for entry in entries)
 
 
-def _outcome(change: ListChange, reply: str) -> Outcome:
-    filled = reply.format(entries=", ".join(change.entries), name=change.item.title)
-    return Outcome(f"Done, in list {change.item.id}.", [change.receipt], reply=filled)
+def _outcome(change: ListChange, report: str) -> Outcome:
+    filled = report.format(entries=", ".join(change.entries), name=change.item.title)
+    return Outcome(f"Done, in list {change.item.id}.", [change.receipt], report=filled)

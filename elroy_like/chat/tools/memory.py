@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Literal
 
 from elroy_like import text as texts
-from elroy_like.chat.tools import argument_matching
 from elroy_like.chat.tools.tool import Outcome, ToolContext
 from elroy_like.errors import ElroyError, ModelError
 from elroy_like.memory import profile, store, superseding
@@ -20,7 +19,7 @@ from elroy_like.memory.learn.proposals import Proposal
 from elroy_like.vault import changes
 from elroy_like.vault.changes import Change
 from elroy_like.vault.notes import Note
-from elroy_like.vault.records import FAILED, ToolRecord
+from elroy_like.vault.records import ToolRecord
 
 _ARCHIVED = "Archived."
 _RESULTS = {
@@ -29,7 +28,7 @@ _RESULTS = {
     Result.REPLACED: "Saved as {id}, in place of the memory that it contradicts.",
     Result.ASKED: "Saved as {id}. The user's /review decides whether it replaces an older memory.",
 }
-_REPLIES = {
+_REPORTS = {
     Result.KNOWN: ("I already know that.", "我已经记得了。"),
     Result.PENDING: ("That waits for your /review before I rely on it.", "这条要等你用 /review 确认。"),
     Result.ASKED: (
@@ -61,12 +60,10 @@ def update_memory(context: ToolContext, id: str, text: str) -> Outcome:
     """Replace a memory's whole text, when the user corrects it."""
     space, judges = context.space, Judges(context.space)
     note, words = _find_active(context, id), texts.printable(text).strip()
-    if not note:  # A model that will not try again has taken news for a correction.
-        return remember(context, words) if context.is_final else _no_such_memory(context)
     if not words:
         raise ElroyError("The memory would be empty. Give its whole text.")
     if words == note.body:
-        return Outcome("It already says that.", stated=[note], reply="The memory already says that.")
+        return Outcome("It already says that.", stated=[note], report="The memory already says that.")
     requests.check_rewrite(judges, note, words, context.messages_so_far())
     _require_consent(context, note, f"It would become “{line(words, 200)}”")
     own_words = excerpts.own_words(context.message)
@@ -81,13 +78,12 @@ def update_memory(context: ToolContext, id: str, text: str) -> Outcome:
     if note.get("quote"):  # The old one would bring back what was corrected.
         fields["quote"] = quote
     saved = store.update(space, note, words, fields, context.author)
-    return Outcome("Updated.", [saved.receipt], stated=[saved.note], reply="I corrected that memory.")
+    return Outcome("Updated.", [saved.receipt], stated=[saved.note], report="I corrected that memory.")
 
 
 def archive_memory(context: ToolContext, id: str) -> Outcome:
     """Archive a memory that the user says no longer holds."""
-    if not (note := _find_active(context, id)):
-        return _no_such_memory(context)
+    note = _find_active(context, id)
     # By the result, since a repeated call is logged as one that did not fail, though it archived nothing.
     calls = [call for call in context.conversation.transcript.of_type(ToolRecord) if call.result == _ARCHIVED]
     if sum(call.message == context.message.local_id for call in calls) >= placing.MOST_RETIRED_BY_A_MESSAGE:
@@ -96,7 +92,7 @@ def archive_memory(context: ToolContext, id: str) -> Outcome:
         raise ElroyError("Nothing was archived, since the message does not clearly say that it no longer holds.")
     _require_consent(context, note, "It would be archived.")
     receipt = store.archive(context.space, note, context.author).receipt
-    return Outcome(_ARCHIVED, [receipt], reply="I archived that memory.")
+    return Outcome(_ARCHIVED, [receipt], report="I archived that memory.")
 
 
 def remember_as_dictated(context: ToolContext, words: str) -> Outcome:
@@ -105,7 +101,7 @@ def remember_as_dictated(context: ToolContext, words: str) -> Outcome:
 
 
 def _store(context: ToolContext, judges: Judges, fact: Fact) -> Outcome:
-    """Save a fact in its place among the memories. If the judges fail, the nightly run asks_model it instead."""
+    """Save a fact in its place among the memories. If the judges fail, the nightly run finds its place instead."""
     space, planner = context.space, placing.Planner(judges)
     try:
         placement = planner.place(fact, space.now())
@@ -120,8 +116,8 @@ def _store(context: ToolContext, judges: Judges, fact: Fact) -> Outcome:
     if fact.message != context.message or fact.replies:
         context.conversation.log(*run.marks(context.conversation.transcript, fact, placement.note))
     result = _RESULTS.get(placement.result, "Saved as {id}.").format(id=placement.note.id)
-    reply = context.in_language(*_REPLIES.get(placement.result, ("I'll remember that.", "我记住了。")))
-    return Outcome(result, receipts, stated=[placement.note], reply=reply)
+    report = context.in_language(*_REPORTS.get(placement.result, ("I'll remember that.", "我记住了。")))
+    return Outcome(result, receipts, stated=[placement.note], report=report)
 
 
 def _supersede(context: ToolContext, old: Note, words: str, fields: dict[str, object]) -> Outcome:
@@ -134,7 +130,7 @@ def _supersede(context: ToolContext, old: Note, words: str, fields: dict[str, ob
     title, cites = store.subject("Supersede", new.note, was=old), (context.conversation.path,)
     receipt = space.apply(Change("update", title, edits, context.author.actor, cites=cites))
     result = _RESULTS[Result.REPLACED].format(id=new.note.id)
-    return Outcome(result, [receipt], stated=[new.note], reply="I updated that memory.")
+    return Outcome(result, [receipt], stated=[new.note], report="I updated that memory.")
 
 
 def _require_consent(context: ToolContext, note: Note, change: str) -> None:
@@ -144,20 +140,14 @@ def _require_consent(context: ToolContext, note: Note, change: str) -> None:
         raise ElroyError(f"That memory is in the profile, and the change was not confirmed. By hand: /edit {note.id}")
 
 
-def _no_such_memory(context: ToolContext) -> Outcome:
-    reply = context.in_language(
-        "I found no single memory about that, so I changed none. /list shows them all.",
-        "没有找到唯一相关的记忆，所以没有更改。/list 可以查看全部记忆。",
-    )
-    return Outcome(f"{FAILED}No single memory has that id or those words.", reply=reply)
-
-
-def _find_active(context: ToolContext, wanted: str) -> Note | None:
+def _find_active(context: ToolContext, wanted: str) -> Note:
     """The one memory with that id or those words. It is an error if that memory is not active."""
     try:
         note = context.space.catalogue.resolve_note(wanted, "memory")
     except ElroyError:
-        return argument_matching.closest(wanted, store.live(context.space), lambda memory: memory.body[:2000])
+        if close := texts.closest(wanted, store.live(context.space), lambda memory: memory.body[:2000]):
+            return close
+        raise ElroyError("No single memory has that id or those words.") from None
     if note.status != "active":
         raise ElroyError(f"{note.id} is {note.status}, so it was left as it is.")
     return note

@@ -35,7 +35,6 @@ class ToolContext:
     message: Message  # the user's
     in_context: Mapping[str, Note | Message]  # what the model has before it, by id
     confirm: Confirm  # shows the user a text, and asks yes or no
-    is_final: bool = False  # No model will read the result, so the outcome's reply goes to the user.
 
     @property
     def space(self) -> Workspace:
@@ -61,7 +60,7 @@ class ToolContext:
         return verdict is Verdict.SURE
 
     def in_language(self, english: str, chinese: str) -> str:
-        return chinese if text.is_unspaced(self.message.text) else english
+        return chinese if text.looks_chinese(self.message.text) else english
 
 
 @dataclass(frozen=True)
@@ -72,8 +71,8 @@ class Outcome:
     receipts: Sequence[Receipt] = ()
     hits: Sequence[Hit] = ()
     stated: Sequence[Note] = ()  # notes that now hold what the user's message said
-    reply: str = ""  # the same in words for the user, if the model writes none
-    quoted: Sequence[Note] = ()  # memories whose text is in that reply
+    report: str = ""  # what was done or found, in words for the user
+    quoted: Sequence[Note] = ()  # memories whose text is in that report
     page: Shown | None = None  # what `browse` and `read` show, in place of hits
     further_pages: int = 0
 
@@ -84,7 +83,6 @@ class Tool:
 
     function: Callable[..., Outcome]  # takes a ToolContext first
     only_reads: bool = False
-    needs_request: bool = False  # True if it is never called for a message that only tells something.
     may_repeat: bool = False  # whether the same call may run twice in one turn
     trusts_the_model: bool = False  # True if the tool does not itself check that the user asked for the change.
 
@@ -107,7 +105,7 @@ class Tool:
         properties = {name: _plain(schema) for name, schema in full["properties"].items()}
         parameters = {"type": "object", "properties": properties, "required": full.get("required", [])}
         description = " ".join((self.function.__doc__ or "").split())
-        return ToolSpec(self.name, description, parameters, self.only_reads, self.needs_request)
+        return ToolSpec(self.name, description, parameters, self.only_reads)
 
     def __call__(self, context: ToolContext, arguments: str) -> Outcome:
         given = json.loads(arguments or "{}")
@@ -139,12 +137,11 @@ def run(tools: Sequence[Tool], context: ToolContext, call: ToolCall) -> Outcome:
         problems = [f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors()]
         return Outcome(f"{FAILED}{'; '.join(problems)}. Nothing was done.")
     except (ElroyError, OSError) as error:
-        return failure(context, error)
+        return failure(error)
 
 
-def failure(context: ToolContext, error: Exception) -> Outcome:
-    cause = text.shorten(explain(error), 400)
-    return Outcome(f"{FAILED}{cause}", reply=f"{context.in_language('I did not do that.', '没有完成。')} {cause}")
+def failure(error: Exception) -> Outcome:
+    return Outcome(f"{FAILED}{text.shorten(explain(error), 400)}")
 
 
 def _plain(schema: dict[str, Any]) -> dict[str, Any]:

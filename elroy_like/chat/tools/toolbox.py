@@ -13,13 +13,13 @@ READING = (
     Tool(agenda.show_agenda, only_reads=True),
     Tool(lists.show_list, only_reads=True),
 )
-# Telling of something can finish an item or correct a memory, but only a request puts something on the agenda.
 _AGENDA_CHANGES = (
-    Tool(agenda.add_agenda_item, needs_request=True, trusts_the_model=True),
+    Tool(agenda.add_agenda_item, trusts_the_model=True),
     Tool(agenda.finish_agenda_item, trusts_the_model=True),
-    Tool(agenda.change_agenda_item, needs_request=True, trusts_the_model=True),
+    Tool(agenda.cancel_agenda_item, trusts_the_model=True),
+    Tool(agenda.change_agenda_item, trusts_the_model=True),
     Tool(agenda.record_progress, trusts_the_model=True),
-    Tool(lists.add_to_list, needs_request=True, trusts_the_model=True),
+    Tool(lists.add_to_list, trusts_the_model=True),
     Tool(lists.tick_off_list, trusts_the_model=True),
     Tool(lists.remove_from_list, trusts_the_model=True),
 )

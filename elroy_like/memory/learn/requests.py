@@ -38,7 +38,8 @@ def check_remember(judges: Judges, proposal: Proposal, messages: Sequence[Messag
     message, quote = _source(words, messages)
     excerpt = Excerpt(messages, list(dict.fromkeys([message, last])), excerpts.window_of(judges.space))
     is_one_fact = quote and len(words) <= NOTE_CHARACTERS
-    [verdict] = judges.supported([words], excerpt.as_text(), excerpt.own_lines) if is_one_fact else [Verdict.NO]
+    said = [*excerpt.own_lines, words] if _is_copied(words, quote) else excerpt.own_lines
+    [verdict] = judges.supported([words], excerpt.as_text(), said) if is_one_fact else [Verdict.NO]
     proposal = replace(proposal, quote=quote)
     fact = None
     if verdict:

@@ -10,7 +10,7 @@ from elroy_like import text
 from elroy_like.errors import ElroyError
 from elroy_like.index.hits import KINDS, Hit
 from elroy_like.index.scope import EVERYTHING, Scope
-from elroy_like.memory.recall import relevance
+from elroy_like.memory.recall import people, relevance
 from elroy_like.workspace import Workspace, with_one_scan
 
 _HITS_SEARCHED = 24
@@ -34,6 +34,7 @@ class Recollection:
     kept: Sequence[Hit] = ()
     widened: bool = False  # whether the search used the turn before
     filtered_by: str = "none"  # model, or score if the model failed
+    of_people: Sequence[Hit] = ()  # what else is known of those whom the message names
 
 
 def scope_of(
@@ -81,13 +82,16 @@ def search(
 
 
 def recollect(
-    space: Workspace, message: str, recent: Sequence[str] = (), without: frozenset[str] = frozenset()
+    space: Workspace, message: str, recent: Sequence[str], without: frozenset[str], most_of_a_person: int
 ) -> Recollection:
-    """Find what bears on a message. `recent` has the messages before it, and `without` the ids in context."""
-    offered = candidates(space, message, recent, without)
+    """Find what bears on a message. `recent` has the messages before it, and `without` the ids to pass over."""
+    found = _hits_for(space, message, recent, without, EVERYTHING)
+    offered = relevance.plausible(space, found)
     is_follow_up = bool(recent) and _is_follow_up(message)
     kept, filtered_by = relevance.keep(space, message, recent if is_follow_up else (), offered)
-    return Recollection(offered, kept, is_follow_up, filtered_by)
+    named = {hit.id: hit for hit in people.named_in(space, message[:_MAX_QUERY_CHARACTERS], found, most_of_a_person)}
+    others = [hit for key, hit in named.items() if key not in {each.id for each in kept}]
+    return Recollection(offered, kept, is_follow_up, filtered_by, others)
 
 
 @with_one_scan
@@ -99,11 +103,16 @@ def candidates(
     scope: Scope = EVERYTHING,
 ) -> list[Hit]:
     """The hits to put to the relevance filter."""
+    return relevance.plausible(space, _hits_for(space, message, recent, without, scope))
+
+
+def _hits_for(
+    space: Workspace, message: str, recent: Sequence[str], without: frozenset[str], scope: Scope
+) -> list[Hit]:
     if is_pleasantry(message):
         return []
     context = " ".join(text.shorten(earlier, 240) for earlier in recent[-2:]) if _is_follow_up(message) else ""
-    found = search(space, message, _HITS_SEARCHED, context=context, without=without, scope=scope)
-    return relevance.plausible(space, _distinct(space, found))
+    return _distinct(space, search(space, message, _HITS_SEARCHED, context=context, without=without, scope=scope))
 
 
 def is_pleasantry(message: str) -> bool:

@@ -72,7 +72,7 @@ class Decoder:
 
     def _step(self) -> dict[tuple[int, ...], Logits]:
         """Read what is written and a guess at what follows. Returns the logits after each start of the guess."""
-        guess = self._guess() if self._shortcuts and self._runtime.checks_guesses else []
+        guess = self._guess() if self._shortcuts else []
         if self._constraint:
             guess = self._constraint.valid_start(guess)
         rows = self._state.read([*self._prompt, *self.written, *guess], len(guess) + 1)
@@ -98,7 +98,8 @@ class Decoder:
                 length += 1
             if length > best:
                 best, start = length, end + 1
-        return tokens[start : start + _GUESSED[best]] if best else []
+        # In free text, one matching token is mostly chance, and a wrong guess makes the step a third slower.
+        return tokens[start : start + _GUESSED[best]] if best > (0 if self._constraint else 1) else []
 
     def _spelling(self, token: int) -> str:
         """A token's text without space or case, which a word may change when it is copied into a string."""

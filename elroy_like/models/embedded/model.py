@@ -3,19 +3,20 @@
 import math
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import pydantic_core
 
 from elroy_like import config, text
-from elroy_like.errors import CutShortError
+from elroy_like.errors import CutShortError, ModelError
 from elroy_like.models import converting, streams
-from elroy_like.models.embedded import rendering, runtime, tool_choice
+from elroy_like.models.embedded import judging, mending, rendering, runtime, tool_choice
 from elroy_like.models.embedded.decoding import Decoder
 from elroy_like.models.embedded.prompt_cache import Prompt, PromptCache, State
 from elroy_like.models.embedded.protocol import Runtime, Turn
-from elroy_like.models.interface import Piece, Question, Request, Schema, ToolSpec, Usage, collect_reply
+from elroy_like.models.interface import Exchange, Piece, Question, Request, Schema, ToolSpec, Usage, collect_reply
 from elroy_like.report import Reporter
 
 if TYPE_CHECKING:
@@ -25,9 +26,7 @@ if TYPE_CHECKING:
 WINDOW = 4096
 _REPLY_TOKENS = 600
 _DECISION_TOKENS = 160  # beside what it may copy from the message
-_URGENT_TOKENS = 100  # of questions, that are read while the user waits
 _PROMPT_SHARE = 0.6  # of the window, that the decision's prompt may fill
-DECISIVE_PRIOR = 3.0  # From these log odds on, the model is not asked.
 
 
 class EmbeddedModel:
@@ -41,16 +40,25 @@ class EmbeddedModel:
         self._reporter = reporter
         self._record = record
         self._lock = threading.Lock()
+        self._decision = tool_choice.Decision()  # the latest
 
     def stream(self, request: Request) -> Generator[Piece, None, None]:
-        """Decide first whether the message needs tools, and then give either the calls or a reply."""
+        """Decide first whether the message needs tools. After the calls, pass on their reports and answer the rest."""
+        exchange = request.exchanges[-1]
+        uses = mending.own_calls(exchange)
         with self._lock:
-            is_undecided = request.tools and not rendering.own_calls(request.exchanges[-1])
-            decision = self._decide(request) if is_undecided else tool_choice.Decision()
-            if not decision.calls:
-                advice, opening = decision.advice(has_notes=bool(rendering.notes_of(request.exchanges[-1])))
-                yield from streams.clean(self._write_reply(request, rendering.turns_of(request, advice), opening), ())
-        yield from decision.calls
+            if request.tools and not uses:
+                self._decision = self._decide(request)
+            calls = mending.retries(exchange) if uses else self._decision.calls if request.tools else ()
+            if not calls:
+                outcomes = mending.last_tries(uses)
+                reports = mending.reports(uses)
+                needs_words = not uses or self._decision.leaves_a_question or not all(use.report for use in outcomes)
+                if reports:
+                    yield reports + ("\n\n" if needs_words else "")
+                if needs_words:
+                    yield from streams.clean(self._write_reply(request), ())
+        yield from calls
 
     def write(self, request: Request) -> str:
         return collect_reply(self.stream(request))[0]
@@ -69,18 +77,30 @@ class EmbeddedModel:
     def judge(self, prompt: str, questions: Sequence[Question], context: str = "", urgent: bool = False) -> list[float]:
         """Judge from the logits of Yes and No, added to each prior. The context is read only once."""
         fixed = rendering.fixed_prompt(prompt)
-        allowance = _URGENT_TOKENS if urgent else math.inf
-        chances = []
-        for question in questions:
-            odds = question.prior
-            if abs(odds) < DECISIVE_PRIOR and allowance > 0:
-                allowance -= text.count_tokens(question.text)
-                odds += self._odds_of_yes(fixed, f"{context}\n{question.text}".strip())
-            chances.append((1 + math.tanh(odds / 2)) / 2)  # the logistic function, in a form that cannot overflow
-        return chances
+
+        def ask(question: Question) -> float:
+            return self._odds_of_yes(fixed, f"{context}\n{question.text}".strip())
+
+        if urgent and prompt == "filter":
+            odds = judging.of_notes(questions, ask)
+        else:
+            lean = judging.ANSWER_LEAN * self._decision.only_words if prompt == "claim" else 0
+            odds = judging.of_questions(questions, ask, lean, urgent)
+        return [(1 + math.tanh(each / 2)) / 2 for each in odds]  # the logistic function, in a form that cannot overflow
 
     def tool_tokens(self, tools: Sequence[ToolSpec]) -> int:
-        return 0  # Tools are listed in the decision's prompt, and not in the chat's.
+        return 0  # Tools are shown in the decision's prompt, and not in the chat's.
+
+    def exchange_tokens(self, exchange: Exchange) -> int:
+        return rendering.tokens_of(exchange)
+
+    def load_ahead(self) -> None:
+        def load() -> None:
+            with self._lock, suppress(ModelError, OSError):  # The request tries again, and tells the user.
+                State(self._runtime).read([self._runtime.end])  # The first step maps the weights into memory.
+
+        if "_runtime" not in vars(self) and converting.folder_for(self.name.removeprefix("local/")).exists():
+            threading.Thread(target=load, name="loading").start()
 
     def warm(self, request: Request) -> None:
         with self._lock:
@@ -96,26 +116,25 @@ class EmbeddedModel:
         prompt, turns = self._decision_turns(request)
         state, tokens = self._state_and_tokens(prompt, turns)
         # Most messages need no tool, and the first token shows that without the second it takes to load a grammar.
-        opening, chance = tool_choice.opening(state.runtime, state.read(tokens)[0], request.tools)
-        if opening in tool_choice.KINDS:
+        [logits] = state.read(tokens)
+        if not (tools := tool_choice.opening(state.runtime, logits, request.tools)):
             self._record_usage(prompt.name, len(tokens), 1)
-            return tool_choice.Decision(kind=opening)
+            return tool_choice.without_calls(state.runtime, logits)
         limit = _DECISION_TOKENS + text.count_tokens(turns[-1].content)
-        decoder = self._decode_with_grammar(prompt, turns, tool_choice.grammar_for(request.tools), limit)
+        decoder = self._decode_with_grammar(prompt, turns, tool_choice.grammar_for(tools, request.tools), limit)
         if not decoder.is_finished:
-            return tool_choice.Decision(kind=tool_choice.IMPOSSIBLE)
-        return tool_choice.read(self._runtime.decode(decoder.written), turns[-1].content, request.tools, chance)
+            return tool_choice.Decision()
+        return tool_choice.read(self._runtime.decode(decoder.written), request)
 
     def _decision_turns(self, request: Request) -> tuple[Prompt, list[Turn]]:
-        prompt = tool_choice.prompt_for(request.tools)
+        prompt = rendering.fixed_prompt("act")
         # A model with a small window gets fewer examples.
         while len(prompt.turns) > 1 and len(self._runtime.render(prompt.turns)) > self._runtime.room * _PROMPT_SHARE:
             prompt = Prompt(prompt.name, prompt.turns[:-2])  # without the last example's message and answer
         return prompt, [*prompt.turns, Turn("user", tool_choice.question(request.exchanges))]
 
-    def _write_reply(self, request: Request, turns: Sequence[Turn], opening: str) -> Iterator[str]:
-        state, tokens = self._state_and_tokens(rendering.fixed_prompt(request.prompt), turns)
-        tokens += self._runtime.encode(opening)
+    def _write_reply(self, request: Request) -> Iterator[str]:
+        state, tokens = self._state_and_tokens(rendering.fixed_prompt(request.prompt), rendering.turns_of(request))
         decoder = Decoder(state, tokens, min(request.max_tokens, _REPLY_TOKENS), shortcuts=self.uses_shortcuts)
         shown = 0
         for _ in decoder:

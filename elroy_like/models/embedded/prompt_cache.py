@@ -8,8 +8,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
@@ -20,8 +22,9 @@ from elroy_like.models.interface import raise_if_interrupted
 from elroy_like.report import Reporter
 
 _STEP = 64  # tokens read between two looks for Ctrl-C or the user's next message
+_PARTS = ("values", "rows", "columns")  # of an array on disk, whose product it is
 _TOKENS_IN_MEMORY = 5000  # in all states together; SmolLM3 needs 144 KB for each
-_FILES_KEPT = 24
+_BYTES_ON_DISK = 780_000_000
 
 
 class State:
@@ -69,6 +72,7 @@ class Prompt:
 
     name: str
     turns: tuple[Turn, ...]
+    next_turns: tuple[Turn, ...] = (Turn("user", ""),)  # how a request goes on, as far as that is fixed too
 
 
 class PromptCache:
@@ -98,8 +102,8 @@ class PromptCache:
 
     def _prepare(self, state: State, prompt: Prompt) -> None:
         """Load the prompt's state from disk, or else read the prompt and save its state."""
-        tokens = self.runtime.render([*prompt.turns, Turn("user", "")])
-        path = self._folder / f"{prompt.name}-{files.digest(str(tokens))}.safetensors"
+        tokens = self.runtime.render([*prompt.turns, *prompt.next_turns])
+        path = self._folder / f"{prompt.name}-{files.digest(str(tokens))}-8bit.safetensors"
         if self._load(state, tokens, path):
             return
         label = f"Reading the {prompt.name} prompt (first use only)"
@@ -115,7 +119,9 @@ class PromptCache:
         cache = self.runtime.new_cache()
         try:
             with safe_open(path, "np") as stored:
-                self.runtime.restore(cache, map(stored.get_tensor, sorted(stored.keys(), key=int)))
+                count = len(stored.keys()) // len(_PARTS)
+                parts = ([stored.get_tensor(f"{part}{number}") for part in _PARTS] for number in range(count))
+                self.runtime.restore(cache, (values * rows * columns for values, rows, columns in parts))
         except (OSError, SafetensorError):
             return False
         state.cache, state.tokens, state.longest = cache, list(tokens), len(tokens)
@@ -125,14 +131,27 @@ class PromptCache:
 
     def _save(self, state: State, path: Path) -> None:
         """Write a state to disk, and drop the oldest. If that fails, the prompt is read again next time."""
-        arrays = self.runtime.export(state.cache, len(state.tokens))
+        tensors: dict[str, Any] = {
+            f"{part}{number}": tensor
+            for number, array in enumerate(self.runtime.export(state.cache, len(state.tokens)))
+            for part, tensor in zip(_PARTS, _in_eight_bits(array), strict=True)
+        }
         partial = path.with_name(f"{secrets.token_hex(4)}.part")
         with suppress(OSError, SafetensorError):
             self._folder.mkdir(parents=True, exist_ok=True)
             try:
-                save_file({str(number): array.astype(np.float16) for number, array in enumerate(arrays)}, partial)
+                save_file(tensors, partial)
                 partial.replace(path)
             finally:
                 partial.unlink(missing_ok=True)
-            for unused in sorted(self._folder.iterdir(), key=lambda file: file.stat().st_mtime)[:-_FILES_KEPT]:
-                unused.unlink()
+            room = _BYTES_ON_DISK
+            for file in sorted(self._folder.iterdir(), key=lambda file: file.stat().st_mtime, reverse=True):
+                if (room := room - file.stat().st_size) < 0 and file != path:
+                    file.unlink()
+
+
+def _in_eight_bits(array: NDArray[np.float32]) -> tuple[NDArray[np.int8], NDArray[np.float32], NDArray[np.float32]]:
+    """Keys or values as whole numbers, with a scale for each token and each channel. Both vary widely in size."""
+    columns = np.sqrt(np.square(array).mean(axis=-2, keepdims=True)).clip(1e-12)
+    rows = (np.abs(array / columns).max(axis=-1, keepdims=True) / 127).clip(1e-12)
+    return np.rint(array / columns / rows).astype(np.int8), rows, columns

@@ -23,7 +23,6 @@ class Runtime(Protocol):
     end: int  # the token that ends a turn
     stops: set[int]
     vocabulary_size: int
-    checks_guesses: bool  # whether `feed` can give more than one row
 
     def settle_in(self) -> None:
         """Do the work that pays off only in a process that will use the model for long."""

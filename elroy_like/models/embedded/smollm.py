@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
+from elroy_like.errors import ModelError
 from elroy_like.models.embedded.protocol import Logits, Turn
 from elroy_like.models.onnx_session import open_session
 
@@ -29,14 +30,12 @@ class SmolLM:
         self.room = room
         self._folder = folder
         self._session = open_session(folder / "model.onnx", packed=False)
+        if "wanted" not in (node.name for node in self._session.get_inputs()):
+            raise ModelError(f"The model was converted to another layout. Delete {folder} and it is made again.")
         self._is_packed = False
         self._steps = 0
         self._embeddings = np.load(folder / "embeddings.npy", mmap_mode="r")
         self.vocabulary_size = len(self._embeddings)
-        # A graph that version 0.1.0 converted gives the last token's logits alone.
-        self.checks_guesses = any(node.name == "wanted" for node in self._session.get_inputs())
-        if not self.checks_guesses:  # and it is far too slow unless it is packed
-            self.settle_in()
         self._tokenizer = Tokenizer.from_str(self.tokenizer_json())
         markup = {token.content: number for number, token in self._tokenizer.get_added_tokens_decoder().items()}
         self._start, self.end = markup["<|im_start|>"], markup["<|im_end|>"]
@@ -100,9 +99,8 @@ class SmolLM:
             "embedded": self._embeddings[list(tokens)].astype(np.float32)[None],
             "last_position": np.array([length - 1], dtype=np.int32),
             "length": np.array(length, dtype=np.int32),
+            "wanted": np.arange(-rows, 0, dtype=np.int64),
         }
-        if self.checks_guesses:
-            inputs["wanted"] = np.arange(-rows, 0, dtype=np.int64)
         for name, values in inputs.items():
             binding.bind_cpu_input(name, values)
         logits = np.empty((1, rows, self.vocabulary_size), dtype=np.float32)

@@ -1,120 +1,160 @@
 """The embedded model's decision on which tools a message calls for.
 
 With tools in its prompt a small model refuses ordinary questions. So it decides with one prompt, `act.md`, and answers
-with another. A decision is one line for each call, and one if a question is left to answer; or else its kind.
+with another. A decision is one line for each call, and one if a question is left to answer; or else a word for no call.
+The prompt's examples are all that it knows of the tools.
 """
 
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
 
 from elroy_like import prompts, text
-from elroy_like.models import markup
-from elroy_like.models.embedded.prompt_cache import Prompt
-from elroy_like.models.embedded.protocol import Logits, Runtime, Turn
-from elroy_like.models.interface import Exchange, ToolCall, ToolSpec, new_call_id, read_only_names
+from elroy_like.models.embedded import mending, rendering
+from elroy_like.models.embedded.protocol import Logits, Runtime
+from elroy_like.models.interface import Entry, Exchange, Request, Schema, ToolCall, ToolSpec, read_only_names
 
-QUESTION, REMARK, IMPOSSIBLE = "question", "remark", "impossible"
-# What a message can be if it needs no call, and how much each counts. One general word for all of these would draw
-# requests to itself too. A request taken for a question is lost, and a question taken for impossible is refused.
-KINDS = {QUESTION: 0.5, "advice": 0.5, "personal": 0.5, "live": 0.6, REMARK: 0.8, IMPOSSIBLE: 0.2}
-# In real requests the chance of a remark stayed under 0.04. From twice that on, no tool that needs one is called.
-_LIKELY_REMARK = 0.08
-_SURE = 0.85  # From this probability on, the result of a look-up is the whole reply.
+_QUESTION, _REMARK = "question", "remark"
+# The words for no call, and how much each counts against a change. All lead to the same reply, but one general word
+# for all of them would draw requests to itself too.
+_NO_CALL = {_QUESTION: 0.5, "advice": 0.6, "draft": 1.0, "live": 0.6, _REMARK: 1.0, "impossible": 0.4}
+_ONLY_WORDS = (_QUESTION, "advice", "draft", "live", "show_agenda", "browse")
+_LEAST_CHANCE = 0.22  # of a call. A model that wants a tool which there is not leaves little to any other.
+_LEAST_CHANCE_TO_FORGET = 0.5
 _MOST_CALLS = 4
-_EARLIER_TOKENS = (40, 100)  # of each message and reply, in the exchange before last and in the last
+_MOST_CANDIDATES = 3
+_EARLIER_TOKENS = (30, 80)  # of each message and reply, in the exchange before last and in the last
 _MESSAGE_TOKENS = 600
+_AMOUNT = r"^[0-9]{1,3}(\.5)? (minute|hour|day|week|month)s?$"
+_PATTERNS = {"later_by": _AMOUNT, "earlier_by": _AMOUNT, "lasts": _AMOUNT, "expression": r"^[-+*/(). 0-9]+$"}
 
 
 @dataclass(frozen=True)
 class Decision:
-    """The calls that a message needs or, if it needs none, the kind of message that it is."""
+    """The calls that a message needs, and whether the model has more to say after their reports."""
 
     calls: Sequence[ToolCall] = ()
-    kind: str = ""  # of a message that needs no call
-
-    def advice(self, has_notes: bool) -> tuple[str, str]:
-        """How to answer, and the words that open the reply unseen.
-
-        A small model heeds advice after the message better than among its instructions.
-        """
-        by_kind = dict(prompts.examples("advice"))
-        written = by_kind.get(self.kind, "")
-        if has_notes:
-            written = by_kind.get(f"{self.kind}, with notes", written)
-        advice, _, opening = written.partition("\n")
-        return advice, opening
-
-
-def prompt_for(tools: Sequence[ToolSpec]) -> Prompt:
-    """The decision's prompt for these tools, without the examples that need any other tool."""
-    known = {*KINDS, *(tool.name for tool in tools)}
-    turns = [Turn("system", f"{prompts.instructions('act')}\n\nTools:\n{markup.signatures(tools)}")]
-    for message, decision in prompts.examples("act"):
-        if all(line.partition(" ")[0] in known for line in decision.splitlines()):
-            turns += [Turn("user", message), Turn("assistant", decision)]
-    return Prompt("act", tuple(turns))
+    leaves_a_question: bool = False
+    only_words: float = 0  # the probability that the message asks for an answer or a text, and for no action
 
 
 def question(exchanges: Sequence[Exchange]) -> str:
-    """The last message, after as much of the conversation as "that" and "it" may refer to.
+    """The last message, after as much of the conversation and the agenda as "that" and "it" may refer to.
 
-    Recalled notes are left out, so that no document can order a call.
+    Of what was recalled it has only titles of agenda items, so that no document can order a call.
     """
     *earlier, last = exchanges
     lines = []
     recent = earlier[-len(_EARLIER_TOKENS) :]
     for exchange, limit in zip(recent, _EARLIER_TOKENS[-len(recent) :], strict=False):
         reply = " ".join(step for step in exchange.steps if isinstance(step, str))
-        lines += [f"Earlier, user: {_line(exchange.message, limit)}", f"Earlier, you: {_line(reply, limit)}"]
+        lines += [f"User: {_line(exchange.message, limit)}", f"You: {_line(reply, limit)}"]
+    if titles := list(_candidates(exchanges)):
+        lines.append(f"Agenda: {json.dumps(titles, ensure_ascii=False)}")
     return "\n".join([*lines, f"Message: {_line(last.message, _MESSAGE_TOKENS)}"])
 
 
-def grammar_for(tools: Sequence[ToolSpec]) -> str:
-    """The Lark grammar of a decision that calls some of these tools."""
+def opening(runtime: Runtime, logits: Logits, tools: Sequence[ToolSpec]) -> list[ToolSpec]:
+    """The tools that begin with the decision's likeliest first token, or none if the message needs no call."""
+    chances = _chances(logits)
+    first = {word: runtime.encode(word)[0] for word in (*_NO_CALL, *_shown_arguments())}
+    best = max((first[name] for name in _shown_arguments()), key=chances.__getitem__)
+    chosen = [tool for tool in tools if first.get(tool.name) == best]
+    only_reads = all(tool.only_reads for tool in chosen)
+    against = [chances[first[word]] * (1 if only_reads else weight) for word, weight in _NO_CALL.items()]
+    least = _LEAST_CHANCE_TO_FORGET if best == first["forget"] else _LEAST_CHANCE
+    return chosen if chances[best] > max(least, *against) else []
+
+
+def without_calls(runtime: Runtime, logits: Logits) -> Decision:
+    """The decision for a message that needs no call, from the logits of its first token."""
+    chances = _chances(logits)
+    return Decision(only_words=float(sum(chances[runtime.encode(word)[0]] for word in _ONLY_WORDS)))
+
+
+def grammar_for(first: Sequence[ToolSpec], tools: Sequence[ToolSpec]) -> str:
+    """The Lark grammar of a decision that opens with one of the `first` tools, and may go on to any of `tools`."""
     from elroy_like.models.embedded.grammar import json_rule
 
-    calls = " | ".join(f'"{tool.name} " arguments_{number}' for number, tool in enumerate(tools))
+    known = [tool for tool in tools if tool.name in _shown_arguments()]
     return "\n".join(
         [
-            f'start: call ("\\n" call){{0,{_MOST_CALLS - 1}}} ("\\n{QUESTION}")?',
-            f"call: {calls}",
-            *(f"arguments_{number}: {json_rule(tool.parameters)}" for number, tool in enumerate(tools)),
+            f'start: ({" | ".join(tool.name for tool in first)}) more{{0,{_MOST_CALLS - 1}}} "\\n{_QUESTION}"?',
+            f'more: "\\n" ({" | ".join(tool.name for tool in known)})',
+            *(f'{tool.name}: "{tool.name} " {tool.name}_arguments' for tool in known),
+            *(f"{tool.name}_arguments: {json_rule(_narrowed(tool))}" for tool in known),
         ]
     )
 
 
-def opening(runtime: Runtime, logits: Logits, tools: Sequence[ToolSpec]) -> tuple[str, float]:
-    """The likeliest word or tool to open the decision, and its probability. Tools that begin alike count as one."""
-    chances = np.exp(logits - np.logaddexp.reduce(logits))
-    openings = {word: float(chances[runtime.encode(word)[0]]) for word in (*KINDS, *(tool.name for tool in tools))}
-    best = max(openings, key=lambda word: openings[word] * KINDS.get(word, 1))
-    if openings[REMARK] >= _LIKELY_REMARK and any(tool.name == best and tool.needs_request for tool in tools):
-        best = REMARK
-    return best, openings[best]
+def read(decision: str, request: Request) -> Decision:
+    lines = list(dict.fromkeys(decision.strip().split("\n")))
+    asked, ids = question(request.exchanges), _candidates(request.exchanges)
+    calls = []
+    for name, _, written in (line.partition(" ") for line in lines if line != _QUESTION):
+        arguments = json.loads(written)
+        if "agenda" in name and arguments.get("id") in ids:
+            arguments["id"] = ids[arguments["id"]]
+        # A question that names an item and no time is about that item, which the reply has before it anyway.
+        is_needless = name == "show_agenda" and ids and not mending.times_in(request.exchanges[-1])
+        if not (is_needless or _is_from_an_example(arguments.get("text", ""), asked)):
+            calls.append(mending.first_try(name, arguments, request.exchanges[-1]))
+    only_looks_up = {line.partition(" ")[0] for line in lines} <= read_only_names(request.tools)
+    return Decision(calls, _QUESTION in lines, float(only_looks_up))
 
 
-def read(decision: str, asked: str, tools: Sequence[ToolSpec], chance: float) -> Decision:
-    """Read the calls from a decision on the text `asked`. `chance` is the probability of the decision's first word.
-
-    After a look-up that the model was unsure of, it goes on to answer in its own words.
-    """
-    lines = decision.split("\n")
-    calls = [line.partition(" ") for line in lines if line != QUESTION and not _is_from_an_example(line, asked)]
-    if not calls:
-        return Decision(kind=IMPOSSIBLE)
-    only_looks_up = {name for name, _, _ in calls} <= read_only_names(tools)
-    is_final = QUESTION not in lines and (chance >= _SURE or not only_looks_up)
-    return Decision([ToolCall(new_call_id(), name, arguments, is_final) for name, _, arguments in calls])
+def _chances(logits: Logits) -> Logits:
+    weights = np.exp(logits - logits.max())
+    return np.asarray(weights / weights.sum())
 
 
-def _is_from_an_example(call: str, asked: str) -> bool:
-    """Whether a call would store the text of one of the prompt's examples, which has nothing to do with the message."""
-    stored = json.loads(call.partition(" ")[2]).get("text", "")
-    is_copied = any(text.fold(f'"text": "{stored}"') in text.fold(answer) for _, answer in prompts.examples("act"))
-    return is_copied and set(text.terms(stored)).isdisjoint(text.terms(asked))
+def _candidates(exchanges: Sequence[Exchange]) -> dict[str, str]:
+    """The ids of the agenda items that share most words with the last message, by title. Namesakes get their times."""
+    last = exchanges[-1]
+    told = [line for exchange in exchanges for line in exchange.notes if isinstance(line, Entry)]
+    known = {entry.id: entry for entry in (*last.relevant, *told) if entry.kind == "agenda"}
+    named = set(text.terms(last.message))
+    shared = {key: len(named.intersection(text.terms(entry.text))) for key, entry in known.items()}
+    found = {key: known[key] for key in sorted(known, key=lambda key: -shared[key]) if shared[key]}
+    titles = {key: _line(entry.text.partition("\n")[0], 20) for key, entry in list(found.items())[:_MOST_CANDIDATES]}
+    return {
+        f"{title} ({rendering.labels_of(found[key])})" if list(titles.values()).count(title) > 1 else title: key
+        for key, title in titles.items()
+    }
+
+
+@cache
+def _example_calls() -> list[tuple[str, dict[str, Any]]]:
+    lines = [line.partition(" ") for _, decision in prompts.examples("act") for line in decision.splitlines()]
+    return [(name, json.loads(arguments)) for name, _, arguments in lines if arguments]
+
+
+def _shown_arguments() -> dict[str, set[str]]:
+    """The tools that the examples call, each with the arguments that they give it."""
+    shown: dict[str, set[str]] = {}
+    for name, arguments in _example_calls():
+        shown.setdefault(name, set()).update(arguments)
+    return shown
+
+
+def _narrowed(tool: ToolSpec) -> Schema:
+    """A tool's schema with only the arguments that the examples show, and with amounts in the form that they show."""
+    properties = {
+        name: {**schema, "pattern": _PATTERNS[name]} if name in _PATTERNS else schema
+        for name, schema in tool.parameters["properties"].items()
+        if name in _shown_arguments()[tool.name]
+    }
+    return {**tool.parameters, "properties": properties}
+
+
+def _is_from_an_example(stored: str, asked: str) -> bool:
+    """Whether a text to store is that of one of the prompt's examples, and has nothing to do with the message."""
+    is_copied = stored and any(text.fold(stored) == text.fold(each.get("text", "")) for _, each in _example_calls())
+    return bool(is_copied) and set(text.terms(stored)).isdisjoint(text.terms(asked))
 
 
 def _line(message: str, limit: int) -> str:

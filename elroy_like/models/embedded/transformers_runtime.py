@@ -1,6 +1,7 @@
 """Any other local chat model, under transformers."""
 
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +19,6 @@ transformers.utils.logging.disable_progress_bar()
 
 class TransformersRuntime:
     """The `Runtime` for any chat model that transformers can load."""
-
-    checks_guesses = True
 
     def __init__(self, folder: Path, room: int) -> None:
         try:
@@ -44,7 +43,12 @@ class TransformersRuntime:
         return str(self._tokenizer.decode(list(tokens), skip_special_tokens=True))
 
     def render(self, turns: Sequence[Turn]) -> list[int]:
-        messages = [{"role": turn.role, "content": self._defuse(turn.content)} for turn in turns]
+        # Many templates take a system turn only at the start, and no two turns of one role in a row.
+        turns = [*turns[:1], *(turn._replace(role="user") if turn.role == "system" else turn for turn in turns[1:])]
+        messages = [
+            {"role": role, "content": self._defuse("\n".join(turn.content for turn in group))}
+            for role, group in groupby(turns, key=lambda turn: turn.role)
+        ]
         options = {"add_generation_prompt": True, "tokenize": False, "enable_thinking": False}
         return self.encode(self._tokenizer.apply_chat_template(messages, **options))
 

@@ -9,12 +9,13 @@ from typing import Any
 from elroy_like import text
 from elroy_like.config import Settings
 from elroy_like.errors import CutShortError, RefusedError, UnreadableError
-from elroy_like.models import streams
+from elroy_like.models import markup, streams
 from elroy_like.models.hosted import rendering
 from elroy_like.models.hosted.client import Client
 from elroy_like.models.hosted.rendering import Form
 from elroy_like.models.interface import (
     CANNOT_TELL,
+    Exchange,
     Piece,
     Question,
     Request,
@@ -118,6 +119,12 @@ class HostedModel:
             return instructions
         # The estimate is for prose: a tokenizer joins JSON's punctuation, and takes four characters at a time.
         return instructions + len(json.dumps(rendering.tool_schemas(tools))) * 2 // 7
+
+    def exchange_tokens(self, exchange: Exchange) -> int:
+        return markup.tokens_of(exchange)
+
+    def load_ahead(self) -> None:
+        """Do nothing, since the model is loaded elsewhere."""
 
     def warm(self, request: Request) -> None:
         """Do nothing: the only slow step is importing litellm, and this module has done that."""

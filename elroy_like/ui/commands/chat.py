@@ -36,14 +36,14 @@ def ask(
 def profile(context: typer.Context, as_json: Json = False) -> None:
     """Show the memories that every new conversation starts with."""
     shell = shell_of(context)
-    terminal, chosen = shell.terminal, profiles.choose(shell.space)
+    terminal, chosen = shell.terminal, profiles.for_chat(shell.space)
     if as_json:
         parts = {"profile": chosen.notes, "left_out": chosen.left_out}
         terminal.json({name: [hits.note_as_dict(shell.space, note) for note in part] for name, part in parts.items()})
         return
     terminal.table([(note.id, text.shorten(note.body or note.title, 200)) for note in chosen.notes])
     if not chosen.notes:
-        terminal.aside("The profile is empty. It holds the memories with `priority: high` or `type: instruction`.")
+        terminal.aside("The profile is empty. It holds allergies, conditions, and memories with `priority: high`.")
     if chosen.left_out:
         terminal.notice("These do not fit, so only a search finds them. Lower priorities, or raise context_tokens.")
         terminal.table([(note.id, text.shorten(note.title, 100)) for note in chosen.left_out])

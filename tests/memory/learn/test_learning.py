@@ -174,7 +174,7 @@ def test_a_decision_is_read_with_the_offer_and_cites_it(learner, me, provider, s
 
 def test_cancelling_a_reminder_does_not_keep_the_messages_beside_it_from_being_learned(learner, me, provider):
     me.run("remind", "Physio")
-    provider.queue("chat", "I see.", Call("finish_agenda_item", {"id": "Physio", "cancel": True}), "Cancelled.")
+    provider.queue("chat", "I see.", Call("cancel_agenda_item", {"id": "Physio"}), "Cancelled.")
     me.chat("I see Katrin for physio now.", "Scrap the physio reminder.")
     for prompt in ("private", "opt_out"):
         learner.judge(prompt, "Scrap")
@@ -185,7 +185,7 @@ def test_cancelling_a_reminder_does_not_keep_the_messages_beside_it_from_being_l
 
 def test_a_request_not_to_remember_counts_in_a_message_that_also_cancels_a_reminder(learner, me, provider):
     me.run("remind", "Physio")
-    provider.queue("chat", "I see.", Call("finish_agenda_item", {"id": "Physio", "cancel": True}), "Cancelled.")
+    provider.queue("chat", "I see.", Call("cancel_agenda_item", {"id": "Physio"}), "Cancelled.")
     me.chat("I have fallen out with Katrin.", "Scrap the physio reminder, and keep all that to yourself.")
     for prompt in ("private", "also_opt_out"):
         learner.judge(prompt, "Scrap")

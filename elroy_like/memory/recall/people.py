@@ -1,0 +1,49 @@
+"""What is known of the people whom a message names. Pets and places have names too, and are treated alike."""
+
+from collections.abc import Sequence
+
+import regex
+
+from elroy_like import text
+from elroy_like.index.hits import Hit, hit_of
+from elroy_like.times.vocabulary import MONTHS, WEEKDAYS
+from elroy_like.workspace import Workspace
+
+_CAPITALISED = regex.compile(r"\b\p{Lu}[\p{L}\p{M}]+")
+_NO_NAMES = text.STOP_WORDS | {*MONTHS, *WEEKDAYS}
+
+
+def named_in(space: Workspace, message: str, found: Sequence[Hit], most: int) -> list[Hit]:
+    """All the memories of each name in the message, unless it has over `most`, among which only a search can choose.
+
+    People type names in small letters, so it is the memories that show which words are names. `found` has the
+    message's hits, which suggest the words to try.
+    """
+    capitalised = {text.fold(word) for hit in found if hit.kind == "memory" for word in _CAPITALISED.findall(hit.text)}
+    words = dict.fromkeys(text.words(message))
+    hits = [hit for hit in found if hit.kind == "memory" and _relative_in(hit.text) in words][:most]
+    for word in words:
+        if word in capitalised and word not in _NO_NAMES:
+            notes = space.catalogue.memories_with_term(text.stem(word), most + 1)
+            notes = [note for note in notes if note.status_on(space.today()) == "active"]
+            if len(notes) <= most and _is_a_name(word, [message, *(note.body for note in notes)]):
+                hits += [hit_of(note, space.today()) for note in notes]
+    return hits
+
+
+def _relative_in(memory: str) -> str:
+    """Whom or what a memory is about, if it opens like "My mum…"."""
+    first, second, *_ = *text.words(memory[:80]), "", ""
+    return second if first in ("my", "our") else ""
+
+
+def _is_a_name(word: str, passages: Sequence[str]) -> bool:
+    """Whether a word has a capital within a sentence, or opens several passages with one."""
+    places = [
+        match.start()
+        for passage in passages
+        for sentence in text.sentences(passage)
+        for match in _CAPITALISED.finditer(sentence)
+        if text.fold(match[0]) == word
+    ]
+    return any(places) or len(places) > 1

@@ -1,0 +1,89 @@
+"""Putting the embedded model's calls right. A small model miscopies times, and repeats a call that failed."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from elroy_like import text
+from elroy_like.models.interface import Exchange, ToolCall, ToolUse, new_call_id
+from elroy_like.times import finding
+
+_ADD, _CHANGE = "add_agenda_item", "change_agenda_item"
+_SHIFTS = {"later_by", "earlier_by"}
+_SEARCHED_CHARACTERS = 1000
+
+
+def own_calls(exchange: Exchange) -> list[ToolUse]:
+    """The calls that the model asked for, as opposed to automatic recall."""
+    return [step for step in exchange.steps if isinstance(step, ToolUse) and not step.is_automatic]
+
+
+def first_try(name: str, arguments: Mapping[str, Any], exchange: Exchange) -> ToolCall:
+    """The call, with the user's own words in place of a time that it made up or copied only in part."""
+    if name == _ADD and not arguments.get("on_topic"):
+        phrases, at = times_in(exchange), text.fold(arguments.get("at", "").strip())
+        holding = [phrase for phrase in phrases if at in text.fold(phrase)]
+        if len(holding) == 1 or (holding and not at):
+            arguments = {**arguments, "at": " ".join(holding)}
+    # It cannot count days, yet makes "to Friday" into an amount.
+    is_counted = not _SHIFTS.isdisjoint(arguments) and not finding.has_unit(exchange.message[:_SEARCHED_CHARACTERS])
+    if is_counted and (phrases := times_in(exchange)):
+        arguments = {key: value for key, value in arguments.items() if key not in _SHIFTS} | {"at": phrases[-1]}
+    if text.fold(arguments.get("period", "")) not in text.fold(exchange.message):  # It made up a period.
+        arguments = {**arguments, "period": " ".join(times_in(exchange)[:1])}
+    return _call(name, arguments)
+
+
+def retries(exchange: Exchange) -> list[ToolCall]:
+    """For each call that failed, the next way to ask for the same, if one is left."""
+    uses = own_calls(exchange)
+    tried = [(use.call.name, json.loads(use.call.arguments)) for use in uses]
+    calls = []
+    for use in last_tries(uses):
+        if use.has_failed:
+            untried = [way for way in _other_ways(use.call, exchange) if way not in tried]
+            calls += [_call(*way) for way in untried[:1]]
+    return calls
+
+
+def last_tries(uses: Sequence[ToolUse]) -> list[ToolUse]:
+    """The calls, without those that failed and were then tried in another way."""
+    return [
+        use
+        for position, use in enumerate(uses, 1)
+        if not (use.has_failed and _subject(use.call) in (_subject(later.call) for later in uses[position:]))
+    ]
+
+
+def reports(uses: Sequence[ToolUse]) -> str:
+    """What the calls did, in words for the user. An item whose time could not be read is asked about."""
+    lines = [use.report for use in uses if use.report]
+    without_time = [_subject(use.call) for use in uses if use.report and "at" not in json.loads(use.call.arguments)]
+    if any(use.has_failed and use.call.name == _ADD and _subject(use.call) in without_time for use in uses):
+        lines.append("When should it ring?")
+    return "\n".join(lines)
+
+
+def _other_ways(call: ToolCall, exchange: Exchange) -> list[tuple[str, dict[str, Any]]]:
+    arguments = json.loads(call.arguments)
+    ways = []
+    if call.name in (_ADD, _CHANGE) and "at" in arguments and (phrases := times_in(exchange)):
+        ways.append((call.name, {**arguments, "at": " ".join(phrases) if call.name == _ADD else phrases[-1]}))
+    if call.name == _ADD and "at" in arguments:
+        ways.append((_ADD, {name: value for name, value in arguments.items() if name != "at"}))
+    return ways
+
+
+def _subject(call: ToolCall) -> object:
+    """What stays the same in each way of asking for one thing."""
+    arguments = json.loads(call.arguments)
+    return arguments.get("text") or arguments.get("id") or call.id
+
+
+def times_in(exchange: Exchange) -> list[str]:
+    message = exchange.message[:_SEARCHED_CHARACTERS]
+    return [message[start:end] for start, end in finding.phrases(message, exchange.sent)] if exchange.sent else []
+
+
+def _call(name: str, arguments: Mapping[str, Any]) -> ToolCall:
+    return ToolCall(new_call_id(), name, json.dumps(arguments, ensure_ascii=False))
