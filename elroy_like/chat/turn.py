@@ -77,7 +77,7 @@ def warm(conversation: Conversation) -> None:
         window = Window(conversation)
         request = replying.request_for(window)
         notes = reminders.render(space, reminders.coming(space, items.open_items(space), window.records))
-    models.chat.warm(replace(request, exchanges=[*request.exchanges, interface.Exchange("", (), notes, space.now())]))
-    for prompt in ("filter", "claim"):
+    for prompt in ("claim", "filter"):  # What is read last is the surest to stay in memory.
         models.fast.warm(interface.request(prompt, ""))
+    models.chat.warm(replace(request, exchanges=[*request.exchanges, interface.Exchange("", (), notes, space.now())]))
     _ = models.embedder, models.reranker

@@ -80,6 +80,16 @@ def test_a_request_and_a_question_get_the_report_and_then_an_answer(me, decides,
     assert reply == 'I put Dune on "Reading".\n\nFrank Herbert wrote that novel.'
 
 
+def test_a_fact_to_remember_is_found_before_a_second_sentence(space, monkeypatch):
+    monkeypatch.setattr(tool_choice, "opening", lambda _, logits, tools: tools if len(tools) == 1 else [])
+    tools = [tool.spec for tool in toolbox.offered(is_private=False)]
+    monkeypatch.setattr(tool_choice, "grammar_for", lambda *_: "start: " + json.dumps('remember {"text": "Vegan."}'))
+    [call] = space.models.chat.stream(
+        interface.request("chat", "Remember that I'm vegan. Suggest a dish.", tools=tools)
+    )
+    assert call.name == "remember"
+
+
 def test_of_two_items_with_one_title_the_model_can_name_either(me, decides, clock):
     clock("2027-01-20T10:00:00+00:00")
     for day in ("Friday", "Monday"):
@@ -231,6 +241,17 @@ def test_a_reply_that_code_worded_is_not_shown_to_the_model():
     )
     assert "Add tea" in turns[-2].content
     assert "I put tea" not in str(turns)
+
+
+def test_a_page_that_was_read_stays_for_later_messages_and_a_recalled_note_does_not():
+    steps = [
+        interface.ToolUse(interface.ToolCall(name, name, "{}"), [interface.Entry("", None, (), words)], True)
+        for name, words in (("recall", "I own a kayak."), ("read", "Notice takes two months."))
+    ]
+    exchanges = [interface.Exchange("Read @lease.pdf", [*steps, "It is a lease."]), interface.Exchange("And notice?")]
+    turns = str(rendering.turns_of(interface.Request("chat", exchanges)))
+    assert "Notice takes two months." in turns
+    assert "kayak" not in turns
 
 
 def test_the_reply_to_a_shortcut_is_not_shown_to_the_model_either(me, space):

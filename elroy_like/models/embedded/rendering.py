@@ -56,21 +56,23 @@ def turns_of(request: Request) -> list[Turn]:
         if any(waiting):  # In a turn of its own, so that it is not taken for a part of the message.
             turns.append(Turn("user", "\n".join(filter(None, waiting))))
         waiting = []
-        if is_last:
-            found = _worded(_found(exchange))
-            results = _results(exchange, request)
-            message = _after_notes(exchange.message) if exchange.relevant and not results else exchange.message
-            parts = [found and markup.delimited(found), message, *results]
-            turns.append(Turn("user", "\n".join(filter(None, parts))))
-        else:
-            turns += [Turn("user", exchange.message), Turn("assistant", reply)]
+        found = _worded(_found(exchange) if is_last else _opened(exchange))
+        parts = [found and markup.delimited(found), exchange.message]
+        if is_last and (results := _results(exchange, request)):
+            parts += results
+        elif is_last and exchange.relevant:
+            parts[-1] = _after_notes(exchange.message)
+        turns.append(Turn("user", "\n".join(filter(None, parts))))
+        if not is_last:
+            turns.append(Turn("assistant", reply))
     return turns
 
 
 def tokens_of(exchange: Exchange) -> int:
     """An estimate of the tokens that stay of an exchange once it is over."""
     replies = [step for step in exchange.steps if isinstance(step, str)]
-    return _OVERHEAD_TOKENS + text.count_tokens("\n".join([_worded(exchange.notes), exchange.message, *replies]))
+    kept = [_worded([*exchange.notes, *_opened(exchange)]), exchange.message, *replies]
+    return _OVERHEAD_TOKENS + text.count_tokens("\n".join(kept))
 
 
 def labels_of(entry: Entry) -> str:
@@ -95,6 +97,12 @@ def _found(exchange: Exchange) -> list[Entry]:
     uses = [step for step in exchange.steps if isinstance(step, ToolUse) and not step.report]
     entries = [*exchange.relevant, *(line for use in uses for line in use.result if isinstance(line, Entry))]
     return list({(entry.reference, entry.text): entry for entry in entries}.values())
+
+
+def _opened(exchange: Exchange) -> list[Entry]:
+    """The pages that were read for a message. They stay, since later messages ask about them."""
+    uses = [step for step in exchange.steps if isinstance(step, ToolUse) and step.call.name == "read"]
+    return [line for use in uses for line in use.result if isinstance(line, Entry)]
 
 
 def _results(exchange: Exchange, request: Request) -> Sequence[str]:

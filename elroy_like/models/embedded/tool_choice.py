@@ -7,7 +7,7 @@ The prompt's examples are all that it knows of the tools.
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -68,6 +68,16 @@ def opening(runtime: Runtime, logits: Logits, tools: Sequence[ToolSpec]) -> list
     against = [chances[first[word]] * (1 if only_reads else weight) for word, weight in _NO_CALL.items()]
     least = _LEAST_CHANCE_TO_FORGET if best == first["forget"] else _LEAST_CHANCE
     return chosen if chances[best] > max(least, *against) else []
+
+
+def first_sentence(request: Request) -> Request | None:
+    """The request for only the first of a message's several sentences, and only the tool for remembering."""
+    *earlier, last = request.exchanges
+    sentences = text.sentences(last.message)
+    if len(sentences) < 2 or sentences[0].endswith("?"):
+        return None
+    tools = [tool for tool in request.tools if tool.name == "remember"]
+    return replace(request, exchanges=[*earlier, replace(last, message=sentences[0])], tools=tools)
 
 
 def without_calls(runtime: Runtime, logits: Logits) -> Decision:
