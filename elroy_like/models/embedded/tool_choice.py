@@ -22,7 +22,8 @@ _QUESTION, _REMARK = "question", "remark"
 # The words for no call, and how much each counts against a change. All lead to the same reply, but one general word
 # for all of them would draw requests to itself too.
 _NO_CALL = {_QUESTION: 0.5, "advice": 0.6, "draft": 1.0, "live": 0.6, _REMARK: 1.0, "impossible": 0.4}
-_ONLY_WORDS = (_QUESTION, "advice", "draft", "live", "show_agenda", "browse")
+_ASKING = (_QUESTION, "advice", "draft", "live")  # After calls, one of these says that something is left to answer.
+_ONLY_WORDS = (*_ASKING, "show_agenda", "browse")
 _LEAST_CHANCE = 0.22  # of a call. A model that wants a tool which there is not leaves little to any other.
 _LEAST_CHANCE_TO_FORGET = 0.5
 _MOST_CALLS = 4
@@ -93,7 +94,8 @@ def grammar_for(first: Sequence[ToolSpec], tools: Sequence[ToolSpec]) -> str:
     known = [tool for tool in tools if tool.name in _shown_arguments()]
     return "\n".join(
         [
-            f'start: ({" | ".join(tool.name for tool in first)}) more{{0,{_MOST_CALLS - 1}}} "\\n{_QUESTION}"?',
+            f"start: ({' | '.join(tool.name for tool in first)}) more{{0,{_MOST_CALLS - 1}}} rest?",
+            f'rest: "\\n" ({" | ".join(map(json.dumps, _ASKING))})',
             f'more: "\\n" ({" | ".join(tool.name for tool in known)})',
             *(f'{tool.name}: "{tool.name} " {tool.name}_arguments' for tool in known),
             *(f"{tool.name}_arguments: {json_rule(_narrowed(tool))}" for tool in known),
@@ -105,7 +107,7 @@ def read(decision: str, request: Request) -> Decision:
     lines = list(dict.fromkeys(decision.strip().split("\n")))
     asked, ids = question(request.exchanges), _candidates(request.exchanges)
     calls = []
-    for name, _, written in (line.partition(" ") for line in lines if line != _QUESTION):
+    for name, _, written in (line.partition(" ") for line in lines if line not in _ASKING):
         arguments = json.loads(written)
         if "agenda" in name and arguments.get("id") in ids:
             arguments["id"] = ids[arguments["id"]]
@@ -114,7 +116,7 @@ def read(decision: str, request: Request) -> Decision:
         if not (is_needless or _is_from_an_example(arguments.get("text", ""), asked)):
             calls.append(mending.first_try(name, arguments, request.exchanges[-1]))
     only_looks_up = {line.partition(" ")[0] for line in lines} <= read_only_names(request.tools)
-    return Decision(calls, _QUESTION in lines, float(only_looks_up))
+    return Decision(calls, lines[-1] in _ASKING, float(only_looks_up))
 
 
 def _chances(logits: Logits) -> Logits:

@@ -22,6 +22,8 @@ from elroy_like.ui.terminal import Terminal, plain
 from elroy_like.ui.views import hits
 from elroy_like.vault.writing import Receipt
 
+_NUMBERED = re.compile(r"^\d+\.(?:\s|$)", re.MULTILINE)
+
 
 def take_turn(
     terminal: Terminal, conversation: Conversation, words: str, quiet: bool = False, pasted: str = ""
@@ -115,10 +117,15 @@ class _ReplyView:
 
 def as_markdown(reply: str) -> Markdown:
     """Parse a reply for the screen. Links show their address, and what looks like HTML is shown and not swallowed."""
+    if len(_NUMBERED.findall(reply)) == 1 and _NUMBERED.match(reply):  # "9." and "9. Februar" are answers, not lists.
+        reply = reply.replace(".", "\\.", 1)
     rendered = Markdown("", hyperlinks=False)
     rendered.parsed = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).parse(reply)
     for block in rendered.parsed:
         _keep_literal_marks(block.children or [])
+        for token in block.children or []:
+            if token.type == "softbreak":  # as in a letter's last lines
+                token.type = "hardbreak"
     return rendered
 
 
