@@ -90,6 +90,14 @@ def test_a_fact_to_remember_is_found_before_a_second_sentence(space, monkeypatch
     assert call.name == "remember"
 
 
+def test_news_that_was_taken_for_a_correction_is_remembered(me, provider, decides, monkeypatch):
+    monkeypatch.setenv("ELROY_LIKE_FAST_MODEL", "openai/fast")
+    monkeypatch.setenv("ELROY_LIKE_API_BASE", provider.url)
+    decides('update_memory {"id": "locker", "text": "My locker is number 14."}')
+    assert me.json("ask", "My locker is number 14 now")["reply"] == "I'll remember that."
+    assert me.memories() == ["My locker is number 14."]
+
+
 def test_of_two_items_with_one_title_the_model_can_name_either(me, decides, clock):
     clock("2027-01-20T10:00:00+00:00")
     for day in ("Friday", "Monday"):

@@ -214,6 +214,13 @@ def test_stars_and_underscores_are_shown_as_written(reply, shown):
     assert console.file.getvalue().strip() == (shown or reply)
 
 
+@pytest.mark.parametrize("reply", ["9.", "9. Februar, um 14:30.", "Thanks,\nDara"])
+def test_a_number_that_opens_an_answer_and_the_lines_of_a_letter_are_shown_as_written(reply):
+    console = Console(file=io.StringIO())
+    console.print(replies.as_markdown(reply))
+    assert [line.strip() for line in console.file.getvalue().splitlines()] == reply.splitlines()
+
+
 def test_retry_after_is_kept_to_and_an_overload_within_a_stream_is_retried(me, provider, monkeypatch):
     pauses = []
     monkeypatch.setattr(client, "sleep", pauses.append)

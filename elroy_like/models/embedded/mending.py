@@ -71,6 +71,8 @@ def _other_ways(call: ToolCall, exchange: Exchange) -> list[tuple[str, dict[str,
         ways.append((call.name, {**arguments, "at": " ".join(phrases) if call.name == _ADD else phrases[-1]}))
     if call.name == _ADD and "at" in arguments:
         ways.append((_ADD, {name: value for name, value in arguments.items() if name != "at"}))
+    if call.name == "update_memory" and "text" in arguments:  # `remember` finds any older memory by itself.
+        ways.append(("remember", {"text": arguments["text"]}))
     return ways
 
 

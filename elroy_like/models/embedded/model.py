@@ -121,7 +121,7 @@ class EmbeddedModel:
             self._record_usage(prompt.name, len(tokens), 1)
             # After "Remember that…", a second sentence that asks for something draws all of the model's attention.
             if (start := tool_choice.first_sentence(request)) and (calls := self._decide(start).calls):
-                return tool_choice.Decision(calls, leaves_a_question=True)
+                return tool_choice.Decision(calls, leaves_a_question=True, only_words=1)
             return tool_choice.without_calls(state.runtime, logits)
         limit = _DECISION_TOKENS + text.count_tokens(turns[-1].content)
         decoder = self._decode_with_grammar(prompt, turns, tool_choice.grammar_for(tools, request.tools), limit)

@@ -130,7 +130,7 @@ class PromptCache:
         return True
 
     def _save(self, state: State, path: Path) -> None:
-        """Write a state to disk, and drop the oldest. If that fails, the prompt is read again next time."""
+        """Write a state to disk, and drop its earlier versions and the oldest. A failure only costs time."""
         tensors: dict[str, Any] = {
             f"{part}{number}": tensor
             for number, array in enumerate(self.runtime.export(state.cache, len(state.tokens)))
@@ -144,6 +144,8 @@ class PromptCache:
                 partial.replace(path)
             finally:
                 partial.unlink(missing_ok=True)
+            for outdated in set(self._folder.glob(f"{path.name.partition('-')[0]}-*")) - {path}:
+                outdated.unlink()
             room = _BYTES_ON_DISK
             for file in sorted(self._folder.iterdir(), key=lambda file: file.stat().st_mtime, reverse=True):
                 if (room := room - file.stat().st_size) < 0 and file != path:

@@ -40,7 +40,7 @@ class Decision:
 
     calls: Sequence[ToolCall] = ()
     leaves_a_question: bool = False
-    only_words: float = 0  # the probability that the message asks for an answer or a text, and for no action
+    only_words: float = 0  # the probability that an answer or a text is all that is left to give
 
 
 def question(exchanges: Sequence[Exchange]) -> str:
@@ -115,8 +115,9 @@ def read(decision: str, request: Request) -> Decision:
         is_needless = name == "show_agenda" and ids and not mending.times_in(request.exchanges[-1])
         if not (is_needless or _is_from_an_example(arguments.get("text", ""), asked)):
             calls.append(mending.first_try(name, arguments, request.exchanges[-1]))
+    leaves_a_question = lines[-1] in _ASKING
     only_looks_up = {line.partition(" ")[0] for line in lines} <= read_only_names(request.tools)
-    return Decision(calls, lines[-1] in _ASKING, float(only_looks_up))
+    return Decision(calls, leaves_a_question, float(only_looks_up or leaves_a_question))
 
 
 def _chances(logits: Logits) -> Logits:

@@ -95,8 +95,8 @@ class Background:
         # Each job runs once after each line, when the user has been quiet for so many seconds.
         jobs = {
             self._compact: 0,
-            self._learn_from_the_last: 0,
             self._warm: 0,
+            self._learn_from_the_last: 0,
             self._learn: _IDLE_SECONDS,
             self._catch_up: _IDLE_SECONDS,
         }
