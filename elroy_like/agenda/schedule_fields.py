@@ -30,6 +30,7 @@ class NewTime:
     earlier_by: str = ""
     lasts: str = ""
     ends_at: str = ""
+    longer_by: str = ""
 
     def __bool__(self) -> bool:
         return any(words.strip() for words in astuple(self))
@@ -48,14 +49,20 @@ def for_changed_item(space: Workspace, item: Item, new: NewTime, by: Author, gue
     """The fields for a new time, repetition or length. What the words do not give stays as it is."""
     at = new.at if new.at.strip() and not timing.is_shift(new.at) else _shifted(space, item, new)
     fields = _rescheduled(space, item, at, new.every, by, guess) if at or new.every.strip() else {}
-    if new.lasts.strip() or new.ends_at.strip():
+    if words := new.lasts.strip() or new.ends_at.strip() or new.longer_by.strip():
         zone = clock.zone_named(fields["timezone"]) if fields.get("timezone") else item.zone
         start = in_zone(fields["due"], zone) if "due" in fields else _schedule_of(item).first
-        with moments.within_the_calendar(new.lasts or new.ends_at):
+        with moments.within_the_calendar(words):
             if new.lasts.strip():
                 ends = ranges.after(start, timing.span(new.lasts))
-            else:
+            elif new.ends_at.strip():
                 ends = ranges.end_of(start, grammar.read(new.ends_at).without("is_deadline"), space.now(), guess)
+            elif not (ends_now := _schedule_of(item).ends(start)):
+                raise TimeError("That item has no end yet. Say how long it lasts.")
+            else:
+                ends = ends_now
+            if new.longer_by.strip():
+                ends = _moved_by(ends, timing.span(new.longer_by))
         if utc(ends, zone) < utc(start, zone):
             raise TimeError("That would end before it begins. Give a later end.")
         fields |= {"type": "event", "ends": as_written(ends, zone)}
@@ -75,11 +82,15 @@ def _shifted(space: Workspace, item: Item, new: NewTime) -> str:
     span = -timing.span(words) if new.earlier_by.strip() else timing.span(words)
     start = item.current(space.now()) or _schedule_of(item).first
     with moments.within_the_calendar(words):
-        if isinstance(start, datetime):
-            return moments.moved(start, span).isoformat()
-        if span.seconds:
-            raise TimeError("That item has no time of day to move. Give it one.")
-        return (start + span.on_calendar).isoformat()
+        return _moved_by(start, span).isoformat()
+
+
+def _moved_by(moment: Moment, span: Span) -> Moment:
+    if isinstance(moment, datetime):
+        return moments.moved(moment, span)
+    if span.seconds:
+        raise TimeError("That item has no time of day. Give it one first.")
+    return moment + span.on_calendar
 
 
 def _rescheduled(space: Workspace, item: Item, at: str, every: str, by: Author, guess: bool) -> dict[str, Any]:

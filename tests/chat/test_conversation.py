@@ -62,9 +62,6 @@ def test_all_that_is_known_of_a_person_comes_with_their_name_whatever_the_filter
     assert "is 14" in request
     assert "plays bass" in request
     assert "Glenys" not in request
-    me.remember("My mum likes crime novels.")
-    me.chat("what shall i get mum")
-    assert "crime novels" in sent(provider.requests["chat"][1])
 
 
 @pytest.mark.parametrize(
@@ -76,6 +73,7 @@ def test_all_that_is_known_of_a_person_comes_with_their_name_whatever_the_filter
         ({"later_by": "2 days"}, "24T20:00", None),
         ({"at": "7"}, "22T19:00", None),
         ({"lasts": "1.5 hours"}, "22T20:00", "22T21:30"),
+        ({"lasts": "2 hours", "longer_by": "30 minutes"}, "22T20:00", "22T22:30"),
         ({"ends_at": "11"}, "22T20:00", "22T23:00"),
         ({"at": "Saturday at 6 pm", "lasts": "2 hours", "snooze_until": "1 hour"}, "23T18:00", "23T20:00"),
     ],
@@ -87,6 +85,13 @@ def test_an_item_is_moved_and_lengthened_from_its_own_time(me, provider, change,
     [path] = me.vault.glob("agenda/*.md")
     assert f"due: 2027-01-{due}" in path.read_text()
     assert f"ends: 2027-01-{ends}" in path.read_text() if ends else "ends:" not in path.read_text()
+
+
+def test_an_event_is_made_longer_from_its_own_end(me, provider):
+    me.run("remind", "Bowling", "--at", "Sunday from 2 pm to 4 pm")
+    provider.queue("chat", Call("change_agenda_item", {"id": "bowling", "longer_by": "an hour"}), "Right.")
+    me.chat("ok")
+    assert "ends: 2027-01-24T17:00" in next(me.vault.glob("agenda/*.md")).read_text()
 
 
 @pytest.mark.parametrize(("tool", "status"), [("finish_agenda_item", "done"), ("cancel_agenda_item", "cancelled")])

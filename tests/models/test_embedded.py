@@ -98,6 +98,26 @@ def test_news_that_was_taken_for_a_correction_is_remembered(me, provider, decide
     assert me.memories() == ["My locker is number 14."]
 
 
+def test_the_articles_of_another_language_do_not_make_an_item_a_candidate():
+    titles = ("Recoger el traje de la tintorería", "ITV del coche", "Visita de obra")
+    told = [interface.Entry(f"agenda a{number}", None, (), title) for number, title in enumerate(titles)]
+    asked = tool_choice.question([interface.Exchange("cambia la itv a las 9 de la mañana", notes=told)])
+    assert 'Agenda: ["ITV del coche"]' in asked
+
+
+def test_a_question_about_food_has_the_profile_beside_it():
+    allergy = interface.Entry("memory m1", None, (), "Finn is allergic to egg.")
+    request = interface.Request("chat", [interface.Exchange("Quiche tonight?")], [allergy])
+    assert allergy.text in rendering.turns_of(request, is_about_food=True)[-1].content
+    assert allergy.text not in rendering.turns_of(request)[-1].content
+
+
+def test_an_item_that_was_taken_for_an_entry_of_a_list_is_finished(me, decides):
+    me.run("remind", "Pay for the trip")
+    decides('tick_off_list {"entries": ["Pay for the trip"]}')
+    assert me.json("ask", "paid for the trip, tick it off")["reply"] == '"Pay for the trip" is done.'
+
+
 def test_of_two_items_with_one_title_the_model_can_name_either(me, decides, clock):
     clock("2027-01-20T10:00:00+00:00")
     for day in ("Friday", "Monday"):
@@ -143,7 +163,8 @@ def test_the_filter_keeps_strong_notes_unasked_while_there_is_room_and_judges_a_
     assert 3 < sum(kept) < 8
     assert asked == []
     kept = [odds > 0 for odds in judging.of_notes([weak] * 12, lambda note: asked.append(note) or 2)]
-    assert 0 < sum(kept) == len(asked) < 4
+    assert 0 < len(asked) < 4
+    assert len(asked) <= sum(kept) < 8
 
 
 @pytest.mark.parametrize(
@@ -337,6 +358,7 @@ def test_a_tiny_random_smollm3_in_shards_agrees_with_transformers(tmp_path):
     ("said", "arguments", "due"),
     [
         ("put Ana's birthday on 2 May in my calendar, each year", {}, "2027-05-02"),
+        ("nudge me thurs 7pm", {"at": "Thursday at 7"}, "2027-01-21T19:00:00+00:00"),
         ("I need a nudge to call Ana on Friday at 8 PM", {"at": "8 PM"}, "2027-01-22T20:00:00+00:00"),
         ("add the gala at 3 pm in Ghent on May 5", {"at": "at 3 pm in Ghent on May 5"}, "2027-05-05T15:00:00+00:00"),
     ],

@@ -64,14 +64,15 @@ def change_agenda_item(
     earlier_by: str = "",
     lasts: str = "",
     ends_at: str = "",
+    longer_by: str = "",
     every: str = "",
     on_topic: str = "",
     snooze_until: str = "",
 ) -> Outcome:
-    """Reword, move, lengthen or snooze an item. `later_by`, `earlier_by` and `lasts` are such as "2 hours"."""
+    """Reword, move, lengthen or snooze an item. `lasts` and each `_by` are such as "2 hours"."""
     space, results = context.space, []
     item = _find(context, id, "Change the reminder “{}”")
-    new_time = NewTime(at, every, later_by, earlier_by, lasts, ends_at)
+    new_time = NewTime(at, every, later_by, earlier_by, lasts, ends_at, longer_by)
     if snooze_until and not new_time:  # First, since a change that is made must not be reported as failed.
         results.append(actions.snooze(space, item, snooze_until, context.author, guess=True))
         item = results[0].item

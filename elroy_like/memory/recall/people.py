@@ -20,21 +20,14 @@ def named_in(space: Workspace, message: str, found: Sequence[Hit], most: int) ->
     message's hits, which suggest the words to try.
     """
     capitalised = {text.fold(word) for hit in found if hit.kind == "memory" for word in _CAPITALISED.findall(hit.text)}
-    words = dict.fromkeys(text.words(message))
-    hits = [hit for hit in found if hit.kind == "memory" and _relative_in(hit.text) in words][:most]
-    for word in words:
+    hits = []
+    for word in dict.fromkeys(text.words(message)):
         if word in capitalised and word not in _NO_NAMES:
             notes = space.catalogue.memories_with_term(text.stem(word), most + 1)
             notes = [note for note in notes if note.status_on(space.today()) == "active"]
             if len(notes) <= most and _is_a_name(word, [message, *(note.body for note in notes)]):
                 hits += [hit_of(note, space.today()) for note in notes]
     return hits
-
-
-def _relative_in(memory: str) -> str:
-    """Whom or what a memory is about, if it opens like "My mum…"."""
-    first, second, *_ = *text.words(memory[:80]), "", ""
-    return second if first in ("my", "our") else ""
 
 
 def _is_a_name(word: str, passages: Sequence[str]) -> bool:

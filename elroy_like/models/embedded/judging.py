@@ -37,6 +37,8 @@ def of_notes(notes: Sequence[Question], ask: Ask) -> Iterator[float]:
         odds = note.prior if kept < _KEPT_NOTE_TOKENS else -DECISIVE_PRIOR
         if odds <= 0 and seen < _JUDGED_NOTE_TOKENS:
             odds += _NOTE_LEAN + ask(note)
+        elif odds <= 0 and notes[0].prior <= 0:  # With no clear answer among the notes, the next few may help.
+            odds += _NOTE_LEAN
         seen += text.count_tokens(note.text)
         if odds >= 0:
             kept += text.count_tokens(note.text)

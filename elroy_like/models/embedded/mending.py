@@ -1,6 +1,7 @@
 """Putting the embedded model's calls right. A small model miscopies times, and repeats a call that failed."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ from elroy_like.times import finding
 
 _ADD, _CHANGE = "add_agenda_item", "change_agenda_item"
 _SHIFTS = {"later_by", "earlier_by"}
+_NUMBER = re.compile(r"\d+")
 _SEARCHED_CHARACTERS = 1000
 
 
@@ -25,6 +27,8 @@ def first_try(name: str, arguments: Mapping[str, Any], exchange: Exchange) -> To
         holding = [phrase for phrase in phrases if at in text.fold(phrase)]
         if len(holding) == 1 or (holding and not at):
             arguments = {**arguments, "at": " ".join(holding)}
+        elif len(phrases) == 1 and _NUMBER.findall(phrases[0]) == _NUMBER.findall(at) != []:  # "7" for "7pm"
+            arguments = {**arguments, "at": phrases[0]}
     # It cannot count days, yet makes "to Friday" into an amount.
     is_counted = not _SHIFTS.isdisjoint(arguments) and not finding.has_unit(exchange.message[:_SEARCHED_CHARACTERS])
     if is_counted and (phrases := times_in(exchange)):
@@ -58,7 +62,9 @@ def last_tries(uses: Sequence[ToolUse]) -> list[ToolUse]:
 def reports(uses: Sequence[ToolUse]) -> str:
     """What the calls did, in words for the user. An item whose time could not be read is asked about."""
     lines = [use.report for use in uses if use.report]
-    without_time = [_subject(use.call) for use in uses if use.report and "at" not in json.loads(use.call.arguments)]
+    without_time = [
+        _subject(use.call) for use in uses if use.report and json.loads(use.call.arguments).keys() == {"text"}
+    ]
     if any(use.has_failed and use.call.name == _ADD and _subject(use.call) in without_time for use in uses):
         lines.append("When should it ring?")
     return "\n".join(lines)
@@ -71,6 +77,8 @@ def _other_ways(call: ToolCall, exchange: Exchange) -> list[tuple[str, dict[str,
         ways.append((call.name, {**arguments, "at": " ".join(phrases) if call.name == _ADD else phrases[-1]}))
     if call.name == _ADD and "at" in arguments:
         ways.append((_ADD, {name: value for name, value in arguments.items() if name != "at"}))
+    if call.name == "tick_off_list" and len(entries := arguments.get("entries", [])) == 1:
+        ways.append(("finish_agenda_item", {"id": entries[0]}))
     if call.name == "update_memory" and "text" in arguments:  # `remember` finds any older memory by itself.
         ways.append(("remember", {"text": arguments["text"]}))
     return ways
@@ -79,7 +87,7 @@ def _other_ways(call: ToolCall, exchange: Exchange) -> list[tuple[str, dict[str,
 def _subject(call: ToolCall) -> object:
     """What stays the same in each way of asking for one thing."""
     arguments = json.loads(call.arguments)
-    return arguments.get("text") or arguments.get("id") or call.id
+    return arguments.get("text") or arguments.get("id") or next(iter(arguments.get("entries", ())), call.id)
 
 
 def times_in(exchange: Exchange) -> list[str]:

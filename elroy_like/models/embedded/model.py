@@ -137,7 +137,8 @@ class EmbeddedModel:
         return prompt, [*prompt.turns, Turn("user", tool_choice.question(request.exchanges))]
 
     def _write_reply(self, request: Request) -> Iterator[str]:
-        state, tokens = self._state_and_tokens(rendering.fixed_prompt(request.prompt), rendering.turns_of(request))
+        turns = rendering.turns_of(request, is_about_food=bool(request.tools) and self._decision.is_about_food)
+        state, tokens = self._state_and_tokens(rendering.fixed_prompt(request.prompt), turns)
         decoder = Decoder(state, tokens, min(request.max_tokens, _REPLY_TOKENS), shortcuts=self.uses_shortcuts)
         shown = 0
         for _ in decoder:

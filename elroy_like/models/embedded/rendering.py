@@ -19,6 +19,10 @@ _BARE_FACT = "(If I ask who, what, when or where, reply with the bare fact: a fe
 _AFTER_EXAMPLES = (
     "The exercises are over. Forget them and their people. The real conversation with the user begins now."
 )
+_INGREDIENTS_FIRST = (
+    "(Do not begin with yes or no. First list what that food is traditionally made of. "
+    "Then compare that with each allergy and condition. Reply in the language of my message.)"
+)
 _OVERHEAD_TOKENS = 20  # of an exchange
 
 
@@ -34,8 +38,11 @@ def fixed_prompt(name: str) -> Prompt:
     return Prompt(name, tuple(turns))
 
 
-def turns_of(request: Request) -> list[Turn]:
-    """The whole request as turns."""
+def turns_of(request: Request, is_about_food: bool = False) -> list[Turn]:
+    """The whole request as turns.
+
+    Asked about food, a small model says yes before it thinks. So it gets the profile again, and is told to think first.
+    """
     turns = list(fixed_prompt(request.prompt).turns)
     if request.prompt == "chat":
         turns.append(Turn("system", f"{_AFTER_EXAMPLES}\n\n{_worded(request.background, dated=False)}".strip()))
@@ -56,9 +63,13 @@ def turns_of(request: Request) -> list[Turn]:
         if any(waiting):  # In a turn of its own, so that it is not taken for a part of the message.
             turns.append(Turn("user", "\n".join(filter(None, waiting))))
         waiting = []
-        found = _worded(_found(exchange) if is_last else _opened(exchange))
+        entries = _found(exchange) if is_last else _opened(exchange)
+        profile = [line for line in request.background if isinstance(line, Entry) and is_last and is_about_food]
+        found = _worded([*(entry for entry in entries if entry not in profile), *profile])
         parts = [found and markup.delimited(found), exchange.message]
-        if is_last and (results := _results(exchange, request)):
+        if profile:
+            parts.append(_INGREDIENTS_FIRST)
+        elif is_last and (results := _results(exchange, request)):
             parts += results
         elif is_last and exchange.relevant:
             parts[-1] = _after_notes(exchange.message)
@@ -81,7 +92,9 @@ def labels_of(entry: Entry) -> str:
 
 def _after_notes(message: str) -> str:
     """A small model heeds a line after a question better than its instructions. The examples show what it leaves be."""
-    return f"{message}\n{_BARE_FACT}" if message.rstrip().endswith(("?", "？")) else message
+    last_line = message.rstrip().rpartition("\n")[2]
+    is_one_question = last_line.endswith(("?", "？")) and len(text.sentences(last_line)) == 1
+    return f"{message}\n{_BARE_FACT}" if is_one_question else message
 
 
 def _own_words(exchange: Exchange, request: Request) -> str:

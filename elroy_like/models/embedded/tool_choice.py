@@ -18,20 +18,30 @@ from elroy_like.models.embedded import mending, rendering
 from elroy_like.models.embedded.protocol import Logits, Runtime
 from elroy_like.models.interface import Entry, Exchange, Request, Schema, ToolCall, ToolSpec, read_only_names
 
-_QUESTION, _REMARK = "question", "remark"
-# The words for no call, and how much each counts against a change. All lead to the same reply, but one general word
-# for all of them would draw requests to itself too.
-_NO_CALL = {_QUESTION: 0.5, "advice": 0.6, "draft": 1.0, "live": 0.6, _REMARK: 1.0, "impossible": 0.4}
-_ASKING = (_QUESTION, "advice", "draft", "live")  # After calls, one of these says that something is left to answer.
-_ONLY_WORDS = (*_ASKING, "show_agenda", "browse")
-_LEAST_CHANCE = 0.22  # of a call. A model that wants a tool which there is not leaves little to any other.
+_QUESTION, _REMARK, _FOOD = "question", "remark", "food"
+# The words for no call, and how much each counts against a change. One general word for all of them would draw
+# requests to itself too.
+_NO_CALL = {_QUESTION: 1.0, _FOOD: 1.0, "advice": 0.6, "draft": 1.0, "live": 0.6, _REMARK: 1.0, "impossible": 0.4}
+_ASKING = (
+    _QUESTION,
+    _FOOD,
+    "advice",
+    "draft",
+    "live",
+)  # After calls, one of these says that something is left to answer.
+_ONLY_WORDS = dict.fromkeys((*_ASKING, "show_agenda", "browse"), 1.0) | {"draft": 0.5}  # "Send it" passes for a draft.
+_LEAST_CHANCE_OF_FOOD = 0.15
+_LEAST_CHANCE = 0.27  # of a call. A model that wants a tool which there is not leaves little to any other.
 _LEAST_CHANCE_TO_FORGET = 0.5
 _MOST_CALLS = 4
 _MOST_CANDIDATES = 3
 _EARLIER_TOKENS = (30, 80)  # of each message and reply, in the exchange before last and in the last
 _MESSAGE_TOKENS = 600
 _AMOUNT = r"^[0-9]{1,3}(\.5)? (minute|hour|day|week|month)s?$"
-_PATTERNS = {"later_by": _AMOUNT, "earlier_by": _AMOUNT, "lasts": _AMOUNT, "expression": r"^[-+*/(). 0-9]+$"}
+_PATTERNS = dict.fromkeys(("later_by", "earlier_by", "lasts", "longer_by"), _AMOUNT) | {
+    "expression": r"^[-+*/(). 0-9]+$"
+}
+_SHORT_WORD = 3  # letters
 
 
 @dataclass(frozen=True)
@@ -41,6 +51,7 @@ class Decision:
     calls: Sequence[ToolCall] = ()
     leaves_a_question: bool = False
     only_words: float = 0  # the probability that an answer or a text is all that is left to give
+    is_about_food: bool = False
 
 
 def question(exchanges: Sequence[Exchange]) -> str:
@@ -84,7 +95,8 @@ def first_sentence(request: Request) -> Request | None:
 def without_calls(runtime: Runtime, logits: Logits) -> Decision:
     """The decision for a message that needs no call, from the logits of its first token."""
     chances = _chances(logits)
-    return Decision(only_words=float(sum(chances[runtime.encode(word)[0]] for word in _ONLY_WORDS)))
+    only_words = sum(weight * float(chances[runtime.encode(word)[0]]) for word, weight in _ONLY_WORDS.items())
+    return Decision(only_words=only_words, is_about_food=chances[runtime.encode(_FOOD)[0]] >= _LEAST_CHANCE_OF_FOOD)
 
 
 def grammar_for(first: Sequence[ToolSpec], tools: Sequence[ToolSpec]) -> str:
@@ -107,17 +119,21 @@ def read(decision: str, request: Request) -> Decision:
     lines = list(dict.fromkeys(decision.strip().split("\n")))
     asked, ids = question(request.exchanges), _candidates(request.exchanges)
     calls = []
+    times: set[str | None] = set()
     for name, _, written in (line.partition(" ") for line in lines if line not in _ASKING):
         arguments = json.loads(written)
         if "agenda" in name and arguments.get("id") in ids:
             arguments["id"] = ids[arguments["id"]]
         # A question that names an item and no time is about that item, which the reply has before it anyway.
         is_needless = name == "show_agenda" and ids and not mending.times_in(request.exchanges[-1])
-        if not (is_needless or _is_from_an_example(arguments.get("text", ""), asked)):
+        # It makes the rest of a message into a second item, at the time of the first.
+        is_surplus = name == "add_agenda_item" and arguments.get("at", "") in times
+        times.add(arguments.get("at"))
+        if not (is_needless or is_surplus or _is_from_an_example(arguments.get("text", ""), asked)):
             calls.append(mending.first_try(name, arguments, request.exchanges[-1]))
     leaves_a_question = lines[-1] in _ASKING
     only_looks_up = {line.partition(" ")[0] for line in lines} <= read_only_names(request.tools)
-    return Decision(calls, leaves_a_question, float(only_looks_up or leaves_a_question))
+    return Decision(calls, leaves_a_question, float(only_looks_up or leaves_a_question), _FOOD in lines)
 
 
 def _chances(logits: Logits) -> Logits:
@@ -131,13 +147,22 @@ def _candidates(exchanges: Sequence[Exchange]) -> dict[str, str]:
     told = [line for exchange in exchanges for line in exchange.notes if isinstance(line, Entry)]
     known = {entry.id: entry for entry in (*last.relevant, *told) if entry.kind == "agenda"}
     named = set(text.terms(last.message))
-    shared = {key: len(named.intersection(text.terms(entry.text))) for key, entry in known.items()}
+    shared = {key: len(named & _telling_terms(entry.text)) for key, entry in known.items()}
     found = {key: known[key] for key in sorted(known, key=lambda key: -shared[key]) if shared[key]}
     titles = {key: _line(entry.text.partition("\n")[0], 20) for key, entry in list(found.items())[:_MOST_CANDIDATES]}
     return {
         f"{title} ({rendering.labels_of(found[key])})" if list(titles.values()).count(title) > 1 else title: key
         for key, title in titles.items()
     }
+
+
+def _telling_terms(title: str) -> set[str]:
+    """A title's terms. Outside English a short word is mostly an article or a preposition, unless it is like "ITV"."""
+    if text.is_unspaced(title) or (text.looks_english(title) and not text.STOP_WORDS.isdisjoint(text.words(title))):
+        return set(text.terms(title))
+    words = title.split()
+    telling = [word for word in words if len(word) > _SHORT_WORD or not word.islower() or word == words[-1]]
+    return set(text.terms(" ".join(telling)))
 
 
 @cache
