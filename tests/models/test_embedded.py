@@ -383,7 +383,7 @@ def test_other_prompts_never_push_the_chat_out_of_memory(tmp_path):
 @pytest.mark.parametrize(
     ("chances", "chosen"),
     [
-        ({"add": 0.4, "question": 0.6}, {"add_agenda_item", "add_to_list"}),
+        ({"add": 0.4, "impossible": 0.6}, {"add_agenda_item", "add_to_list"}),
         ({"add": 0.4, "remark": 0.6}, set()),
         ({"show": 0.4, "question": 0.6}, set()),
         ({"add": 0.1, "unknown": 0.9}, set()),
