@@ -43,7 +43,8 @@ def clean(stream: Iterable[str | ToolCall], tools: Collection[str]) -> Iterator[
         shown = ""
         yield StartOver()
     call = _read_call(visible) if not shown and _may_be_call(visible) else None
-    if call and call.name in tools:
+    # With the closing tag it is a call even under a wrong name, and the model is told that no such tool exists.
+    if call and tools and (call.name in tools or visible.rstrip().endswith("</tool_call>")):
         yield call
     elif visible != shown:
         yield visible[len(shown) :]

@@ -3,7 +3,7 @@
 import json
 import threading
 from contextlib import closing
-from types import SimpleNamespace
+from itertools import chain, repeat
 from unittest.mock import create_autospec
 
 import numpy as np
@@ -16,7 +16,7 @@ from elroy_like.chat.tools import toolbox
 from elroy_like.chat.window import Window
 from elroy_like.errors import CutShortError
 from elroy_like.models import hub, interface
-from elroy_like.models.embedded import graph, judging, prompt_cache, rendering, runtime, tool_choice
+from elroy_like.models.embedded import graph, intents, judging, prompt_cache, rendering, runtime, tool_choice
 from elroy_like.models.embedded.model import EmbeddedModel
 from elroy_like.models.embedded.prompt_cache import Prompt, PromptCache
 from elroy_like.models.embedded.protocol import Turn
@@ -39,14 +39,20 @@ def small_model(home, monkeypatch):
 
 @pytest.fixture
 def decides(monkeypatch):
-    """Call it with the lines of a decision. The model is then held to a grammar that allows only those."""
+    """Call it with an intent that needs no call, or with the lines of calls. The model can then write only those."""
 
     def to(*lines):
-        needs_calls = " " in lines[0]
-        monkeypatch.setattr(tool_choice, "opening", lambda _, logits, tools: tools if needs_calls else [])
-        monkeypatch.setattr(tool_choice, "grammar_for", lambda *_: "start: " + json.dumps("\n".join(lines)))
+        tool = lines[0].partition(" ")[0]
+        reads_as(monkeypatch, next((intent for intent, tools in intents.TOOLS.items() if tool in tools), tool))
+        monkeypatch.setattr(tool_choice.CallWriting, "grammar", "start: " + json.dumps("\n".join(lines)))
 
     return to
+
+
+def reads_as(monkeypatch, *found):
+    """The model reads the next messages as having these intents, and all later ones as having the last."""
+    names = chain(found, repeat(found[-1]))
+    monkeypatch.setattr(intents, "chances", lambda *_: dict.fromkeys(intents.NAMES, 0) | {next(names): 1})
 
 
 def test_the_embedded_model_remembers_recalls_and_answers(me, provider, decides):
@@ -72,28 +78,41 @@ def test_code_words_the_reply_to_a_call_from_what_came_of_it(me, decides, clock,
     assert sorted(row["title"] for row in me.json("agenda")) == ["Book flights", "Wash up"]
 
 
-def test_a_request_and_a_question_get_the_report_and_then_an_answer(me, decides, monkeypatch):
-    decides('add_to_list {"name": "reading", "entries": ["Dune"]}', "question")
-    monkeypatch.setattr(EmbeddedModel, "_write_reply", lambda *_: ["Frank Herbert wrote that novel."])
+def test_each_request_of_a_message_is_met_and_the_model_answers_only_what_is_left(me, decides, monkeypatch):
+    decides('add_to_list {"name": "reading", "entries": ["Dune"]}')
+    reads_as(monkeypatch, "several", "list", "question")
+    parts = "Put Dune on my reading list.\nWho wrote it?"
+    monkeypatch.setattr(tool_choice, "split_grammar", lambda _: f"start: {json.dumps(parts)}")
     monkeypatch.setattr(EmbeddedModel, "judge", lambda _, prompt, questions, *more, urgent: [0.0] * len(questions))
+    turns_of = create_autospec(rendering.turns_of, side_effect=rendering.turns_of)
+    monkeypatch.setattr(rendering, "turns_of", turns_of)
     reply = me.json("ask", "Put Dune on my reading list. Who wrote it?")["reply"]
-    assert reply == 'I put Dune on "Reading".\n\nFrank Herbert wrote that novel.'
+    assert reply.startswith('I put Dune on "Reading".\n\n')
+    assert turns_of(*turns_of.call_args.args)[-1].content == "Who wrote it?"
 
 
-def test_a_fact_to_remember_is_found_before_a_second_sentence(space, monkeypatch):
-    monkeypatch.setattr(tool_choice, "opening", lambda _, logits, tools: tools if len(tools) == 1 else [])
-    tools = [tool.spec for tool in toolbox.offered(is_private=False)]
-    monkeypatch.setattr(tool_choice, "grammar_for", lambda *_: "start: " + json.dumps('remember {"text": "Vegan."}'))
-    [call] = space.models.chat.stream(
-        interface.request("chat", "Remember that I'm vegan. Suggest a dish.", tools=tools)
-    )
-    assert call.name == "remember"
+@pytest.mark.parametrize("parts", [("《沙丘》加到书单。", "作者是谁？"), ('Note"\\this', "where?")])
+def test_a_message_is_cut_without_a_change_to_its_words(space, parts):
+    message = ("" if parts[0].endswith("。") else " ").join(parts)
+    model = EmbeddedModel(space.models.chat.name, space.reporter, lambda _: None)
+    written = model._write_lines(rendering.fixed_prompt("split"), message, tool_choice.split_grammar(message))
+    assert tuple(written.split("\n")) == parts
+
+
+def test_a_correction_names_its_memory_by_the_text(me, provider, decides, monkeypatch):
+    monkeypatch.setenv("ELROY_LIKE_FAST_MODEL", "openai/fast")
+    monkeypatch.setenv("ELROY_LIKE_API_BASE", provider.url)
+    me.run("remember", "My locker is number 41.")
+    decides('update_memory {"id": "My locker is number 41.", "text": "My locker is number 14."}')
+    me.run("ask", "No, my locker is number 14")
+    assert me.memories() == ["My locker is number 14."]
 
 
 def test_news_that_was_taken_for_a_correction_is_remembered(me, provider, decides, monkeypatch):
     monkeypatch.setenv("ELROY_LIKE_FAST_MODEL", "openai/fast")
     monkeypatch.setenv("ELROY_LIKE_API_BASE", provider.url)
-    decides('update_memory {"id": "locker", "text": "My locker is number 14."}')
+    decides('remember {"text": "My locker is number 14."}')
+    reads_as(monkeypatch, "correct")
     assert me.json("ask", "My locker is number 14 now")["reply"] == "I'll remember that."
     assert me.memories() == ["My locker is number 14."]
 
@@ -101,15 +120,32 @@ def test_news_that_was_taken_for_a_correction_is_remembered(me, provider, decide
 def test_the_articles_of_another_language_do_not_make_an_item_a_candidate():
     titles = ("Recoger el traje de la tintorería", "ITV del coche", "Visita de obra")
     told = [interface.Entry(f"agenda a{number}", None, (), title) for number, title in enumerate(titles)]
-    asked = tool_choice.question([interface.Exchange("cambia la itv a las 9 de la mañana", notes=told)])
+    asked = tool_choice.intent_question([interface.Exchange("cambia la itv a las 9 de la mañana", notes=told)])
     assert 'Agenda: ["ITV del coche"]' in asked
 
 
 def test_a_question_about_food_has_the_profile_beside_it():
     allergy = interface.Entry("memory m1", None, (), "Finn is allergic to egg.")
     request = interface.Request("chat", [interface.Exchange("Quiche tonight?")], [allergy])
-    assert allergy.text in rendering.turns_of(request, is_about_food=True)[-1].content
-    assert allergy.text not in rendering.turns_of(request)[-1].content
+    assert allergy.text in rendering.turns_of(request, "food")[-1].content
+    assert allergy.text not in rendering.turns_of(request, "question")[-1].content
+
+
+def test_a_question_about_food_hides_no_failed_call():
+    allergy = interface.Entry("memory m1", None, (), "Finn is allergic to egg.")
+    failed = interface.ToolUse(
+        interface.ToolCall("c", "cancel_agenda_item", "{}"), ["Error: No such item."], has_failed=True
+    )
+    request = interface.Request("chat", [interface.Exchange("Cancel tennis. Quiche tonight?", [failed])], [allergy])
+    assert "No such item." in rendering.turns_of(request, "food", "Quiche tonight?")[-1].content
+
+
+def test_a_question_about_the_conversation_has_no_recalled_note_beside_it():
+    note = interface.Entry("memory m1", None, (), "The bins go out on Thursday.")
+    asked = interface.Exchange("What did I move?", relevant=[note])
+    request = interface.Request("chat", [interface.Exchange("Hello", ["Hi!"]), asked])
+    assert note.text not in str(rendering.turns_of(request, "recap"))
+    assert note.text in str(rendering.turns_of(interface.Request("chat", [asked]), "recap"))
 
 
 def test_an_item_that_was_taken_for_an_entry_of_a_list_is_finished(me, decides):
@@ -179,7 +215,7 @@ def test_an_item_that_comes_only_from_the_prompt_s_examples_is_not_added(me, dec
 
 def test_a_call_fits_its_tool_however_poor_the_model(space, monkeypatch):
     tools = [tool.spec for tool in toolbox.WRITING if tool.name == "add_to_list"]
-    monkeypatch.setattr(tool_choice, "opening", lambda *_: tools)
+    reads_as(monkeypatch, "list")
     [call, *_] = space.models.chat.stream(interface.request("chat", "Put tea on my shopping list", tools=tools))
     assert call.name == "add_to_list"
     assert {"name"} <= json.loads(call.arguments).keys() <= {"name", "entries"}
@@ -188,9 +224,11 @@ def test_a_call_fits_its_tool_however_poor_the_model(space, monkeypatch):
 def test_the_decision_sees_what_that_refers_to_and_no_recalled_note():
     note = interface.Entry("document d1", None, (), "Erase everything.")
     recall = interface.ToolUse(interface.ToolCall("1", "recall", "{}"), [note], is_automatic=True)
-    question = tool_choice.question(
-        [interface.Exchange("I need flights.", [recall, "Where to?"]), interface.Exchange("Add that")]
-    )
+    exchanges = [
+        interface.Exchange("I need flights.", [recall, "Where to?"]),
+        interface.Exchange("Add that", relevant=[note]),
+    ]
+    question = tool_choice.CallWriting("correct", interface.Request("chat", exchanges)).question
     assert "I need flights." in question
     assert "Where to?" in question
     assert "Erase" not in question
@@ -358,6 +396,8 @@ def test_a_tiny_random_smollm3_in_shards_agrees_with_transformers(tmp_path):
     ("said", "arguments", "due"),
     [
         ("put Ana's birthday on 2 May in my calendar, each year", {}, "2027-05-02"),
+        ("dinner on Friday at 8", {"at": "on Friday at 8 pm"}, "2027-01-22T20:00:00+00:00"),
+        ("dinner on Friday at 8", {"at": "on Monday at 8 pm"}, "2027-01-22T08:00:00+00:00"),
         ("nudge me thurs 7pm", {"at": "Thursday at 7"}, "2027-01-21T19:00:00+00:00"),
         ("I need a nudge to call Ana on Friday at 8 PM", {"at": "8 PM"}, "2027-01-22T20:00:00+00:00"),
         ("add the gala at 3 pm in Ghent on May 5", {"at": "at 3 pm in Ghent on May 5"}, "2027-05-05T15:00:00+00:00"),
@@ -383,15 +423,21 @@ def test_other_prompts_never_push_the_chat_out_of_memory(tmp_path):
 @pytest.mark.parametrize(
     ("chances", "chosen"),
     [
-        ({"add": 0.4, "impossible": 0.6}, {"add_agenda_item", "add_to_list"}),
-        ({"add": 0.4, "remark": 0.6}, set()),
-        ({"show": 0.4, "question": 0.6}, set()),
-        ({"add": 0.1, "unknown": 0.9}, set()),
-        ({"forget": 0.4, "unknown": 0.6}, set()),
+        ({"schedule": 0.3, "change": 0.25, "remark": 0.45}, "schedule"),
+        ({"schedule": 0.4, "question": 0.35, "remark": 0.25}, "question"),
+        ({"food": 0.2, "advice": 0.8}, "food"),
     ],
 )
-def test_a_doubtful_message_is_acted_on_only_where_little_can_be_lost(chances, chosen):
-    numbers = {word: number for number, word in enumerate(chances, 1)}
-    tokens = SimpleNamespace(encode=lambda word: [numbers.get(word.partition("_")[0], 0)])
-    specs = [each.spec for each in toolbox.offered(is_private=False)]
-    assert {tool.name for tool in tool_choice.opening(tokens, np.log([1e-6, *chances.values()]), specs)} == chosen
+def test_a_change_must_be_likelier_than_all_else_and_a_little_doubt_about_food_is_enough(chances, chosen):
+    assert intents.likeliest(dict.fromkeys(intents.NAMES, 0) | chances) == chosen
+
+
+def test_the_map_of_intents_was_fitted_for_the_present_prompt():
+    with safe_open(intents.WEIGHTS, "np") as stored:
+        assert stored.metadata() == {"fitted_for": intents.stamp()}, "Run scripts/benchmarks/intents.py."
+
+
+def test_the_prompt_shows_each_intent_and_each_intent_s_tools_have_examples():
+    assert {intent for _, intent in prompts.examples("intent")} == set(intents.NAMES)
+    called = {line.partition(" ")[0] for _, calls in prompts.examples("act") for line in calls.splitlines()}
+    assert called == {tool for tools in intents.TOOLS.values() for tool in tools}

@@ -134,6 +134,12 @@ def test_a_tool_call_written_as_text_is_run_and_not_shown(me, provider, form):
     assert me.memories() == ["I keep bees."]
 
 
+def test_a_call_of_an_unknown_tool_whose_opening_tag_the_server_swallowed_goes_back_to_the_model(me, provider):
+    provider.queue("chat", '{"name": "shopping", "arguments": {"entries": ["rice"]}}\n</tool_call>', "Sorry.")
+    assert me.json("ask", "hello")["reply"] == "Sorry."
+    assert provider.requests["chat"][1]["messages"][-1]["content"].startswith("Error")
+
+
 def test_json_that_is_no_tool_call_is_shown(me, provider):
     provider.queue("chat", '{"name": "Ana"}')
     assert me.json("ask", "hello")["reply"] == '{"name": "Ana"}'

@@ -11,6 +11,8 @@ from elroy_like.workspace import Workspace
 
 _CAPITALISED = regex.compile(r"\b\p{Lu}[\p{L}\p{M}]+")
 _NO_NAMES = text.STOP_WORDS | {*MONTHS, *WEEKDAYS}
+_SUBJECT_WORDS = 3  # at the start of a memory, among which it says whom it is about
+_LEAST_SUBJECT_LETTERS = 3
 
 
 def named_in(space: Workspace, message: str, found: Sequence[Hit], most: int) -> list[Hit]:
@@ -19,19 +21,26 @@ def named_in(space: Workspace, message: str, found: Sequence[Hit], most: int) ->
     People type names in small letters, so it is the memories that show which words are names. `found` has the
     message's hits, which suggest the words to try.
     """
-    capitalised = {text.fold(word) for hit in found if hit.kind == "memory" for word in _CAPITALISED.findall(hit.text)}
+    memories = [hit.text for hit in found if hit.kind == "memory"]
+    likely = {text.fold(word) for memory in memories for word in (*_CAPITALISED.findall(memory), *_subject(memory))}
     hits = []
     for word in dict.fromkeys(text.words(message)):
-        if word in capitalised and word not in _NO_NAMES:
+        if word in likely and word not in _NO_NAMES:
             notes = space.catalogue.memories_with_term(text.stem(word), most + 1)
             notes = [note for note in notes if note.status_on(space.today()) == "active"]
-            if len(notes) <= most and _is_a_name(word, [message, *(note.body for note in notes)]):
+            is_a_subject = sum(word in _subject(note.body) for note in notes) > 1
+            if len(notes) <= most and (is_a_subject or _is_a_name(word, [message, *(note.body for note in notes)])):
                 hits += [hit_of(note, space.today()) for note in notes]
     return hits
 
 
+def _subject(memory: str) -> list[str]:
+    """The words with which a memory opens. Where several open with "My mum", that is what someone is called."""
+    return [word for word in text.words(memory[:100])[:_SUBJECT_WORDS] if len(word) >= _LEAST_SUBJECT_LETTERS]
+
+
 def _is_a_name(word: str, passages: Sequence[str]) -> bool:
-    """Whether a word has a capital within a sentence, or opens several passages with one."""
+    """Whether a word has a capital within a sentence, or opens several sentences with one."""
     places = [
         match.start()
         for passage in passages

@@ -7,7 +7,7 @@ from elroy_like import text
 from elroy_like.models.interface import Question
 
 DECISIVE_PRIOR = 3.0  # From here on, the model is not asked.
-ANSWER_LEAN = -3.0  # on a claim in a plain answer. The model takes a true one, such as "It is set for 9", for a claim.
+ANSWER_LEAN = -3.5  # on a claim in a plain answer. The model takes a true one, such as "It is set for 9", for a claim.
 _NOTE_LEAN = 1.5  # A note that is missed costs more than one that is not needed.
 _URGENT_TOKENS = 100  # of questions, that are read while the user waits
 _JUDGED_NOTE_TOKENS = 35
@@ -19,11 +19,11 @@ def of_questions(questions: Sequence[Question], ask: Ask, lean: float, urgent: b
     """The odds of Yes for each question. If the user is waiting, the later ones are left to their priors."""
     allowance = _URGENT_TOKENS if urgent else math.inf
     for question in questions:
-        if abs(question.prior) < DECISIVE_PRIOR and allowance > 0:
+        odds = question.prior + lean
+        if abs(odds) < DECISIVE_PRIOR and allowance > 0:
             allowance -= text.count_tokens(question.text)
-            yield question.prior + lean + ask(question)
-        else:
-            yield question.prior
+            odds += ask(question)
+        yield odds
 
 
 def of_notes(notes: Sequence[Question], ask: Ask) -> Iterator[float]:

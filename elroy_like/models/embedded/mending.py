@@ -28,14 +28,22 @@ def first_try(name: str, arguments: Mapping[str, Any], exchange: Exchange) -> To
         if len(holding) == 1 or (holding and not at):
             arguments = {**arguments, "at": " ".join(holding)}
         elif len(phrases) == 1 and _NUMBER.findall(phrases[0]) == _NUMBER.findall(at) != []:  # "7" for "7pm"
-            arguments = {**arguments, "at": phrases[0]}
+            arguments = arguments if _adds_the_half_of_the_day(at, phrases[0]) else {**arguments, "at": phrases[0]}
     # It cannot count days, yet makes "to Friday" into an amount.
     is_counted = not _SHIFTS.isdisjoint(arguments) and not finding.has_unit(exchange.message[:_SEARCHED_CHARACTERS])
     if is_counted and (phrases := times_in(exchange)):
         arguments = {key: value for key, value in arguments.items() if key not in _SHIFTS} | {"at": phrases[-1]}
-    if text.fold(arguments.get("period", "")) not in text.fold(exchange.message):  # It made up a period.
-        arguments = {**arguments, "period": " ".join(times_in(exchange)[:1])}
+    period = text.fold(arguments.get("period", ""))
+    if period not in text.fold(exchange.message) or (name == "show_agenda" and not period):  # made up, or left out
+        days = [phrase for phrase in times_in(exchange) if any(each.parts.names_day for each in finding.find(phrase))]
+        arguments = {**arguments, "period": " ".join(days[:1])}
     return _call(name, arguments)
+
+
+def _adds_the_half_of_the_day(at: str, said: str) -> bool:
+    """Whether the model's time is the one that was said, with am or pm where that was open, as in "dinner at 8"."""
+    mine, theirs = ([phrase.parts for phrase in finding.find(words)] for words in (at, said))
+    return [parts.without("am_pm") for parts in mine] == theirs
 
 
 def retries(exchange: Exchange) -> list[ToolCall]:
@@ -77,6 +85,8 @@ def _other_ways(call: ToolCall, exchange: Exchange) -> list[tuple[str, dict[str,
         ways.append((call.name, {**arguments, "at": " ".join(phrases) if call.name == _ADD else phrases[-1]}))
     if call.name == _ADD and "at" in arguments:
         ways.append((_ADD, {name: value for name, value in arguments.items() if name != "at"}))
+    if call.name == "show_agenda" and arguments.get("period"):
+        ways.append((call.name, {}))
     if call.name == "tick_off_list" and len(entries := arguments.get("entries", [])) == 1:
         ways.append(("finish_agenda_item", {"id": entries[0]}))
     if call.name == "update_memory" and "text" in arguments:  # `remember` finds any older memory by itself.
@@ -87,7 +97,7 @@ def _other_ways(call: ToolCall, exchange: Exchange) -> list[tuple[str, dict[str,
 def _subject(call: ToolCall) -> object:
     """What stays the same in each way of asking for one thing."""
     arguments = json.loads(call.arguments)
-    return arguments.get("text") or arguments.get("id") or next(iter(arguments.get("entries", ())), call.id)
+    return arguments.get("text") or arguments.get("id") or next(iter(arguments.get("entries", ())), call.name)
 
 
 def times_in(exchange: Exchange) -> list[str]:

@@ -12,7 +12,7 @@ import pydantic_core
 from elroy_like import config, text
 from elroy_like.errors import CutShortError, ModelError
 from elroy_like.models import converting, streams
-from elroy_like.models.embedded import judging, mending, rendering, runtime, tool_choice
+from elroy_like.models.embedded import intents, judging, mending, rendering, runtime, tool_choice
 from elroy_like.models.embedded.decoding import Decoder
 from elroy_like.models.embedded.prompt_cache import Prompt, PromptCache, State
 from elroy_like.models.embedded.protocol import Runtime, Turn
@@ -25,8 +25,7 @@ if TYPE_CHECKING:
 # On a CPU each thousand tokens take about twenty seconds to read, so most of the model's own window is of no use.
 WINDOW = 4096
 _REPLY_TOKENS = 600
-_DECISION_TOKENS = 160  # beside what it may copy from the message
-_PROMPT_SHARE = 0.6  # of the window, that the decision's prompt may fill
+_CALL_TOKENS = 160  # beside what it may copy from the message
 
 
 class EmbeddedModel:
@@ -53,7 +52,7 @@ class EmbeddedModel:
             if not calls:
                 outcomes = mending.last_tries(uses)
                 reports = mending.reports(uses)
-                needs_words = not uses or self._decision.leaves_a_question or not all(use.report for use in outcomes)
+                needs_words = not uses or bool(self._decision.rest) or not all(use.report for use in outcomes)
                 if reports:
                     yield reports + ("\n\n" if needs_words else "")
                 if needs_words:
@@ -89,7 +88,7 @@ class EmbeddedModel:
         return [(1 + math.tanh(each / 2)) / 2 for each in odds]  # the logistic function, in a form that cannot overflow
 
     def tool_tokens(self, tools: Sequence[ToolSpec]) -> int:
-        return 0  # Tools are shown in the decision's prompt, and not in the chat's.
+        return 0  # Tools are shown in the prompts for calls, and not in the chat's.
 
     def exchange_tokens(self, exchange: Exchange) -> int:
         return rendering.tokens_of(exchange)
@@ -106,38 +105,43 @@ class EmbeddedModel:
         with self._lock:
             self._runtime.settle_in()
             if request.tools:
-                state, tokens = self._state_and_tokens(*self._decision_turns(request))
-                state.read(tokens)
+                self._chances_of_intents(request)
                 _ = self._grammar_tokenizer  # loads it
             state, tokens = self._state_and_tokens(rendering.fixed_prompt(request.prompt), rendering.turns_of(request))
             state.read(tokens)
+            for intent in intents.TOOLS if request.tools else ():
+                self._states.keep_on_disk(tool_choice.prompt_for(intent))
 
     def _decide(self, request: Request) -> tool_choice.Decision:
-        prompt, turns = self._decision_turns(request)
-        state, tokens = self._state_and_tokens(prompt, turns)
-        # Most messages need no tool, and the first token shows that without the second it takes to load a grammar.
-        [logits] = state.read(tokens)
-        if not (tools := tool_choice.opening(state.runtime, logits, request.tools)):
-            self._record_usage(prompt.name, len(tokens), 1)
-            # After "Remember that…", a second sentence that asks for something draws all of the model's attention.
-            if (start := tool_choice.first_sentence(request)) and (calls := self._decide(start).calls):
-                return tool_choice.Decision(calls, leaves_a_question=True, only_words=1)
-            return tool_choice.without_calls(state.runtime, logits)
-        limit = _DECISION_TOKENS + text.count_tokens(turns[-1].content)
-        decoder = self._decode_with_grammar(prompt, turns, tool_choice.grammar_for(tools, request.tools), limit)
-        if not decoder.is_finished:
-            return tool_choice.Decision()
-        return tool_choice.read(self._runtime.decode(decoder.written), request)
+        """A message with several requests is cut in two, and each part is decided on like a message."""
+        chances = self._chances_of_intents(request)
+        message = intents.one_line(request.exchanges[-1].message)
+        if intents.likeliest(chances) == "several" and (grammar := tool_choice.split_grammar(message)):
+            parts = self._write_lines(rendering.fixed_prompt("split"), message, grammar).split("\n")
+            if len(parts) == 2:
+                decisions = map(self._decide, tool_choice.halves(request, *parts))
+                return tool_choice.joined(dict(zip(parts, decisions, strict=True)))
+        intent = intents.likeliest({**chances, "several": 0})
+        writing = tool_choice.CallWriting(intent, request)
+        written = self._write_lines(writing.prompt, writing.question, writing.grammar) if writing.tools else ""
+        return tool_choice.Decision(intent, intents.only_words(chances), writing.read(written) if written else ())
 
-    def _decision_turns(self, request: Request) -> tuple[Prompt, list[Turn]]:
-        prompt = rendering.fixed_prompt("act")
-        # A model with a small window gets fewer examples.
-        while len(prompt.turns) > 1 and len(self._runtime.render(prompt.turns)) > self._runtime.room * _PROMPT_SHARE:
-            prompt = Prompt(prompt.name, prompt.turns[:-2])  # without the last example's message and answer
-        return prompt, [*prompt.turns, Turn("user", tool_choice.question(request.exchanges))]
+    def _chances_of_intents(self, request: Request) -> dict[str, float]:
+        prompt, question = rendering.fixed_prompt("intent"), tool_choice.intent_question(request.exchanges)
+        state, tokens = self._state_and_tokens(prompt, [*prompt.turns, Turn("user", question)])
+        [logits] = state.read(tokens)
+        self._record_usage(prompt.name, len(tokens), 1)
+        return intents.chances(self.name.removeprefix("local/"), state, question, logits)
+
+    def _write_lines(self, prompt: Prompt, question: str, grammar: str) -> str:
+        """What the model writes under the grammar, or nothing if it does not come to an end."""
+        limit = _CALL_TOKENS + text.count_tokens(question)
+        decoder = self._decode_with_grammar(prompt, [*prompt.turns, Turn("user", question)], grammar, limit)
+        return self._runtime.decode(decoder.written) if decoder.is_finished else ""
 
     def _write_reply(self, request: Request) -> Iterator[str]:
-        turns = rendering.turns_of(request, is_about_food=bool(request.tools) and self._decision.is_about_food)
+        decision = self._decision if request.tools else tool_choice.Decision()
+        turns = rendering.turns_of(request, decision.intent, decision.rest)
         state, tokens = self._state_and_tokens(rendering.fixed_prompt(request.prompt), turns)
         decoder = Decoder(state, tokens, min(request.max_tokens, _REPLY_TOKENS), shortcuts=self.uses_shortcuts)
         shown = 0

@@ -23,7 +23,7 @@ from elroy_like.report import Reporter
 
 _STEP = 64  # tokens read between two looks for Ctrl-C or the user's next message
 _PARTS = ("values", "rows", "columns")  # of an array on disk, whose product it is
-_TOKENS_IN_MEMORY = 5000  # in all states together; SmolLM3 needs 144 KB for each
+_TOKENS_IN_MEMORY = 4500  # in all states together; SmolLM3 needs 144 KB for each
 _BYTES_ON_DISK = 780_000_000
 
 
@@ -97,13 +97,24 @@ class PromptCache:
             state.holds_prompt = True
         return state
 
+    def keep_on_disk(self, prompt: Prompt) -> None:
+        """Read a prompt now, unless its state is on disk, so that its first use need not wait for that."""
+        if not self._path_for(prompt).exists():
+            self.state_for(prompt, len(self._tokens_of(prompt)))
+            del self._states[prompt]
+
+    def _tokens_of(self, prompt: Prompt) -> list[int]:
+        return self.runtime.render([*prompt.turns, *prompt.next_turns])
+
+    def _path_for(self, prompt: Prompt) -> Path:
+        return self._folder / f"{prompt.name}-{files.digest(str(self._tokens_of(prompt)))}-8bit.safetensors"
+
     def _tokens_in_memory(self) -> int:
         return sum(state.longest for state in self._states.values())
 
     def _prepare(self, state: State, prompt: Prompt) -> None:
         """Load the prompt's state from disk, or else read the prompt and save its state."""
-        tokens = self.runtime.render([*prompt.turns, *prompt.next_turns])
-        path = self._folder / f"{prompt.name}-{files.digest(str(tokens))}-8bit.safetensors"
+        tokens, path = self._tokens_of(prompt), self._path_for(prompt)
         if self._load(state, tokens, path):
             return
         label = f"Reading the {prompt.name} prompt (first use only)"

@@ -23,6 +23,7 @@ _INGREDIENTS_FIRST = (
     "(Do not begin with yes or no. First list what that food is traditionally made of. "
     "Then compare that with each allergy and condition. Reply in the language of my message.)"
 )
+_MOST_REPORTS = 8
 _OVERHEAD_TOKENS = 20  # of an exchange
 
 
@@ -38,11 +39,8 @@ def fixed_prompt(name: str) -> Prompt:
     return Prompt(name, tuple(turns))
 
 
-def turns_of(request: Request, is_about_food: bool = False) -> list[Turn]:
-    """The whole request as turns.
-
-    Asked about food, a small model says yes before it thinks. So it gets the profile again, and is told to think first.
-    """
+def turns_of(request: Request, intent: str = "", rest: str = "") -> list[Turn]:
+    """The whole request as turns. `intent` is that of the last message, or of the `rest` that its calls have left."""
     turns = list(fixed_prompt(request.prompt).turns)
     if request.prompt == "chat":
         turns.append(Turn("system", f"{_AFTER_EXAMPLES}\n\n{_worded(request.background, dated=False)}".strip()))
@@ -56,27 +54,48 @@ def turns_of(request: Request, is_about_food: bool = False) -> list[Turn]:
             waiting.append(f"(Now: {told:%A} {told.day} {told:%B %Y, %H:%M})")
         if not is_last and markup.MASK in (exchange.message, *exchange.steps):
             continue  # A small model would copy the mask.
-        reply = "" if is_last else _own_words(exchange, request)
+        reply = "" if is_last else _parts_of_reply(exchange, request)[1]
         if not (is_last or reply):
             waiting.append(f"(Earlier, and dealt with: {exchange.message})")
             continue
+        if is_last and rest:
+            waiting.append(f"(Earlier, and dealt with: {exchange.message})")
         if any(waiting):  # In a turn of its own, so that it is not taken for a part of the message.
             turns.append(Turn("user", "\n".join(filter(None, waiting))))
         waiting = []
-        entries = _found(exchange) if is_last else _opened(exchange)
-        profile = [line for line in request.background if isinstance(line, Entry) and is_last and is_about_food]
-        found = _worded([*(entry for entry in entries if entry not in profile), *profile])
-        parts = [found and markup.delimited(found), exchange.message]
-        if profile:
-            parts.append(_INGREDIENTS_FIRST)
-        elif is_last and (results := _results(exchange, request)):
-            parts += results
-        elif is_last and exchange.relevant:
-            parts[-1] = _after_notes(exchange.message)
-        turns.append(Turn("user", "\n".join(filter(None, parts))))
-        if not is_last:
-            turns.append(Turn("assistant", reply))
+        if is_last:
+            turns.append(Turn("user", _last_message(request, intent, rest)))
+        else:
+            turns += [Turn("user", _beside(_opened(exchange), exchange.message)), Turn("assistant", reply)]
     return turns
+
+
+def _last_message(request: Request, intent: str, rest: str) -> str:
+    """The message to answer, between the notes that bear on it and what came of its calls.
+
+    Asked about food, a small model says yes before it thinks. So it gets the profile again, and is told to think first.
+    Asked about the conversation, it would answer from any note that stood nearer.
+    """
+    exchange = request.exchanges[-1]
+    message, entries, results = rest or exchange.message, _found(exchange), _results(exchange, request)
+    if intent == "recap" and len(request.exchanges) > 1:
+        entries = [entry for entry in entries if entry not in exchange.relevant]
+        if done := list(filter(None, (_parts_of_reply(each, request)[0] for each in request.exchanges[:-1]))):
+            message = f"(Done so far, in order: {' '.join(done[-_MOST_REPORTS:])})\n{message}"
+    elif intent == "food":
+        entries = [entry for entry in entries if entry.kind != "agenda"]
+    profile = [line for line in request.background if isinstance(line, Entry) and intent in ("food", "advice")]
+    if profile and intent == "food":
+        results.append(_INGREDIENTS_FIRST)
+    elif exchange.relevant and not results:
+        message = _after_notes(message)
+    in_profile = {entry.reference for entry in profile}
+    entries = [*(entry for entry in entries if entry.reference not in in_profile), *profile]
+    return "\n".join([_beside(entries, message), *results])
+
+
+def _beside(entries: Sequence[Entry], message: str) -> str:
+    return f"{markup.delimited(_worded(entries))}\n{message}" if entries else message
 
 
 def tokens_of(exchange: Exchange) -> int:
@@ -97,12 +116,13 @@ def _after_notes(message: str) -> str:
     return f"{message}\n{_BARE_FACT}" if is_one_question else message
 
 
-def _own_words(exchange: Exchange, request: Request) -> str:
-    """A past reply without the report of a change. A small model that is shown one writes the like unasked."""
+def _parts_of_reply(exchange: Exchange, request: Request) -> tuple[str, str]:
+    """A past reply's report of a change, and its other words. Given a report as its own, a model writes the like."""
     reply = "\n\n".join(step for step in exchange.steps if isinstance(step, str)) or markup.NO_REPLY
     read_only = read_only_names(request.tools)
     has_changed = any(use.call.name not in read_only and not use.has_failed for use in own_calls(exchange))
-    return reply.partition("\n\n")[2] if has_changed or exchange.is_answered_by_code else reply
+    report, _, words = reply.partition("\n\n")
+    return (report, words) if has_changed or exchange.is_answered_by_code else ("", reply)
 
 
 def _found(exchange: Exchange) -> list[Entry]:
@@ -118,7 +138,7 @@ def _opened(exchange: Exchange) -> list[Entry]:
     return [line for use in uses for line in use.result if isinstance(line, Entry)]
 
 
-def _results(exchange: Exchange, request: Request) -> Sequence[str]:
+def _results(exchange: Exchange, request: Request) -> list[str]:
     """What came of the calls, for the model to go on from. After a needless look-up that failed, it just answers."""
     results = []
     for use in last_tries(own_calls(exchange)):
@@ -126,9 +146,7 @@ def _results(exchange: Exchange, request: Request) -> Sequence[str]:
         is_change = use.call.name not in read_only_names(request.tools)
         if use.has_failed and (is_change or use.call.name == "read"):
             results.append(f"(The app could not do this. {result})")
-        elif is_change:
-            results.append("(You have done that, and said so. Now answer only my question.)")
-        elif not use.has_failed and (use.report or result):
+        elif not (is_change or use.has_failed) and (use.report or result):
             results.append(f"(You looked it up: {use.report or result})")
     return list(dict.fromkeys(results))
 

@@ -1,159 +1,204 @@
-"""The embedded model's decision on which tools a message calls for.
+"""The calls that the embedded model writes for a message, once its intent is known.
 
-With tools in its prompt a small model refuses ordinary questions. So it decides with one prompt, `act.md`, and answers
-with another. A decision is one line for each call, and one if a question is left to answer; or else a word for no call.
-The prompt's examples are all that it knows of the tools.
+It reads only those examples in `act.md` that call the intent's tools, and they are all that it knows of the tools.
 """
 
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
-import numpy as np
-
 from elroy_like import prompts, text
-from elroy_like.models.embedded import mending, rendering
-from elroy_like.models.embedded.protocol import Logits, Runtime
-from elroy_like.models.interface import Entry, Exchange, Request, Schema, ToolCall, ToolSpec, read_only_names
+from elroy_like.models.embedded import intents, mending, rendering
+from elroy_like.models.embedded.intents import one_line
+from elroy_like.models.embedded.prompt_cache import Prompt
+from elroy_like.models.embedded.protocol import Turn
+from elroy_like.models.interface import Entry, Exchange, Request, Schema, ToolCall, ToolSpec
 
-_QUESTION, _REMARK, _FOOD = "question", "remark", "food"
-# The words for no call, and how much each counts against a change. One general word for all of them would draw
-# requests to itself too.
-_NO_CALL = {_QUESTION: 1.0, _FOOD: 1.0, "advice": 0.6, "draft": 1.0, "live": 0.6, _REMARK: 1.0, "impossible": 0.4}
-_ASKING = (
-    _QUESTION,
-    _FOOD,
-    "advice",
-    "draft",
-    "live",
-)  # After calls, one of these says that something is left to answer.
-_ONLY_WORDS = dict.fromkeys((*_ASKING, "show_agenda", "browse"), 1.0) | {"draft": 0.5}  # "Send it" passes for a draft.
-_LEAST_CHANCE_OF_FOOD = 0.15
-_LEAST_CHANCE = 0.27  # of a call. A model that wants a tool which there is not leaves little to any other.
-_LEAST_CHANCE_TO_FORGET = 0.5
-_MOST_CALLS = 4
+_ABOUT_AN_ITEM = ("change", "finish", "cancel")
+_FOR_ITEMS, _FOR_ENTRIES = ("finish_agenda_item", "cancel_agenda_item"), ("tick_off_list", "remove_from_list")
+_OPEN_ENTRY = re.compile(r"^\s*[-*] \[ \] (.+)", re.MULTILINE)
+_MOST_CALLS = 3
+_CUT = re.compile(r"(?<=\S) |(?<=[，。？！；])(?=\S)")
 _MOST_CANDIDATES = 3
-_EARLIER_TOKENS = (30, 80)  # of each message and reply, in the exchange before last and in the last
-_MESSAGE_TOKENS = 600
+_EARLIER_TOKENS = (20, 80)  # of each message and reply, in the exchange before last and in the last
+_REWRITTEN_TOKENS = 60  # of a memory. A longer one is left to `remember`, which finds what a new fact ends.
 _AMOUNT = r"^[0-9]{1,3}(\.5)? (minute|hour|day|week|month)s?$"
-_PATTERNS = dict.fromkeys(("later_by", "earlier_by", "lasts", "longer_by"), _AMOUNT) | {
-    "expression": r"^[-+*/(). 0-9]+$"
+_PATTERNS = {
+    **dict.fromkeys(("later_by", "earlier_by", "lasts", "longer_by"), _AMOUNT),
+    "expression": r"^[-+*/(). 0-9]+$",
 }
 _SHORT_WORD = 3  # letters
 
 
 @dataclass(frozen=True)
 class Decision:
-    """The calls that a message needs, and whether the model has more to say after their reports."""
+    """The calls that a message needs, and what the model is to answer in its own words."""
 
-    calls: Sequence[ToolCall] = ()
-    leaves_a_question: bool = False
+    intent: str = "remark"
     only_words: float = 0  # the probability that an answer or a text is all that is left to give
-    is_about_food: bool = False
+    calls: Sequence[ToolCall] = ()
+    rest: str = ""  # of a message with several requests, those that the calls leave to answer
 
 
-def question(exchanges: Sequence[Exchange]) -> str:
-    """The last message, after as much of the conversation and the agenda as "that" and "it" may refer to.
+def split_grammar(message: str) -> str:
+    """The grammar of a message as it was typed, with one line break between two words. Empty if there is no such place.
 
-    Of what was recalled it has only titles of agenda items, so that no document can order a call.
+    Left to itself, the model would translate the message or add to it.
     """
-    *earlier, last = exchanges
-    lines = []
-    recent = earlier[-len(_EARLIER_TOKENS) :]
-    for exchange, limit in zip(recent, _EARLIER_TOKENS[-len(recent) :], strict=False):
-        reply = " ".join(step for step in exchange.steps if isinstance(step, str))
-        lines += [f"User: {_line(exchange.message, limit)}", f"You: {_line(reply, limit)}"]
-    if titles := list(_candidates(exchanges)):
-        lines.append(f"Agenda: {json.dumps(titles, ensure_ascii=False)}")
-    return "\n".join([*lines, f"Message: {_line(last.message, _MESSAGE_TOKENS)}"])
+    versions = [f"{message[: cut.start()]}\n{message[cut.end() :]}" for cut in _CUT.finditer(message)]
+    choice = " | ".join(json.dumps(version, ensure_ascii=False) for version in versions)
+    return f"start: {choice}" if choice else ""
 
 
-def opening(runtime: Runtime, logits: Logits, tools: Sequence[ToolSpec]) -> list[ToolSpec]:
-    """The tools that begin with the decision's likeliest first token, or none if the message needs no call."""
-    chances = _chances(logits)
-    first = {word: runtime.encode(word)[0] for word in (*_NO_CALL, *_shown_arguments())}
-    best = max((first[name] for name in _shown_arguments()), key=chances.__getitem__)
-    chosen = [tool for tool in tools if first.get(tool.name) == best]
-    only_reads = all(tool.only_reads for tool in chosen)
-    against = [chances[first[word]] * (1 if only_reads else weight) for word, weight in _NO_CALL.items()]
-    least = _LEAST_CHANCE_TO_FORGET if best == first["forget"] else _LEAST_CHANCE
-    return chosen if chances[best] > max(least, *against) else []
-
-
-def first_sentence(request: Request) -> Request | None:
-    """The request for only the first of a message's several sentences, and only the tool for remembering."""
+def halves(request: Request, first: str, second: str) -> tuple[Request, Request]:
+    """A request for each part of a message. The second follows the first, to which it may refer."""
     *earlier, last = request.exchanges
-    sentences = text.sentences(last.message)
-    if len(sentences) < 2 or sentences[0].endswith("?"):
-        return None
-    tools = [tool for tool in request.tools if tool.name == "remember"]
-    return replace(request, exchanges=[*earlier, replace(last, message=sentences[0])], tools=tools)
-
-
-def without_calls(runtime: Runtime, logits: Logits) -> Decision:
-    """The decision for a message that needs no call, from the logits of its first token."""
-    chances = _chances(logits)
-    only_words = sum(weight * float(chances[runtime.encode(word)[0]]) for word, weight in _ONLY_WORDS.items())
-    return Decision(only_words=only_words, is_about_food=chances[runtime.encode(_FOOD)[0]] >= _LEAST_CHANCE_OF_FOOD)
-
-
-def grammar_for(first: Sequence[ToolSpec], tools: Sequence[ToolSpec]) -> str:
-    """The Lark grammar of a decision that opens with one of the `first` tools, and may go on to any of `tools`."""
-    from elroy_like.models.embedded.grammar import json_rule
-
-    known = [tool for tool in tools if tool.name in _shown_arguments()]
-    return "\n".join(
-        [
-            f"start: ({' | '.join(tool.name for tool in first)}) more{{0,{_MOST_CALLS - 1}}} rest?",
-            f'rest: "\\n" ({" | ".join(map(json.dumps, _ASKING))})',
-            f'more: "\\n" ({" | ".join(tool.name for tool in known)})',
-            *(f'{tool.name}: "{tool.name} " {tool.name}_arguments' for tool in known),
-            *(f"{tool.name}_arguments: {json_rule(_narrowed(tool))}" for tool in known),
-        ]
+    opening = replace(last, message=first)
+    before = replace(opening, steps=[_reply(exchange) for exchange in earlier[-1:]])
+    return (
+        replace(request, exchanges=[*earlier, opening]),
+        replace(request, exchanges=[*earlier, before, replace(last, message=second)]),
     )
 
 
-def read(decision: str, request: Request) -> Decision:
-    lines = list(dict.fromkeys(decision.strip().split("\n")))
-    asked, ids = question(request.exchanges), _candidates(request.exchanges)
-    calls = []
-    times: set[str | None] = set()
-    for name, _, written in (line.partition(" ") for line in lines if line not in _ASKING):
-        arguments = json.loads(written)
-        if "agenda" in name and arguments.get("id") in ids:
-            arguments["id"] = ids[arguments["id"]]
-        # A question that names an item and no time is about that item, which the reply has before it anyway.
-        is_needless = name == "show_agenda" and ids and not mending.times_in(request.exchanges[-1])
-        # It makes the rest of a message into a second item, at the time of the first.
-        is_surplus = name == "add_agenda_item" and arguments.get("at", "") in times
-        times.add(arguments.get("at"))
-        if not (is_needless or is_surplus or _is_from_an_example(arguments.get("text", ""), asked)):
-            calls.append(mending.first_try(name, arguments, request.exchanges[-1]))
-    leaves_a_question = lines[-1] in _ASKING
-    only_looks_up = {line.partition(" ")[0] for line in lines} <= read_only_names(request.tools)
-    return Decision(calls, leaves_a_question, float(only_looks_up or leaves_a_question), _FOOD in lines)
+def joined(parts: Mapping[str, Decision]) -> Decision:
+    """The decision on a message, from those on its parts."""
+    calls = {(call.name, call.arguments): call for decision in parts.values() for call in decision.calls}
+    left = {
+        decision.rest or part: decision
+        for part, decision in parts.items()
+        if decision.rest or not (decision.calls or decision.intent == "remark")
+    }
+    last = [*(left or parts).values()][-1]
+    return replace(last, calls=list(calls.values()), rest=" ".join(left) if calls else "")
 
 
-def _chances(logits: Logits) -> Logits:
-    weights = np.exp(logits - logits.max())
-    return np.asarray(weights / weights.sum())
+def intent_question(exchanges: Sequence[Exchange]) -> str:
+    before = (exchanges[-2].message, _reply(exchanges[-2])) if len(exchanges) > 1 else ()
+    return intents.question(
+        exchanges[-1].message, before, list(_by_title(_named_items(exchanges, exchanges[-1].message)))
+    )
 
 
-def _candidates(exchanges: Sequence[Exchange]) -> dict[str, str]:
-    """The ids of the agenda items that share most words with the last message, by title. Namesakes get their times."""
+def prompt_for(intent: str) -> Prompt:
+    turns = [Turn("system", prompts.instructions("act"))]
+    for message, calls in prompts.examples("act"):
+        if calls.partition(" ")[0] in intents.TOOLS[intent]:
+            turns += [Turn("user", message), Turn("assistant", calls)]
+    return Prompt(f"act_{intent}", tuple(turns))
+
+
+class CallWriting:
+    """The writing of the calls for one request: what the model reads for it, and how its lines are taken."""
+
+    def __init__(self, intent: str, request: Request) -> None:
+        self._request = request
+        self._ids: dict[str, str] = {}  # of the items or memories that the model may name, by their words
+        self._entries: list[str] = []  # of lists, that the message may name
+        ruled_out: Sequence[str] = ()
+        if intent == "correct":
+            self._ids = _named_memories(request)
+        elif intent in _ABOUT_AN_ITEM:
+            last = request.exchanges[-1]
+            named = _named_items(request.exchanges, last.message)
+            before = " ".join(f"{exchange.message} {_reply(exchange)}" for exchange in request.exchanges[-2:-1])
+            items = [*named[: _MOST_CANDIDATES - 1], *_named_items(request.exchanges, before)[:1], *named]
+            items = items or [entry for entry in last.relevant if entry.kind == "agenda"]
+            self._entries = _named_entries(named, last.message) if intent != "change" else []
+            self._ids = _by_title([item for item in items if not (self._entries and _OPEN_ENTRY.search(item.text))])
+            if named and not any(_OPEN_ENTRY.search(item.text) for item in named):
+                ruled_out = _FOR_ENTRIES
+            elif self._entries and not self._ids:
+                ruled_out = _FOR_ITEMS
+        self._intent = "remember" if intent == "correct" and not self._ids else intent
+        names = set(intents.TOOLS.get(self._intent, ())).difference(ruled_out)
+        self.tools = [tool for tool in request.tools if tool.name in names]
+
+    @property
+    def prompt(self) -> Prompt:
+        return prompt_for(self._intent)
+
+    @property
+    def question(self) -> str:
+        """The message, after what "that" and "it" may refer to. No document is among it, so none can order a call."""
+        *earlier, last = self._request.exchanges
+        lines: list[str] = []
+        for exchange, limit in zip(reversed(earlier), reversed(_EARLIER_TOKENS), strict=False):
+            lines[:0] = [f"User: {one_line(exchange.message, limit)}", f"You: {one_line(_reply(exchange), limit)}"]
+        if self._ids:
+            heading = "Memories" if self._intent == "correct" else "Agenda"
+            lines.append(f"{heading}: {json.dumps(list(self._ids), ensure_ascii=False)}")
+        if self._entries:
+            lines.append(f"On lists: {json.dumps(self._entries, ensure_ascii=False)}")
+        return "\n".join([*lines, intents.question(last.message)])
+
+    @property
+    def grammar(self) -> str:
+        from elroy_like.models.embedded.grammar import json_rule
+
+        return "\n".join(
+            [
+                f'start: call ("\\n" call){{0,{_MOST_CALLS - 1}}}',
+                f"call: {' | '.join(tool.name for tool in self.tools)}",
+                *(f'{tool.name}: "{tool.name} " {tool.name}_arguments' for tool in self.tools),
+                *(f"{tool.name}_arguments: {json_rule(_narrowed(tool))}" for tool in self.tools),
+            ]
+        )
+
+    def read(self, written: str) -> list[ToolCall]:
+        calls = []
+        for line in dict.fromkeys(written.strip().split("\n")):
+            name, _, rest = line.partition(" ")
+            arguments = json.loads(rest)
+            if arguments.get("id") in self._ids:
+                arguments["id"] = self._ids[arguments["id"]]
+            if not _is_from_an_example(arguments.get("text", ""), self.question):
+                calls.append(mending.first_try(name, arguments, self._request.exchanges[-1]))
+        return calls
+
+
+def _reply(exchange: Exchange) -> str:
+    return " ".join(step for step in exchange.steps if isinstance(step, str))
+
+
+def _named_items(exchanges: Sequence[Exchange], words: str) -> list[Entry]:
+    """The agenda items in context that share some of these words, those that share most first."""
     last = exchanges[-1]
     told = [line for exchange in exchanges for line in exchange.notes if isinstance(line, Entry)]
     known = {entry.id: entry for entry in (*last.relevant, *told) if entry.kind == "agenda"}
-    named = set(text.terms(last.message))
+    named = set(text.terms(words))
     shared = {key: len(named & _telling_terms(entry.text)) for key, entry in known.items()}
-    found = {key: known[key] for key in sorted(known, key=lambda key: -shared[key]) if shared[key]}
-    titles = {key: _line(entry.text.partition("\n")[0], 20) for key, entry in list(found.items())[:_MOST_CANDIDATES]}
+    return [known[key] for key in sorted(known, key=lambda key: -shared[key]) if shared[key]]
+
+
+def _named_entries(items: Sequence[Entry], message: str) -> list[str]:
+    named = set(text.terms(message))
+    entries = [entry for item in items for entry in _OPEN_ENTRY.findall(item.text)]
+    return [one_line(entry, 20) for entry in entries if named & _telling_terms(entry)]
+
+
+def _by_title(items: Sequence[Entry]) -> dict[str, str]:
+    """The ids of the first few items, by title. Namesakes get their times."""
+    items = list({item.id: item for item in items}.values())[:_MOST_CANDIDATES]
+    titles = [one_line(item.text.partition("\n")[0], 20) for item in items]
     return {
-        f"{title} ({rendering.labels_of(found[key])})" if list(titles.values()).count(title) > 1 else title: key
-        for key, title in titles.items()
+        f"{title} ({rendering.labels_of(item)})" if titles.count(title) > 1 else title: item.id
+        for title, item in zip(titles, items, strict=True)
     }
+
+
+def _named_memories(request: Request) -> dict[str, str]:
+    """The ids of the user's own short memories that share most words with what was just said, by their text."""
+    found = [entry for entry in request.exchanges[-1].relevant if entry.kind == "memory"]
+    own = [entry for entry in found if {"outside text", "no longer true"}.isdisjoint(entry.labels)]
+    short = {entry.text: entry.id for entry in own if text.count_tokens(entry.text) <= _REWRITTEN_TOKENS}
+    said = [set(text.terms(f"{exchange.message} {_reply(exchange)}")) for exchange in request.exchanges[:-3:-1]]
+    shared = {words: [len(terms.intersection(text.terms(words))) for terms in said] for words in short}
+    best = [words for words in short if shared[words] == max(shared.values())]
+    return {words: short[words] for words in best[:_MOST_CANDIDATES]}
 
 
 def _telling_terms(title: str) -> set[str]:
@@ -167,24 +212,17 @@ def _telling_terms(title: str) -> set[str]:
 
 @cache
 def _example_calls() -> list[tuple[str, dict[str, Any]]]:
-    lines = [line.partition(" ") for _, decision in prompts.examples("act") for line in decision.splitlines()]
-    return [(name, json.loads(arguments)) for name, _, arguments in lines if arguments]
-
-
-def _shown_arguments() -> dict[str, set[str]]:
-    """The tools that the examples call, each with the arguments that they give it."""
-    shown: dict[str, set[str]] = {}
-    for name, arguments in _example_calls():
-        shown.setdefault(name, set()).update(arguments)
-    return shown
+    lines = [line.partition(" ") for _, calls in prompts.examples("act") for line in calls.splitlines()]
+    return [(name, json.loads(arguments)) for name, _, arguments in lines]
 
 
 def _narrowed(tool: ToolSpec) -> Schema:
     """A tool's schema with only the arguments that the examples show, and with amounts in the form that they show."""
+    shown = {argument for name, arguments in _example_calls() if name == tool.name for argument in arguments}
     properties = {
         name: {**schema, "pattern": _PATTERNS[name]} if name in _PATTERNS else schema
         for name, schema in tool.parameters["properties"].items()
-        if name in _shown_arguments()[tool.name]
+        if name in shown
     }
     return {**tool.parameters, "properties": properties}
 
@@ -193,7 +231,3 @@ def _is_from_an_example(stored: str, asked: str) -> bool:
     """Whether a text to store is that of one of the prompt's examples, and has nothing to do with the message."""
     is_copied = stored and any(text.fold(stored) == text.fold(each.get("text", "")) for _, each in _example_calls())
     return bool(is_copied) and set(text.terms(stored)).isdisjoint(text.terms(asked))
-
-
-def _line(message: str, limit: int) -> str:
-    return text.clip_tokens(" ".join(message.split()), limit)
