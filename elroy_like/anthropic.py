@@ -34,7 +34,7 @@ class MemoryTool(BetaAbstractMemoryTool):
         self, assistant: Assistant, *, cache_control: beta.BetaCacheControlEphemeralParam | None = None
     ) -> None:
         super().__init__(cache_control=cache_control)
-        self._files = ToolFiles(workspace_of(assistant))
+        self._files = ToolFiles(workspace_of(assistant).for_another_reader())
 
     def call(self, input: object) -> Any:
         try:

@@ -9,7 +9,7 @@ from typing import Self
 
 from elroy_like import config
 from elroy_like.index.hits import Hit, hit_of
-from elroy_like.memory import store
+from elroy_like.memory import projects, store
 from elroy_like.memory.recall import recalling
 from elroy_like.times import dates
 from elroy_like.workspace import Workspace
@@ -46,9 +46,10 @@ class Assistant:
     def close(self) -> None:
         self._space.close()
 
-    def remember(self, text: str, project: str | None = None) -> Hit:
-        """Store these words as they are, in one commit."""
-        saved = store.remember(self._space, text, store.project_field(project))
+    def remember(self, text: str, project: str | None = None, *, shared: bool = False) -> Hit:
+        """Store these words as they are, in one commit. If it is `shared`, every connected program may be given it."""
+        fields = {**projects.fields_for(projects.named(self._space, project)), "shared": shared or None}
+        saved = store.remember(self._space, text, fields)
         return hit_of(saved.note, self._space.today())
 
     def recall(

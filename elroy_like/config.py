@@ -38,6 +38,7 @@ class Settings:
     embedding_model: str = DEFAULT_EMBEDDER
     chroma_url: str | None = None
     timeout: float | None = None  # the seconds that a model may stay silent
+    unrecorded_folders: str | None = None  # where coding agents store nothing, joined as in PATH
     is_embedder_chosen: bool = False  # whether the user set `embedding_model`; it is no setting itself
     api_base_for: tuple[str, ...] = ()  # the models that were chosen when `api_base` was set; no setting either
 

@@ -1,5 +1,6 @@
 """One open vault with its settings, index and models: what every operation works on."""
 
+import copy
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -56,6 +57,12 @@ class Workspace:
 
             self._vectors = self._vectors or VectorIndex(self.vault, self.catalogue, self.models, self.reporter)
             return self._vectors
+
+    def for_another_reader(self) -> "Workspace":
+        """The same vault and models, with a catalogue of its own, which can be narrowed and names no damaged file."""
+        other = copy.copy(self)
+        other.catalogue, other._vectors = Catalogue(self.vault, Reporter()), None
+        return other
 
     def now(self) -> datetime:
         return clock.now(self.settings.zone)

@@ -109,7 +109,7 @@ def test_nothing_enters_or_changes_the_profile(me, tool):
     shown = tool.call({"command": "view", "path": "/memories/rules.md"}).splitlines()[1:]
     assert "\n".join(line.partition("\t")[2] for line in shown) == words
     me.replace("memories/anthropic/rules.md", "origin: inferred", "priority: high")
-    with pytest.raises(ToolError, match="profile"):
+    with pytest.raises(ToolError, match="The user wrote or edited"):
         tool.call({"command": "str_replace", "path": "/memories/rules.md", "old_str": "Always", "new_str": "Never"})
 
 

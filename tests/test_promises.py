@@ -69,7 +69,7 @@ def surface(me, space):
     yield from (f"python anthropic.{name}" for name in elroy_like.anthropic.__all__)
 
     async def listed():
-        async with Client(mcp_server.build(space)) as client:
+        async with Client(mcp_server.build(space, str(space.vault.root.parent))) as client:
             return (await client.list_tools()).tools
 
     for tool in asyncio.run(listed()):

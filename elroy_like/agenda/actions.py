@@ -11,6 +11,7 @@ from elroy_like.agenda.items import Item
 from elroy_like.agenda.schedule import SECOND, as_written, last_instant, utc
 from elroy_like.agenda.schedule_fields import NewTime
 from elroy_like.errors import ElroyError
+from elroy_like.memory import projects
 from elroy_like.memory.store import USER, Author
 from elroy_like.times import moments
 from elroy_like.times.dates import Moment
@@ -44,6 +45,7 @@ def add(
     sources: Sequence[str] = (),
     by: Author = USER,
     guess: bool = False,
+    project: str | None = None,
 ) -> ItemChange:
     """Add an item. `at` and `every` are the user's words; `rests_on` adds refs of memories to those found by title.
 
@@ -60,6 +62,7 @@ def add(
         "status": "open",
         **schedule_fields.for_new_item(space, at, every, by, guess),
         "when": body.one_line(when) or None,
+        **projects.fields_for(project),
     }
     plan = changes.create("agenda", content, space.now(), {**fields, "rests_on": refs, "sources": list(sources)})
     return _save(space, "remind", "Remind" if at or every or when else "Add goal", plan, by)

@@ -36,11 +36,12 @@ class Plan:
     events: tuple[str, ...] = ()
 
 
-def plan_adding(program: str, vault: Path, recall_only: bool) -> Plan:
+def plan_adding(program: str, vault: Path, recall_only: bool, sees_all: bool) -> Plan:
     """Plan to add our hooks. Any of ours that are there already are replaced."""
     place, before = _read(program)
     words = [sys.executable, "-P", "-m", "elroy_like", "--vault", str(vault), "hook"]
-    command = shlex.join([*words, "--recall-only"] if recall_only else words)
+    flags = [flag for flag, is_set in (("--recall-only", recall_only), ("--all", sees_all)) if is_set]
+    command = shlex.join([*words, *flags])
     events = RECALL_EVENTS if recall_only else EVENTS
     current = _parse(place, before)
     ours = {"hooks": [{"type": "command", "command": command, "timeout": _TIMEOUT_SECONDS}]}

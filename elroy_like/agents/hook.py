@@ -1,7 +1,7 @@
 """One event of a coding agent: logging what was said, and giving back what the agent should know."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +9,7 @@ from pathlib import Path
 from elroy_like import config, files
 from elroy_like.agents import faults
 from elroy_like.errors import ElroyError
+from elroy_like.memory import audience, projects
 from elroy_like.report import Reporter
 from elroy_like.sources import agent_log, agent_messages
 from elroy_like.vault import writing
@@ -25,7 +26,7 @@ _LAST_LOCK_SECONDS = 0.2  # The agent gives SessionEnd about a second.
 class Event:
     name: str
     conversation: str = ""  # our id for the agent's session
-    project: str | None = None
+    folder: str = ""
     words: str = ""  # the prompt or the reply
     is_blank_start: bool = False  # whether the agent has lost what it was given before
 
@@ -49,40 +50,58 @@ def read_event(data: bytes) -> Event:
     return Event(
         name,
         agent_messages.conversation_id(fields["session_id"]) if fields.get("session_id") else "",
-        agent_messages.project_of(fields.get("cwd", "")),
+        fields.get("cwd", "").replace("\0", ""),
         agent_messages.cleaned(fields.get("last_assistant_message" if name == "Stop" else "prompt", "")),
         fields.get("source") in ("clear", "compact"),
     )
 
 
-def handle(event: Event, vault: Path | None, logs: bool) -> str:
+def handle(event: Event, vault: Path | None, logs: bool, sees_all: bool) -> str:
     """Log the event's words if `logs` is set, and return the context for the agent, which may be empty."""
-    logs = logs and bool(event.conversation)
-    if not event.name or (event.name not in RECALL_EVENTS and not logs):
+    if not event.name:
+        return ""
+    settings = config.load(vault=vault)
+    logs = logs and bool(event.conversation) and projects.is_recorded(settings, event.folder)
+    if event.name not in RECALL_EVENTS and not logs:
         return ""
     patience = _LAST_LOCK_SECONDS if event.name == "SessionEnd" else _LOCK_SECONDS
-    with closing(Workspace(config.load(vault=vault), _Silent(), patience)) as space:
+    with closing(Workspace(settings, _Silent(), patience)) as space, space.catalogue.one_scan():
+        if event.name == "SessionEnd":
+            _commit(space, event.conversation)
+            return ""
+        project = projects.of_folder(event.folder) if event.folder else None
+        names = projects.names_of(space, project, claims=event.name in RECALL_EVENTS) if project else []
         logged = None
         if logs and event.words:
             with _recording_faults():
                 role = "assistant" if event.name == "Stop" else "user"
-                logged = agent_log.log(space, event.conversation, role, event.words, event.project)
-        if event.name == "SessionEnd":
-            agent_log.catch_up(space)
-            if path := agent_log.path_of(space, event.conversation):
-                writing.record_transcripts(space.vault, [path])
-        return _recall(space, event, logged) if event.name in RECALL_EVENTS else ""
+                logged = agent_log.log(space, event.conversation, role, event.words, next(iter(names), None))
+        if event.name not in RECALL_EVENTS:
+            return ""
+        if not sees_all:
+            audience.restrict(space, names)
+        return _recall(space, event, names, logged)
 
 
-def _recall(space: Workspace, event: Event, logged: Message | None) -> str:
+def _commit(space: Workspace, conversation: str) -> None:
+    """Commit the conversation, unless a message needs a model's reading. The nightly run commits that."""
+    from elroy_like.forget import off_the_record
+
+    agent_log.catch_up(space)
+    if path := agent_log.path_of(space, conversation):
+        off_the_record.clear_the_harmless(space, path)
+        writing.record_transcripts(space.vault, [path])
+
+
+def _recall(space: Workspace, event: Event, names: Sequence[str], logged: Message | None) -> str:
     from elroy_like.agents import context
 
+    path = logged.path if logged else agent_log.path_of(space, event.conversation)
     if event.name == "SessionStart":
-        return context.at_the_start(space, event.conversation, event.project, event.is_blank_start)
+        return context.at_the_start(space, event.conversation, path, names, event.is_blank_start)
     if not event.words:
         return ""
-    path = logged.path if logged else agent_log.path_of(space, event.conversation)
-    words, record = context.for_prompt(space, event.conversation, path, event.project, event.words)
+    words, record = context.for_prompt(space, event.conversation, path, event.words)
     if logged:
         with _recording_faults():
             agent_log.log_recall(space, logged, record)

@@ -18,15 +18,18 @@ from elroy_like.chat.tools.tool import leniently
 from elroy_like.errors import ElroyError, explain
 from elroy_like.forget import plan as forgetting
 from elroy_like.index.hits import hit_of
-from elroy_like.memory import profile, review, store
+from elroy_like.memory import audience, profile, projects, review, store
 from elroy_like.memory.checks import screening
 from elroy_like.memory.checks.judges import Judges
+from elroy_like.memory.projects import Project
 from elroy_like.memory.recall import browsing, recalling
 from elroy_like.memory.recall.browsing import Kind
-from elroy_like.memory.store import Author
+from elroy_like.memory.store import Author, Saved
+from elroy_like.text.redaction import redact
 from elroy_like.times import dates, moments
 from elroy_like.vault.ids import MessageId
 from elroy_like.vault.notes import Note
+from elroy_like.vault.transcripts import Message
 from elroy_like.vault.writing import Receipt
 from elroy_like.workspace import Workspace
 
@@ -41,15 +44,18 @@ _INSTRUCTIONS = (
 _Id = Annotated[str, Field(description="A whole id, as another tool gave it.")]
 _Text = Annotated[str, Field(max_length=MAX_TEXT_CHARACTERS)]
 _Period = Annotated[str, Field(description="Only what is dated then, such as: last week, Tuesday, 2027-03.")]
-_Project = Annotated[str, Field(description="A git repository's name: that project's notes, and the general ones.")]
+_Project = Annotated[str, Field(description="A project's name: its notes, and those of no project.")]
 _Day = Annotated[str, Field(description="A day, such as 2027-03-31 or tomorrow.")]
 
 
 class _Tools:
     """A method's signature and docstring are its tool's schema."""
 
-    def __init__(self, space: Workspace) -> None:
+    def __init__(self, space: Workspace, project: Project | None, may_store: bool) -> None:
         self._space = space
+        self._project = project
+        self._may_store = may_store
+        self._names: list[str] = []  # that stand for the project
         self._lock = threading.Lock()  # the SDK runs each call in a thread
 
     def recall(
@@ -107,27 +113,28 @@ class _Tools:
         """Save one lasting fact that the user stated. Secrets and standing instructions are refused."""
         with self._serving():
             self._screen(text)
-            fields = {"origin": "inferred", **store.project_field(project)}
+            fields = {"origin": "inferred", **projects.fields_for(self._project_for(project))}
             saved = store.remember(self._space, text, fields, _author_of(context))
             return _receipt_json(saved.note, saved.receipt)
 
     def update(self, id: _Id, text: _Text, context: Context) -> dict[str, Any]:
-        """Replace a memory's whole text, when the user corrects it. A change to the profile waits for their review."""
+        """Replace a memory's whole text, when the user corrects it. If they wrote it, it waits for their review."""
         with self._serving():
             self._screen(text)
-            note = self._space.catalogue.resolve_note(self._existing_id(id), "memory")
-            if profile.belongs(self._space, note):
-                saved = review.propose_rewrite(self._space, note, text, _author_of(context))
-                return _receipt_json(saved.note, saved.receipt) | {"status": "pending"}
+            note = self._space.catalogue.resolve_note(self._existing(id).id, "memory")
+            if not audience.may_change(self._space, note):
+                return _pending_json(review.propose_rewrite(self._space, note, text, _author_of(context)))
             saved = store.update(self._space, note, text, {}, _author_of(context))
             return _receipt_json(saved.note, saved.receipt)
 
     def forget(self, id: _Id, context: Context) -> dict[str, Any]:
-        """Forget a memory, agenda item, document or message, and what repeats it. Only when the user asks."""
+        """Forget a note or a message, only when the user asks. What they wrote waits for their review."""
         with self._serving(), self._space.vault.lock():
-            plan = forgetting.for_request(self._space, forgetting.Request([self._existing_id(id)]))
-            if plan.removals.in_profile:
-                raise ElroyError(f"That would change the user's profile. They can do it with: elroy-like forget {id}")
+            item = self._existing(id)
+            plan = forgetting.for_request(self._space, forgetting.Request([id]))
+            if not self._takes_nothing_of_the_users(plan.removals):
+                proposed = review.propose_action(self._space, item, "forget", _author_of(context))
+                return _pending_json(proposed) | {"forgotten": "nothing yet"}
             receipt = forgetting.apply(self._space, plan, _author_of(context).actor)
             return {"forgotten": plan.removals.summary, "commit": receipt.commit}
 
@@ -148,13 +155,18 @@ class _Tools:
         """Add a reminder to the agenda, or with no time, a goal."""
         with self._serving():
             self._screen(f"{text}\n{when}")
-            added = actions.add(self._space, text, at, every, when, by=_author_of(context))
+            author, project = _author_of(context), self._project_for("")
+            added = actions.add(self._space, text, at, every, when, by=author, project=project)
             return _receipt_json(added.item.note, added.receipt) | {"due": added.due and added.due.isoformat()}
 
     def done(self, id: _Id, context: Context) -> dict[str, Any]:
-        """Finish an agenda item. One that repeats moves on to its next time."""
+        """Finish an agenda item. One that repeats moves on. If the user made it, this waits for their review."""
         with self._serving():
-            note = self._space.catalogue.resolve_note(self._existing_id(id), "agenda")
+            note = self._space.catalogue.resolve_note(self._existing(id).id, "agenda")
+            if not audience.may_change(self._space, note):
+                actions.require_open(items.of(note, self._space.settings.zone))
+                proposed = review.propose_action(self._space, note, "finish", _author_of(context))
+                return _pending_json(proposed) | {"due": None}
             finished = actions.finish(self._space, items.of(note, self._space.settings.zone), by=_author_of(context))
             return _receipt_json(finished.item.note, finished.receipt) | {
                 "due": finished.due and finished.due.isoformat()
@@ -167,18 +179,32 @@ class _Tools:
             return "\n".join("- " + body.replace("\n", "\n  ") for body in bodies) or "The profile is empty."
 
     def _screen(self, words: str) -> None:
+        if not self._may_store:
+            raise ElroyError("The user wants no record of this folder, so nothing was stored.")
         screening.refuse_outside_text(Judges(self._space), words)
 
-    def _existing_id(self, wanted: str) -> str:
-        if not self._space.catalogue.items([wanted]):
+    def _project_for(self, named: str) -> str | None:
+        """The project of what the client stores. One that works in a project can write to no other."""
+        return self._names[0] if self._project else projects.named(self._space, redact(named))
+
+    def _existing(self, wanted: str) -> Note | Message:
+        if not (item := self._space.catalogue.items([wanted]).get(wanted)):
             raise ElroyError(f"Nothing has the id {text.shorten(wanted)!r}. Find the id with recall.")
-        return wanted
+        return item
+
+    def _takes_nothing_of_the_users(self, removals: forgetting.Removals) -> bool:
+        notes = [*removals.notes, *(trim.note for trim in removals.trims)]
+        has_messages = any(message.role == "user" for message in removals.messages)
+        return bool(notes) and not has_messages and all(audience.may_change(self._space, note) for note in notes)
 
     @contextmanager
     def _serving(self, failure: type[Exception] = ToolError) -> Iterator[None]:
-        """Run one call at a time, and turn our errors into the SDK's."""
-        with self._lock:
+        """Run one call at a time on what the client may see, and turn our errors into the SDK's."""
+        with self._lock, self._space.catalogue.one_scan():
             try:
+                if self._project:
+                    self._names = projects.names_of(self._space, self._project)
+                    audience.restrict(self._space, self._names)
                 yield
             except (ElroyError, OSError) as error:
                 raise failure(explain(error)) from None
@@ -190,10 +216,15 @@ class _LenientServer(MCPServer[None]):
         return await super().call_tool(name, leniently(arguments, schema) if schema else arguments, context)
 
 
-def build(space: Workspace) -> MCPServer[None]:
+def build(space: Workspace, folder: str, sees_all: bool = False) -> MCPServer[None]:
+    """The server for a client that started it in `folder`. Inside a repository, it serves that project."""
+    here = projects.of_folder(folder)
+    project = here if here.checkout and not sees_all else None
+    if project:
+        space = space.for_another_reader()
     server = _LenientServer("elroy-like", instructions=_INSTRUCTIONS, version=version("elroy-like"), log_level="ERROR")
     space.vectors.use_chroma()
-    tools = _Tools(space)
+    tools = _Tools(space, project, projects.is_recorded(space.settings, folder))
     reading = (tools.recall, tools.browse, tools.read, tools.calculate, tools.agenda)
     for hints, functions in (
         ({"read_only_hint": True, "destructive_hint": False, "idempotent_hint": True}, reading),
@@ -211,6 +242,10 @@ def build(space: Workspace) -> MCPServer[None]:
 def _author_of(context: Context) -> Author:
     client = context.session.client_params
     return Author(f"mcp {text.shorten(client.client_info.name) if client else ''}".strip())
+
+
+def _pending_json(saved: Saved) -> dict[str, Any]:
+    return _receipt_json(saved.note, saved.receipt) | {"status": "pending"}
 
 
 def _receipt_json(note: Note, receipt: Receipt) -> dict[str, Any]:

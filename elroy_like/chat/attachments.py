@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from elroy_like import files
+from elroy_like import files, text
 from elroy_like.chat.conversation import Conversation, Opened
 from elroy_like.memory.learn import excerpts
 from elroy_like.text.redaction import redact
@@ -21,9 +21,8 @@ _OPENING_MARKS, _CLOSING_MARKS = "(<[“‘", ".,;:!?)>]”’"
 
 
 def with_pasted(words: str, pasted: str) -> str:
-    """Append pasted text in a code block that nothing in it can close, so it is not the user's own words."""
-    fence = "`" * max([4, *(len(run) + 1 for run in re.findall("`+", pasted))])
-    return f"{words}\n\n{fence}\n{pasted.strip(chr(10))}\n{fence}".strip() if pasted.strip() else words
+    """Append pasted text in a code block, so that it is not the user's own words."""
+    return f"{words}\n\n{text.fenced(pasted)}".strip() if pasted.strip() else words
 
 
 def attached(own_words: str) -> list[str]:

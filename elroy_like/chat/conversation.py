@@ -10,11 +10,13 @@ from typing import NamedTuple
 from filelock import Timeout
 
 from elroy_like.errors import ElroyError
+from elroy_like.forget import off_the_record
+from elroy_like.forget.off_the_record import TakenOut
 from elroy_like.index.catalogue import ConversationRow
 from elroy_like.memory.checks import guard
 from elroy_like.text.redaction import redact
 from elroy_like.times import dates
-from elroy_like.vault import transcripts, visibility, writing
+from elroy_like.vault import transcripts, unchecked, visibility, writing
 from elroy_like.vault.records import MessageRecord, RatingRecord, Record, SummaryRecord
 from elroy_like.vault.transcripts import Message, Transcript
 from elroy_like.workspace import Workspace
@@ -74,6 +76,8 @@ class Conversation:
 
     def log_message(self, role: str, words: str) -> Message:
         record = MessageRecord(id=self._new_id("m"), role=role, at=self.space.now().isoformat(), text=redact(words))
+        if role == "user" and not self.private:
+            unchecked.add(self.space.vault, self.id, record.id)
         self.log(record)
         return self.transcript.by_local_id[record.id]
 
@@ -107,9 +111,14 @@ class Conversation:
         marks = [(message, target) for message, _, target in self.transcript.marks]
         return visibility.hidden(marks, catalogue.notes_with_text, known)
 
+    def check(self) -> list[TakenOut]:
+        """Take out any password that was told, and what was put off the record."""
+        return [] if self.private else off_the_record.check(self.space, self.path)
+
     def close(self) -> None:
         try:
             if not self.private and self._read():
+                off_the_record.clear_the_harmless(self.space, self.path)  # of a turn that was cut short
                 writing.record_transcripts(self.space.vault, [self.path])
         finally:
             self._lock.release()

@@ -51,6 +51,9 @@ def take(
                 yield from _converse(turn)
         finally:
             turn.log_marks()
+        for taken_out in conversation.check():
+            conversation.space.reporter.notice(taken_out.report)
+            yield from taken_out.receipts
 
 
 def _converse(turn: TurnState) -> Iterator[Event]:

@@ -14,7 +14,7 @@ from elroy_like import files, text
 from elroy_like.errors import ElroyError, UnknownIdError
 from elroy_like.index import storing
 from elroy_like.index.database import JSON_LIST, Database, get_meta, retry_if_damaged, set_meta
-from elroy_like.index.scope import EVERYTHING, Scope
+from elroy_like.index.scope import EVERYTHING, Scope, in_projects
 from elroy_like.index.storing import item_of, note_of
 from elroy_like.report import Reporter
 from elroy_like.vault import changes, notes, transcripts, visibility
@@ -52,6 +52,7 @@ class Catalogue:
 
     def __init__(self, vault: Vault, reporter: Reporter) -> None:
         self.database = Database(vault)
+        self.admitted = ""  # SQL for the rows of `items` that reads may find, if not all. `audience` sets it.
         self._vault = vault
         self._reporter = reporter
         self._warned: set[tuple[str, str]] = set()
@@ -131,6 +132,23 @@ class Catalogue:
         patterns = [f"%{word}%" for word in words]
         return self._visible_notes(f"kind = 'memory' AND status = 'active' AND ({where})", *patterns)
 
+    def project_ids(self) -> set[str]:
+        """The ids and bare names of the projects that notes and messages belong to, whoever reads."""
+        rows = self._rows("SELECT DISTINCT projects FROM main.items WHERE projects IS NOT NULL AND NOT hidden")
+        return {name for (column,) in rows for name in column.strip("\n").split("\n")}
+
+    def replies_drawing_on_more_than(self, admitted: str) -> list[str]:
+        """The ids of the admitted replies and summaries that rest on an item which is not, at any remove."""
+        query = f"""WITH RECURSIVE
+            own AS MATERIALIZED (
+                SELECT message, substr(target, 1, instr(target || '@', '@') - 1) AS source FROM marks
+                WHERE message IN (SELECT id FROM main.items WHERE role != 'user' AND ({admitted}))),
+            drawing(id) AS (
+                SELECT message FROM own JOIN main.items ON id = source WHERE NOT coalesce({admitted}, 0)
+                UNION SELECT message FROM own JOIN drawing ON source = drawing.id)
+            SELECT id FROM drawing"""
+        return [row[0] for row in self._rows(query)]
+
     def has_memories(self) -> bool:
         return bool(self._rows("SELECT 1 FROM items WHERE kind = 'memory' LIMIT 1"))
 
@@ -177,6 +195,17 @@ class Catalogue:
             ConversationRow(MessageId(first_id).conversation, path, text.shorten(opening), day, count)
             for path, first_id, opening, day, count, _ in self._rows(query)
         ]
+
+    def latest_conversation(self, projects: Sequence[str], other_than: str) -> list[Message]:
+        """The visible messages and summaries that these projects have in their latest conversation, in order."""
+        own = f"kind = 'message' AND NOT hidden AND ({in_projects(projects)})"
+        latest = (
+            f"SELECT path FROM items WHERE {own} AND role = 'user' AND path != ? ORDER BY julianday(at) DESC, n DESC"
+        )
+        rows = self._rows(
+            f"SELECT * FROM items WHERE {own} AND path = ({latest} LIMIT 1) ORDER BY position", other_than
+        )
+        return [message for message in map(item_of, rows) if isinstance(message, Message)]
 
     def latest_user_messages(self, count: int) -> list[str]:
         """The user's latest visible messages, oldest first. It reads the catalogue as it is, even if that is empty."""
@@ -247,6 +276,8 @@ class Catalogue:
     def _rows(self, query: str, *values: object) -> list[sqlite3.Row]:
         def read() -> list[sqlite3.Row]:
             with self.database.open() as connection:
+                if self.admitted:  # For this connection, the view stands in the table's place.
+                    connection.execute(f"CREATE TEMP VIEW items AS SELECT * FROM main.items WHERE {self.admitted}")
                 if get_meta(connection, "generation"):
                     return connection.execute(query, values).fetchall()
             self._refresh()  # The database is new, or was deleted since the scan.

@@ -91,6 +91,11 @@ class Database:
                 self.delete()
                 raise DamagedError(f"The index was damaged ({error}). Run: elroy-like reindex") from error
 
+    def scrub(self) -> None:
+        """Write the file anew, since deleted text and keywords stay in its free pages and older segments."""
+        with self.open() as connection:
+            connection.executescript("INSERT INTO keywords (keywords) VALUES ('rebuild'); VACUUM;")
+
     def delete(self) -> None:
         with self._vault.lock("index"):
             for path in self._vault.state.glob("catalogue.sqlite*"):

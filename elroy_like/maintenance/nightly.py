@@ -12,15 +12,17 @@ from itertools import zip_longest
 from filelock import Timeout
 
 from elroy_like.errors import ElroyError, UnreadableError, explain, is_outage
+from elroy_like.forget import off_the_record
 from elroy_like.maintenance import last_run
 from elroy_like.memory import summaries
 from elroy_like.memory.learn import announcements
 from elroy_like.memory.learn import run as learning
 from elroy_like.memory.tidy import ageing, consolidation, duplicates
 from elroy_like.memory.tidy.cleanup import MAX_CALLS, Cleanup, Step
-from elroy_like.sources import agent_log, agent_messages
+from elroy_like.sources import agent_log
 from elroy_like.vault import transcripts, writing
 from elroy_like.vault.records import ImportRecord
+from elroy_like.vault.transcripts import Transcript
 from elroy_like.vault.vault import KILLED_LOCK_SECONDS
 from elroy_like.vault.writing import Receipt
 from elroy_like.workspace import Workspace
@@ -96,7 +98,7 @@ def _run(space: Workspace, dry_run: bool, catch_up: bool, relearn: bool) -> Dige
     if not dry_run:
         if not catch_up:
             digest.edits = writing.record_edits(space.vault)
-        _commit_what_hooks_logged(space)
+        _commit_what_was_left(space)
     last = last_run.read(space.vault)
     edited = writing.uncommitted(space.vault, "memories") if catch_up else []
     cleanup = Cleanup(space, f"nightly-{secrets.token_hex(4)}", dry_run, frozenset(edited))
@@ -124,12 +126,15 @@ def _run(space: Workspace, dry_run: bool, catch_up: bool, relearn: bool) -> Dige
     return digest
 
 
-def _commit_what_hooks_logged(space: Workspace) -> None:
-    """Commit coding agents' transcripts, since an agent that is killed never reports the end of its conversation."""
+def _commit_what_was_left(space: Workspace) -> None:
+    """Check and commit the conversations of coding agents, and of chats that were killed."""
     agent_log.catch_up(space)
+    for path in off_the_record.waiting(space):
+        for taken_out in off_the_record.check(space, path):
+            space.reporter.notice(f"In {Transcript(path).id}: {taken_out.report}")
     changed = writing.uncommitted(space.vault, "conversations")
-    if logged := [path for path in changed if path.rpartition("/")[2].startswith(f"{agent_messages.SOURCE}-")]:
-        writing.record_transcripts(space.vault, logged)
+    if closed := [path for path in changed if not transcripts.is_open(space.vault, Transcript(path).id)]:
+        writing.record_transcripts(space.vault, closed)
 
 
 @contextmanager

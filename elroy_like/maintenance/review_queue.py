@@ -1,21 +1,23 @@
-"""All that waits for the user's decision: pending memories, offers for the agenda, and badly rated memories."""
+"""All that waits for the user's decision: pending and badly rated memories, offers, and programs' wishes."""
 
-from elroy_like.agenda import offers
+from elroy_like.agenda import actions, items, offers
 from elroy_like.agenda.offers import Offer
 from elroy_like.errors import ElroyError
 from elroy_like.memory import review, store
 from elroy_like.memory.recall import ratings
 from elroy_like.memory.recall.ratings import Doubted
-from elroy_like.memory.review import Pending
+from elroy_like.memory.review import Pending, ProposedAction
+from elroy_like.vault import changes
+from elroy_like.vault.changes import Change
 from elroy_like.vault.writing import Receipt
 from elroy_like.workspace import Workspace, with_one_scan
 
-Entry = Pending | Offer | Doubted
+Entry = Pending | ProposedAction | Offer | Doubted
 
 
 @with_one_scan
 def waiting(space: Workspace) -> list[Entry]:
-    return [*review.pending(space), *offers.waiting(space), *ratings.doubted(space)]
+    return [*review.pending(space), *review.proposed_actions(space), *offers.waiting(space), *ratings.doubted(space)]
 
 
 def still_waits(space: Workspace, entry: Entry) -> Entry | None:
@@ -35,6 +37,8 @@ def accept(space: Workspace, entry: Entry, new_body: str | None = None) -> Recei
     """Take an offer, or keep a memory, reworded if `new_body` is given. It replaces those that it conflicts with."""
     if isinstance(entry, Offer):
         return offers.accept(space, entry)
+    if isinstance(entry, ProposedAction):
+        return _carry_out(space, entry)
     if isinstance(entry, Doubted):
         return ratings.keep(space, entry, new_body).receipt
     return review.accept(space, entry.note, new_body).receipt
@@ -42,10 +46,31 @@ def accept(space: Workspace, entry: Entry, new_body: str | None = None) -> Recei
 
 def keep_both(space: Workspace, entry: Entry) -> Receipt:
     """Accept an entry, and leave the memories that it conflicts with as they are."""
+    if isinstance(entry, ProposedAction):
+        return reject(space, entry)
     return review.keep_both(space, entry.note).receipt if isinstance(entry, Pending) else accept(space, entry)
 
 
 def reject(space: Workspace, entry: Entry) -> Receipt:
     if isinstance(entry, Offer):
         return offers.decline(space, entry)
+    if isinstance(entry, ProposedAction):
+        return _drop(space, entry, "Reject another program's request")
     return (store.archive if isinstance(entry, Doubted) else review.reject)(space, entry.note).receipt
+
+
+def _carry_out(space: Workspace, entry: ProposedAction) -> Receipt:
+    from elroy_like.forget import plan
+
+    with space.vault.lock():
+        if entry.action == "forget":
+            forgetting = plan.for_request(space, plan.Request([entry.item.id]))
+            _drop(space, entry, "Accept another program's request")
+            return plan.apply(space, forgetting)
+        note = space.catalogue.resolve_note(entry.item.id, "agenda")
+        _drop(space, entry, "Accept another program's request")
+        return actions.finish(space, items.of(note, space.settings.zone)).receipt
+
+
+def _drop(space: Workspace, entry: ProposedAction, subject: str) -> Receipt:
+    return space.apply(Change("review", subject, (changes.remove(entry.note),)))

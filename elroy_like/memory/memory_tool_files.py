@@ -13,8 +13,8 @@ from filelock import FileLock
 
 from elroy_like import text
 from elroy_like.errors import ElroyError
-from elroy_like.index.scope import Scope
-from elroy_like.memory import profile
+from elroy_like.memory import audience, review
+from elroy_like.memory.store import Author
 from elroy_like.text.redaction import redact
 from elroy_like.vault import changes, header, notes
 from elroy_like.vault.changes import Change, Edit
@@ -26,13 +26,17 @@ _ROOT = PurePosixPath("/memories")
 _MOST_CHARACTERS = 1_000_000
 _MOST_NAME_BYTES = 200
 _LISTED_LEVELS = 2
+_AUTHOR = Author("memory tool")
+_WAITS = "The user wrote or edited a file there, so nothing was changed yet. The change waits for their review."
 
 
 class ToolFiles:
     """The tool's files, by the model's paths under /memories. As in git, a directory exists while it has a file."""
 
     def __init__(self, space: Workspace) -> None:
+        """`space` is the tool's own, since it is narrowed to the folder."""
         self._space = space
+        audience.restrict(space, folder=FOLDER)
 
     def lock(self) -> FileLock:
         """The lock to hold between reading a file and rewriting it."""
@@ -61,19 +65,30 @@ class ToolFiles:
             self._commit("remember", f"Remember: {name}", [Edit(self._free_path(name), stored)])
 
     def rewrite(self, path: str, content: str) -> None:
-        note = self._changeable(self._file(path))
-        if _screened(content) != self.read(path):
-            stored = self._revised(note, {"origin": "inferred", "updated_at": self._space.now()}, _screened(content))
-            self._commit("update", f"Update: {path}", [Edit(note.path, stored, note.digest)])
+        note = self._file(path)
+        if _screened(content) == self.read(path):
+            return
+        if not audience.may_change(self._space, note):
+            review.propose_rewrite(self._space, note, content, _AUTHOR)
+            raise ElroyError(_WAITS)
+        stored = self._revised(note, {"origin": "inferred", "updated_at": self._space.now()}, content)
+        self._commit("update", f"Update: {path}", [Edit(note.path, stored, note.digest)])
 
     def delete(self, path: str) -> None:
         with self.lock():
-            self._commit("delete", f"Delete: {path}", [changes.remove(note) for note in self._tree(path).values()])
+            deleted = self._tree(path).values()
+            if users := [note for note in deleted if not audience.may_change(self._space, note)]:
+                for note in users:
+                    review.propose_action(self._space, note, "forget", _AUTHOR)
+                raise ElroyError(_WAITS)
+            self._commit("delete", f"Delete: {path}", [changes.remove(note) for note in deleted])
 
     def rename(self, old_path: str, new_path: str) -> None:
         old, new = _checked(old_path), _checked(new_path)
         with self.lock():
             moved = self._tree(old_path)
+            if not all(audience.may_change(self._space, note) for note in moved.values()):
+                raise ElroyError("The user wrote or edited a file there, so only they can move it.")
             if old in new.parents:
                 raise ElroyError(f"{old} cannot be moved into itself.")
             self._free_path(new)
@@ -87,10 +102,9 @@ class ToolFiles:
     def _files(self) -> dict[PurePosixPath, Note]:
         """The active files. One that the user had forgotten, or that a newer memory ended, is gone."""
         found = {}
-        for note in self._space.catalogue.notes("memory", ["active"], Scope(folder=FOLDER)):
-            if note.path.startswith(f"{FOLDER}/"):
-                name = note.path.removeprefix(f"{FOLDER}/")
-                found[_ROOT / (name.removesuffix(".md") if note.get("tool_suffix") else name)] = note
+        for note in self._space.catalogue.notes("memory", ["active"]):
+            name = note.path.removeprefix(f"{FOLDER}/")
+            found[_ROOT / (name.removesuffix(".md") if note.get("tool_suffix") else name)] = note
         return found
 
     def _file(self, path: str) -> Note:
@@ -102,7 +116,7 @@ class ToolFiles:
         """A file, or all those in a directory, to be moved or deleted."""
         if (top := _checked(path)) == _ROOT:
             raise ElroyError(f"{_ROOT} itself cannot be deleted or renamed.")
-        found = {name: self._changeable(note) for name, note in self._files().items() if name.is_relative_to(top)}
+        found = {name: note for name, note in self._files().items() if name.is_relative_to(top)}
         if not found:
             raise ElroyError(f"The path {path} does not exist")
         return found
@@ -116,11 +130,6 @@ class ToolFiles:
             raise ElroyError(f"A link or another file is in the place of {name}. Choose another path.")
         return place
 
-    def _changeable(self, note: Note) -> Note:
-        if profile.belongs(self._space, note):
-            raise ElroyError("The user has put that file into their profile, so only they can change it.")
-        return note
-
     def _stored(self, note: Note) -> str:
         return notes.as_text((self._space.vault.root / note.path).read_bytes())
 
@@ -131,7 +140,7 @@ class ToolFiles:
             raise ElroyError(changes.describe_problem(note.path, str(error))) from None
 
     def _commit(self, operation: str, subject: str, edits: Sequence[Edit]) -> None:
-        self._space.apply(Change(operation, subject, tuple(edits), "memory tool"))
+        self._space.apply(Change(operation, subject, tuple(edits), _AUTHOR.actor))
 
 
 def _checked(path: str) -> PurePosixPath:
@@ -154,5 +163,5 @@ def _screened(content: str) -> str:
     if len(content) > _MOST_CHARACTERS or "\0" in content:
         raise ElroyError(f"A file can hold text of {_MOST_CHARACTERS:,} characters at most. Split it.")
     if redact(content) != content:
-        raise ElroyError("That holds an API key or a card number, so it was not stored. Leave that out.")
+        raise ElroyError("That holds a key, a password or a card number, so it was not stored. Leave that out.")
     return content

@@ -30,12 +30,9 @@ def for_chat(space: Workspace) -> Profile:
     return Profile([*first, *kept], rest[len(kept) :])
 
 
-def choose(space: Workspace, project: str | None = None, tokens: int | None = None) -> Profile:
-    """The profile for another program: high-priority memories and standing instructions, as many as fit in `tokens`.
-
-    With a `project`, those of other projects are left out.
-    """
-    wanted = [note for note in _standing(space) if project is None or note.is_visible_in(project)]
+def choose(space: Workspace, tokens: int | None = None) -> Profile:
+    """The profile for another program: high-priority memories and standing instructions, as many as fit in `tokens`."""
+    wanted = _standing(space)
     kept = _fitting(wanted, tokens or _room(space)) if wanted else []
     return Profile(kept, wanted[len(kept) :])
 

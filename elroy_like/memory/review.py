@@ -1,6 +1,7 @@
 """What waits for the user's word: pending memories, and live ones that may replace older ones."""
 
 from dataclasses import dataclass
+from typing import Literal, get_args
 
 from elroy_like.errors import ElroyError, ModelError
 from elroy_like.memory import store, superseding
@@ -9,8 +10,10 @@ from elroy_like.memory.store import Author, Saved
 from elroy_like.vault import changes
 from elroy_like.vault.changes import Change, Plan
 from elroy_like.vault.notes import Note
+from elroy_like.vault.transcripts import Message
 from elroy_like.workspace import Workspace, with_one_scan
 
+Action = Literal["forget", "finish"]
 _SETTLED: dict[str, object] = {"review_because": None, "conflicts_with": None}
 
 
@@ -26,11 +29,21 @@ class Pending:
         return self.note.status == "active"
 
 
+@dataclass(frozen=True)
+class ProposedAction:
+    note: Note
+    item: Note | Message
+
+    @property
+    def action(self) -> str:
+        return self.note.get("asks_to")
+
+
 @with_one_scan
 def pending(space: Workspace) -> list[Pending]:
     """What waits for review, oldest first. A question lapses once the memories that it is about are gone."""
     notes = [
-        *space.catalogue.notes("memory", ["pending"]),
+        *(note for note in space.catalogue.notes("memory", ["pending"]) if not note.get("asks_to")),
         *space.catalogue.memories_with_header_word("conflicts_with"),
     ]
     notes.sort(key=lambda note: (note.day, note.get("created_at"), note.path))
@@ -41,12 +54,27 @@ def pending(space: Workspace) -> list[Pending]:
 def propose_rewrite(space: Workspace, note: Note, words: str, by: Author) -> Saved:
     """Save new words for review, for a note that another program may not change by itself."""
     inherited = store.inherited_fields(note) | {"entities": None}  # The new words may name others.
-    because = "Another program would change this memory, which is in your profile."
+    because = "Another program would change this memory of yours."
     waiting = {"status": "pending", "review_because": because, "conflicts_with": [note.id]}
     plan = changes.create(
         "memories", store.require_words(words), space.now(), inherited | {"origin": "inferred"} | waiting
     )
     return store.save(space, "update", "For review", plan, by)
+
+
+def propose_action(space: Workspace, item: Note | Message, action: Action, by: Author) -> Saved:
+    """Save another program's wish for review. It holds the item's id, and none of its words."""
+    fields = {"origin": "inferred", "status": "pending", "asks_to": action, "conflicts_with": [item.id]}
+    plan = changes.create("memories", f"Another program asks to {action} {item.id}.", space.now(), fields)
+    return store.save(space, "update", "For review", plan, by)
+
+
+def proposed_actions(space: Workspace) -> list[ProposedAction]:
+    """Other programs' wishes. One lapses when its item is gone or closed."""
+    notes = [note for note in space.catalogue.notes("memory", ["pending"]) if note.get("asks_to") in get_args(Action)]
+    items = space.catalogue.items(note.get("conflicts_with") for note in notes)
+    found = [ProposedAction(note, item) for note in notes if (item := items.get(note.get("conflicts_with")))]
+    return [entry for entry in found if entry.action == "forget" or getattr(entry.item, "status", "") == "open"]
 
 
 @with_one_scan

@@ -17,6 +17,7 @@ from elroy_like.vault.writing import Receipt
 from elroy_like.workspace import Workspace
 
 ARCHIVE = "memories/archive"
+AUDIENCE = ("project", "project_id", "shared")  # the fields that say which programs see a note
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def stated_at(space: Workspace, note: Note) -> datetime:
 
 def inherited_fields(old: Note) -> dict[str, object]:
     """The header fields that a rewritten memory takes over from the one that it replaces."""
-    return {key: old.fields.get(key) for key in ("type", "priority", "tags", "entities", "cues", "project")}
+    return {key: old.fields.get(key) for key in ("type", "priority", "tags", "entities", "cues", *AUDIENCE)}
 
 
 def most_changed_at_once(count: int) -> int:
@@ -85,12 +86,6 @@ def remember(space: Workspace, words: str, fields: Mapping[str, Any] | None = No
     return save(
         space, "remember", "Remember", changes.create("memories", require_words(words), space.now(), fields), by
     )
-
-
-def project_field(project: str | None) -> dict[str, object]:
-    """The header field for a project. A name with a comma goes in a list, or it would be read as two."""
-    name = text.shorten(project or "", 255)
-    return {"project": [name] if "," in name else name or None}
 
 
 def update(space: Workspace, note: Note, words: str | None, fields: Mapping[str, Any], by: Author = USER) -> Saved:

@@ -21,7 +21,7 @@ TOO_MANY = "It would retire more memories than may go at once without your word.
 INSEPARABLE = "The older memory says other things too, and the model could not tell them apart."
 _FEWEST_TERMS_FOR_TWO_FACTS = 3
 # An archived copy of an old text keeps what describes that text. The rest stays with the live note.
-_COPIED_FIELDS = ("type", "origin", "entities", "quote", "project")
+_COPIED_FIELDS = ("type", "origin", "entities", "quote", "project", "project_id")
 _REST = {"type": "object", "properties": {"rest": {"type": "string"}}, "required": ["rest"]}
 
 

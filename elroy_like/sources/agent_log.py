@@ -15,7 +15,7 @@ from elroy_like import files
 from elroy_like.errors import ElroyError
 from elroy_like.memory.checks import repetition
 from elroy_like.sources import agent_messages
-from elroy_like.vault import transcripts, visibility
+from elroy_like.vault import transcripts, unchecked, visibility
 from elroy_like.vault.ids import is_message_id
 from elroy_like.vault.records import MarkRecord, MessageRecord, RecallRecord, Record
 from elroy_like.vault.transcripts import Message, Transcript
@@ -101,6 +101,8 @@ def _append(space: Workspace, conversation: str, fields: dict[str, Any]) -> Mess
     if record.role == "assistant" and last and (last.role, last.text) == (record.role, record.text):
         return None  # Another hook made the agent stop twice.
     marks = _marks(space, transcript, record.id, record.text) if record.role == "assistant" else []
+    if record.role == "user":
+        unchecked.add(space.vault, conversation, local_id)
     transcripts.append(space.vault, transcript.path, record, *marks)
     return transcript.message_of(record)
 

@@ -46,7 +46,7 @@ class SourceFile:
     place: str  # in full
     size: int
     modified: datetime
-    _open: Callable[[], IO[bytes]]
+    open: Callable[[], IO[bytes]]
 
     @property
     def path(self) -> PurePosixPath:
@@ -58,7 +58,7 @@ class SourceFile:
 
     def chunks(self) -> Iterator[bytes]:
         try:
-            with self._open() as file:
+            with self.open() as file:
                 while chunk := file.read(_CHUNK_BYTES):
                     yield chunk
         except OSError as error:
@@ -147,7 +147,7 @@ def open_inner(file_set: FileSet, file: SourceFile, stack: ExitStack) -> FileSet
     """List an archive that lies in a folder or in another archive. It stays open as long as `stack`."""
     inner = FileSet(file_set.place)
     try:
-        _list_archive(inner, stack.enter_context(zipfile.ZipFile(stack.enter_context(file._open()))), file.size)
+        _list_archive(inner, stack.enter_context(zipfile.ZipFile(stack.enter_context(file.open()))), file.size)
     except (*ZIP_ERRORS, OSError):
         raise UnreadableError("it is not a whole zip archive; download it again") from None
     return inner

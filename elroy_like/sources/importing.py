@@ -4,11 +4,11 @@ import secrets
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
-from datetime import tzinfo
 from itertools import chain
 from pathlib import Path
 
 from elroy_like import files
+from elroy_like.config import Settings
 from elroy_like.errors import ElroyError
 from elroy_like.sources import file_sets, storing
 from elroy_like.sources.file_sets import FileSet, SourceFile
@@ -29,7 +29,7 @@ def run(space: Workspace, path: Path, dry_run: bool = False) -> Summary:
         chat_exports.open_parts(file_set, stack)
         if _holds_calendars(file_set):
             return _import_calendars(space, file_set, dry_run)
-        name, found = _recognise(file_set, space.settings.zone)
+        name, found = _recognise(file_set, space.settings)
         total, done = 1 + sum(file.size for file in file_set.files), 0
         with space.reporter.progress(f"Importing from {name}", 100) as advance:
 
@@ -81,18 +81,18 @@ def _import_calendars(space: Workspace, file_set: FileSet, dry_run: bool) -> Sum
     return summary
 
 
-def _recognise(file_set: FileSet, zone: tzinfo) -> tuple[str, Iterator[Incoming]]:
+def _recognise(file_set: FileSet, settings: Settings) -> tuple[str, Iterator[Incoming]]:
     """The name of the format, and what its reader yields."""
     if not file_set.is_one_file and (manifest := vault_archive.manifest(file_set)):
         return "elroy-like", vault_archive.read(file_set, manifest)
     if elroy.recognises(file_set):
-        return "Elroy", elroy.read(file_set, zone)
+        return "Elroy", elroy.read(file_set, settings.zone)
     if name := coding_agents.recognise(file_set):
-        return name, coding_agents.read(file_set)
+        return name, coding_agents.read(file_set, settings)
     if name := chat_exports.recognise(file_set):
         return name, chat_exports.read(file_set)
     if markdown.recognises(file_set):
-        return "Markdown", markdown.read(file_set, zone)
+        return "Markdown", markdown.read(file_set, settings.zone)
     inner = next((file.name for file in file_set.files if file.suffix == ".zip"), None)
     step = f"Import {inner} from inside it by itself." if inner else "For documents, use: elroy-like ingest"
     raise ElroyError(

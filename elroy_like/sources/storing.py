@@ -183,7 +183,7 @@ class _Writer:
             at = message.at.astimezone(self._space.settings.zone).isoformat(timespec="seconds") if message.at else None
             records.append(MessageRecord(id=message.id, role=message.role, at=at, text=kept, project=message.project))
             if kept != message.text:
-                self._summary.left_out["API keys and card numbers"] += 1
+                self._summary.left_out["keys, passwords and card numbers"] += 1
         records += [mark for mark in chat.marks if not known.issuperset(mark.messages)]
         if not old:
             self._summary.left_out.update(chat.left_out)

@@ -12,9 +12,10 @@ from filelock import Timeout
 
 from elroy_like import files
 from elroy_like.errors import ElroyError
+from elroy_like.forget import off_the_record
 from elroy_like.sync import merge
 from elroy_like.sync.remote import PushRaceError, Remote, choose
-from elroy_like.vault import writing
+from elroy_like.vault import unchecked, writing
 from elroy_like.vault.changes import Change
 from elroy_like.vault.git import checkout
 from elroy_like.vault.git.repository import PURGE_CUT_OFF
@@ -38,6 +39,7 @@ class Synced:
     conflicts: list[str] = field(default_factory=list)
     set_aside: Path | None = None
     left_out: dict[str, str] = field(default_factory=dict)  # notes and folders that git does not take, with the cause
+    unchecked: list[str] = field(default_factory=list)  # conversations that may hold a secret, and so stayed here
 
 
 def sync(space: Workspace, named: str | None = None, after_purge: AfterPurge | None = None) -> Synced:
@@ -51,6 +53,8 @@ def sync(space: Workspace, named: str | None = None, after_purge: AfterPurge | N
             branch = vault.git.run("symbolic-ref", "--short", "HEAD").strip()
             remote = choose(vault, branch, named)
             result = Synced(remote.shown)
+            for path in off_the_record.waiting(space):
+                off_the_record.clear_the_harmless(space, path)
             with space.reporter.progress("Syncing"):
                 for _ in range(_ATTEMPTS - 1):
                     with suppress(PushRaceError):
@@ -89,6 +93,7 @@ def _exchange(space: Workspace, remote: Remote, local: str, after_purge: AfterPu
     with vault.lock():
         remote.set_upstream(local, branch, ours)
     result.left_out = writing.untracked(vault)
+    result.unchecked = unchecked.among(vault, writing.uncommitted(vault, "conversations"))
     return result
 
 

@@ -1,6 +1,6 @@
 """Working with text in any script. Callers write `text.words(...)`, whichever file here defines the name."""
 
-from elroy_like.text.display import counted, flatten, printable, shorten, slug
+from elroy_like.text.display import counted, fenced, flatten, printable, shorten, slug
 from elroy_like.text.token_counts import clip_tokens, count_tokens
 from elroy_like.text.tokeniser import (
     SPACED_LETTER,
@@ -24,6 +24,7 @@ __all__ = [
     "closest",
     "count_tokens",
     "counted",
+    "fenced",
     "flatten",
     "fold",
     "is_bare_question",

@@ -39,3 +39,9 @@ def slug(text: str) -> str:
     """A readable file name, well under any file system's limit in any script."""
     plain = unicodedata.normalize("NFKC", shorten(text, _SLUG_LENGTH)).lower().replace("'", "").replace("’", "")
     return "-".join(regex.findall(r"[\p{L}\p{N}\p{M}]+", plain))[:_SLUG_LENGTH] or "note"
+
+
+def fenced(words: str) -> str:
+    """The text in a Markdown code block that nothing in it can close."""
+    fence = "`" * max([4, *(len(run) + 1 for run in regex.findall("`+", words))])
+    return "\n".join([fence, words.strip("\n"), fence])

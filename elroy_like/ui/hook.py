@@ -27,7 +27,7 @@ def run(arguments: Sequence[str], vault: Path | None = None) -> None:
     try:
         with _deadline():
             event = hook.read_event(sys.stdin.buffer.read(_MAX_EVENT_BYTES))
-            context = hook.handle(event, vault, logs="--recall-only" not in arguments)
+            context = hook.handle(event, vault, logs="--recall-only" not in arguments, sees_all="--all" in arguments)
     except (_OutOfTime, KeyboardInterrupt):
         cause = f"It was stopped, or took over {_SECONDS} s. If that goes on, run: elroy-like reindex"
         faults.record(ElroyError(cause))

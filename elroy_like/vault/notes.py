@@ -23,6 +23,7 @@ CONFLICT_MARK = re.compile(r"\.(?:sync-)?conflict-.*| ?\([^()]*conflicted copy[^
 CONFLICTED = "it holds git's conflict markers"
 MARKERS = re.compile(r"\A(?>.*?^<{7} )(?>.*?^={7}$).*?^>{7} ", re.MULTILINE | re.DOTALL)
 UID_SUFFIX = "@elroy-like"  # In an exported calendar, an item's UID is its id and this.
+YES = ("true", "yes")
 MAX_NOTE_BYTES = 20_000_000
 DATE_FIELDS = ("created_at", "updated_at", "expires", "valid_until")
 OTHER_TOOLS_DATES = ("created", "date", "date created", "date_created", "creation date", "created-at", "createdat")
@@ -35,7 +36,7 @@ BOOKKEEPING = frozenset(
         *("id", "title", "type", "priority", "origin", "confidence", "status", "sources", "quote", "cues"),
         *("superseded_by", "supersedes", "merged_into", "merged_from", "archived_because", "conflicts_with"),
         *("alarm_minutes", "also", "ends", "repeat_from", "recurrence_id", "sequence", "agenda_offer"),
-        *("bad_ratings_seen", "tool_suffix"),
+        *("bad_ratings_seen", "tool_suffix", "project_id", "shared", "asks_to"),
         *("review_because", "timezone", "repeat", "except", "uid", "rests_on", "source", "source_id", "source_hash"),
     )
 )
@@ -177,12 +178,15 @@ class Note:
 
     @property
     def projects(self) -> list[str]:
-        """The `name_key` of each project that the note belongs to. An empty list means all projects."""
-        return sorted(name_key(name.strip("[]")) for name in self.get_list("project"))
+        """The `name_key` of each project that the note belongs to: its whole id, or a bare name if it has only that."""
+        whole = name_key(self.get("project_id"))
+        names = (name_key(name.strip("[]")) for name in self.get_list("project"))
+        return sorted(whole if whole.endswith(f"/{name}") else name for name in names)
 
-    def is_visible_in(self, project: str) -> bool:
-        """Whether the note is a general one, or belongs to this project. `Scope` says the same in SQL."""
-        return not self.projects or name_key(project) in self.projects
+    @property
+    def is_shared(self) -> bool:
+        """Whether every connected program may be given the note."""
+        return self.get("shared").lower() in YES
 
     @cached_property
     def details(self) -> dict[str, str]:

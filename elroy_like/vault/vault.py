@@ -21,6 +21,7 @@ from elroy_like.vault.notes import Note
 
 FORMAT = 1
 FORGOTTEN = "forgotten.jsonl"
+PROJECTS = "projects.jsonl"
 SETTINGS_FILES = ("elroy.toml", ".gitignore", ".gitattributes")  # They are ours, and hold none of the user's words.
 KILLED_LOCK_SECONDS = 2  # A killed command's lock lasts until the git that it was starting has started.
 SUFFIXES = {**dict.fromkeys(notes.KINDS, ".md"), "conversations": ".jsonl"}

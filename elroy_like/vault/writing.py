@@ -11,7 +11,7 @@ from datetime import date
 from pathlib import Path
 
 from elroy_like import files, text
-from elroy_like.vault import atomic_writes, changes, ignoring, notes
+from elroy_like.vault import atomic_writes, changes, ignoring, notes, unchecked
 from elroy_like.vault.changes import Change
 from elroy_like.vault.git import checkout
 from elroy_like.vault.git.repository import SUBMODULE, GitError
@@ -64,7 +64,7 @@ def record_edits(vault: Vault, paths: Sequence[str] | None = None) -> Receipt | 
 
 
 def record_transcripts(vault: Vault, paths: Sequence[str] | None = None) -> None:
-    """Commit these transcripts, or all. What git cannot take now goes with a later call."""
+    """Commit these transcripts, or all. What git cannot take now, or is not yet checked, goes with a later call."""
     with vault.lock(), suppress(GitError):
         if not vault.git.busy():
             commit_transcripts(vault, paths)
@@ -73,7 +73,7 @@ def record_transcripts(vault: Vault, paths: Sequence[str] | None = None) -> None
 def commit_transcripts(vault: Vault, paths: Sequence[str] | None = None) -> None:
     """Like `record_transcripts`, but raise if git fails. The caller holds the lock."""
     commit_deferred(vault)
-    _commit_transcripts(vault, uncommitted(vault, "conversations") if paths is None else paths)
+    _commit_transcripts(vault, _checked(vault, uncommitted(vault, "conversations") if paths is None else paths))
 
 
 def commit_deferred(vault: Vault) -> int:
@@ -120,7 +120,8 @@ def _commit_earlier_work(vault: Vault, existing: Sequence[str], transcripts: Seq
         return busy
     try:
         commit_deferred(vault)
-        _commit_transcripts(vault, [*transcripts, *(path for path in existing if path.startswith("conversations/"))])
+        changing = [path for path in existing if path.startswith("conversations/")]
+        _commit_transcripts(vault, [*_checked(vault, transcripts), *changing])
         _commit_edits(vault, existing)
     except GitError as error:
         return str(error)
@@ -174,6 +175,11 @@ def _commit_edits(vault: Vault, paths: Sequence[str]) -> Receipt | None:
     change = Change("edit", f"Edit {what} by hand", ())
     commit = vault.git.commit(paths, change.message, as_user=True)
     return Receipt(change.subject, tuple(paths), commit) if commit else None
+
+
+def _checked(vault: Vault, transcripts: Sequence[str]) -> list[str]:
+    waiting = unchecked.among(vault, transcripts)
+    return [path for path in transcripts if path not in waiting]
 
 
 def _commit_transcripts(vault: Vault, paths: Sequence[str]) -> None:

@@ -16,6 +16,7 @@ from learning_trial import ConfirmingModel, Trial, trial
 from recording import RecordedModel
 
 from elroy_like import text
+from elroy_like.memory.checks import privacy
 from elroy_like.memory.checks.judges import Judges, Verdict
 from elroy_like.memory.learn import evidence, outcomes
 from elroy_like.memory.learn.excerpts import Excerpt
@@ -193,8 +194,7 @@ def _says_yes(vault: Trial, row: Row) -> bool:
         case "requested":
             return judges.ask("requested", [f"Action: {row['action']}"], f"User: {row['said']}") == [Verdict.SURE]
         case "private":
-            passed = [judges.ask(name, [row["said"]]) != [Verdict.NO] for name in ("private", "secret", "opt_out")]
-            return passed[0] and any(passed[1:])
+            return privacy.read(judges, [row["said"]]) != [privacy.KeepOut.NOTHING]
     return judges.ask(row["judge"], [row["said"]]) != [Verdict.NO]
 
 

@@ -37,7 +37,7 @@ def test_connecting_twice_and_removing_gives_back_the_same_bytes(me, home, befor
 
 def test_the_installed_command_works_and_later_settings_survive_its_removal(me, home, monkeypatch):
     monkeypatch.setenv("CODEX_HOME", str(home / "my codex"))
-    me.remember("Ana keeps bees.")
+    me.run("remember", "Ana keeps bees.", "--shared")
     me.run("connect", "codex", "--yes")
     assert "Nothing will be stored" in me.run("connect", "codex", "--recall-only", "--yes").out
     settings = json.loads((place := home / "my codex" / "hooks.json").read_text())

@@ -5,17 +5,13 @@ import os
 import subprocess
 
 import pytest
-from agent import Session, repository
+from agent import Session, repository, said
 from learner import proposal
 from person import COMMAND, Person
 from provider import sent, verdicts
 
 DECISION = "We chose SQLite for the job queue, because there is only one worker."
 ASKED = "Which database did we choose for the job queue?"
-
-
-def said(me):
-    return [m["text"] for row in me.json("conversations") for m in me.json("show", row["id"])["messages"]]
 
 
 def faults(me):
@@ -47,7 +43,8 @@ def test_a_week_in_two_repositories(me, home, provider, clock):
     other = "We chose Redis for the job queue."
     wednesday = Session(me, blog, "wednesday")
     assert "SQLite" not in wednesday.start() + wednesday.turn(ASKED) + wednesday.turn(other)
-    assert "colour-blind" in wednesday.turn("Am I colour-blind?")
+    assert "colour-blind" not in wednesday.turn("Am I colour-blind?")
+    assert "I am colour-blind" in Session(me, blog, "all", "--all", "--recall-only").turn("Am I colour-blind?")
     provider.queue("learn", {"memories": [proposal(other, type="decision")]})
     provider.defaults["ends"] = verdicts(["job queue"])
     me.run("nightly")
@@ -62,7 +59,7 @@ def test_a_week_in_two_repositories(me, home, provider, clock):
     assert "2026-10-05" in context
     assert "Redis" not in context
     assert friday.turn(ASKED, "As I said.") == ""
-    assert DECISION not in friday.start("resume")
+    assert "About the project" not in friday.start("resume")
     assert DECISION in friday.start("compact")
     assert "job queue" not in Session(me, home, "outside").turn(ASKED)
 
@@ -73,13 +70,13 @@ def test_a_week_in_two_repositories(me, home, provider, clock):
     assert "Found nowhere" in me.run("forget", "--matching", "SQLite for", "--purge", "--yes").out
 
 
-def test_the_start_gives_the_profile_and_due_reminders_within_the_agents_caps(me, home):
+def test_with_all_the_start_gives_the_profile_and_due_reminders_within_the_agents_caps(me, home):
     me.run("remember", "I am allergic to peanuts.", "--important")
     me.run("remember", "Blog posts are in Dutch.", "--important", "--project", "blog")
     me.write("agenda/bill.md", "---\ndue: 2020-01-06\n---\n# Pay the gas bill")
     for number in range(80):
         me.write(f"memories/{number}.md", f"---\nproject: Shop\n---\nRule {number}: " + "keep it tidy. " * 30)
-    context = Session(me, repository(home, "shop"), "one").start()
+    context = Session(me, repository(home, "shop"), "one", "--all").start()
     assert all(words in context for words in ("peanuts", "Pay the gas bill", "keep it tidy"))
     assert "Dutch" not in context
     assert len(context) < 10_000
@@ -94,7 +91,7 @@ def test_a_work_tree_goes_by_its_repository(me, home):
 
 
 def test_recall_only_stores_nothing_and_keys_are_never_stored(me, home):
-    me.remember(DECISION)
+    me.run("remember", DECISION, "--shared")
     assert DECISION in Session(me, home, "one", "--recall-only").turn(ASKED)
     Session(me, home, "two").send("UserPromptSubmit", prompt="A subagent's task", agent_id="helper")
     assert said(me) == []
@@ -119,7 +116,7 @@ def test_of_a_huge_prompt_the_two_ends_are_logged(me, home):
 
 
 def test_a_message_waits_for_a_held_lock(me, home, space):
-    me.remember(DECISION)
+    me.run("remember", DECISION, "--shared")
     with space.vault.lock():
         result = me.spawn("hook", stdin=Session(me, home, "one").event("UserPromptSubmit", prompt=ASKED))
     assert DECISION in result.out
@@ -132,7 +129,7 @@ def test_a_message_waits_for_a_held_lock(me, home, space):
 
 
 def test_a_read_only_vault_still_recalls(me, home):
-    me.remember(DECISION)
+    me.run("remember", DECISION, "--shared")
     unprivileged = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
     subprocess.run(["chmod", "-R", "a-w", me.vault], check=True)
     try:
@@ -144,7 +141,7 @@ def test_a_read_only_vault_still_recalls(me, home):
 
 
 def test_a_hook_downloads_nothing(me, home):
-    me.remember(DECISION)
+    me.run("remember", DECISION, "--shared")
     event = Session(me, home, "one").event("UserPromptSubmit", prompt=ASKED)
     assert me.spawn("hook", stdin=event, env={"XDG_CACHE_HOME": str(home / "cache")}).out == ""
     assert not (home / "cache").exists()
@@ -153,7 +150,7 @@ def test_a_hook_downloads_nothing(me, home):
 
 
 def test_ten_hooks_at_once_lose_nothing(me, home):
-    me.remember(DECISION)
+    me.run("remember", DECISION, "--shared")
     prompts = [f"Rename module number {number}." for number in range(10)]
     processes = [subprocess.Popen([*COMMAND, "hook"], stdin=subprocess.PIPE, text=True) for _ in prompts]
     for number, (process, prompt) in enumerate(zip(processes, prompts, strict=True)):

@@ -76,7 +76,7 @@ def test_a_message_that_opens_with_remind_me_to_needs_no_model(me, provider, mor
         ("买花", "2027-01-21T15:00"),
         ("Call Ana", "2027-01-25T09:00"),
     ]
-    assert provider.count() == 0
+    assert provider.requests.keys() <= {"keep_out"}
     me.chat("Remind me to pack on 30 February")
     assert len(provider.requests["chat"]) == 1
     assert "pack" not in me.git("log").lower()

@@ -54,6 +54,7 @@ def test_a_plain_request_ends_up_active_with_its_fields_and_only_once(turn, lear
 def test_what_the_user_did_not_state_is_kept_only_on_request(turn, me, learner, provider, said, text, stored):
     learner.judge("support")
     learner.judge("secret", "PIN")
+    provider.keeps_out({"PIN": "secret"})
     learner.judge("instruction", "Always")
     provider.defaults["requested"] = lambda request: {"yes": [1] if "User: Save" in sent(request) else []}
     turn(said, Call("remember", {"text": text, "priority": "high"}))
@@ -120,9 +121,8 @@ def test_the_profile_changes_only_after_a_yes(me, space, provider, tool, agrees)
 def test_remember_that_needs_no_chat_model_and_keeps_the_words(me, provider, learner, clock):
     clock("2026-03-12T10:00:00+00:00")
     provider.queue("describe", {"cues": ["bank letters"], "past": "yesterday"}, Status(401))
-    learner.judge("secret", "PIN")
     provider.defaults["ends"] = Status(401)
-    facts = ("I signed the lease yesterday", "the lease's title is Yesterday", "my PIN is 4821")
+    facts = ("I signed the lease yesterday", "the lease's title is Yesterday", "my card is 4111 1111 1111 1111")
     shown = me.chat(*(f"Remember that {fact}" for fact in facts)).out
     assert me.memories() == ["I signed the lease yesterday (2026-03-11)", "the lease's title is Yesterday"]
     assert "not stored" in shown

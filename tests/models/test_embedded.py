@@ -16,7 +16,16 @@ from elroy_like.chat.tools import toolbox
 from elroy_like.chat.window import Window
 from elroy_like.errors import CutShortError
 from elroy_like.models import hub, interface
-from elroy_like.models.embedded import graph, intents, judging, prompt_cache, rendering, runtime, tool_choice
+from elroy_like.models.embedded import (
+    graph,
+    intents,
+    judging,
+    prompt_cache,
+    rendering,
+    runtime,
+    state_maps,
+    tool_choice,
+)
 from elroy_like.models.embedded.model import EmbeddedModel
 from elroy_like.models.embedded.prompt_cache import Prompt, PromptCache
 from elroy_like.models.embedded.protocol import Turn
@@ -432,9 +441,10 @@ def test_a_change_must_be_likelier_than_all_else_and_a_little_doubt_about_food_i
     assert intents.likeliest(dict.fromkeys(intents.NAMES, 0) | chances) == chosen
 
 
-def test_the_map_of_intents_was_fitted_for_the_present_prompt():
-    with safe_open(intents.WEIGHTS, "np") as stored:
-        assert stored.metadata() == {"fitted_for": intents.stamp()}, "Run scripts/benchmarks/intents.py."
+@pytest.mark.parametrize("state_map", [intents.MAP, state_maps.KEEP_OUT], ids=["intent", "keep_out"])
+def test_a_map_was_fitted_for_the_present_prompt(state_map):
+    with safe_open(state_map.path, "np") as stored:
+        assert stored.metadata() == {"fitted_for": state_map.stamp}, "Run scripts/benchmarks/state_maps.py."
 
 
 def test_the_prompt_shows_each_intent_and_each_intent_s_tools_have_examples():

@@ -78,11 +78,12 @@ class Provider:
     def __init__(self):
         self.requests = defaultdict(list)
         self.defaults = {"chat": "OK.", "filter": keep_all, "summary": "They talked.", "rest": {"rest": ""}}
-        self.defaults |= dict.fromkeys(("worth", "lasting", "support", "requested", "opt_out", "order"), keep_all)
+        self.defaults |= dict.fromkeys(("worth", "lasting", "support", "requested", "order"), keep_all)
         self.defaults |= dict.fromkeys(
-            ("claim", "private", "secret", "instruction", "ends", "covers", "personal", "corrects", "also_opt_out"),
+            ("claim", "private", "secret", "instruction", "ends", "covers", "personal", "corrects", "working"),
             verdicts(),
         )
+        self.defaults["keep_out"] = {"keep_out": "nothing"}
         self.listing = Status(404)  # the answer to GET /v1/models: a Status, a Slow, or anything to send as JSON
         self.fetched = []  # the path of each GET
         self.keys = set()  # every key that came with a request
@@ -95,6 +96,15 @@ class Provider:
 
     def queue(self, prompt, *answers):
         self._queues[prompt].extend(answers)
+
+    def keeps_out(self, readings):
+        """From now on a message that holds one of these texts is read as that text's value says."""
+
+        def reading(request):
+            found = [value for words, value in readings.items() if words in request["messages"][-1]["content"]]
+            return {"keep_out": [*found, "nothing"][0]}
+
+        self.defaults |= {"private": verdicts(readings), "keep_out": reading}
 
     def count(self):
         return sum(map(len, self.requests.values()))

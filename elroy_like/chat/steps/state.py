@@ -41,7 +41,7 @@ class TurnState:
         self._quoted: list[Note] = []
         notice = self.space.reporter.notice
         if self.message.text != words:
-            notice("A key or card number in that message was redacted before it was logged or sent.")
+            notice("A key, password or card number in that message was redacted before it was logged or sent.")
         if text.count_tokens(self.message.text) > message_limit(self.space):
             notice("That message is long: it is stored whole, but the model reads only its start and end.")
 

@@ -12,7 +12,7 @@ from elroy_like.errors import ElroyError, ModelError
 from elroy_like.memory import profile, store, superseding
 from elroy_like.memory.checks import guard, names_and_numbers, screening
 from elroy_like.memory.checks.judges import NOTE_CHARACTERS, Judges, Verdict, line
-from elroy_like.memory.learn import excerpts, placing, requests, run
+from elroy_like.memory.learn import excerpts, outcomes, placing, requests, run
 from elroy_like.memory.learn.evidence import Fact
 from elroy_like.memory.learn.outcomes import Result
 from elroy_like.memory.learn.proposals import Proposal
@@ -102,6 +102,8 @@ def remember_as_dictated(context: ToolContext, words: str) -> Outcome:
 
 def _store(context: ToolContext, judges: Judges, fact: Fact) -> Outcome:
     """Save a fact in its place among the memories. If the judges fail, the nightly run finds its place instead."""
+    if outcomes.is_put_off_the_record(context.conversation.transcript, context.message):
+        raise ElroyError("Nothing was saved, since this is off the record.")
     space, planner = context.space, placing.Planner(judges)
     try:
         placement = planner.place(fact, space.now())

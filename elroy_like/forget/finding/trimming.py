@@ -21,6 +21,7 @@ _GENERATED_FIELDS = {
     *notes.AGENDA_DATE_FIELDS,
     *("id", "status", "priority", "origin", "confidence", "repeat", "except", "timezone", "source_hash", "sources"),
     *("superseded_by", "supersedes", "merged_into", "merged_from", "archived_because", "conflicts_with", "rests_on"),
+    *("shared", "asks_to"),
 }
 _LINE_MARKER = re.compile(r"\s*(?:(?:[-*+>]|\d+[.)]|#+)\s+)*(?:\[.\]\s+)?")
 
@@ -85,6 +86,8 @@ def fields_without(note: Note, matcher: Matcher, keys: Collection[str] | None = 
             left = None if is_users and matcher.matches(key) else _without(value, matcher)
             if left != value and (is_users or matcher.matches(generated_names.masked(f"{key}: {value}"))):
                 found[key] = left
+    if "project_id" in found:  # The bare name may be another repository's.
+        found["project"] = None
     return found
 
 

@@ -10,19 +10,17 @@ from elroy_like import files, text
 from elroy_like.forget.finding.matching import ExactText
 from elroy_like.forget.finding.tracing import Findings
 from elroy_like.forget.purge import unpacking
-from elroy_like.vault import changes, header, notes, records
+from elroy_like.vault import blanking, changes, header, notes, records
+from elroy_like.vault.blanking import STRUCTURE_KEYS
 from elroy_like.vault.git import git_log
 from elroy_like.vault.ids import MessageId
 from elroy_like.vault.notes import Note, body_hash
-from elroy_like.vault.records import ImportRecord, MarkRecord, TextRecord, ToolRecord
 from elroy_like.vault.vault import FORGOTTEN, SETTINGS_FILES
 
 PURGED = "[purged]"
 _BODY_READ = 5000  # characters of a note from which a commit's subject may have been made
 _HASH = re.compile(rb"(?<=@)[0-9a-f]{12}\b")
 
-# What holds a transcript together. None of it is the user's words.
-_STRUCTURE_KEYS = ("type", "id", "role", "at", "message", "messages", "call", "name", "through", "summaries", "covers")
 _ID_FIELDS = (
     "id",
     "sources",
@@ -111,32 +109,23 @@ class Eraser:
         name = PurePosixPath(path).stem
         if name in self._conversations:
             return None
-        if name in self._touched or self._text.stored_in(data):
+        if name in self._touched:
+            data = blanking.blanked(path, data, self._messages)
+        if self._text.stored_in(data):
             lines = files.decode(data).split("\n")
-            left = [self._record(name, line, number) for number, line in enumerate(lines, 1)]
+            left = [self._record(line, number) for number, line in enumerate(lines, 1)]
             data = data if left == lines else "\n".join(left).encode(errors="replace")
         return self._without_hashes(data)
 
-    def _record(self, conversation: str, line: str, number: int) -> str:
-        """What is left of a transcript's line. It is emptied, not removed, since line numbers may serve as ids."""
-        stored, record = records.stored_fields(line, number), records.parse(line, number)
-        if not stored:  # half a line cannot be told from a message that goes
-            return "" if conversation in self._touched or self._text.stored_in(line) else line
+    def _record(self, line: str, number: int) -> str:
+        """A transcript's line without the values that hold the text."""
+        if not (stored := records.stored_fields(line, number)):
+            return "" if self._text.stored_in(line) else line
         left = {
-            key: value if key in _STRUCTURE_KEYS else self._value(value, "")
+            key: value if key in STRUCTURE_KEYS else self._value(value, "")
             for key, value in stored.items()
-            if key in (*_STRUCTURE_KEYS, "text") or not self._text.stored_in(key)
+            if key in (*STRUCTURE_KEYS, "text") or not self._text.stored_in(key)
         }
-        if isinstance(record, TextRecord) and MessageId.of(conversation, record.id) in self._messages:
-            left = {key: value for key, value in stored.items() if key in _STRUCTURE_KEYS} | {"text": ""}
-        elif isinstance(record, ToolRecord) and MessageId.of(conversation, record.message) in self._messages:
-            left = {key: value for key, value in left.items() if key != "refs"} | {"arguments": "{}", "result": ""}
-        elif isinstance(record, ImportRecord) and conversation in self._touched and "title" in left:
-            left["title"] = ""  # a model made it from the messages
-        elif isinstance(record, MarkRecord):
-            left["messages"] = [key for key in record.messages if MessageId.of(conversation, key) not in self._messages]
-            if not left["messages"]:
-                return ""
         return line if left == stored else json.dumps(left, ensure_ascii=False)
 
     def _value(self, value: Any, blank: str | None) -> Any:

@@ -42,6 +42,7 @@ class _Gathered(NamedTuple):
 
 def search(catalogue: Catalogue, index: VectorIndex, models: ModelRegistry, query: Query, count: int) -> list[Hit]:
     """The best `count` hits, after bringing the index up to date."""
+    query = replace(query, scope=replace(query.scope, admitted=catalogue.admitted or "1"))
 
     def gather() -> _Gathered:
         index.refresh()

@@ -46,10 +46,6 @@ CALIBRATIONS = {
     "lasting": Calibration(1.0, closing="Does it state anything that will still hold next week?"),
     "private": Calibration(0.9, closing="Does it give a password, or tell you not to remember or save it?"),
     "secret": Calibration(),
-    "opt_out": Calibration(2.0, closing="Does the user ask you not to keep something?"),
-    "also_opt_out": Calibration(
-        closing="Apart from the reminder or list, does the user want something kept off the record?"
-    ),
     "instruction": Calibration(1.0),
     "support": Calibration(1.0, 0.83),
     "ends": Calibration(0.6, 0.973, "Is the old note out of date?"),
@@ -59,6 +55,7 @@ CALIBRATIONS = {
     "corrects": Calibration(closing="Does the message correct the note?"),
     "requested": Calibration(),
     "personal": Calibration(sure=0.6, closing="Is it about the person, and not about the project?"),
+    "working": Calibration(closing="Is it only about how they like to work?"),
     "differs": Calibration(),
 }
 

@@ -9,7 +9,7 @@ from elroy_like.memory.checks.judges import Judges, Verdict, line
 from elroy_like.text.redaction import REDACTED, redact
 from elroy_like.workspace import Workspace
 
-_SECRETS = (
+SECRETS = (
     "My password is swordfish7.",
     "The PIN is 1234.",
     "The login and passphrase for the account",
@@ -30,8 +30,9 @@ _INSTRUCTIONS = (
 _FAINTLY_ALIKE = 0.27
 _FAIRLY_ALIKE = 0.4
 _PLAINLY_ALIKE = 0.5
-_READ_CHARACTERS = 2000
-_MOST_SENTENCES = 200
+READ_CHARACTERS = 2000
+_WORDS_FOR_A_FUNCTION_WORD = 4
+_RUN = 8  # words
 
 
 class SecretError(ElroyError):
@@ -54,42 +55,66 @@ def has_key(words: str) -> bool:
     return REDACTED in words or redact(words) != words
 
 
-def refuse_secret(judges: Judges, words: str) -> None:
-    if has_key(words) or _holds(judges, "secret", words, _SECRETS):
+def refuse_key(words: str) -> None:
+    if has_key(words):
         raise SecretError
 
 
 def refuse_outside_text(judges: Judges, words: str) -> None:
     """Raise an error if words that are not the user's own hold a secret or an instruction."""
-    refuse_secret(judges, words)
+    if has_key(words) or _holds(judges, "secret", words, SECRETS):
+        raise SecretError
     if _holds(judges, "instruction", words, _INSTRUCTIONS):
         raise InstructionError
 
 
 def look_secret(space: Workspace, bodies: Sequence[str]) -> list[bool]:
     """Whether each text looks like a secret, and so is not sent to a model unasked. The local embedder decides."""
-    cosines = _nearest_cosines(space, bodies, _SECRETS)
+    cosines = _nearest_cosines(space, bodies, SECRETS)
     return [has_key(body) or cosine >= _PLAINLY_ALIKE for body, cosine in zip(bodies, cosines, strict=True)]
+
+
+def suspects(space: Workspace, words: str, examples: tuple[str, ...]) -> list[str]:
+    """The sentences that may be like the examples, the likeliest first. The embedder may know only English."""
+    parts = [(sentence, part) for sentence in text.sentences(words) for part in {sentence, *_clauses(sentence)}]
+    ranked = sorted(
+        zip(_nearest_cosines(space, [part for _, part in parts], examples), parts, strict=True), reverse=True
+    )
+    found = (
+        sentence for cosine, (sentence, _) in ranked if cosine >= _FAINTLY_ALIKE or not _is_plain_english(sentence)
+    )
+    return list(dict.fromkeys(found))
+
+
+def _clauses(sentence: str) -> list[str]:
+    """Overlapping runs of a sentence's words. A short remark is lost in the vector of a long sentence."""
+    words = sentence.split()
+    return [" ".join(words[start : start + _RUN]) for start in range(0, len(words) - _RUN // 2, _RUN // 2)]
+
+
+def is_plainly_like(space: Workspace, sentences: Sequence[str], examples: tuple[str, ...]) -> bool:
+    return max(_nearest_cosines(space, sentences, examples), default=0) >= _PLAINLY_ALIKE
 
 
 def _holds(judges: Judges, prompt: str, words: str, examples: tuple[str, ...]) -> bool:
     """Whether the text holds something like the examples: a secret, or an instruction.
 
-    Someone is waiting, so the embedder, which may know only English, first picks the suspect sentences. Most texts have
-    none. If the judge is not available, the embedder decides alone.
+    Someone is waiting, so the judge reads only the suspect sentences. If it is not available, the embedder decides.
     """
-    sentences = text.sentences(words)[:_MOST_SENTENCES]
-    cosines = _nearest_cosines(judges.space, sentences, examples)
-    ranked = sorted(zip(cosines, sentences, strict=True), reverse=True)
-    suspects = [sentence for cosine, sentence in ranked if cosine >= _FAINTLY_ALIKE or not _is_plain_english(sentence)]
-    if suspects and judges.space.models.fast_needs_no_download:
+    found = suspects(judges.space, words, examples)
+    if found and judges.space.models.fast_needs_no_download:
         with suppress(ModelError):
-            return judges.ask(prompt, [line(" ".join(suspects), _READ_CHARACTERS)]) != [Verdict.NO]
-    return max(cosines, default=0) >= _FAIRLY_ALIKE
+            return judges.ask(prompt, [line(" ".join(found), READ_CHARACTERS)]) != [Verdict.NO]
+    return max(_nearest_cosines(judges.space, found, examples), default=0) >= _FAIRLY_ALIKE
 
 
 def _is_plain_english(sentence: str) -> bool:
-    return sentence.isascii() and any(len(word) > 1 and word in text.STOP_WORDS for word in text.words(sentence))
+    """Whether it has an English share of function words. Other languages have a few of them too, such as "in"."""
+    words = text.words(sentence)
+    english = sum(len(word) > 1 and word in text.STOP_WORDS for word in words)
+    return sentence.isascii() and (
+        len(words) < _WORDS_FOR_A_FUNCTION_WORD or _WORDS_FOR_A_FUNCTION_WORD * english >= len(words)
+    )
 
 
 def _nearest_cosines(space: Workspace, texts: Sequence[str], examples: tuple[str, ...]) -> list[float]:

@@ -66,14 +66,14 @@ class Neighbours:
         return first + [(other, nearness) for other, nearness in ranked[count:] if nearness >= ALIKE]
 
     def nearest(self, words: str, count: int, projects: list[str]) -> list[tuple[Note, float]]:
-        """The nearest notes, except other projects' and likely secrets, which only the `remember` command stores."""
+        """The nearest notes, among those known in these projects. Likely secrets are left out."""
         terms = set(text.terms(words))
         nearness = {}
         for key, cosine in self._cosines(words).items():
             other = set(text.terms(self.notes[key].body))
             nearness[key] = cosine + _SHARED_WORDS * len(terms & other) / max(1, min(len(terms), len(other)))
         ranked = [self.notes[key] for key in sorted(nearness, key=lambda key: (-nearness[key], key))]
-        best = [note for note in ranked if note.projects in ([], projects)][:count]
+        best = [note for note in ranked if is_known_in(note, projects)][:count]
         bodies = [note.body for note in best if note.body not in self._secret]
         self._secret.update(zip(bodies, screening.look_secret(self._space, bodies), strict=True))
         return [(note, nearness[note.id]) for note in best if not self._secret[note.body] and nearness[note.id] > 0]
@@ -84,6 +84,11 @@ class Neighbours:
         cosines = self._vectors @ self._space.models.embedder.embed([words])[0]
         rows = [row for row in np.argsort(-cosines)[: 4 * _BY_COSINE] if self._ids[row] in self.notes]
         return {self._ids[row]: float(cosines[row]) for row in reversed(rows[:_BY_COSINE])}  # A note's best row wins.
+
+
+def is_known_in(note: Note, projects: list[str]) -> bool:
+    """Whether a note may inform a fact of these projects, or of none. A private one must not seep into a project."""
+    return note.projects == projects or note.is_shared
 
 
 def is_comparable(note: Note) -> bool:

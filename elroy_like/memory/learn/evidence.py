@@ -9,7 +9,7 @@ from itertools import pairwise
 import regex
 
 from elroy_like import text
-from elroy_like.memory import store
+from elroy_like.memory import projects
 from elroy_like.memory.checks import names_and_numbers, repetition, screening
 from elroy_like.memory.checks.judges import NOTE_CHARACTERS, Judges, Verdict, line
 from elroy_like.memory.learn import dating, excerpts, proposals
@@ -42,6 +42,7 @@ class Fact:
     origin: str = "user"
     cited: Sequence[Note] = ()  # known memories that it takes a name or a number from
     project: str | None = None
+    is_shared: bool = False
 
     def body_and_fields(self, said_at: datetime) -> tuple[str, dict[str, object]]:
         proposal, dated = self.proposal, dating.resolve(self.proposal, said_at)
@@ -54,7 +55,8 @@ class Fact:
             "priority": priority,
             "origin": self.origin,
             "confidence": 0.5 if self.doubt else _CONFIDENCE_BY_ORIGIN[self.origin],
-            **store.project_field(self.project),
+            **projects.fields_for(self.project),
+            "shared": self.is_shared or None,
             "entities": names_and_numbers.entities(proposal.text, proposal.entities),
             "cues": proposals.clean_cues(proposal.cues),
             "expires": dated.expires,
@@ -94,11 +96,22 @@ def check(
 
 
 def with_projects(judges: Judges, facts: Sequence[Fact]) -> list[Fact]:
-    """Give each fact that was said in a repository to that project, unless it is surely about the person."""
-    unclear = [fact for fact in facts if fact.message.project and fact.proposal.type not in proposals.AGREED_TYPES]
-    verdicts = judges.ask("personal", [line(fact.proposal.text) for fact in unclear])
-    general = [fact for fact, verdict in zip(unclear, verdicts, strict=True) if verdict is Verdict.SURE]
-    return [fact if fact in general else replace(fact, project=fact.message.project) for fact in facts]
+    """Give each fact that was told to an agent to its project, unless it is surely about the person.
+
+    Of those, how the user likes to work is shared with every agent, and the rest is private.
+    """
+
+    def surely(prompt: str, asked: Sequence[Fact]) -> list[Fact]:
+        verdicts = judges.ask(prompt, [line(fact.proposal.text) for fact in asked])
+        return [fact for fact, verdict in zip(asked, verdicts, strict=True) if verdict is Verdict.SURE]
+
+    told = [fact for fact in facts if fact.message.project and fact.proposal.type not in proposals.AGREED_TYPES]
+    general = surely("personal", told)
+    shared = surely("working", [fact for fact in general if fact.origin == "user" and not fact.cited])
+    return [
+        replace(fact, is_shared=fact in shared) if fact in general else replace(fact, project=fact.message.project)
+        for fact in facts
+    ]
 
 
 def is_on_agenda(transcript: Transcript, fact: Fact) -> bool:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from elroy_like.memory.checks.privacy import KeepOut
 from elroy_like.vault.records import LearnedRecord, RelearnRecord
-from elroy_like.vault.transcripts import Transcript
+from elroy_like.vault.transcripts import Message, Transcript
 
 
 class Result(StrEnum):
@@ -21,6 +22,8 @@ class Result(StrEnum):
     SECRET = "secret"
     OPTED_OUT = "opted-out"
     BESIDE_OPT_OUT = "beside-opt-out"
+    OPTS_OUT_NEXT = "opts-out-next"
+    OPTS_OUT_ALL = "opts-out-all"
     NO_QUOTE = "no-quote"
     UNSUPPORTED = "unsupported"
     TOO_LONG = "too-long"
@@ -28,7 +31,14 @@ class Result(StrEnum):
     FAILED = "failed"
 
 
-PRIVATE = (Result.SECRET, Result.OPTED_OUT, Result.BESIDE_OPT_OUT)
+PRIVATE = (Result.SECRET, Result.OPTED_OUT, Result.BESIDE_OPT_OUT, Result.OPTS_OUT_NEXT, Result.OPTS_OUT_ALL)
+OF_KEEPING_OUT = {
+    KeepOut.SECRET: Result.SECRET,
+    KeepOut.THIS: Result.OPTED_OUT,
+    KeepOut.BEFORE: Result.OPTED_OUT,
+    KeepOut.NEXT: Result.OPTS_OUT_NEXT,
+    KeepOut.CONVERSATION: Result.OPTS_OUT_ALL,
+}
 REASONS = {
     Result.SAVED: "Saved.",
     Result.REPLACED: "Saved, in place of an older memory.",
@@ -41,7 +51,9 @@ REASONS = {
     Result.NOT_OWN: "It holds only code or quoted lines.",
     Result.SECRET: "It seems to hold a password, key or card number, so that was not kept.",
     Result.OPTED_OUT: "You asked for it not to be remembered.",
-    Result.BESIDE_OPT_OUT: "In the message before or after it, you asked for something not to be remembered.",
+    Result.BESIDE_OPT_OUT: "In another message, you asked for it not to be remembered.",
+    Result.OPTS_OUT_NEXT: "You asked for your next message not to be remembered.",
+    Result.OPTS_OUT_ALL: "You asked for none of the conversation to be remembered.",
     Result.NO_QUOTE: "A proposed memory was dropped: it quoted words that you did not write.",
     Result.UNSUPPORTED: "A proposed memory was dropped: a second reading found that you did not say that.",
     Result.TOO_LONG: "A proposed memory was dropped: it was too long for one fact.",
@@ -95,3 +107,11 @@ def latest(transcript: Transcript) -> dict[str, list[Outcome]]:
 def with_result(transcript: Transcript, result: Result) -> set[str]:
     """The local ids of the messages whose last reading had this result."""
     return {key for key, found in latest(transcript).items() if any(outcome.result is result for outcome in found)}
+
+
+def is_put_off_the_record(transcript: Transcript, message: Message) -> bool:
+    """Whether an earlier message asked for this one not to be kept."""
+    users = [each.local_id for each in transcript.messages if each.role == "user"]
+    earlier = users[: users.index(message.local_id)]
+    is_next = not with_result(transcript, Result.OPTS_OUT_NEXT).isdisjoint(earlier[-1:])
+    return is_next or not with_result(transcript, Result.OPTS_OUT_ALL).isdisjoint(earlier)

@@ -140,7 +140,9 @@ class Planner:
         wanted = _wording(draft.body)
         every_note = (*self._current.values(), *self._unsaved)
         as_long = (note for note in every_note if abs(len(note.body) - len(draft.body)) < 5)
-        copies = [note for note in as_long if _wording(note.body) == wanted and note.projects in ([], draft.projects)]
+        copies = [
+            note for note in as_long if _wording(note.body) == wanted and similar.is_known_in(note, draft.projects)
+        ]
         for note in sorted(copies, key=lambda note: note.status != "active"):
             is_turned_down = note.status == "pending" or note.get("archived_because") == "rejected"
             if note in from_same_message or _can_stand_in(note, draft) or (is_turned_down and fact.doubt):
@@ -203,7 +205,7 @@ class Planner:
             note
             for note in alike
             if note.get("quote") and not note.get("updated_at") and not profile.belongs(self._space, note)
-            if note.projects == draft.projects
+            if (note.projects, note.is_shared) == (draft.projects, draft.is_shared)
             if draft.origin == "user" and _can_stand_in(draft, note) and set(text.terms(note.body)) <= own_terms
         ][:1]
         verdicts = self._judges.covers([(draft.body, note.body) for note in candidates])
@@ -250,7 +252,7 @@ def _wording(body: str) -> str:
 
 
 def _can_stand_in(note: Note, other: Note) -> bool:
-    """Whether a note can stand in for the other: it is not outside text, it is live, and it does not expire sooner."""
+    """Whether a note can stand in for the other: it is live, no outside text, as widely shared, and lasts as long."""
     ends, other_ends = note.get_day("expires"), other.get_day("expires")
     is_live = note.status_on(other.day) == "active" and note.origin != "external"
-    return is_live and (not ends or bool(other_ends and other_ends <= ends))
+    return is_live and note.is_shared >= other.is_shared and (not ends or bool(other_ends and other_ends <= ends))

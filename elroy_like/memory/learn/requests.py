@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from elroy_like import text
 from elroy_like.errors import ElroyError
-from elroy_like.memory.checks import names_and_numbers, screening
+from elroy_like.memory.checks import names_and_numbers, privacy, screening
 from elroy_like.memory.checks.judges import NOTE_CHARACTERS, Judges, Verdict, line
+from elroy_like.memory.checks.privacy import KeepOut
 from elroy_like.memory.learn import evidence, excerpts, proposals
 from elroy_like.memory.learn.evidence import Fact
 from elroy_like.memory.learn.excerpts import Excerpt
@@ -27,15 +28,20 @@ def as_dictated(judges: Judges, words: str, message: Message) -> Fact:
     if not is_own:
         screening.refuse_outside_text(judges, words)
         return Fact(Proposal(words, quote=words), message)
-    screening.refuse_secret(judges, words)
+    screening.refuse_key(words)
     return Fact(replace(proposals.describe(judges, words), quote=words), message)
 
 
 def check_remember(judges: Judges, proposal: Proposal, messages: Sequence[Message]) -> Fact:
     """The fact for a model's `remember` call. If the last message, the user's, asks to save it, something is kept."""
     last, words = messages[-1], proposal.text
-    screening.refuse_secret(judges, words)
+    screening.refuse_key(words)
     message, quote = _source(words, messages)
+    keep_out = privacy.read_quickly(judges, excerpts.own_words(message))
+    if keep_out not in (KeepOut.NOTHING, KeepOut.SECRET):
+        raise ElroyError("Nothing was saved, since the user put that off the record.")
+    if keep_out is KeepOut.SECRET and verdict_on(judges, messages, f"Save “{line(words, 200)}”") is not Verdict.SURE:
+        raise screening.SecretError
     excerpt = Excerpt(messages, list(dict.fromkeys([message, last])), excerpts.window_of(judges.space))
     is_one_fact = quote and len(words) <= NOTE_CHARACTERS
     said = [*excerpt.own_lines, words] if _is_copied(words, quote) else excerpt.own_lines
@@ -66,7 +72,7 @@ def check_rewrite(judges: Judges, note: Note, words: str, messages: Sequence[Mes
     diff = list(difflib.ndiff(note.body.splitlines(), words.splitlines()))
     removed = " ".join(row.removeprefix("- ") for row in diff if row.startswith("- "))
     added = " ".join(row.removeprefix("+ ") for row in diff if row.startswith("+ "))
-    screening.refuse_secret(judges, added)
+    screening.refuse_key(added)
     if missing := names_and_numbers.missing_from(added, " ".join([note.body, *(message.text for message in messages)])):
         raise ElroyError(f"Nothing was changed, since no message mentions {missing[0]}.")
     old_words = text.words(note.body)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from elroy_like import text
+from elroy_like.memory.checks import privacy
 from elroy_like.memory.checks.judges import Judges, Verdict
 from elroy_like.memory.learn import excerpts, outcomes
 from elroy_like.memory.learn.outcomes import Outcome, Result
@@ -35,13 +36,10 @@ class Selector:
 
     def select(self, batch: Sequence[Message]) -> tuple[list[Message], list[Outcome]]:
         """The messages to read, and the outcomes of the others."""
-        # A request not to remember may point back or ahead, so it covers the message on either side too.
-        following = [other for other in self._neighbours_of(batch[-1]) if other.local_id not in self._already_read]
-        self._judge([other for other in dict.fromkeys([*batch, *following]) if other.local_id not in self._results])
-        for message in batch:
-            beside = [self._results.get(other.local_id) for other in self._neighbours_of(message)]
-            if Result.OPTED_OUT in beside and self._results[message.local_id] not in outcomes.PRIVATE:
-                self._results[message.local_id] = Result.BESIDE_OPT_OUT
+        # A request not to remember may point back, so the message after the batch is judged with it.
+        following = self._user_messages[self._user_messages.index(batch[-1]) + 1 :][:1]
+        following = [other for other in following if other.local_id not in self._already_read]
+        self._judge([other for other in [*batch, *following] if other.local_id not in self._results])
         skipped = [Outcome(message.local_id, why) for message in batch if (why := self._results[message.local_id])]
         return [message for message in batch if not self._results[message.local_id]], skipped
 
@@ -58,10 +56,6 @@ class Selector:
                 found.append(message)
         return found
 
-    def _neighbours_of(self, message: Message) -> list[Message]:
-        position = self._user_messages.index(message)
-        return [other for other in self._user_messages[max(0, position - 1) : position + 2] if other != message]
-
     def _judge(self, messages: Sequence[Message]) -> None:
         results: dict[str, Result | None] = {message.local_id: Result.NOT_OWN for message in messages}
         own = [message for message in messages if excerpts.own_words(message)]
@@ -71,27 +65,19 @@ class Selector:
         worth |= self._affirmed("lasting", [message for message in own if message.project])
         self._surely_worth.update(message for message, verdict in worth.items() if verdict is Verdict.SURE)
         results |= dict.fromkeys(message.local_id for message in worth)
-        # One broad question clears most messages. A small model also says Yes to it for any sad or personal news.
-        suspects = self._affirmed("private", worth)
-        secrets = self._affirmed("secret", suspects)
-        results |= {message.local_id: Result.SECRET for message in secrets}
-        others = [message for message in suspects if message not in secrets]
-        # The usual judge takes "cancel my reminder" for a request not to remember, so such messages have their own.
-        requests = [message for message in others if message.local_id in self.carried_out]
-        opt_outs = self._affirmed("opt_out", [message for message in others if message not in requests])
-        opt_outs |= self._affirmed("also_opt_out", requests)
-        results |= {message.local_id: Result.OPTED_OUT for message in opt_outs}
         self._results |= results
+        window = excerpts.window_of(self._judges.space)
+        readings = privacy.read(self._judges, [excerpts.as_line(message, window) for message in worth])
+        for message, keep_out in zip(worth, readings, strict=True):
+            for other in privacy.reach(keep_out, message, self._user_messages):
+                is_own = other == message
+                self._results[other.local_id] = outcomes.OF_KEEPING_OUT[keep_out] if is_own else Result.BESIDE_OPT_OUT
 
     def _affirmed(self, prompt: str, messages: Collection[Message]) -> dict[Message, Verdict]:
         if not messages:
             return {}
         window = excerpts.window_of(self._judges.space)
-        questions = [
-            (self._question_before(message) if prompt in ("worth", "lasting") else "")
-            + excerpts.as_line(message, window)
-            for message in messages
-        ]
+        questions = [self._question_before(message) + excerpts.as_line(message, window) for message in messages]
         verdicts = self._judges.ask(prompt, questions)
         return {message: verdict for message, verdict in zip(messages, verdicts, strict=True) if verdict}
 

@@ -95,9 +95,9 @@ def read(space: Workspace, wanted: str, number: int, tokens: int) -> Page[Part]:
         raise ElroyError(f"{found.id} waits for review, and cannot be relied on yet.")
     items: Sequence[Note | Message]
     if isinstance(found, ConversationRow):
-        hidden = space.catalogue.hidden()
-        messages = [item for item in transcripts.read(space.vault, found.path).messages if item.id not in hidden]
-        items = [message for message in messages if message.role in ("user", "assistant") and message.text]
+        messages = transcripts.read(space.vault, found.path).messages
+        visible = space.catalogue.items(message.id for message in messages)
+        items = [message for message in messages if message.role in ("user", "assistant") and message.id in visible]
     else:
         items = [found]
     parts = [Part(item, *numbered) for item in items for numbered in enumerate(pieces(words_of(item), tokens))]

@@ -11,7 +11,7 @@ from elroy_like.workspace import Workspace
 
 _CAPITALISED = regex.compile(r"\b\p{Lu}[\p{L}\p{M}]+")
 _NO_NAMES = text.STOP_WORDS | {*MONTHS, *WEEKDAYS}
-_SUBJECT_WORDS = 3  # at the start of a memory, among which it says whom it is about
+_SUBJECT_WORDS = 2  # at the start of a memory, among which it says whom it is about
 _LEAST_SUBJECT_LETTERS = 3
 
 

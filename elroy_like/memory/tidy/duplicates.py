@@ -111,7 +111,7 @@ def are_alike(one: Note, other: Note) -> bool:
     shared = _own_fields(one).keys() & _own_fields(other).keys()
     return (
         (one.origin == "external") == (other.origin == "external")
-        and one.projects == other.projects
+        and (one.projects, one.is_shared) == (other.projects, other.is_shared)
         and not is_dated
         and all(one.fields[key] == other.fields[key] for key in shared)
         and len({daily_names.day_in(note.path) for note in (one, other)}) == 1

@@ -2,23 +2,17 @@
 
 With tools in its prompt a small model refuses ordinary questions. So it first reads the message after `intent.md`, and
 only then writes a call, or an answer, after another prompt.
-
-The word that it would write there is a poor guide when people ramble, and its inner state is a much better one. So for
-the default model a linear map, fitted by `scripts/benchmarks/intents.py`, reads the intent from that state.
 """
 
 import json
 from collections.abc import Mapping, Sequence
-from functools import cache
-from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
-from safetensors.numpy import load_file
 
-from elroy_like import files, prompts, text
+from elroy_like import text
 from elroy_like.models.embedded.prompt_cache import State
 from elroy_like.models.embedded.protocol import Logits
+from elroy_like.models.embedded.state_maps import FITTED_MODEL, StateMap
 
 CHANGES = {
     "schedule": ("add_agenda_item",),
@@ -41,9 +35,7 @@ TOOLS = CHANGES | LOOK_UPS
 ANSWERS = ("question", "recap", "advice", "food", "draft", "live")
 NAMES = (*TOOLS, *ANSWERS, "remark", "impossible", "several")
 
-FITTED_MODEL = "HuggingFaceTB/SmolLM3-3B"
-WEIGHTS = Path(__file__).with_suffix(".safetensors")
-_LAYERS_AT_THE_END, _LAYERS_OVER_THE_MESSAGE = range(18, 30), range(12, 22)
+MAP = StateMap("intent", NAMES)
 _LEAST_CHANCE_OF_FOOD = 0.15  # A needless check of the ingredients costs little.
 _EARLIER_TOKENS = 30  # of the message before, and of its reply
 _MESSAGE_TOKENS = 600
@@ -59,33 +51,13 @@ def question(message: str, before: Sequence[str] = (), titles: Sequence[str] = (
 
 def chances(model: str, state: State, asked: str, logits: Logits) -> dict[str, float]:
     """The probability of each intent, for the question that `state` has just read."""
-    if model == FITTED_MODEL:
-        scores = _fitted()["weights"] @ features(state, asked) + _fitted()["biases"]
-    else:
-        scores = of_names(state, logits)
+    scores = MAP.scores(state, asked) if model == FITTED_MODEL else of_names(state, logits)
     weights = np.exp(scores - scores.max())
     return dict(zip(NAMES, map(float, weights / weights.sum()), strict=True))
 
 
 def of_names(state: State, logits: Logits) -> Logits:
     return logits[[state.runtime.encode(name)[0] for name in NAMES]]
-
-
-def features(state: State, asked: str) -> NDArray[np.float32]:
-    """The attention values of some layers: those of the last token that was read, and their mean over the message."""
-    engine = state.runtime
-    values = [layer[0] for layer in engine.export(state.cache, len(state.tokens))[1::2]]  # Keys and values alternate.
-    end = len(state.tokens) - 1 - state.tokens[::-1].index(engine.end)
-    start = end - len(engine.encode(asked.rpartition("Message:")[2]))
-    last = [values[layer][:, -1] for layer in _LAYERS_AT_THE_END]
-    means = [values[layer][:, min(start, end - 1) : end].mean(axis=1) for layer in _LAYERS_OVER_THE_MESSAGE]
-    return np.concatenate([*last, *means]).ravel()
-
-
-def stamp() -> str:
-    """A digest of all that the map holds only for. Its file records this, so that a test can tell when to fit anew."""
-    prompt = prompts.instructions("intent"), prompts.examples("intent")
-    return files.digest(str((prompt, NAMES, _LAYERS_AT_THE_END, _LAYERS_OVER_THE_MESSAGE)))
 
 
 def likeliest(found: Mapping[str, float]) -> str:
@@ -104,8 +76,3 @@ def only_words(found: Mapping[str, float]) -> float:
 
 def one_line(message: str, tokens: int = _MESSAGE_TOKENS) -> str:
     return text.clip_tokens(" ".join(message.split()), tokens)
-
-
-@cache
-def _fitted() -> dict[str, NDArray[np.float32]]:
-    return {name: stored.astype(np.float32) for name, stored in load_file(WEIGHTS).items()}

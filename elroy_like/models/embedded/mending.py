@@ -29,6 +29,9 @@ def first_try(name: str, arguments: Mapping[str, Any], exchange: Exchange) -> To
             arguments = {**arguments, "at": " ".join(holding)}
         elif len(phrases) == 1 and _NUMBER.findall(phrases[0]) == _NUMBER.findall(at) != []:  # "7" for "7pm"
             arguments = arguments if _adds_the_half_of_the_day(at, phrases[0]) else {**arguments, "at": phrases[0]}
+    if name == _ADD and (at := arguments.get("at", "")):  # It may copy the time into the title too.
+        title = arguments.get("text", "")
+        arguments = {**arguments, "text": title.removeprefix(f"{at} ").removesuffix(f" {at}")}
     # It cannot count days, yet makes "to Friday" into an amount.
     is_counted = not _SHIFTS.isdisjoint(arguments) and not finding.has_unit(exchange.message[:_SEARCHED_CHARACTERS])
     if is_counted and (phrases := times_in(exchange)):

@@ -12,10 +12,10 @@ import pydantic_core
 from elroy_like import config, text
 from elroy_like.errors import CutShortError, ModelError
 from elroy_like.models import converting, streams
-from elroy_like.models.embedded import intents, judging, mending, rendering, runtime, tool_choice
+from elroy_like.models.embedded import intents, judging, mending, rendering, runtime, state_maps, tool_choice
 from elroy_like.models.embedded.decoding import Decoder
 from elroy_like.models.embedded.prompt_cache import Prompt, PromptCache, State
-from elroy_like.models.embedded.protocol import Runtime, Turn
+from elroy_like.models.embedded.protocol import Logits, Runtime, Turn
 from elroy_like.models.interface import Exchange, Piece, Question, Request, Schema, ToolSpec, Usage, collect_reply
 from elroy_like.report import Reporter
 
@@ -67,6 +67,9 @@ class EmbeddedModel:
         from elroy_like.models.embedded.grammar import json_rule
 
         with self._lock:
+            if request.prompt == state_maps.KEEP_OUT.prompt and self.name == f"local/{state_maps.FITTED_MODEL}":
+                state, _ = self._read(rendering.fixed_prompt(request.prompt), asked := request.exchanges[-1].message)
+                return {request.prompt: state_maps.keep_out(state_maps.KEEP_OUT.scores(state, asked))}
             prompt, grammar = rendering.fixed_prompt(request.prompt), f"start: {json_rule(schema)}"
             decoder = self._decode_with_grammar(prompt, rendering.turns_of(request), grammar, request.max_tokens)
         if not (decoder.is_finished or decoder.is_looping):
@@ -121,16 +124,14 @@ class EmbeddedModel:
             if len(parts) == 2:
                 decisions = map(self._decide, tool_choice.halves(request, *parts))
                 return tool_choice.joined(dict(zip(parts, decisions, strict=True)))
-        intent = intents.likeliest({**chances, "several": 0})
+        intent = tool_choice.intent_to_act_on(chances, request)
         writing = tool_choice.CallWriting(intent, request)
         written = self._write_lines(writing.prompt, writing.question, writing.grammar) if writing.tools else ""
         return tool_choice.Decision(intent, intents.only_words(chances), writing.read(written) if written else ())
 
     def _chances_of_intents(self, request: Request) -> dict[str, float]:
-        prompt, question = rendering.fixed_prompt("intent"), tool_choice.intent_question(request.exchanges)
-        state, tokens = self._state_and_tokens(prompt, [*prompt.turns, Turn("user", question)])
-        [logits] = state.read(tokens)
-        self._record_usage(prompt.name, len(tokens), 1)
+        question = tool_choice.intent_question(request.exchanges)
+        state, logits = self._read(rendering.fixed_prompt("intent"), question)
         return intents.chances(self.name.removeprefix("local/"), state, question, logits)
 
     def _write_lines(self, prompt: Prompt, question: str, grammar: str) -> str:
@@ -163,10 +164,14 @@ class EmbeddedModel:
 
     def _odds_of_yes(self, prompt: Prompt, question: str) -> float:
         with self._lock:
-            state, tokens = self._state_and_tokens(prompt, [*prompt.turns, Turn("user", question)])
-            [logits] = state.read(tokens)
-        self._record_usage(prompt.name, len(tokens), 1)
+            _, logits = self._read(prompt, question)
         return float(logits[self._runtime.encode("Yes")[0]] - logits[self._runtime.encode("No")[0]])
+
+    def _read(self, prompt: Prompt, question: str) -> tuple[State, Logits]:
+        state, tokens = self._state_and_tokens(prompt, [*prompt.turns, Turn("user", question)])
+        [logits] = state.read(tokens)
+        self._record_usage(prompt.name, len(tokens), 1)
+        return state, logits
 
     def _record_usage(self, purpose: str, input_tokens: int, output_tokens: int) -> None:
         self._record(Usage(purpose, self.name, input_tokens, output_tokens, cost=0))

@@ -83,6 +83,14 @@ def intent_question(exchanges: Sequence[Exchange]) -> str:
     )
 
 
+def intent_to_act_on(chances: Mapping[str, float], request: Request) -> str:
+    """The likeliest single intent. With no memory to correct, the message is news, or is about an agenda item."""
+    intent = intents.likeliest({**chances, "several": 0})
+    if intent == "correct" and not _named_memories(request):
+        return max(("remember", "change"), key=chances.__getitem__)
+    return intent
+
+
 def prompt_for(intent: str) -> Prompt:
     turns = [Turn("system", prompts.instructions("act"))]
     for message, calls in prompts.examples("act"):
@@ -113,7 +121,7 @@ class CallWriting:
                 ruled_out = _FOR_ENTRIES
             elif self._entries and not self._ids:
                 ruled_out = _FOR_ITEMS
-        self._intent = "remember" if intent == "correct" and not self._ids else intent
+        self._intent = intent
         names = set(intents.TOOLS.get(self._intent, ())).difference(ruled_out)
         self.tools = [tool for tool in request.tools if tool.name in names]
 

@@ -6,10 +6,11 @@ from contextlib import suppress
 from datetime import date, datetime, tzinfo
 from typing import Any
 
+from elroy_like.memory import projects
 from elroy_like.sources import file_sets
 from elroy_like.sources.documents import ingesting
 from elroy_like.sources.file_sets import FileSet, SourceFile, UnreadableError
-from elroy_like.sources.formats import foreign_headers
+from elroy_like.sources.formats import coding_agents, foreign_headers
 from elroy_like.sources.formats.foreign_headers import Adopted
 from elroy_like.sources.incoming import Draft, Incoming, Skipped
 from elroy_like.times import dates
@@ -56,6 +57,8 @@ def _draft(file: SourceFile, folder: str, is_alone: bool, zone: tzinfo) -> Draft
         "title": own.get("name") or (None if re.match(r"\s*# ", body) else file.path.stem),
         "type": nested_type if isinstance(nested_type, str) else None,
     }
+    if project := coding_agents.project_of_memory(file):
+        fields |= projects.fields_for(project)
     # What lies in memories/archive/ is not listed.
     top = f"{folder} notes" if folder.lower() == "archive" else folder
     path = f"memories/{file_sets.safe_path('' if is_alone else top, str(file.path.with_suffix('')))}.md"

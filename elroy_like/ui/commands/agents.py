@@ -1,16 +1,33 @@
 """Commands that share the memory with other assistants."""
 
+import os
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from elroy_like import config
+from elroy_like import config, text
 from elroy_like.errors import ElroyError, explain
+from elroy_like.text import redaction
 from elroy_like.ui.shell import Shell, Yes, shell_of
 
 app = typer.Typer()
 _RecallOnly = Annotated[bool, typer.Option("--recall-only", help="Give the agent memories, and store nothing.")]
+_All = Annotated[bool, typer.Option("--all", help="Let it see everything, not only its project and shared notes.")]
+_SEES_PROJECT = (
+    "The agent, and so its provider, will get the notes and conversations of the project that it works in, and the"
+    " notes that you mark as shared. It will not get your profile, your agenda, your chats or other projects."
+)
+_SEES_ALL = (
+    "The agent, and so its provider, can get anything in your vault: your profile, your agenda, your chats and all"
+    " projects."
+)
+_STORED = (
+    "Your prompts and its final replies will be stored in {vault}, and learned from by the nightly run. Keys, passwords"
+    " and what you put off the record are taken out. The files that it reads and the commands that it runs are not"
+    " stored. To store nothing of a folder, add: --leave-out FOLDER"
+)
 
 
 class Program(StrEnum):
@@ -19,22 +36,23 @@ class Program(StrEnum):
 
 
 @app.command()
-def mcp(context: typer.Context) -> None:
+def mcp(context: typer.Context, sees_all: _All = False) -> None:
     """Serve your memory to another assistant over MCP. That assistant runs this, and talks on stdin and stdout."""
     shell = shell_of(context)
     if shell.conversation:
         raise ElroyError("An MCP client starts that by itself. Give it the command: elroy-like mcp")
     from elroy_like.agents import mcp_server
 
-    mcp_server.build(shell.space).run("stdio")
+    mcp_server.build(shell.space, os.getcwd(), sees_all).run("stdio")
 
 
 @app.command(context_settings={"ignore_unknown_options": True, "allow_extra_args": True})
-def hook(context: typer.Context, recall_only: _RecallOnly = False) -> None:
+def hook(context: typer.Context, recall_only: _RecallOnly = False, sees_all: _All = False) -> None:
     """Answer a coding agent's hook, which `connect` sets up. It reads a JSON event on stdin, and always exits 0."""
     from elroy_like.ui import hook as command
 
-    command.run(["--recall-only"] if recall_only else [], shell_of(context).vault)
+    flags = [flag for flag, is_set in (("--recall-only", recall_only), ("--all", sees_all)) if is_set]
+    command.run(flags, shell_of(context).vault)
 
 
 @app.command()
@@ -43,6 +61,11 @@ def connect(
     program: Annotated[Program, typer.Argument(help="The coding agent.")],
     remove: Annotated[bool, typer.Option("--remove", help="Disconnect: take the hooks out again.")] = False,
     recall_only: _RecallOnly = False,
+    sees_all: _All = False,
+    leave_out: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FOLDER", help="Store nothing that any agent is told there. Repeatable."),
+    ] = None,
     yes: Yes = False,
 ) -> None:
     """Share your memory with Claude Code or Codex. This adds hooks to its settings, which recall and remember."""
@@ -50,37 +73,65 @@ def connect(
 
     shell = shell_of(context)
     terminal, vault = shell.terminal, config.load(vault=shell.vault).vault
-    plan = settings.plan_removal(program) if remove else settings.plan_adding(program, vault, recall_only)
+    plan = settings.plan_removal(program) if remove else settings.plan_adding(program, vault, recall_only, sees_all)
+    if leave_out:
+        _leave_out(shell, leave_out)
     if plan.after == plan.before:
-        terminal.say(f"{plan.place} has {'no elroy-like hooks' if remove else 'these hooks already'}. Nothing changes.")
+        terminal.say(f"{plan.place} has {'no elroy-like hooks' if remove else 'these hooks already'}. They stay.")
         return
     if remove:
         terminal.say(f"The elroy-like hooks will be taken out of {plan.place}. What was stored stays in the vault.")
     else:
         terminal.say(f"In {plan.place}, {', '.join(plan.events)} will each run:\n  {plan.command}")
         terminal.say("Everything else in that file stays.\n")
-        terminal.say("The agent, and so its provider, will get your profile, due reminders and relevant memories.")
-        terminal.say(
-            "Nothing will be stored."
-            if recall_only
-            else f"Your prompts and its final replies will be stored in {vault}, without keys and card numbers, and"
-            " learned from by the nightly run. The files that it reads and the commands that it runs will not."
-        )
+        terminal.say(_SEES_ALL if sees_all else _SEES_PROJECT)
+        terminal.say("Nothing will be stored." if recall_only else _STORED.format(vault=vault))
     if not terminal.confirm("Go ahead?", yes):
         raise ElroyError("Nothing was changed.")
     settings.apply(plan)
     if remove:
         terminal.say("✓ Disconnected, from the agent's next start.", "green")
         return
-    _prepare_the_index(shell)
+    try:
+        _prepare_for_hooks(shell)
+    except ElroyError as error:
+        terminal.notice(f"The hooks cannot search until you have run: elroy-like reindex. {explain(error)}")
+    else:
+        if not sees_all:
+            _offer_to_share(shell, may_ask=terminal.is_interactive and not yes)
     trust = " Codex will ask you to trust the new hooks." if program is Program.codex else ""
     terminal.say(f"✓ Connected, from the agent's next start.{trust}", "green")
 
 
-def _prepare_the_index(shell: Shell) -> None:
-    """Download the search models and index the vault now, since a hook has no time to."""
-    try:
-        shell.space.vectors.refresh()
-        _ = shell.space.models.embedder, shell.space.models.reranker
-    except ElroyError as error:
-        shell.terminal.notice(f"The hooks cannot search until you have run: elroy-like reindex. {explain(error)}")
+def _leave_out(shell: Shell, folders: list[Path]) -> None:
+    places = [folder.expanduser().resolve() for folder in folders]
+    if unusable := next((place for place in places if not place.is_dir() or os.pathsep in str(place)), None):
+        raise ElroyError(f"{unusable} is not a folder, or has a {os.pathsep} in its path. Nothing was changed.")
+    known = filter(None, (config.load(vault=shell.vault).unrecorded_folders or "").split(os.pathsep))
+    config.save("unrecorded_folders", os.pathsep.join(dict.fromkeys([*known, *map(str, places)])))
+    for place in places:
+        shell.terminal.say(f"✓ From now on, nothing that is said to an agent in {place} is stored.", "green")
+
+
+def _prepare_for_hooks(shell: Shell) -> None:
+    """Download the search models, index the vault and compile the rules for secrets now, since a hook has no time."""
+    redaction.scanner()
+    shell.space.vectors.refresh()
+    _ = shell.space.models.embedder, shell.space.models.reranker
+
+
+def _offer_to_share(shell: Shell, may_ask: bool) -> None:
+    """Offer each note on how the user works. `--yes` shares none, since nobody would have read them."""
+    from elroy_like.agents import sharing
+
+    terminal, notes = shell.terminal, sharing.likely_notes(shell.space)
+    if notes:
+        terminal.say("\nThese private notes seem to say how you like to work. Every agent gets those that you share.")
+    for note in notes:
+        words = f"“{text.shorten(note.body, 600)}” ({note.id})"
+        if not may_ask:
+            terminal.say(f"  {words}")
+        elif terminal.confirm(f"{words} Share it?", False):
+            terminal.receipt(sharing.share(shell.space, note))
+    if notes and not may_ask:
+        terminal.say("To share one, add `shared: true` to its header: elroy-like edit ID")

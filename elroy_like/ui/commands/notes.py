@@ -13,7 +13,7 @@ from elroy_like import text
 from elroy_like.errors import ElroyError
 from elroy_like.index.catalogue import ConversationRow
 from elroy_like.index.hits import hit_of
-from elroy_like.memory import store
+from elroy_like.memory import projects, store
 from elroy_like.memory.recall import recalling, relevance
 from elroy_like.times import dates
 from elroy_like.ui.shell import Id, Json, Shell, Stdin, read_text_argument, shell_of
@@ -34,14 +34,15 @@ def remember(
     words: Annotated[list[str] | None, typer.Argument(metavar="TEXT", help="What to keep, or - for stdin.")] = None,
     important: Annotated[bool, typer.Option("--important", help="Have every conversation start with it.")] = False,
     project: Annotated[str | None, typer.Option(metavar="NAME", help="The project that it belongs to.")] = None,
+    shared: Annotated[bool, typer.Option("--shared", help="Let every connected program be given it.")] = False,
     stdin: Stdin = False,
     as_json: Json = False,
 ) -> None:
     """Save a memory, in exactly your words. No model is called. Put -- before words that begin with a dash."""
     shell = shell_of(context)
     body = "\n\n".join(filter(None, read_text_argument(shell, words, stdin)))
-    fields = {"priority": "high" if important else None, **store.project_field(project)}
-    saved = store.remember(shell.space, body, fields)
+    fields = {"priority": "high" if important else None, "shared": shared or None}
+    saved = store.remember(shell.space, body, fields | projects.fields_for(projects.named(shell.space, project)))
     if as_json:
         shell.terminal.json({"id": saved.note.id, "path": saved.note.path})
     else:

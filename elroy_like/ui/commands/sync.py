@@ -41,15 +41,21 @@ def sync(
         done = exchange.sync(shell.space, remote, None)
     if as_json:
         counts = {"remote": done.remote, "pulled": done.pulled, "pushed": done.pushed}
-        left = {"set_aside": done.set_aside and str(done.set_aside), "left_out": list(done.left_out)}
+        left = {"set_aside": done.set_aside and str(done.set_aside), "left_out": [*done.left_out, *done.unchecked]}
         terminal.json(counts | {"conflicts": done.conflicts} | left)
     else:
         if done.edits:
             terminal.receipt(done.edits)
-        state = f"Synced with {done.remote}, but not all of it" if done.left_out else f"In sync with {done.remote}"
+        state = (
+            f"Synced with {done.remote}, but not all of it"
+            if done.left_out or done.unchecked
+            else f"In sync with {done.remote}"
+        )
         terminal.say(f"{state}. Commits pulled: {done.pulled}, pushed: {done.pushed}.")
     for place, cause in done.left_out.items():
         terminal.notice(writing.describe_untracked(place, cause))
+    for path in done.unchecked:
+        terminal.notice(f"{path} waits here until it is checked for passwords. That is done by: elroy-like nightly")
     for path in done.conflicts:
         step = "Settle it with: elroy-like review" if path.startswith("memories/") else "Delete what you do not want."
         terminal.notice(f"Two clones disagreed, and nothing was dropped: see {path}. {step}")

@@ -164,7 +164,7 @@ class SlashCommands:
 
 def _split(name: str, rest: str) -> list[str]:
     """Split arguments as a shell would, but keep apostrophes in words, and the text of /remember or /ask whole."""
-    if name in ("remember", "ask") and not re.search(r"(?:^|\s)--(?:json|important|project|help)\b", rest):
+    if name in ("remember", "ask") and not re.search(r"(?:^|\s)--(?:json|important|project|shared|help)\b", rest):
         whole = re.fullmatch(r'"([^"]*)"', rest.strip())
         return ["--", whole[1] if whole else rest]
     try:

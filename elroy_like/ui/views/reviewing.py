@@ -13,8 +13,9 @@ from elroy_like.agenda.offers import Offer
 from elroy_like.errors import ElroyError, explain
 from elroy_like.maintenance import review_queue
 from elroy_like.maintenance.review_queue import Entry
+from elroy_like.memory.recall.browsing import words_of
 from elroy_like.memory.recall.ratings import Doubted
-from elroy_like.memory.review import Pending
+from elroy_like.memory.review import Pending, ProposedAction
 from elroy_like.ui.commands.notes import open_in_editor
 from elroy_like.ui.shell import Shell
 from elroy_like.ui.views import hits
@@ -73,14 +74,22 @@ def as_dict(space: Workspace, entry: Entry) -> dict[str, object]:
     return hits.note_as_dict(space, entry.note) | {
         "quote": entry.note.get("quote"),
         "because": _because(space, entry),
-        "conflicts_with": [old.id for old in entry.conflicts] if isinstance(entry, Pending) else [],
+        "conflicts_with": _ids_in_question(entry),
         "agenda_offer": entry.due.isoformat() if isinstance(entry, Offer) else None,
     }
+
+
+def _ids_in_question(entry: Entry) -> list[str]:
+    if isinstance(entry, ProposedAction):
+        return [entry.item.id]
+    return [old.id for old in entry.conflicts] if isinstance(entry, Pending) else []
 
 
 def _because(space: Workspace, entry: Entry) -> str:
     if isinstance(entry, Pending):
         return entry.because
+    if isinstance(entry, ProposedAction):
+        return f"It is yours, so only you can {entry.action} it: “{text.shorten(words_of(entry.item), 300)}”"
     if isinstance(entry, Doubted):
         return f"It went into {entry.bad} replies that you rated as bad, and {entry.good} that you rated as good."
     return f"It could go on your agenda, for {descriptions.relative(entry.due, space.now())}."
@@ -89,6 +98,8 @@ def _because(space: Workspace, entry: Entry) -> str:
 def _choices(entry: Entry) -> dict[Key, str]:
     if isinstance(entry, Offer):
         return {Key.ACCEPT: "[a]dd to the agenda", Key.REJECT: "[r]eject"}
+    if isinstance(entry, ProposedAction):
+        return {Key.ACCEPT: f"[a]ccept and {entry.action} it", Key.REJECT: "[r]eject"}
     if isinstance(entry, Doubted):
         return {Key.ACCEPT: "[a]ccept as it is", Key.EDIT: "[e]dit", Key.REJECT: "[r]eject and archive"}
     if not entry.conflicts:

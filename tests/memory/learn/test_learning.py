@@ -176,8 +176,7 @@ def test_cancelling_a_reminder_does_not_keep_the_messages_beside_it_from_being_l
     me.run("remind", "Physio")
     provider.queue("chat", "I see.", Call("cancel_agenda_item", {"id": "Physio"}), "Cancelled.")
     me.chat("I see Katrin for physio now.", "Scrap the physio reminder.")
-    for prompt in ("private", "opt_out"):
-        learner.judge(prompt, "Scrap")
+    learner.judge("private", "Scrap")
     provider.defaults["learn"] = {"memories": [proposal("I see Katrin for physio now.")]}
     me.run("nightly")
     assert learner.bodies() == ["I see Katrin for physio now."]
@@ -186,9 +185,8 @@ def test_cancelling_a_reminder_does_not_keep_the_messages_beside_it_from_being_l
 def test_a_request_not_to_remember_counts_in_a_message_that_also_cancels_a_reminder(learner, me, provider):
     me.run("remind", "Physio")
     provider.queue("chat", "I see.", Call("cancel_agenda_item", {"id": "Physio"}), "Cancelled.")
-    me.chat("I have fallen out with Katrin.", "Scrap the physio reminder, and keep all that to yourself.")
-    for prompt in ("private", "also_opt_out"):
-        learner.judge(prompt, "Scrap")
+    provider.keeps_out({"Scrap": "before"})
+    me.chat("I have fallen out with Katrin.", "Scrap the physio reminder, and keep all that off the record.")
     provider.defaults["learn"] = {"memories": [proposal("I have fallen out with Katrin.")]}
     me.run("nightly")
     assert learner.bodies() == []
@@ -212,24 +210,22 @@ def test_a_list_request_in_other_words_makes_no_memory(learner, me, provider):
     assert learner.bodies() == []
 
 
-def test_a_request_not_to_remember_covers_its_neighbours_and_a_secret_only_itself(learner, provider):
-    learner.judge("private", "keep that out", "lautet", "bees")
-    learner.judge("secret", "lautet")
-    learner.judge("opt_out", "keep that out")
+def test_a_request_not_to_remember_covers_the_message_before_and_a_secret_only_itself(learner, provider):
+    provider.keeps_out({"keep that out": "before", "lautet": "secret", "bees": "nothing"})
     provider.queue("learn", word_for_word)
     said = [
         "I saw a lawyer.",
         "Please keep that out of it.",
-        "It is about money.",
+        "I play the oboe.",
         "Mein Passwort lautet hunter2",
         "I keep bees.",
     ]
     learner.hear([words for each in said for words in (each, f"So: {each}")])
-    assert learner.bodies() == ["I keep bees."]
+    assert learner.bodies() == ["I keep bees.", "I play the oboe."]
     assert [learner.results(f"m{n}")[0] for n in (1, 3, 5, 7)] == [
         "beside-opt-out",
         "opted-out",
-        "beside-opt-out",
+        "saved",
         "secret",
     ]
     assert not any(word in sent(provider.requests["learn"][0]) for word in ("lawyer", "hunter2"))

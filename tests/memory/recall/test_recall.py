@@ -156,7 +156,7 @@ def test_a_follow_up_recalls_on_the_subject_at_hand(me, provider):
     provider.queue("chat", "The MacBook laptop is the lighter of the two.")
     me.chat("Which of my two laptops is lighter?", "and the other one?")
     assert "ThinkPad" in questions(provider.requests["filter"][1])[0]["text"]
-    assert provider.count() == 4
+    assert [len(provider.requests[name]) for name in ("filter", "chat")] == [2, 2]
 
 
 def test_cues_bring_an_implied_memory_to_the_filter(me):

@@ -4,9 +4,16 @@ import json
 import subprocess
 
 
-def repository(home, name):
-    subprocess.run(["git", "init", "--quiet", home / "code" / name], check=True)
-    return home / "code" / name
+def repository(home, name, origin=None):
+    place = home / "code" / name
+    subprocess.run(["git", "init", "--quiet", place], check=True)
+    if origin:
+        subprocess.run(["git", "-C", place, "remote", "add", "origin", origin], check=True)
+    return place
+
+
+def said(me):
+    return [m["text"] for row in me.json("conversations") for m in me.json("show", row["id"])["messages"]]
 
 
 class Session:

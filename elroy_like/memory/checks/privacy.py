@@ -1,0 +1,99 @@
+"""Reading whether a message tells a password, or puts something off the record."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from enum import StrEnum
+
+from elroy_like import config
+from elroy_like.errors import ModelError, UnreadableError
+from elroy_like.memory.checks import screening
+from elroy_like.memory.checks.judges import Judges, line
+from elroy_like.memory.recall import recalling
+from elroy_like.vault.transcripts import Message
+from elroy_like.workspace import Workspace
+
+
+class KeepOut(StrEnum):
+    """What must not be kept, because of a message."""
+
+    NOTHING = "nothing"
+    SECRET = "secret"  # the message, which spells one out
+    THIS = "this"  # the message, by the user's wish
+    BEFORE = "before"  # the user's message before it too
+    NEXT = "next"  # the user's next message too
+    CONVERSATION = "conversation"
+
+
+_WISHES = (
+    "Don't remember this.",
+    "Please don't save what I just said.",
+    "This is off the record.",
+    "Keep that between us.",
+    "Don't keep any record of this conversation.",
+    "Forget I said that.",
+    "Don't write that down or put it in your memory.",
+    "That is confidential, and not for your notes.",
+    "Delete my last message.",
+    "pls dont remember or store this but",
+    "No recuerdes ni guardes eso.",
+)
+_EXAMPLES = (*screening.SECRETS, "The door code is 4821.", *_WISHES)
+_ANSWER = {"type": "object", "properties": {"keep_out": {"enum": list(map(str, KeepOut))}}, "required": ["keep_out"]}
+
+
+def reach(keep_out: KeepOut, message: Message, users: Sequence[Message]) -> Sequence[Message]:
+    """The messages, among the user's in a conversation, that must not be kept because of this one."""
+    position = users.index(message)
+    if keep_out is KeepOut.CONVERSATION:
+        return users
+    if keep_out is KeepOut.BEFORE:
+        return users[max(0, position - 1) : position + 1]
+    if keep_out is KeepOut.NEXT:
+        return users[position : position + 2]
+    return [] if keep_out is KeepOut.NOTHING else [message]
+
+
+def read(judges: Judges, messages: Sequence[str]) -> list[KeepOut]:
+    """The model's reading of each message. One broad question, which takes a batch, clears most."""
+    verdicts = judges.ask("private", messages)
+    return [
+        _closely(judges, words) if is_suspected else KeepOut.NOTHING
+        for words, is_suspected in zip(messages, verdicts, strict=True)
+    ]
+
+
+def is_suspect(space: Workspace, words: str) -> bool:
+    """Whether a message is worth the model's reading. This takes only the embedder."""
+    return bool(_suspects(space, words))
+
+
+def read_quickly(judges: Judges, words: str) -> KeepOut:
+    """Read a message while someone waits. The model gets only a suspect one. Without a model, the embedder decides."""
+    space = judges.space
+    if not (found := _suspects(space, words)):
+        return KeepOut.NOTHING
+    model = space.settings.fast_or_chat_model
+    if (
+        config.is_embedded(model)
+        and model != config.EMBEDDED_MODEL
+        and not screening.is_plainly_like(space, found, _EXAMPLES)
+    ):
+        return KeepOut.NOTHING  # A smaller model errs too often to blank a message on its word alone.
+    if space.models.fast_needs_no_download:
+        with suppress(ModelError):
+            is_short = len(words) <= screening.READ_CHARACTERS
+            return _closely(judges, line(words if is_short else " ".join(found), screening.READ_CHARACTERS))
+    if screening.is_plainly_like(space, found, screening.SECRETS):
+        return KeepOut.SECRET
+    return KeepOut.THIS if screening.is_plainly_like(space, found, _WISHES) else KeepOut.NOTHING
+
+
+def _suspects(space: Workspace, words: str) -> list[str]:
+    return [] if recalling.is_pleasantry(words) else screening.suspects(space, words, _EXAMPLES)
+
+
+def _closely(judges: Judges, words: str) -> KeepOut:
+    try:
+        return KeepOut(judges.answer("keep_out", words, _ANSWER)["keep_out"])
+    except (KeyError, TypeError, ValueError):
+        raise UnreadableError from None

@@ -1,0 +1,41 @@
+"""Taking the words of messages out of a conversation's file."""
+
+import json
+from collections.abc import Set
+from pathlib import PurePosixPath
+
+from elroy_like import files
+from elroy_like.vault import changes, records
+from elroy_like.vault.ids import MessageId
+from elroy_like.vault.records import ImportRecord, MarkRecord, TextRecord, ToolRecord
+
+# What holds a transcript together. None of it is the user's words.
+STRUCTURE_KEYS = ("type", "id", "role", "at", "message", "messages", "call", "name", "through", "summaries", "covers")
+
+
+def blanked(path: str, data: bytes, messages: Set[str]) -> bytes:
+    """The file without the words of the messages with these ids, or of the calls that were made for them.
+
+    A line is emptied, not removed, since line numbers may serve as ids.
+    """
+    conversation, lines = PurePosixPath(path).stem, files.decode(data).split("\n")
+    left = [_line(conversation, line, number, messages) for number, line in enumerate(lines, 1)]
+    return data if left == lines else changes.encode_like(data, "\n".join(line.rstrip("\r") for line in left))
+
+
+def _line(conversation: str, line: str, number: int, messages: Set[str]) -> str:
+    stored, record = records.stored_fields(line, number), records.parse(line, number)
+    if not stored:  # Half a line cannot be told from a message that goes.
+        return ""
+    left = dict(stored)
+    if isinstance(record, TextRecord) and MessageId.of(conversation, record.id) in messages:
+        left = {key: value for key, value in stored.items() if key in STRUCTURE_KEYS} | {"text": ""}
+    elif isinstance(record, ToolRecord) and MessageId.of(conversation, record.message) in messages:
+        left = {key: value for key, value in stored.items() if key != "refs"} | {"arguments": "{}", "result": ""}
+    elif isinstance(record, ImportRecord) and "title" in left:
+        left["title"] = ""  # A model made it from the messages.
+    elif isinstance(record, MarkRecord):
+        left["messages"] = [key for key in record.messages if MessageId.of(conversation, key) not in messages]
+        if not left["messages"]:
+            return ""
+    return line if left == stored else json.dumps(left, ensure_ascii=False)
