@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from elroy_like import config, files
@@ -51,7 +51,7 @@ def read_event(data: bytes) -> Event:
         name,
         agent_messages.conversation_id(fields["session_id"]) if fields.get("session_id") else "",
         fields.get("cwd", "").replace("\0", ""),
-        agent_messages.cleaned(fields.get("last_assistant_message" if name == "Stop" else "prompt", "")),
+        fields.get("last_assistant_message" if name == "Stop" else "prompt", ""),
         fields.get("source") in ("clear", "compact"),
     )
 
@@ -69,8 +69,12 @@ def handle(event: Event, vault: Path | None, logs: bool, sees_all: bool) -> str:
         if event.name == "SessionEnd":
             _commit(space, event.conversation)
             return ""
+        if event.name == "UserPromptSubmit":
+            space.models.load_encoders_ahead()
+        event = replace(event, words=agent_messages.cleaned(event.words))
+        is_opening = event.name == "SessionStart" or not agent_log.path_of(space, event.conversation)
         project = projects.of_folder(event.folder) if event.folder else None
-        names = projects.names_of(space, project, claims=event.name in RECALL_EVENTS) if project else []
+        names = projects.names_of(space, project, claims=is_opening) if project else []
         logged = None
         if logs and event.words:
             with _recording_faults():

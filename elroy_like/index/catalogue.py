@@ -142,7 +142,8 @@ class Catalogue:
         query = f"""WITH RECURSIVE
             own AS MATERIALIZED (
                 SELECT message, substr(target, 1, instr(target || '@', '@') - 1) AS source FROM marks
-                WHERE message IN (SELECT id FROM main.items WHERE role != 'user' AND ({admitted}))),
+                WHERE message IN (
+                    SELECT id FROM main.items WHERE kind = 'message' AND role != 'user' AND ({admitted}))),
             drawing(id) AS (
                 SELECT message FROM own JOIN main.items ON id = source WHERE NOT coalesce({admitted}, 0)
                 UNION SELECT message FROM own JOIN drawing ON source = drawing.id)

@@ -18,7 +18,7 @@ def restrict(space: Workspace, names: Sequence[str] = (), folder: str | None = N
     see a reply that drew on anything else, as one of an agent that sees everything may. A program that keeps its own
     `folder` of the vault sees only that.
     """
-    admitted = f"instr(path, {literal(f'{folder}/')}) = 1" if folder else f"({_IS_SHARED}) OR {in_projects(names)}"
+    admitted = f"instr(path, {literal(f'{folder}/')}) = 1" if folder else f"{in_projects(names)} OR ({_IS_SHARED})"
     withheld = ", ".join(map(literal, space.catalogue.replies_drawing_on_more_than(admitted)))
     space.catalogue.admitted = f"({admitted}) AND id NOT IN ({withheld})"
 

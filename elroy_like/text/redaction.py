@@ -51,6 +51,7 @@ _LIKELY = [
 _PLACEHOLDER = re.compile(r"[$%{(\[<…].*|[.*x]+|your.*|true|false|none|null|str|string|required", re.IGNORECASE)
 _CODE = re.compile(r"[\w.]+[(\[].*|[a-z_]\w*(?:\.[a-z_]\w*)+|[~.]*/.*\.\w{1,5}")  # a call, an attribute or a file
 _LONG_RUN = re.compile(r"[A-Za-z0-9]{12,}")
+_COMMIT = re.compile(r"(?<![^\s(`/#])(?<![=:] )(?:[0-9a-f]{40}|[0-9a-f]{12})\b(?!-)")
 _CARD = re.compile(r"(?<![\d#.])(?:[2-6]\d{12,18}|[2-6]\d{3}(?:[ -]\d{4}){3}|3\d{3}[ -]\d{6}[ -]\d{4,5})(?!\d)")
 # The first digits and the lengths that card schemes issue. An IMEI, or four years in a row, can pass Luhn's check too.
 _ISSUED = re.compile(
@@ -69,10 +70,10 @@ def redact(text: str) -> str:
             text = text.replace(value, REDACTED)
     for rule in _CERTAIN:
         text = rule.sub(_without_value, text)
-    for secret in _of_known_vendors(text):
-        text = text.replace(secret, REDACTED)
     for rule in _LIKELY:
         text = rule.sub(lambda match: _without_value(match) if _looks_random(match["value"]) else match[0], text)
+    for secret in _of_known_vendors(text):
+        text = text.replace(secret, REDACTED)
     return _CARD.sub(lambda match: REDACTED if _is_card(re.sub(r"\D", "", match[0])) else match[0], text)
 
 
@@ -86,7 +87,7 @@ def scanner() -> "Scanner":
 
 def _of_known_vendors(text: str) -> list[str]:
     """The keys that Kingfisher finds, longest first. Most texts have nothing that could be one, and spare its start."""
-    if " -u " not in text and not any(map(_looks_random, _LONG_RUN.findall(text))):
+    if " -u " not in text and not any(map(_looks_random, _LONG_RUN.findall(_COMMIT.sub("", text)))):
         return []
     found = {finding.secret for finding in scanner().scan(text.encode(errors="replace")) if finding.visible}
     return sorted(found, key=len, reverse=True)

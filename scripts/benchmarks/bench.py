@@ -87,11 +87,13 @@ def sentences(count: int, seed: int = 0) -> list[str]:
     return list(found)
 
 
-def write_notes(vault: Path, texts: Sequence[str], prefix: str = "n") -> None:
+def write_notes(vault: Path, texts: Sequence[str], prefix: str = "n", fields: str = "") -> None:
     (vault / "memories").mkdir(parents=True, exist_ok=True)
     for number, body in enumerate(texts):
         key = f"{prefix}{number:06}"
-        (vault / "memories" / f"note-{key}.md").write_text(f"---\nid: {key}\ncreated_at: 2026-01-05\n---\n{body}\n")
+        (vault / "memories" / f"note-{key}.md").write_text(
+            f"---\nid: {key}\ncreated_at: 2026-01-05\n{fields}---\n{body}\n"
+        )
 
 
 def run(command: Sequence[str]) -> tuple[float, float]:

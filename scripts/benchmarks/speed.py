@@ -125,22 +125,27 @@ def edits(home: Path) -> None:
 
 
 def hooks(home: Path) -> None:
-    """One session, in which each prompt and each reply is logged."""
-    theirs = importing_chroma()
+    """One conversation in a repository that all the notes belong to. The checkouts take turns."""
+    subprocess.run(["git", "init", "--quiet", folder := home / "shop"], check=True)
+    subprocess.run(["git", "-C", folder, "remote", "add", "origin", "git@host.test:north/shop.git"], check=True)
+    with_an_id = [f"{question} See request 01J9ZK3M7QW2X8V5." for question in _QUESTIONS[:4]]
     for count in (1000, 10_000):
-        command = [*bench.COMMAND, "--vault", str(vault_of(home, count))]
-        bench.run([*command, "recall", "kayak"])
-        times: dict[str, list[float]] = {"UserPromptSubmit": [], "Stop": []}
-        for question, name in product(_QUESTIONS[:8], times):
-            event = {"hook_event_name": name, "session_id": "one", "cwd": str(home), "prompt": question}
+        times: dict[tuple[str, str], list[float]] = {}
+        commands = {name: [*bench.COMMAND, "--vault", str(home / f"hooks-{name}-{count}")] for name in _checkouts}
+        for name, command in commands.items():
+            bench.write_notes(Path(command[-1]), bench.sentences(count), fields="project: shop\n")
+            subprocess.check_output([*command, "recall", "kayak"], env=os.environ | _checkouts[name])
+        for question, kind, name in product([*_QUESTIONS[:8], *with_an_id], ("UserPromptSubmit", "Stop"), commands):
+            event = {"hook_event_name": kind, "session_id": "one", "cwd": str(folder), "prompt": question}
             given = json.dumps(event | {"last_assistant_message": f"You asked: {question} " * 20}).encode()
             started = time.perf_counter()
-            context = subprocess.check_output([*command, "hook"], input=given)
-            times[name].append(time.perf_counter() - started)
-            if bool(context) != (name != "Stop"):
-                raise SystemExit(f"The hook for {name} gave: {context!r}")
-        for name, seconds in ((name, statistics.median(each[1:])) for name, each in times.items()):
-            print(f"Hook for {name}, {count:,} notes: {seconds:.2f} s, {seconds / theirs:.2f} of {theirs:.2f} s")
+            context = subprocess.check_output([*commands[name], "hook"], input=given, env=os.environ | _checkouts[name])
+            label = f"{kind} with a random id in it" if question in with_an_id else kind
+            times.setdefault((label, name), []).append(time.perf_counter() - started)
+            if question not in with_an_id and bool(context) != (kind != "Stop"):
+                raise SystemExit(f"The hook for {kind} gave: {context!r}")
+        for (label, name), seconds in times.items():
+            print(f"Hook for {label}, {count:,} notes, {name}: {statistics.median(seconds[1:]):.2f} s")
 
 
 def turns(home: Path) -> None:
@@ -241,7 +246,9 @@ if __name__ == "__main__":
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
-    parser.add_argument("--earlier", type=Path, help="A checkout of an earlier commit, to compare warm recall with.")
+    parser.add_argument(
+        "--earlier", type=Path, help="A checkout of an earlier commit, to compare recall and hooks with."
+    )
     options = parser.parse_args()
     _checkouts |= {"earlier": {"PYTHONPATH": str(options.earlier.resolve())}} if options.earlier else {}
     with bench.scratch_home() as scratch:
