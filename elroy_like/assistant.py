@@ -12,7 +12,7 @@ from elroy_like.index.hits import Hit, hit_of
 from elroy_like.memory import projects, store
 from elroy_like.memory.recall import recalling
 from elroy_like.times import dates
-from elroy_like.workspace import Workspace
+from elroy_like.workspace import Workspace, open_own
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Assistant:
     """An open vault. Its settings come from the settings file and the environment, as for the commands."""
 
     def __init__(self, vault: str | os.PathLike[str] | None = None) -> None:
-        self._space = Workspace(config.load(vault=vault))
+        self._space = Workspace(config.load(vault=vault)) if vault else open_own(config.load())
 
     def __enter__(self) -> Self:
         return self

@@ -14,6 +14,7 @@ import platformdirs
 from elroy_like import clock, files, model_cache
 from elroy_like.errors import ElroyError
 
+DEFAULT_VAULT = "~/elroy-like"
 EMBEDDED_MODEL = "local/HuggingFaceTB/SmolLM3-3B"
 SMALLER_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
 MULTILINGUAL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -101,7 +102,7 @@ def given_values() -> dict[str, Any]:
 def load(**flags: Any) -> Settings:
     """The checked settings. A flag that is None counts as not given."""
     given = {key: value for key, value in flags.items() if value is not None}
-    values = {"vault": "~/elroy-like"} | given_values() | given
+    values = {"vault": DEFAULT_VAULT} | given_values() | given
     if "chat_model" not in values:
         values["chat_model"] = default_chat_model()
     checked = {key: _checked(key, value) for key, value in values.items()}

@@ -1,24 +1,28 @@
 """One open vault with its settings, index and models: what every operation works on."""
 
 import copy
+import os
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, datetime
 from functools import wraps
+from pathlib import Path
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
-from elroy_like import clock, environment
+import platformdirs
+
+from elroy_like import clock, config, environment, files
 from elroy_like.config import Settings
 from elroy_like.errors import ElroyError
 from elroy_like.index.catalogue import Catalogue
 from elroy_like.models.registry import ModelRegistry
 from elroy_like.report import Reporter
-from elroy_like.vault import writing
+from elroy_like.vault import forgotten, writing
 from elroy_like.vault.changes import Change
 from elroy_like.vault.git import checkout
 from elroy_like.vault.git.repository import PURGE_CUT_OFF
-from elroy_like.vault.vault import Vault
+from elroy_like.vault.vault import SUFFIXES, Vault
 from elroy_like.vault.writing import Receipt
 
 if TYPE_CHECKING:
@@ -38,6 +42,8 @@ class Workspace:
         if checkout.was_interrupted(self.vault):
             with suppress(ElroyError, OSError), self.vault.lock():  # The next write says what is wrong.
                 checkout.roll_back_interrupted(self.vault)
+        with suppress(ElroyError, OSError):  # Until that can be done, the catalogue hides what is listed.
+            forgotten.keep_in_step(self.vault, only_after_changes=True)
         if self.vault.git.purge_was_cut_off():
             self.reporter.notice(PURGE_CUT_OFF)
         self.catalogue = Catalogue(self.vault, self.reporter)
@@ -82,6 +88,36 @@ class Workspace:
         if self._vectors:
             self._vectors.close()
         self.vault.close()
+
+
+def open_own(settings: Settings, reporter: Reporter | None = None, patience: float = -1) -> Workspace:
+    """Open the user's vault. One is made only for a user who never had any, since its place may be mistyped."""
+    if is_lost(settings):
+        raise ElroyError(
+            f"There is no vault at {settings.vault}. If you moved it, give its place: elroy-like config vault PATH. "
+            "To make a new one there: elroy-like init"
+        )
+    space = Workspace(settings, reporter, patience)
+    note_that_there_is_a_vault()
+    return space
+
+
+def is_lost(settings: Settings) -> bool:
+    """Whether nothing of a vault is at the settings' place, though this user has had one."""
+    if any(os.path.lexists(settings.vault / name) for name in ("elroy.toml", ".elroy", *SUFFIXES)):
+        return False
+    usual = (config.load().vault, Path(config.DEFAULT_VAULT).expanduser())
+    return _vault_mark().exists() or any((place / "elroy.toml").exists() for place in usual)
+
+
+def note_that_there_is_a_vault() -> None:
+    with suppress(OSError):  # A home that cannot be written only loses this guard.
+        if not _vault_mark().exists():
+            files.write_atomically(_vault_mark(), b"")
+
+
+def _vault_mark() -> Path:
+    return platformdirs.user_state_path("elroy-like") / "has-a-vault"
 
 
 def with_one_scan(operation: Callable[Concatenate[Workspace, P], T]) -> Callable[Concatenate[Workspace, P], T]:

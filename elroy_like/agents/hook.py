@@ -14,7 +14,7 @@ from elroy_like.report import Reporter
 from elroy_like.sources import agent_log, agent_messages
 from elroy_like.vault import writing
 from elroy_like.vault.transcripts import Message
-from elroy_like.workspace import Workspace
+from elroy_like.workspace import Workspace, open_own
 
 RECALL_EVENTS = ("SessionStart", "UserPromptSubmit")  # The others only log.
 EVENTS = (*RECALL_EVENTS, "Stop", "SessionEnd")
@@ -65,7 +65,7 @@ def handle(event: Event, vault: Path | None, logs: bool, sees_all: bool) -> str:
     if event.name not in RECALL_EVENTS and not logs:
         return ""
     patience = _LAST_LOCK_SECONDS if event.name == "SessionEnd" else _LOCK_SECONDS
-    with closing(Workspace(settings, _Silent(), patience)) as space, space.catalogue.one_scan():
+    with closing(open_own(settings, _Silent(), patience)) as space, space.catalogue.one_scan():
         if event.name == "SessionEnd":
             _commit(space, event.conversation)
             return ""
@@ -74,17 +74,27 @@ def handle(event: Event, vault: Path | None, logs: bool, sees_all: bool) -> str:
         event = replace(event, words=agent_messages.cleaned(event.words))
         is_opening = event.name == "SessionStart" or not agent_log.path_of(space, event.conversation)
         project = projects.of_folder(event.folder) if event.folder else None
-        names = projects.names_of(space, project, claims=is_opening) if project else []
         logged = None
-        if logs and event.words:
+        if logs and event.words:  # Logging comes before any search, which may use up the time.
             with _recording_faults():
-                role = "assistant" if event.name == "Stop" else "user"
-                logged = agent_log.log(space, event.conversation, role, event.words, next(iter(names), None))
+                logged = _log(space, event, projects.names_of(space, project, claims=False)[0] if project else None)
         if event.name not in RECALL_EVENTS:
             return ""
+        names = projects.names_of(space, project, claims=is_opening) if project else []
         if not sees_all:
             audience.restrict(space, names)
         return _recall(space, event, names, logged)
+
+
+def _log(space: Workspace, event: Event, project: str | None) -> Message | None:
+    if event.name != "Stop":
+        return agent_log.log(space, event.conversation, "user", event.words, project)
+    words = event.words
+    if forgotten := agent_log.forgotten_in_context(space, event.conversation):
+        from elroy_like.agents import echoes
+
+        words = echoes.without_the_forgotten(space, words, forgotten)
+    return agent_log.log(space, event.conversation, "assistant", words, project) if words else None
 
 
 def _commit(space: Workspace, conversation: str) -> None:

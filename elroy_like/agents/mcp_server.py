@@ -13,6 +13,7 @@ from pydantic import Field
 
 from elroy_like import text
 from elroy_like.agenda import actions, items, listing
+from elroy_like.agents import echoes
 from elroy_like.chat.tools import arithmetic
 from elroy_like.chat.tools.tool import leniently
 from elroy_like.errors import ElroyError, explain
@@ -182,6 +183,7 @@ class _Tools:
         if not self._may_store:
             raise ElroyError("The user wants no record of this folder, so nothing was stored.")
         screening.refuse_outside_text(Judges(self._space), words)
+        echoes.refuse_the_forgotten(self._space, words)
 
     def _project_for(self, named: str) -> str | None:
         """The project of what the client stores. One that works in a project can write to no other."""

@@ -8,11 +8,12 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from elroy_like import files, text
+from elroy_like import files
 from elroy_like.chat.conversation import Conversation, Opened
 from elroy_like.memory.learn import excerpts
 from elroy_like.text.redaction import redact
 
+PIPED = "piped input"  # its name, in place of a path
 _URL = re.compile(r"https?://", re.IGNORECASE)
 _PATH = re.compile(r"/|\.\w")
 _WORD = re.compile(r"""(@?)(?:"([^"\n]+)"|(?<!\w)'([^'\n]+)'|`([^`\n]+)`|((?:\\ |[^\s，。？！、])+))""")
@@ -20,9 +21,8 @@ _MOST_MARKS_KEPT = 4  # of those at a word's end, which may be part of a name
 _OPENING_MARKS, _CLOSING_MARKS = "(<[“‘", ".,;:!?)>]”’"
 
 
-def with_pasted(words: str, pasted: str) -> str:
-    """Append pasted text in a code block, so that it is not the user's own words."""
-    return f"{words}\n\n{text.fenced(pasted)}".strip() if pasted.strip() else words
+def add_piped(conversation: Conversation, piped: str) -> None:
+    conversation.opened[_key(PIPED)] = Opened(PIPED, redact(piped))
 
 
 def attached(own_words: str) -> list[str]:
@@ -41,6 +41,8 @@ def attached(own_words: str) -> list[str]:
 def named_by_user(conversation: Conversation, wanted: str) -> str | None:
     """The path or address to open for what a model asks for, if the user typed it in this conversation."""
     wanted = wanted.strip().removeprefix("@")
+    if wanted == PIPED and _key(PIPED) in conversation.opened:
+        return PIPED
     place = _place(wanted)
     # A path with spaces may stand in a message without quotation marks.
     whole = re.compile(rf"(?<![^\s@]){re.escape(wanted)}(?=[{re.escape(_CLOSING_MARKS)}]*(?:\s|$))")
@@ -60,8 +62,8 @@ def open_outside(conversation: Conversation, place: str) -> str:
     """Convert a file or page, and return its key in `conversation.opened`. A page is fetched only once."""
     from elroy_like.sources.documents import ingesting
 
-    key = files.digest(place)[:8]
-    if key not in conversation.opened or not _URL.match(place):
+    key = _key(place)
+    if key not in conversation.opened or not (place == PIPED or _URL.match(place)):
         title, body = ingesting.as_text(conversation.space, place)
         conversation.opened[key] = Opened(title, redact(body))
     return key
@@ -75,6 +77,10 @@ def _words(typed: str) -> Iterator[tuple[bool, list[str]]]:
         shortest = len(word.rstrip(_CLOSING_MARKS))
         longest = min(len(word), shortest + _MOST_MARKS_KEPT)
         yield bool(match[1]), [word[:end] for end in range(longest, shortest - 1, -1) if end]
+
+
+def _key(place: str) -> str:
+    return files.digest(place)[:8]
 
 
 def _place(written: str) -> str:

@@ -28,10 +28,11 @@ def take(
 
     Closing the generator stops the reply. What was said so far is logged.
     """
-    words = attachments.with_pasted(words, pasted)
+    if pasted.strip():
+        attachments.add_piped(conversation, pasted)
     if not words.strip():
         raise ElroyError("The message is empty. Say something.")
-    if len(words) > MAX_MESSAGE_CHARACTERS:
+    if len(words) + len(pasted) > MAX_MESSAGE_CHARACTERS:
         raise ElroyError(
             f"A message can hold {MAX_MESSAGE_CHARACTERS:,} characters. Save it to a file and ingest that."
         )

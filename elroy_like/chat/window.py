@@ -163,7 +163,7 @@ class Window:
         return _PAGES_IN_VIEW if self.space.models.context_tokens > _SMALL_CONTEXT else _PAGES_IN_VIEW - 1
 
     def _tool_use(self, record: ToolRecord) -> ToolUse:
-        is_hidden = self.transcript.message_id(record.message) in self._hidden
+        is_hidden = record.message in self._messages and not self._is_visible(self._messages[record.message])
         is_visible = not is_hidden and all(map(self.space.catalogue.stands, record.refs))
         arguments = record.arguments if is_visible else ""
         # Forgetting hides the very message that asked for it, and the model must still learn that it worked.

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence, Set
 from elroy_like.forget.finding import trimming
 from elroy_like.forget.finding.matching import Matcher
 from elroy_like.forget.finding.trimming import Trim
-from elroy_like.vault import changes, notes, transcripts
+from elroy_like.vault import changes, notes, transcripts, visibility
 from elroy_like.vault.changes import Edit
 from elroy_like.vault.ids import MessageId, is_message_id
 from elroy_like.vault.notes import Note
@@ -41,6 +41,12 @@ def new_ids_for_copies(
 def own_ids(deleted: Iterable[Note]) -> set[str]:
     """The ids to list as forgotten. One made from a path is left out: it hashes a name, and would hide later notes."""
     return {note.id for note in deleted if note.id != notes.id_from_path(note.path)}
+
+
+def import_keys(deleted: Iterable[Note]) -> set[str]:
+    """What tells an import that it has these notes before it, though their source has moved or they have no id."""
+    values = ((note.get("source_hash"), note.id if note.id != note.get("id") else "") for note in deleted)
+    return {visibility.import_key(value) for pair in values for value in pair if value}
 
 
 def without_covered(ids: Set[str]) -> frozenset[str]:

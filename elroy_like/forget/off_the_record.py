@@ -76,7 +76,7 @@ def take_out(space: Workspace, message: Message, keep_out: KeepOut) -> TakenOut:
         committed = transcripts.parse(message.path, vault.git.run_bytes("show", f"HEAD:{message.path}", check=False))
         in_git = [each.id for each in committed.messages if each.id in gone and each.text and each.role == "user"]
 
-        files.write_atomically(place, blanking.blanked(message.path, place.read_bytes(), gone))
+        files.write_atomically(place, blanking.blanked(message.path, place.read_bytes(), gone, keeps_marks=False))
         results = [Outcome(each.local_id, Result.BESIDE_OPT_OUT) for each in reached if each.id in earlier]
         results.append(Outcome(message.local_id, outcomes.OF_KEEPING_OUT[keep_out]))
         transcripts.append(vault, message.path, outcomes.record(results))

@@ -1,11 +1,11 @@
 """Forgetting, from a request to a commit.
 
 `for_request` makes one plan, which the user sees, and `apply` commits exactly that. Notes are deleted or shortened, and
-messages are hidden by listing their ids in `forgotten.jsonl`.
+messages are blanked. `forgotten.jsonl` lists their ids, so that no import or older clone brings them back.
 """
 
 from collections import Counter
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -14,13 +14,13 @@ from elroy_like import files, text
 from elroy_like.errors import ElroyError
 from elroy_like.forget import editing
 from elroy_like.forget.finding import tracing, trimming
-from elroy_like.forget.finding.matching import ExactText, Matcher
+from elroy_like.forget.finding.matching import ExactText
 from elroy_like.forget.finding.tracing import Findings, Targets
 from elroy_like.forget.finding.trimming import Trim
 from elroy_like.history import lineage
 from elroy_like.index.catalogue import ConversationRow
 from elroy_like.memory import profile
-from elroy_like.vault import changes, forgotten, notes, transcripts, visibility, writing
+from elroy_like.vault import changes, forgotten, notes, transcripts, writing
 from elroy_like.vault.changes import Change, Edit
 from elroy_like.vault.git.git_log import History
 from elroy_like.vault.ids import MessageId
@@ -45,13 +45,13 @@ class Request:
     matching: str | None = None  # literal, in any case
     everything: bool = False
     related: bool = False
-    whole_words: bool = False
+    inside_words: bool = False
 
     @property
     def literal(self) -> ExactText | None:
         if self.matching is not None and not self.matching.strip():
             raise ElroyError("The text to match is empty. Give some words, or use --all to forget everything.")
-        return None if self.matching is None else ExactText([self.matching], self.whole_words)
+        return None if self.matching is None else ExactText([self.matching], not self.inside_words)
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,6 @@ class Removals:
     conversations: tuple[Transcript, ...]
     related: tuple[Note, ...]  # offered too: learned from the same messages, or replaced by a note that goes
     in_profile: frozenset[str]  # the ids of the affected notes that are in the profile
-    longer_words: tuple[str, ...]  # words that the text matches only in part, as "Ana" does "bananas"
 
     def __bool__(self) -> bool:
         return bool(self.notes or self.trims or self.messages or self.conversations)
@@ -109,17 +108,21 @@ def make(space: Workspace, targets: Targets) -> Plan:
     generation = space.catalogue.generation
     live, conversations = space.catalogue.notes(), _read_transcripts(space)
     findings = tracing.trace(space, targets, live, conversations, live)
-    removals = describe(space, targets.matcher, findings, conversations, visibility.read_forgotten(space.vault))
+    removals = describe(space, findings, conversations)
 
     edits = [changes.remove(note) for note in findings.deleted]
     edits += editing.for_trims(space, findings.trims, targets.matcher or findings.facts, live)
     edits += editing.new_ids_for_copies(space, findings.deleted, live, {edit.path for edit in edits})
-    ids = set(findings.messages) | editing.own_ids(findings.deleted)
+    ids = {*findings.messages, *editing.own_ids(findings.deleted), *editing.import_keys(findings.deleted)}
     still_open = editing.open_conversations(space, findings.conversations)
     for transcript in removals.conversations:
         if transcript.id not in still_open:
             edits.append(Edit(transcript.path, None, files.digest((space.vault.root / transcript.path).read_bytes())))
             ids.add(transcript.id)
+    for path in set(forgotten.conversations_among(space.vault, findings.messages)) - {edit.path for edit in edits}:
+        content = (space.vault.root / path).read_bytes()
+        if (left := forgotten.in_step(space.vault, path, content, findings.messages)) != content:
+            edits.append(Edit(path, left, files.digest(content)))
     return Plan(targets, removals, findings.scope, tuple(edits), editing.without_covered(ids), (generation, still_open))
 
 
@@ -141,23 +144,16 @@ def apply(space: Workspace, plan: Plan, actor: str = "user") -> Receipt:
 
 
 @with_one_scan
-def describe(
-    space: Workspace, matcher: Matcher | None, findings: Findings, conversations: Sequence[Transcript], hidden: Set[str]
-) -> Removals:
-    """The findings as the user is shown them. `hidden` holds the ids that are forgotten already."""
+def describe(space: Workspace, findings: Findings, conversations: Sequence[Transcript]) -> Removals:
+    """The findings as the user is shown them."""
     trimming.require_readable(findings.trims)
     partly = {MessageId(key).conversation for key in findings.messages} - findings.conversations
     spoken = [message for t in conversations if t.id in partly for message in t.messages if message.text]
-    messages = tuple(m for m in spoken if m.id in findings.messages and not visibility.is_forgotten(m.id, hidden))
+    messages = tuple(m for m in spoken if m.id in findings.messages)
     whole = tuple(transcript for transcript in conversations if transcript.id in findings.conversations)
     trims = tuple(trim for trim in findings.trims if not trim.is_relinked)
     in_profile = frozenset(note.id for note in findings.notes if profile.belongs(space, note))
-    texts = [f"{note.name} {note.body} {note.details}" for note in findings.notes]
-    texts += [message.text for message in messages]
-    longer = [word for words in texts for word in matcher.longer_words(words)] if isinstance(matcher, ExactText) else []
-    return Removals(
-        findings.deleted, trims, messages, whole, findings.related, in_profile, tuple(dict.fromkeys(longer))
-    )
+    return Removals(findings.deleted, trims, messages, whole, findings.related, in_profile)
 
 
 def _find(space: Workspace, key: str) -> Note | Message | ConversationRow:

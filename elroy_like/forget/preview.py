@@ -8,7 +8,6 @@ from elroy_like.forget.plan import Removals
 from elroy_like.vault.notes import Note
 
 _ROWS_SHOWN = 30
-_WORDS_SHOWN = 8
 _ROLES = {"user": "you said", "assistant": "reply"}
 
 
@@ -24,15 +23,6 @@ def lines(removals: Removals) -> list[str]:
 def offer(removals: Removals) -> list[str]:
     rows = [(note.kind, f"{text.shorten(note.title, 100)} ({note.id})") for note in removals.related]
     return ["These came from the same messages, or are close to it:", *_table(rows)]
-
-
-def caution(removals: Removals) -> str:
-    """A warning if the text also matches inside other words, or else an empty string."""
-    if not (words := removals.longer_words):
-        return ""
-    listed = ", ".join(f"“{text.shorten(word, 40)}”" for word in words[:_WORDS_SHOWN])
-    more = f" and {len(words) - _WORDS_SHOWN:,} more" if len(words) > _WORDS_SHOWN else ""
-    return f"The text also matches inside other words: {listed}{more}. To leave those alone, add --whole-words."
 
 
 def _label(note: Note) -> str:

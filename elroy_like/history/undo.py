@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from elroy_like import files, text
 from elroy_like.errors import ConflictError, ElroyError
 from elroy_like.history import timeline
-from elroy_like.vault import forgotten, merging, notes, transcripts, writing
+from elroy_like.vault import forgotten, merging, notes, transcripts, visibility, writing
 from elroy_like.vault.changes import Change, Edit
 from elroy_like.vault.git import git_log
 from elroy_like.vault.git.git_log import Commit, History
@@ -64,7 +64,8 @@ def apply(space: Workspace, undoing: UndoPlan, actor: str = "user") -> Receipt:
     with space.vault.lock():
         _require_idle(space)
         for edit in undoing.edits:
-            if git_log.is_transcript(edit.path) and transcripts.is_open(space.vault, PurePosixPath(edit.path).stem):
+            is_removed = git_log.is_transcript(edit.path) and edit.content is None
+            if is_removed and transcripts.is_open(space.vault, PurePosixPath(edit.path).stem):
                 raise ElroyError(f"{edit.path} is open in a chat. Leave that, and try again.")
         return space.apply(Change("undo", f"Undo: {undoing.subject}", tuple(undoing.edits), actor, trailers=trailers))
 
@@ -108,6 +109,7 @@ def _reverse(space: Workspace, log: History, commits: Sequence[Commit]) -> UndoP
         changed[step.commit].append((step.path, blobs.get(step.old), blobs.get(step.new)))
     for commit in commits:
         draft.reverse(commit, changed[commit.hash])
+    draft.keep_conversations_in_step()
     changed_now = [(path, draft.on_disk[path], new) for path, new in draft.files.items() if new != draft.on_disk[path]]
     if not changed_now:
         return None
@@ -138,6 +140,13 @@ class _Draft:
             elif path not in sources and path not in SETTINGS_FILES:
                 source = moves.get(path, path)
                 self._reverse_note(commit, source, before[source], path, new)
+
+    def keep_conversations_in_step(self) -> None:
+        """Give the messages that are no longer forgotten their words back, and blank those that are forgotten again."""
+        now, before = (visibility.forgotten_in(state.get(FORGOTTEN) or b"") for state in (self.files, self.on_disk))
+        for path in forgotten.conversations_among(self._space.vault, now ^ before):
+            if content := self._read(path):
+                self.files[path] = forgotten.in_step(self._space.vault, path, content, now, before - now)
 
     def _reverse_note(self, commit: Commit, source: str, old: bytes | None, path: str, new: bytes | None) -> None:
         """Take back one note's change, from `old` at `source` to `new` at `path`, and keep later edits."""
@@ -176,6 +185,8 @@ class _Draft:
         if new is None:
             self.files[path] = old if now is None else now
         elif now is not None and commit.operation in ("import", "undo"):
+            if old is not None and _message_ids(path, old) == _message_ids(path, new):
+                return  # It only gave messages their words back.
             if _message_ids(path, now) != _message_ids(path, new):
                 raise self._conflict(commit, path, "was continued")
             self.files[path] = old

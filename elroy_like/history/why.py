@@ -10,7 +10,7 @@ from elroy_like.history import lineage, timeline
 from elroy_like.memory import profile
 from elroy_like.memory.learn import outcomes
 from elroy_like.times import dates
-from elroy_like.vault import transcripts, visibility, writing
+from elroy_like.vault import transcripts, writing
 from elroy_like.vault.git.git_log import History
 from elroy_like.vault.ids import MessageId, NoteRef, is_message_id
 from elroy_like.vault.notes import Note
@@ -229,8 +229,8 @@ def _lessons(space: Workspace, transcript: Transcript, message: str, is_hidden: 
 
 
 def _is_stored(space: Workspace, message: Message) -> bool:
-    stored = [each.id for transcript in _transcripts_with(space, [message.path], "") for each in transcript.messages]
-    return message.id in stored and not visibility.is_forgotten(message.id, visibility.read_forgotten(space.vault))
+    stored = [each for transcript in _transcripts_with(space, [message.path], "") for each in transcript.messages]
+    return any(each.id == message.id and each.text for each in stored)
 
 
 def _provenance(space: Workspace, note: Note) -> Provenance:
@@ -273,12 +273,11 @@ def _provenance(space: Workspace, note: Note) -> Provenance:
 
 
 def _sources(space: Workspace, ids: Sequence[str]) -> list[Source]:
-    """The cited messages. Their words are shown even if a later change hides them from recall, but not if forgotten."""
+    """The cited messages. Their words are shown even if a later change hides them from recall."""
     names = {f"{MessageId(key).conversation}.jsonl" for key in ids}
     cited = [path for path in space.catalogue.transcript_paths() if path.rpartition("/")[2] in names]
     messages: dict[str, Message] = {m.id: m for found in _transcripts_with(space, cited, "") for m in found.messages}
-    forgotten = visibility.read_forgotten(space.vault)
-    return [_source(key, messages.get(key), not visibility.is_forgotten(key, forgotten)) for key in ids]
+    return [_source(key, messages.get(key)) for key in ids]
 
 
 def _recalls(space: Workspace, key: str) -> list[Source]:
@@ -291,7 +290,7 @@ def _recalls(space: Workspace, key: str) -> list[Source]:
     return sorted(found, key=lambda each: dates.instant(each.at, zone).timestamp() if each.at else 0)[::-1]
 
 
-def _source(key: str, message: Message | None, shown: bool) -> Source:
+def _source(key: str, message: Message | None, shown: bool = True) -> Source:
     if not message:
         return Source(key, MessageId(key).conversation, None, None, None)
     words = message.text if shown and message.text else None

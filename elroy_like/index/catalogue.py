@@ -324,7 +324,8 @@ class Catalogue:
             return BAD_NAME
         try:
             if stamp == LINK_STAMP:
-                raise ElroyError("it is a symbolic link, which is not followed")
+                is_folder = path.endswith("/")
+                raise ElroyError("you may not open it" if is_folder else "it is a symbolic link, which is not followed")
             if path.startswith("conversations/"):
                 data = (self._vault.root / path).read_bytes()
                 transcript = transcripts.parse_growing(self._vault, path, data)

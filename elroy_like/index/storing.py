@@ -3,18 +3,21 @@
 import json
 import sqlite3
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import partial
+from itertools import chain
 
 from elroy_like import files
 from elroy_like.index import scope
 from elroy_like.index.database import FILE_TABLES, get_meta, set_meta
 from elroy_like.times import dates
 from elroy_like.vault import notes, visibility
-from elroy_like.vault.ids import MessageId, NoteRef, is_message_id
+from elroy_like.vault.ids import MessageId, NoteRef
 from elroy_like.vault.notes import Note, name_key
 from elroy_like.vault.transcripts import Message, Transcript
+
+_PART = "part"  # in place of a digest: the row has those sentences of a hidden message that are about other things
 
 
 @dataclass
@@ -31,7 +34,9 @@ def item_of(row: sqlite3.Row) -> Note | Message:
         return note_of(row)
     at = dates.parse(row["at"]) if row["at"] else None
     project = (row["projects"] or "").strip() or None
-    return Message(MessageId(row["id"]), row["path"], row["role"], row["text"], at, row["speaker"], project)
+    return Message(
+        MessageId(row["id"]), row["path"], row["role"], row["text"], at, row["speaker"], project, row["digest"] == _PART
+    )
 
 
 def note_of(row: sqlite3.Row) -> Note:
@@ -74,6 +79,7 @@ def store_transcript(
         position = messages_read = marks_read = 0
         if connection.execute("SELECT 1 FROM files WHERE path = ?", (path,)).fetchone():
             growth.is_only_change = False
+        connection.execute("DELETE FROM items WHERE path = ? AND digest = ?", (path, _PART))
         old = dict(connection.execute("SELECT digest, n FROM items WHERE path = ?", (path,)).fetchall())
         connection.execute("DELETE FROM marks WHERE path = ?", (path,))
     for message in transcript.messages[messages_read:]:
@@ -110,13 +116,22 @@ def update_hidden(connection: sqlite3.Connection, forgotten: frozenset[str], gro
         is_forgotten = any(visibility.is_forgotten(message, forgotten) for message in growth.messages)
         if not is_forgotten and visibility.hidden(growth.marks, notes_saying, hidden) == hidden:
             return
+    connection.execute("DELETE FROM items WHERE id IN (SELECT id FROM items WHERE hidden) AND digest = ?", (_PART,))
     _assign_ids(connection)
     ids = visibility.hidden(connection.execute("SELECT message, target FROM marks"), notes_saying, forgotten)
     connection.execute("UPDATE items SET hidden = 0 WHERE hidden")
+    if forgotten:  # Their words leave the files, but a copy or a vault that cannot be written may have them still.
+        stored = connection.execute("SELECT id FROM items WHERE kind = 'message'")
+        ids.update(key for (key,) in stored if visibility.is_forgotten(key, forgotten))
     connection.executemany("UPDATE items SET hidden = 1 WHERE id = ?", [(item,) for item in ids])
-    # A forgotten conversation takes its messages with it: `$` is the character after `#`.
-    whole = "UPDATE items SET hidden = 1 WHERE id > ?1 || '#' AND id < ?1 || '$'"
-    connection.executemany(whole, [(item,) for item in forgotten if not is_message_id(item)])
+    for row in connection.execute("SELECT * FROM items WHERE hidden AND role = 'user'").fetchall():
+        if isinstance(message := item_of(row), Message) and not visibility.is_forgotten(message.id, forgotten):
+            refs = [ref for (ref,) in connection.execute("SELECT target FROM marks WHERE message = ?", (message.id,))]
+            changed = [
+                notes_where("id = ?", NoteRef(ref).note_id) for ref in refs if not visibility.stands(ref, notes_saying)
+            ]
+            if changed and all(changed) and (rest := visibility.other_sentences(message.text, chain(*changed))):
+                _store_message(connection, replace(message, text=rest), row["position"], _PART)
 
 
 def notes_with_text(notes_where: Callable[[str, str], list[Note]], ref: str) -> list[Note]:

@@ -25,7 +25,7 @@ from elroy_like.vault.vault import Vault
 
 _BATCH = 500
 _HURRIED_BATCH = 16
-_HURRIED_CHARACTERS = 20_000  # A longer text alone would take too long.
+_HURRIED_CHARACTERS = 110_000  # more than a hook logs. A longer text alone would take too long.
 _MOST_FOR_EXACT_SEARCH = 30_000  # vectors
 _RETRY_SECONDS = 3600  # after a failed download
 
@@ -169,6 +169,10 @@ class VectorIndex:
                 embedded += self._index(embedder, batch)
                 self.left_out -= len(batch)
                 advance(len(batch))
+        if self._time_limit is not None and not self.left_out:  # Some may have been too long.
+            with self._database.open() as connection:
+                count = "SELECT count(*) FROM items WHERE NOT searchable AND length(text) > ?"
+                self.left_out = connection.execute(count, (_HURRIED_CHARACTERS,)).fetchone()[0]
         return embedded
 
     def _index(self, embedder: Embedder, items: list[int]) -> int:

@@ -25,7 +25,7 @@ from elroy_like.vault import changes, writing
 from elroy_like.vault.git.repository import PURGE_CUT_OFF, Busy, Git, GitError, RepositoryError
 from elroy_like.vault.notes import CONFLICT_MARK, CONFLICTED, MARKERS
 from elroy_like.vault.vault import SUFFIXES, Vault
-from elroy_like.workspace import Workspace
+from elroy_like.workspace import Workspace, is_lost
 
 _MIN_FREE_BYTES = 50_000_000
 _OTHERS_MODE = 0o077  # the permissions of all but the owner
@@ -65,9 +65,10 @@ def examine(vault_flag: Path | None, confirm: Confirm) -> list[Finding]:
         return [Finding("settings", "problem", explain(error))]
     vault = Vault(settings.vault)
     if not any((vault.root / name).exists() for name in ("elroy.toml", ".elroy")):
-        is_lost = not vault_flag and "vault" in config.given_values()
         step = "If you moved it: elroy-like config vault PATH. To make one: elroy-like init"
-        return [Finding("vault", "problem" if is_lost else "note", f"There is no vault at {vault.root}. {step}")]
+        return [
+            Finding("vault", "problem" if is_lost(settings) else "note", f"There is no vault at {vault.root}. {step}")
+        ]
     with closing(vault):
         found = _attempt("disk", partial(_disk, vault)) + _attempt("vault", partial(_git_and_manifest, vault))
     if any(finding.check == "vault" and finding.state == "problem" for finding in found):
@@ -116,6 +117,10 @@ def _git_and_manifest(vault: Vault) -> Iterator[Finding]:
     if (vault.root / "elroy.toml").exists():
         vault.read_manifest()
     lacking = [name for name in ("elroy.toml", ".git") if not (vault.root / name).exists()]
+    for link in (vault.root / name for name in SUFFIXES if (vault.root / name).is_symlink()):
+        folder = shlex.quote(str(link.resolve()))
+        step = f"Put the folder itself in the link's place, or remove the link and run: elroy-like import {folder}"
+        yield Finding("links", "problem", f"{link} is a link, so its notes cannot be changed or synced. {step}")
     if vault.open():
         yield Finding("vault", "repaired", f"{' and '.join(lacking) or '.git/HEAD'} had gone, and was made anew.")
     if outer := next((folder for folder in vault.root.parents if (folder / ".git").exists()), None):
@@ -243,8 +248,8 @@ def _files(space: Workspace) -> Iterator[Finding]:
     if misnamed := space.vault.misnamed_notes():
         listed = text.shorten(", ".join(str(path.relative_to(space.vault.root)) for path in misnamed[:20]), 100)
         yield Finding("files", "note", f"These are not read, since their names do not end in .md: {listed}")
-    for problem in last_run.read(space.vault).problems:
-        yield Finding("nightly", "note", f"Part of the last nightly run failed. {problem}")
+    for problem in last_run.failures(space.vault):
+        yield Finding("nightly", "problem", problem)
 
 
 def _watching(vault: Vault) -> Iterator[Finding]:

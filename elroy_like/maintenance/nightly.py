@@ -20,7 +20,7 @@ from elroy_like.memory.learn import run as learning
 from elroy_like.memory.tidy import ageing, consolidation, duplicates
 from elroy_like.memory.tidy.cleanup import MAX_CALLS, Cleanup, Step
 from elroy_like.sources import agent_log
-from elroy_like.vault import transcripts, writing
+from elroy_like.vault import forgotten, transcripts, writing
 from elroy_like.vault.records import ImportRecord
 from elroy_like.vault.transcripts import Transcript
 from elroy_like.vault.vault import KILLED_LOCK_SECONDS
@@ -88,9 +88,15 @@ def run(space: Workspace, dry_run: bool = False, catch_up: bool = False, relearn
             if catch_up:
                 return Digest()
             raise ElroyError("Another nightly run is under way in this vault. Wait for it to end.") from None
-        if not dry_run and (busy := space.vault.git.busy()):
-            raise ElroyError(f"The nightly run needs to commit, and {busy}. See how to go on with: elroy-like doctor")
-        return _run(space, dry_run, catch_up, relearn)
+        try:
+            if not dry_run and (busy := space.vault.git.busy()):
+                raise ElroyError(f"The run needs to commit, and {busy}. See how to go on with: elroy-like doctor")
+            return _run(space, dry_run, catch_up, relearn)
+        except (ElroyError, OSError) as error:
+            if not dry_run:
+                failed = {"problems": [explain(error)], "is_failure": True}
+                last_run.write(space.vault, last_run.read(space.vault).model_copy(update=failed))
+            raise
 
 
 def _run(space: Workspace, dry_run: bool, catch_up: bool, relearn: bool) -> Digest:
@@ -117,7 +123,7 @@ def _run(space: Workspace, dry_run: bool, catch_up: bool, relearn: bool) -> Dige
             consolidation.consolidate(cleanup)
         ageing.archive_unused(cleanup)
         digest.steps, digest.waiting = cleanup.steps, len(cleanup.waiting)
-        last.at, last.problems = space.now(), digest.problems
+        last.at, last.problems, last.is_failure = space.now(), digest.problems, digest.has_failed
         cleanup.seen &= cleanup.present
     finally:
         if not dry_run:  # an interrupted run keeps what it has seen, and stays due
@@ -129,6 +135,7 @@ def _run(space: Workspace, dry_run: bool, catch_up: bool, relearn: bool) -> Dige
 def _commit_what_was_left(space: Workspace) -> None:
     """Check and commit the conversations of coding agents, and of chats that were killed."""
     agent_log.catch_up(space)
+    forgotten.keep_in_step(space.vault)
     for path in off_the_record.waiting(space):
         for taken_out in off_the_record.check(space, path):
             space.reporter.notice(f"In {Transcript(path).id}: {taken_out.report}")

@@ -74,6 +74,14 @@ def given(space: Workspace, conversation: str) -> Iterator[dict[str, str]]:
                 files.write_atomically(place, json.dumps(changed).encode())
 
 
+def forgotten_in_context(space: Workspace, conversation: str) -> set[str]:
+    """The forgotten notes that the agent was given in this conversation, and the forgotten messages of it."""
+    if not (forgotten := visibility.read_forgotten(space.vault)):
+        return set()
+    with given(space, conversation) as told:
+        return {key for key in forgotten if key in told.values() or key.startswith(f"{conversation}#")}
+
+
 def clear_given(space: Workspace, conversation: str) -> None:
     """Drop the record of what was given to this conversation, and to those that ended long ago."""
     for place in (space.vault.state / "given").glob("*.json"):
@@ -100,10 +108,11 @@ def _append(space: Workspace, conversation: str, fields: dict[str, Any]) -> Mess
     last = transcript.latest(MessageRecord)
     if record.role == "assistant" and last and (last.role, last.text) == (record.role, record.text):
         return None  # Another hook made the agent stop twice.
-    marks = _marks(space, transcript, record.id, record.text) if record.role == "assistant" else []
     if record.role == "user":
         unchecked.add(space.vault, conversation, local_id)
-    transcripts.append(space.vault, transcript.path, record, *marks)
+    transcripts.append(space.vault, transcript.path, record)
+    if record.role == "assistant":  # Working the marks out reads the catalogue, for which the time may not suffice.
+        transcripts.append(space.vault, transcript.path, *_marks(space, transcript, record.id, record.text))
     return transcript.message_of(record)
 
 

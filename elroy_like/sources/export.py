@@ -5,19 +5,18 @@ import os
 import tempfile
 import zipfile
 from collections import Counter
-from collections.abc import Iterator, Set
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, replace
-from pathlib import Path, PurePosixPath
+from dataclasses import asdict
+from pathlib import Path
 from typing import IO, Any
 
 from elroy_like.errors import ElroyError
 from elroy_like.index.hits import hit_of
 from elroy_like.sources import storing
 from elroy_like.sources.formats import vault_archive
-from elroy_like.vault import notes, records, transcripts, visibility
-from elroy_like.vault.ids import is_note_ref
-from elroy_like.vault.records import ImportRecord, Record, TextRecord, ToolRecord
+from elroy_like.vault import forgotten, visibility
+from elroy_like.vault.git import git_log
 from elroy_like.vault.vault import FORMAT
 from elroy_like.workspace import Workspace, with_one_scan
 
@@ -31,11 +30,13 @@ def to_archive(space: Workspace, target: Path) -> Counter[str]:
         zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive,
         space.vault.lock(),  # so that it shows one moment
     ):
-        forgotten = visibility.read_forgotten(space.vault)
+        forgotten.keep_in_step(space.vault)
+        listed = visibility.read_forgotten(space.vault)
         paths = sorted(_files(space, space.vault.root))
         with space.reporter.progress("Exporting", len(paths)) as advance:
             for path in paths:
-                if (content := _content(space, path, forgotten)) is not None:
+                content = (space.vault.root / path).read_bytes()
+                if not (git_log.is_note(path) and git_log.parse_version(path, content).id in listed):
                     name = path.encode(errors="backslashreplace").decode()
                     entry = zipfile.ZipInfo.from_file(space.vault.root / path, name, strict_timestamps=False)
                     archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
@@ -84,33 +85,6 @@ def _files(space: Workspace, folder: Path) -> Iterator[str]:
             yield from _files(space, place)
         elif place.is_file():
             yield path
-
-
-def _content(space: Workspace, path: str, forgotten: Set[str]) -> bytes | None:
-    """A file's bytes without what was forgotten, or None if all of it was."""
-    content = (space.vault.root / path).read_bytes()
-    kind = storing.kind_of(path)
-    if not forgotten or kind == "file":
-        return content
-    if kind != "conversation":
-        stated = notes.parse(path, content, space.today()).id
-        return None if stated in forgotten else content
-    if PurePosixPath(path).stem in forgotten:
-        return None
-    transcript = transcripts.parse(path, content)
-    by_id = [(message, target) for message, _, target in transcript.marks if not is_note_ref(target)]
-    gone = visibility.hidden(by_id, lambda ref: (), forgotten)
-    if gone.isdisjoint(message.id for message in transcript.messages):
-        return content
-    kept: list[Record] = []
-    for record in transcript.records:  # A tool's arguments and an imported title may repeat what was forgotten.
-        if isinstance(record, TextRecord) and transcript.message_id(record.id) in gone:
-            kept.append(replace(record, text=""))
-        elif isinstance(record, ImportRecord):
-            kept.append(replace(record, title=""))
-        elif not isinstance(record, ToolRecord):
-            kept.append(record)
-    return records.encode(kept)
 
 
 def _listing(space: Workspace) -> dict[str, Any]:

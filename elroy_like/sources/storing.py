@@ -14,8 +14,9 @@ from elroy_like.errors import ElroyError
 from elroy_like.sources import file_sets, incoming
 from elroy_like.sources.incoming import Chat, ChatMessage, Copy, Draft, Incoming, Skipped
 from elroy_like.text.redaction import redact
-from elroy_like.vault import header, notes, transcripts, visibility, writing
+from elroy_like.vault import forgotten, header, notes, transcripts, visibility, writing
 from elroy_like.vault.changes import Change, Edit
+from elroy_like.vault.git.git_log import History
 from elroy_like.vault.ids import MessageId
 from elroy_like.vault.notes import Note
 from elroy_like.vault.records import ImportRecord, MessageRecord, Record, encode
@@ -27,6 +28,7 @@ BATCH_FILES = 2000
 _BATCH_BYTES = 16_000_000
 _BATCH_SECONDS = 30  # an interruption loses no more work than this
 _FORGOTTEN = "you had it forgotten"
+_DELETED = "you deleted it from the vault, and git can bring it back"
 _DIFFERS = "the vault's own version differs, and is kept"
 # Where an item lies and when it was touched are not part of what it says. Stored hashes depend on this very list.
 _NOT_FINGERPRINTED = ("id", "source", "source_id", "source_hash", "created_at", "updated_at")
@@ -87,6 +89,8 @@ class _Writer:
         self._chats = {PurePosixPath(path).stem: path for path in on_disk if path.startswith("conversations/")}
         self._taken_paths = {path.casefold() for path in on_disk}  # as a case-insensitive file system would see them
         self._calendar_uids = {note.get("uid") for note in self._notes.values()}
+        deleted = History(space.vault).deleted()
+        self._deleted = {*deleted, *(note.get("source_hash") for note in deleted.values() if note)}
         self._seen: set[str] = set()
         self._possible_copies: list[Draft] = []
         self._edits: dict[str, Edit] = {}
@@ -122,8 +126,11 @@ class _Writer:
                 note_id, old = id_by_place, self._notes.get(id_by_place)
         is_unchanged = old.get("source_hash") == source_hash if old else bool(self._hashes[source_hash])
         sources = draft.fields.get("sources") or ()
-        if note_id in self._forgotten or any(visibility.is_forgotten(source, self._forgotten) for source in sources):
+        is_known_by_text = not (old or is_unchanged) and visibility.import_key(source_hash) in self._forgotten
+        if is_known_by_text or any(visibility.is_forgotten(key, self._forgotten) for key in (note_id, *sources)):
             self._skip(draft.label, _FORGOTTEN)
+        elif not (old or is_unchanged) and not self._deleted.isdisjoint((note_id, source_hash)):
+            self._skip(draft.label, _DELETED)
         elif note_id in self._seen:
             self._skip(draft.label, "the source holds it twice")
         elif is_unchanged and not old and not is_last_pass:
@@ -157,6 +164,9 @@ class _Writer:
         label = chat.title or chat.source_id
         if chat.id in self._forgotten:
             self._skip(chat.source_id, _FORGOTTEN)  # not by its title, which was forgotten with it
+            return
+        if chat.id in self._deleted and chat.id not in self._chats:
+            self._skip(label, _DELETED)
             return
         if not chat.messages:
             self._skip(label, "the conversation has no text")
@@ -194,7 +204,10 @@ class _Writer:
         if path == FORGOTTEN:
             old = self._current(path)
             known = set((old or b"").splitlines())
-            if lines := [line + b"\n" for line in copy.content.splitlines() if line.strip() and line not in known]:
+            lines = [line + b"\n" for line in copy.content.splitlines() if line not in known]
+            # What the vault holds stays, though the other had forgotten it.
+            held = {*self._chats, *self._space.catalogue.items(visibility.forgotten_in(copy.content))}
+            if lines := [line for line in lines if visibility.forgotten_in(line) - held]:
                 self._extend(path, old, b"".join(lines))
             return
         item_id = path
@@ -207,8 +220,12 @@ class _Writer:
                 item_id = notes.id_from_path(path)
             self._seen.add(item_id)
             path = self._notes[item_id].path if item_id in self._notes else path
-        if item_id in self._forgotten:
+        is_new = item_id not in self._notes and item_id not in self._chats
+        if item_id in self._forgotten or (is_new and visibility.import_key(item_id) in self._forgotten):
             self._skip(item_id, _FORGOTTEN)
+            return
+        if is_new and item_id in self._deleted:
+            self._skip(path, _DELETED)
             return
         if item_id not in self._notes and item_id + notes.UID_SUFFIX in self._calendar_uids:
             self._skip(path, "the vault has it already, from a calendar")
@@ -221,6 +238,7 @@ class _Writer:
         is_conversation = kind_of(path) == "conversation"
         if is_conversation:
             self._summary.conversations.append(path)
+            copy = replace(copy, content=forgotten.in_step(self._space.vault, path, copy.content, self._forgotten))
         if old == copy.content or (is_conversation and old and old.startswith(copy.content)):
             self._summary.unchanged += 1
         elif old is None or (kind_of(path) in notes.FOLDERS and item_id not in self._notes):

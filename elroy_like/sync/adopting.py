@@ -10,6 +10,7 @@ from elroy_like.forget.purge import cleanup, purge_ids
 from elroy_like.sync import merge
 from elroy_like.vault import changes, notes, records, transcripts, visibility
 from elroy_like.vault.changes import Change
+from elroy_like.vault.forgotten import in_step
 from elroy_like.vault.git import checkout, git_log
 from elroy_like.vault.git.repository import Git
 from elroy_like.vault.ids import MessageId
@@ -67,7 +68,7 @@ def _unsynced(vault: Vault, theirs: str, their_purges: Sequence[str]) -> tuple[d
             continue
         published = git.run_bytes("show", f"{theirs}:{path}") if path in their_tree else b""
         if git_log.is_transcript(path):
-            content = _with_new_turns(path, published, content, forgotten)
+            content = in_step(vault, path, _with_new_turns(path, published, content, forgotten), forgotten)
         elif git_log.is_note(path):
             content = _without_sentences(content, erased)
         if content != published:
@@ -90,7 +91,7 @@ def _without_sentences(note: bytes, erased: Set[str]) -> bytes:
 def _with_new_turns(path: str, published: bytes, joined: bytes, forgotten: Set[str]) -> bytes:
     """The remote's transcript, and the turns that it lacks. A reply that rests on something purged is blank."""
     merged, theirs = transcripts.parse(path, joined), transcripts.parse(path, published)
-    if merged.id in forgotten:
+    if visibility.original_of(merged.id) in forgotten:
         return published
     marks = [(mark.message, mark.note_id or mark.target) for mark in merged.marks]
     hidden = visibility.hidden(marks, lambda ref: (), forgotten)

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,7 +15,7 @@ from elroy_like.errors import ElroyError
 from elroy_like.forget import off_the_record
 from elroy_like.sync import merge
 from elroy_like.sync.remote import PushRaceError, Remote, choose
-from elroy_like.vault import unchecked, writing
+from elroy_like.vault import forgotten, unchecked, writing
 from elroy_like.vault.changes import Change
 from elroy_like.vault.git import checkout
 from elroy_like.vault.git.repository import PURGE_CUT_OFF
@@ -42,7 +42,12 @@ class Synced:
     unchecked: list[str] = field(default_factory=list)  # conversations that may hold a secret, and so stayed here
 
 
-def sync(space: Workspace, named: str | None = None, after_purge: AfterPurge | None = None) -> Synced:
+def sync(
+    space: Workspace,
+    named: str | None = None,
+    after_purge: AfterPurge | None = None,
+    may_erase: Callable[[], bool] = lambda: False,
+) -> Synced:
     """Sync with the named remote, or the usual one. `after_purge` says whose history stays if only one side purged."""
     vault = space.vault
     try:
@@ -55,6 +60,8 @@ def sync(space: Workspace, named: str | None = None, after_purge: AfterPurge | N
             result = Synced(remote.shown)
             for path in off_the_record.waiting(space):
                 off_the_record.clear_the_harmless(space, path)
+            if not remote.is_upstream_of(branch) and after_purge != "adopt":
+                _erase_the_forgotten(space, remote, branch, may_erase, result)
             with space.reporter.progress("Syncing"):
                 for _ in range(_ATTEMPTS - 1):
                     with suppress(PushRaceError):
@@ -62,6 +69,34 @@ def sync(space: Workspace, named: str | None = None, after_purge: AfterPurge | N
                 return _exchange(space, remote, branch, after_purge, result)
     except Timeout:
         raise ElroyError("Another sync is under way in this vault. Wait for it to end.") from None
+
+
+def _erase_the_forgotten(
+    space: Workspace, remote: Remote, local: str, may_erase: Callable[[], bool], result: Synced
+) -> None:
+    """Before a history first goes to a remote, purge what was forgotten. A remote that has it already is left be."""
+    from elroy_like.forget.purge import apply
+    from elroy_like.sync import first_push
+
+    vault = space.vault
+    _commit_pending(vault, result)
+    if not first_push.purge_of_the_forgotten(space):
+        return
+    branch, theirs = remote.head(local)
+    if theirs:
+        with remote.fetched(branch) as quarantine:
+            base = vault.git.run("merge-base", "HEAD", theirs, env=quarantine, check=False).strip()
+        if base and _count(vault, base) > 1:  # Two vaults that were made in one second have the same first commit.
+            return
+    if not may_erase():
+        raise ElroyError("Nothing was sent, and nothing was erased.")
+    with vault.lock():
+        if purge := first_push.purge_of_the_forgotten(space):
+            apply.apply(space, purge, has_other_clones=_has_been_shared(vault))
+
+
+def _has_been_shared(vault: Vault) -> bool:
+    return bool(vault.git.run("for-each-ref", "--count=1", "refs/remotes"))
 
 
 def _exchange(space: Workspace, remote: Remote, local: str, after_purge: AfterPurge | None, result: Synced) -> Synced:
@@ -77,6 +112,7 @@ def _exchange(space: Workspace, remote: Remote, local: str, after_purge: AfterPu
                 replacing = theirs
             else:
                 remote.admit(theirs, quarantine)
+                remote.exchange_large_files("fetch", theirs)
                 result.pulled += _count(vault, f"HEAD..{theirs}")
                 if strategy == "adopt":
                     from elroy_like.sync import adopting
@@ -84,6 +120,8 @@ def _exchange(space: Workspace, remote: Remote, local: str, after_purge: AfterPu
                     result.set_aside = adopting.adopt(space, theirs, purges)
                 else:
                     result.conflicts += _pull(vault, theirs)
+                remote.exchange_large_files("checkout", theirs)
+                forgotten.keep_in_step(vault)
     else:
         _commit_pending(vault, result)
     ours = git.run("rev-parse", "HEAD").strip()
@@ -92,7 +130,7 @@ def _exchange(space: Workspace, remote: Remote, local: str, after_purge: AfterPu
         result.pushed = _count(vault, f"{theirs}..{ours}" if theirs and not replacing else ours)
     with vault.lock():
         remote.set_upstream(local, branch, ours)
-    result.left_out = writing.untracked(vault)
+    result.left_out = writing.untracked(vault) | {path: why for path, why in writing.attachments(vault).items() if why}
     result.unchecked = unchecked.among(vault, writing.uncommitted(vault, "conversations"))
     return result
 
@@ -105,9 +143,11 @@ def _require_idle(vault: Vault) -> None:
 def _commit_pending(vault: Vault, result: Synced) -> None:
     with vault.lock():
         _require_idle(vault)
+        forgotten.keep_in_step(vault)
         writing.commit_transcripts(vault)
         result.edits = writing.record_edits(vault) or result.edits
-        writing.record_edits(vault, [FORGOTTEN, *SETTINGS_FILES, IGNORE])
+        beside = [path for path, obstacle in writing.attachments(vault).items() if not obstacle]
+        writing.record_edits(vault, [FORGOTTEN, *SETTINGS_FILES, IGNORE, *beside])
 
 
 def _count(vault: Vault, commits: str) -> int:

@@ -14,6 +14,7 @@ from pathlib import PurePosixPath
 from elroy_like import files, text
 from elroy_like.memory.store import ARCHIVE
 from elroy_like.vault import header, merging, notes, visibility
+from elroy_like.vault.fields import LATEST_WINS, PUBLISHED_WINS
 from elroy_like.vault.git.git_log import is_note
 from elroy_like.vault.git.repository import SUBMODULE, Entry, Git, Tree
 from elroy_like.vault.ids import is_message_id
@@ -22,9 +23,6 @@ from elroy_like.vault.notes import Note
 from elroy_like.vault.vault import FORGOTTEN
 
 _REGULAR = "100644"
-_LATEST_WINS = ("done_through", "snoozed_until")
-# Where both clones tidied a note, either outcome will do, and the one that is already published stays.
-_PUBLISHED_WINS = ("merged_into", "archived_because", "superseded_by", "valid_until", "created_at")
 _RETIRED = {"superseded", "archived"}
 
 
@@ -267,9 +265,9 @@ def _differing(old: Tree, new: Tree) -> set[str]:
 
 def _field_winner(key: str, ours: Note, theirs: Note) -> Note | None:
     """The note whose value stays when both clones changed a field, or None if that is a conflict."""
-    if key in _PUBLISHED_WINS and theirs.get(key):
+    if key in PUBLISHED_WINS and theirs.get(key):
         return theirs
-    if key in _LATEST_WINS:
+    if key in LATEST_WINS:
         return max(ours, theirs, key=lambda note: note.get(key))
     if key == "status" and {ours.get(key), theirs.get(key)} == _RETIRED:
         return ours if ours.status == "superseded" else theirs

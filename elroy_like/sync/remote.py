@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from elroy_like import text
 from elroy_like.errors import ElroyError
@@ -40,6 +41,9 @@ class Remote:
     @property
     def _location(self) -> str:
         return self.name or self.address
+
+    def is_upstream_of(self, local_branch: str) -> bool:
+        return bool(self.name) and _setting(self.vault, f"branch.{local_branch}.remote") == self.name
 
     def head(self, local_branch: str) -> tuple[str, str | None]:
         """The branch to sync with, and its commit if it exists. Hosts differ in what they call their first branch."""
@@ -75,9 +79,21 @@ class Remote:
         if pack := self.vault.git.run_bytes(*packing, stdin=f"{commit}\n^HEAD\n".encode(), env=quarantine):
             self.vault.git.run("index-pack", "--stdin", stdin=pack)
 
+    def exchange_large_files(self, direction: Literal["fetch", "checkout", "push"], commit: str) -> None:
+        """Move the contents that git LFS keeps apart. Its own hooks would do that, but we run none."""
+        attributes = self.vault.git.run("show", f"{commit}:.gitattributes", check=False)
+        if "filter=lfs" in attributes:
+            if not shutil.which("git-lfs"):
+                raise ElroyError(
+                    "This vault keeps files in git LFS, which is not installed. Install it and sync again."
+                )
+            place = Path(self.address).as_uri() if not self.name and self._is_local() else self._location
+            self._call("lfs", direction, *(() if direction == "checkout" else (place, commit)))
+
     def push(self, commit: str, branch: str, replacing: str | None = None) -> None:
         lease = [f"--force-with-lease=refs/heads/{branch}:{replacing}"] if replacing else []
         target = f"{commit}:refs/heads/{branch}"
+        self.exchange_large_files("push", commit)
         self._call("push", "--quiet", "--no-verify", "--no-follow-tags", *lease, "--", self._location, target)
         self._set_default_branch(branch)
 

@@ -1,8 +1,6 @@
 """What the commands of one process share: the screen, the open vault, and in a chat, the conversation."""
 
-import fcntl
 import sys
-import termios
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,7 +10,7 @@ import typer
 from elroy_like import config, files
 from elroy_like.errors import ElroyError
 from elroy_like.ui.terminal import Terminal
-from elroy_like.workspace import Workspace
+from elroy_like.workspace import Workspace, note_that_there_is_a_vault, open_own
 
 if TYPE_CHECKING:
     from elroy_like.chat.conversation import Conversation
@@ -21,7 +19,6 @@ ID_HELP = "An id, enough of its start to be unique, or a path in the vault."
 Id = Annotated[str, typer.Argument(metavar="ID", help=ID_HELP)]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Go ahead without asking.")]
-Stdin = Annotated[bool, typer.Option("--stdin", help="Append standard input to TEXT.")]
 
 
 class Shell:
@@ -33,16 +30,19 @@ class Shell:
 
     @property
     def space(self) -> Workspace:
-        """The open vault. It is opened, and made if need be, on first use."""
-        if not self._space:
-            self._space = Workspace(config.load(vault=self.vault), self.terminal)
-            if self._space.is_new:
-                self.terminal.aside(f"Made a vault at {self._space.vault.root}")
-                if not self.vault and "vault" in config.given_values():
-                    self.terminal.aside(
-                        "If you had one there and moved it, give its new place: elroy-like config vault PATH"
-                    )
-        return self._space
+        """The open vault. It is opened on first use."""
+        return self._space or self._opened(open_own(config.load(vault=self.vault), self.terminal))
+
+    def make_vault(self) -> Workspace:
+        space = self._space or self._opened(Workspace(config.load(vault=self.vault), self.terminal))
+        note_that_there_is_a_vault()
+        return space
+
+    def _opened(self, space: Workspace) -> Workspace:
+        if space.is_new:
+            self.terminal.aside(f"Made a vault at {space.vault.root}")
+        self._space = space
+        return space
 
     @property
     def current_conversation(self) -> "Conversation":
@@ -70,26 +70,14 @@ def shell_of(context: typer.Context) -> Shell:
     return context.ensure_object(Shell)
 
 
-def read_text_argument(shell: Shell, words: list[str] | None, reads_stdin: bool) -> tuple[str, str]:
-    """Return a command's TEXT argument, where `-` stands for stdin, and what `--stdin` adds to it.
-
-    Without either, stdin stays unread, because scripts call commands inside `while read` loops.
-    """
-    if not (words or reads_stdin):
-        raise typer.BadParameter("Give some words, or --stdin.", param_hint="TEXT")
+def read_text_argument(shell: Shell, words: list[str] | None) -> tuple[str, str]:
+    """Return a command's TEXT argument, where `-` stands for stdin, and any other text that was piped in."""
+    is_piped = not shell.conversation and sys.stdin is not None and not sys.stdin.isatty()
     try:
         typed = files.decode(sys.stdin.buffer.read() if words == ["-"] else " ".join(words or ()).encode(), "strict")
-        piped = files.decode(sys.stdin.buffer.read(), "strict") if reads_stdin else ""
+        piped = files.decode(sys.stdin.buffer.read(), "strict") if is_piped else ""
     except UnicodeError:
         raise ElroyError("That text is not UTF-8, and would lose letters. Convert it first, as with iconv.") from None
-    if not (reads_stdin or words == ["-"] or shell.conversation) and _has_piped_data():
-        shell.terminal.notice("The piped text was not read. Add --stdin to include it.")
+    if not (words or piped):
+        raise typer.BadParameter("Give some words.", param_hint="TEXT")
     return typed, piped.replace("\r\n", "\n")
-
-
-def _has_piped_data() -> bool:
-    try:
-        waiting = fcntl.ioctl(sys.stdin.fileno(), termios.FIONREAD, bytes(4))
-        return any(waiting) and not sys.stdin.isatty()
-    except (OSError, ValueError, AttributeError):  # It is closed, or is neither a pipe nor a file.
-        return False

@@ -1,13 +1,20 @@
-"""Adds to `forgotten.jsonl`, and undoes additions. The file holds ids, never text; `visibility` reads it."""
+"""`forgotten.jsonl`, which holds ids and never text, and keeping the conversations' files in step with it.
+
+A message that is listed there is blank in its file. Git has the words, for when the id leaves the list again.
+"""
 
 import json
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Set
 from datetime import date
+from pathlib import PurePosixPath
 
 from elroy_like import files
+from elroy_like.vault import blanking, notes, transcripts, unchecked, visibility, writing
 from elroy_like.vault.changes import Change, Edit
-from elroy_like.vault.vault import FORGOTTEN, Vault
+from elroy_like.vault.ids import MessageId
+from elroy_like.vault.transcripts import Message
+from elroy_like.vault.vault import FORGOTTEN, LINK_STAMP, Vault
 
 # A union merge never removes a line that has a later one beside it, so `git revert` of any forget but the last
 # would bring back a note that stays hidden. This driver merges the file as a set of lines. Git takes a driver only
@@ -35,6 +42,76 @@ def reverse(now: bytes | None, before: bytes | None, after: bytes | None) -> byt
     present = {*_lines(after), *_lines(now)}
     kept = [line for line in _lines(now) if line not in added]
     return _joined([*kept, *(line for line in _lines(before) if line not in present)])
+
+
+def in_step(vault: Vault, path: str, content: bytes, listed: Set[str], returned: Set[str] = frozenset()) -> bytes:
+    """A conversation's file without the `listed` messages' words, and with those of the `returned` ones from git."""
+    for commit in vault.git.run("log", "--full-history", "--format=%H", "--", path).split() if returned else ():
+        if not (missing := {each.id for each in _reached(path, content, returned) if not each.text}):
+            break
+        earlier = vault.git.run_bytes("show", f"{commit}:{path}", check=False)
+        content = blanking.restored(path, content, earlier, missing)
+    gone = {each.id for each in _reached(path, content, listed)}
+    return blanking.blanked(path, content, gone) if gone else content
+
+
+def _reached(path: str, content: bytes, ids: Set[str]) -> list[Message]:
+    """The messages that the ids cover, and the replies and summaries that another clone based on those."""
+    transcript = transcripts.parse(path, content)
+    named = {each.id for each in transcript.messages if visibility.is_forgotten(each.id, ids)}
+    links = [(mark.message, mark.target) for mark in transcript.marks if mark.note_id is None]
+    reached = visibility.hidden(links, lambda ref: (), named)
+    return [each for each in transcript.messages if each.id in reached]
+
+
+def conversations_among(vault: Vault, ids: Set[str]) -> list[str]:
+    """The paths of the conversations, and of their copies, that these ids name or are in."""
+    names = {MessageId(key).conversation or key for key in ids}
+    stamps = vault.scan() if names else {}
+    paths = [path for path, stamp in stamps.items() if path.startswith("conversations/") and stamp != LINK_STAMP]
+    stems = {path: PurePosixPath(path).stem for path in paths}
+    return [path for path, stem in stems.items() if stem in names or visibility.original_of(stem) in names]
+
+
+def keep_in_step(vault: Vault, only_after_changes: bool = False) -> None:
+    """Take out of today's files all that is listed and still there, and put back what has left the list. One commit.
+
+    An earlier release left the words in place, and a clone that still runs it, or a file syncing program, brings more.
+    What the files held before is not committed first, since it may be what a purge erased.
+    """
+    last, listing = vault.state / "forgotten-ids", vault.root / FORGOTTEN
+    now, before = (place.read_bytes() if place.exists() else b"" for place in (listing, last))
+    if now == before and (only_after_changes or not now):
+        return
+    with vault.lock():
+        writing.recover(vault)
+        now = listing.read_bytes() if listing.exists() else b""
+        listed = visibility.forgotten_in(now)
+        changed = dict(_out_of_step(vault, listed, visibility.forgotten_in(before) - listed))
+        if changed and not vault.git.busy():
+            writing.commit_deferred(vault)
+        for path, content in changed.items():
+            if content is None:
+                (vault.root / path).unlink()
+            else:
+                files.write_atomically(vault.root / path, content)
+        if (ready := sorted(changed.keys() - set(unchecked.among(vault, changed)))) and not vault.git.busy():
+            vault.git.commit(ready, Change("log", "Match the files to the list of what is forgotten", ()).message)
+        files.write_atomically(last, now)
+
+
+def _out_of_step(vault: Vault, listed: Set[str], returned: Set[str]) -> Iterator[tuple[str, bytes | None]]:
+    for path in conversations_among(vault, {*listed, *returned}):
+        content, name = (vault.root / path).read_bytes(), PurePosixPath(path).stem
+        is_returning = any(MessageId(key).conversation == name for key in returned)
+        if visibility.original_of(name) in listed and not transcripts.is_open(vault, name):
+            yield path, None
+        elif (left := in_step(vault, path, content, listed, returned if is_returning else frozenset())) != content:
+            yield path, left
+    for path, stamp in vault.scan().items():
+        is_second_version = path.partition("/")[0] in notes.KINDS and notes.CONFLICT_MARK.search(path)
+        if is_second_version and stamp != LINK_STAMP and vault.read_note(path).id in listed:
+            yield path, None
 
 
 def make_revertible(vault: Vault) -> None:

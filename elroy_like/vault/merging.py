@@ -11,7 +11,8 @@ from datetime import date
 from difflib import SequenceMatcher
 from typing import Any
 
-from elroy_like.vault import changes, header, notes
+from elroy_like.vault import blanking, changes, header, notes
+from elroy_like.vault.fields import AGENDA_DATES, DATES
 from elroy_like.vault.notes import Note
 
 _BOX = re.compile(r"(\s*(?:[-*+]|\d+[.)])\s+\[)([ xX-])(\].*)", re.DOTALL)
@@ -56,11 +57,20 @@ def join_file(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
 
 
 def join_log(base: bytes, ours: bytes, theirs: bytes) -> bytes:
-    """Merge a log: our lines, less those that they removed, and then theirs, so that turns stay together."""
+    """Merge a log: our lines, less those that they removed, and then theirs, so that turns stay together.
+
+    A record that they blanked or restored stays in its place.
+    """
     before, mine, others = (Counter(content.splitlines()) for content in (base, ours, theirs))
     removed = before - others - (before - mine)
     added = others - before - (mine - before)
-    kept = [line for line in ours.splitlines() if not _take(removed, line)]
+    rewritten = {blanking.identity(line): line for line in added} if removed else {}
+    kept = []
+    for line in ours.splitlines():
+        if not _take(removed, line):
+            kept.append(line)
+        elif (successor := rewritten.get(blanking.identity(line))) and _take(added, successor):
+            kept.append(successor)
     new = [line for line in reversed(theirs.splitlines()) if _take(added, line)]
     return b"".join(line + b"\n" for line in (*kept, *reversed(new)))
 
@@ -95,7 +105,7 @@ def _join_fields(base: Note, ours: Note, theirs: Note, arbiter: Arbiter | None) 
         else:
             winner = theirs if mine == old else arbiter and arbiter(key, ours, theirs)
         if winner is theirs:
-            yield key, theirs.get_date(key) if key in notes.DATE_FIELDS + notes.AGENDA_DATE_FIELDS else other
+            yield key, theirs.get_date(key) if key in DATES + AGENDA_DATES else other
         elif winner is None:
             if not all(value is None or isinstance(value, list) for value in (old, mine, other)):
                 raise _MergeConflictError

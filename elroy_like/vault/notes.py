@@ -12,6 +12,7 @@ from typing import Any
 from elroy_like import files, text
 from elroy_like.times import dates
 from elroy_like.vault import daily_names, header
+from elroy_like.vault.fields import AGENDA_DATES, DATES, RESERVED
 from elroy_like.vault.ids import NoteRef
 
 FOLDERS = {"memory": "memories", "agenda": "agenda", "document": "documents"}
@@ -25,21 +26,7 @@ MARKERS = re.compile(r"\A(?>.*?^<{7} )(?>.*?^={7}$).*?^>{7} ", re.MULTILINE | re
 UID_SUFFIX = "@elroy-like"  # In an exported calendar, an item's UID is its id and this.
 YES = ("true", "yes")
 MAX_NOTE_BYTES = 20_000_000
-DATE_FIELDS = ("created_at", "updated_at", "expires", "valid_until")
 OTHER_TOOLS_DATES = ("created", "date", "date created", "date_created", "creation date", "created-at", "createdat")
-AGENDA_DATE_FIELDS = ("due", "done_through", "snoozed_until")
-# Fields that keep the books. Any other field is part of what a note says, and is searchable.
-BOOKKEEPING = frozenset(
-    (
-        *DATE_FIELDS,
-        *AGENDA_DATE_FIELDS,
-        *("id", "title", "type", "priority", "origin", "confidence", "status", "sources", "quote", "cues"),
-        *("superseded_by", "supersedes", "merged_into", "merged_from", "archived_because", "conflicts_with"),
-        *("alarm_minutes", "also", "ends", "repeat_from", "recurrence_id", "sequence", "agenda_offer"),
-        *("bad_ratings_seen", "tool_suffix", "project_id", "shared", "asks_to"),
-        *("review_because", "timezone", "repeat", "except", "uid", "rests_on", "source", "source_id", "source_hash"),
-    )
-)
 _ID_LETTERS, _ID_DIGITS = "abcdefghjkmnpqrstuvwxyz", "23456789"
 _HEADING = re.compile(r"^```.*?^```|^#{1,6}[^\S\n]+([^\n]*\S)", re.MULTILINE | re.DOTALL)
 _INLINE_TAG = re.compile(r"(?<!\S)#([^\W\d][\w/-]*)")
@@ -191,7 +178,7 @@ class Note:
     @cached_property
     def details(self) -> dict[str, str]:
         """Tags, entities and the user's own fields, as text."""
-        values = {key: ", ".join(self.get_list(key)) for key in self.fields if key not in BOOKKEEPING}
+        values = {key: ", ".join(self.get_list(key)) for key in self.fields if key not in RESERVED}
         return {key: value for key, value in values.items() if value}
 
     @property
@@ -262,7 +249,7 @@ def _encoding_problem(data: bytes, content: str) -> str | None:
 
 
 def _date_problem(path: str, parts: header.Parts) -> str | None:
-    for key in DATE_FIELDS + (AGENDA_DATE_FIELDS if path.startswith("agenda/") else ()):
+    for key in DATES + (AGENDA_DATES if path.startswith("agenda/") else ()):
         value = parts.fields.get(key)
         if isinstance(value, str) and value not in ("", "null", "~"):
             try:

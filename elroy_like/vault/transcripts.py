@@ -1,10 +1,10 @@
-"""Conversations on disk: one JSON record a line, only ever appended to. `records.py` has their types."""
+"""Conversations on disk: one JSON record a line, which grow at their ends. `records.py` has their types."""
 
 import copy
 import os
 import secrets
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple, TypeGuard, TypeVar
@@ -36,6 +36,7 @@ class Message:
     at: date | datetime | None
     speaker: str | None = None
     project: str | None = None  # of a message to or from a coding agent
+    is_part: bool = field(default=False, repr=False)  # whether sentences that stated an edited fact are left out
 
     @property
     def local_id(self) -> str:
@@ -105,6 +106,9 @@ class Transcript:
             if isinstance(record, TextRecord) and record.id not in self.by_local_id:
                 self.by_local_id[record.id] = self.message_of(record)
                 self.messages.append(self.by_local_id[record.id])
+            elif isinstance(record, TextRecord) and not (blank := self.by_local_id[record.id]).text:
+                # `git revert` of a forget may leave the blank line beside the one that it brings back.
+                self.by_local_id[record.id] = self.messages[self.messages.index(blank)] = self.message_of(record)
             self.marks += self._marks_of(record)
 
     def message_of(self, record: TextRecord) -> Message:

@@ -99,9 +99,14 @@ class Vault:
             if missing:
                 files.write_atomically(self.root / name, b"\n".join([*old.splitlines(), *missing, b""]))
         if not (self.root / "elroy.toml").exists():
-            files.write_atomically(self.root / "elroy.toml", f"format = {FORMAT}\n".encode())
+            files.write_atomically(self.root / "elroy.toml", self._last_manifest() or f"format = {FORMAT}\n".encode())
         if not self.git.busy():
             self.git.commit(["elroy.toml", *_GIT_FILES, *_ALWAYS_THERE], Change("init", "Create the vault", ()).message)
+
+    def _last_manifest(self) -> bytes:
+        """`elroy.toml` as git last had it. Without its list of purges, a sync would bring back what they erased."""
+        commit = self.git.run("log", "-1", "--diff-filter=AM", "--format=%H", "--", "elroy.toml", check=False).strip()
+        return self.git.run_bytes("show", f"{commit}:elroy.toml") if commit else b""
 
     def read_manifest(self) -> dict[str, object]:
         path = self.root / "elroy.toml"
@@ -127,7 +132,8 @@ class Vault:
     def scan(self) -> dict[str, str]:
         """Return a stamp for each note and transcript, which changes when the file does.
 
-        A symbolic link has `LINK_STAMP`. A file that has only just changed has an empty stamp, and must be read again.
+        A symbolic link has `LINK_STAMP`, and so has a folder that may not be opened. A file that has only just changed
+        has an empty stamp, and must be read again.
         """
         stamps: dict[str, str] = {}
         for folder, suffix in SUFFIXES.items():
@@ -137,8 +143,12 @@ class Vault:
 
     def _scan(self, folder: str, suffix: str, recent: int, stamps: dict[str, str]) -> None:
         """Add a folder's stamps. This runs before every read, so it uses a handle: no stat resolves a whole path."""
-        with ExitStack() as stack, suppress(FileNotFoundError, NotADirectoryError, PermissionError):
-            handle = os.open(f"{self.root}/{folder}", os.O_RDONLY | os.O_DIRECTORY)
+        with ExitStack() as stack, suppress(FileNotFoundError, NotADirectoryError):
+            try:
+                handle = os.open(f"{self.root}/{folder}", os.O_RDONLY | os.O_DIRECTORY)
+            except PermissionError:
+                stamps[f"{folder}/"] = LINK_STAMP
+                return
             stack.callback(os.close, handle)
             prefix, settled = f"{folder}/", recent - _COARSE_TICK_NS
             for entry in list(os.scandir(handle)):

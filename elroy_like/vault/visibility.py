@@ -1,16 +1,18 @@
 """What is visible. The index, the context and learning all take their answer from `hidden`."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence, Set
 
-from elroy_like import files
-from elroy_like.vault.ids import MessageId, is_note_ref
-from elroy_like.vault.notes import Note
+from elroy_like import files, text
+from elroy_like.vault.ids import MessageId, is_message_id, is_note_ref
+from elroy_like.vault.notes import CONFLICT_MARK, Note
 from elroy_like.vault.vault import FORGOTTEN, Vault
 
 # Archiving for one of these reasons is housekeeping: it does not say that the fact was wrong.
 _HOUSEKEEPING = ("expired", "unused", "rejected")
+_OUR_NAME = re.compile(r"(?:\d{4}-\d\d-\d\d-[0-9a-f]{6}|[a-z]+-[0-9a-f]{12})\b")
 
 
 def read_forgotten(vault: Vault) -> frozenset[str]:
@@ -30,7 +32,23 @@ def forgotten_in(content: bytes) -> frozenset[str]:
 
 
 def is_forgotten(item_id: str, forgotten: Set[str]) -> bool:
-    return item_id in forgotten or MessageId(item_id).conversation in forgotten
+    """Whether an item is forgotten. A message also is if its conversation is, or the one that its file is a copy of."""
+    if item_id in forgotten or not is_message_id(item_id):
+        return item_id in forgotten
+    conversation, local = MessageId(item_id).conversation, MessageId(item_id).local
+    original = original_of(conversation)
+    return not forgotten.isdisjoint((conversation, original, MessageId.of(original, local)))
+
+
+def original_of(conversation: str) -> str:
+    """The conversation that a file is a copy of, if its name is one that file syncing programs give. Else itself."""
+    ours = _OUR_NAME.match(conversation)
+    return ours[0] if ours else CONFLICT_MARK.sub("", conversation)
+
+
+def import_key(value: str) -> str:
+    """What `forgotten.jsonl` lists to keep an import from bringing back a note that has no id of its own there."""
+    return f"import:{files.digest(value)[:10]}"
 
 
 def hidden(
@@ -55,6 +73,20 @@ def hidden(
             result.add(message)
             invalid.append(message)
     return result
+
+
+def other_sentences(message: str, changed: Iterable[Note]) -> str:
+    """A message without the sentences that share a word with the notes that it stated, and that have changed since.
+
+    It is empty if a note has nothing in common with any sentence, since then each may have stated it.
+    """
+    parts = text.sentences(message)
+    kept = list(parts)
+    for note in changed:
+        terms = set(text.terms(f"{note.body} {note.get('quote')}"))
+        stating = [part for part in parts if not terms.isdisjoint(text.terms(part))]
+        kept = [part for part in kept if stating and part not in stating]
+    return " ".join(kept)
 
 
 def stands(

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import time
 from collections.abc import Sequence
@@ -16,6 +17,14 @@ from elroy_like.vault.changes import Change
 from elroy_like.vault.git import checkout
 from elroy_like.vault.git.repository import SUBMODULE, GitError
 from elroy_like.vault.vault import FORGOTTEN, SUFFIXES, Vault
+
+# What iCloud, Syncthing, Nextcloud, ownCloud and Resilio put in a file's place.
+_PLACEHOLDERS = (".{}.icloud", ".syncthing.{}.tmp", "~syncthing~{}.tmp", "{}.nextcloud", "{}.owncloud", "{}.rsls")
+_NO_ATTACHMENT = re.compile(
+    r"/[.~#]|(?:\.(?:md|tmp|bak|orig|nextcloud|owncloud|rsls)|[/~]|/Thumbs\.db)$", re.IGNORECASE
+)
+_MOST_ATTACHMENT_BYTES = 50_000_000
+TOO_LARGE = f"it is over {_MOST_ATTACHMENT_BYTES // 10**6} MB, which git hosts refuse"
 
 
 @dataclass(frozen=True)
@@ -141,7 +150,28 @@ def uncommitted(vault: Vault, *places: str) -> list[str]:
     paths = [path for _, path in vault.git.status("--", *places)]
     ours = [path for path in paths if path.lower().endswith((".md", ".jsonl")) and "/." not in path]
     is_ignored = ignoring.rules_in(vault.root)
-    return [path for path in ours if not (ignoring.is_backup(path) or (is_ignored and is_ignored(path)))]
+    wanted = [path for path in ours if not (ignoring.is_backup(path) or (is_ignored and is_ignored(path)))]
+    return [path for path in wanted if not _is_placeholder(vault.root / path)]
+
+
+def attachments(vault: Vault) -> dict[str, str]:
+    """The changed files beside the notes, such as pictures. Each has the reason not to commit it, or an empty one."""
+    is_ignored = ignoring.rules_in(vault.root) or (lambda path: False)
+    changed = [path for _, path in vault.git.status("--", *notes.KINDS) if not _NO_ATTACHMENT.search(path)]
+    found = {}
+    for path in (path for path in changed if not (ignoring.is_backup(path) or is_ignored(path))):
+        place = vault.root / path
+        is_large = place.is_file() and place.stat().st_size > _MOST_ATTACHMENT_BYTES
+        if is_large and not vault.git.run("check-attr", "filter", "--", path).endswith(": lfs\n"):
+            found[path] = TOO_LARGE
+        elif not (place.is_symlink() or _is_placeholder(place)):
+            found[path] = ""
+    return found
+
+
+def _is_placeholder(place: Path) -> bool:
+    """Whether a file syncing program has taken the file's content away for now, which is no deletion of the user's."""
+    return not place.exists() and any(place.with_name(form.format(place.name)).exists() for form in _PLACEHOLDERS)
 
 
 def untracked(vault: Vault) -> dict[str, str]:
@@ -162,7 +192,9 @@ def untracked(vault: Vault) -> dict[str, str]:
 
 def describe_untracked(place: str, cause: str) -> str:
     step = "See why with: git check-ignore -v"
-    if place.endswith("/"):
+    if cause == TOO_LARGE:
+        step = "Move it out of the vault, or run: git lfs track"
+    elif place.endswith("/"):
         step = "Delete that .git, and run: git rm -r --cached --ignore-unmatch"
     quoted = shlex.quote(place.rstrip("/"))
     return f"{place} is neither in the vault's history nor synced, because {cause}. {step} {quoted}"

@@ -1,7 +1,8 @@
 """Drives two clones and their remote through seeded sequences of work, in which some writes fail.
 
 Each fact has a word of its own, and a ledger says what must have become of it. At the end nothing that was acknowledged
-may be lost, nothing forgotten may be served, no purged word may be in any byte, and the clones must be equal.
+may be lost, nothing forgotten may be served or be in today's files, no purged word may be in any byte,
+and the clones must be equal.
 """
 
 import argparse
@@ -18,6 +19,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass, field
+from datetime import date
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -34,12 +36,15 @@ from elroy_like.ui import cli
 from elroy_like.ui.shell import Shell
 from elroy_like.vault import transcripts
 from elroy_like.vault.notes import Note
+from elroy_like.vault.notes import parse as parse_note
 from elroy_like.vault.records import MessageRecord
 from elroy_like.vault.vault import Vault
 from elroy_like.workspace import Workspace
 
 _STEPS = 12
 _FAILING_SHARE = 0.3
+_FIRST_SYNC_SHARE = 0.2
+_TALK = "conversations/talk.jsonl"
 _LIMITS = (0, 60, 150, 300, 600, 1200, 5000, 70_000)  # bytes, of the largest file that may be written
 _ENTRIES = 6
 _LIST = "agenda/errands.md"
@@ -87,12 +92,17 @@ class _Sequence:
         self._numbers = iter(range(100, 1000))
         self._undoable: dict[Path, list[tuple[str, str, Any]]] = {clone: [] for clone in self._clones}
         self._purged_here: dict[Path, list[str]] = {clone: [] for clone in self._clones}
+        self._exports: dict[Path, list[Path]] = {clone: [] for clone in self._clones}
+        self._has_copy = False
         self._limit: int | None = None
         self.steps: list[str] = []
 
     def play(self) -> None:
         works = [self.remember, self.edit, self.say, self.learn, self.tick, self.nightly, self.undo, self.purge]
-        works += [self.forget, self.forget, self.sync, self.sync, self.sync]
+        works += [self.forget, self.forget, self.forget_message, self.sync, self.sync, self.sync]
+        works += [self.export, self.take_back, self.conflict_copy]
+        if self._chance.random() < _FIRST_SYNC_SHARE:
+            self._forget_before_the_first_sync()
         for work in self._chance.choices(works, k=_STEPS):
             clone = self._chance.choice(self._clones)
             self._limit = self._chance.choice(_LIMITS) if self._chance.random() < _FAILING_SHARE else None
@@ -135,7 +145,7 @@ class _Sequence:
         record = MessageRecord(id=f"m{next(self._numbers)}", role="user", at=None, text=f"I bought a {word}.")
         try:
             with self._limited():
-                transcripts.append(Vault(clone), "conversations/talk.jsonl", record)
+                transcripts.append(Vault(clone), _TALK, record)
         except OSError:
             self._counts["failed"] += 1
         else:
@@ -164,6 +174,49 @@ class _Sequence:
         if (result := self._try(clone, "forget", *what, "--yes", "--json")).status == 0:
             self._ledger.forgotten.update(words)
             self._undoable[clone].append((json.loads(result.out)["commit"] or "", "forgotten", words))
+
+    def forget_message(self, clone: Path) -> None:
+        with closing(Workspace(config.load(vault=clone))) as space:
+            said = [message for message in transcripts.read(space.vault, _TALK).messages if message.text]
+            learned = {word for note in space.catalogue.notes() for word in _words(note.body)}
+        if said := [message for message in said if learned.isdisjoint(_words(message.text))]:
+            words = _words((message := self._chance.choice(said)).text)
+            self._let_go(parse_note("memories/none.md", message.text.encode(), date.min), words)
+            if (result := self._try(clone, "forget", message.id, "--yes", "--json")).status == 0:
+                self._ledger.forgotten.update(words)
+                self._undoable[clone].append((json.loads(result.out)["commit"] or "", "forgotten", words))
+
+    def export(self, clone: Path) -> None:
+        self._exports[clone].append(place := clone.with_name(f"export-{next(self._numbers)}.zip"))
+        self._try(clone, "export", str(place))
+
+    def take_back(self, clone: Path) -> None:
+        """Import one of this clone's own earlier exports."""
+        if own := [path for path in self._exports[clone] if path.exists()]:
+            self._try(clone, "import", str(self._chance.choice(own)))
+
+    def conflict_copy(self, clone: Path) -> None:
+        """As a file syncing program leaves one, of the conversation as it was at the start."""
+        start = clone.parents[1] / "start" / "first" / _TALK
+        if self._ledger.purged.isdisjoint(_words(start.read_text().replace('"', " "))) and not self._has_copy:
+            shutil.copy(start, clone / _TALK.replace(".", ".sync-conflict-20260101-101010-ABCDEFG."))
+            self._has_copy = True
+
+    def _forget_before_the_first_sync(self) -> None:
+        """Start from a vault that was never synced. Nothing that it forgets may reach the remote."""
+        (first, second), remote = self._clones, self._clones[0].with_name("remote.git")
+        for folder in (second, remote):
+            shutil.rmtree(folder)
+        _git(first, "remote", "remove", "origin")
+        _git(first.parent, "init", "--quiet", "--bare", "--template=", "--initial-branch=main", remote.name)
+        for work in self._chance.choices([self.edit, self.learn, self.forget, self.forget_message, self.undo], k=4):
+            self.steps.append(f"{work.__name__} before the first sync")
+            work(first)
+        self._must(first, "sync", str(remote), "--yes")
+        _expect_no_byte(set(+self._ledger.forgotten), remote)
+        _git(first.parent, "clone", "--quiet", "--template=", remote.name, second.name)
+        self._undoable[first] = []
+        self._counts["first sync"] += 1
 
     def purge(self, clone: Path) -> None:
         if note := self._pick(clone):
@@ -213,12 +266,18 @@ class _Sequence:
             space.catalogue.refresh()
             expect(not space.catalogue.problems(), f"a file is not whole: {space.catalogue.problems()}")
             notes, hidden = space.catalogue.notes(), space.catalogue.hidden()
-            messages = transcripts.read(space.vault, "conversations/talk.jsonl").messages
+            messages = [
+                each
+                for path in space.catalogue.transcript_paths()
+                for each in transcripts.read(space.vault, path).messages
+            ]
         held = {word for words in (*(n.body for n in notes), *(m.text for m in messages)) for word in _words(words)}
         expect(ledger.kept <= held, f"lost: {ledger.kept - held}")
         texts = [*(n.body for n in notes if n.status != "pending"), *(m.text for m in messages if m.id not in hidden)]
         served = {word for words in texts for word in _words(words)}
         expect(served.isdisjoint(+ledger.forgotten), f"served again: {served.intersection(+ledger.forgotten)}")
+        in_files = {word for each in messages for word in _words(each.text)}.intersection(+ledger.forgotten)
+        expect(not in_files, f"forgotten, and still in a conversation's file: {in_files}")
         # After purges on both clones they may share no commit, and then both versions of the list are kept.
         lists = [note.body for note in notes if note.kind == "agenda"]
         expect(len(lists) == 1 or len(ledger.purged) > 1, "there are two copies of the list")
@@ -304,7 +363,7 @@ def _make_start(folder: Path) -> None:
         _command(first, "remember", f"I keep a zq{number}x.")
     (first / _LIST).write_text("# Errands\n\n" + "".join(f"- [ ] Entry {number}\n" for number in range(_ENTRIES)))
     said = [MessageRecord(id=f"m{n}", role="user", at=None, text=f"I saw a zq{n}x.") for n in range(3, 9)]
-    transcripts.append(Vault(first), "conversations/talk.jsonl", *said)
+    transcripts.append(Vault(first), _TALK, *said)
     _git(folder, "init", "--quiet", "--bare", "--template=", "--initial-branch=main", "remote.git")
     _command(first, "sync", str(folder / "remote.git"))
     _git(folder, "clone", "--quiet", "--template=", "remote.git", "second")

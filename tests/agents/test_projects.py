@@ -79,7 +79,7 @@ def test_a_bare_name_stays_with_the_first_repository_that_is_seen_on_any_machine
     north, south = (repository(home, f"{owner}/api", f"git@host.test:{owner}/backend") for owner in ("north", "south"))
     assert [knows(me, folder) for folder in (plain, north, south, north)] == [False, True, False, True]
     me.run("sync", remote.vault)
-    laptop = Person(home / "laptop")
+    laptop = Person(home / "laptop").with_a_vault()
     laptop.run("sync", remote.vault)
     assert [knows(laptop, folder) for folder in (south, north)] == [False, True]
 

@@ -156,12 +156,13 @@ def test_bad_requests_forget_nothing(me, arguments, status, words):
 @pytest.mark.parametrize("tools", [True, False])
 def test_forgetting_in_chat_needs_a_yes_and_hides_the_request(me, space, provider, tools):
     tell(me, provider)
+    opening = "Could you erase" if tools else "Please forget"
     if not tools:
         space.models.settings = replace(space.settings, context_tokens=3000)
     with closing(Conversation(space)) as chat:
         for agree in (False, True):
             provider.queue("chat", *([Call("forget", {"about": "the Zorblax clinic"}), "As you wish."] * tools))
-            asked, _ = take(chat, "Please forget what I told you about the Zorblax clinic.", agree)
+            asked, _ = take(chat, f"{opening} what I told you about the Zorblax clinic.", agree)
             assert FACT in asked[0]
             assert (FACT in me.memories()) != agree
         provider.requests.clear()

@@ -4,6 +4,7 @@ import json
 from contextlib import closing
 
 import pytest
+from agent import said
 from auditing import traces
 from provider import Call
 
@@ -15,10 +16,6 @@ from elroy_like.forget import plan as forgetting
 from elroy_like.ui.terminal import Terminal
 
 WORD = "Zorblaxian"
-
-
-def said(me):
-    return [message["text"] for row in me.json("conversations") for message in me.json("show", row["id"])["messages"]]
 
 
 def test_names_that_an_import_made_up_never_match(me, tmp_path):
@@ -41,12 +38,14 @@ def test_names_that_an_import_made_up_never_match(me, tmp_path):
 
 
 @pytest.mark.parametrize("options", [(), ("--purge",)])
-def test_a_match_inside_a_word_is_pointed_out_and_can_be_left(me, options):
-    for words in ("Ana keeps bees.", "Buy bananas.", "我和Ana去爬山"):
+def test_matching_takes_whole_words_unless_told_otherwise(me, options):
+    others = ["Buy bananas.", "My manager is from Canada."]
+    for words in ("Ana keeps bees.", "This is ANA's hat.", "我和Ana去爬山", *others):
         me.remember(words)
-    assert "“bananas”" in me.run("forget", "--matching", "Ana", *options, status=1).err
-    assert "inside" not in me.run("forget", "--matching", "Ana", "--whole-words", *options, "--yes").err
-    assert me.memories() == ["Buy bananas."]
+    me.run("forget", "--matching", "Ana", *options, "--yes")
+    assert me.memories() == others
+    me.run("forget", "--matching", "nana", "--inside-words", *options, "--yes")
+    assert me.memories() == others[1:]
 
 
 @pytest.mark.parametrize("options", [(), ("--purge",)])

@@ -93,6 +93,7 @@ def test_the_proof_finds_the_text_in(me, place):
 @pytest.mark.parametrize(
     "content",
     [b"%PDF-1.4", b"7z\xbc\xaf\x27\x1c", b"# v2 git bundle\n", gzip.compress(TEXT)[:12], zipped("a", "%PDF-")],
+    ids=["pdf", "7z", "bundle", "cut gzip", "pdf in a zip"],  # The bytes hold the time, which differs between workers.
 )
 def test_what_the_proof_cannot_read_is_named(me, content):
     me.write("attachments/closed", content)

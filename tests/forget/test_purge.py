@@ -287,7 +287,7 @@ def test_a_note_that_cannot_be_searched_is_named(me, word, encoding, is_searched
     me.remember(f"I see Dr {word} on Fridays.")
     (me.vault / "memories/old.md").write_bytes(f"Zoë sees Dr {word}.\n".encode(encoding))
     commit(me, "An old note")
-    said = me.run("forget", "--matching", word, "--purge", "--yes").out
+    said = me.run("forget", "--matching", word, "--purge", "--yes", status=int(encoding == "utf-16-le")).out
     assert ("Found nowhere" in said, "? memories/old.md" in said) == (is_searched, not is_searched)
     if not is_searched:
         assert "Found nowhere" in me.run("forget", "memories/old.md", "--purge", "--yes").out

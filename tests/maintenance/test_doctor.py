@@ -88,6 +88,7 @@ def test_a_merge_or_rebase_in_progress_is_left_to_the_user(me, work):
     assert f"{work} --abort" in said
     assert "conflict markers" in said
     me.git(work, "--abort")
+    me.run("nightly")
     assert not findings(me)
     assert me.subjects()[0] == "Remember: Ana keeps bees."
 
@@ -145,7 +146,7 @@ def test_a_moved_vault_still_works_and_is_missed_at_its_old_place(me, home, monk
     me.recall("bees")
     me.git("config", "core.worktree", str(me.vault))
     moved = Person(me.vault.rename(home / "moved"))
-    assert "no vault at" in findings(me, state="note")
+    assert "no vault at" in findings(me)
     assert not me.vault.exists()
     assert "was moved" in findings(moved, state="repaired")
     assert moved.recall("bees") == ["Ana keeps bees."]

@@ -27,7 +27,7 @@ def test_an_archive_reads_back_whole(me, tmp_path):
     assert len(listing["conversations"]) == 1
     assert {"memories/猫.md", "memories/hive.png", "persona.md", "documents/lease.md"} < names
 
-    other = Person(tmp_path / "other")
+    other = Person(tmp_path / "other").with_a_vault()
     other.run("import", archive)
     assert all((other.vault / name).read_bytes() == (me.vault / name).read_bytes() for name in names)
     assert other.json("list") == me.json("list")
@@ -82,7 +82,7 @@ def test_export_replaces_no_file_unasked_and_stays_out_of_the_vault(me, tmp_path
 def test_the_agenda_goes_out_and_in_as_a_calendar(me, tmp_path):
     me.write("agenda/Choir.md", "---\ndue: 2030-01-07T19:00\nrepeat: FREQ=WEEKLY;COUNT=3\n---\nChoir")
     me.run("export", tmp_path / "Agenda.ICS")
-    other = Person(tmp_path / "other")
+    other = Person(tmp_path / "other").with_a_vault()
     assert other.json("import", tmp_path / "Agenda.ICS", "--dry-run")["added"] == {"agenda": 1}
     assert other.json("agenda") == []
     other.run("import", tmp_path / "Agenda.ICS")
@@ -97,7 +97,7 @@ def test_an_archive_does_not_repeat_the_items_that_its_calendar_brought(me, tmp_
     me.run("remind", "Pay the tax", "--at", "2030-01-09")
     me.run("export", tmp_path / "agenda.ics")
     me.run("export", tmp_path / "all.zip")
-    other = Person(tmp_path / "other")
+    other = Person(tmp_path / "other").with_a_vault()
     other.run("import", tmp_path / "agenda.ics")
     skipped = other.json("import", tmp_path / "all.zip")["skipped"]
     assert [row["reason"] for row in skipped] == ["the vault has it already, from a calendar"] * 2

@@ -28,6 +28,10 @@ class Person:
         self.vault = vault
         self.patience = 60  # seconds that a piped chat waits for a summary
 
+    def with_a_vault(self):
+        self.run("init")
+        return self
+
     def run(self, *arguments, stdin="", status=0):
         """A command, in this process for speed. Its exit status is checked unless `status` is None."""
         out, err = io.StringIO(), io.StringIO()

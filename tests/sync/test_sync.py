@@ -218,7 +218,7 @@ def test_a_purge_is_not_undone_by_an_older_clone(me, remote, monkeypatch):
     assert me.memories() == ["Ana keeps bees.", "Oona tunes the piano."]
     assert "Said later." in me.read("conversations/talk.jsonl")
 
-    newcomer = Person(me.vault.with_name("new"))
+    newcomer = Person(me.vault.with_name("new")).with_a_vault()
     newcomer.run("sync", remote.vault)
     assert newcomer.memories() == me.memories()
 

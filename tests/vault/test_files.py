@@ -96,7 +96,7 @@ def test_a_vault_inside_another_repository_leaves_that_alone(me, home, monkeypat
     inner = type(me)(me.vault / "inner")
     before = outer.git("rev-parse", "HEAD")
     monkeypatch.setenv("GIT_DIR", str(outer.vault / ".git"))
-    inner.remember("Ana keeps bees.")
+    inner.with_a_vault().remember("Ana keeps bees.")
     monkeypatch.delenv("GIT_DIR")
     assert outer.git("rev-parse", "HEAD") == before
     assert inner.subjects()[0] == "Remember: Ana keeps bees."

@@ -17,6 +17,8 @@ from elroy_like.times.dates import Moment
 from elroy_like.vault.notes import UID_SUFFIX, Note
 from elroy_like.workspace import Workspace
 
+PRODUCT = "-//elroy-like//agenda//EN"
+VERSION = "X-ELROY-LIKE-VERSION"  # By it an import tells whether an item was edited in the vault since the export.
 _TODO_STATUS = {"done": "COMPLETED", "cancelled": "CANCELLED"}
 _ZONE_YEARS_AHEAD = 30  # how far past the latest start the file defines its time zones
 
@@ -31,7 +33,7 @@ def export(space: Workspace) -> bytes:
 def calendar_of(among: Sequence[Item], now: datetime) -> bytes:
     calendar = icalendar.Calendar()
     calendar.add("VERSION", "2.0")
-    calendar.add("PRODID", "-//elroy-like//agenda//EN")
+    calendar.add("PRODID", PRODUCT)
     among = [item for item in among if not (item.is_event and item.note.status == "cancelled")]
     masters: dict[str, Item] = {}
     for item in sorted(among, key=lambda item: len(item.note.path)):
@@ -49,6 +51,7 @@ def calendar_of(among: Sequence[Item], now: datetime) -> bytes:
         component = _component(item, uid, () if item.id in replaced else changed.get(uid, ()), now)
         if item.id in replaced:
             component.add("RECURRENCE-ID", _written(replaced[item.id], masters[uid]))
+        component.add(VERSION, version_of(item.note))
         calendar.add_component(component)
     years = [now.year, *(min(item.schedule.first.year, 2200) for item in among if item.schedule)]
     calendar.add_missing_timezones(date(max(1970, min(years) - 1), 1, 1), date(max(years) + _ZONE_YEARS_AHEAD, 1, 1))
@@ -58,6 +61,10 @@ def calendar_of(among: Sequence[Item], now: datetime) -> bytes:
 def own_uid(note: Note) -> str:
     """The UID of an item that stands by itself in a calendar."""
     return "/".join(filter(None, (note.get("uid") or note.id + UID_SUFFIX, note.get("recurrence_id"))))
+
+
+def version_of(note: Note) -> str:
+    return note.digest[:8]
 
 
 def sequence_of(note: Note) -> int:

@@ -1,6 +1,7 @@
 """Bringing a calendar into the agenda. Importing again updates by UID, and keeps what the user did meanwhile."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -14,6 +15,7 @@ from elroy_like.agenda.schedule import as_written
 from elroy_like.errors import ElroyError
 from elroy_like.vault import changes, notes, visibility
 from elroy_like.vault.changes import Change, Edit
+from elroy_like.vault.git.git_log import History
 from elroy_like.vault.notes import Note
 from elroy_like.vault.writing import Receipt
 from elroy_like.workspace import Workspace
@@ -33,7 +35,11 @@ class Imported:
 
 def import_calendar(space: Workspace, data: bytes, dry_run: bool = False, run_id: str | None = None) -> Imported:
     """Import a calendar as one commit. Bad entries are skipped and named; an unreadable file raises ElroyError."""
-    run = _Import(space)
+    run = _Import(
+        space,
+        set(re.findall(rf"(?m)^{exporting.VERSION}:(\w+)", files.decode(data))),
+        exporting.PRODUCT.encode() in data,
+    )
     found = []
     try:
         with space.reporter.progress("Reading the calendar", data.count(b"\nUID")) as advance:
@@ -55,7 +61,10 @@ def import_calendar(space: Workspace, data: bytes, dry_run: bool = False, run_id
 class _Import:
     """The plan of one import: the edits to make, and the counts to report."""
 
-    def __init__(self, space: Workspace) -> None:
+    def __init__(self, space: Workspace, exported_versions: set[str], is_our_export: bool) -> None:
+        self._exported_versions = exported_versions
+        self._is_our_export = is_our_export
+        self._deleted = History(space.vault).deleted()
         self.result = Imported()
         self.edits: dict[str, Edit] = {}
         self._space = space
@@ -74,18 +83,18 @@ class _Import:
         ours = self._as_exported(differing)
         masters = {entry.uid for entry in found if not entry.replaces}
         # An older file must not undo a newer one.
-        stale = {entry.uid for entry, note in paired if note and not entry.replaces and _is_older(entry, note)}
+        stale = {entry.uid for entry, note in paired if note and not entry.replaces and self._is_older(entry, note)}
         for entry, note in paired:
+            own_id = entry.uid.removesuffix(notes.UID_SUFFIX)
+            keys = {_note_id(entry.key), _note_id(entry.uid), own_id, "" if note else visibility.import_key(own_id)}
             try:
-                if self._forgotten & {
-                    _note_id(entry.key),
-                    _note_id(entry.uid),
-                    entry.uid.removesuffix(notes.UID_SUFFIX),
-                }:
+                if self._forgotten & keys:
                     self.skip(_note_id(entry.key), "you had it forgotten", is_fault=False)
+                elif not (note or entry.replaces or keys.isdisjoint(self._deleted)):
+                    self.skip(entry.title, "you deleted it from the vault", is_fault=False)
                 elif note and (not _differs(entry, note) or ours.get(entry.key) == entry.digest):
                     self.result.unchanged += 1
-                elif entry.uid in stale or (note and _is_older(entry, note)):
+                elif entry.uid in stale or (note and self._is_older(entry, note)):
                     self.skip(entry.title, "the vault has a newer version of it", is_fault=False)
                 elif note:
                     self._update(note, entry)
@@ -95,6 +104,13 @@ class _Import:
                 self.skip(entry.title, str(error).rstrip("."))
         self._skip_in_stored_series([entry for entry in found if entry.uid not in masters])
         self._drop_reverted(masters - stale, {note.id for _, note in paired if note})
+
+    def _is_older(self, entry: Entry, note: Note) -> bool:
+        """Whether the vault's version is newer. It is if the entry was exported from it, and it has changed since."""
+        is_exported = self._is_our_export or entry.uid.endswith(notes.UID_SUFFIX)
+        if is_exported and exporting.version_of(note) not in self._exported_versions:
+            return entry.sequence <= exporting.sequence_of(note)
+        return 0 <= entry.sequence < exporting.sequence_of(note)
 
     def _as_exported(self, series: set[str]) -> dict[str, str]:
         """By key, the digests of these series after a round trip through our export. Importing those is no change."""
@@ -172,10 +188,6 @@ def _note_id(key: str) -> str:
 
 def _differs(entry: Entry, note: Note) -> bool:
     return not note.get("source_hash").startswith(entry.digest)
-
-
-def _is_older(entry: Entry, note: Note) -> bool:
-    return 0 <= entry.sequence < exporting.sequence_of(note)
 
 
 def _stamps(entry: Entry) -> dict[str, Any]:

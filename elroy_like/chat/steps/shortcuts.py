@@ -13,6 +13,8 @@ from elroy_like.chat.tools import agenda, forget, memory
 from elroy_like.chat.tools.tool import Outcome, ToolContext, failure
 from elroy_like.chat.window import Window
 from elroy_like.errors import ElroyError, explain
+from elroy_like.memory.checks import privacy
+from elroy_like.memory.checks.judges import Judges
 
 _REMEMBER = re.compile(
     r"\s*(?:(?:please,? )?remember that[:,]?\s|(?:请你?|帮我)*记住(?![了没])[：:，,\s]*)"
@@ -45,6 +47,8 @@ def _act(context: ToolContext) -> Outcome | None:
         return agenda.add_agenda_item(context, request.what, request.at, on_topic=request.cue)
     if words := dictated(message):
         return memory.remember_as_dictated(context, words)
+    if privacy.is_only_a_wish(Judges(context.space), message):  # It is carried out after the turn.
+        return Outcome("", report=context.in_language("All right.", "好的。"))
     if (match := _FORGET.fullmatch(message)) and len(text.sentences(message)) == 1:
         about = match["english"] or match["chinese"] or match["fronted"]
         if forget.subject_of(about):  # A bare "forget it" is only a manner of speaking.

@@ -29,8 +29,9 @@ class ToolCalls:
         self._made: set[tuple[str, str]] = set()  # the name and arguments of each of the model's calls
 
     def read_attachments(self) -> Iterator[Event]:
-        """Open the files and pages that the user's message names with an `@`, as if the model had asked for them."""
-        for place in attachments.attached(excerpts.own_words(self._turn.message)):
+        """Open what was piped in, and what the message names with an `@`, as if the model had asked for them."""
+        piped = [attachments.PIPED] if self._turn.has_outside_text else []
+        for place in [*piped, *attachments.attached(excerpts.own_words(self._turn.message))]:
             call = ToolCall(new_call_id(), "read", json.dumps({"id": place}, ensure_ascii=False))
             outcome = self._run(call)
             yield from self._log(call, outcome, automatic=True)
@@ -39,6 +40,9 @@ class ToolCalls:
 
     def run_all(self, calls: Sequence[ToolCall]) -> Iterator[Event]:
         """Run the calls of one reply. A change that was made already is not made again."""
+        if (surplus := len(calls) - _CALLS_A_ROUND) > 0:
+            left = text.counted(surplus, "change or look-up", "changes or look-ups")
+            self._turn.space.reporter.notice(f"The model asked for too much at once, and {left} did not run.")
         for position, call in enumerate(calls[:_CALLS_A_ROUND]):
             is_new = (call.name, call.arguments) not in self._made
             self._made.add((call.name, call.arguments))

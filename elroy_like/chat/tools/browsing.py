@@ -83,6 +83,8 @@ def keep_document(context: ToolContext, id: str) -> Outcome:
 
     if not (place := attachments.named_by_user(context.conversation, id)):
         raise ElroyError(_NOT_NAMED)
+    if place == attachments.PIPED:
+        raise ElroyError("Piped text is kept with: elroy-like remember")
     if not context.asks_for(f"Save “{text.shorten(id, 200)}”"):
         raise ElroyError("Nothing was kept, since the message does not clearly ask for that.")
     receipts = ingesting.ingest_one(context.space, place).receipts

@@ -10,6 +10,9 @@ from elroy_like.forget import plan as forgetting
 from elroy_like.forget import preview
 from elroy_like.forget.finding.matching import Subject
 from elroy_like.forget.finding.tracing import Targets
+from elroy_like.memory.checks import privacy
+from elroy_like.memory.checks.judges import Judges
+from elroy_like.memory.learn import excerpts
 from elroy_like.memory.recall import recalling, relevance
 from elroy_like.vault.notes import Note
 from elroy_like.vault.writing import Receipt
@@ -23,6 +26,8 @@ def forget(context: ToolContext, about: str, ids: list[str] | None = None) -> Ou
     """Erase something from memory, only when the user asks to; not for cancelling. `about` names it in a few of their
     words; add any ids you know. The user sees what will go and confirms."""
     space = context.space
+    if privacy.read_quickly(Judges(space), excerpts.own_words(context.message)) is not privacy.KeepOut.NOTHING:
+        return _outcome("All right.")  # After the turn it is taken out with no commit. A forget would commit it first.
     subject = subject_of(about)
     # The message that asks names the thing too.
     wanted = Targets(mentions=frozenset([context.message.id]), matcher=Subject(subject) if subject else None)

@@ -2,7 +2,7 @@
 
 import re
 
-from elroy_like.vault import notes
+from elroy_like.vault.fields import RESERVED
 
 _IMPORTERS = "claude|chatgpt|elroy|markdown|agent"
 _FOLDERS = "memories|agenda|documents|conversations"
@@ -30,7 +30,7 @@ _GENERATED = re.compile(
             rf"(?<![\w-])(?:{_FOLDERS})/(?:(?:{_SUBFOLDERS})(?:/|$))?",
             rf"(?<=40000 )(?:{_FOLDERS}|{_SUBFOLDERS})$|(?:{_FOLDERS}|{_SUBFOLDERS})\0-?\d+ \d+\n",
             # The frame of a header, of a record and of a commit message.
-            rf"^(?:type|status|origin|priority): (?:{_VALUES})\r?$|^(?:{'|'.join(sorted(notes.BOOKKEEPING))}):",
+            rf"^(?:type|status|origin|priority): (?:{_VALUES})\r?$|^(?:{'|'.join(sorted(RESERVED))}):",
             rf'"(?:type|role)": "(?:{_VALUES})"|"(?:{_RECORD_KEYS})":|"model": "[^"]*"|"rating": "(?:good|bad)"',
             r"^Elroy-(?:Operation|Actor): [\w-]+$|^Elroy-\w+:",
             r"elroy-like(?:@localhost)?|\.elroy(?:ignore)?\b|elroy\.toml|elroy-(?:tmp|set)\b|forgotten\.jsonl",

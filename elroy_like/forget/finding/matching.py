@@ -84,11 +84,6 @@ class ExactText:
         stored = data if isinstance(data, str) else files.decode(data)
         return self._stored_in(stored) and (not self._is_short or self._stored_in(generated_names.masked(stored)))
 
-    def longer_words(self, words: str) -> list[str]:
-        """The words that a text matches only in part, as "Ana" does "bananas"."""
-        found = [match[0] for phrase in self.texts for match in _word_pattern(phrase).finditer(plain(words))]
-        return [] if self._whole_words else [word for word in found if word not in self.texts]
-
     def _occurs(self, phrase: str, found: str) -> bool:
         if marked_up := self._marked_up.get(phrase):
             found = marked_up.sub(lambda match: phrase, found)

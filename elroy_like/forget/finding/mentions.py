@@ -14,13 +14,11 @@ from elroy_like.memory.checks import repetition
 from elroy_like.vault.ids import MessageId, NoteRef, is_message_id
 from elroy_like.vault.notes import Note, body_hash
 from elroy_like.vault.records import CallRecord, ContextRecord, MessageRecord, TextRecord, ToolRecord
-from elroy_like.vault.transcripts import Transcript, is_from_user
+from elroy_like.vault.transcripts import Message, Transcript, is_from_user
 from elroy_like.workspace import Workspace
 
-# A reply is about a fact if one of its sentences, or of its question's, has at least this cosine with the fact.
-_NEAR_IF_GIVEN = 0.2  # The model had the note before it.
-_NEAR_IF_SAID = 0.35  # The fact had come up earlier in the conversation.
-_SENTENCES_COMPARED = 40  # of one message
+_NEAR = 0.35  # A reply is about a fact if one of its sentences has at least this cosine with it.
+_NEAR_AS_A_WHOLE = 0.15  # and it is read sentence by sentence only if its vector in the index has this one
 
 
 @dataclass(frozen=True)
@@ -53,15 +51,8 @@ class LostContent:
         return {note.body_hash for note in self.deleted if note.body} | cut
 
 
-@dataclass(frozen=True)
-class _Reply:
-    id: str
-    words: str  # the reply, and its question if the model had the note
-    least_cosine: float
-
-
 def find(space: Workspace, lost: LostContent, named: Set[str], transcripts: Sequence[Transcript]) -> frozenset[str]:
-    """The ids of the messages to hide. Each of three rounds adds some, and then all the replies that rest on them."""
+    """The ids of the messages that go. Each of three rounds adds some, and then all the replies that rest on them."""
     edges = [edge for transcript in transcripts for edge in _dependencies(transcript)]
     # Messages that were named, that a deleted note cites, or that state the fact.
     cited = [note for note in lost.deleted if not lost.matcher or note.get("quote") or lost.matcher.matches(note.body)]
@@ -74,7 +65,7 @@ def find(space: Workspace, lost: LostContent, named: Set[str], transcripts: Sequ
     found = lineage.reach([*found, *later], edges)
     # Replies that were written with the fact in context, and are close to it in meaning.
     note_ids = {note.id for note in (*lost.deleted, *(trim.note for trim in lost.trims))}
-    exposed = [reply for t in transcripts for reply in _exposed_replies(t, found, note_ids, t.id in touched)]
+    exposed = [reply for t in transcripts for reply in _exposed_replies(t, found, note_ids)]
     found = lineage.reach([*found, *_replies_about(space, lost.sentences, exposed)], edges)
     return frozenset(found & {message.id for transcript in transcripts for message in transcript.messages})
 
@@ -145,35 +136,30 @@ def _follow_ups(transcript: Transcript, found: Set[str], lost: LostContent) -> I
                 yield question_id
 
 
-def _exposed_replies(transcript: Transcript, found: Set[str], note_ids: Set[str], is_touched: bool) -> Iterator[_Reply]:
+def _exposed_replies(transcript: Transcript, found: Set[str], note_ids: Set[str]) -> Iterator[Message]:
     """The other replies that were written with the fact in context: in the profile, recalled earlier, or said."""
-    was_given = has_come_up = False
-    question = ""
+    is_known = False
     for record in transcript.records:
         if isinstance(record, ContextRecord):
-            was_given = was_given or not note_ids.isdisjoint(record.ids)
-        elif not isinstance(record, MessageRecord):
-            continue
-        elif is_touched and _message_id(transcript, record) in found:
-            has_come_up = True
-        elif is_from_user(record):
-            question = record.text
-        elif (was_given or has_come_up) and record.text.strip():
-            words = f"{record.text}\n{question}" if was_given else record.text
-            yield _Reply(_message_id(transcript, record), words, _NEAR_IF_GIVEN if was_given else _NEAR_IF_SAID)
+            is_known = is_known or not note_ids.isdisjoint(record.ids)
+        elif isinstance(record, MessageRecord) and _message_id(transcript, record) in found:
+            is_known = True
+        elif isinstance(record, MessageRecord) and is_known and record.text.strip() and not is_from_user(record):
+            yield transcript.message_of(record)
 
 
-def _replies_about(space: Workspace, facts: Sequence[str], replies: Sequence[_Reply]) -> list[str]:
+def _replies_about(space: Workspace, facts: Sequence[str], replies: Sequence[Message]) -> list[str]:
     """The ids of the replies that are about one of the facts in whatever words, as the local embedder judges."""
     if not (facts and replies):
         return []
-    parts = {reply: text.sentences(reply.words)[:_SENTENCES_COMPARED] for reply in replies}
-    sentences = list(dict.fromkeys(sentence for own in parts.values() for sentence in own))
     try:
+        wanted = space.models.embedder.embed(facts).T
+        indexed = zip(*space.vectors.of_items([reply.id for reply in replies]), strict=True)
+        far = {key for key, vector in indexed if len(vector) == len(wanted) and max(vector @ wanted) < _NEAR_AS_A_WHOLE}
+        parts = [(reply.id, part) for reply in replies if reply.id not in far for part in text.sentences(reply.text)]
         with space.reporter.progress("Reading replies"):
-            cosines = space.models.embedder.embed(sentences) @ space.models.embedder.embed(facts).T
+            vectors = space.models.embedder.embed([part for _, part in parts]) if parts else ()
     except ElroyError as error:
         space.reporter.notice(f"Replies that put it in other words were not looked for. {error}")
         return []
-    nearest = dict(zip(sentences, cosines.max(axis=1), strict=True))
-    return [reply.id for reply, own in parts.items() if any(nearest[part] >= reply.least_cosine for part in own)]
+    return [key for (key, _), vector in zip(parts, vectors, strict=True) if max(vector @ wanted) >= _NEAR]

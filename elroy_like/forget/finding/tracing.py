@@ -1,20 +1,23 @@
 """Following a fact to every note that holds it. The same rules serve the files of today and their past versions."""
 
+import re
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 from elroy_like import text
 from elroy_like.forget.finding import mentions, trimming
-from elroy_like.forget.finding.matching import Facts, Matcher, Reworded
+from elroy_like.forget.finding.matching import Facts, Matcher, Reworded, plain, readable
 from elroy_like.forget.finding.trimming import Trim
 from elroy_like.history import lineage
 from elroy_like.index.catalogue import ConversationRow
 from elroy_like.vault.ids import NoteRef
 from elroy_like.vault.notes import Note, body_hash
+from elroy_like.vault.records import ToolRecord
 from elroy_like.vault.transcripts import Message, Transcript
 from elroy_like.workspace import Workspace
 
+_ENTRY = re.compile(r"\s*[-*+] \[.\] (.+)")
 _MAX_FACTS = 300  # sentences that are looked for in other messages
 
 
@@ -76,6 +79,7 @@ def trace(
     named = targets.messages | {message.id for transcript in whole for message in transcript.messages}
     tracer = _Tracer(notes, live, [n for n in notes if (n.path, n.id) in targets.notes or _is_only_from(n, named)])
     tracer.trim_others(targets.matcher)
+    tracer.trim_lists(named, transcripts)
     tracer.keep_other_facts()
     tracer.delete_duplicates()
     messages = mentions.find(space, tracer.lost_content(targets.matcher), named | targets.mentions, transcripts)
@@ -116,6 +120,18 @@ class _Tracer:
                 self.trims[note.version] = trim
             elif trim:
                 self.deleted[note.version] = note
+
+    def trim_lists(self, messages: Set[str], transcripts: Sequence[Transcript]) -> None:
+        """Take the entries that these messages put on lists off them."""
+        calls = [(t.message_id(c.message), c) for t in transcripts for c in t.of_type(ToolRecord) if c.changed_agenda]
+        added = [(key, call.arguments) for key, call in calls if key in messages and call.name == "add_to_list"]
+        for note in (note for note in self._notes if added and note.version not in self.deleted):
+            entries = readable(" ".join(arguments for key, arguments in added if key in note.get_list("sources")))
+            lines = note.body.split("\n")
+            gone = [line for line in lines if (box := _ENTRY.match(line)) and f'"{plain(box[1])}"' in entries]
+            if gone and note.version not in self.trims:
+                kept = "\n".join(line for line in lines if line not in gone).strip()
+                self.trims[note.version] = Trim(note, kept, {}, "\n".join(gone))
 
     def keep_other_facts(self) -> None:
         """Put back a merged note's other facts in their originals' words, since one sentence may have held several."""

@@ -12,17 +12,10 @@ from elroy_like.errors import ElroyError
 from elroy_like.forget.finding import generated_names
 from elroy_like.forget.finding.matching import Matcher
 from elroy_like.vault import changes, header, notes
+from elroy_like.vault.fields import ROLES, holds_words
 from elroy_like.vault.git import git_log
 from elroy_like.vault.notes import Note
 
-# These hold no words of the user's, so a match in one is by chance.
-_GENERATED_FIELDS = {
-    *notes.DATE_FIELDS,
-    *notes.AGENDA_DATE_FIELDS,
-    *("id", "status", "priority", "origin", "confidence", "repeat", "except", "timezone", "source_hash", "sources"),
-    *("superseded_by", "supersedes", "merged_into", "merged_from", "archived_because", "conflicts_with", "rests_on"),
-    *("shared", "asks_to"),
-}
 _LINE_MARKER = re.compile(r"\s*(?:(?:[-*+>]|\d+[.)]|#+)\s+)*(?:\[.\]\s+)?")
 
 
@@ -81,8 +74,8 @@ def fields_without(note: Note, matcher: Matcher, keys: Collection[str] | None = 
     """The header fields that match, each with what is left of it."""
     found = {}
     for key, value in note.fields.items():
-        if key not in _GENERATED_FIELDS and (keys is None or key in keys):
-            is_users = key not in notes.BOOKKEEPING and key not in ("tags", "entities")
+        if holds_words(key) and (keys is None or key in keys):
+            is_users = key not in ROLES
             left = None if is_users and matcher.matches(key) else _without(value, matcher)
             if left != value and (is_users or matcher.matches(generated_names.masked(f"{key}: {value}"))):
                 found[key] = left

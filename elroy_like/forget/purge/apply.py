@@ -34,7 +34,7 @@ class Purged:
     failures: Sequence[str]  # anything else that could not be done
 
 
-def apply(space: Workspace, purge: Purge) -> Purged:
+def apply(space: Workspace, purge: Purge, has_other_clones: bool = True) -> Purged:
     """Carry out a purge. Raises `PlanGrewError` if the vault has changed so that more would go than was shown."""
     vault = space.vault
     with vault.lock():
@@ -44,7 +44,7 @@ def apply(space: Workspace, purge: Purge) -> Purged:
             if not purge.scope <= confirmed.scope:
                 raise PlanGrewError
         with vault.git.purging(), space.reporter.progress("Purging"):
-            _clean_files(space, purge)
+            _clean_files(space, purge, has_other_clones)
             shared = purge_ids.shared_commits(vault.git)
             cleanup.drop_remote_refs(vault.git)
             past = Versions(vault)
@@ -58,7 +58,7 @@ def apply(space: Workspace, purge: Purge) -> Purged:
     return Purged(rewritten.commits, proof, vault.git.run("remote").split(), failures)
 
 
-def _clean_files(space: Workspace, purge: Purge) -> None:
+def _clean_files(space: Workspace, purge: Purge, has_other_clones: bool) -> None:
     """Commit today's files without what is purged, with its ids listed as forgotten and the purge's own id."""
     vault, snapshot = space.vault, purge.snapshot
     edits = _file_edits(purge)
@@ -72,7 +72,8 @@ def _clean_files(space: Workspace, purge: Purge) -> None:
         return
     edits += editing.new_ids_for_copies(space, purge.removals.notes, snapshot.live, {edit.path for edit in edits})
     subject = f"Purge {purge.removals.summary}" if purge.removals else "Purge 0 notes of today's, and some history"
-    change = Change("purge", subject, (_list_as_forgotten(space, purge), purge_ids.edit(vault), *edits))
+    edits += [_list_as_forgotten(space, purge), *([purge_ids.edit(vault)] if has_other_clones else [])]
+    change = Change("purge", subject, tuple(edits))
     if deferred := writing.apply(vault, change).deferred:
         cause = deferred.rstrip(".")
         raise ElroyError(f"The files are clean, but the history is not: {cause}. Run the same purge again.")
@@ -92,7 +93,7 @@ def _file_edits(purge: Purge) -> list[Edit]:
 def _list_as_forgotten(space: Workspace, purge: Purge) -> Edit:
     findings = purge.findings
     staying = {note.id for note in purge.snapshot.live} - {note.id for note in purge.removals.notes}
-    ids = (editing.own_ids(findings.deleted) - staying) | findings.messages
+    ids = (editing.own_ids(findings.deleted) - staying) | findings.messages | editing.import_keys(purge.removals.notes)
     ids |= findings.conversations - editing.open_conversations(space, findings.conversations)
     forgotten.make_revertible(space.vault)
     edit = forgotten.add(space.vault, editing.without_covered(ids), space.today())

@@ -23,7 +23,7 @@ _LEFTOVERS = (
 # These hold times, counts and ids. Whatever else is in .elroy/ is deleted, and so are these if they hold the text.
 _KEPT_STATE = (
     *("locks", "usage.jsonl", "last-conversation", "nightly.json", "rung.json", "briefed", "learned", "compared"),
-    *("imports", "unchecked"),
+    *("imports", "unchecked", "unlogged", "given", "multilingual"),
 )
 
 
@@ -95,6 +95,8 @@ def _debris(root: Path, purged_text: ExactText) -> Iterator[Path]:
     for folder, folders, names in os.walk(root, topdown=False):
         if not folder.startswith(f"{root}/.git/"):
             yield from (Path(folder, name) for name in names if name.endswith(".elroy-tmp"))
+            if ".DS_Store" in names:  # Finder's, which has the names that the folder's files once had
+                yield Path(folder, ".DS_Store")
             if inside := folder.removeprefix(str(root)):
                 yield from (Path(folder, name) for name in folders if purged_text.matches_path(f"{inside}/{name}"))
 

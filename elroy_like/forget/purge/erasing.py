@@ -12,6 +12,7 @@ from elroy_like.forget.finding.tracing import Findings
 from elroy_like.forget.purge import unpacking
 from elroy_like.vault import blanking, changes, header, notes, records
 from elroy_like.vault.blanking import STRUCTURE_KEYS
+from elroy_like.vault.fields import ROLES, Role
 from elroy_like.vault.git import git_log
 from elroy_like.vault.ids import MessageId
 from elroy_like.vault.notes import Note, body_hash
@@ -21,16 +22,6 @@ PURGED = "[purged]"
 _BODY_READ = 5000  # characters of a note from which a commit's subject may have been made
 _HASH = re.compile(rb"(?<=@)[0-9a-f]{12}\b")
 
-_ID_FIELDS = (
-    "id",
-    "sources",
-    "superseded_by",
-    "supersedes",
-    "merged_into",
-    "merged_from",
-    "conflicts_with",
-    "rests_on",
-)
 _LINE_PREFIX = re.compile(r"(?:(?:Undo|Remember|Update|Archive|Learn|Elroy-[\w-]+): )*")
 _OUR_LINE = re.compile(r"Elroy-(?:Operation|Actor|Run|Undoes): |This reverts commit [0-9a-f]+\.$")
 _OUR_SUBJECT = re.compile(
@@ -101,7 +92,10 @@ class Eraser:
         if not self._text.stored_in(data):
             return data
         parts = header.split(notes.as_text(data))
-        fields = {key: self._value(value, None) if key in _ID_FIELDS else value for key, value in parts.fields.items()}
+        fields = {
+            key: self._value(value, None) if ROLES.get(key) is Role.LINK else value
+            for key, value in parts.fields.items()
+        }
         rebuilt = changes.encode_like(data, header.compose(fields, parts.body))
         return data if self._text.stored_in(rebuilt) else rebuilt
 
@@ -110,7 +104,7 @@ class Eraser:
         if name in self._conversations:
             return None
         if name in self._touched:
-            data = blanking.blanked(path, data, self._messages)
+            data = blanking.blanked(path, data, self._messages, keeps_marks=False)
         if self._text.stored_in(data):
             lines = files.decode(data).split("\n")
             left = [self._record(line, number) for number, line in enumerate(lines, 1)]

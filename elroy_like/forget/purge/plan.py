@@ -12,12 +12,13 @@ from elroy_like.errors import ElroyError
 from elroy_like.forget import editing
 from elroy_like.forget import plan as forgetting
 from elroy_like.forget.finding import generated_names, tracing, trimming
-from elroy_like.forget.finding.matching import ExactText, plain
+from elroy_like.forget.finding.matching import ExactText, Matcher, plain
 from elroy_like.forget.finding.tracing import Findings, Targets
 from elroy_like.forget.plan import Removals, Request
 from elroy_like.forget.purge import rewriting
 from elroy_like.forget.purge.erasing import Eraser
 from elroy_like.forget.purge.snapshot import Snapshot
+from elroy_like.sources import agent_log
 from elroy_like.vault import visibility, writing
 from elroy_like.vault.git import git_log
 from elroy_like.vault.notes import Note
@@ -55,6 +56,7 @@ class Purge:
 
 def make(space: Workspace, request: Request) -> Purge:
     """Trace the request as a forget does, but through every version of every file."""
+    agent_log.catch_up(space)
     with space.vault.lock():
         rewriting.require_rewritable(space.vault.git)
         writing.commit_deferred(space.vault)
@@ -66,6 +68,12 @@ def make(space: Workspace, request: Request) -> Purge:
         targets = replace(targets, notes=targets.notes | snapshot.names_of(findings.related))
         findings = tracing.trace(space, targets, snapshot.notes, snapshot.transcripts, snapshot.live)
 
+    return of_findings(space, request, snapshot, findings, targets.matcher)
+
+
+def of_findings(
+    space: Workspace, request: Request, snapshot: Snapshot, findings: Findings, matcher: Matcher | None = None
+) -> Purge:
     affected = {note.version for note in findings.notes}
     staying = [note for note in snapshot.notes if note.version not in affected]
     purged_text = request.literal or _identifying_sentences(findings, staying, snapshot)
@@ -77,12 +85,12 @@ def make(space: Workspace, request: Request) -> Purge:
         trims=tuple(trim for trim in findings.trims if trim.note.version in live),
     )
     present = {note.id for note in today.notes}
-    removals = forgetting.describe(space, targets.matcher, today, snapshot.transcripts, frozenset())
+    removals = forgetting.describe(space, today, snapshot.transcripts)
     past = list({note.id: note for note in reversed(findings.cut_notes) if note.id not in present}.values())
     versions = sum(eraser.changes(path, data) for path, _, data in snapshot.versions())
     others = [path for path, data in snapshot.working.items() if _is_other(path) and eraser.changes(path, data)]
-    mentioned = {} if targets.matcher else _other_mentions(findings, snapshot)
-    renames = _renames(snapshot, eraser, targets, findings)
+    mentioned = {} if matcher else _other_mentions(findings, snapshot)
+    renames = _renames(snapshot, eraser, matcher or findings.facts, findings)
     return Purge(request, removals, past, versions, others, mentioned, findings, purged_text, eraser, renames, snapshot)
 
 
@@ -151,7 +159,7 @@ def _is_other(path: str) -> bool:
     return not (git_log.is_note(path) or git_log.is_transcript(path) or path == FORGOTTEN)
 
 
-def _renames(snapshot: Snapshot, eraser: Eraser, targets: Targets, findings: Findings) -> dict[str, str]:
+def _renames(snapshot: Snapshot, eraser: Eraser, matcher: Matcher, findings: Findings) -> dict[str, str]:
     """New paths, for notes that stay under a name that must not. A path is judged by the last version that it had."""
     cut = {note.path for note in findings.cut_notes}
     today = {path: eraser.file(path, data) for path, data in snapshot.working.items() if path in cut}
@@ -162,7 +170,7 @@ def _renames(snapshot: Snapshot, eraser: Eraser, targets: Targets, findings: Fin
     taken = {path for path, _ in snapshot.blobs} | snapshot.working.keys()
     names = {}
     for path, content in sorted(latest.items()):
-        if (new := trimming.fresh_name(path, content, targets.matcher or findings.facts, taken)) != path:
+        if (new := trimming.fresh_name(path, content, matcher, taken)) != path:
             names[path] = new
             taken.add(new)
     return names

@@ -10,9 +10,11 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 _MOST_BYTES = 200_000_000  # of one file, unpacked
+_MOST_WIDE_BYTES = 1_000_000
 _DEEPEST = 3
 _OPENERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 _ZLIB_HEADER = re.compile(rb"\x78[\x01\x5e\x9c\xda]")
@@ -33,9 +35,9 @@ class Unpacked:
 
 
 def unpack(data: bytes, depth: int = 0) -> Unpacked:
-    """The contents of a compressed file, and of those inside it. A file that is not compressed has no parts."""
+    """The contents of a compressed file, and of those inside it."""
     if not (data.startswith(_KNOWN) or _ZLIB_HEADER.match(data)):
-        return Unpacked()
+        return Unpacked(tuple(_in_two_bytes(data)) if b"\0" in data[:_MOST_WIDE_BYTES] else ())
     if data.startswith(_UNSUPPORTED) or depth == _DEEPEST:
         return Unpacked((), _UNOPENED)
     obstacle = next((cause for start, cause in _PIECEMEAL.items() if data.startswith(start)), "")
@@ -52,6 +54,12 @@ def unpack(data: bytes, depth: int = 0) -> Unpacked:
     except (OSError, EOFError, RuntimeError, ValueError, zlib.error, lzma.LZMAError, zipfile.BadZipFile):
         obstacle = _UNOPENED
     return Unpacked(tuple(parts), obstacle)
+
+
+def _in_two_bytes(data: bytes) -> Iterator[bytes]:
+    """The data as it reads in UTF-16, from either byte, as macOS and Windows keep names inside other files."""
+    for start, encoding in product((0, 1), ("utf-16-be", "utf-16-le")):
+        yield data[start:_MOST_WIDE_BYTES].decode(encoding, "replace").encode()
 
 
 def _parts(data: bytes) -> Iterator[bytes]:

@@ -48,7 +48,7 @@ def _was_erased(vault: Vault, basis: Basis) -> bool:
         texts = {message.id: message.text for path in paths for message in transcripts.read(vault, path).messages}
     except FileNotFoundError:
         return True
-    if any(texts.get(message.id) != message.text for message in basis.messages):
+    if any(not texts.get(each.id) if each.is_part else texts.get(each.id) != each.text for each in basis.messages):
         return True
     # A note that was only edited does not count: the marks hide a reply that repeated the old words.
     is_changed = any(atomic_writes.digest_of(vault.root / note.path) != note.digest for note in basis.notes)

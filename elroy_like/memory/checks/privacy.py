@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from enum import StrEnum
 
-from elroy_like import config
+from elroy_like import config, text
 from elroy_like.errors import ModelError, UnreadableError
 from elroy_like.memory.checks import screening
 from elroy_like.memory.checks.judges import Judges, line
@@ -86,6 +86,12 @@ def read_quickly(judges: Judges, words: str) -> KeepOut:
     if screening.is_plainly_like(space, found, screening.SECRETS):
         return KeepOut.SECRET
     return KeepOut.THIS if screening.is_plainly_like(space, found, _WISHES) else KeepOut.NOTHING
+
+
+def is_only_a_wish(judges: Judges, words: str) -> bool:
+    """Whether a message does nothing but put other messages off the record, so that it needs no other answer."""
+    is_likely = len(text.sentences(words)) == 1 and screening.is_plainly_like(judges.space, [words], _WISHES)
+    return is_likely and read_quickly(judges, words) in (KeepOut.BEFORE, KeepOut.NEXT, KeepOut.CONVERSATION)
 
 
 def _suspects(space: Workspace, words: str) -> list[str]:

@@ -48,6 +48,8 @@ def basis_of_reply(
         question = message.text if item.id in recalled else None
         if isinstance(item, Note):
             used += refs_repeated(item, reply, question)
+        elif item.is_part:  # Its id is that of a hidden message, which would hide the reply too.
+            continue
         elif repeats(item.text, reply) or (question and answers_from(item.text, question, reply)):
             used.append(item.id)
     return used, [item.id for item in items if isinstance(item, Note) and item.id in recalled]

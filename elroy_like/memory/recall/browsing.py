@@ -97,7 +97,7 @@ def read(space: Workspace, wanted: str, number: int, tokens: int) -> Page[Part]:
     if isinstance(found, ConversationRow):
         messages = transcripts.read(space.vault, found.path).messages
         visible = space.catalogue.items(message.id for message in messages)
-        items = [message for message in messages if message.role in ("user", "assistant") and message.id in visible]
+        items = [visible[each.id] for each in messages if each.role in ("user", "assistant") and each.id in visible]
     else:
         items = [found]
     parts = [Part(item, *numbered) for item in items for numbered in enumerate(pieces(words_of(item), tokens))]

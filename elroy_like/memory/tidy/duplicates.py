@@ -21,6 +21,7 @@ from elroy_like.memory.tidy.cleanup import Cleanup
 from elroy_like.times import finding
 from elroy_like.vault import changes, daily_names, notes
 from elroy_like.vault.changes import Edit
+from elroy_like.vault.fields import RESERVED
 from elroy_like.vault.notes import Note
 
 _UNITED_LISTS = (
@@ -180,9 +181,7 @@ def _taken_over(keeper: Note, others: Sequence[Note]) -> dict[str, Any]:
 
 
 def _own_fields(note: Note) -> dict[str, Any]:
-    return {
-        key: value for key, value in note.fields.items() if value and key not in (*notes.BOOKKEEPING, *_UNITED_LISTS)
-    }
+    return {key: value for key, value in note.fields.items() if value and key not in (*RESERVED, *_UNITED_LISTS)}
 
 
 def _names(note: Note) -> list[str]:

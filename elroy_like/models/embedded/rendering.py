@@ -21,7 +21,8 @@ _AFTER_EXAMPLES = (
 )
 _INGREDIENTS_FIRST = (
     "(Do not begin with yes or no. First list what that food is traditionally made of. "
-    "Then compare that with each allergy and condition. Reply in the language of my message.)"
+    "Then compare that with each allergy and condition. If one rules it out, say so and stop. "
+    "Reply in the language of my message.)"
 )
 _MOST_REPORTS = 8
 _OVERHEAD_TOKENS = 20  # of an exchange

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from elroy_like.times import dates
-from elroy_like.vault import header, notes
+from elroy_like.vault import header
+from elroy_like.vault.fields import RESERVED
 
 _ENTRY = re.compile(r"^(?=[^\s#\-\]}])", re.MULTILINE)
 _KEY = re.compile(r"""(["']?)([^:\n]+?)\1[ \t]*:""")
@@ -59,4 +60,4 @@ def _may_stay(key: str, value: Any) -> bool:
             return bool(dates.parse(str(value)))
         except ValueError:
             return False
-    return key in _SAME_MEANING or key not in notes.BOOKKEEPING
+    return key in _SAME_MEANING or key not in RESERVED

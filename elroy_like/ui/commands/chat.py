@@ -7,7 +7,7 @@ import typer
 
 from elroy_like import text
 from elroy_like.memory import profile as profiles
-from elroy_like.ui.shell import Json, Stdin, read_text_argument, shell_of
+from elroy_like.ui.shell import Json, read_text_argument, shell_of
 from elroy_like.ui.views import hits
 
 app = typer.Typer()
@@ -17,15 +17,21 @@ app = typer.Typer()
 def ask(
     context: typer.Context,
     words: Annotated[list[str] | None, typer.Argument(metavar="TEXT", help="The message, or - for stdin.")] = None,
-    stdin: Stdin = False,
     as_json: Json = False,
 ) -> None:
-    """Ask one question without opening the chat. It starts a new conversation, and prints the reply."""
+    """Ask one question without opening the chat. It starts a new conversation, and prints the reply.
+
+    What is piped in is read like a file that you name.
+    """
     from elroy_like.chat.conversation import Conversation
     from elroy_like.ui.views import replies
 
     shell = shell_of(context)
-    message, piped = read_text_argument(shell, words, stdin)
+    message, piped = read_text_argument(shell, words)
+    if not words:
+        raise typer.BadParameter(
+            "Give a question about the piped text, or - if that is the question.", param_hint="TEXT"
+        )
     with closing(Conversation(shell.space)) as conversation:
         answer = replies.take_turn(shell.terminal, conversation, message, as_json, piped)
     if as_json:

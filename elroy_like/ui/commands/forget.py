@@ -23,8 +23,10 @@ def forget(
         list[str] | None,
         typer.Argument(metavar="ID", help="Memories, agenda items, documents, conversations or messages."),
     ] = None,
-    matching: Annotated[str | None, typer.Option(metavar="TEXT", help="Whatever has this text, in any case.")] = None,
-    whole_words: Annotated[bool, typer.Option("--whole-words", help="With --matching: only whole words.")] = False,
+    matching: Annotated[str | None, typer.Option(metavar="TEXT", help="Whatever has these words, in any case.")] = None,
+    inside_words: Annotated[
+        bool, typer.Option("--inside-words", help="Let --matching match within words too.")
+    ] = False,
     everything: Annotated[bool, typer.Option("--all", help="Forget every note and conversation.")] = False,
     related: Annotated[
         bool, typer.Option("--related", help="Also similar memories, and those of the same messages.")
@@ -39,7 +41,7 @@ def forget(
     if [bool(ids), matching is not None, everything].count(True) != 1:
         raise typer.BadParameter("Give ids, or --matching TEXT, or --all. Put quotes around a text of several words.")
     shell = shell_of(context)
-    request = Request(ids or (), matching, everything, related, whole_words)
+    request = Request(ids or (), matching, everything, related, inside_words)
     carry_out = _purge if purge else _forget
     while True:
         try:
@@ -76,11 +78,7 @@ class _Dialogue:
             self.show(["They stay. Forget them by id, or next time add --related."])
         return not self.yes and self.shell.terminal.confirm("Forget those too?")
 
-    def confirm(self, question: str, removals: "Removals") -> None:
-        from elroy_like.forget import preview
-
-        if caution := preview.caution(removals):
-            self.shell.terminal.notice(caution)
+    def confirm(self, question: str) -> None:
         if not self.shell.terminal.confirm(question, self.yes):
             raise ElroyError("Nothing was forgotten.")
 
@@ -98,7 +96,7 @@ def _forget(dialogue: _Dialogue, request: "Request") -> None:
     if not request.related and dialogue.takes_related(plan.removals):
         plan = forgetting.with_related(space, plan)
         dialogue.show(["To forget:", *preview.lines(plan.removals)])
-    dialogue.confirm(f"Forget {plan.removals.summary}?", plan.removals)
+    dialogue.confirm(f"Forget {plan.removals.summary}?")
     receipt = forgetting.apply(space, plan)
     if dialogue.as_json:
         terminal.json({"commit": receipt.commit, **view.as_dict(plan.removals)})
@@ -117,7 +115,7 @@ def _purge(dialogue: _Dialogue, request: "Request") -> None:
     if not request.related and dialogue.takes_related(purge.removals):
         purge = plan.make(space, replace(request, related=True))
         dialogue.show(view.purge_preview(purge))
-    dialogue.confirm("This cannot be undone. Purge?", purge.removals)
+    dialogue.confirm("This cannot be undone. Purge?")
     done = apply.apply(space, purge)
     if dialogue.as_json:
         proof = asdict(done.proof)

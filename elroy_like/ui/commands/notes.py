@@ -3,7 +3,7 @@
 import os
 import shlex
 import subprocess
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import date
 from typing import Annotated
 
@@ -15,8 +15,9 @@ from elroy_like.index.catalogue import ConversationRow
 from elroy_like.index.hits import hit_of
 from elroy_like.memory import projects, store
 from elroy_like.memory.recall import recalling, relevance
+from elroy_like.memory.recall.browsing import words_of
 from elroy_like.times import dates
-from elroy_like.ui.shell import Id, Json, Shell, Stdin, read_text_argument, shell_of
+from elroy_like.ui.shell import Id, Json, Shell, read_text_argument, shell_of
 from elroy_like.ui.views import hits
 from elroy_like.vault import notes, transcripts
 from elroy_like.vault.notes import Note
@@ -35,12 +36,11 @@ def remember(
     important: Annotated[bool, typer.Option("--important", help="Have every conversation start with it.")] = False,
     project: Annotated[str | None, typer.Option(metavar="NAME", help="The project that it belongs to.")] = None,
     shared: Annotated[bool, typer.Option("--shared", help="Let every connected program be given it.")] = False,
-    stdin: Stdin = False,
     as_json: Json = False,
 ) -> None:
-    """Save a memory, in exactly your words. No model is called. Put -- before words that begin with a dash."""
+    """Save a memory in exactly your words, with what is piped in. No model is called. Put -- before a leading dash."""
     shell = shell_of(context)
-    body = "\n\n".join(filter(None, read_text_argument(shell, words, stdin)))
+    body = "\n\n".join(filter(None, read_text_argument(shell, words)))
     fields = {"priority": "high" if important else None, "shared": shared or None}
     saved = store.remember(shell.space, body, fields | projects.fields_for(projects.named(shell.space, project)))
     if as_json:
@@ -160,9 +160,13 @@ def open_in_editor(path: str) -> None:
 
 
 def _show_conversation(shell: Shell, row: ConversationRow, as_json: bool) -> None:
-    hidden = shell.space.catalogue.hidden()
     messages = [message for message in transcripts.read(shell.space.vault, row.path).messages if message.text.strip()]
-    shown = [message for message in messages if message.id not in hidden]
+    visible, hidden = shell.space.catalogue.items(message.id for message in messages), shell.space.catalogue.hidden()
+    shown = [
+        replace(message, text=words_of(visible.get(message.id, message)))
+        for message in messages
+        if message.id in visible or message.id not in hidden
+    ]
     if as_json:
         listed = [{key: getattr(message, key) for key in ("id", "role", "speaker", "at", "text")} for message in shown]
         shell.terminal.json(asdict(row) | {"messages": listed})

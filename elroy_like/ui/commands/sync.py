@@ -35,10 +35,13 @@ def sync(
     if (overwrite or adopt) and not terminal.confirm(_OVERWRITE if overwrite else _ADOPT, yes):
         terminal.aside("Nothing was changed.")
         return
-    if overwrite or adopt:
-        done = exchange.sync(shell.space, remote, "overwrite" if overwrite else "adopt")
-    else:
-        done = exchange.sync(shell.space, remote, None)
+
+    def agrees_to_erase() -> bool:
+        terminal.notice("What you forgot is still in git's history. It is erased there before any of that leaves.")
+        return terminal.confirm("This cannot be undone. Erase it, and sync?", yes)
+
+    after_purge: exchange.AfterPurge | None = "overwrite" if overwrite else "adopt" if adopt else None
+    done = exchange.sync(shell.space, remote, after_purge, agrees_to_erase)
     if as_json:
         counts = {"remote": done.remote, "pulled": done.pulled, "pushed": done.pushed}
         left = {"set_aside": done.set_aside and str(done.set_aside), "left_out": [*done.left_out, *done.unchecked]}

@@ -20,7 +20,7 @@ def init(
 ) -> None:
     """Make a vault, the folder for your notes. The folder may hold notes already, and none is changed."""
     shell = shell_of(context)
-    space = shell.space
+    space = shell.make_vault()
     if space.is_new and (receipt := writing.record_edits(space.vault)):
         shell.terminal.receipt(receipt)
     if sample and (change := samples.plan(space.vault)).edits:

@@ -4,11 +4,14 @@ from contextlib import closing
 
 import typer
 
+from elroy_like.maintenance import last_run
 from elroy_like.ui.repl.slash import SlashCommands
 from elroy_like.ui.shell import Shell
 
 
 def start(shell: Shell, slash: SlashCommands) -> None:
+    for failure in last_run.failures(shell.space.vault):
+        shell.terminal.notice(failure)
     if shell.terminal.is_interactive:
         from elroy_like.ui.repl.interactive import InteractiveChat
 

@@ -73,5 +73,4 @@ def as_dict(removals: Removals) -> dict[str, Any]:
         "messages": [message.id for message in removals.messages],
         "conversations": [transcript.id for transcript in removals.conversations],
         "related": [note.id for note in removals.related],
-        "matches_inside_words": bool(removals.longer_words),
     }

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from difflib import SequenceMatcher
 from functools import cached_property
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from elroy_like import files, text
@@ -132,6 +133,21 @@ class History:
 
     def contents(self, blobs: Iterable[str]) -> dict[str, bytes]:
         return {key: data for key, _, data in self._git.objects(set(blobs) - {""})}
+
+    def deleted(self) -> dict[str, notes.Note | None]:
+        """By id, the notes that the user removed, as they last were, and with None the conversations.
+
+        A file that an undo removed is not among them. One that is back again may be.
+        """
+        gone = [step for step in self.steps() if not step.new and not self.commits[step.commit].reverts]
+        versions = {(step.path, step.old) for step in gone}
+        missing = {path for code, path in self._git.status() if "D" in code}
+        last = self._git.tree("HEAD") if missing else {}
+        versions |= {(path, blob) for path, (_, blob) in last.items() if path in missing}
+        blobs = self.contents(blob for path, blob in versions if is_note(path))
+        found = [parse_version(path, blobs[blob]) for path, blob in versions if is_note(path)]
+        conversations = [PurePosixPath(path).stem for path, _ in versions if is_transcript(path)]
+        return dict.fromkeys(conversations) | {note.id: note for note in found}
 
     def follow(self, ids: Collection[str], live: Mapping[str, str]) -> set[tuple[str, str]]:
         """Each (path, id) that these notes have had. `live` gives the id of the note that is at each path now.
