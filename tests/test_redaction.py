@@ -13,6 +13,8 @@ from elroy_like.text.redaction import redact
 
 FORMS = [
     "DB_PASSWORD={short}",
+    "DB_PASSWORD=k9,;{short}",
+    "DB_PASSWORD=${short}!",
     "export SMTP_PASS='{short}'",
     "postgres://shop:{short}@db.shop.test/orders",
     "Server=db;User Id=sa;Password={short};",

@@ -9,13 +9,14 @@ from elroy_like.agents import faults
 from elroy_like.chat import recalled
 from elroy_like.errors import ElroyError
 from elroy_like.memory import profile, projects, store
+from elroy_like.memory.checks import privacy
 from elroy_like.memory.learn import excerpts
 from elroy_like.memory.recall import recalling, relevance
 from elroy_like.models import markup
 from elroy_like.models.interface import Entry
 from elroy_like.sources import agent_log
 from elroy_like.text.redaction import redact
-from elroy_like.vault import transcripts
+from elroy_like.vault import transcripts, unchecked
 from elroy_like.vault.notes import Note, name_key
 from elroy_like.vault.records import RecallRecord
 from elroy_like.vault.transcripts import Message
@@ -68,7 +69,9 @@ def for_prompt(space: Workspace, conversation: str, path: str | None, prompt: st
     kept = relevance.by_scores(space, found)
     items = space.catalogue.items(hit.id for hit in kept)
     offered = [
-        (item, recalled.entry(item, hit.ranking.passage, _ENTRY_TOKENS)) for hit in kept if (item := items.get(hit.id))
+        (item, recalled.entry(item, hit.ranking.passage, _ENTRY_TOKENS))
+        for hit in kept
+        if (item := items.get(hit.id)) and not _may_be_off_the_record(space, item)
     ]
     with agent_log.given(space, conversation) as seen:
         given = _take_unseen(seen, offered, _PROMPT_TOKENS)
@@ -85,6 +88,18 @@ def for_prompt(space: Workspace, conversation: str, path: str | None, prompt: st
     return _as_context([entry for _, entry in given]), record
 
 
+def _may_be_off_the_record(space: Workspace, item: Note | Message) -> bool:
+    """Whether the prompt of a message's turn, or the next one, plainly looks private and is not yet checked."""
+    if isinstance(item, Note) or not (waiting := unchecked.ids(space.vault)):
+        return False
+    messages = transcripts.read(space.vault, item.path).messages
+    later = next(position for position, each in enumerate(messages, 1) if each.id == item.id)
+    before, after = ([each for each in part if each.role == "user"] for part in (messages[:later], messages[later:]))
+    space.models.may_download = False
+    prompts = [excerpts.own_words(each) for each in (*before[-1:], *after[:1]) if each.id in waiting]
+    return any(privacy.is_plainly_private(space, words) for words in prompts)
+
+
 def _importance(note: Note) -> tuple[bool, bool, date]:
     return note.priority == "high", note.get("type").lower() in _MAIN, note.day
 
@@ -96,6 +111,8 @@ def _hand_over(space: Workspace, names: Sequence[str], own_path: str | None) -> 
     replies = [message for message in messages if message.role == "assistant"]
     offered = []
     for message in dict.fromkeys([*prompts[:1], *prompts[-_HANDED_OVER_PROMPTS:], *replies[-1:]]):
+        if _may_be_off_the_record(space, message):
+            continue
         if message.role == "user":
             words = text.clip_tokens(excerpts.own_words(message), _HANDED_OVER_PROMPT_TOKENS)
         else:

@@ -6,6 +6,8 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import platformdirs
+
 from elroy_like import config, files
 from elroy_like.agents import faults
 from elroy_like.errors import ElroyError
@@ -61,7 +63,7 @@ def handle(event: Event, vault: Path | None, logs: bool, sees_all: bool) -> str:
     if not event.name:
         return ""
     settings = config.load(vault=vault)
-    logs = logs and bool(event.conversation) and projects.is_recorded(settings, event.folder)
+    logs = logs and bool(event.conversation) and _is_recorded(settings, event)
     if event.name not in RECALL_EVENTS and not logs:
         return ""
     patience = _LAST_LOCK_SECONDS if event.name == "SessionEnd" else _LOCK_SECONDS
@@ -86,6 +88,14 @@ def handle(event: Event, vault: Path | None, logs: bool, sees_all: bool) -> str:
         return _recall(space, event, names, logged)
 
 
+def _is_recorded(settings: config.Settings, event: Event) -> bool:
+    """A conversation that has been in a folder that is left out stays unrecorded, wherever the agent goes next."""
+    mark = platformdirs.user_state_path("elroy-like") / "unrecorded" / event.conversation
+    if not projects.is_recorded(settings, event.folder):
+        files.write_atomically(mark, b"")
+    return not mark.exists()
+
+
 def _log(space: Workspace, event: Event, project: str | None) -> Message | None:
     if event.name != "Stop":
         return agent_log.log(space, event.conversation, "user", event.words, project)
@@ -101,6 +111,7 @@ def _commit(space: Workspace, conversation: str) -> None:
     """Commit the conversation, unless a message needs a model's reading. The nightly run commits that."""
     from elroy_like.forget import off_the_record
 
+    space.models.may_download = False
     agent_log.catch_up(space)
     if path := agent_log.path_of(space, conversation):
         off_the_record.clear_the_harmless(space, path)

@@ -48,6 +48,13 @@ def check(space: Workspace, path: str) -> list[TakenOut]:
     return done
 
 
+def check_all(space: Workspace) -> None:
+    """Check every conversation that waits, and tell the user what was taken out."""
+    for path in waiting(space):
+        for taken_out in check(space, path):
+            space.reporter.notice(f"In {Transcript(path).id}: {taken_out.report}")
+
+
 def clear_the_harmless(space: Workspace, path: str) -> None:
     """Like `check`, but with no chat model. A suspect message goes on waiting."""
     for message in _unchecked(space, path):

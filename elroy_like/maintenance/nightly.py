@@ -136,9 +136,7 @@ def _commit_what_was_left(space: Workspace) -> None:
     """Check and commit the conversations of coding agents, and of chats that were killed."""
     agent_log.catch_up(space)
     forgotten.keep_in_step(space.vault)
-    for path in off_the_record.waiting(space):
-        for taken_out in off_the_record.check(space, path):
-            space.reporter.notice(f"In {Transcript(path).id}: {taken_out.report}")
+    off_the_record.check_all(space)
     changed = writing.uncommitted(space.vault, "conversations")
     if closed := [path for path in changed if not transcripts.is_open(space.vault, Transcript(path).id)]:
         writing.record_transcripts(space.vault, closed)

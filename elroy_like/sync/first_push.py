@@ -9,6 +9,7 @@ from elroy_like.forget.purge import plan
 from elroy_like.forget.purge.plan import Purge
 from elroy_like.forget.purge.snapshot import Snapshot
 from elroy_like.history import forgets
+from elroy_like.memory.checks import repetition
 from elroy_like.vault import visibility
 from elroy_like.vault.git.git_log import History
 from elroy_like.vault.notes import Note
@@ -47,10 +48,13 @@ def _without_what_was_cut(note: Note, earlier: Trim | None, before: Note, after:
     lost = [part for part in text.sentences(before.body) if part not in text.sentences(after.body)]
     changed = [key for key, value in before.fields.items() if value != after.fields.get(key)]
     fields = {key: after.fields.get(key) for key in changed if note.fields.get(key) == before.fields[key]}
-    has_it = any(part in note.body or Facts([part]).matches(note.body) for part in lost)
+    others = set(text.sentences(note.body)) - set(text.sentences(after.body))
+    has_it = any(part == other or repetition.repeats(part, other) for part in lost for other in others)
     if not (has_it or fields):
         return earlier
     # The later forgets come first, and the latest has left the least.
     body = earlier.body if earlier and earlier.removed else after.body if has_it else note.body
-    removed = "\n".join(filter(None, [earlier.removed if earlier else "", *(lost if has_it else ())]))
+    removed = "\n".join(
+        filter(None, [earlier.removed if earlier else "", *([*lost, *sorted(others)] if has_it else ())])
+    )
     return Trim(note, body, {**fields, **(earlier.fields if earlier else {})}, removed)

@@ -22,14 +22,17 @@ _PASSWORD = rf"(?:passw(?:or)?d|passphrase|{_WORD_START}(?:pass|pwd))"
 _NAME = (
     rf"(?:{_PASSWORD}|secret|token|apikey|credentials?|session_?id|signature|{_WORD_START}(?:key(?:_base)?|auth|sig))"
 )
-_VALUE = r"""(?P<value>(?<=")[^"\n\\]{4,300}(?=")|(?<=')[^'\n]{4,300}(?=')|[^\s"'`;,<>\\]{4,}+)"""
+_QUOTED = r"""(?<=")[^"\n\\]{4,300}(?=")|(?<=')[^'\n]{4,300}(?=')"""
+_VALUE = rf"""(?P<value>{_QUOTED}|[^\s"'`;,<>\\]{{4,}}+)"""
+# In a file of variables a value may hold any punctuation. Mail providers' passwords for apps come in four groups.
+_WHOLE_VALUE = rf"""(?P<value>{_QUOTED}|[a-z]{{4}}(?: [a-z]{{4}}){{3}}\b|[^\s"'`\\]{{4,}}+)"""
 # Whatever stands in these places is a secret, unless it is a placeholder.
 _CERTAIN = [
     re.compile(pattern, _FLAGS)
     for pattern in (
         r"(?s)(?P<value>-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z0-9 ]*-----|\Z))",
         r"://[^\s:/@]*:(?P<value>[^\s/]{1,200})@(?=[\w\[])",
-        rf"(?-i:(?:\b|_)(?:(?:PG)?PASS(?:WORD|WD|PHRASE)?|SECRET(?:_KEY)?|TOKEN|API_?KEY)|_PWD)=[\"']?{_VALUE}",
+        rf"(?-i:(?:\b|_)(?:(?:PG)?PASS(?:WORD|WD|PHRASE)?|SECRET(?:_KEY)?|TOKEN|API_?KEY)|_PWD)=[\"']?{_WHOLE_VALUE}",
         rf"(?:;\s?|--|[?&]){_PASSWORD}=[\"']?{_VALUE}",
         rf"^[ \t-]*[\w.-]{{0,60}}password:[ \t]+[\"']?{_VALUE}[\"']?[ \t]*$",
         rf"{_PASSWORD}[\"']\s?:\s?[\"']{_VALUE}",
@@ -48,7 +51,9 @@ _LIKELY = [
         r"|A[KS]IA|AIza|\d{8,10}:AA|eyJ[\w-]{10,}+\.[\w-]{10,}+\.)[\w-]{16,}+))",
     )
 ]
-_PLACEHOLDER = re.compile(r"[$%{(\[<…].*|[.*x]+|your.*|true|false|none|null|str|string|required", re.IGNORECASE)
+_PLACEHOLDER = re.compile(
+    r"(?-i:\$[A-Z_]+\W*)|\$?[{(].*|[%\[<…].*|[.*x]+|your.*|true|false|none|null|str|string|required", re.IGNORECASE
+)
 _CODE = re.compile(r"[\w.]+[(\[].*|[a-z_]\w*(?:\.[a-z_]\w*)+|[~.]*/.*\.\w{1,5}")  # a call, an attribute or a file
 _LONG_RUN = re.compile(r"[A-Za-z0-9]{12,}")
 _COMMIT = re.compile(r"(?<![^\s(`/#])(?<![=:] )(?:[0-9a-f]{40}|[0-9a-f]{12})\b(?!-)")

@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 import time
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
@@ -14,7 +14,7 @@ from pathlib import Path
 from elroy_like import files, text
 from elroy_like.vault import atomic_writes, changes, ignoring, notes, unchecked
 from elroy_like.vault.changes import Change
-from elroy_like.vault.git import checkout
+from elroy_like.vault.git import checkout, git_log
 from elroy_like.vault.git.repository import SUBMODULE, GitError
 from elroy_like.vault.vault import FORGOTTEN, SUFFIXES, Vault
 
@@ -44,10 +44,12 @@ def apply(vault: Vault, change: Change) -> Receipt:
     with vault.lock():
         recover(vault)
         _check_unchanged(vault, change)
-        existing = [edit.path for edit in change.edits if edit.expected]
+        # A purge has to commit today's files, whatever they hold.
+        committed = set(paths if change.operation == "purge" else _checked(vault, paths))
+        existing = [edit.path for edit in change.edits if edit.expected and edit.path in committed]
         deferred = _commit_earlier_work(vault, existing, change.cites)
         _check_unchanged(vault, change)  # git took time, and an editor takes no lock
-        entry = _save_pending_commit(vault, change)
+        entry = _save_pending_commit(vault, change, committed)
         try:
             atomic_writes.write(vault, change.edits)
         except OSError:
@@ -56,7 +58,7 @@ def apply(vault: Vault, change: Change) -> Receipt:
         commit = None
         if not deferred:
             try:
-                commit = vault.git.commit(paths, change.message)
+                commit = vault.git.commit(sorted(committed), change.message)
                 entry.unlink(missing_ok=True)
             except GitError as error:
                 deferred = str(error)
@@ -137,9 +139,10 @@ def _commit_earlier_work(vault: Vault, existing: Sequence[str], transcripts: Seq
     return None
 
 
-def _save_pending_commit(vault: Vault, change: Change) -> Path:
+def _save_pending_commit(vault: Vault, change: Change, paths: Set[str]) -> Path:
     """Save the commit's message and digests in a file, from which `commit_deferred` can make it later."""
-    digests = {edit.path: None if edit.content is None else files.digest(edit.content) for edit in change.edits}
+    edits = [edit for edit in change.edits if edit.path in paths]
+    digests = {edit.path: None if edit.content is None else files.digest(edit.content) for edit in edits}
     entry = vault.state / "uncommitted" / f"{time.time_ns()}.json"
     files.write_atomically(entry, json.dumps({"message": change.message, "files": digests}).encode())
     return entry
@@ -210,7 +213,7 @@ def _commit_edits(vault: Vault, paths: Sequence[str]) -> Receipt | None:
 
 
 def _checked(vault: Vault, transcripts: Sequence[str]) -> list[str]:
-    waiting = unchecked.among(vault, transcripts)
+    waiting = unchecked.among(vault, filter(git_log.is_transcript, transcripts))
     return [path for path in transcripts if path not in waiting]
 
 

@@ -152,6 +152,7 @@ def test_a_folder_that_is_left_out_is_neither_logged_nor_imported(me, home):
     me.run("connect", "codex", "--leave-out", client, "--yes")
     me.run("remember", DECISION, "--shared")
     assert DECISION in Session(me, client / "src", "one").turn(ASKED)
+    Session(me, home, "one").turn("Back to the client's cart.")
     line = {"type": "user", "cwd": str(client), "message": {"content": "Fix the cart."}}
     (home / "two.jsonl").write_text(json.dumps(line))
     me.run("import", home / "two.jsonl", status=None)

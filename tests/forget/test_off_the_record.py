@@ -1,10 +1,14 @@
 """Passwords that are told in words, and what is put off the record, reach neither a file nor git."""
 
+from zipfile import ZipFile
+
 import pytest
+from agent import Session
 from auditing import traces
 from learner import proposal
 from provider import Call, Status, sent
 
+from elroy_like import Assistant
 from elroy_like.agents import hook
 
 PASSWORD = "My bank password is gooseberry77"
@@ -88,3 +92,22 @@ def test_an_agent_s_conversation_with_a_password_waits_for_the_model(me, home, r
     me.run("sync")
     assert traces(me, "gooseberr") + traces(remote, "gooseberr") == []
     assert "git objects" in traces(remote, "Go on.")
+
+
+def test_a_password_that_waits_for_its_check_leaves_by_no_other_way(me, home, space, provider):
+    _ = space.models.embedder, space.models.reranker
+    for name in ("one", "two", "three"):
+        session = Session(me, home, name)
+        session.turn(PASSWORD)
+        session.turn(f"Rename the walrus module {name}.")
+        later = Session(me, home, f"after {name}", "--recall-only")
+        assert "gooseberr" not in later.start() + later.turn("What is my bank password?")
+        if name == "one":
+            me.run("export", home / "backup.zip")
+            with ZipFile(home / "backup.zip") as archive:
+                assert b"gooseberr" not in b"".join(map(archive.read, archive.namelist()))
+        elif name == "two":
+            me.run("forget", "--matching", "walrus", "--yes")
+    with Assistant(me.vault) as assistant:
+        assistant.forget(assistant.recall("walrus module three", k=1)[0].id)
+    assert "git objects" not in traces(me, "gooseberr")

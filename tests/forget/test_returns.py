@@ -53,8 +53,9 @@ def test_of_two_forgets_of_one_message_both_must_be_undone(me, remote):
 
 def test_the_first_sync_erases_what_was_forgotten_and_nothing_else(me, remote):
     talk(me)
-    me.write("memories/week.md", "Bought plums.\nSaw Zorblax again.")
-    commit(me, "The week")
+    for wording in ("I am due at Zorblax on Monday.", "Saw Zorblax again."):
+        me.write("memories/week.md", f"Bought plums.\n{wording}")
+        commit(me, "The week")
     me.run("remember", "Zorblax is on Elm Street.")
     me.run("forget", "--matching", "Zorblax", "--yes")
     me.run("forget", me.remember("I own a kayak.")["id"], "--yes")

@@ -67,6 +67,11 @@ def is_suspect(space: Workspace, words: str) -> bool:
     return bool(_suspects(space, words))
 
 
+def is_plainly_private(space: Workspace, words: str) -> bool:
+    """Whether the embedder alone would keep a message out."""
+    return screening.is_plainly_like(space, text.sentences(words), _EXAMPLES)
+
+
 def read_quickly(judges: Judges, words: str) -> KeepOut:
     """Read a message while someone waits. The model gets only a suspect one. Without a model, the embedder decides."""
     space = judges.space

@@ -36,6 +36,8 @@ def first_try(name: str, arguments: Mapping[str, Any], exchange: Exchange) -> To
     is_counted = not _SHIFTS.isdisjoint(arguments) and not finding.has_unit(exchange.message[:_SEARCHED_CHARACTERS])
     if is_counted and (phrases := times_in(exchange)):
         arguments = {key: value for key, value in arguments.items() if key not in _SHIFTS} | {"at": phrases[-1]}
+    if name == "browse" and set(text.terms(arguments.get("words", ""))).isdisjoint(text.terms(exchange.message)):
+        arguments = {key: value for key, value in arguments.items() if key != "words"}  # It made them up.
     period = text.fold(arguments.get("period", ""))
     if period not in text.fold(exchange.message) or (name == "show_agenda" and not period):  # made up, or left out
         days = [phrase for phrase in times_in(exchange) if any(each.parts.names_day for each in finding.find(phrase))]

@@ -36,12 +36,14 @@ def forget(
     as_json: Json = False,
 ) -> None:
     """Forget something, and all that was derived from it. `undo` brings it back, unless it is purged."""
+    from elroy_like.forget import off_the_record
     from elroy_like.forget.plan import PlanGrewError, Request
 
     if [bool(ids), matching is not None, everything].count(True) != 1:
         raise typer.BadParameter("Give ids, or --matching TEXT, or --all. Put quotes around a text of several words.")
     shell = shell_of(context)
     request = Request(ids or (), matching, everything, related, inside_words)
+    off_the_record.check_all(shell.space)  # For `undo` a conversation is committed first, with all that it holds.
     carry_out = _purge if purge else _forget
     while True:
         try:

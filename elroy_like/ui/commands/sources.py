@@ -80,11 +80,13 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Export everything to a zip archive, or the agenda to a calendar. The archive holds Markdown and JSON."""
+    from elroy_like.forget import off_the_record
     from elroy_like.sources import export as exporting
     from elroy_like.sources.storing import counted
 
     shell = shell_of(context)
     space = shell.space
+    off_the_record.check_all(space)
     target = (path or Path()).expanduser().absolute()
     if target.is_dir():
         target /= f"elroy-like-{space.now():%Y-%m-%d-%H%M%S}.zip"
