@@ -20,6 +20,7 @@ from elroy_like.models.embedded import (
     graph,
     intents,
     judging,
+    mending,
     prompt_cache,
     rendering,
     runtime,
@@ -124,6 +125,12 @@ def test_news_that_was_taken_for_a_correction_is_remembered(me, provider, decide
     reads_as(monkeypatch, "correct")
     assert me.json("ask", "My locker is number 14 now")["reply"] == "I'll remember that."
     assert me.memories() == ["My locker is number 14."]
+
+
+def test_words_that_the_model_made_up_do_not_narrow_a_listing():
+    arguments = {"kind": "memory", "words": "user"}
+    call = mending.first_try("browse", arguments, interface.Exchange("what do you know about me?"))
+    assert json.loads(call.arguments) == {"kind": "memory"}
 
 
 def test_the_articles_of_another_language_do_not_make_an_item_a_candidate():
