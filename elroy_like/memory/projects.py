@@ -69,9 +69,14 @@ def id_of_url(url: str) -> str | None:
     return _storable(_OF_ONE_FORM.sub("", whole.rstrip("/").removesuffix(".git")))
 
 
+def unrecorded_folders(settings: Settings) -> list[str]:
+    """The folders that the user has left out, as the setting spells them."""
+    return [folder for folder in (settings.unrecorded_folders or "").split(os.pathsep) if folder]
+
+
 def is_recorded(settings: Settings, folder: str) -> bool:
     """Whether what is said to an agent in this folder may be stored."""
-    left_out = filter(None, (settings.unrecorded_folders or "").split(os.pathsep))
+    left_out = unrecorded_folders(settings)
     place = Path(os.path.realpath(folder))
     return not (folder and any(place.is_relative_to(os.path.realpath(os.path.expanduser(top))) for top in left_out))
 

@@ -104,10 +104,12 @@ def connect(
 
 
 def _leave_out(shell: Shell, folders: list[Path]) -> None:
+    from elroy_like.memory import projects
+
     places = [folder.expanduser().resolve() for folder in folders]
     if unusable := next((place for place in places if not place.is_dir() or os.pathsep in str(place)), None):
         raise ElroyError(f"{unusable} is not a folder, or has a {os.pathsep} in its path. Nothing was changed.")
-    known = filter(None, (config.load(vault=shell.vault).unrecorded_folders or "").split(os.pathsep))
+    known = projects.unrecorded_folders(config.load(vault=shell.vault))
     config.save("unrecorded_folders", os.pathsep.join(dict.fromkeys([*known, *map(str, places)])))
     for place in places:
         shell.terminal.say(f"✓ From now on, nothing that is said to an agent in {place} is stored.", "green")
