@@ -35,7 +35,9 @@ class Assistant:
     """An open vault. Its settings come from the settings file and the environment, as for the commands."""
 
     def __init__(self, vault: str | os.PathLike[str] | None = None) -> None:
-        self._space = Workspace(config.load(vault=vault)) if vault else open_own(config.load())
+        settings = config.load(vault=vault)
+        is_users_own = os.path.realpath(settings.vault) == os.path.realpath(config.load().vault)
+        self._space = open_own(settings) if is_users_own else Workspace(settings)
 
     def __enter__(self) -> Self:
         return self

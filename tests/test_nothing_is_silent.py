@@ -24,6 +24,19 @@ def test_a_mistyped_or_moved_vault_is_an_error(me, home):
     assert me.memories() == []
 
 
+def test_python_makes_a_further_vault_but_not_the_user_s_own_anew(me, home):
+    me.run("config", "vault", me.vault)
+    me.vault.rename(home / "moved")
+    (home / "link").symlink_to(me.vault.parent)
+    for spelling in (me.vault, home / "link" / me.vault.name):
+        with pytest.raises(ElroyError, match="There is no vault"):
+            Assistant(vault=spelling)
+    assert not me.vault.exists()
+    with Assistant(vault=home / "vaults/joost") as other:
+        other.remember("Tea.")
+    assert Person(home / "vaults/joost").memories() == ["Tea."]
+
+
 def test_a_user_s_first_vault_is_made_wherever_they_say(home):
     assert "Made a vault" in Person(home / "notes").run("remember", "Tea.").err
 
@@ -40,6 +53,22 @@ def test_a_failed_nightly_run_is_reported_until_one_succeeds(me, provider):
     me.git("checkout", "--detach")
     me.run("nightly", status=1)
     assert "not on a branch" in me.chat("hello").err
+
+
+def test_a_failed_check_for_reminders_is_reported_until_one_succeeds(me, monkeypatch):
+    me.write("agenda/bill.md", "---\ndue: 2020-01-06\n---\n# Pay the gas bill")
+    (me.vault / ".elroy/rung.json").mkdir()
+    monkeypatch.setattr("elroy_like.agenda.ringing.notify", lambda lines: True)
+    me.run("due", "--notify", status=1)
+    assert "last check for due reminders failed" in me.run("doctor", status=1).out
+    (me.vault / ".elroy/rung.json").rmdir()
+    monkeypatch.setattr("elroy_like.agenda.ringing.notify", lambda lines: False)
+    me.run("due", "--notify")
+    assert "reminders failed. No desktop notification" in me.chat("hello").err
+    monkeypatch.setattr("elroy_like.agenda.ringing.notify", lambda lines: True)
+    me.run("due", "--notify")
+    assert "failed" not in me.chat("hello").err
+    me.run("doctor")
 
 
 def test_doctor_says_what_to_do_about_a_linked_folder(me, home):
@@ -62,15 +91,46 @@ def test_calls_past_the_limit_are_told(me, provider):
     assert "2 changes or look-ups did not run" in me.chat("Add them up").err
 
 
-def test_a_reply_is_logged_though_the_index_takes_all_the_time(me, home, monkeypatch):
-    def too_slow(*_):
-        raise KeyboardInterrupt
+def too_slow(*_):
+    raise KeyboardInterrupt
 
+
+@pytest.mark.parametrize(
+    "slow", ["index.catalogue.Catalogue._refresh", "models.registry.ModelRegistry.load_encoders_ahead"]
+)
+def test_a_turn_is_logged_though_searching_takes_all_the_time(me, home, monkeypatch, slow):
     session = Session(me, repository(home, "shop"), "one")
     with monkeypatch.context() as patch:
-        patch.setattr("elroy_like.index.catalogue.Catalogue._refresh", too_slow)
+        patch.setattr(f"elroy_like.{slow}", too_slow)
         session.turn("Fix the cart.", "The cart is fixed.")
     assert said(me) == ["Fix the cart.", "The cart is fixed."]
+
+
+def test_a_reply_that_waited_for_an_import_does_not_cost_the_next_message(me, home, space, monkeypatch):
+    me.run("remember", "Use tabs.", "--shared")
+    session = Session(me, repository(home, "shop"), "one")
+    assert "tabs" in session.start()
+    with monkeypatch.context() as patch:
+        patch.setattr("elroy_like.index.catalogue.Catalogue._refresh", too_slow)
+        session.send("UserPromptSubmit", prompt="Fix the cart.")
+        with space.vault.lock():
+            me.spawn("hook", stdin=session.event("Stop", last_assistant_message="The cart is fixed."))
+        session.turn("Now the till.", "The till works.")
+    assert said(me) == ["Fix the cart.", "The cart is fixed.", "Now the till.", "The till works."]
+
+
+def test_after_a_purge_an_agent_s_reply_keeps_what_is_safe_and_the_rest_is_told(me, home, space):
+    _ = space.models.embedder, space.models.reranker
+    key = me.json("remember", "The staging server is called zorblax.", "--shared")["id"]
+    shop = repository(home, "shop")
+    session = Session(me, shop, "one")
+    assert "zorblax" in session.start()
+    me.run("forget", key, "--purge", "--yes")
+    session.turn("Fix the cart.", "The cart is fixed. It runs on zorblax.")
+    assert said(me) == ["Fix the cart.", "The cart is fixed."]
+    assert "reply were not stored" in me.run("doctor", status=None).out
+    Session(me, shop, "two").turn("Go on.", "All tests pass.")
+    assert "All tests pass." in said(me)
 
 
 def test_a_hook_finds_a_long_message(me, home, space):

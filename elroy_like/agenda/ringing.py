@@ -51,7 +51,7 @@ def ring(space: Workspace) -> list[str]:
     times = [at for item in among for at in _ring_times(item, _next_occurrence(item, now))]
     times += [datetime.combine(now.date(), _MORNING, now.tzinfo), utc(now, UTC) + timedelta(hours=1)]
     _quiet_periods[space] = _QuietPeriod(stamp, utc(now, UTC), min(at for at in times if at > now))
-    return _lines(space, rows)
+    return lines_for(space, rows)
 
 
 @with_one_scan
@@ -85,25 +85,6 @@ def claim(
     return list(new.values())
 
 
-def ring_on_the_desktop(space: Workspace) -> list[Row]:
-    """Ring by desktop notification, or leave the items to ring elsewhere. A timer calls this, so it warns only once."""
-
-    def deliver(rows: Sequence[Row]) -> bool:
-        if notify(_lines(space, rows)):
-            return True
-        marker = space.vault.state / "undelivered"
-        waiting = files.digest(str([(row.item.id, row.due) for row in rows])).encode()
-        if not marker.exists() or marker.read_bytes() != waiting:
-            files.write_atomically(marker, waiting)
-            space.reporter.notice(
-                "No desktop notification could be shown, so it rings in the chat or at the next try."
-                " On Linux it takes a desktop and notify-send."
-            )
-        return False
-
-    return claim(space, deliver=deliver)
-
-
 def occurrence_key(item: Item, now: datetime) -> str | None:
     """A key for the occurrence that is due. It is the time on the item's own clock, so travel does not change it."""
     with suppress(ValueError, OverflowError):
@@ -112,7 +93,7 @@ def occurrence_key(item: Item, now: datetime) -> str | None:
     return None
 
 
-def _lines(space: Workspace, rows: Sequence[Row]) -> list[str]:
+def lines_for(space: Workspace, rows: Sequence[Row]) -> list[str]:
     now = space.now()
     newest = sorted(rows, key=lambda row: occurrence_key(row.item, now) or "")[-_MAX_SHOWN:]
     written = [_line(row, now) for row in newest]

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from elroy_like import files
-from elroy_like.agents.hook import EVENTS, RECALL_EVENTS
+from elroy_like.agents.hook import EVENTS, RECALL_EVENTS, flags_for
 from elroy_like.errors import ElroyError
 from elroy_like.vault import changes
 
@@ -40,8 +40,7 @@ def plan_adding(program: str, vault: Path, recall_only: bool, sees_all: bool) ->
     """Plan to add our hooks. Any of ours that are there already are replaced."""
     place, before = _read(program)
     words = [sys.executable, "-P", "-m", "elroy_like", "--vault", str(vault), "hook"]
-    flags = [flag for flag, is_set in (("--recall-only", recall_only), ("--all", sees_all)) if is_set]
-    command = shlex.join([*words, *flags])
+    command = shlex.join([*words, *flags_for(recall_only, sees_all)])
     events = RECALL_EVENTS if recall_only else EVENTS
     current = _parse(place, before)
     ours = {"hooks": [{"type": "command", "command": command, "timeout": _TIMEOUT_SECONDS}]}

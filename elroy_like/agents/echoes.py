@@ -1,25 +1,45 @@
 """Keeping another program from storing again what the user had forgotten, and what it still has in its own context."""
 
 from elroy_like import text
+from elroy_like.agents import faults
 from elroy_like.errors import ElroyError
 from elroy_like.forget.finding.matching import Facts
 from elroy_like.history import forgets
 from elroy_like.memory.checks import repetition
-from elroy_like.vault import visibility
+from elroy_like.sources import agent_log
+from elroy_like.vault import transcripts, visibility
 from elroy_like.vault.git.git_log import History
 from elroy_like.workspace import Workspace
 
+_LEFT_OUT = (
+    "Sentences of an agent's reply were not stored, since it still knows something that you purged."
+    " Start a new conversation with the agent."
+)
 
-def without_the_forgotten(space: Workspace, reply: str, in_context: set[str]) -> str:
-    """An agent's reply without the sentences that repeat the forgotten items that it has `in_context`.
 
-    Git tells what those said. If one was purged nothing does, and no sentence can be kept.
+def without_the_forgotten(space: Workspace, conversation: str, reply: str, in_context: set[str]) -> str:
+    """An agent's reply without the sentences that may repeat the forgotten items that it has `in_context`.
+
+    Git tells what those said. Nothing tells what a purged one said, so then a sentence is kept only if all its words
+    are in the conversation already.
     """
     lost = forgets.lost_sentences(History(space.vault))
-    facts = [fact for key in in_context for fact in lost.get(key, ())] if in_context <= lost.keys() else []
+    facts = [fact for key in in_context for fact in lost.get(key, ())]
     parts = text.sentences(reply)
-    kept = [part for part in parts if facts and not any(repetition.repeats(fact, part) for fact in facts)]
+    kept = [part for part in parts if not any(repetition.repeats(fact, part) for fact in facts)]
+    if not in_context <= lost.keys():
+        known = _terms_in(space, conversation)
+        safe = [part for part in kept if known.issuperset(text.terms(part))]
+        if safe != kept:
+            faults.record(ElroyError(_LEFT_OUT))
+        kept = safe
     return reply if kept == parts else "\n".join(kept)
+
+
+def _terms_in(space: Workspace, conversation: str) -> set[str]:
+    path = agent_log.path_of(space, conversation)
+    messages = transcripts.read(space.vault, path).messages if path else []
+    return {term for message in messages for term in text.terms(message.text)}
 
 
 def refuse_the_forgotten(space: Workspace, words: str) -> None:

@@ -40,6 +40,11 @@ class _Silent(Reporter):
         pass
 
 
+def flags_for(recall_only: bool, sees_all: bool) -> list[str]:
+    """The `hook` command's flags for these choices."""
+    return [flag for flag, is_set in (("--recall-only", recall_only), ("--all", sees_all)) if is_set]
+
+
 def read_event(data: bytes) -> Event:
     """Parse a hook's input. An event that we have no use for, or that is a subagent's, gets an empty name."""
     try:
@@ -71,8 +76,6 @@ def handle(event: Event, vault: Path | None, logs: bool, sees_all: bool) -> str:
         if event.name == "SessionEnd":
             _commit(space, event.conversation)
             return ""
-        if event.name == "UserPromptSubmit":
-            space.models.load_encoders_ahead()
         event = replace(event, words=agent_messages.cleaned(event.words))
         is_opening = event.name == "SessionStart" or not agent_log.path_of(space, event.conversation)
         project = projects.of_folder(event.folder) if event.folder else None
@@ -82,6 +85,8 @@ def handle(event: Event, vault: Path | None, logs: bool, sees_all: bool) -> str:
                 logged = _log(space, event, projects.names_of(space, project, claims=False)[0] if project else None)
         if event.name not in RECALL_EVENTS:
             return ""
+        if event.name == "UserPromptSubmit":
+            space.models.load_encoders_ahead()
         names = projects.names_of(space, project, claims=is_opening) if project else []
         if not sees_all:
             audience.restrict(space, names)
@@ -103,7 +108,7 @@ def _log(space: Workspace, event: Event, project: str | None) -> Message | None:
     if forgotten := agent_log.forgotten_in_context(space, event.conversation):
         from elroy_like.agents import echoes
 
-        words = echoes.without_the_forgotten(space, words, forgotten)
+        words = echoes.without_the_forgotten(space, event.conversation, words, forgotten)
     return agent_log.log(space, event.conversation, "assistant", words, project) if words else None
 
 

@@ -248,8 +248,8 @@ def _files(space: Workspace) -> Iterator[Finding]:
     if misnamed := space.vault.misnamed_notes():
         listed = text.shorten(", ".join(str(path.relative_to(space.vault.root)) for path in misnamed[:20]), 100)
         yield Finding("files", "note", f"These are not read, since their names do not end in .md: {listed}")
-    for problem in last_run.failures(space.vault):
-        yield Finding("nightly", "problem", problem)
+    for job, problem in last_run.failures(space.vault):
+        yield Finding(job.name, "problem", problem)
 
 
 def _watching(vault: Vault) -> Iterator[Finding]:

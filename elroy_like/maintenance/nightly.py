@@ -88,15 +88,11 @@ def run(space: Workspace, dry_run: bool = False, catch_up: bool = False, relearn
             if catch_up:
                 return Digest()
             raise ElroyError("Another nightly run is under way in this vault. Wait for it to end.") from None
-        try:
-            if not dry_run and (busy := space.vault.git.busy()):
+        if not dry_run:
+            stack.enter_context(last_run.recording_failure(space.vault, last_run.NIGHTLY))
+            if busy := space.vault.git.busy():
                 raise ElroyError(f"The run needs to commit, and {busy}. See how to go on with: elroy-like doctor")
-            return _run(space, dry_run, catch_up, relearn)
-        except (ElroyError, OSError) as error:
-            if not dry_run:
-                failed = {"problems": [explain(error)], "is_failure": True}
-                last_run.write(space.vault, last_run.read(space.vault).model_copy(update=failed))
-            raise
+        return _run(space, dry_run, catch_up, relearn)
 
 
 def _run(space: Workspace, dry_run: bool, catch_up: bool, relearn: bool) -> Digest:

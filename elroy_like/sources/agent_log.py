@@ -3,9 +3,9 @@
 import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -25,13 +25,21 @@ _LOCK_SECONDS = 1
 _GIVEN_KEPT_SECONDS = 60 * 24 * 3600
 
 
+@dataclass(frozen=True)
+class _Logged:
+    message: Message
+    before: Transcript  # its conversation, up to the message
+
+
 def log(space: Workspace, conversation: str, role: str, words: str, project: str | None) -> Message | None:
     """Log a prompt or a reply. If the vault is busy, it is put aside for the next hook or nightly run."""
     fields = {"role": role, "at": space.now().isoformat(), "project": project, "hook": True, "text": words}
     try:
         with space.vault.lock().acquire(_LOCK_SECONDS):
-            catch_up(space)
-            return _append(space, conversation, fields)
+            earlier = _append_the_waiting(space)
+            logged = _append(space, conversation, fields)
+            _mark_replies(space, [*earlier, logged])
+            return logged.message if logged else None
     except Timeout:
         place = _waiting_folder(space) / f"{time.time_ns()}-{os.getpid()}.json"
         files.write_atomically(place, json.dumps([conversation, fields]).encode())
@@ -42,10 +50,7 @@ def log(space: Workspace, conversation: str, role: str, words: str, project: str
 def catch_up(space: Workspace) -> None:
     """Log the messages that were put aside."""
     with space.vault.lock():
-        for place in sorted(_waiting_folder(space).glob("*.json")):
-            with suppress(ValueError):
-                _append(space, *json.loads(place.read_bytes()))
-            place.unlink()
+        _mark_replies(space, _append_the_waiting(space))
 
 
 def log_recall(space: Workspace, prompt: Message, search: RecallRecord) -> None:
@@ -94,7 +99,16 @@ def _waiting_folder(space: Workspace) -> Path:
     return space.vault.state / "unlogged"
 
 
-def _append(space: Workspace, conversation: str, fields: dict[str, Any]) -> Message | None:
+def _append_the_waiting(space: Workspace) -> list[_Logged | None]:
+    logged = []
+    for place in sorted(_waiting_folder(space).glob("*.json")):
+        with suppress(ValueError):
+            logged.append(_append(space, *json.loads(place.read_bytes())))
+        place.unlink()
+    return logged
+
+
+def _append(space: Workspace, conversation: str, fields: dict[str, Any]) -> _Logged | None:
     """Append a message, unless its conversation was forgotten. The caller holds the lock."""
     if conversation in visibility.read_forgotten(space.vault):
         return None
@@ -111,9 +125,15 @@ def _append(space: Workspace, conversation: str, fields: dict[str, Any]) -> Mess
     if record.role == "user":
         unchecked.add(space.vault, conversation, local_id)
     transcripts.append(space.vault, transcript.path, record)
-    if record.role == "assistant":  # Working the marks out reads the catalogue, for which the time may not suffice.
-        transcripts.append(space.vault, transcript.path, *_marks(space, transcript, record.id, record.text))
-    return transcript.message_of(record)
+    return _Logged(transcript.message_of(record), transcript)
+
+
+def _mark_replies(space: Workspace, logged: Sequence[_Logged | None]) -> None:
+    """This comes after all messages are written, since it reads the catalogue, for which the time may not suffice."""
+    for each in logged:
+        if each and each.message.role == "assistant":
+            marks = _marks(space, each.before, each.message.local_id, each.message.text)
+            transcripts.append(space.vault, each.before.path, *marks)
 
 
 def _marks(space: Workspace, transcript: Transcript, reply_id: str, reply: str) -> list[Record]:

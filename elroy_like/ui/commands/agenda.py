@@ -71,11 +71,12 @@ def due(
     as_json: Json = False,
 ) -> None:
     """List the reminders that are due now."""
-    from elroy_like.agenda import listing, ringing
+    from elroy_like.agenda import listing
+    from elroy_like.maintenance import reminder_timer
     from elroy_like.ui.views import agenda_table
 
     shell = shell_of(context)
-    rows = ringing.ring_on_the_desktop(shell.space) if notify else listing.due(shell.space)
+    rows = reminder_timer.ring_on_the_desktop(shell.space) if notify else listing.due(shell.space)
     if as_json:
         shell.terminal.json([row.as_dict() for row in rows])
     elif rows:

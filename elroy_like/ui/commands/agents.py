@@ -49,10 +49,10 @@ def mcp(context: typer.Context, sees_all: _All = False) -> None:
 @app.command(context_settings={"ignore_unknown_options": True, "allow_extra_args": True})
 def hook(context: typer.Context, recall_only: _RecallOnly = False, sees_all: _All = False) -> None:
     """Answer a coding agent's hook, which `connect` sets up. It reads a JSON event on stdin, and always exits 0."""
+    from elroy_like.agents.hook import flags_for
     from elroy_like.ui import hook as command
 
-    flags = [flag for flag, is_set in (("--recall-only", recall_only), ("--all", sees_all)) if is_set]
-    command.run(flags, shell_of(context).vault)
+    command.run(flags_for(recall_only, sees_all), shell_of(context).vault)
 
 
 @app.command()

@@ -10,7 +10,7 @@ from elroy_like.ui.shell import Shell
 
 
 def start(shell: Shell, slash: SlashCommands) -> None:
-    for failure in last_run.failures(shell.space.vault):
+    for _, failure in last_run.failures(shell.space.vault):
         shell.terminal.notice(failure)
     if shell.terminal.is_interactive:
         from elroy_like.ui.repl.interactive import InteractiveChat
