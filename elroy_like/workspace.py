@@ -92,14 +92,18 @@ class Workspace:
 
 def open_own(settings: Settings, reporter: Reporter | None = None, patience: float = -1) -> Workspace:
     """Open the user's vault. One is made only for a user who never had any, since its place may be mistyped."""
+    require_vault(settings)
+    space = Workspace(settings, reporter, patience)
+    note_that_there_is_a_vault()
+    return space
+
+
+def require_vault(settings: Settings) -> None:
     if is_lost(settings):
         raise ElroyError(
             f"There is no vault at {settings.vault}. If you moved it, give its place: elroy-like config vault PATH. "
             "To make a new one there: elroy-like init"
         )
-    space = Workspace(settings, reporter, patience)
-    note_that_there_is_a_vault()
-    return space
 
 
 def is_lost(settings: Settings) -> bool:

@@ -18,6 +18,7 @@ def test_a_mistyped_or_moved_vault_is_an_error(me, home):
     assert "config vault" in me.run("list", status=1).err
     with pytest.raises(ElroyError, match="There is no vault"):
         Assistant()
+    assert "There is no vault" in me.run("connect", "codex", "--yes", status=1).err
     assert Session(me, home, "one").turn("Hello there, agent.") == ""
     assert sorted(path.name for path in home.glob("[!.]*")) == ["moved"]
     me.run("init")

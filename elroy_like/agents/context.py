@@ -36,7 +36,9 @@ _Offered = Sequence[tuple[Note | Message, Entry]]
 @with_one_scan
 def at_the_start(space: Workspace, conversation: str, path: str | None, names: Sequence[str], is_blank: bool) -> str:
     """The profile, the main notes and last conversation of the project with these `names`, and due reminders."""
-    agent_log.clear_given(space, conversation if is_blank else "")
+    agent_log.clear_old_given(space)
+    if is_blank:
+        agent_log.allow_telling_again(space, conversation)
     live = sorted(store.live(space), key=_importance, reverse=True)
     keys = set(map(name_key, names))
     own = [note for note in live if not keys.isdisjoint(note.projects)]

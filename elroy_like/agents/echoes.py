@@ -12,22 +12,24 @@ from elroy_like.vault.git.git_log import History
 from elroy_like.workspace import Workspace
 
 _LEFT_OUT = (
-    "Sentences of an agent's reply were not stored, since it still knows something that you purged."
+    "Sentences of an agent's reply were not stored, since it still knows something that was erased for good."
     " Start a new conversation with the agent."
 )
 
 
-def without_the_forgotten(space: Workspace, conversation: str, reply: str, in_context: set[str]) -> str:
-    """An agent's reply without the sentences that may repeat the forgotten items that it has `in_context`.
+def without_the_forgotten(
+    space: Workspace, conversation: str, reply: str, forgotten: set[str], perhaps_cut: set[str]
+) -> str:
+    """An agent's reply without the sentences that may repeat what these items of its context have lost.
 
     Git tells what those said. Nothing tells what a purged one said, so then a sentence is kept only if all its words
     are in the conversation already.
     """
     lost = forgets.lost_sentences(History(space.vault))
-    facts = [fact for key in in_context for fact in lost.get(key, ())]
+    facts = [fact for key in forgotten | perhaps_cut for fact in lost.get(key, ())]
     parts = text.sentences(reply)
     kept = [part for part in parts if not any(repetition.repeats(fact, part) for fact in facts)]
-    if not in_context <= lost.keys():
+    if not forgotten <= lost.keys():
         known = _terms_in(space, conversation)
         safe = [part for part in kept if known.issuperset(text.terms(part))]
         if safe != kept:

@@ -105,10 +105,12 @@ def _log(space: Workspace, event: Event, project: str | None) -> Message | None:
     if event.name != "Stop":
         return agent_log.log(space, event.conversation, "user", event.words, project)
     words = event.words
-    if forgotten := agent_log.forgotten_in_context(space, event.conversation):
+    forgotten = agent_log.forgotten_in_context(space, event.conversation)
+    perhaps_cut = agent_log.given_before_a_forget(space, event.conversation)
+    if forgotten or perhaps_cut:
         from elroy_like.agents import echoes
 
-        words = echoes.without_the_forgotten(space, event.conversation, words, forgotten)
+        words = echoes.without_the_forgotten(space, event.conversation, words, forgotten, perhaps_cut)
     return agent_log.log(space, event.conversation, "assistant", words, project) if words else None
 
 

@@ -77,6 +77,8 @@ def given(space: Workspace, conversation: str) -> Iterator[dict[str, str]]:
         if conversation and changed != known:
             with suppress(OSError):  # On a full disk, it is only told again.
                 files.write_atomically(place, json.dumps(changed).encode())
+                if not known:
+                    _first_telling(space, conversation).touch()
 
 
 def forgotten_in_context(space: Workspace, conversation: str) -> set[str]:
@@ -87,12 +89,37 @@ def forgotten_in_context(space: Workspace, conversation: str) -> set[str]:
         return {key for key in forgotten if key in told.values() or key.startswith(f"{conversation}#")}
 
 
-def clear_given(space: Workspace, conversation: str) -> None:
-    """Drop the record of what was given to this conversation, and to those that ended long ago."""
+def given_before_a_forget(space: Workspace, conversation: str) -> set[str]:
+    """All that the agent was given, if anything was forgotten since. A note that only lost a part is on no list."""
+    if not (mark := _first_telling(space, conversation)).exists():
+        return set()
+    since = f"--since=@{int(mark.stat().st_mtime)}"
+    if not space.vault.git.run("log", "-1", "--format=%h", since, "--grep=^Elroy-Operation: forget$", check=False):
+        return set()
+    with given(space, conversation) as told:
+        return set(told.values())
+
+
+def allow_telling_again(space: Workspace, conversation: str) -> None:
+    """Let all be given anew. The ids stay, since the agent's summary of its context may still hold their facts."""
+    with given(space, conversation) as told:
+        ids = set(told.values())
+        told.clear()
+        told.update({f"earlier {key}": key for key in ids})
+
+
+def clear_old_given(space: Workspace) -> None:
+    """Drop the record of what was given to conversations that ended long ago."""
     for place in (space.vault.state / "given").glob("*.json"):
         with suppress(OSError):
-            if place.stem == conversation or time.time() - place.stat().st_mtime > _GIVEN_KEPT_SECONDS:
+            if time.time() - place.stat().st_mtime > _GIVEN_KEPT_SECONDS:
                 place.unlink()
+                _first_telling(space, place.stem).unlink()
+
+
+def _first_telling(space: Workspace, conversation: str) -> Path:
+    """An empty file, whose time is when the agent was first given anything."""
+    return space.vault.state / "given" / f"{conversation}.since"
 
 
 def _waiting_folder(space: Workspace) -> Path:

@@ -91,6 +91,12 @@ class _Writer:
         self._calendar_uids = {note.get("uid") for note in self._notes.values()}
         deleted = History(space.vault).deleted()
         self._deleted = {*deleted, *(note.get("source_hash") for note in deleted.values() if note)}
+        # A file's name is its title, and so part of its hash. One that was renamed at its source is known by its body.
+        self._deleted_and_moved = {
+            note.body.strip()
+            for note in deleted.values()
+            if note and note.get("source") == "markdown" and not os.path.exists(note.get("source_id"))
+        } - {""}
         self._seen: set[str] = set()
         self._possible_copies: list[Draft] = []
         self._edits: dict[str, Edit] = {}
@@ -127,9 +133,12 @@ class _Writer:
         is_unchanged = old.get("source_hash") == source_hash if old else bool(self._hashes[source_hash])
         sources = draft.fields.get("sources") or ()
         is_known_by_text = not (old or is_unchanged) and visibility.import_key(source_hash) in self._forgotten
+        is_deleted = (
+            not self._deleted.isdisjoint((note_id, source_hash)) or draft.body.strip() in self._deleted_and_moved
+        )
         if is_known_by_text or any(visibility.is_forgotten(key, self._forgotten) for key in (note_id, *sources)):
             self._skip(draft.label, _FORGOTTEN)
-        elif not (old or is_unchanged) and not self._deleted.isdisjoint((note_id, source_hash)):
+        elif not (old or is_unchanged) and is_deleted:
             self._skip(draft.label, _DELETED)
         elif note_id in self._seen:
             self._skip(draft.label, "the source holds it twice")

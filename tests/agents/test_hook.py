@@ -223,3 +223,24 @@ def test_importing_codex_and_going_on_with_hooks(me, home, provider):
         for request in provider.requests["learn"]
         for words in (DECISION, "I work in")
     ] == [0, 1]
+
+
+@pytest.mark.parametrize("words", ["Quorbit", "Deploys"], ids=["part of a note", "unrelated part"])
+def test_an_agent_does_not_store_the_forgotten_part_of_a_note_again(me, home, words):
+    me.run("remember", "Deploys happen at noon. The staging box is Quorbit.", "--shared")
+    session = Session(me, repository(home, "shop"), "one")
+    assert "Quorbit" in session.start()
+    me.run("forget", "--matching", words, "--yes")
+    session.turn("Ship it.", "I shipped it to Quorbit. All is green.")
+    assert said(me)[-1] == ("All is green." if words == "Quorbit" else "I shipped it to Quorbit. All is green.")
+
+
+def test_after_compaction_notes_are_given_again_and_the_forgotten_still_stays_out(me, home):
+    me.run("remember", "Use tabs.", "--shared")
+    key = me.json("remember", "Payroll runs on Brindlewick.", "--shared")["id"]
+    session = Session(me, repository(home, "shop"), "one")
+    assert "Brindlewick" in session.start()
+    me.run("forget", key, "--yes")
+    assert "Use tabs." in session.start("compact")
+    session.turn("Go on.", "I restarted Brindlewick. All is green.")
+    assert said(me) == ["Go on.", "All is green."]

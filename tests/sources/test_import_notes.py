@@ -139,3 +139,14 @@ def test_a_damaged_elroy_database_stops_the_import(me, tmp_path):
     folder = write(elroy_home(tmp_path / "elroy"), {"elroy.db": "not a database" * 20})
     assert "elroy.db" in me.run("import", folder, status=1).err
     assert me.memories() == []
+
+
+def test_a_forgotten_note_stays_out_though_its_file_was_renamed(me, home):
+    (source := home / "notes").mkdir()
+    (source / "Tamsin.md").write_text("Tamsin owes me forty pounds.\n")
+    me.run("import", source)
+    me.run("forget", "--matching", "Tamsin", "--yes")
+    (source / "Tamsin.md").rename(source / "debts.md")
+    (source / "bread.md").write_text("Sourdough needs a night.\n")
+    assert "debts.md" in me.run("import", source).out
+    assert me.memories() == ["Sourdough needs a night."]

@@ -11,6 +11,7 @@ from elroy_like import config, text
 from elroy_like.errors import ElroyError, explain
 from elroy_like.text import redaction
 from elroy_like.ui.shell import Shell, Yes, shell_of
+from elroy_like.workspace import require_vault
 
 app = typer.Typer()
 _RecallOnly = Annotated[bool, typer.Option("--recall-only", help="Give the agent memories, and store nothing.")]
@@ -73,6 +74,8 @@ def connect(
 
     shell = shell_of(context)
     terminal, vault = shell.terminal, config.load(vault=shell.vault).vault
+    if not remove:
+        require_vault(config.load(vault=vault))
     plan = settings.plan_removal(program) if remove else settings.plan_adding(program, vault, recall_only, sees_all)
     if leave_out:
         _leave_out(shell, leave_out)
