@@ -14,6 +14,7 @@ from elroy_like.chat.window import Window
 from elroy_like.forget.finding.matching import ExactText
 from elroy_like.forget.purge import cleanup, verify
 from elroy_like.memory.learn import run as learning
+from elroy_like.vault.git.packs import Pack
 from elroy_like.vault.git.repository import Git
 from elroy_like.vault.records import SummaryRecord
 
@@ -229,7 +230,7 @@ def fail_while(stage, patch):
         return run(git, *arguments, **options)
 
     if stage == "making commits":
-        patch.setattr(Git, "streaming", lambda *_: 1 / 0)
+        patch.setattr(Pack, "save", lambda *_: 1 / 0)
     elif stage == "moving refs":
         patch.setattr(Git, "run", run_until_refs_move)
     else:

@@ -20,6 +20,7 @@ _NAME_OR_NUMBER = regex.compile(rf"{repetition.NAME}|\p{{N}}+")
 _FIRST_WORD = regex.compile(r"^\W*(\p{Lu}\p{L}+)")  # It may be a name, so it counts as one.
 _COMMON_TERMS = repetition.FRAMING | set(text.terms(" ".join([*MONTHS, *WEEKDAYS, "tomorrow yesterday"])))
 _MARKUP = r"[*_`~=\[\]]{0,6}"  # of emphasis, code, highlights and links
+_NO_LETTERS = regex.compile(r"[^\p{L}\p{N}\p{M}]+")
 _LONGEST_MARKED_UP = 200  # characters
 _RARE_LETTERS = 8  # a word this long is seldom used twice by chance
 _WORDS_OF_A_NAME = 3
@@ -94,7 +95,9 @@ class ExactText:
     def _in_path(self, path: str) -> bool:
         if self._numbers:
             return self._stored_in(path)
-        return self.matches(path) or any(self._occurs(slug, _hyphenated(plain(path))) for slug in self._slugs)
+        letters = plain(path).replace("'", "")
+        likely = [slug for slug in self._slugs if all(word in letters for word in slug.split("-"))]
+        return self.matches(path) or any(self._occurs(slug, _hyphenated(letters)) for slug in likely)
 
     def _stored_in(self, stored: str) -> bool:
         found = readable(stored) if self.texts else ""
@@ -213,4 +216,4 @@ def _root(term: str) -> str:
 
 
 def _hyphenated(words: str) -> str:
-    return "-".join(regex.findall(r"[\p{L}\p{N}\p{M}]+", words.replace("'", "")))
+    return _NO_LETTERS.sub("-", words.replace("'", "")).strip("-")

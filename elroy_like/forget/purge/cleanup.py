@@ -10,6 +10,7 @@ from elroy_like.errors import ElroyError
 from elroy_like.forget.finding.matching import ExactText
 from elroy_like.forget.purge.purge_ids import FORMER_STAMPS
 from elroy_like.forget.purge.rewriting import STASH
+from elroy_like.vault.git.packs import LONGEST_CHAIN
 from elroy_like.vault.git.repository import Git
 from elroy_like.workspace import Workspace
 
@@ -17,7 +18,7 @@ from elroy_like.workspace import Workspace
 _SPECIAL_HEADS = ("ORIG_HEAD", "REBASE_HEAD", "AUTO_MERGE")  # In a reftable these are refs.
 _LEFTOVERS = (
     *(*_SPECIAL_HEADS, "*_EDITMSG", "*_MSG", "FETCH_HEAD", "MERGE_RR", "next-index-*.lock", "rr-cache", "lost-found"),
-    *("filter-repo", "gitk.cache", "elroy-rewriting", "sharedindex.*", "fast_import_crash_*", FORMER_STAMPS),
+    *("filter-repo", "gitk.cache", "sharedindex.*", "fast_import_crash_*", "objects/pack/*.elroy-tmp", FORMER_STAMPS),
     *("objects/info/commit-graph*", "objects/pack/*.keep", "objects/pack/.tmp-*", "objects/pack/multi-pack-index*"),
 )
 # These hold times, counts and ids. Whatever else is in .elroy/ is deleted, and so are these if they hold the text.
@@ -63,7 +64,7 @@ def _destroy_unreachable(git: Git) -> None:
     # With no loose object left, `prune` need not walk the whole history once more.
     git.run("maintenance", "run", "--quiet", "--task=loose-objects", check=False)
     git.run("prune-packed", "--quiet")
-    git.run("repack", "-a", "-d", "-q", "-n", "--no-write-bitmap-index")
+    git.run("repack", "-a", "-d", "-q", "-n", "--no-write-bitmap-index", f"--depth={LONGEST_CHAIN}")
     git.run("prune", "--expire=now")
     for pack in git.folder.glob("objects/pack/*.pack"):
         if not pack.with_suffix(".idx").exists():  # git cannot read it, and so never removes it

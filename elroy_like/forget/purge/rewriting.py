@@ -1,25 +1,23 @@
 """Rewriting git's history.
 
 The new commits are made under no ref, and must end in the very tree that the old ones do. So the index and the user's
-files are never touched, and a kill leaves the old history or the new. git-filter-repo cannot read SHA-256 hashes, so
-the stream for git's fast-import is written here.
+files are never touched, and a kill leaves the old history or the new.
 """
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
-from typing import IO
 
 from elroy_like.errors import ElroyError
 from elroy_like.vault.git.git_log import History, Step
-from elroy_like.vault.git.repository import Git, GitError
+from elroy_like.vault.git.packs import Folder, Pack
+from elroy_like.vault.git.repository import Entry, Git, GitError
 
 _Blobs = Mapping[tuple[str, str], str]  # the blob that replaces each (path, blob); empty if the file is removed
 STASH = "refs/stash"
 _STASHED = "refs/elroy-stash/"
-_NO_BRANCH = "refs/elroy-rewriting"  # Fast-import wants a name, and writes none that ends up empty.
 _SHORT_HASH = 7
 _HASH = re.compile(r"\b[0-9a-f]{7,64}\b")
 _PERSON = re.compile(r"(author|committer|tagger) (.*?) ?<(.*?)>(.*)")
@@ -70,7 +68,8 @@ def rewrite(git: Git, log: History, changes: Rewrite) -> Rewritten:
     refs = tips(git)
     peeled = git.run("cat-file", "--batch-check", stdin="".join(f"{key}^{{}}\n" for key in refs.values()).encode())
     targets = {row.split()[0] for row in peeled.splitlines()}
-    blobs = _store_blobs(git, changes.contents)
+    pack = Pack(git)
+    blobs = {key: "" if data is None else pack.add("blob", data) for key, data in changes.contents.items()}
     steps, touched = defaultdict(list), set()
     for step in log.steps():
         steps[step.commit].append(step)
@@ -88,8 +87,9 @@ def rewrite(git: Git, log: History, changes: Rewrite) -> Rewritten:
     needed = {*targets, *(parent for c in log.commits.values() if len(c.parents) > 1 for parent in c.parents)}
     droppable = [key for key in touched - needed if len(log.commits[key].parents) == 1]
     emptied = {key for key in droppable if _becomes_empty(steps[key], blobs, changes.renames)}
-    hashes = _make_commits(git, log, changes, blobs, remade, emptied)
-    new = {ref: _new_target(git, key, hashes, changes) for ref, key in refs.items()}
+    hashes = _make_commits(git, pack, log, changes, blobs, remade, emptied)
+    new = {ref: _new_target(git, pack, key, hashes, changes) for ref, key in refs.items()}
+    pack.save()
     if moving := {ref: key for ref, key in refs.items() if new[ref] != key}:
         _move_refs(git, moving, new, changes)
     equivalent = {key: hashes.get(key, key) for key in log.commits.keys() - touched}
@@ -97,78 +97,49 @@ def rewrite(git: Git, log: History, changes: Rewrite) -> Rewritten:
 
 
 def _make_commits(
-    git: Git, log: History, changes: Rewrite, blobs: _Blobs, stored: Mapping[str, str], emptied: Set[str]
+    git: Git, pack: Pack, log: History, changes: Rewrite, blobs: _Blobs, stored: Mapping[str, str], emptied: Set[str]
 ) -> dict[str, str]:
     """Remake the `stored` commits and return their new hashes. An `emptied` one is dropped, and gets its parent's."""
-    with git.streaming("fast-import", "--quiet", "--done", "--date-format=raw-permissive") as (source, answers):
-        importer = _Importer(source, answers)
-        for key, content in stored.items():
-            parents = [importer.name_of(parent) for parent in log.commits[key].parents]
-            if key in emptied:
-                importer.skip(key, parents[0])
-                continue
+    hashes: dict[str, str] = {}
+    by_start: dict[str, list[str]] = defaultdict(list)
+    children = Counter(parent for key in stored for parent in log.commits[key].parents[:1])
+    roots: dict[str, Folder] = {}  # of the commits whose children are still to come
+
+    def updated_mention(mention: re.Match[str]) -> str:
+        """The new hash for an earlier commit that a message names, as an undo's does."""
+        keys = [key for key in by_start.get(mention[0][:_SHORT_HASH], ()) if key.startswith(mention[0])]
+        return hashes[keys[0]][: len(mention[0])] if len(keys) == 1 else mention[0]
+
+    for key, content in stored.items():
+        parents, root = log.commits[key].parents, Folder()
+        for parent in parents[:1]:
+            root = roots.pop(parent) if parent in roots else pack.change(root, git.tree(parent))
+            children[parent] -= 1
+            if children[parent]:
+                roots[parent] = root
+        if key in emptied:
+            hashes[key] = hashes.get(parents[0], parents[0])
+        else:
+            root = pack.change(root, _file_changes(log, key, blobs, changes.renames))
             head, _, message = content.partition("\n\n")
-            people = [line for line in _without_people(head, changes.is_erased).split("\n") if _PERSON.match(line)]
-            encoding = [] if key in changes.messages else re.findall(r"^encoding .*", head, re.MULTILINE)
-            message = _HASH.sub(importer.updated_mention, changes.messages.get(key, message))
-            commands = _file_changes(log, key, blobs, changes.renames)
-            importer.commit(key, [*people, *encoding], message, parents, commands)
-        hashes = {key: importer.hash_of(key) for key in stored}
-        importer.send(f"reset {_NO_BRANCH}\n\ndone\n")
+            lines = [f"tree {root.hash}", *(f"parent {hashes.get(parent, parent)}" for parent in parents)]
+            lines += filter(_PERSON.match, _without_people(head, changes.is_erased).split("\n"))
+            lines += [] if key in changes.messages else re.findall(r"^encoding .*", head, re.MULTILINE)
+            message = _HASH.sub(updated_mention, changes.messages.get(key, message))
+            hashes[key] = pack.add("commit", os.fsencode("\n".join([*lines, "", message])))
+            by_start[key[:_SHORT_HASH]].append(key)
+        if children[key]:
+            roots[key] = root
     return hashes
 
 
-def _file_changes(log: History, key: str, blobs: _Blobs, renames: Mapping[str, str]) -> list[str]:
-    """A commit's file commands for fast-import, removals first."""
-    found: dict[str, str] = {}
-    for path, mode, old in log.entries(key):
-        name = renames.get(path, path).replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
-        if blob := blobs.get((path, old), old):
-            found[name] = f'M {mode} {blob} "{name}"'
-        else:
-            found.setdefault(name, f'D "{name}"')
-    return sorted(found.values(), key=lambda line: line[0])
+def _file_changes(log: History, key: str, blobs: _Blobs, renames: Mapping[str, str]) -> dict[str, Entry | None]:
+    """What a commit does to each path once it is rewritten."""
+    entries = [(renames.get(path, path), mode, blobs.get((path, old), old)) for path, mode, old in log.entries(key)]
+    return {path: None for path, _, _ in entries} | {path: (mode, blob) for path, mode, blob in entries if blob}
 
 
-class _Importer:
-    """Talks to fast-import, which knows each new commit by a mark."""
-
-    def __init__(self, source: IO[bytes], answers: IO[bytes]) -> None:
-        self._source = source
-        self._answers = answers
-        self._names: dict[str, str] = {}  # for an old hash, a mark or the hash of a commit that stays
-        self._by_start: dict[str, list[str]] = defaultdict(list)
-
-    def send(self, commands: str) -> None:
-        self._source.write(os.fsencode(commands))
-
-    def name_of(self, key: str) -> str:
-        return self._names.get(key, key)
-
-    def skip(self, key: str, parent: str) -> None:
-        self._names[key] = parent
-
-    def commit(self, key: str, head: Sequence[str], message: str, parents: Sequence[str], files: Sequence[str]) -> None:
-        self._names[key] = mark = f":{len(self._names) + 1}"
-        self._by_start[key[:_SHORT_HASH]].append(key)
-        lines = [f"commit {_NO_BRANCH}", f"mark {mark}", *head, f"data {len(os.fsencode(message))}", message]
-        lines += [f"{'merge' if number else 'from'} {parent}" for number, parent in enumerate(parents)]
-        self.send("\n".join([*([] if parents else [f"reset {_NO_BRANCH}"]), *lines, *files, "", ""]))
-
-    def hash_of(self, key: str) -> str:
-        if not (name := self.name_of(key)).startswith(":"):
-            return name
-        self.send(f"get-mark {name}\n")
-        self._source.flush()
-        return self._answers.readline().decode().strip()
-
-    def updated_mention(self, mention: re.Match[str]) -> str:
-        """The new hash for an earlier commit that a message names, as an undo's does."""
-        keys = [key for key in self._by_start.get(mention[0][:_SHORT_HASH], ()) if key.startswith(mention[0])]
-        return self.hash_of(keys[0])[: len(mention[0])] if len(keys) == 1 else mention[0]
-
-
-def _new_target(git: Git, key: str, hashes: Mapping[str, str], changes: Rewrite) -> str:
+def _new_target(git: Git, pack: Pack, key: str, hashes: Mapping[str, str], changes: Rewrite) -> str:
     """What a ref to this object must point to now. An annotated tag is made anew if anything in it changes."""
     if key in hashes:
         return hashes[key]
@@ -177,11 +148,10 @@ def _new_target(git: Git, key: str, hashes: Mapping[str, str], changes: Rewrite)
         return key
     head, _, message = os.fsdecode(data).partition("\n\n")
     target = head.split()[1]
-    new_head = _without_people(head, changes.is_erased).replace(target, _new_target(git, target, hashes, changes), 1)
+    new_head = _without_people(head, changes.is_erased).replace(target, _new_target(git, pack, target, hashes, changes))
     if new_head == head and changes.tag_message(message) == message:
         return key
-    content = f"{new_head}\n\n{changes.tag_message(_SIGNATURE.sub('', message))}"
-    return git.run("hash-object", "-t", "tag", "-w", "--stdin", stdin=os.fsencode(content)).strip()
+    return pack.add("tag", os.fsencode(f"{new_head}\n\n{changes.tag_message(_SIGNATURE.sub('', message))}"))
 
 
 def _without_people(head: str, is_erased: Callable[[str], bool]) -> str:
@@ -196,16 +166,6 @@ def _without_people(head: str, is_erased: Callable[[str], bool]) -> str:
         return f"{role} {name} <{address}>{time}"
 
     return _PERSON.sub(replaced, head)
-
-
-def _store_blobs(git: Git, contents: Mapping[tuple[str, str], bytes | None]) -> _Blobs:
-    distinct = [data for data in set(contents.values()) if data is not None]
-    stream = b"".join(
-        b"blob\nmark :%d\ndata %d\n%s\nget-mark :%d\n" % (n, len(data), data, n) for n, data in enumerate(distinct, 1)
-    )
-    hashes = git.run("fast-import", "--quiet", stdin=stream).split()
-    by_content = dict(zip(distinct, hashes, strict=True))
-    return {key: "" if data is None else by_content[data] for key, data in contents.items()}
 
 
 def _becomes_empty(steps: Sequence[Step], blobs: _Blobs, renames: Mapping[str, str]) -> bool:

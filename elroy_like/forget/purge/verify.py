@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence, Set
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,33 +37,39 @@ def prove(
     vault: Vault, purged_text: ExactText, blobs: Set[str] = frozenset(), paths: Mapping[str, str] | None = None
 ) -> Proof:
     """Search the whole vault for the text, and for the erased `blobs`. `paths` gives blobs a name to report."""
-    search = _Search(purged_text)
+    search, trees = _Search(purged_text), _TreeEntries()
     kinds: Counter[str] = Counter()
-    for key, kind, data in vault.git.objects():
-        kinds[kind] += 1
-        place = f"git {kind} {key[:12]}"
-        if key in blobs or search.holds(data, (paths or {}).get(key, place), is_tree=kind == "tree"):
-            search.found.append(place)
+
+    def read_objects() -> None:
+        for key, kind, data in vault.git.objects():
+            kinds[kind] += 1
+            place = f"git {kind} {key[:12]}"
+            if kind == "tree":
+                trees.add(data, place)
+            elif key in blobs or search.holds(data, (paths or {}).get(key, place)):
+                search.found.append(place)
+
+    with ThreadPoolExecutor() as pool:  # The files are searched while git unpacks its objects.
+        objects = pool.submit(read_objects)
+        read = list(_files(vault, search.found))
+        for file in read:
+            search.read_file(*file)
+        objects.result()
+    search.found += trees.holding(purged_text)
     search.found += [name for name, command in _LISTS.items() if purged_text.stored_in(vault.git.run_bytes(*command))]
-    count = 0
-    for path, shown, is_named_by_user in _files(vault, search.found):
-        count += 1
-        search.read_file(path, shown, is_named_by_user)
-    return Proof(len(purged_text.texts), dict(kinds), count, search.size, search.found, search.unread)
+    size = trees.size + sum(search.sizes)
+    return Proof(len(purged_text.texts), dict(kinds), len(read), size, sorted(search.found), search.unread)
 
 
 class _Search:
     def __init__(self, purged_text: ExactText) -> None:
         self.found: list[str] = []
         self.unread: dict[str, str] = {}
-        self.size = 0
+        self.sizes: list[int] = []
         self._text = purged_text
-        self._trees = _TreeSearch(purged_text)
 
-    def holds(self, data: bytes, place: str, is_tree: bool = False) -> bool:
-        self.size += len(data)
-        if is_tree:
-            return self._trees.holds(data)
+    def holds(self, data: bytes, place: str) -> bool:
+        self.sizes.append(len(data))
         unpacked = unpacking.unpack(data)
         if any(map(self._text.stored_in, (data, *unpacked.parts))):
             return True
@@ -114,36 +121,38 @@ def _was_read_through_git(git: Path, path: Path) -> bool:
     return bool(_LOOSE_OBJECT.fullmatch(name) or (_PACK.fullmatch(name) and path.with_suffix(".idx").exists()))
 
 
-class _TreeSearch:
-    """Searches git trees. Thousands of large ones differ by one entry each, so no clean entry is searched twice."""
+class _TreeEntries:
+    """The distinct entries of git's trees. Thousands of large trees differ by one entry each."""
 
-    def __init__(self, purged_text: ExactText) -> None:
-        self._text = purged_text
-        self._entries: set[bytes] = set()
-        self._last = b""  # the latest large one that was clean
+    def __init__(self) -> None:
+        self.size = 0
+        self._new: dict[str, str] = {}  # for each tree, the entries that no earlier one had
+        self._seen: set[bytes] = set()
+        self._last = b""  # the latest large one
 
-    def holds(self, tree: bytes) -> bool:
+    def add(self, tree: bytes, place: str) -> None:
+        self.size += len(tree)
         is_large = len(tree) > _LARGE_TREE_BYTES
-        entries = set((_new_part(tree, self._last) if is_large else tree).split(b"\0")) - self._entries
-        names = b"\n".join(entries).decode(errors="replace")
-        if self._text.stored_in(names) or self._text.matches_path(names):
-            return True
-        self._entries |= entries
+        entries = set((_new_part(tree, self._last) if is_large else tree).split(b"\0")) - self._seen
+        self._new[place] = b"\n".join(entries).decode(errors="replace")
+        self._seen |= entries
         if is_large and 2 * len(tree) > len(self._last):
             self._last = tree
-        return False
+
+    def holding(self, text: ExactText) -> list[str]:
+        return [place for place, names in self._new.items() if text.stored_in(names) or text.matches_path(names)]
 
 
-def _new_part(tree: bytes, clean: bytes) -> bytes:
-    """The tree without the start and the end that it shares with a clean one, found by bisection."""
+def _new_part(tree: bytes, known: bytes) -> bytes:
+    """The tree without the start and the end that it shares with a known one, found by bisection."""
     view = memoryview(tree)
     start, end = 0, 0
     step = 1 << len(tree).bit_length()
     while step := step // 2:
-        if start + step <= len(tree) and clean.startswith(view[start : start + step], start):
+        if start + step <= len(tree) and known.startswith(view[start : start + step], start):
             start += step
         last = len(tree) - end
-        if step <= last and end < len(clean) and clean.endswith(view[last - step : last], 0, len(clean) - end):
+        if step <= last and end < len(known) and known.endswith(view[last - step : last], 0, len(known) - end):
             end += step
     first, last = sorted((start, len(tree) - end))
     return tree[max(0, first - _ENTRY_BYTES) : last + _ENTRY_BYTES]

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
-from typing import IO, Any, BinaryIO
+from typing import BinaryIO
 
 from elroy_like import text
 from elroy_like.errors import ElroyError, explain
@@ -129,23 +129,6 @@ class Git:
             raise self._failure(arguments[0], errors or output.decode(errors="replace"))
         return bytes(output)
 
-    @contextmanager
-    def streaming(self, *arguments: str) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
-        """Run a command that answers while it reads, and yield its input and its output."""
-        pipe = subprocess.PIPE
-        with self._start(arguments, stdin=pipe, stderr=pipe, pass_fds=self.inherited, restore_signals=False) as process:
-            assert process.stdin
-            assert process.stdout
-            with suppress(BrokenPipeError):
-                yield process.stdin, process.stdout
-            errors = process.communicate()[1]
-        if process.returncode:
-            raise self._failure(arguments[0], errors.decode(errors="replace"))
-
-    def _start(self, arguments: Sequence[str], **options: Any) -> subprocess.Popen[bytes]:
-        environment = {**os.environ, **self._environment()}
-        return subprocess.Popen(_command(arguments), stdout=subprocess.PIPE, env=environment, **options)
-
     def ran_out_of_room(self, output: str) -> bool:
         """Whether git failed for lack of disk space. Its output does not always say so."""
         return bool(_NO_ROOM.search(output)) or shutil.disk_usage(self.root).free < _LEAST_FREE_BYTES
@@ -167,7 +150,14 @@ class Git:
             return
         with (
             _as_file(wanted) as source,
-            self._start(arguments, stdin=source, stderr=subprocess.DEVNULL, pipesize=_PIPE_BYTES) as process,
+            subprocess.Popen(
+                _command(arguments),
+                stdin=source,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                env={**os.environ, **self._environment()},
+                pipesize=_PIPE_BYTES,
+            ) as process,
         ):
             assert process.stdout
             while fields := process.stdout.readline().decode().split():
