@@ -4,6 +4,7 @@ A message that is listed there is blank in its file. Git has the words, for when
 """
 
 import json
+import re
 import secrets
 from collections.abc import Iterable, Iterator, Set
 from datetime import date
@@ -25,6 +26,7 @@ _DRIVER = (
     " %O %B %A > %A.set && mv %A.set %A"
 )
 _ATTRIBUTE = f"/{FORGOTTEN} merge=elroy-set".encode()
+_NUMBERED_COPY = re.compile(r" (?:\d{1,2}|\(\d{1,2}\))\.md$")  # as iCloud and Google Drive name them
 
 
 def add(vault: Vault, ids: Iterable[str], today: date) -> Edit:
@@ -109,9 +111,16 @@ def _out_of_step(vault: Vault, listed: Set[str], returned: Set[str]) -> Iterator
         elif (left := in_step(vault, path, content, listed, returned if is_returning else frozenset())) != content:
             yield path, left
     for path, stamp in vault.scan().items():
-        is_second_version = path.partition("/")[0] in notes.KINDS and notes.CONFLICT_MARK.search(path)
-        if is_second_version and stamp != LINK_STAMP and vault.read_note(path).id in listed:
+        if path.partition("/")[0] in notes.KINDS and stamp != LINK_STAMP and _is_copy_of_one(vault, path, listed):
             yield path, None
+
+
+def _is_copy_of_one(vault: Vault, path: str, ids: Set[str]) -> bool:
+    """Whether a file is a syncing program's second version of one of these notes."""
+    if notes.CONFLICT_MARK.search(path):
+        return vault.read_note(path).id in ids
+    # People number their files too, so here only an id in the header counts.
+    return bool(_NUMBERED_COPY.search(path)) and vault.read_note(path).get("id") in ids
 
 
 def make_revertible(vault: Vault) -> None:

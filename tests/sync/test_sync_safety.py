@@ -249,3 +249,18 @@ def test_what_one_clone_forgot_stays_forgotten_when_it_adopts(me, remote, provid
     assert list(other.vault.glob("memories/*.md")) == []
     converge(me, other)
     assert me.memories() == []
+
+
+@pytest.mark.parametrize("mark", [" 2", " (1)"])
+def test_a_numbered_copy_of_a_forgotten_note_is_not_pushed(me, home, mark):
+    me.git("init", "--bare", "-b", "main", home / "copies.git")
+    me.run("sync", home / "copies.git")
+    note = me.remember("Vexley has a parrot.")
+    content = me.read(note["path"])
+    me.run("forget", note["id"], "--yes")
+    copy = me.write(note["path"].replace(".md", f"{mark}.md"), content)
+    me.write("memories/Chapter 2.md", "The storm arrives.")
+    me.run("sync", "--yes")
+    assert not copy.exists()
+    assert me.git("-C", home / "copies.git", "grep", "Vexley", "main", check=False) == ""
+    assert me.memories() == ["The storm arrives."]
