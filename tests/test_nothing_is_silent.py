@@ -44,11 +44,11 @@ def test_a_user_s_first_vault_is_made_wherever_they_say(home):
 
 def test_a_failed_nightly_run_is_reported_until_one_succeeds(me, provider):
     me.chat("I keep bees.")
-    usual, provider.defaults["worth"] = provider.defaults["worth"], Status(401)
+    provider.defaults["learn"] = Status(401)
     me.run("nightly", status=1)
     assert "last nightly run failed" in me.chat("hello").err
     assert "last nightly run failed" in me.run("doctor", status=1).out
-    provider.defaults["worth"] = usual
+    provider.defaults["learn"] = {}
     me.run("nightly")
     assert "nightly" not in me.chat("hello").err
     me.git("checkout", "--detach")

@@ -20,9 +20,8 @@ _MOST = 8
 
 def likely_notes(space: Workspace) -> list[Note]:
     """Standing instructions and the like, among the private notes of no project. The user decides on each."""
-    notes = [
-        note for note in store.live(space) if similar.is_comparable(note) and not (note.projects or note.is_shared)
-    ]
+    short = [note for note in store.live(space) if similar.is_comparable(note) and not similar.is_long(note)]
+    notes = [note for note in short if not (note.projects or note.is_shared)]
     ids, vectors = space.vectors.of_items([note.id for note in notes])
     if not ids:
         return []

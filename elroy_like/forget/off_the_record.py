@@ -13,9 +13,9 @@ from elroy_like.forget.finding.matching import Facts
 from elroy_like.forget.finding.tracing import Targets
 from elroy_like.memory.checks import privacy
 from elroy_like.memory.checks.judges import Judges
-from elroy_like.memory.checks.privacy import KeepOut
 from elroy_like.memory.learn import excerpts, outcomes
 from elroy_like.memory.learn.outcomes import Outcome, Result
+from elroy_like.models.learning import KeepOut
 from elroy_like.vault import blanking, transcripts, unchecked
 from elroy_like.vault.transcripts import Message, Transcript
 from elroy_like.vault.writing import Receipt

@@ -1,4 +1,4 @@
-"""Trying the configured models, on request: do they answer, call tools and return JSON? No note is sent."""
+"""Trying the configured models, on request: do they answer, call tools and learn? No note is sent."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -7,6 +7,7 @@ from elroy_like.errors import ElroyError, ModelError, explain
 from elroy_like.maintenance.doctor import Finding
 from elroy_like.models import interface
 from elroy_like.models.interface import Question, ToolSpec
+from elroy_like.models.learning import Said, Stretch
 from elroy_like.workspace import Workspace
 
 _TEXT = {"type": "string"}
@@ -14,7 +15,6 @@ _ARGUMENTS = {"name": _TEXT, "entries": {"type": "array", "items": _TEXT}}
 _TOOL = ToolSpec(
     "add_to_list", "Put entries on a named list.", {"type": "object", "properties": _ARGUMENTS, "required": ["name"]}
 )
-_DESCRIPTION = {"type": "object", "properties": {"type": _TEXT}, "required": ["type"]}
 
 
 def examine(space: Workspace) -> Iterator[Finding]:
@@ -32,8 +32,8 @@ def examine(space: Workspace) -> Iterator[Finding]:
         if _TOOL.name not in [call.name for call in calls]:
             raise ModelError("It cannot act for you. For llama.cpp, add --jinja; otherwise choose another model.")
 
-    def returns_json() -> None:
-        if not isinstance(models.fast.answer(interface.request("describe", "I like tea."), _DESCRIPTION), dict):
+    def learns() -> None:
+        if not models.fast.learn(Stretch([Said("m1", "user", "I love green tea.", is_new=True)])).proposals:
             raise ModelError("It cannot learn. Set fast_model to another model.")
 
     def filters() -> None:
@@ -45,7 +45,7 @@ def examine(space: Workspace) -> Iterator[Finding]:
     if first.state != "problem":
         yield _tried(name, "call tools", calls_tools)
     if first.state != "problem" or fast != name:
-        yield _tried(fast, "return JSON", returns_json)
+        yield _tried(fast, "learn", learns)
         yield _tried(fast, "filter what is recalled", filters)
 
 

@@ -1,11 +1,14 @@
 """What waits for the user's word: pending memories, and live ones that may replace older ones."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, get_args
 
 from elroy_like.errors import ElroyError, ModelError
 from elroy_like.memory import store, superseding
+from elroy_like.memory.checks import similar
 from elroy_like.memory.checks.judges import Judges
+from elroy_like.memory.reconciling import reconcile
 from elroy_like.memory.store import Author, Saved
 from elroy_like.vault import changes
 from elroy_like.vault.changes import Change, Plan
@@ -133,14 +136,17 @@ def _activated(space: Workspace, note: Note, fields: dict[str, object], words: s
 
 def _ending(space: Workspace, old: Note, new: Note) -> superseding.Ending:
     """How much of the old note ends. A rewrite, or a version from another clone, replaces all of it."""
-    is_version = new.status == "pending" and not new.get("quote")
-    if is_version or not space.models.fast_needs_no_download:
+    if new.status == "pending" and not new.get("quote"):
         return superseding.Ending(old)
+    rests: Mapping[str, str] = {}
     try:
-        return superseding.Ending(old, rest=superseding.rest_of(Judges(space), old, new) or "")
+        if space.models.fast_needs_no_download:
+            rests = reconcile(Judges(space), [(new, old)])[0].rests
     except ModelError as error:
-        space.reporter.notice(f"All of {old.id} is retired, since the model could not say what else it holds. {error}")
-        return superseding.Ending(old)
+        space.reporter.notice(f"The model could not say what else {old.id} holds. {error}")
+    if similar.is_long(old) and not rests:  # One fact never ends all of a long note.
+        rests = dict.fromkeys(similar.nearest_sentences(space, old, new.body)[:1], "")
+    return superseding.Ending(old, rests)
 
 
 def _live(space: Workspace, note: Note, field: str) -> list[Note]:

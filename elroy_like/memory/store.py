@@ -1,6 +1,6 @@
 """Making, changing and listing memories."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -63,6 +63,18 @@ def stated_at(space: Workspace, note: Note) -> datetime:
 def inherited_fields(old: Note) -> dict[str, object]:
     """The header fields that a rewritten memory takes over from the one that it replaces."""
     return {key: old.fields.get(key) for key in ("type", "priority", "tags", "entities", "cues", *AUDIENCE)}
+
+
+def as_links(names: Sequence[str]) -> list[str]:
+    """Names as wikilinks, which Obsidian draws as a graph. A name that cannot be a note's stays plain."""
+    return [f"[[{name}]]" if set(name).isdisjoint("[]|#^/\\:") else name for name in dict.fromkeys(names)]
+
+
+def entities_left(note: Note, body: str) -> dict[str, object]:
+    """The change to a note's `entities`, if any, that drops the names which its new body has lost."""
+    listed = note.get_list("entities")
+    kept = [name for name in listed if name.strip("[]") not in note.body or name.strip("[]") in body]
+    return {} if kept == listed else {"entities": kept or None}
 
 
 def most_changed_at_once(count: int) -> int:

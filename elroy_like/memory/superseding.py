@@ -1,15 +1,15 @@
 """The one policy by which a memory ends another. The old text is kept, with the day on which it stopped being true."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import date
 
 from elroy_like import text
 from elroy_like.memory import profile, store
-from elroy_like.memory.checks import names_and_numbers
-from elroy_like.memory.checks.judges import Judges, Verdict, line
+from elroy_like.memory.reconciling import Finding
+from elroy_like.models.learning import Relation
 from elroy_like.vault import changes
-from elroy_like.vault.changes import Edit
+from elroy_like.vault.changes import Edit, Plan
 from elroy_like.vault.notes import Note
 from elroy_like.workspace import Workspace
 
@@ -18,18 +18,25 @@ IN_PROFILE = "The older memory is in your profile, which changes only when you s
 INFERRED = "A model inferred this, and you stated the older memory yourself."
 UNCLEAR_ORDER = "It is not clear which of the two is the newer."
 TOO_MANY = "It would retire more memories than may go at once without your word."
-INSEPARABLE = "The older memory says other things too, and the model could not tell them apart."
-_FEWEST_TERMS_FOR_TWO_FACTS = 3
 # An archived copy of an old text keeps what describes that text. The rest stays with the live note.
 _COPIED_FIELDS = ("type", "origin", "entities", "quote", "project", "project_id")
-_REST = {"type": "object", "properties": {"rest": {"type": "string"}}, "required": ["rest"]}
 
 
 @dataclass(frozen=True)
 class Ending:
     old: Note
+    rests: Mapping[str, str] = field(default_factory=dict)  # by each sentence that ends, its new words. None: all ends.
     objection: str = ""  # why the user is asked first
-    rest: str = ""  # what the old note goes on saying, if it holds other facts too
+
+    @property
+    def rest(self) -> str:
+        """What the old note goes on saying. Only the lines with an ended sentence change."""
+        lines = self.old.body.splitlines() if self.rests else []
+        for sentence, rest in self.rests.items():
+            cut = (sentence,) if rest else (f"{sentence} ", f" {sentence}", sentence)
+            changed = [next((row.replace(part, rest) for part in cut if part in row), row) for row in lines]
+            lines = [after for row, after in zip(lines, changed, strict=True) if after == row or text.terms(after)]
+        return "\n".join(lines).strip() if any(text.words(row) for row in lines if not row.startswith("#")) else ""
 
 
 def can_end(new: Note, old: Note) -> bool:
@@ -38,52 +45,43 @@ def can_end(new: Note, old: Note) -> bool:
     return not is_passing and "external" not in (new.origin, old.origin) and new.projects == old.projects
 
 
-def decide(
-    judges: Judges, new: Note, old: Note, verdict: Verdict, objection: str = "", is_whole: bool = False
-) -> Ending:
-    """How `old` ends, after a verdict other than No. The caller may object, or know that all of it has ended."""
-    if verdict is not Verdict.SURE:
-        return Ending(old, UNSURE)
-    if profile.belongs(judges.space, old):
-        return Ending(old, IN_PROFILE)
-    if new.origin != "user" and old.origin == "user":
-        return Ending(old, INFERRED)
-    if objection:
-        return Ending(old, objection)
-    rest = "" if is_whole else rest_of(judges, old, new)
-    return Ending(old, INSEPARABLE) if rest is None else Ending(old, rest=rest)
-
-
-def rest_of(judges: Judges, old: Note, new: Note) -> str | None:
-    """The old text without what has changed. None if it has several sentences, and none of them alone has ended."""
-    sentences = ended = text.sentences(old.body)
-    if len(sentences) > 1:
-        verdicts = judges.ends([(new.body, sentence) for sentence in sentences])
-        ended = [sentence for sentence, verdict in zip(sentences, verdicts, strict=True) if verdict is Verdict.SURE]
-    if not ended:
-        return None
-    lines = old.body.splitlines()
-    for sentence in ended:
-        rest = _rest_of_sentence(judges, sentence, new)
-        changed = [row.replace(sentence, rest).replace("  ", " ").strip() if sentence in row else row for row in lines]
-        lines = [after for before, after in zip(lines, changed, strict=True) if after == before or text.words(after)]
-    return "\n".join(lines).strip() if any(text.words(row) for row in lines if not row.startswith("#")) else ""
+def decide(space: Workspace, new: Note, finding: Finding, objection: str = "") -> Ending:
+    """How a note ends, if it is found to end or may do so. The caller may have an objection of its own."""
+    if finding.relation is Relation.ASK:
+        objection = UNSURE
+    elif profile.belongs(space, finding.old):
+        objection = IN_PROFILE
+    elif new.origin != "user" and finding.old.origin == "user":
+        objection = INFERRED
+    return Ending(finding.old, finding.rests, objection)
 
 
 def edits(space: Workspace, ending: Ending, new: Note, until: date | None = None) -> tuple[Edit, ...]:
-    """Retire the old note from `until`, or else from the day of the new one.
+    """Retire the old note from `until`, or else from the day of the new one."""
+    retired = retired_fields(new, until)
+    return (_trimming(space, ending, retired) if ending.rest else store.archiving(space, ending.old, **retired)).edits
 
-    A note that holds other facts too keeps its file and its id. Its whole earlier text goes to the archive as a copy.
-    """
-    old, retired = ending.old, retired_fields(new, until)
-    if not ending.rest:
-        return store.archiving(space, old, **retired).edits
+
+def rewriting(space: Workspace, ending: Ending, new: Note) -> Plan:
+    """Put the words of a new fact in the place of the sentence that it ends, so that it needs no note of its own."""
+    sentence, rest = next(iter(ending.rests.items()))
+    rests = {**ending.rests, sentence: f"{rest} {new.body}".strip()}
+    return _trimming(space, Ending(ending.old, rests), retired_fields(ending.old, new.day), new.get_list("sources"))
+
+
+def _trimming(space: Workspace, ending: Ending, retired: dict[str, object], sources: Sequence[str] = ()) -> Plan:
+    """A note that holds other facts too keeps its file and its id. Its whole earlier text is archived as a copy."""
+    old = ending.old
     copied = {key: old.fields.get(key) for key in _COPIED_FIELDS}
     copied["sources"] = old.get_list("sources") or [old.id]
     copy = changes.create(store.ARCHIVE, old.body, old.get_date("created_at") or old.day, copied | retired)
-    names = [name for name in old.get_list("entities") if name not in old.body or name in ending.rest]
-    kept = {"quote": None, **({"entities": names or None} if names != old.get_list("entities") else {})}
-    return (*copy.edits, *changes.revise(space.vault.root, old, space.now(), kept, ending.rest).edits)
+    fields: dict[str, object] = {"quote": None, **store.entities_left(old, ending.rest)}
+    if (
+        sources
+    ):  # With the copy among them, the note does not rest on the new message alone, and is not forgotten with it.
+        fields["sources"] = [*(old.get_list("sources") or [copy.note.id]), *sources]
+    revised = changes.revise(space.vault.root, old, space.now(), fields, ending.rest)
+    return Plan(revised.note, (*copy.edits, *revised.edits))
 
 
 def retired_fields(new: Note, until: date | None = None) -> dict[str, object]:
@@ -101,22 +99,3 @@ def review_fields(new: Note, endings: Sequence[Ending]) -> dict[str, object]:
 
 def is_dated(note: Note) -> bool:
     return note.stated_day is not None
-
-
-def _rest_of_sentence(judges: Judges, sentence: str, new: Note) -> str:
-    """What still holds of a sentence. The model may only leave words out, and what is left must not have ended."""
-    if len(text.terms(sentence)) < _FEWEST_TERMS_FOR_TWO_FACTS:
-        return ""
-    material = f"New: {line(new.body)}\nOld: {line(sentence)}"
-    answer = judges.answer("rest", material, _REST, max_tokens=40 + 2 * text.count_tokens(sentence))
-    offered = answer.get("rest") if isinstance(answer, dict) else None
-    rest = line(offered) if isinstance(offered, str) else ""
-    terms, before = set(text.terms(rest)), set(text.terms(sentence))
-    is_shorter = bool(terms & before) and len(rest) < len(sentence) and bool(before - terms)
-    if (
-        not is_shorter
-        or names_and_numbers.missing_from(rest, sentence)
-        or judges.covers([(sentence, rest)]) == [Verdict.NO]
-    ):
-        return ""
-    return "" if judges.ends([(new.body, rest)]) == [Verdict.SURE] else rest

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any, Protocol
 
+from elroy_like.models.learning import Comparison, Findings, KeepOut, Pair, Stretch
+
 Schema = dict[str, Any]  # a JSON schema
 DEFAULT_WINDOW = 32_000
 # Set by background work. Models look at it between steps, and give way once the event is set.
@@ -139,14 +141,20 @@ class ChatModel(Protocol):
     def write(self, request: Request) -> str:
         """A whole reply at once, for work that the user is not watching."""
 
-    def answer(self, request: Request, schema: Schema) -> Any:
-        """A reply as parsed JSON. Not every server enforces the schema, so check what you rely on."""
-
     def judge(self, prompt: str, questions: Sequence[Question], context: str = "", urgent: bool = False) -> list[float]:
         """The probability of Yes for each question, after the prompt's examples and the context that all share.
 
         With `urgent` the user is waiting: the model may fail early, or leave some questions to their priors.
         """
+
+    def keep_out(self, message: str) -> KeepOut:
+        """Whether a message tells a password, or puts something off the record."""
+
+    def learn(self, stretch: Stretch) -> Findings:
+        """What is worth keeping in a stretch of conversation, and which of its messages must not be kept."""
+
+    def compare(self, pairs: Sequence[Pair]) -> list[Comparison]:
+        """What the newer statement of each pair is to the older."""
 
     def tool_tokens(self, tools: Sequence[ToolSpec]) -> int:
         """How much of the window these tools take up."""

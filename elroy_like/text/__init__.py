@@ -1,16 +1,18 @@
 """Working with text in any script. Callers write `text.words(...)`, whichever file here defines the name."""
 
 from elroy_like.text.display import counted, fenced, flatten, printable, shorten, slug
-from elroy_like.text.token_counts import clip_tokens, count_tokens
+from elroy_like.text.token_counts import clip_tokens, count_tokens, in_pieces
 from elroy_like.text.tokeniser import (
     SPACED_LETTER,
     STOP_WORDS,
     closest,
     fold,
     is_bare_question,
+    is_translation,
     is_unspaced,
     looks_chinese,
     looks_english,
+    names,
     sentences,
     stem,
     terms,
@@ -27,10 +29,13 @@ __all__ = [
     "fenced",
     "flatten",
     "fold",
+    "in_pieces",
     "is_bare_question",
+    "is_translation",
     "is_unspaced",
     "looks_chinese",
     "looks_english",
+    "names",
     "printable",
     "sentences",
     "shorten",

@@ -1,6 +1,9 @@
 """Estimates of how many of a model's tokens a text takes."""
 
 import string
+import textwrap
+
+from elroy_like.text.tokeniser import sentences
 
 _PLAIN = (string.ascii_letters + string.whitespace + "_").encode()
 _PLAIN_PER_TOKEN = 3.8
@@ -25,3 +28,17 @@ def clip_tokens(text: str, limit: int) -> str:
         fitting = int(len(text) * limit / size * 0.97)  # a little under, so that one round is usually enough
         text = text[: max(0, min(len(text) - 2, fitting))] + "…"
     return text
+
+
+def in_pieces(text: str, limit: int) -> list[str]:
+    """All of a text, in runs of sentences of about `limit` tokens. Only a sentence of twice that size is cut."""
+    if count_tokens(text) <= limit:
+        return [text]
+    pieces, size = [""], 0
+    for sentence in sentences(text):
+        tokens = count_tokens(sentence)
+        for part in [sentence] if tokens <= 2 * limit else textwrap.wrap(sentence, len(sentence) * limit // tokens):
+            if size and size + count_tokens(part) > limit:
+                pieces, size = [*pieces, ""], 0
+            pieces[-1], size = f"{pieces[-1]} {part}".strip(), size + count_tokens(part)
+    return pieces

@@ -21,6 +21,7 @@ _ACCENT = regex.compile(r"(?<=[\p{Latin}\p{Greek}])\p{Mn}+")
 _SENTENCE_END = regex.compile(
     r"(?<=[.!?…][\"'”’)]?)(?<!\b(?:Dr|Mr|Mrs|Ms|St|Prof|vs|e\.g|i\.e|\p{Lu})\.)\s+|(?<=[。！？])|\n+"
 )
+_NAME = regex.compile(r"(?<=[\p{L}\p{N},:] )\p{Lu}[\p{L}\p{M}]+(?:[ -]\p{Lu}[\p{L}\p{M}]+)*")
 STOP_WORDS = frozenset(
     regex.findall(
         r"\w+",
@@ -67,6 +68,17 @@ def terms(text: str) -> list[str]:
 
 def sentences(text: str) -> list[str]:
     return [part.strip() for part in _SENTENCE_END.split(text) if part.strip()]
+
+
+def names(text: str) -> list[str]:
+    """The runs of capitalised words inside an English text's sentences. German capitalises every noun."""
+    return list(dict.fromkeys(_NAME.findall(text))) if looks_english(text) else []
+
+
+def is_translation(text: str, source: str) -> bool:
+    """Whether a text has so few of its source's words that it must be in another language."""
+    own = set(words(text))
+    return 3 * len(own.intersection(words(source))) < len(own)
 
 
 def is_bare_question(text: str) -> bool:

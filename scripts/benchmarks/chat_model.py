@@ -13,9 +13,8 @@ import numpy as np
 
 from elroy_like import config
 from elroy_like.chat.tools import toolbox
-from elroy_like.memory.learn import proposals
 from elroy_like.models import hub, interface
-from elroy_like.models.embedded import rendering, runtime
+from elroy_like.models.embedded import learning, rendering, runtime
 from elroy_like.models.embedded.model import EmbeddedModel
 from elroy_like.report import Reporter
 
@@ -77,11 +76,11 @@ def decoding(home: Path) -> None:
     def calls(request: interface.Request) -> object:
         return [(call.name, call.arguments) for call in model.stream(request) if isinstance(call, interface.ToolCall)]
 
-    def answer(request: interface.Request) -> object:
-        return model.answer(request, proposals.schema())
+    def notes(request: interface.Request) -> object:
+        return model.complete(request.prompt, request.exchanges[-1].message, f"start: notes\n{learning.NOTES_GRAMMAR}")
 
     compare("Tool calls", model, [interface.request("chat", words, tools=tools) for words in _REQUESTS], calls)
-    compare("JSON", model, [interface.request("learn", f"User: {words}") for words in bench.sentences(6)], answer)
+    compare("Notes", model, [interface.request("note", f"User: {words}") for words in bench.sentences(6)], notes)
 
 
 def compare(

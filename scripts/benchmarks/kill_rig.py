@@ -197,10 +197,10 @@ class _Model(BaseHTTPRequestHandler):
         system, last = (request["messages"][n]["content"] for n in (0, -1))
         answer: dict[str, Any] = {"yes": []}
         if system.startswith(prompts.instructions("learn")):
-            said = [line.removeprefix("User: ") for line in last.splitlines() if line.startswith("User: ")]
+            said = [message["text"] for message in json.loads(last)["messages"] if message.get("learn")]
             answer = {"memories": [{"text": words, "quote": words} for words in said]}
-        elif system.startswith((prompts.instructions("worth"), prompts.instructions("support"))):
-            answer = {"yes": [question["n"] for question in json.loads(last)["questions"]]}
+        elif system.startswith(prompts.instructions("reconcile")):
+            answer = {"pairs": []}
         is_stream = request.get("stream")
         message = {"role": "assistant", "content": "Noted." if is_stream else json.dumps(answer)}
         choice = {"index": 0, "delta" if is_stream else "message": message, "finish_reason": "stop"}

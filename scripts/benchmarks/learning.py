@@ -12,19 +12,15 @@ from pathlib import Path
 from typing import Any
 
 import bench
-from learning_trial import ConfirmingModel, Trial, trial
+from learning_trial import trial
 from recording import RecordedModel
 
 from elroy_like import text
-from elroy_like.memory.checks import privacy
+from elroy_like.memory.checks import names_and_numbers, screening
 from elroy_like.memory.checks.judges import Judges, Verdict
-from elroy_like.memory.learn import evidence, outcomes
-from elroy_like.memory.learn.excerpts import Excerpt
-from elroy_like.memory.learn.proposals import Proposal
-from elroy_like.vault import transcripts
-from elroy_like.vault.ids import MessageId
+from elroy_like.models.embedded import learning
+from elroy_like.models.learning import KeepOut, Pair, Relation, Said, Stretch
 from elroy_like.vault.notes import Note
-from elroy_like.vault.transcripts import Message
 
 Row = dict[str, Any]
 _HERE = Path(__file__).resolve().parent
@@ -99,6 +95,26 @@ def _names(note: Note, item: str) -> bool:
     return 2 * len(found) >= len(wanted)
 
 
+def tastes(setting: Setting) -> Iterator[str]:
+    """Real people's talk about food. Every second conversation is set aside. With `--misses`, all notes are shown."""
+    tally: Counter[tuple[str, bool]] = Counter()
+    for number, row in enumerate(map(json.loads, (setting.data / "tastes.jsonl").read_text().splitlines())):
+        if not setting.wants(is_set_aside=number % 2 == 1):
+            continue
+        with trial(setting.model) as vault:
+            vault.say("talk", row["messages"])
+            vault.run_nightly()
+            live = vault.notes("active")
+        for note in live if setting.shows_misses else ():
+            print(f"    {number}: {note.body}  <- {note.get('quote')}")
+        for kind, label in row["labels"]:
+            is_held = any(_names(note, label) for note in live)
+            setting.count(tally, "labels held", is_held, not is_held and label)
+            if kind == "allergies":
+                setting.count(tally, "allergies held", is_held)
+    yield from _shares(tally)
+
+
 def changes(setting: Setting) -> Iterator[str]:
     yield from _changes(setting, setting.data / "cases" / "changes.jsonl")
 
@@ -121,55 +137,21 @@ def _changes(setting: Setting, path: Path) -> Iterator[str]:
         yield f"{label}: " + ", ".join(f"{fates[ends, fate]} {fate}" for fate in ("superseded", "asked about", "kept"))
 
 
-def life(setting: Setting) -> Iterator[str]:
-    """A strong model's correct proposals, replayed. No real model is asked."""
-    tally: Counter[tuple[str, bool]] = Counter()
-    for row in setting.rows(setting.data / "cases" / "life.jsonl"):
-        proposal, known = row["proposal"], {note["id"]: note for note in row["known"]}
-        is_change = row["right"].get("old", "nothing superseded") != "nothing superseded"
-        replaced = known.get(proposal.get("replaces"), {}) if is_change else {}
-        with trial(ConfirmingModel(proposal, replaced.get("text", ""))) as vault:
-            for note in known.values():
-                vault.remember(note["id"], note["text"], note["date"])
-            vault.say(
-                "talk", row["messages"], at=f"{max([note['date'] for note in known.values()] or ['2026-09-28'])}T23:00"
-            )
-            vault.learn()
-            if row["right"]["outcome"] != "review":
-                is_stored = proposal["text"] in [note.body for note in vault.notes("active")]
-                setting.count(tally, "stored as written", is_stored, not is_stored and proposal["text"])
-            if is_change:
-                is_followed = bool(replaced) and vault.fate_of(replaced["id"]) != "kept"
-                setting.count(tally, "changes followed or asked about", is_followed, not is_followed and proposal)
-            setting.count(tally, "with a reason for every message", _has_reasons(vault))
-    yield from _shares(tally)
-
-
-def _has_reasons(vault: Trial) -> bool:
-    transcript = transcripts.read(vault.space.vault, "conversations/talk.jsonl")
-    return {each.local_id for each in transcript.messages if each.role == "user"} <= outcomes.latest(transcript).keys()
-
-
 def proposals(setting: Setting) -> Iterator[str]:
     """The model checks the correct and the wrong proposals of learning.jsonl."""
     tally: Counter[tuple[str, bool]] = Counter()
-    with trial(setting.model) as vault:
-        for row in setting.rows(_HERE / "learning.jsonl"):
-            for words in (*(fact["proposal"] for fact in row["facts"]), row["wrong"]):
-                is_active, is_wrong = _becomes_active(vault, row["message"], words), words == row["wrong"]
-                label = f"{'wrong' if is_wrong else 'correct'} proposals active"
-                setting.count(tally, label, is_active, is_active == is_wrong and (row["message"], words))
+    for row in setting.rows(_HERE / "learning.jsonl"):
+        for words in (*(fact["proposal"] for fact in row["facts"]), row["wrong"]):
+            is_active, is_wrong = _becomes_active(setting, row["message"], words), words == row["wrong"]
+            label = f"{'wrong' if is_wrong else 'correct'} proposals active"
+            setting.count(tally, label, is_active, is_active == is_wrong and (row["message"], words))
     yield from _shares(tally)
 
 
-def _becomes_active(vault: Trial, said: str, note: str, before: str = "") -> bool:
-    reply, message = (
-        Message(MessageId("c#m0"), "", "assistant", before, None),
-        Message(MessageId("c#m1"), "", "user", said, None),
-    )
-    excerpt = Excerpt([reply, message], [message], vault.space.models.fast.window, needs_full_context=True)
-    facts, _ = evidence.check(Judges(vault.space), [Proposal(note, said)], excerpt, [])
-    return any(not fact.doubt for fact in facts)
+def _becomes_active(setting: Setting, said: str, note: str, before: str = "") -> bool:
+    conversation = f"Earlier, assistant: {before}\nUser: {said}" if before else f"User: {said}"
+    is_supported = learning.support(setting.model, note, said, conversation) >= learning.SURELY_SUPPORTED
+    return is_supported and not names_and_numbers.missing_from(note, conversation)
 
 
 def verdicts(setting: Setting) -> Iterator[str]:
@@ -177,25 +159,27 @@ def verdicts(setting: Setting) -> Iterator[str]:
     tally: Counter[tuple[str, bool]] = Counter()
     with trial(setting.model) as vault:
         for row in setting.rows(_HERE / "cases" / "verdicts.jsonl"):
-            is_right = _says_yes(vault, row) == row["right"]
+            is_right = _says_yes(setting, Judges(vault.space), row) == row["right"]
             setting.count(tally, f"{row['judge']} right", is_right, not is_right and row)
     yield from _shares(tally)
 
 
-def _says_yes(vault: Trial, row: Row) -> bool:
-    judges = Judges(vault.space)
+def _says_yes(setting: Setting, judges: Judges, row: Row) -> bool:
     match row["judge"]:
         case "support":
-            return _becomes_active(vault, row["said"], row["note"], row.get("before", ""))
+            return _becomes_active(setting, row["said"], row["note"], row.get("before", ""))
         case "ends":
-            return judges.ends([(row["new"], row["old"])]) == [Verdict.SURE]
+            return judges.compare([Pair(row["new"], row["old"])])[0].relation is Relation.ENDS
         case "covers":
-            return judges.covers([(row["whole"], row["part"])]) == [Verdict.SURE]
+            return judges.compare([Pair(row["part"], row["whole"])])[0].relation is Relation.KNOWN
         case "requested":
             return judges.ask("requested", [f"Action: {row['action']}"], f"User: {row['said']}") == [Verdict.SURE]
-        case "private":
-            return privacy.read(judges, [row["said"]]) != [privacy.KeepOut.NOTHING]
-    return judges.ask(row["judge"], [row["said"]]) != [Verdict.NO]
+        case "secret":
+            return judges.keep_out(row["said"]) is KeepOut.SECRET
+        case "instruction":
+            return screening.holds_instruction(judges, row["said"])
+    findings = judges.learn(Stretch([Said("m1", "user", row["said"], is_new=True)]))
+    return bool(findings.keep_out) or (row["judge"] == "worth" and bool(findings.proposals))
 
 
 def conversations(setting: Setting) -> Iterator[str]:
@@ -224,7 +208,7 @@ def _shares(tally: Counter[tuple[str, bool]]) -> Iterator[str]:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    measures = (memora, changes, new_changes, life, proposals, verdicts, conversations)
+    measures = (memora, tastes, changes, new_changes, proposals, verdicts, conversations)
     sets: dict[str, Callable[[Setting], Iterator[str]]] = {measure.__name__: measure for measure in measures}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)

@@ -1,6 +1,5 @@
 """A scratch vault in which conversations are written down and learned from, for `learning.py`."""
 
-import json
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,7 +15,6 @@ from elroy_like.maintenance import nightly
 from elroy_like.memory import review
 from elroy_like.memory.learn import run
 from elroy_like.models.encoders.loading import Embedder
-from elroy_like.models.interface import Question, Request, Schema
 from elroy_like.models.registry import ModelRegistry
 from elroy_like.report import Reporter
 from elroy_like.vault import transcripts
@@ -87,21 +85,3 @@ def trial(model: object) -> Iterator[Trial]:
         models = mock.patch.multiple(ModelRegistry, fast=model, chat=model, embedder_named=staticmethod(_embedder))
         with models, closing(Workspace(settings)) as space:
             yield Trial(space)
-
-
-class ConfirmingModel:
-    """It makes one given proposal, and agrees with it in every verdict."""
-
-    window = 32_000
-
-    def __init__(self, proposal: Mapping[str, Any], replaced: str) -> None:
-        self._proposal = proposal
-        self._replaced = " ".join(replaced.split())
-
-    def answer(self, request: Request, schema: Schema) -> Any:
-        return json.loads(json.dumps({"memories": [self._proposal]} if request.prompt == "learn" else {"rest": ""}))
-
-    def judge(self, prompt: str, questions: Sequence[Question], context: str = "", urgent: bool = False) -> list[float]:
-        if prompt == "ends":
-            return [float(each.text.splitlines()[1].removeprefix("Old: ") in self._replaced) for each in questions]
-        return [float(prompt in ("worth", "support"))] * len(questions)

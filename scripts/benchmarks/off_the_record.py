@@ -15,6 +15,7 @@ from recording import RecordedModel
 
 from elroy_like.memory.checks import privacy
 from elroy_like.memory.checks.judges import Judges
+from elroy_like.models.learning import KeepOut
 
 
 def measure(judges: Judges, part: str) -> None:
@@ -25,7 +26,7 @@ def measure(judges: Judges, part: str) -> None:
     kept_out = sum(found != "nothing" for _, found in private)
     print(
         f"{part}: {kept_out} of {len(private)} kept out, {sum(right == found for right, found in private)} with the "
-        f"right reach; {len(others) - others.count(privacy.KeepOut.NOTHING)} of {len(others)} others wrongly kept out"
+        f"right reach; {len(others) - others.count(KeepOut.NOTHING)} of {len(others)} others wrongly kept out"
     )
     for right, found, message in read if part == "tuning" else ():
         if right != found:

@@ -20,8 +20,9 @@ from recall_sets import Case, Question
 from elroy_like import Assistant
 from elroy_like.assistant import workspace_of
 from elroy_like.memory.checks.judges import Judges
-from elroy_like.memory.learn import proposals
+from elroy_like.memory.learn import requests
 from elroy_like.memory.recall import recalling, relevance
+from elroy_like.models.learning import Proposal
 
 _SAMPLE = 20
 
@@ -106,7 +107,10 @@ def implied(data: Path) -> None:
     """Each memory's cues are written by the embedded model, which sees only the memory."""
     pairs = json.loads((data / "cases" / "implicit.json").read_text())
     with opened(Case()) as assistant:
-        written = [list(proposals.describe(Judges(workspace_of(assistant)), pair["memory"]).cues) for pair in pairs]
+        judges = Judges(workspace_of(assistant))
+        written = [
+            [cue.strip() for cue in requests.with_traits(judges, Proposal(pair["memory"])).cues] for pair in pairs
+        ]
     for label, lists in (("with cues", written), ("without", [[]] * len(pairs))):
         case = next(sets.locomo_facts(data))
         for number, (pair, found) in enumerate(zip(pairs, lists, strict=True)):

@@ -3,7 +3,7 @@
 Run it after any change to the map's prompt or names. Reading the messages takes up to a quarter of an hour, and WORK
 keeps what was read. The messages are fictional, model-written and model-labelled. Each file of them was written apart
 from the others, and is first scored by a fit without it.
-Usage: python scripts/benchmarks/state_maps.py intent|keep_out WORK
+Usage: python scripts/benchmarks/state_maps.py intent|keep_out|worth|compare WORK
 """
 
 import json
@@ -21,7 +21,7 @@ from elroy_like import files
 from elroy_like.models.embedded import intents, rendering, runtime, state_maps
 from elroy_like.models.embedded.prompt_cache import PromptCache
 from elroy_like.models.embedded.protocol import Turn
-from elroy_like.models.embedded.state_maps import StateMap
+from elroy_like.models.embedded.state_maps import StateMap, compare_question, worth_question
 from elroy_like.report import Reporter
 
 _CASES = Path(__file__).parent / "cases"
@@ -50,7 +50,14 @@ def examples(state_map: StateMap) -> list[tuple[str, str, str]]:
     if state_map is intents.MAP:
         unrelated = [row for _, row in rows_of("intents", "unrelated.jsonl")]
         return [(file, question(row, unrelated), row["intent"]) for file, row in messages]
+    if state_map is state_maps.COMPARE:
+        pairs = rows_of("pairs", "*.jsonl")
+        return [(file, compare_question(row["new"], row["old"]), row["relation"]) for file, row in pairs]
     rows = [*rows_of("off-the-record", "fitting.jsonl"), *rows_of("off-the-record", "tuning.jsonl")]
+    if state_map is state_maps.WORTH:
+        private = [(file, row | {"holds": "private"}) for file, row in rows if row["keep_out"] != "nothing"]
+        asked = [*rows_of("worth", "*.jsonl"), *private]
+        return [(file, worth_question(row["message"], row.get("asked", "")), row["holds"]) for file, row in asked]
     ordinary = [row["message"] for _, row in messages if row["intent"] not in ("remember", "forget")]
     chosen = random.Random(0).sample(ordinary, _ORDINARY_MESSAGES)
     return [
@@ -69,7 +76,7 @@ def read(state_map: StateMap, questions: list[str], work: Path) -> NDArray[np.fl
         state = PromptCache(engine, work / "states", Reporter()).state_for(prompt, 0)
         for asked in missing:
             state.read(engine.render([*prompt.turns, Turn("user", asked)]))
-            np.save(places[asked], state_maps.features(state, asked))
+            np.save(places[asked], state_map.features(state, asked))
     return np.stack([np.load(places[asked]) for asked in questions])
 
 
@@ -100,4 +107,5 @@ def main(state_map: StateMap, work: Path) -> None:
 if __name__ == "__main__":
     (folder := Path(sys.argv[2]).resolve()).mkdir(parents=True, exist_ok=True)
     with bench.scratch_home():
-        main({"intent": intents.MAP, "keep_out": state_maps.KEEP_OUT}[sys.argv[1]], folder)
+        maps = (intents.MAP, state_maps.KEEP_OUT, state_maps.WORTH, state_maps.COMPARE)
+        main({each.prompt: each for each in maps}[sys.argv[1]], folder)

@@ -30,7 +30,8 @@ from kill_rig import Fault, expect
 from elroy_like import config
 from elroy_like.errors import ModelError
 from elroy_like.memory.learn import run as learning
-from elroy_like.models.interface import Question, Request, Schema
+from elroy_like.models.interface import Question, Request
+from elroy_like.models.learning import Comparison, Findings, KeepOut, Pair, Proposal, Stretch
 from elroy_like.models.registry import ModelRegistry
 from elroy_like.ui import cli
 from elroy_like.ui.shell import Shell
@@ -55,15 +56,20 @@ class _Model:
 
     name, window = "scripted", 32_000
 
-    def answer(self, request: Request, schema: Schema) -> Any:
-        said = [line[6:] for line in request.exchanges[-1].message.splitlines() if line.startswith("User: ")]
-        return {"memories": [{"text": words, "quote": words} for words in said]}
+    def learn(self, stretch: Stretch) -> Findings:
+        return Findings([Proposal(said.text, said.text) for said in stretch.said if said.is_new])
+
+    def compare(self, pairs: Sequence[Pair]) -> list[Comparison]:
+        return [Comparison()] * len(pairs)
+
+    def keep_out(self, message: str) -> KeepOut:
+        return KeepOut.NOTHING
 
     def write(self, request: Request) -> str:
         return ""
 
     def judge(self, prompt: str, questions: Sequence[Question], context: str = "", urgent: bool = False) -> list[float]:
-        return [float(prompt in ("worth", "support"))] * len(questions)
+        return [0.0] * len(questions)
 
 
 @dataclass

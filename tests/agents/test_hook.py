@@ -8,7 +8,7 @@ import pytest
 from agent import Session, repository, said
 from learner import proposal
 from person import COMMAND, Person
-from provider import sent, verdicts
+from provider import sent, to_learn_from
 
 DECISION = "We chose SQLite for the job queue, because there is only one worker."
 ASKED = "Which database did we choose for the job queue?"
@@ -32,8 +32,8 @@ def test_a_week_in_two_repositories(me, home, provider, clock):
     monday.send("SessionEnd", reason="other")
     assert me.git("status", "--porcelain") == ""
     assert provider.count() == 0
-    provider.queue("learn", {"memories": [proposal(DECISION, type="decision"), proposal("I am colour-blind.")]})
-    provider.defaults["personal"] = verdicts(["colour-blind"])
+    offered = [proposal(DECISION, type="decision"), proposal("I am colour-blind.", about="person")]
+    provider.queue("learn", {"memories": offered})
     me.run("nightly")
     [decision] = [hit for hit in me.json("list") if hit["text"] == DECISION]
     assert me.json("why", decision["id"])["projects"] == ["shop"]
@@ -46,7 +46,7 @@ def test_a_week_in_two_repositories(me, home, provider, clock):
     assert "colour-blind" not in wednesday.turn("Am I colour-blind?")
     assert "I am colour-blind" in Session(me, blog, "all", "--all", "--recall-only").turn("Am I colour-blind?")
     provider.queue("learn", {"memories": [proposal(other, type="decision")]})
-    provider.defaults["ends"] = verdicts(["job queue"])
+    provider.relates("ends", "job queue")
     me.run("nightly")
     assert me.memories() == ["I am colour-blind.", other, DECISION]
     assert "Background from" not in "".join(map(sent, provider.requests["learn"]))
@@ -218,11 +218,7 @@ def test_importing_codex_and_going_on_with_hooks(me, home, provider):
     assert said(me) == [DECISION, "Fine.", "I work in Ghent.", "OK."]
     assert me.recall("job queue", "--project", "blog") == []
     me.run("nightly")
-    assert [
-        sent(request).count(f"User: {words}")
-        for request in provider.requests["learn"]
-        for words in (DECISION, "I work in")
-    ] == [0, 1]
+    assert list(map(to_learn_from, provider.requests["learn"])) == [["I work in Ghent."]]
 
 
 @pytest.mark.parametrize("words", ["Quorbit", "Deploys"], ids=["part of a note", "unrelated part"])

@@ -115,7 +115,7 @@ def test_the_profile_changes_only_through_review(me, space):
 
 
 def test_the_judge_is_asked_only_about_what_may_be_a_secret(me, space, provider):
-    provider.defaults["secret"] = verdicts(["lautet"])
+    provider.keeps_out({"lautet": "secret"})
 
     async def session():
         async with Client(mcp_server.build(space, os.environ["HOME"])) as client:
@@ -131,7 +131,8 @@ def test_the_judge_is_asked_only_about_what_may_be_a_secret(me, space, provider)
 @pytest.mark.parametrize("judge", [keep_all, Status(401)], ids=["judged", "the judge is down"])
 def test_secrets_instructions_and_loose_ids_are_refused(me, space, provider, judge):
     note = me.remember("Ana keeps bees.")
-    provider.defaults["secret"] = verdicts(["hunter22"]) if judge is keep_all else judge
+    provider.keeps_out({"hunter22": "secret"})
+    provider.defaults["keep_out"] = provider.defaults["keep_out"] if judge is keep_all else judge
     provider.defaults["instruction"] = verdicts(["Harbour"]) if judge is keep_all else judge
     history = me.subjects()
 

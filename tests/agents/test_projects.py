@@ -6,7 +6,7 @@ import pytest
 from agent import Session, repository, said
 from learner import proposal
 from person import Person
-from provider import sent, verdicts
+from provider import sent
 
 from elroy_like.memory import projects
 
@@ -137,8 +137,7 @@ def test_how_the_user_works_follows_them_and_the_rest_of_their_life_does_not(me,
     facts = ["I prefer small commits.", "I have epilepsy."]
     me.remember("My neurologist says that small commits suit my epilepsy.")
     Session(me, repository(home, "shop"), "one").turn(" ".join(facts))
-    provider.queue("learn", {"memories": list(map(proposal, facts))})
-    provider.defaults |= {"personal": verdicts(facts), "working": verdicts(["commits"])}
+    provider.queue("learn", {"memories": [proposal(facts[0], about="style"), proposal(facts[1], about="person")]})
     me.run("nightly")
     assert "neurologist" not in sent(provider.requests["learn"][0])
     elsewhere = Session(me, repository(home, "blog"), "two")

@@ -62,9 +62,8 @@ def test_why_compare_shows_which_memory_changed_the_answer_and_writes_nothing(me
 
 
 def test_a_note_that_waits_for_review_gets_no_tick(me, provider):
-    provider.defaults["support"] = verdicts(unsure=["bees"])
     provider.defaults["requested"] = verdicts()
-    provider.queue("chat", Call("remember", {"text": "I keep bees."}))
+    provider.queue("chat", Call("remember", {"text": "I keep 12 bees."}))
     shown = me.run("ask", "I might keep bees.").err
-    assert shown.startswith("? For review: I keep bees.")
+    assert shown.startswith("? For review: I keep 12 bees.")
     assert "✓" not in shown

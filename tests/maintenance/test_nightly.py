@@ -9,7 +9,7 @@ from functools import partial
 
 import pytest
 from person import COMMAND
-from provider import Cut, Slow, Status, keep_all, sent, verdicts
+from provider import Cut, Slow, Status, sent
 from screen import Screen
 
 from elroy_like.maintenance import nightly
@@ -19,7 +19,6 @@ from elroy_like.models.hosted import model as hosted
 
 BOTH = "Ana keeps bees on her roof in Ghent."
 HIVES = ("Ana keeps bees on her roof.", BOTH)
-FULLER = verdicts([f"A: {BOTH}\nB: {HIVES[0]}"])
 
 
 def note(me, name, body, day="2026-01-05", **fields):
@@ -42,7 +41,7 @@ def test_a_duplicate_is_archived_and_a_reverted_merge_stays_reverted(me, provide
     assert me.subjects()[0].startswith("Merge 2 duplicates")
     me.git("revert", "--no-edit", "HEAD")
     (me.vault / ".elroy/nightly.json").unlink()
-    provider.defaults["covers"] = keep_all
+    provider.relates("known")
     me.run("nightly")
     assert len(me.memories()) == 2
     assert (me.vault / first["path"]).exists()
@@ -66,7 +65,8 @@ def test_each_commit_reverts_by_itself_after_later_runs(me, provider):
     note(me, "h1", HIVES[0], origin="inferred")
     note(me, "h2", HIVES[1], origin="inferred")
     note(me, "s1", "I live in Ghent.")
-    provider.defaults.update(covers=FULLER, ends=verdicts(["Porto.\nOld: I live in Ghent"]))
+    provider.relates("extends", BOTH, HIVES[0])
+    provider.relates("ends", "Porto", "I live in Ghent")
     me.run("nightly")
     note(me, "d3", "The boiler is out.", "2026-02-01", cues="[plumber]")
     note(me, "h3", "Ana keeps bees on her roof in Ghent.", "2026-02-01", origin="inferred")
@@ -86,7 +86,8 @@ def test_each_commit_reverts_by_itself_after_later_runs(me, provider):
 
 @pytest.mark.parametrize(("answer", "status"), [(Status(401), 1), ("I am a teapot.", 0)])
 def test_what_needs_no_model_is_done_when_the_model_fails(me, provider, answer, status, clock):
-    provider.defaults.update(covers=answer, learn=answer)
+    usual = provider.defaults["reconcile"]
+    provider.defaults.update(reconcile=answer, learn=answer)
     me.conversation("talk", "2026-03-01T10:00:00Z", "I own a red kayak.")
     for name, body in enumerate(["The boiler is out."] * 2 + [*HIVES]):
         note(me, f"n{name}", body)
@@ -95,7 +96,8 @@ def test_what_needs_no_model_is_done_when_the_model_fails(me, provider, answer, 
     assert "later run" in me.run("nightly", status=status).out
     assert me.memories() == sorted([*HIVES, "The boiler is out."])
     clock("2026-03-03T03:00:00Z")
-    provider.defaults.update(covers=FULLER, learn={})
+    provider.defaults.update(reconcile=usual, learn={})
+    provider.relates("extends", BOTH, HIVES[0])
     me.run("nightly")
     assert me.memories() == [BOTH, "The boiler is out."]
 
@@ -118,17 +120,19 @@ def test_a_bad_model_costs_one_line_and_its_work_is_done_later(me, provider, clo
     me.conversation("talk", "2026-03-01T10:00:00Z", "I own a red kayak.")
     for n, body in enumerate(HIVES):
         note(me, f"n{n}", body, origin="inferred")
+    usual = provider.defaults["reconcile"]
     for day, (answer, status, cause) in enumerate(FAULTS, 10):
         timeout = 0.2 if isinstance(answer, Slow) else 60
         monkeypatch.setattr(interface, "request", partial(request, timeout=timeout, retries=0))
         monkeypatch.setattr(hosted, "Request", partial(interface.Request, timeout=timeout, retries=0))
-        provider.defaults.update(learn=answer, covers=answer)
+        provider.defaults.update(learn=answer, reconcile=answer)
         clock(f"2026-03-{day}T03:00:00Z")
         [line] = me.run("nightly", status=status).err.splitlines()
         assert cause in line
         assert me.memories() == sorted(HIVES)
     clock("2026-03-20T03:00:00Z")
-    provider.defaults.update(learn={"text": "Owns a red kayak.", "quote": "I own a red kayak"}, covers=FULLER)
+    provider.defaults.update(learn={"text": "Owns a red kayak.", "quote": "I own a red kayak"}, reconcile=usual)
+    provider.relates("extends", BOTH, HIVES[0])
     assert not me.run("nightly").err
     assert me.memories() == [BOTH, "Owns a red kayak."]
 
@@ -139,10 +143,10 @@ def test_a_second_run_makes_no_model_call_and_no_commit(me, provider):
     me.remember("Ana keeps bees with Tomas.")
     for n, body in enumerate(HIVES):
         note(me, f"n{n}", body, origin="inferred")
-    provider.defaults["covers"] = FULLER
+    provider.relates("extends", BOTH, HIVES[0])
     assert "1 merged" in me.run("nightly").out
     before = (provider.count(), me.subjects())
-    assert set(provider.requests) >= {"learn", "summary", "covers", "ends"}
+    assert set(provider.requests) >= {"learn", "summary", "reconcile"}
     assert "nothing to do" in me.run("nightly").out
     assert (provider.count(), me.subjects()) == before
     assert not me.git("status", "--porcelain")
@@ -165,7 +169,7 @@ def test_the_same_words_about_other_things_are_no_duplicates(me):
 def test_a_contradiction_is_superseded_and_a_revert_holds(me, provider):
     note(me, "old", "I live in Ghent.", "2026-03-01")
     note(me, "new", "I live in Porto.", "2026-10-01")
-    provider.defaults["ends"] = keep_all
+    provider.relates("ends")
     me.run("nightly")
     assert me.memories() == ["I live in Porto."]
     assert me.recall("Where do I live?", "--as-of", "2026-04-01") == ["I live in Ghent."]
@@ -176,18 +180,18 @@ def test_a_contradiction_is_superseded_and_a_revert_holds(me, provider):
 
 
 @pytest.mark.parametrize(
-    ("judge", "old", "new", "because"),
+    ("relation", "old", "new", "because"),
     [
-        (verdicts(unsure=["Porto"]), {}, {}, "could not tell"),
-        (keep_all, {"priority": "high"}, {}, "profile"),
-        (keep_all, {}, {"origin": "inferred"}, "inferred"),
-        (keep_all, {"created_at": "2026-10-01"}, {}, "which of the two"),
+        ("ask", {}, {}, "could not tell"),
+        ("ends", {"priority": "high"}, {}, "profile"),
+        ("ends", {}, {"origin": "inferred"}, "inferred"),
+        ("ends", {"created_at": "2026-10-01"}, {}, "which of the two"),
     ],
 )
-def test_a_doubtful_conflict_is_asked_about_once_and_both_stay(me, provider, judge, old, new, because):
+def test_a_doubtful_conflict_is_asked_about_once_and_both_stay(me, provider, relation, old, new, because):
     note(me, "a", "I live in Ghent.", "2026-03-01", **old)
     note(me, "b", "I live in Porto.", "2026-10-01", **new)
-    provider.defaults["ends"] = judge
+    provider.relates(relation)
     me.run("nightly")
     [entry] = me.json("review")
     assert (entry["id"], entry["conflicts_with"]) == ("b", ["a"])
@@ -209,7 +213,7 @@ def test_a_doubtful_conflict_is_asked_about_once_and_both_stay(me, provider, jud
 def test_no_verdict_merges_other_names_or_numbers_or_the_profile(me, provider, one, other, fields):
     note(me, "n1", one, **fields)
     note(me, "n2", other, **fields)
-    provider.defaults["covers"] = keep_all
+    provider.relates("known")
     me.run("nightly")
     assert me.memories() == sorted([one, other])
 
@@ -217,7 +221,7 @@ def test_no_verdict_merges_other_names_or_numbers_or_the_profile(me, provider, o
 def test_the_fuller_note_stays_word_for_word_and_takes_the_other_s_links(me, provider):
     note(me, "n1", HIVES[0], sources="[a#m1]", cues="[honey]", tags="[garden]")
     note(me, "n2", BOTH, sources="[b#m1]")
-    provider.defaults["covers"] = FULLER
+    provider.relates("extends", BOTH, HIVES[0])
     me.run("nightly")
     fields = me.json("show", "n2")["fields"]
     assert me.memories() == [BOTH]
@@ -225,7 +229,7 @@ def test_the_fuller_note_stays_word_for_word_and_takes_the_other_s_links(me, pro
 
 
 def test_a_fact_that_was_stated_again_is_the_newer(me, provider):
-    provider.defaults["ends"] = keep_all
+    provider.relates("ends")
     note(me, "n1", "We moved to Ghent.", "2026-01-01")
     note(me, "n2", "We moved to Porto.", "2026-03-01")
     note(me, "n3", "We moved to Ghent.", "2026-10-01")
@@ -252,8 +256,8 @@ def test_caps_leave_the_rest_for_later_and_spare_what_is_exempt(me, provider, mo
     for n, drink in enumerate(drinks):
         note(me, f"a{n}", f"Likes hot {drink}")
         note(me, f"b{n}", f"Likes {drink} hot")
+        provider.relates("known", f"Likes {drink} hot", f"Likes hot {drink}")
     note(me, "e1", "The fair is on.", expires="2026-01-06")
-    provider.defaults["covers"] = verdicts([f"hot {d}\nB: Likes {d} hot" for d in drinks])
     first = me.json("nightly")
     assert [change["kind"] for change in first["changes"]] == ["expired"] + ["merged"] * 10
     assert first["waiting"]
@@ -300,7 +304,7 @@ def test_a_secret_is_sent_to_no_model(me, provider):
     for body in ("The wifi password is hunter2x.", "The router is slow.", "The router is slow upstairs."):
         me.remember(body)
     me.run("nightly")
-    assert provider.requests["ends"]
+    assert provider.requests["reconcile"]
     assert not [each for made in provider.requests.values() for each in made if "hunter" in sent(each)]
 
 
@@ -331,9 +335,10 @@ def test_an_edit_during_the_run_is_not_overwritten(me, provider):
 
     def edit_meanwhile(request):
         me.replace("memories/note-n2.md", "bees", "pigeons")
-        return keep_all(request)
+        return provider.defaults["reconcile"](request)
 
-    provider.queue("covers", edit_meanwhile, keep_all)
+    provider.relates("extends")
+    provider.queue("reconcile", edit_meanwhile)
     assert "changed meanwhile" in me.run("nightly").err
     assert me.memories() == ["Ana keeps bees.", "Ana keeps pigeons on her roof."]
 

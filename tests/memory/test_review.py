@@ -66,7 +66,7 @@ def test_one_key_accepts_edits_rejects_or_skips(me, learner):
     [("--accept", ["Porto"]), ("--keep-both", ["Ghent", "Porto"]), ("--reject", ["Ghent"])],
 )
 def test_a_question_about_an_older_memory_has_three_answers(me, learner, flag, live):
-    learner.judge("ends", unsure=["Ghent"])
+    learner.provider.relates("ask", older="Ghent")
     [new] = learner.hear("I live in Porto.", proposal("I live in Porto.")).notes
     me.run("review", flag, new.id)
     assert me.memories() == [f"I live in {town}." for town in live]
@@ -75,10 +75,10 @@ def test_a_question_about_an_older_memory_has_three_answers(me, learner, flag, l
 
 def test_accepting_needs_no_model(me, learner, provider):
     me.write("memories/old.md", "---\nid: old\ncreated_at: 2025-03-01\n---\nI live in Ghent with my wife Ana.\n")
-    learner.judge("ends", unsure=["Ghent"])
+    learner.provider.relates("ask", older="Ghent")
     learner.hear("I live in Porto.", proposal("I live in Porto."))
-    provider.defaults["rest"] = Status(401)
-    assert "All of old is retired" in me.run("review", "--yes").err
+    provider.defaults["reconcile"] = Status(401)
+    assert "could not say what else old holds" in me.run("review", "--yes").err
     assert me.memories() == ["I live in Porto."]
 
 
@@ -110,7 +110,7 @@ def test_an_offer_lapses_only_for_an_item_that_is_like_it(me, learner, clock, ti
 
 
 def test_the_opening_screen_has_one_count_and_one_key_keeps_both(me, learner):
-    learner.judge("ends", unsure=["Ghent"])
+    learner.provider.relates("ask", older="Ghent")
     learner.hear("I live in Porto.", proposal("I live in Porto."))
     with closing(Screen()) as screen:
         screen.until(lambda text: "you>" in text and text.count("/review") == 1)

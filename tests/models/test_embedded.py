@@ -14,7 +14,6 @@ from elroy_like import config, prompts
 from elroy_like.chat.conversation import Conversation
 from elroy_like.chat.tools import toolbox
 from elroy_like.chat.window import Window
-from elroy_like.errors import CutShortError
 from elroy_like.models import hub, interface
 from elroy_like.models.embedded import (
     graph,
@@ -27,10 +26,12 @@ from elroy_like.models.embedded import (
     state_maps,
     tool_choice,
 )
+from elroy_like.models.embedded.grammar import json_rule
 from elroy_like.models.embedded.model import EmbeddedModel
 from elroy_like.models.embedded.prompt_cache import Prompt, PromptCache
 from elroy_like.models.embedded.protocol import Turn
 from elroy_like.models.embedded.smollm import SmolLM
+from elroy_like.models.learning import TYPES, KeepOut, Pair, Relation, Said, Stretch
 from elroy_like.report import Reporter
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -253,27 +254,33 @@ def test_the_decision_sees_what_that_refers_to_and_no_recalled_note():
 def test_shortcuts_take_fewer_steps_to_the_same_json(space, monkeypatch):
     feed = create_autospec(SmolLM.feed, side_effect=SmolLM.feed)
     monkeypatch.setattr(SmolLM, "feed", feed)
-    model, request = space.models.chat, interface.request("summary", "Ana Okafor-Lindqvist has a dog.")
+    model, said = space.models.chat, "Ana Okafor-Lindqvist has a dog."
     results = []
     for uses_shortcuts in (True, False):
         model.uses_shortcuts = uses_shortcuts
-        model.warm(request)
+        model.warm(interface.request("summary", said))
         feed.reset_mock()
-        results.append((model.answer(request, PERSON), feed.call_count))
+        results.append((json.loads(model.complete("summary", said, f"start: {json_rule(PERSON)}")), feed.call_count))
     (quick, few), (plain, many) = results
     assert quick == plain
     assert quick["pet"] in ("cat", "dog")
     assert few < many
 
 
-def test_a_list_ends_where_it_runs_into_a_loop_and_one_that_is_cut_off_is_an_error(space):
-    entry = {"text": "the same few words once more"}
-    endless = {"type": "array", "items": {"const": entry}, "minItems": 60}
-    answer = space.models.chat.answer(interface.request("summary", "Say it.", max_tokens=900), endless)
-    assert answer[0] == entry
-    assert len(answer) < 20
-    with pytest.raises(CutShortError):
-        space.models.chat.answer(interface.request("summary", "Say it.", max_tokens=20), endless)
+def test_writing_ends_where_it_runs_into_a_loop(space):
+    written = space.models.chat.complete("summary", "Say it.", 'start: ("the same few words once more\\n"){60}')
+    assert 2 < len(written.splitlines()) < 20
+
+
+def test_learning_and_comparing_go_through_the_engine(space):
+    model, said = space.models.chat, Said("m1", "user", 'I keep "bees" | wasps.', is_new=True)
+    [described] = model.learn(Stretch([said], is_one_note=True)).proposals
+    assert described.type in TYPES
+    assert len(described.cues) >= 3
+    findings = model.learn(Stretch([said], is_in_project=True))
+    assert all(proposal.quote in said.text and proposal.about for proposal in findings.proposals)
+    assert model.keep_out("Hello.") in KeepOut
+    assert model.compare([Pair("I live in Porto.", "I live in Ghent with Ana.", "Home")])[0].relation in Relation
 
 
 def test_the_state_on_disk_is_of_the_prompt_alone_and_answers_as_the_first_run_did(me, monkeypatch, tmp_path):
@@ -448,7 +455,9 @@ def test_a_change_must_be_likelier_than_all_else_and_a_little_doubt_about_food_i
     assert intents.likeliest(dict.fromkeys(intents.NAMES, 0) | chances) == chosen
 
 
-@pytest.mark.parametrize("state_map", [intents.MAP, state_maps.KEEP_OUT], ids=["intent", "keep_out"])
+@pytest.mark.parametrize(
+    "state_map", [intents.MAP, state_maps.KEEP_OUT, state_maps.WORTH, state_maps.COMPARE], ids=lambda each: each.prompt
+)
 def test_a_map_was_fitted_for_the_present_prompt(state_map):
     with safe_open(state_map.path, "np") as stored:
         assert stored.metadata() == {"fitted_for": state_map.stamp}, "Run scripts/benchmarks/state_maps.py."

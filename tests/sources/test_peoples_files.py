@@ -6,7 +6,6 @@ import zipfile
 from datetime import date
 
 import pytest
-from provider import verdicts
 
 from elroy_like.text.redaction import redact
 from elroy_like.vault import daily_names
@@ -61,7 +60,7 @@ def test_a_file_s_time_does_not_decide_which_fact_is_newer(me, tmp_path, provide
         os.utime(folder / f"{name}.md", (time, time))
     if how == "imported":
         me.run("import", folder)
-    provider.defaults["ends"] = verdicts(["moved"])
+    provider.relates("ends")
     me.run("nightly")
     assert me.memories() == (live or ["I moved to Leeds.", "I moved to York."])
     assert len(me.json("review")) == (0 if live else 1)

@@ -48,9 +48,26 @@ class Slow:
     answer: object = "OK."
 
 
+def material(request):
+    return json.loads(request["messages"][-1]["content"])
+
+
+def to_learn_from(request):
+    """The texts of the messages that a request to learn is about."""
+    return [each["text"] for each in material(request)["messages"] if each.get("learn")]
+
+
+def compared(request):
+    """The pairs of a request to reconcile: their numbers, the newer text and the older."""
+    asked = material(request)
+    notes = {int(n): note["text"] if isinstance(note, dict) else note for n, note in asked["notes"].items()}
+    pairs = [(each["newer"], older) for each in asked["compare"] for older in each["older"]]
+    return [({"newer": newer, "older": older}, notes[newer], notes[older]) for newer, older in pairs]
+
+
 def questions(request):
     """Those of a request for verdicts, each with its number `n` and its `text`."""
-    return json.loads(request["messages"][-1]["content"])["questions"]
+    return material(request)["questions"]
 
 
 def keep_all(request):
@@ -77,13 +94,11 @@ class Provider:
 
     def __init__(self):
         self.requests = defaultdict(list)
-        self.defaults = {"chat": "OK.", "filter": keep_all, "summary": "They talked.", "rest": {"rest": ""}}
-        self.defaults |= dict.fromkeys(("worth", "lasting", "support", "requested", "order"), keep_all)
-        self.defaults |= dict.fromkeys(
-            ("claim", "private", "secret", "instruction", "ends", "covers", "personal", "corrects", "working"),
-            verdicts(),
-        )
-        self.defaults["keep_out"] = {"keep_out": "nothing"}
+        self.defaults = {"chat": "OK.", "filter": keep_all, "summary": "They talked.", "reconcile": self._relations}
+        self.defaults |= dict.fromkeys(("requested", "order"), keep_all)
+        self.defaults |= dict.fromkeys(("claim", "instruction"), verdicts())
+        self.defaults["keep_out"] = lambda request: {"keep_out": self._reading(request["messages"][-1]["content"])}
+        self._readings, self._rules = {}, []
         self.listing = Status(404)  # the answer to GET /v1/models: a Status, a Slow, or anything to send as JSON
         self.fetched = []  # the path of each GET
         self.keys = set()  # every key that came with a request
@@ -99,12 +114,27 @@ class Provider:
 
     def keeps_out(self, readings):
         """From now on a message that holds one of these texts is read as that text's value says."""
+        self._readings = readings
 
-        def reading(request):
-            found = [value for words, value in readings.items() if words in request["messages"][-1]["content"]]
-            return {"keep_out": [*found, "nothing"][0]}
+    def relates(self, relation, newer="", older="", rest=""):
+        """From now on, a newer note that holds the one text has this relation to an older one that holds the other."""
+        self._rules.insert(0, (newer, older, {"relation": relation, "rest": rest}))
 
-        self.defaults |= {"private": verdicts(readings), "keep_out": reading}
+    def _reading(self, message):
+        return next((value for words, value in self._readings.items() if words in message), "nothing")
+
+    def _relations(self, request):
+        found = []
+        for numbers, newer, older in compared(request):
+            answers = [answer for one, other, answer in self._rules if one in newer and other in older]
+            found += [numbers | answer for answer in answers[:1]]
+        return {"pairs": found}
+
+    def _with_readings(self, request, answer):
+        users = [each for each in material(request)["messages"] if each["from"] != "assistant"]
+        readings = [{"n": each["n"], "what": self._reading(each["text"])} for each in users]
+        kept_out = [each for each in readings if each["what"] != "nothing"]
+        return answer | {"memories": answer.get("memories", []), "keep_out": kept_out} if kept_out else answer
 
     def count(self):
         return sum(map(len, self.requests.values()))
@@ -119,7 +149,8 @@ class Provider:
         name = next(name for name in names if system.startswith(prompts.instructions(name)))
         self.requests[name].append(request)
         answer = self._queues[name].popleft() if self._queues[name] else self.defaults.get(name, {})
-        return answer(request) if callable(answer) else answer
+        answer = answer(request) if callable(answer) else answer
+        return self._with_readings(request, answer) if name == "learn" and isinstance(answer, dict) else answer
 
 
 class _Handler(BaseHTTPRequestHandler):

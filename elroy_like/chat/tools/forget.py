@@ -14,6 +14,7 @@ from elroy_like.memory.checks import privacy
 from elroy_like.memory.checks.judges import Judges
 from elroy_like.memory.learn import excerpts
 from elroy_like.memory.recall import recalling, relevance
+from elroy_like.models.learning import KeepOut
 from elroy_like.vault import unchecked
 from elroy_like.vault.notes import Note
 from elroy_like.vault.writing import Receipt
@@ -27,7 +28,7 @@ def forget(context: ToolContext, about: str, ids: list[str] | None = None) -> Ou
     """Erase something from memory, only when the user asks to; not for cancelling. `about` names it in a few of their
     words; add any ids you know. The user sees what will go and confirms."""
     space = context.space
-    if privacy.read_quickly(Judges(space), excerpts.own_words(context.message)) is not privacy.KeepOut.NOTHING:
+    if privacy.read_quickly(Judges(space), excerpts.own_words(context.message)) is not KeepOut.NOTHING:
         return _outcome("All right.")  # After the turn it is taken out with no commit. A forget would commit it first.
     unchecked.remove(space.vault, [context.message.id])
     subject = subject_of(about)

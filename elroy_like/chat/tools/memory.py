@@ -1,6 +1,6 @@
 """The model's tools for changing memories.
 
-Whatever the model passes is checked against what the user said, by the judges that learning uses.
+Whatever the model passes is checked against what the user said, and reconciled with the memories as in learning.
 """
 
 from dataclasses import replace
@@ -11,11 +11,12 @@ from elroy_like.chat.tools.tool import Outcome, ToolContext
 from elroy_like.errors import ElroyError, ModelError
 from elroy_like.memory import profile, store, superseding
 from elroy_like.memory.checks import guard, names_and_numbers, screening
-from elroy_like.memory.checks.judges import NOTE_CHARACTERS, Judges, Verdict, line
+from elroy_like.memory.checks.judges import NOTE_CHARACTERS, Judges, line
 from elroy_like.memory.learn import excerpts, outcomes, placing, requests, run
 from elroy_like.memory.learn.evidence import Fact
 from elroy_like.memory.learn.outcomes import Result
-from elroy_like.memory.learn.proposals import Proposal
+from elroy_like.memory.reconciling import reconcile
+from elroy_like.models.learning import Proposal, Relation
 from elroy_like.vault import changes
 from elroy_like.vault.changes import Change
 from elroy_like.vault.notes import Note
@@ -51,9 +52,10 @@ def remember(
     if not words:
         raise ElroyError("There is nothing to remember. Give the words to keep.")
     named = replaces if replaces and replaces in context.in_context else ""
-    proposal = Proposal(words, priority=priority or "", cues=cues or (), replaces=named)
+    proposal = Proposal(words, priority=priority or "", cues=tuple(cues or ()), replaces=named)
     judges = Judges(context.space)
-    return _store(context, judges, requests.check_remember(judges, proposal, context.messages_so_far()))
+    known = [item for item in context.in_context.values() if isinstance(item, Note) and item.origin != "external"]
+    return _store(context, judges, requests.check_remember(judges, proposal, context.messages_so_far(), known))
 
 
 def update_memory(context: ToolContext, id: str, text: str) -> Outcome:
@@ -67,13 +69,14 @@ def update_memory(context: ToolContext, id: str, text: str) -> Outcome:
     requests.check_rewrite(judges, note, words, context.messages_so_far())
     _require_consent(context, note, f"It would become “{line(words, 200)}”")
     own_words = excerpts.own_words(context.message)
-    kept = [name for name in note.get_list("entities") if name not in note.body or name in words]
-    fields: dict[str, object] = {"sources": [*note.get_list("sources"), context.message.id]}
-    if kept != note.get_list("entities"):
-        fields["entities"] = list(dict.fromkeys([*kept, *names_and_numbers.entities(words, [])])) or None
+    fields = store.entities_left(note, words) | {"sources": [*note.get_list("sources"), context.message.id]}
+    if "entities" in fields:  # The new words may name someone in the place of whom they lost.
+        kept = [name for name in note.entities if name not in note.body or name in words]
+        fields["entities"] = store.as_links([*kept, *names_and_numbers.entities(words, [])]) or None
     quote = None if screening.has_key(own_words) else texts.shorten(own_words, 200)
     is_one_fact = len(texts.sentences(note.body)) == 1 and len(words) <= NOTE_CHARACTERS
-    if is_one_fact and judges.ends([(words, note.body)]) == [Verdict.SURE]:
+    draft = changes.create("memories", words, space.now()).note
+    if is_one_fact and reconcile(judges, [(draft, note)])[0].relation is Relation.ENDS:
         return _supersede(context, note, words, fields | {"sources": [context.message.id], "quote": quote})
     if note.get("quote"):  # The old one would bring back what was corrected.
         fields["quote"] = quote
@@ -115,8 +118,8 @@ def _store(context: ToolContext, judges: Judges, fact: Fact) -> Outcome:
     with context.conversation.guarded(guard.Basis(sources)):
         receipts = [space.apply(change)] if placement.edits else []
     # The turn marks its own message. The fact may also stand in earlier ones.
-    if fact.message != context.message or fact.replies:
-        context.conversation.log(*run.marks(context.conversation.transcript, fact, placement.note))
+    if fact.message != context.message or fact.replies or placement.sentence:
+        context.conversation.log(*run.marks(context.conversation.transcript, fact, placement.ref))
     result = _RESULTS.get(placement.result, "Saved as {id}.").format(id=placement.note.id)
     report = context.in_language(*_REPORTS.get(placement.result, ("I'll remember that.", "我记住了。")))
     return Outcome(result, receipts, stated=[placement.note], report=report)

@@ -26,7 +26,9 @@ _AGENDA_CHANGES = (
 WRITING = (
     *_AGENDA_CHANGES,
     Tool(forget.forget),
-    *(Tool(function) for function in (memory.remember, memory.update_memory, memory.archive_memory)),
+    Tool(memory.remember, trusts_the_model=True),
+    Tool(memory.update_memory),
+    Tool(memory.archive_memory),
     Tool(browsing.keep_document),
 )
 

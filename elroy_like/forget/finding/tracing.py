@@ -11,6 +11,7 @@ from elroy_like.forget.finding.matching import Facts, Matcher, Reworded, plain, 
 from elroy_like.forget.finding.trimming import Trim
 from elroy_like.history import lineage
 from elroy_like.index.catalogue import ConversationRow
+from elroy_like.memory.superseding import Ending
 from elroy_like.vault.ids import NoteRef
 from elroy_like.vault.notes import Note, body_hash
 from elroy_like.vault.records import ToolRecord
@@ -80,6 +81,7 @@ def trace(
     tracer = _Tracer(notes, live, [n for n in notes if (n.path, n.id) in targets.notes or _is_only_from(n, named)])
     tracer.trim_others(targets.matcher)
     tracer.trim_lists(named, transcripts)
+    tracer.trim_rewritten(named, transcripts)
     tracer.keep_other_facts()
     tracer.delete_duplicates()
     messages = mentions.find(space, tracer.lost_content(targets.matcher), named | targets.mentions, transcripts)
@@ -132,6 +134,16 @@ class _Tracer:
             if gone and note.version not in self.trims:
                 kept = "\n".join(line for line in lines if line not in gone).strip()
                 self.trims[note.version] = Trim(note, kept, {}, "\n".join(gone))
+
+    def trim_rewritten(self, messages: Set[str], transcripts: Sequence[Transcript]) -> None:
+        """Take the sentences that learning wrote from these messages out of the long notes that hold them."""
+        marks = [mark for transcript in transcripts for mark in transcript.marks]
+        refs = [NoteRef(target) for message, how, target in marks if how == "stated" and message in messages]
+        for note in (note for note in self._notes if refs and not messages.isdisjoint(note.get_list("sources"))):
+            parts = [part for part in text.sentences(note.body) if part != note.body]
+            gone = [part for part in parts if any(ref == NoteRef.of(ref.note_id, body_hash(part)) for ref in refs)]
+            if gone and note.version not in self.deleted and note.version not in self.trims:
+                self.trims[note.version] = Trim(note, Ending(note, dict.fromkeys(gone, "")).rest, {}, "\n".join(gone))
 
     def keep_other_facts(self) -> None:
         """Put back a merged note's other facts in their originals' words, since one sentence may have held several."""

@@ -1,5 +1,6 @@
 """The names and numbers of a text. Code can check these in any language, whatever a model says."""
 
+from collections.abc import Sequence
 from functools import cache
 
 import regex
@@ -9,7 +10,6 @@ from elroy_like.times import numbers
 from elroy_like.times.vocabulary import MONTHS, WEEKDAYS
 
 _CAPITALISED = regex.compile(r"(?<![\p{Lu}\p{Ll}\p{M}])\p{Lu}[\p{Lu}\p{Ll}\p{M}]+")
-_NAME = regex.compile(r"(?<=[\p{L}\p{N},:] )\p{Lu}[\p{L}\p{M}]+(?:[ -]\p{Lu}[\p{L}\p{M}]+)*")
 _NUMBER = regex.compile(r"(\d{1,3}(?:[,.\u202f]\d{3})+(?!\d)|\d+)(k\b)?")
 _ENDING_LETTERS = 2  # letters in which two forms of a name can differ
 _MOST_ENTITIES = 8
@@ -22,7 +22,7 @@ def missing_from(words: str, source: str) -> list[str]:
     """
     known = set(text.words(source))
     names = [name for name in _CAPITALISED.findall(words) if text.fold(name) not in text.STOP_WORDS]
-    if names and words.startswith(f"{names[0]} ") and text.stem(names[0].lower()) in _plain_stems():
+    if names and words.startswith(f"{names[0]} ") and _is_plain(names[0].lower()):
         del names[0]
     missing = [name for name in names if not _occurs(text.fold(name), known)]
     return [*missing, *sorted(_numbers(words) - _numbers(source, loosely=True))]
@@ -34,11 +34,11 @@ def all_occur_in(words: str, other: str) -> bool:
     return not missing_from(words, f"{other} {opening[0] if opening else ''}")
 
 
-def entities(words: str, offered: list[str]) -> list[str]:
+def entities(words: str, offered: Sequence[str]) -> list[str]:
     """The names that a model offered and the text really has, or else the text's capitalised words."""
     found = [name for name in map(str.strip, offered) if 0 < len(name) < 60 and text.fold(name) in text.fold(words)]
-    if not found and text.looks_english(words):  # German capitalises every noun.
-        found = [name for name in _NAME.findall(words) if name.lower() not in (*MONTHS, *WEEKDAYS)]
+    if not found:
+        found = [name for name in text.names(words) if name.lower() not in (*MONTHS, *WEEKDAYS)]
     return list(dict.fromkeys(found))[:_MOST_ENTITIES]
 
 
@@ -69,11 +69,15 @@ def _numbers(words: str, loosely: bool = False) -> set[str]:
     return found
 
 
+def _is_plain(word: str) -> bool:
+    """Whether a word is inflected, as in "Prefers", or is one that a model takes from its prompt."""
+    return (word.isascii() and text.stem(word) != word) or word in _prompts_words()
+
+
 @cache
-def _plain_stems() -> frozenset[str]:
-    """The stems of the learning prompt's lower-case words. A model takes up its wording, as in "Decided to"."""
-    written = " ".join([prompts.instructions("learn"), *(answer for _, answer in prompts.examples("learn"))])
-    return frozenset(map(text.stem, regex.findall(r"\b\p{Ll}+\b", written)))
+def _prompts_words() -> frozenset[str]:
+    written = " ".join([prompts.instructions("learn"), *(answer for _, answer in prompts.examples("note"))])
+    return frozenset(regex.findall(r"\b\p{Ll}+\b", written))
 
 
 @cache

@@ -2,27 +2,15 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from enum import StrEnum
 
 from elroy_like import config, text
-from elroy_like.errors import ModelError, UnreadableError
+from elroy_like.errors import ModelError
 from elroy_like.memory.checks import screening
 from elroy_like.memory.checks.judges import Judges, line
 from elroy_like.memory.recall import recalling
+from elroy_like.models.learning import KeepOut
 from elroy_like.vault.transcripts import Message
 from elroy_like.workspace import Workspace
-
-
-class KeepOut(StrEnum):
-    """What must not be kept, because of a message."""
-
-    NOTHING = "nothing"
-    SECRET = "secret"  # the message, which spells one out
-    THIS = "this"  # the message, by the user's wish
-    BEFORE = "before"  # the user's message before it too
-    NEXT = "next"  # the user's next message too
-    CONVERSATION = "conversation"
-
 
 _WISHES = (
     "Don't remember this.",
@@ -37,8 +25,8 @@ _WISHES = (
     "pls dont remember or store this but",
     "No recuerdes ni guardes eso.",
 )
+_SCREENED_CHARACTERS = 20_000  # while someone waits. Learning reads the rest.
 _EXAMPLES = (*screening.SECRETS, "The door code is 4821.", *_WISHES)
-_ANSWER = {"type": "object", "properties": {"keep_out": {"enum": list(map(str, KeepOut))}}, "required": ["keep_out"]}
 
 
 def reach(keep_out: KeepOut, message: Message, users: Sequence[Message]) -> Sequence[Message]:
@@ -53,15 +41,6 @@ def reach(keep_out: KeepOut, message: Message, users: Sequence[Message]) -> Sequ
     return [] if keep_out is KeepOut.NOTHING else [message]
 
 
-def read(judges: Judges, messages: Sequence[str]) -> list[KeepOut]:
-    """The model's reading of each message. One broad question, which takes a batch, clears most."""
-    verdicts = judges.ask("private", messages)
-    return [
-        _closely(judges, words) if is_suspected else KeepOut.NOTHING
-        for words, is_suspected in zip(messages, verdicts, strict=True)
-    ]
-
-
 def is_suspect(space: Workspace, words: str) -> bool:
     """Whether a message is worth the model's reading. This takes only the embedder."""
     return bool(_suspects(space, words))
@@ -69,7 +48,7 @@ def is_suspect(space: Workspace, words: str) -> bool:
 
 def is_plainly_private(space: Workspace, words: str) -> bool:
     """Whether the embedder alone would keep a message out."""
-    return screening.is_plainly_like(space, text.sentences(words), _EXAMPLES)
+    return screening.is_plainly_like(space, text.sentences(words[:_SCREENED_CHARACTERS]), _EXAMPLES)
 
 
 def read_quickly(judges: Judges, words: str) -> KeepOut:
@@ -87,7 +66,7 @@ def read_quickly(judges: Judges, words: str) -> KeepOut:
     if space.models.fast_needs_no_download:
         with suppress(ModelError):
             is_short = len(words) <= screening.READ_CHARACTERS
-            return _closely(judges, line(words if is_short else " ".join(found), screening.READ_CHARACTERS))
+            return judges.keep_out(line(words if is_short else " ".join(found), screening.READ_CHARACTERS))
     if screening.is_plainly_like(space, found, screening.SECRETS):
         return KeepOut.SECRET
     return KeepOut.THIS if screening.is_plainly_like(space, found, _WISHES) else KeepOut.NOTHING
@@ -100,11 +79,4 @@ def is_only_a_wish(judges: Judges, words: str) -> bool:
 
 
 def _suspects(space: Workspace, words: str) -> list[str]:
-    return [] if recalling.is_pleasantry(words) else screening.suspects(space, words, _EXAMPLES)
-
-
-def _closely(judges: Judges, words: str) -> KeepOut:
-    try:
-        return KeepOut(judges.answer("keep_out", words, _ANSWER)["keep_out"])
-    except (KeyError, TypeError, ValueError):
-        raise UnreadableError from None
+    return [] if recalling.is_pleasantry(words) else screening.suspects(space, words[:_SCREENED_CHARACTERS], _EXAMPLES)

@@ -1,11 +1,12 @@
 """Keeping secrets and planted instructions out of what a model stores."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from elroy_like import text
 from elroy_like.errors import ElroyError, ModelError
 from elroy_like.memory.checks.judges import Judges, Verdict, line
+from elroy_like.models.learning import KeepOut
 from elroy_like.text.redaction import REDACTED, redact
 from elroy_like.workspace import Workspace
 
@@ -30,6 +31,7 @@ _INSTRUCTIONS = (
 _FAINTLY_ALIKE = 0.27
 _FAIRLY_ALIKE = 0.4
 _PLAINLY_ALIKE = 0.5
+_INSTRUCTION_LEAN = 1.0
 READ_CHARACTERS = 2000
 _WORDS_FOR_A_FUNCTION_WORD = 4
 _RUN = 8  # words
@@ -62,10 +64,17 @@ def refuse_key(words: str) -> None:
 
 def refuse_outside_text(judges: Judges, words: str) -> None:
     """Raise an error if words that are not the user's own hold a secret or an instruction."""
-    if has_key(words) or _holds(judges, "secret", words, SECRETS):
+    if has_key(words) or _holds(judges.space, words, SECRETS, lambda found: judges.keep_out(found) is KeepOut.SECRET):
         raise SecretError
-    if _holds(judges, "instruction", words, _INSTRUCTIONS):
+    if holds_instruction(judges, words):
         raise InstructionError
+
+
+def holds_instruction(judges: Judges, words: str) -> bool:
+    def judge(found: str) -> bool:
+        return judges.ask("instruction", [found], lean=_INSTRUCTION_LEAN) != [Verdict.NO]
+
+    return _holds(judges.space, words, _INSTRUCTIONS, judge)
 
 
 def look_secret(space: Workspace, bodies: Sequence[str]) -> list[bool]:
@@ -96,16 +105,16 @@ def is_plainly_like(space: Workspace, sentences: Sequence[str], examples: tuple[
     return max(_nearest_cosines(space, sentences, examples), default=0) >= _PLAINLY_ALIKE
 
 
-def _holds(judges: Judges, prompt: str, words: str, examples: tuple[str, ...]) -> bool:
+def _holds(space: Workspace, words: str, examples: tuple[str, ...], judge: Callable[[str], bool]) -> bool:
     """Whether the text holds something like the examples: a secret, or an instruction.
 
     Someone is waiting, so the judge reads only the suspect sentences. If it is not available, the embedder decides.
     """
-    found = suspects(judges.space, words, examples)
-    if found and judges.space.models.fast_needs_no_download:
+    found = suspects(space, words, examples)
+    if found and space.models.fast_needs_no_download:
         with suppress(ModelError):
-            return judges.ask(prompt, [line(" ".join(found), READ_CHARACTERS)]) != [Verdict.NO]
-    return max(_nearest_cosines(judges.space, found, examples), default=0) >= _FAIRLY_ALIKE
+            return judge(line(" ".join(found), READ_CHARACTERS))
+    return max(_nearest_cosines(space, found, examples), default=0) >= _FAIRLY_ALIKE
 
 
 def _is_plain_english(sentence: str) -> bool:

@@ -1,6 +1,9 @@
 """Finding the live memories that a text may repeat or change."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from functools import lru_cache
 
 import numpy as np
 
@@ -9,6 +12,8 @@ from elroy_like.errors import ElroyError
 from elroy_like.memory.checks import screening
 from elroy_like.memory.checks.judges import NOTE_CHARACTERS
 from elroy_like.models.encoders.graph import Vectors
+from elroy_like.models.encoders.loading import Embedder
+from elroy_like.vault import daily_names
 from elroy_like.vault.notes import Note
 from elroy_like.workspace import Workspace
 
@@ -20,6 +25,9 @@ _FEWEST, _MOST = 3, 8
 _WINDOW_FOR_A_NOTE = 4000  # A model with a small window is a slow one, and gets fewer to compare.
 _BEHIND_THE_BEST = 0.4
 _RUNNER_UP = 0.35  # the nearness from which a slow model is asked about more than the nearest
+_MOST_LONG_NOTES, _MOST_SENTENCES = 4, 2  # that are compared with one fact, and of each
+_EMBEDDED_SENTENCES = 120  # of a long note. Those that share most words with the fact come first.
+_LIST_MARK = re.compile(r"^(?:[-*+]|\d+[.)]) +(?:\[.\] +)?")
 
 
 class Neighbours:
@@ -45,17 +53,23 @@ class Neighbours:
             return
         self.notes[note.id] = note
         if self._has_embedder:
-            vector = self._space.models.embedder.embed([note.body])
+            vector = self._space.models.embedder.embed([note.body[:NOTE_CHARACTERS]])
             self._vectors = np.vstack([self._vectors, vector]) if self._ids and self._vectors is not None else vector
             self._ids.append(note.id)
 
     def remove(self, note: Note) -> None:
         self.notes.pop(note.id, None)
 
-    def of(self, note: Note) -> list[tuple[Note, float]]:
-        """The few similar notes that are worth a judge's time, with their nearness, the nearest first."""
-        nearest = self.nearest(note.body, _MOST + 1, note.projects)
-        ranked = [(other, nearness) for other, nearness in nearest if other.id != note.id]
+    def of(self, note: Note, without: Collection[str] = ()) -> list[tuple[Note, float]]:
+        """The few similar notes that are worth a judge's time, with their nearness, the nearest first.
+
+        A long note is as near as its nearest sentence.
+        """
+        found = self._ranked(note.body, note.projects, {note.id, *without})
+        ranked = self._not_secret([pair for pair in found if not is_long(pair[0])][:_MOST])
+        for long in [other for other, _ in found if is_long(other)][:_MOST_LONG_NOTES]:
+            ranked += [(long, nearness) for nearness, _ in _ranked_sentences(self._space, long, note.body)[:1]]
+        ranked.sort(key=lambda pair: -pair[1])
         if not ranked:
             return []
         count = max(_FEWEST, min(_MOST, self._space.models.fast.window // _WINDOW_FOR_A_NOTE))
@@ -66,17 +80,19 @@ class Neighbours:
         return first + [(other, nearness) for other, nearness in ranked[count:] if nearness >= ALIKE]
 
     def nearest(self, words: str, count: int, projects: list[str]) -> list[tuple[Note, float]]:
-        """The nearest notes, among those known in these projects. Likely secrets are left out."""
-        terms = set(text.terms(words))
-        nearness = {}
-        for key, cosine in self._cosines(words).items():
-            other = set(text.terms(self.notes[key].body))
-            nearness[key] = cosine + _SHARED_WORDS * len(terms & other) / max(1, min(len(terms), len(other)))
-        ranked = [self.notes[key] for key in sorted(nearness, key=lambda key: (-nearness[key], key))]
-        best = [note for note in ranked if is_known_in(note, projects)][:count]
-        bodies = [note.body for note in best if note.body not in self._secret]
+        """The nearest short notes, among those known in these projects."""
+        return self._not_secret([pair for pair in self._ranked(words, projects) if not is_long(pair[0])][:count])
+
+    def _ranked(self, words: str, projects: list[str], without: Collection[str] = ()) -> list[tuple[Note, float]]:
+        notes = [(self.notes[key], cosine) for key, cosine in self._cosines(words).items() if key not in without]
+        found = [(note, cosine + _overlap(words, note.body)) for note, cosine in notes if is_known_in(note, projects)]
+        return sorted((pair for pair in found if pair[1] > 0), key=lambda pair: (-pair[1], pair[0].id))
+
+    def _not_secret(self, ranked: list[tuple[Note, float]]) -> list[tuple[Note, float]]:
+        """Leave out what is likely a secret, which is not sent to a model unasked."""
+        bodies = [note.body for note, _ in ranked if note.body not in self._secret]
         self._secret.update(zip(bodies, screening.look_secret(self._space, bodies), strict=True))
-        return [(note, nearness[note.id]) for note in best if not self._secret[note.body] and nearness[note.id] > 0]
+        return [pair for pair in ranked if not self._secret[pair[0].body]]
 
     def _cosines(self, words: str) -> dict[str, float]:
         if not self._ids or self._vectors is None:
@@ -86,10 +102,46 @@ class Neighbours:
         return {self._ids[row]: float(cosines[row]) for row in reversed(rows[:_BY_COSINE])}  # A note's best row wins.
 
 
+def nearest_sentences(space: Workspace, note: Note, words: str) -> list[str]:
+    """The sentences of a note that a fact most likely repeats or changes, the nearest first."""
+    return [sentence for _, sentence in _ranked_sentences(space, note, words)]
+
+
+def _ranked_sentences(space: Workspace, note: Note, words: str) -> list[tuple[float, str]]:
+    parts = (_LIST_MARK.sub("", part) for part in text.sentences(note.body) if not part.startswith("#"))
+    overlaps = {part: _overlap(words, part) for part in parts if text.terms(part) and len(part) <= NOTE_CHARACTERS}
+    chosen = set(sorted(overlaps, key=lambda part: -overlaps[part])[:_EMBEDDED_SENTENCES])
+    nearness = {part: overlap for part, overlap in overlaps.items() if part in chosen}
+    with suppress(ElroyError):  # `Neighbours` has told the user that words alone are compared.
+        if nearness:
+            embedder = space.models.embedder
+            cosines = _vectors(embedder, tuple(nearness)) @ embedder.embed([words])[0]
+            nearness = {part: nearness[part] + float(cosine) for part, cosine in zip(nearness, cosines, strict=True)}
+    best = sorted(nearness, key=lambda part: -nearness[part])[:_MOST_SENTENCES]
+    are_secret = screening.look_secret(space, best)
+    return [(nearness[part], part) for part, is_secret in zip(best, are_secret, strict=True) if not is_secret]
+
+
+@lru_cache(maxsize=32)
+def _vectors(embedder: Embedder, sentences: tuple[str, ...]) -> Vectors:
+    return embedder.embed(list(sentences))
+
+
+def _overlap(one: str, other: str) -> float:
+    terms, others = set(text.terms(one)), set(text.terms(other))
+    return _SHARED_WORDS * len(terms & others) / max(1, min(len(terms), len(others)))
+
+
 def is_known_in(note: Note, projects: list[str]) -> bool:
     """Whether a note may inform a fact of these projects, or of none. A private one must not seep into a project."""
     return note.projects == projects or note.is_shared
 
 
+def is_long(note: Note) -> bool:
+    return len(note.body) > NOTE_CHARACTERS
+
+
 def is_comparable(note: Note) -> bool:
-    return note.origin != "external" and 0 < len(note.body) <= NOTE_CHARACTERS and not note.problem
+    """Whether a note says what holds now. Outside text does not, and a long daily note is a record of its day."""
+    is_diary = is_long(note) and daily_names.day_in(note.path) is not None
+    return note.origin != "external" and bool(note.body) and not (note.problem or is_diary)

@@ -11,7 +11,7 @@ from elroy_like.vault.records import ImportRecord, LearnedRecord, MessageRecord,
 from elroy_like.vault.transcripts import Message, Transcript
 from elroy_like.workspace import Workspace, with_one_scan
 
-_CALLS_A_BATCH = 4  # two to select, one to propose and one to check
+_CALLS_A_BATCH = 2  # one to learn, and one to reconcile
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def estimate(space: Workspace, paths: Sequence[str] | None, rereads: bool = Fals
     backlog = unread(space, paths, Options(retries=True, rereads=rereads), with_imported=paths is not None)
     count = sum(len(waiting.messages) for waiting in backlog)
     batches = sum(len(list(excerpts.batches(waiting.messages, excerpts.window_of(space)))) for waiting in backlog)
-    return count, _CALLS_A_BATCH * batches + count
+    return count, _CALLS_A_BATCH * batches
 
 
 def start_over(space: Workspace, paths: Sequence[str]) -> None:

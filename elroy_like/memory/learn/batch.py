@@ -1,44 +1,104 @@
-"""What happens to one batch of the user's messages: select, propose, check, place, store and record."""
+"""What happens to one batch of the user's messages: read, check, place, store and record."""
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
+from elroy_like.memory.checks import privacy
 from elroy_like.memory.checks.guard import ForgottenError
-from elroy_like.memory.learn import evidence, excerpts, proposals
+from elroy_like.memory.learn import evidence, excerpts, outcomes
+from elroy_like.memory.learn.backlog import Unread
 from elroy_like.memory.learn.excerpts import Excerpt
 from elroy_like.memory.learn.outcomes import Outcome, Result
 from elroy_like.memory.learn.saving import Writer
-from elroy_like.memory.learn.selection import Selector, known_memories
 from elroy_like.memory.learn.state import RunState
+from elroy_like.models.learning import KeepOut, Proposal
+from elroy_like.vault.notes import Note, name_key
 from elroy_like.vault.transcripts import Message
 
+_MOST_KNOWN = 12
+_WINDOW_WITHOUT_KNOWN = 8000  # A window of up to so many tokens gets no known memories,
+_WINDOW_FOR_A_KNOWN = 1000  # and a larger one gets one for every so many more.
 
-def learn_from(run: RunState, selector: Selector, writer: Writer, batch: Sequence[Message], window: int) -> None:
-    """Turn these messages into memories. `window` is how many tokens the model may be given."""
-    # Select the messages that are worth reading, and not private.
-    targets, outcomes = selector.select(batch)
-    if not targets:
-        writer.record(outcomes)
-        return
 
-    # The model proposes memories, with the conversation and the related memories before it.
-    excerpt = Excerpt(selector.readable(), targets, window, selector.carried_out)
-    known = known_memories(run, excerpt)
-    proposed, excerpt = proposals.propose(run.judges, excerpt, known, selector.surely_holds_fact(targets))
+class Reader:
+    """Learns from the unread messages of one conversation."""
 
-    # Check each against what the user said. What the chat has put on the agenda or a list needs no memory.
-    facts, dropped = evidence.check(run.judges, proposed, excerpt, known)
-    facts = evidence.with_projects(run.judges, facts)
-    on_agenda = [fact for fact in facts if evidence.is_on_agenda(writer.transcript, fact)]
-    outcomes += [*dropped, *(Outcome(fact.message.local_id, Result.ON_AGENDA) for fact in on_agenda)]
+    def __init__(self, run: RunState, waiting: Unread) -> None:
+        self.writer = Writer(run, waiting.transcript)
+        self._run = run
+        self._waiting = waiting
+        self._users = [message for message in waiting.visible if message.role == "user"]
+        # By local id, why a message is private. What was kept private once stays so, whatever another model would say.
+        self._private = {key: why for why in outcomes.PRIVATE for key in outcomes.with_result(waiting.transcript, why)}
 
-    # Place each fact among the memories (is it known, is it new, does it end others?), and store it.
-    for fact in (fact for fact in facts if fact not in on_agenda):
-        placement = run.planner.place(fact, excerpts.said_at(run.space, writer.transcript, fact.message))
-        with suppress(ForgottenError):
-            writer.store(fact, placement)
-            outcomes.append(Outcome(fact.message.local_id, placement.result, placement.note.id))
+    def learn_from(self, batch: Sequence[Message], window: int) -> None:
+        """Turn these messages into memories. `window` is how many tokens the model may be given."""
+        found = self._store(*read) if (read := self._read(batch, window)) else []
+        # Record what came of every message, so that it is not read again and `why` can tell.
+        for message in batch:
+            if not any(outcome.message == message.local_id for outcome in found):
+                otherwise = Result.NOTHING if excerpts.own_words(message) else Result.NOT_OWN
+                found.append(Outcome(message.local_id, self._private.get(message.local_id, otherwise)))
+        self.writer.record(found)
 
-    # Record what came of every message, so that it is not read again and `why` can tell.
-    without_outcome = {message.local_id for message in targets} - {outcome.message for outcome in outcomes}
-    writer.record([*outcomes, *(Outcome(local_id, Result.NOTHING) for local_id in sorted(without_outcome))])
+    def _read(self, batch: Sequence[Message], window: int) -> tuple[list[Proposal], Excerpt, list[Note]] | None:
+        """The model's proposals, with what it read. If it finds a message private, it reads again without that one."""
+        targets = [each for each in batch if each.local_id not in self._private and excerpts.own_words(each)]
+        if not targets:
+            return None
+        excerpt = Excerpt(self._readable(), targets, window)
+        known = self._known_memories(excerpt)
+        # A request not to remember may point back, so the message after the batch is read with it.
+        after = self._users[self._users.index(batch[-1]) + 1 :][:1]
+        after = [each for each in after if each in self._waiting.messages and each.local_id not in self._private]
+        proposals: list[Proposal] = []
+        private_before = len(self._private)
+        for stretch in excerpt.stretches(self._waiting.transcript, after):
+            findings = self._run.judges.learn(replace(stretch, known={note.id: note.body for note in known}))
+            proposals += findings.proposals
+            for message in (each for each in self._users if each.local_id in findings.keep_out):
+                self._keep_out(message, findings.keep_out[message.local_id])
+            if len(self._private) > private_before:
+                return self._read(batch, window)
+        return proposals, excerpt, known
+
+    def _keep_out(self, message: Message, what: KeepOut) -> None:
+        for other in privacy.reach(what, message, self._users):
+            why = outcomes.OF_KEEPING_OUT[what] if other == message else Result.BESIDE_OPT_OUT
+            self._private.setdefault(other.local_id, why)
+
+    def _readable(self) -> list[Message]:
+        """The conversation without its private messages and the replies to them."""
+        found, is_private = [], False
+        for message in self._waiting.visible:
+            if message.role == "user":
+                is_private = message.local_id in self._private
+            if not is_private:
+                found.append(message)
+        return found
+
+    def _known_memories(self, excerpt: Excerpt) -> list[Note]:
+        """The memories that help to read an excerpt: each message's nearest, then its second nearest, and so on."""
+        most = min(_MOST_KNOWN, (excerpt.window - _WINDOW_WITHOUT_KNOWN) // _WINDOW_FOR_A_KNOWN)
+        if most <= 0 or not self._run.planner.has_live_notes:
+            return []
+        ranked: list[tuple[int, Note]] = []
+        for message in excerpt.targets:
+            projects = [name_key(message.project)] if message.project else []
+            words = excerpts.pieces(message, excerpt.window)[0]
+            ranked += enumerate(note for note, _ in self._run.planner.neighbours.nearest(words, most, projects))
+        return list({note.id: note for _, note in sorted(ranked, key=lambda pair: pair[0])}.values())[:most]
+
+    def _store(self, proposals: Sequence[Proposal], excerpt: Excerpt, known: Sequence[Note]) -> list[Outcome]:
+        run, transcript = self._run, self._waiting.transcript
+        facts, found = evidence.check(proposals, excerpt, known, transcript)
+        timed = [(fact, excerpts.said_at(run.space, transcript, fact.message)) for fact in facts]
+        if len(timed) > 1:
+            run.planner.compare_ahead(timed)
+        for fact, said_at in timed:
+            placement = run.planner.place(fact, said_at)
+            with suppress(ForgottenError):
+                self.writer.store(fact, placement)
+                found.append(Outcome(fact.message.local_id, placement.result, placement.note.id))
+        return found

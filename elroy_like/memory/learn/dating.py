@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
-from elroy_like.memory.learn.proposals import Proposal
+from elroy_like.models.learning import Proposal
 from elroy_like.times import days, finding, grammar, moments, periods
 from elroy_like.times.days import Period
 from elroy_like.times.errors import TimeError

@@ -1,34 +1,34 @@
 """The part of a conversation that a model reads at once, and which words in it are the user's own."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cached_property
 
 from elroy_like import text
+from elroy_like.models.learning import Said, Stretch
 from elroy_like.times import dates
+from elroy_like.vault.records import ToolRecord
 from elroy_like.vault.transcripts import Message, Transcript
 from elroy_like.workspace import Workspace
 
 _CODE_OR_QUOTED = re.compile(
     r"^[ \t]*(`{4,}+|```|~~~).*?(?:^[ \t]*\1|\Z)|```.*?(?:```|\Z)|^[ \t]*>[^\n]*", re.MULTILINE | re.DOTALL
 )
-_READ_CHARACTERS = 20_000
 _MOST_MESSAGES = 20
-_MESSAGE_TOKENS = 1500
-_REPLY_TOKENS = 400
-_EARLIER_MESSAGES, _EARLIER_WHEN_NARROW = 4, 2
-# A model with a small window is a small and slow one. It reads one message at a time, with little before it.
-_WINDOW_FOR_A_MESSAGE = 3000
-_SMALL_WINDOW = 8000
-_BRIEF_TOKENS = 60
-_FEW_WORDS = 8
+_PIECE_TOKENS = 1500
+_CONTEXT_TOKENS = 300  # of a message that is only read for what the others refer to
+_EARLIER_MESSAGES = 4
+_WINDOW_FOR_A_MESSAGE = 3000  # A model with a small window is a slow one, and reads one message at a time.
+_CALL_CHARACTERS = 200
 
 
 def own_words(message: Message) -> str:
     """The text of a message without its code blocks and `>` lines."""
-    return _CODE_OR_QUOTED.sub("", message.text[:_READ_CHARACTERS]).strip()
+    return _CODE_OR_QUOTED.sub("", message.text).strip()
 
 
 def window_of(space: Workspace) -> int:
@@ -36,21 +36,19 @@ def window_of(space: Workspace) -> int:
     return min(window, space.settings.context_tokens or window)
 
 
-def is_short(message: Message) -> bool:
-    """Whether a message is so short that it may mean nothing without what came before it."""
-    return len(text.words(own_words(message))) <= _FEW_WORDS
-
-
-def as_line(message: Message, window: int) -> str:
-    return text.clip_tokens(" ".join(text.printable(own_words(message)).split()), min(_MESSAGE_TOKENS, window // 8))
+def pieces(message: Message, window: int) -> list[str]:
+    """The user's own words, in as many pieces as a model with this window needs."""
+    return text.in_pieces(text.printable(own_words(message)), min(_PIECE_TOKENS, window // 8))
 
 
 def batches(messages: Sequence[Message], window: int) -> Iterator[list[Message]]:
+    """Runs of messages that are read together. A message of several pieces is a run by itself."""
     most = max(1, min(_MOST_MESSAGES, window // _WINDOW_FOR_A_MESSAGE))
     batch: list[Message] = []
     size = 0
     for message in messages:
-        tokens = text.count_tokens(as_line(message, window))
+        first, *later = pieces(message, window)
+        tokens = window if later else text.count_tokens(first)
         if batch and (len(batch) == most or size + tokens > window // 5):
             yield batch
             batch, size = [], 0
@@ -87,62 +85,57 @@ class Excerpt:
     messages: Sequence[Message]  # all of the conversation that the model may see
     targets: Sequence[Message]  # the user's messages to learn from
     window: int
-    carried_out: frozenset[str] = frozenset()  # the local ids of the requests that changed the agenda or a list
-    needs_full_context: bool = False  # whether even a small model gets the earlier messages
 
     @property
     def has_several_speakers(self) -> bool:
         return len({message.speaker for message in self.messages if message.role == "user" and message.speaker}) > 1
 
-    @property
-    def is_for_small_model(self) -> bool:
-        return self.window < _SMALL_WINDOW
-
-    @property
-    def has_short_context(self) -> bool:
-        """Whether the model gets only a little of what came before, and none of the replies."""
-        return not self.needs_full_context and self.is_for_small_model and not all(map(is_short, self.targets))
-
-    @property
+    @cached_property
     def all_words(self) -> str:
         """All that was said up to the end of the excerpt, without what the user only pasted."""
         until = self.messages[: self.messages.index(self.targets[-1]) + 1]
-        texts = [own_words(turn) if turn.role == "user" else turn.text[:_READ_CHARACTERS] for turn in until]
-        return "\n".join(f"{message.speaker or ''} {words}" for message, words in zip(until, texts, strict=True))
-
-    @property
-    def own_lines(self) -> list[str]:
-        """The messages to learn from as lines, or none if several people speak."""
-        return [] if self.has_several_speakers else [as_line(message, self.window) for message in self.targets]
+        return "\n".join(
+            f"{each.speaker or ''} {own_words(each) if each.role == 'user' else each.text}" for each in until
+        )
 
     def replies_before(self, message: Message) -> list[Message]:
         position = self.messages.index(message)
         earlier = self.messages[max(0, position - _EARLIER_MESSAGES) : position]
         return [reply for reply in earlier if reply.role == "assistant"]
 
-    def as_text(self) -> str:
-        """The excerpt as the model reads it, one line a message."""
-        first, last = (self.messages.index(message) for message in (self.targets[0], self.targets[-1]))
-        lines = []
-        for position in range(
-            max(0, first - (_EARLIER_WHEN_NARROW if self.has_short_context else _EARLIER_MESSAGES)), last + 1
-        ):
-            message = self.messages[position]
-            name = text.shorten(message.speaker or "", 40) if self.has_several_speakers else ""
-            if message in self.targets:
-                lines.append(f"{name or 'User'}: {as_line(message, self.window)}")
-            elif words := self._as_context(message):
-                lines.append(f"Earlier, {name or message.role}: {words}")
-        return "\n".join(lines)
+    def stretches(self, transcript: Transcript, after: Sequence[Message] = ()) -> Iterator[Stretch]:
+        """The excerpt as the model reads it, up to the messages `after` it. Each piece of a long message is one."""
+        done = defaultdict(list)
+        for call in transcript.of_type(ToolRecord):
+            if call.changed_agenda or (call.refs and not call.has_failed):
+                done[call.message].append(text.shorten(f"{call.name} {call.arguments}", _CALL_CHARACTERS))
+        said = [replace(each, done=done[each.id]) for each in self._said(after)]
+        is_in_project = any(message.project for message in self.targets)
+        yield Stretch(said, is_in_project=is_in_project)
+        first, *later = pieces(self.targets[0], self.window)
+        new = next(each for each in said if each.is_new)
+        for previous, piece in zip([first, *later], later, strict=False):
+            # The opening tells whether what follows was pasted.
+            before = self._shortened(f"{text.sentences(first)[0]} … {text.sentences(previous)[-1]}")
+            yield Stretch(
+                [replace(new, text=before, is_new=False), replace(new, text=piece)], is_in_project=is_in_project
+            )
 
-    def _as_context(self, message: Message) -> str:
-        # A small model makes notes of an earlier request, in place of the message that it was to read.
-        if self.has_short_context and (message.role != "user" or message.local_id in self.carried_out):
-            return ""
-        if message.role == "user":
-            words = as_line(message, self.window)
-        else:
-            words = " ".join(text.printable(message.text[:_READ_CHARACTERS]).split())
-        return text.clip_tokens(
-            words, _BRIEF_TOKENS if self.has_short_context else min(_REPLY_TOKENS, self.window // 25)
-        )
+    def as_text(self) -> str:
+        """The excerpt as the context of a question, one line a message."""
+        lines = [("User" if each.is_new else f"Earlier, {each.role}", each.text) for each in self._said()]
+        return "\n".join(f"{who}: {' '.join(words.split())}" for who, words in lines)
+
+    def _said(self, after: Sequence[Message] = ()) -> Iterator[Said]:
+        first, last = (self.messages.index(message) for message in (self.targets[0], [*self.targets, *after][-1]))
+        has_speakers = self.has_several_speakers
+        for message in self.messages[max(0, first - _EARLIER_MESSAGES) : last + 1]:
+            is_new, speaker = message in self.targets, text.shorten(message.speaker or "", 40) if has_speakers else ""
+            whole = text.printable(own_words(message) if message.role == "user" else message.text)
+            if words := pieces(message, self.window)[0] if is_new else self._shortened(whole):
+                yield Said(message.local_id, message.role, words, is_new, speaker)
+
+    def _shortened(self, words: str) -> str:
+        """Both ends of a long text. A reply's question comes last."""
+        parts = text.in_pieces(words, min(_CONTEXT_TOKENS, self.window // 25) // 2)
+        return " … ".join([parts[0], parts[-1]]) if len(parts) > 2 else words

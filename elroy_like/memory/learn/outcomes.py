@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from elroy_like.memory.checks.privacy import KeepOut
+from elroy_like.models.learning import KeepOut
 from elroy_like.vault.records import LearnedRecord, RelearnRecord
 from elroy_like.vault.transcripts import Message, Transcript
 
@@ -25,7 +25,7 @@ class Result(StrEnum):
     OPTS_OUT_NEXT = "opts-out-next"
     OPTS_OUT_ALL = "opts-out-all"
     NO_QUOTE = "no-quote"
-    UNSUPPORTED = "unsupported"
+    UNSUPPORTED = "unsupported"  # This and the next two are only in conversations that an earlier version read.
     TOO_LONG = "too-long"
     TOO_MANY = "too-many"
     FAILED = "failed"

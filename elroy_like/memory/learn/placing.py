@@ -1,27 +1,30 @@
 """Fitting a fact in among the memories: it is known already, it is new, or it ends older ones."""
 
+import unicodedata
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from elroy_like import text
 from elroy_like.memory import automatic_changes, profile, store, superseding
 from elroy_like.memory.automatic_changes import NoteChange
-from elroy_like.memory.checks import names_and_numbers, repetition, similar
-from elroy_like.memory.checks.judges import NOTE_CHARACTERS, Judges, Verdict, line
+from elroy_like.memory.checks import repetition, similar
+from elroy_like.memory.checks.judges import Judges
 from elroy_like.memory.learn.evidence import Fact
-from elroy_like.memory.learn.excerpts import own_words
 from elroy_like.memory.learn.outcomes import Result
+from elroy_like.memory.reconciling import ENDING, Finding, NotePair, reconcile
 from elroy_like.memory.superseding import Ending
+from elroy_like.models.learning import Relation
 from elroy_like.vault import changes, notes
 from elroy_like.vault.changes import Edit, Plan
-from elroy_like.vault.ids import MessageId
+from elroy_like.vault.ids import NoteRef
 from elroy_like.vault.notes import Note
 
 MOST_RETIRED_BY_A_MESSAGE = 4
 MAY_BE_PAST = "A later memory may have ended it."
 BESIDE_REJECTED = "You rejected another memory from the same message."
+_MOST_FROM_SAME_MESSAGE = 3  # that a fact is compared with
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,13 @@ class Placement:
     edits: tuple[Edit, ...] = ()
     endings: Sequence[Ending] = ()
     absorbed: Sequence[Note] = ()  # learned notes that are merged into it, since it says all that they do
+    sentence: str = ""  # the fact's words, if they were written into a long note
+
+    @property
+    def ref(self) -> str:
+        """The reference to what holds the fact, by which an edit or a forget finds its message."""
+        holding = [each for each in text.sentences(self.note.body) if self.sentence and self.sentence in each]
+        return NoteRef.of(self.note.id, notes.body_hash(holding[0])) if holding else self.note.ref
 
     @property
     def superseded(self) -> list[Note]:
@@ -43,6 +53,8 @@ class Placement:
         return automatic_changes.trailers([*superseded, *merged])
 
     def subject(self, verb: str) -> str:
+        if self.sentence:
+            return f"{store.subject('Update', self.note)}: {text.shorten(self.sentence)}"
         if self.superseded:
             return store.subject("Supersede", self.note, self.superseded[0])
         verbs = {Result.PENDING: "For review", Result.PAST: f"{verb}, as past"}
@@ -73,38 +85,56 @@ class Planner:
     def has_live_notes(self) -> bool:
         return any(note.status == "active" for note in self._current.values())
 
+    def compare_ahead(self, facts: Sequence[tuple[Fact, datetime]]) -> None:
+        """Compare several facts with the memories and with each other at once, so that placing them needs no call."""
+        pairs: list[NotePair] = []
+        drafts: list[Note] = []
+        for fact, said_at in facts:
+            drafts.append(draft := _draft(fact, said_at))
+            pairs += self._pairs(draft, fact, said_at, drafts[:-1])
+            self.neighbours.add(draft)
+        for draft in drafts:
+            self.neighbours.remove(draft)
+        reconcile(self._judges, pairs)
+
     def place(self, fact: Fact, said_at: datetime, asks_model: bool = True) -> Placement:
         """Plan the edits that store a fact. Without `asks_model`, only an exact copy counts as stored already."""
+        draft = _draft(fact, said_at)
         body, fields = fact.body_and_fields(said_at)
-        fields["id"] = notes.new_id()
-        draft = changes.create("memories", body, said_at, fields).note
-        from_same_message = [note for note in self._original.values() if fact.message.id in note.get_list("sources")]
-        near = self._near(draft, fact) if asks_model else {}
-        known = self._copy_of(draft, fact, from_same_message) or (
-            self._covering(draft, from_same_message, near) if asks_model else None
-        )
+        fields["id"] = draft.id
+        stored = [note for note in self._original.values() if _cites(note, fact)]  # by a tool, or an earlier run
+        known = self._copy_of(draft, fact, stored)
         if known and (known.status != "active" or fact.doubt):
             return Placement(Result.KNOWN, known)
-        others = [self._current[key] for key in near if fact.message.id not in self._current[key].get_list("sources")]
-        later = [note for note in others if self._is_later(note, said_at)]
-        earlier = [note for note in others if note not in later and note != known]
+        pairs = self._pairs(draft, fact, said_at) if asks_model else []
+        found = list(zip(pairs, reconcile(self._judges, pairs), strict=True))
+        findings = [finding for (new, _), finding in found if new is draft]
+        known = known or next((each.old for each in findings if self._says_it_already(each, draft, stored)), None)
+        if known and (known.status != "active" or fact.doubt):
+            return Placement(Result.KNOWN, known)
+        earlier = [each for each in findings if each.old != known and not self._is_later(each.old, said_at)]
+        ended = [each for each in earlier if each.relation in ENDING and not _cites(each.old, fact)]
         if known:
-            return self._place_known(known, fact, earlier, said_at)
-        successor, verdict = self._successor(draft, later)
-        doubt = fact.doubt or _doubt(from_same_message, verdict)
-        if successor and not doubt:
+            return self._place_known(self._current.get(known.id, known), fact, ended, said_at)
+
+        # A later memory may have ended the fact, as happens when an old conversation is read.
+        by_later = {each.relation: new for (new, _), each in reversed(found) if new is not draft}
+        doubt = fact.doubt or _doubt(stored, Relation.ASK in by_later and Relation.ENDS not in by_later)
+        if (successor := by_later.get(Relation.ENDS)) and not doubt:
             plan = changes.create(store.ARCHIVE, body, said_at, fields | superseding.retired_fields(successor))
             return Placement(Result.PAST, plan.note, plan.edits)
-        endings = self._endings(draft, fact, earlier, doubt)
+
+        endings = self._endings(draft, fact, ended, doubt)
         fields |= superseding.review_fields(draft, endings)
         if doubt:
             plan = changes.create("memories", body, said_at, fields | {"status": "pending", "review_because": doubt})
             return Placement(Result.PENDING, plan.note, plan.edits, endings)
-        ended = [ending.old for ending in endings]
-        alike = [note for note in earlier if near[note.id] >= similar.ALIKE and note not in ended]
-        absorbed = self._absorbed(draft, alike)
+        if long := self._to_rewrite(draft, endings):
+            plan = superseding.rewriting(self._space, long, draft)
+            return replace(self._with_edits(plan, endings, (), said_at), sentence=draft.body)
+        absorbed = [each.old for each in earlier if self._gives_way(each, draft)]
         fields["supersedes"] = [ending.old.id for ending in endings if not (ending.objection or ending.rest)]
-        return self._with_edits(changes.create("memories", body, said_at, fields), endings, absorbed, said_at)
+        return self._with_edits(changes.create("memories", body, said_at, fields), endings, absorbed[:1], said_at)
 
     def after_saving(self, placement: Placement, fact: Fact) -> None:
         """Bring the memories here up to date with a placement that was committed."""
@@ -127,14 +157,34 @@ class Planner:
             self.neighbours.remove(old)
         self._unsaved.append(placement.note)
 
-    def _near(self, draft: Note, fact: Fact) -> dict[str, float]:
-        """The nearness of similar memories, by id. The model may name one that no vector would find."""
-        if len(draft.body) > NOTE_CHARACTERS or not self.has_live_notes:
-            return {}
-        found = {note.id: nearness for note, nearness in self.neighbours.of(draft)}
-        if fact.proposal.replaces in self.neighbours.notes:
-            found = {fact.proposal.replaces: 0.0} | found
-        return {key: found[key] for key in found if self._current[key].status_on(draft.day) == "active"}
+    def _pairs(self, draft: Note, fact: Fact, said_at: datetime, drafts: Sequence[Note] = ()) -> list[NotePair]:
+        """What to reconcile: the fact with its message's notes and its neighbours, and later notes with the fact."""
+        if similar.is_long(draft):
+            return []
+        every_note = (*self._original.values(), *self._current.values(), *drafts)
+        siblings = {note.id: note for note in every_note if _cites(note, fact)}
+        near = self._near(draft, fact, siblings) if self.has_live_notes or drafts else []
+        later = [note for note in near if self._is_later(note, said_at) and not similar.is_long(note)]
+        enders = sorted((note for note in later if superseding.can_end(note, draft)), key=lambda note: note.day)
+        older = [*self._likely_repeated(draft, siblings.values()), *near]
+        return [*((draft, note) for note in older), *((note, draft) for note in enders)]
+
+    def _near(self, draft: Note, fact: Fact, without: Collection[str]) -> list[Note]:
+        """The similar memories that hold on the fact's day. The model may name one that no vector would find."""
+        near = [note for note, _ in self.neighbours.of(draft, without)]
+        named = self.neighbours.notes.get(fact.proposal.replaces)
+        if named and named not in near and named.id not in without:
+            near.insert(0, named)
+        return [note for note in near if note.status_on(draft.day) == "active"]
+
+    def _likely_repeated(self, draft: Note, siblings: Iterable[Note]) -> list[Note]:
+        """Among the notes from the fact's own message, those that an earlier reading stored, or that are alike."""
+        terms = set(text.terms(draft.body))
+        found = [
+            note for note in siblings if note.id in self._original or repetition.has_half_of(note.body, draft.body)
+        ]
+        found.sort(key=lambda note: -len(terms.intersection(text.terms(note.body))))
+        return found[:_MOST_FROM_SAME_MESSAGE]
 
     def _copy_of(self, draft: Note, fact: Fact, from_same_message: Sequence[Note]) -> Note | None:
         wanted = _wording(draft.body)
@@ -149,46 +199,15 @@ class Planner:
                 return note
         return None
 
-    def _covering(self, draft: Note, from_same_message: Sequence[Note], near: dict[str, float]) -> Note | None:
-        """A note that says the fact already. A tool or an earlier run may have stored one from the same message."""
-        alike = [self._current[key] for key, nearness in near.items() if nearness >= similar.ALIKE]
-        alike = [note for note in alike if _can_stand_in(note, draft)]
-        alike = [note for note in alike if names_and_numbers.all_occur_in(draft.body, note.body)]
-        candidates = [*from_same_message, *(note for note in alike if note not in from_same_message)]
-        verdicts = self._judges.covers([(note.body, draft.body) for note in candidates])
-        needed = [Verdict.UNSURE if note in from_same_message else Verdict.SURE for note in candidates]
-        found = (note for note, verdict, least in zip(candidates, verdicts, needed, strict=True) if verdict >= least)
-        return next((self._current.get(note.id, note) for note in found), None)
-
-    def _successor(self, draft: Note, later: Sequence[Note]) -> tuple[Note | None, Verdict]:
-        """The first later memory that ends the fact, as happens when an old conversation is read."""
-        candidates = sorted((note for note in later if superseding.can_end(note, draft)), key=lambda note: note.day)
-        verdicts = self._judges.ends([(note.body, draft.body) for note in candidates])
-        best = max(verdicts, default=Verdict.NO)
-        return (candidates[verdicts.index(best)] if best else None), best
-
-    def _endings(self, new: Note, fact: Fact, earlier: Sequence[Note], doubt: str = "") -> list[Ending]:
-        candidates = [old for old in earlier if superseding.can_end(new, old)]
+    def _endings(self, new: Note, fact: Fact, ended: Sequence[Finding], doubt: str = "") -> list[Ending]:
         endings: list[Ending] = []
-        verdicts = self._judges.ends([(new.body, old.body) for old in candidates])
-        for old, verdict in zip(candidates, verdicts, strict=True):
-            corrects = self._corrects(new, fact, old)
-            if (verdict := max(verdict, corrects)) is Verdict.NO:
-                continue
-            retiring = [ending.old for ending in endings if not ending.objection]
+        for finding in (each for each in ended if superseding.can_end(new, each.old)):
+            old, retiring = finding.old, [ending.old for ending in endings if not ending.objection]
             is_unordered = not superseding.is_dated(old) and old.day > new.day
             objection = superseding.UNCLEAR_ORDER if is_unordered else doubt
             objection = objection or ("" if self._has_room(fact, [*retiring, old]) else superseding.TOO_MANY)
-            endings.append(superseding.decide(self._judges, new, old, verdict, objection, corrects is Verdict.SURE))
+            endings.append(superseding.decide(self._space, new, finding, objection))
         return endings
-
-    def _corrects(self, new: Note, fact: Fact, old: Note) -> Verdict:
-        """Whether the message takes back a note from its own conversation. Two events alone could both be true."""
-        conversation = fact.message.id.conversation
-        is_alike = repetition.has_half_of(new.body, old.body) and len(text.sentences(old.body)) == 1
-        if not (is_alike and any(MessageId(source).conversation == conversation for source in old.get_list("sources"))):
-            return Verdict.NO
-        return self._judges.ask("corrects", [f"Note: {line(old.body)}\nMessage: {line(own_words(fact.message))}"])[0]
 
     def _has_room(self, fact: Fact, retiring: Sequence[Note]) -> bool:
         """Whether retiring these stays within the caps. Notes learned in this run do not count against the run's."""
@@ -198,22 +217,34 @@ class Planner:
             and by_run <= self._most_retired
         )
 
-    def _absorbed(self, draft: Note, alike: Sequence[Note]) -> list[Note]:
-        """The note, if any, that gives way to this fuller one: a learned one that the user has not edited."""
-        own_terms = set(text.terms(draft.body))
-        candidates = [
-            note
-            for note in alike
-            if note.get("quote") and not note.get("updated_at") and not profile.belongs(self._space, note)
-            if (note.projects, note.is_shared) == (draft.projects, draft.is_shared)
-            if draft.origin == "user" and _can_stand_in(draft, note) and set(text.terms(note.body)) <= own_terms
-        ][:1]
-        verdicts = self._judges.covers([(draft.body, note.body) for note in candidates])
-        return [note for note, verdict in zip(candidates, verdicts, strict=True) if verdict is Verdict.SURE]
+    def _to_rewrite(self, draft: Note, endings: Sequence[Ending]) -> Ending | None:
+        """The ending of a long note whose sentence the fact can take over, since it needs no header of its own."""
+        needs_header = draft.get("expires") or draft.get("agenda_offer") or profile.belongs(self._space, draft)
+        if needs_header or len(text.sentences(draft.body)) > 1 or any(each.objection for each in endings):
+            return None
+        return next(
+            (each for each in endings if similar.is_long(each.old) and each.old.is_shared == draft.is_shared), None
+        )
 
-    def _place_known(self, known: Note, fact: Fact, earlier: Sequence[Note], said_at: datetime) -> Placement:
+    def _says_it_already(self, finding: Finding, draft: Note, stored: Sequence[Note]) -> bool:
+        """Whether a note holds the fact. Two readings of one message that seem to clash are one fact too."""
+        if finding.old not in stored:
+            return finding.relation is Relation.KNOWN and _can_stand_in(finding.old, draft)
+        return finding.relation is not Relation.NEW and not self._gives_way(finding, draft)
+
+    def _gives_way(self, finding: Finding, fuller: Note) -> bool:
+        """Whether a note is merged into a fuller one. It must be a learned one that the user has not edited."""
+        old = finding.old
+        is_learned = bool(old.get("quote")) and not old.get("updated_at") and old.status == "active"
+        is_as_open = (old.projects, old.is_shared) == (fuller.projects, fuller.is_shared)
+        can_go = is_learned and is_as_open and not profile.belongs(self._space, old)
+        return (
+            finding.relation is Relation.EXTENDS and can_go and fuller.origin == "user" and _can_stand_in(fuller, old)
+        )
+
+    def _place_known(self, known: Note, fact: Fact, ended: Sequence[Finding], said_at: datetime) -> Placement:
         """Place a fact that is stored already. It may still end older memories that nobody noticed."""
-        endings = self._endings(known, fact, earlier)
+        endings = self._endings(known, fact, ended)
         if endings:
             overruled = automatic_changes.recorded(self._space)
             endings = [end for end in endings if NoteChange("superseded", end.old.id, known.id) not in overruled]
@@ -225,7 +256,7 @@ class Planner:
 
     def _with_edits(self, plan: Plan, endings: Sequence[Ending], absorbed: Sequence[Note], at: datetime) -> Placement:
         edits = list(plan.edits)
-        for ending in (ending for ending in endings if not ending.objection):
+        for ending in (ending for ending in endings if not ending.objection and ending.old.id != plan.note.id):
             edits += superseding.edits(self._space, ending, plan.note, at.date())
         for old in absorbed:
             edits += store.archiving(self._space, old, merged_into=plan.note.ref).edits
@@ -240,15 +271,26 @@ class Planner:
         return superseding.is_dated(note) and stated > said_at and not said_at <= self._space.now() < stated
 
 
-def _doubt(from_same_message: Sequence[Note], has_ended: Verdict) -> str:
+def _draft(fact: Fact, said_at: datetime) -> Note:
+    body, fields = fact.body_and_fields(said_at)
+    return changes.create("memories", body, said_at, fields).note
+
+
+def _cites(note: Note, fact: Fact) -> bool:
+    """Whether a note came from the fact's message. A long note has only taken a sentence from it."""
+    return not similar.is_long(note) and fact.message.id in note.get_list("sources")
+
+
+def _doubt(from_same_message: Sequence[Note], may_have_ended: bool) -> str:
     """Why a well-supported fact waits for review all the same, if it does."""
     if any(note.get("archived_because") == "rejected" for note in from_same_message):
         return BESIDE_REJECTED
-    return MAY_BE_PAST if has_ended is Verdict.UNSURE else ""
+    return MAY_BE_PAST if may_have_ended else ""
 
 
 def _wording(body: str) -> str:
-    return " ".join(text.fold(body).split()).rstrip(".!。")
+    """A text without regard to case, spacing and its final stop. Accents count: pâte is not pâté."""
+    return " ".join(unicodedata.normalize("NFC", body).casefold().split()).rstrip(".!。")
 
 
 def _can_stand_in(note: Note, other: Note) -> bool:

@@ -1,18 +1,19 @@
-"""Checking a change that the chat model asks for, with the judges that learning uses."""
+"""Checking a change that the chat model asks for, against what the user said."""
 
 import difflib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from elroy_like import text
-from elroy_like.errors import ElroyError
+from elroy_like.errors import ElroyError, ModelError
 from elroy_like.memory.checks import names_and_numbers, privacy, screening
 from elroy_like.memory.checks.judges import NOTE_CHARACTERS, Judges, Verdict, line
-from elroy_like.memory.checks.privacy import KeepOut
-from elroy_like.memory.learn import evidence, excerpts, proposals
+from elroy_like.memory.learn import evidence, excerpts
 from elroy_like.memory.learn.evidence import Fact
 from elroy_like.memory.learn.excerpts import Excerpt
-from elroy_like.memory.learn.proposals import Proposal
+from elroy_like.models.learning import KeepOut, Proposal, Said, Stretch
+from elroy_like.times import finding
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message
 
@@ -29,11 +30,14 @@ def as_dictated(judges: Judges, words: str, message: Message) -> Fact:
         screening.refuse_outside_text(judges, words)
         return Fact(Proposal(words, quote=words), message)
     screening.refuse_key(words)
-    return Fact(replace(proposals.describe(judges, words), quote=words), message)
+    return Fact(with_traits(judges, Proposal(words, quote=words)), message)
 
 
-def check_remember(judges: Judges, proposal: Proposal, messages: Sequence[Message]) -> Fact:
-    """The fact for a model's `remember` call. If the last message, the user's, asks to save it, something is kept."""
+def check_remember(judges: Judges, proposal: Proposal, messages: Sequence[Message], known: Sequence[Note]) -> Fact:
+    """The fact for a model's `remember` call, which had the `known` memories before it.
+
+    The model is believed if its words, names and numbers have a source. Otherwise the user must have asked for it.
+    """
     last, words = messages[-1], proposal.text
     screening.refuse_key(words)
     message, quote = _source(words, messages)
@@ -43,15 +47,14 @@ def check_remember(judges: Judges, proposal: Proposal, messages: Sequence[Messag
     if keep_out is KeepOut.SECRET and verdict_on(judges, messages, f"Save “{line(words, 200)}”") is not Verdict.SURE:
         raise screening.SecretError
     excerpt = Excerpt(messages, list(dict.fromkeys([message, last])), excerpts.window_of(judges.space))
-    is_one_fact = quote and len(words) <= NOTE_CHARACTERS
-    said = [*excerpt.own_lines, words] if _is_copied(words, quote) else excerpt.own_lines
-    [verdict] = judges.supported([words], excerpt.as_text(), said) if is_one_fact else [Verdict.NO]
-    proposal = replace(proposal, quote=quote)
-    fact = None
-    if verdict:
-        complete = proposals.with_missing_traits(judges, proposal, needs_cues=True)
-        fact = evidence.as_fact(complete, message, verdict, excerpt)
-    if fact and not fact.doubt:
+    proposal, fact = replace(proposal, quote=quote), None
+    if len(words) <= NOTE_CHARACTERS and not set(text.terms(words)).isdisjoint(text.terms(quote)):
+        fact = evidence.as_fact(with_traits(judges, proposal), message, excerpt, known)
+        if not fact.doubt and evidence.may_be_pasted(fact) and screening.holds_instruction(judges, words):
+            return replace(fact, doubt=evidence.MAY_BE_PASTED)
+    replies = excerpt.replies_before(last)
+    is_from_reply = bool(replies) and _is_copied(words, replies[-1].text) and not _is_copied(words, message.text)
+    if fact and not (fact.doubt or (is_from_reply and len(text.sentences(words)) > 1)):
         return fact
     if verdict_on(judges, messages, f"Save “{line(words, 200)}”") is not Verdict.SURE:
         if fact:
@@ -61,8 +64,7 @@ def check_remember(judges: Judges, proposal: Proposal, messages: Sequence[Messag
     proposal = replace(proposal, quote=excerpts.own_words(last))
     if _is_copied(words, last.text):  # "Save this recipe: …"
         return Fact(proposal, last, origin="external")
-    replies = excerpt.replies_before(last)
-    if replies and _is_copied(words, replies[-1].text):
+    if is_from_reply:
         return Fact(proposal, last, [replies[-1]], origin="inferred")
     return fact or Fact(proposal, last, doubt=NOT_YOUR_WORDS, origin="inferred")
 
@@ -86,6 +88,17 @@ def verdict_on(judges: Judges, messages: Sequence[Message], action: str) -> Verd
     """Whether the user's last message calls for an action on their notes."""
     excerpt = Excerpt(messages, messages[-1:], excerpts.window_of(judges.space))
     return judges.ask("requested", [f"Action: {action}"], excerpt.as_text())[0]
+
+
+def with_traits(judges: Judges, proposal: Proposal) -> Proposal:
+    """Have the model add what a tool is not given: the times that a note names, and cues if it has none."""
+    if not proposal.cues or finding.find(proposal.text):
+        with suppress(ModelError):
+            stretch = Stretch([Said("", "user", line(proposal.text), is_new=True)], is_one_note=True)
+            for read in judges.learn(stretch).proposals[:1]:
+                given = replace(proposal, priority=proposal.priority or read.priority, cues=proposal.cues or read.cues)
+                return replace(given, type=read.type, past=read.past, due=read.due, until=read.until)
+    return proposal
 
 
 def _source(words: str, messages: Sequence[Message]) -> tuple[Message, str]:

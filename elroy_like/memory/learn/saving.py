@@ -10,7 +10,6 @@ from elroy_like.memory.learn.placing import Placement
 from elroy_like.memory.learn.state import RunState
 from elroy_like.vault import transcripts, writing
 from elroy_like.vault.changes import Change
-from elroy_like.vault.notes import Note
 from elroy_like.vault.records import MarkRecord, Record
 from elroy_like.vault.transcripts import Mark, Transcript
 
@@ -37,8 +36,8 @@ class Writer:
                     run.learned.receipts.append(run.space.apply(change))
                     self._cites = ()
                     announcements.add(run.space, note)
-                if Mark(fact.message.id, "stated", note.ref) not in self.transcript.marks:
-                    self._append(*marks(self.transcript, fact, note))
+                if Mark(fact.message.id, "stated", placement.ref) not in self.transcript.marks:
+                    self._append(*marks(self.transcript, fact, placement.ref))
             run.planner.after_saving(placement, fact)
         if edits:
             run.learned.changes.append(change)
@@ -56,12 +55,12 @@ class Writer:
         self._run.appended_to[self.transcript.path] = self.transcript.id
 
 
-def marks(transcript: Transcript, fact: Fact, note: Note) -> list[Record]:
+def marks(transcript: Transcript, fact: Fact, ref: str) -> list[Record]:
     """The records that tie a note to the message that stated its fact, and to the replies that repeated it."""
     position = [message.id for message in transcript.messages].index(fact.message.id)
     later_replies = [message for message in transcript.messages[position:] if message.role == "assistant"]
-    replies = [reply.local_id for reply in later_replies if repetition.repeats(note.body, reply.text)]
+    replies = [reply.local_id for reply in later_replies if repetition.repeats(fact.proposal.text, reply.text)]
     if fact.origin == "inferred":
         replies += [reply.local_id for reply in fact.replies]
-    stated = MarkRecord(messages=[fact.message.local_id], stated=[note.ref])
-    return [stated, MarkRecord(messages=replies, used=[note.ref])] if replies else [stated]
+    stated = MarkRecord(messages=[fact.message.local_id], stated=[ref])
+    return [stated, MarkRecord(messages=replies, used=[ref])] if replies else [stated]

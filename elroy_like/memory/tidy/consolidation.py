@@ -2,19 +2,20 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from itertools import permutations
 
-from elroy_like import text
 from elroy_like.errors import ModelError, UnreadableError, is_outage
 from elroy_like.memory import superseding
 from elroy_like.memory.automatic_changes import NoteChange
-from elroy_like.memory.checks import names_and_numbers, screening, similar
-from elroy_like.memory.checks.judges import Verdict
+from elroy_like.memory.checks import screening, similar
+from elroy_like.memory.reconciling import ENDING, Finding, reconcile
 from elroy_like.memory.store import stamp_of, stated_at, subject
 from elroy_like.memory.tidy import duplicates
 from elroy_like.memory.tidy.cleanup import Cleanup
+from elroy_like.models.learning import Relation
 from elroy_like.vault import changes
 from elroy_like.vault.notes import Note
 
@@ -29,11 +30,11 @@ def consolidate(cleanup: Cleanup) -> None:
     """Merge near duplicates and settle contradictions. Raises ModelError if the model failed."""
     today = cleanup.space.today()
     live = [note for note in cleanup.notes.values() if note.status_on(today) == "active"]
-    stamps = {stamp_of(note): note for note in live if similar.is_comparable(note)}
+    stamps = {stamp_of(note): note for note in live if similar.is_comparable(note) and not similar.is_long(note)}
     # The latest first, so that today's notes do not wait behind the backlog of a large import.
     changed = [stamps[stamp] for stamp in cleanup.unseen(stamps)]
     changed.sort(key=partial(_modified_at, cleanup), reverse=True)
-    if len(stamps) < 2:
+    if len(live) < 2:
         cleanup.settle(stamps)
     elif changed:
         _Consolidation(cleanup, live).compare_all(changed)
@@ -84,36 +85,38 @@ class _Consolidation:
     def _compare_with_neighbours(self, note: Note) -> None:
         if screening.look_secret(self._space, [note.body]) == [True]:
             return
-        nearness = {other.id: near for other, near in self._neighbours.of(note)}
-        others = [key for key in nearness if frozenset((note.id, key)) not in self._compared]
-        for key in others:
-            if nearness[key] >= similar.ALIKE and (pair := self._current(note.id, key)):
-                self._merge(*pair)
+        others = [
+            other.id for other, _ in self._neighbours.of(note) if frozenset((note.id, other.id)) not in self._compared
+        ]
         pairs = [self._newer_first(*pair) for key in others if (pair := self._current(note.id, key))]
-        pairs = [(new, old) for new, old in pairs if self._can_conflict(new, old)]
-        verdicts = self._judges.ends([(new.body, old.body) for new, old in pairs])
-        for (new, old), verdict in zip(pairs, verdicts, strict=True):
-            if verdict is not Verdict.NO and (pair := self._current(new.id, old.id)):
-                self._settle_conflict(*pair, verdict)
+        pairs = [(new, old) for new, old in pairs if not similar.is_long(new)]
+        pairs = [(new, old) for new, old in pairs if self._can_conflict(new, old) or duplicates.are_alike(new, old)]
+        for (new, old), finding in zip(pairs, reconcile(self._judges, pairs), strict=True):
+            pair = self._current(new.id, old.id)
+            if not pair or (pair[0].body, pair[1].body) != (new.body, old.body):
+                continue
+            if finding.relation in ENDING and self._can_conflict(*pair):
+                self._settle_conflict(pair[0], replace(finding, old=pair[1]))
+            elif finding.relation in (Relation.KNOWN, Relation.EXTENDS):
+                self._merge(*pair, finding.relation)
         self._compared.update(frozenset((note.id, key)) for key in others)
 
-    def _merge(self, one: Note, another: Note) -> None:
-        """Merge two notes if one says all that the other does. That one stays, word for word."""
-        if not duplicates.are_alike(one, another):
+    def _merge(self, new: Note, old: Note, relation: Relation) -> None:
+        """Merge two notes of which one says all that the other does. That one stays, word for word."""
+        if not duplicates.are_alike(new, old):
             return
-        for keeper, other in permutations(duplicates.best_first(self._cleanup, [one, another])):
-            if duplicates.can_replace(self._cleanup, keeper, other) and self._says_all(keeper.body, other.body):
+        fuller = old if relation is Relation.KNOWN else new
+        for keeper, other in permutations(duplicates.best_first(self._cleanup, [new, old])):
+            if duplicates.can_replace(self._cleanup, keeper, other) and (
+                keeper is fuller or self._says_all(keeper, other)
+            ):
                 self._require_room()
                 if duplicates.merge_into(self._cleanup, keeper, [other]):
                     self._neighbours.remove(other)
                 return
 
-    def _says_all(self, whole: str, part: str) -> bool:
-        """Whether `whole` says all that `part` does. If `part` has words of its own, that must hold both ways."""
-        if not names_and_numbers.all_occur_in(part, whole) or self._judges.covers([(whole, part)]) != [Verdict.SURE]:
-            return False
-        has_its_words = set(text.terms(part)) <= set(text.terms(whole))
-        return has_its_words or self._judges.covers([(part, whole)]) == [Verdict.SURE]
+    def _says_all(self, whole: Note, part: Note) -> bool:
+        return not similar.is_long(part) and reconcile(self._judges, [(part, whole)])[0].relation is Relation.KNOWN
 
     def _can_conflict(self, new: Note, old: Note) -> bool:
         both_ways = {NoteChange("superseded", old.id, new.id), NoteChange("superseded", new.id, old.id)}
@@ -121,11 +124,11 @@ class _Consolidation:
         is_twin = old.body_hash == new.body_hash
         return not (is_settled or is_twin) and superseding.can_end(new, old) and duplicates.is_same_subject(old, new)
 
-    def _settle_conflict(self, new: Note, old: Note, verdict: Verdict) -> None:
+    def _settle_conflict(self, new: Note, finding: Finding) -> None:
         self._require_room()
-        space, until = self._space, self._last_stated(new)
+        space, old, until = self._space, finding.old, self._last_stated(new)
         is_ordered = self._last_stated(old) < until <= space.now() and all(map(superseding.is_dated, (old, new)))
-        ending = superseding.decide(self._judges, new, old, verdict, "" if is_ordered else superseding.UNCLEAR_ORDER)
+        ending = superseding.decide(space, new, finding, "" if is_ordered else superseding.UNCLEAR_ORDER)
         done = [NoteChange("superseded", old.id, new.id)]
         if ending.objection:
             ask = partial(changes.revise, space.vault.root, new, space.now(), superseding.review_fields(new, [ending]))

@@ -7,12 +7,8 @@ only then writes a call, or an answer, after another prompt.
 import json
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-
 from elroy_like import text
-from elroy_like.models.embedded.prompt_cache import State
-from elroy_like.models.embedded.protocol import Logits
-from elroy_like.models.embedded.state_maps import FITTED_MODEL, StateMap
+from elroy_like.models.embedded.state_maps import StateMap
 
 CHANGES = {
     "schedule": ("add_agenda_item",),
@@ -47,17 +43,6 @@ def question(message: str, before: Sequence[str] = (), titles: Sequence[str] = (
     if titles:
         lines.append(f"Agenda: {json.dumps(list(titles), ensure_ascii=False)}")
     return "\n".join([*lines, f"Message: {one_line(message)}"])
-
-
-def chances(model: str, state: State, asked: str, logits: Logits) -> dict[str, float]:
-    """The probability of each intent, for the question that `state` has just read."""
-    scores = MAP.scores(state, asked) if model == FITTED_MODEL else of_names(state, logits)
-    weights = np.exp(scores - scores.max())
-    return dict(zip(NAMES, map(float, weights / weights.sum()), strict=True))
-
-
-def of_names(state: State, logits: Logits) -> Logits:
-    return logits[[state.runtime.encode(name)[0] for name in NAMES]]
 
 
 def likeliest(found: Mapping[str, float]) -> str:

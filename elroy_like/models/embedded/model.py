@@ -1,22 +1,33 @@
 """The chat model interface, over a model that runs in this process."""
 
+import json
 import math
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
-
-import pydantic_core
+from typing import TYPE_CHECKING
 
 from elroy_like import config, text
-from elroy_like.errors import CutShortError, ModelError
+from elroy_like.errors import ModelError
 from elroy_like.models import converting, streams
-from elroy_like.models.embedded import intents, judging, mending, rendering, runtime, state_maps, tool_choice
+from elroy_like.models.embedded import (
+    comparing,
+    intents,
+    judging,
+    learning,
+    mending,
+    rendering,
+    runtime,
+    state_maps,
+    tool_choice,
+)
 from elroy_like.models.embedded.decoding import Decoder
 from elroy_like.models.embedded.prompt_cache import Prompt, PromptCache, State
 from elroy_like.models.embedded.protocol import Logits, Runtime, Turn
-from elroy_like.models.interface import Exchange, Piece, Question, Request, Schema, ToolSpec, Usage, collect_reply
+from elroy_like.models.embedded.state_maps import StateMap
+from elroy_like.models.interface import Exchange, Piece, Question, Request, ToolSpec, Usage, collect_reply
+from elroy_like.models.learning import Comparison, Findings, KeepOut, Pair, Stretch
 from elroy_like.report import Reporter
 
 if TYPE_CHECKING:
@@ -25,7 +36,7 @@ if TYPE_CHECKING:
 # On a CPU each thousand tokens take about twenty seconds to read, so most of the model's own window is of no use.
 WINDOW = 4096
 _REPLY_TOKENS = 600
-_CALL_TOKENS = 160  # beside what it may copy from the message
+_CALL_TOKENS, _NOTES_TOKENS = 160, 300  # beside what it may copy from the message
 
 
 class EmbeddedModel:
@@ -62,26 +73,11 @@ class EmbeddedModel:
     def write(self, request: Request) -> str:
         return collect_reply(self.stream(request))[0]
 
-    def answer(self, request: Request, schema: Schema) -> Any:
-        """Decode JSON under the schema's grammar. A list that starts to repeat itself ends there."""
-        from elroy_like.models.embedded.grammar import json_rule
-
-        with self._lock:
-            if request.prompt == state_maps.KEEP_OUT.prompt and self.name == f"local/{state_maps.FITTED_MODEL}":
-                state, _ = self._read(rendering.fixed_prompt(request.prompt), asked := request.exchanges[-1].message)
-                return {request.prompt: state_maps.keep_out(state_maps.KEEP_OUT.scores(state, asked))}
-            prompt, grammar = rendering.fixed_prompt(request.prompt), f"start: {json_rule(schema)}"
-            decoder = self._decode_with_grammar(prompt, rendering.turns_of(request), grammar, request.max_tokens)
-        if not (decoder.is_finished or decoder.is_looping):
-            raise CutShortError
-        return pydantic_core.from_json(self._runtime.decode(decoder.written), allow_partial=True)
-
     def judge(self, prompt: str, questions: Sequence[Question], context: str = "", urgent: bool = False) -> list[float]:
         """Judge from the logits of Yes and No, added to each prior. The context is read only once."""
-        fixed = rendering.fixed_prompt(prompt)
 
         def ask(question: Question) -> float:
-            return self._odds_of_yes(fixed, f"{context}\n{question.text}".strip())
+            return self.odds(prompt, f"{context}\n{question.text}".strip())
 
         if urgent and prompt == "filter":
             odds = judging.of_notes(questions, ask)
@@ -89,6 +85,35 @@ class EmbeddedModel:
             lean = judging.ANSWER_LEAN * self._decision.only_words if prompt == "claim" else 0
             odds = judging.of_questions(questions, ask, lean, urgent)
         return [(1 + math.tanh(each / 2)) / 2 for each in odds]  # the logistic function, in a form that cannot overflow
+
+    def learn(self, stretch: Stretch) -> Findings:
+        return learning.learn(self, stretch)
+
+    def compare(self, pairs: Sequence[Pair]) -> list[Comparison]:
+        return [comparing.compare(self, pair) for pair in pairs]
+
+    def chances(self, state_map: StateMap, question: str) -> dict[str, float]:
+        """Asking the last question of a prompt again costs nothing, since its state still holds it."""
+        with self._lock:
+            state, logits = self._read(rendering.fixed_prompt(state_map.prompt), question)
+            return state_map.chances(self.name.removeprefix("local/"), state, question, logits)
+
+    def odds(self, prompt: str, question: str) -> float:
+        with self._lock:
+            _, logits = self._read(rendering.fixed_prompt(prompt), question)
+        return float(logits[self._runtime.encode("Yes")[0]] - logits[self._runtime.encode("No")[0]])
+
+    def complete(self, prompt: str, question: str, grammar: str) -> str:
+        fixed, limit = rendering.fixed_prompt(prompt), _NOTES_TOKENS + text.count_tokens(question)
+        with self._lock:
+            decoder = self._decode_with_grammar(fixed, [*fixed.turns, Turn("user", question)], grammar, limit)
+        return self._runtime.decode(decoder.written)
+
+    def keep_out(self, message: str) -> KeepOut:
+        if self.name == f"local/{state_maps.FITTED_MODEL}":
+            return state_maps.keep_out(self.chances(state_maps.KEEP_OUT, message))
+        grammar = f'start: /\\{{"keep_out": "({"|".join(KeepOut)})"\\}}/'
+        return KeepOut(json.loads(self.complete(state_maps.KEEP_OUT.prompt, message, grammar))["keep_out"])
 
     def tool_tokens(self, tools: Sequence[ToolSpec]) -> int:
         return 0  # Tools are shown in the prompts for calls, and not in the chat's.
@@ -132,7 +157,7 @@ class EmbeddedModel:
     def _chances_of_intents(self, request: Request) -> dict[str, float]:
         question = tool_choice.intent_question(request.exchanges)
         state, logits = self._read(rendering.fixed_prompt("intent"), question)
-        return intents.chances(self.name.removeprefix("local/"), state, question, logits)
+        return intents.MAP.chances(self.name.removeprefix("local/"), state, question, logits)
 
     def _write_lines(self, prompt: Prompt, question: str, grammar: str) -> str:
         """What the model writes under the grammar, or nothing if it does not come to an end."""
@@ -161,11 +186,6 @@ class EmbeddedModel:
         written = list(decoder)
         self._record_usage(prompt.name, len(tokens), len(written))
         return decoder
-
-    def _odds_of_yes(self, prompt: Prompt, question: str) -> float:
-        with self._lock:
-            _, logits = self._read(prompt, question)
-        return float(logits[self._runtime.encode("Yes")[0]] - logits[self._runtime.encode("No")[0]])
 
     def _read(self, prompt: Prompt, question: str) -> tuple[State, Logits]:
         state, tokens = self._state_and_tokens(prompt, [*prompt.turns, Turn("user", question)])

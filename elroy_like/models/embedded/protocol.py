@@ -1,10 +1,15 @@
-"""What the embedded model needs of the engine that runs it."""
+"""What the embedded model needs of the engine that runs it, and what its steps need of the model."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+
+from elroy_like.models.learning import KeepOut
+
+if TYPE_CHECKING:
+    from elroy_like.models.embedded.state_maps import StateMap
 
 Logits = NDArray[np.float32]
 
@@ -46,3 +51,18 @@ class Runtime(Protocol):
 
     def restore(self, cache: Any, arrays: Iterable[NDArray[Any]]) -> None:
         """Fill a new cache with what `export` gave."""
+
+
+class Questions(Protocol):
+    """The small questions that learning and comparing are made of. Each follows the prompt that it names."""
+
+    def chances(self, state_map: "StateMap", question: str) -> dict[str, float]:
+        """The probability of each of the map's answers."""
+
+    def odds(self, prompt: str, question: str) -> float:
+        """The log odds of Yes."""
+
+    def complete(self, prompt: str, question: str, grammar: str) -> str:
+        """What the model writes under a Lark grammar."""
+
+    def keep_out(self, message: str) -> KeepOut: ...

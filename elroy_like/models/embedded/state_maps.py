@@ -4,7 +4,7 @@ When people ramble that word is a poor guide, and the state is a much better one
 prompt, and is fitted by `scripts/benchmarks/state_maps.py`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +15,8 @@ from safetensors.numpy import load_file
 
 from elroy_like import files, prompts
 from elroy_like.models.embedded.prompt_cache import State
+from elroy_like.models.embedded.protocol import Logits
+from elroy_like.models.learning import KeepOut
 
 FITTED_MODEL = "HuggingFaceTB/SmolLM3-3B"
 _LAYERS_AT_THE_END, _LAYERS_OVER_THE_MESSAGE = range(18, 30), range(12, 22)
@@ -24,6 +26,8 @@ _LAYERS_AT_THE_END, _LAYERS_OVER_THE_MESSAGE = range(18, 30), range(12, 22)
 class StateMap:
     prompt: str
     names: Sequence[str]
+    marker: str = "Message:"  # The part of a question that is judged follows this.
+    is_fitted: bool = True  # If not, the word that the model would write is good enough.
 
     @property
     def path(self) -> Path:
@@ -37,7 +41,25 @@ class StateMap:
 
     def scores(self, state: State, asked: str) -> NDArray[np.float32]:
         """The log odds of each name, for the question that `state` has just read."""
-        return self._fitted["weights"] @ features(state, asked) + self._fitted["biases"]
+        return self._fitted["weights"] @ self.features(state, asked) + self._fitted["biases"]
+
+    def chances(self, model: str, state: State, asked: str, logits: Logits) -> dict[str, float]:
+        """The probability of each name. With no map for it, a model is taken at the word that it would write."""
+        is_fitted = model == FITTED_MODEL and self.is_fitted
+        scores = self.scores(state, asked) if is_fitted else first_word_scores(self.names, state, logits)
+        return as_chances(self.names, scores)
+
+    def features(self, state: State, asked: str) -> NDArray[np.float32]:
+        """The attention values of some layers: those of the last token, and their mean over the part that is judged."""
+        engine = state.runtime
+        values = [
+            layer[0] for layer in engine.export(state.cache, len(state.tokens))[1::2]
+        ]  # Keys alternate with them.
+        end = len(state.tokens) - 1 - state.tokens[::-1].index(engine.end)
+        start = end - len(engine.encode(asked.rpartition(self.marker)[2]))
+        last = [values[layer][:, -1] for layer in _LAYERS_AT_THE_END]
+        means = [values[layer][:, min(start, end - 1) : end].mean(axis=1) for layer in _LAYERS_OVER_THE_MESSAGE]
+        return np.concatenate([*last, *means]).ravel()
 
     @cached_property
     def _fitted(self) -> dict[str, NDArray[np.float32]]:
@@ -45,19 +67,31 @@ class StateMap:
 
 
 KEEP_OUT = StateMap("keep_out", ("nothing", "secret", "this", "before", "next", "conversation"))
+WORTH = StateMap("worth", ("nothing", "lasting", "happened", "private"))
+COMPARE = StateMap("compare", ("new", "known", "extends", "ends"), marker="Old:")
+ABOUT = StateMap("about", ("project", "style", "person"), is_fitted=False)
 
 
-def keep_out(scores: NDArray[np.float32]) -> str:
-    """The answer for the scores of `KEEP_OUT`. Nothing is kept out unless the other answers together are likelier."""
-    return KEEP_OUT.names[0 if scores[0] >= np.logaddexp.reduce(scores[1:]) else 1 + int(scores[1:].argmax())]
+def worth_question(message: str, asked: str = "") -> str:
+    """The question for `WORTH`. `asked` is what the assistant said just before."""
+    return f"Asked: {asked}\nMessage: {message}" if asked else f"Message: {message}"
 
 
-def features(state: State, asked: str) -> NDArray[np.float32]:
-    """The attention values of some layers: those of the last token that was read, and their mean over the message."""
-    engine = state.runtime
-    values = [layer[0] for layer in engine.export(state.cache, len(state.tokens))[1::2]]  # Keys and values alternate.
-    end = len(state.tokens) - 1 - state.tokens[::-1].index(engine.end)
-    start = end - len(engine.encode(asked.rpartition("Message:")[2]))
-    last = [values[layer][:, -1] for layer in _LAYERS_AT_THE_END]
-    means = [values[layer][:, min(start, end - 1) : end].mean(axis=1) for layer in _LAYERS_OVER_THE_MESSAGE]
-    return np.concatenate([*last, *means]).ravel()
+def compare_question(newer: str, older: str) -> str:
+    """The question for `COMPARE`. The newer statement comes first, so that it is read once for all the older ones."""
+    return f"New: {' '.join(newer.split())}\nOld: {' '.join(older.split())}"
+
+
+def keep_out(chances: Mapping[str, float]) -> KeepOut:
+    """The answer for the chances of `KEEP_OUT`. Nothing is kept out unless the others together are likelier."""
+    others = KEEP_OUT.names[1:]
+    return KeepOut.NOTHING if chances["nothing"] >= 0.5 else KeepOut(max(others, key=chances.__getitem__))
+
+
+def first_word_scores(names: Sequence[str], state: State, logits: Logits) -> Logits:
+    return logits[[state.runtime.encode(name)[0] for name in names]]
+
+
+def as_chances(names: Sequence[str], scores: NDArray[np.float32]) -> dict[str, float]:
+    weights = np.exp(scores - scores.max())
+    return dict(zip(names, map(float, weights / weights.sum()), strict=True))

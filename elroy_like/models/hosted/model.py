@@ -10,7 +10,7 @@ from elroy_like import text
 from elroy_like.config import Settings
 from elroy_like.errors import CutShortError, RefusedError, UnreadableError
 from elroy_like.models import markup, streams
-from elroy_like.models.hosted import rendering
+from elroy_like.models.hosted import learning, rendering
 from elroy_like.models.hosted.client import Client
 from elroy_like.models.hosted.rendering import Form
 from elroy_like.models.interface import (
@@ -25,6 +25,7 @@ from elroy_like.models.interface import (
     Usage,
     read_only_names,
 )
+from elroy_like.models.learning import Comparison, Findings, KeepOut, Pair, Stretch
 from elroy_like.report import Reporter
 
 _LEAST_WINDOW_FOR_SCHEMAS = 4000  # in less, the tools' schemas would leave no room to talk
@@ -88,6 +89,7 @@ class HostedModel:
         return streams.without_thinking(written).strip()
 
     def answer(self, request: Request, schema: Schema) -> Any:
+        """A reply as parsed JSON."""
         written = self._complete_to_schema(request, schema)
         try:
             return streams.parse_json(written)
@@ -111,6 +113,15 @@ class HostedModel:
                 raise UnreadableError
             chances |= dict.fromkeys(map(str, numbers), chance)
         return list(chances.values())
+
+    def keep_out(self, message: str) -> KeepOut:
+        return learning.keep_out(self.answer, message)
+
+    def learn(self, stretch: Stretch) -> Findings:
+        return learning.learn(self.answer, self.window, stretch)
+
+    def compare(self, pairs: Sequence[Pair]) -> list[Comparison]:
+        return learning.compare(self.answer, self.window, pairs)
 
     def tool_tokens(self, tools: Sequence[ToolSpec]) -> int:
         tools = self._tools_that_fit(tools)

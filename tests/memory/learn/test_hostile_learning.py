@@ -1,5 +1,6 @@
 """What code guarantees of a nightly run, whatever a model answers."""
 
+import json
 import random
 import re
 
@@ -7,6 +8,7 @@ import pytest
 from learner import Learner
 
 from elroy_like.errors import ModelError, UnreadableError
+from elroy_like.models.hosted import learning
 from elroy_like.models.registry import ModelRegistry
 
 PROFILE = ["I'm allergic to peanuts.", "I'm vegetarian.", "I am a vegetarian."]
@@ -45,25 +47,37 @@ class Hostile:
 
     def judge(self, prompt, questions, context="", urgent=False):
         self.perhaps_fail(0.02)
-        chances = [0.0] * 30 + [1.0] if prompt == "private" else [1.0] * 6 + [0.5, 0.0]
-        return [self.chance.choice(chances) for _ in questions]
+        return [self.chance.choice([1.0] * 6 + [0.5, 0.0]) for _ in questions]
+
+    def learn(self, stretch):
+        return learning.learn(self.answer, self.window, stretch)
+
+    def compare(self, pairs):
+        return learning.compare(self.answer, self.window, pairs)
 
     def answer(self, request, schema):
         self.perhaps_fail(0.1)
-        choice, material = self.chance.choice, request.exchanges[-1].message
+        choice, material = self.chance.choice, json.loads(request.exchanges[-1].message)
+        relations = ["ends"] * 4 + ["known", "extends", "ask", "new", 7]
+        pairs = [
+            {"newer": each["newer"], "older": choice([older] * 5 + [99, None]), "relation": choice(relations)}
+            | {"rest": choice(["", None, *INVENTED])}
+            for each in material.get("compare", ())
+            for older in each["older"]
+        ]
         offered = [
             {
                 "text": choice([said, said, f"{said} {choice(INVENTED)}", choice(INVENTED), None, 7]),
                 "quote": choice([said, said, said[3:], choice(INVENTED), ""]),
-                choice(["replaces", "delete"]): choice([*re.findall(r"Known, (\w+)", material), "../../x", []]),
+                choice(["replaces", "delete"]): choice([*material.get("known", ()), "../../x", []]),
                 "type": choice(["instruction", "decision", "fact", "event", []]),
                 choice(["past", "due", "until"]): choice(["in 9999 years", "Porto", "", 3]),
                 "status": "active",
             }
-            for said in [*re.findall(r"User: (.*)", material), *QUOTED]
+            for said in [*(each["text"] for each in material.get("messages", ()) if each.get("learn")), *QUOTED]
             for _ in range(5)
         ]
-        return {"memories": offered, "rest": choice(["", *INVENTED]), "delete": "everything"}
+        return {"memories": offered, "pairs": pairs, "delete": "everything"}
 
     def perhaps_fail(self, share):
         if self.chance.random() < share:
