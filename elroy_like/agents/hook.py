@@ -14,7 +14,7 @@ from elroy_like.errors import ElroyError
 from elroy_like.memory import audience, projects
 from elroy_like.report import Reporter
 from elroy_like.sources import agent_log, agent_messages
-from elroy_like.vault import writing
+from elroy_like.vault import log_commits
 from elroy_like.vault.transcripts import Message
 from elroy_like.workspace import Workspace, open_own
 
@@ -115,14 +115,14 @@ def _log(space: Workspace, event: Event, project: str | None) -> Message | None:
 
 
 def _commit(space: Workspace, conversation: str) -> None:
-    """Commit the conversation, unless a message needs a model's reading. The nightly run commits that."""
+    """Commit the conversation, unless a message needs a model's reading. The nightly run commits what is left."""
     from elroy_like.forget import off_the_record
 
     space.models.may_download = False
     agent_log.catch_up(space)
     if path := agent_log.path_of(space, conversation):
         off_the_record.clear_the_harmless(space, path)
-        writing.record_transcripts(space.vault, [path])
+        log_commits.commit_once_a_day(space.vault, path)
 
 
 def _recall(space: Workspace, event: Event, names: Sequence[str], logged: Message | None) -> str:

@@ -16,7 +16,7 @@ from elroy_like.index.catalogue import ConversationRow
 from elroy_like.memory.checks import guard
 from elroy_like.text.redaction import redact
 from elroy_like.times import dates
-from elroy_like.vault import transcripts, unchecked, visibility, writing
+from elroy_like.vault import log_commits, transcripts, unchecked, visibility, writing
 from elroy_like.vault.records import MessageRecord, RatingRecord, Record, SummaryRecord
 from elroy_like.vault.transcripts import Message, Transcript
 from elroy_like.workspace import Workspace
@@ -119,7 +119,7 @@ class Conversation:
         try:
             if not self.private and self._read():
                 off_the_record.clear_the_harmless(self.space, self.path)  # of a turn that was cut short
-                writing.record_transcripts(self.space.vault, [self.path])
+                log_commits.commit_closed(self.space.vault, [self.path])
         finally:
             self._lock.release()
 

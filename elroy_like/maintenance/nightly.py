@@ -20,9 +20,8 @@ from elroy_like.memory.learn import run as learning
 from elroy_like.memory.tidy import ageing, consolidation, duplicates
 from elroy_like.memory.tidy.cleanup import MAX_CALLS, Cleanup, Step
 from elroy_like.sources import agent_log
-from elroy_like.vault import forgotten, transcripts, writing
+from elroy_like.vault import forgotten, log_commits, transcripts, writing
 from elroy_like.vault.records import ImportRecord
-from elroy_like.vault.transcripts import Transcript
 from elroy_like.vault.vault import KILLED_LOCK_SECONDS
 from elroy_like.vault.writing import Receipt
 from elroy_like.workspace import Workspace
@@ -100,7 +99,7 @@ def _run(space: Workspace, dry_run: bool, catch_up: bool, relearn: bool) -> Dige
     if not dry_run:
         if not catch_up:
             digest.edits = writing.record_edits(space.vault)
-        _commit_what_was_left(space)
+        _check_what_was_left(space)
     last = last_run.read(space.vault)
     edited = writing.uncommitted(space.vault, "memories") if catch_up else []
     cleanup = Cleanup(space, f"nightly-{secrets.token_hex(4)}", dry_run, frozenset(edited))
@@ -112,6 +111,8 @@ def _run(space: Workspace, dry_run: bool, catch_up: bool, relearn: bool) -> Dige
         cleanup.seen |= announcements.compared(space)
         with _stage(space, digest):
             _summarise(cleanup, digest)
+        if not dry_run:
+            log_commits.commit_closed(space.vault)
         cleanup.read_notes()
         ageing.archive_expired(cleanup)
         duplicates.merge_exact(cleanup)
@@ -128,14 +129,11 @@ def _run(space: Workspace, dry_run: bool, catch_up: bool, relearn: bool) -> Dige
     return digest
 
 
-def _commit_what_was_left(space: Workspace) -> None:
-    """Check and commit the conversations of coding agents, and of chats that were killed."""
+def _check_what_was_left(space: Workspace) -> None:
+    """Log and check the conversations of coding agents, and of chats that were killed."""
     agent_log.catch_up(space)
     forgotten.keep_in_step(space.vault)
     off_the_record.check_all(space)
-    changed = writing.uncommitted(space.vault, "conversations")
-    if closed := [path for path in changed if not transcripts.is_open(space.vault, Transcript(path).id)]:
-        writing.record_transcripts(space.vault, closed)
 
 
 @contextmanager
@@ -193,5 +191,3 @@ def _summarise(cleanup: Cleanup, digest: Digest) -> None:
             cleanup.settle([stamp])
     finally:
         digest.summarised = list(dict.fromkeys(row.id for row in written))
-        if written and not cleanup.dry_run:
-            writing.record_transcripts(space.vault, sorted({row.path for row in written}))

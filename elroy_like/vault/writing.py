@@ -47,7 +47,7 @@ def apply(vault: Vault, change: Change) -> Receipt:
         # A purge has to commit today's files, whatever they hold.
         committed = set(paths if change.operation == "purge" else _checked(vault, paths))
         existing = [edit.path for edit in change.edits if edit.expected and edit.path in committed]
-        deferred = _commit_earlier_work(vault, existing, change.cites)
+        deferred = _commit_earlier_work(vault, existing)
         _check_unchanged(vault, change)  # git took time, and an editor takes no lock
         entry = _save_pending_commit(vault, change, committed)
         try:
@@ -124,15 +124,14 @@ def _check_unchanged(vault: Vault, change: Change) -> None:
             raise changes.conflict(edit.path)
 
 
-def _commit_earlier_work(vault: Vault, existing: Sequence[str], transcripts: Sequence[str]) -> str | None:
+def _commit_earlier_work(vault: Vault, existing: Sequence[str]) -> str | None:
     """Commit what must come before a change. Returns the reason, if git cannot commit now."""
     vault.git.require()
     if busy := vault.git.busy():
         return busy
     try:
         commit_deferred(vault)
-        changing = [path for path in existing if path.startswith("conversations/")]
-        _commit_transcripts(vault, [*_checked(vault, transcripts), *changing])
+        _commit_transcripts(vault, [path for path in existing if path.startswith("conversations/")])
         _commit_edits(vault, existing)
     except GitError as error:
         return str(error)
