@@ -148,7 +148,7 @@ def _stage(space: Workspace, digest: Digest) -> Iterator[None]:
 
 
 def _learn(cleanup: Cleanup, digest: Digest, relearn: bool) -> None:
-    """Learn from conversations, with two thirds of the run's calls, so that a backlog does not starve later stages."""
+    """Learn from conversations. The later stages get the calls and the time that this leaves."""
     space, options = cleanup.space, learning.Options(cleanup.run, cleanup.dry_run, retries=True)
     if relearn:
         paths = learning.learned_from(space)
@@ -156,7 +156,7 @@ def _learn(cleanup: Cleanup, digest: Digest, relearn: bool) -> None:
         with space.reporter.progress("Learning"):
             learned = learning.learn(space, paths, replace(options, rereads=cleanup.dry_run))
     else:
-        learned = learning.learn(space, None, replace(options, max_calls=MAX_CALLS * 2 // 3, deadline=cleanup.deadline))
+        learned = learning.learn(space, None, replace(options, max_calls=MAX_CALLS, deadline=cleanup.deadline))
         cleanup.judges.calls += learned.calls
     cleanup.retired_by_learning = learned.retired
     for change, note, receipt in zip_longest(learned.changes, learned.notes, learned.receipts):
@@ -173,21 +173,18 @@ def _summarise(cleanup: Cleanup, digest: Digest) -> None:
     rows = {f"{row.id}#{row.messages}": row for row in space.catalogue.conversations()}
     new = cleanup.unseen(stamp for stamp, row in rows.items() if row.messages >= summaries.MIN_MESSAGES)
     hidden = space.catalogue.hidden()
-    written = []
-    try:
-        for stamp in new:
-            row = rows[stamp]
-            if transcripts.is_open(space.vault, row.id) or not (space.vault.root / row.path).exists():
-                cleanup.waiting.discard(stamp)
-                continue
-            transcript = transcripts.read(space.vault, row.path)
-            # Model calls for imported conversations are the user's choice.
-            for batch in [] if transcript.of_type(ImportRecord) else summaries.unsummarised(space, transcript, hidden):
-                if not cleanup.may_call():
-                    return
-                cleanup.judges.calls += 1
-                if cleanup.dry_run or cleanup.ask(partial(summaries.save_summary, space, batch)):
-                    written.append(row)
-            cleanup.settle([stamp])
-    finally:
-        digest.summarised = list(dict.fromkeys(row.id for row in written))
+    for stamp in new:
+        row = rows[stamp]
+        if transcripts.is_open(space.vault, row.id) or not (space.vault.root / row.path).exists():
+            cleanup.waiting.discard(stamp)
+            continue
+        transcript = transcripts.read(space.vault, row.path)
+        # Model calls for imported conversations are the user's choice.
+        for batch in [] if transcript.of_type(ImportRecord) else summaries.unsummarised(transcript, hidden):
+            if not cleanup.may_call():
+                return
+            cleanup.judges.calls += 1
+            is_written = cleanup.dry_run or cleanup.ask(partial(summaries.save_summary, space, batch))
+            if is_written and row.id not in digest.summarised:
+                digest.summarised.append(row.id)
+        cleanup.settle([stamp])

@@ -2,9 +2,8 @@
 
 import json
 import secrets
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Sequence, Set
 from contextlib import suppress
-from itertools import groupby
 
 from elroy_like import text
 from elroy_like.errors import ModelError, OverflowedError, RefusedError
@@ -20,6 +19,7 @@ from elroy_like.workspace import Workspace
 MIN_MESSAGES = 8  # fewer are found well enough one by one
 _WINDOW_SHARE = 0.8
 _STORED_TOKENS = 400
+_LEAST_MESSAGE_TOKENS = 40
 _KNOWN_SHARE = 0.5
 # What a summary says about the talk itself, and so need not have been said in it.
 _NARRATION = frozenset(
@@ -31,26 +31,25 @@ _NARRATION = frozenset(
 
 
 def summarise(space: Workspace, messages: Sequence[Message], limit: int) -> str:
-    """A summary within `limit` tokens. If the messages do not all fit in the model's window, it has the newest."""
+    """A summary within `limit` tokens. It takes one call, however long the messages are."""
     if not (summary := _write(space, messages, limit)):
         raise ModelError("The model's summary was empty.")
     return _grounded(summary, messages, known_share=0) or _extract(messages, limit)
 
 
 def _write(space: Workspace, messages: Sequence[Message], limit: int) -> str:
-    lines = [line for _, line in next(_batches(space, messages[::-1]))][::-1]
-    content = "\n".join([*lines, f"Write the summary in at most {limit // 2} words."])
+    content = "\n".join([*_lines(space, messages), f"Write the summary in at most {limit // 2} words."])
     return text.clip_tokens(space.models.fast.write(interface.request("summary", content, max_tokens=limit)), limit)
 
 
-def unsummarised(space: Workspace, transcript: Transcript, hidden: Set[str]) -> list[list[Message]]:
-    """The visible messages that no summary covers, in batches that fit the window, if there are enough of them."""
+def unsummarised(transcript: Transcript, hidden: Set[str]) -> list[list[Message]]:
+    """The visible messages that no summary covers, in a batch for each project, if there are enough of them."""
     covered = {key for record in transcript.of_type(SummaryRecord) for key in record.covers}
     messages = [message for message in excerpts.spoken(transcript, hidden) if message.local_id not in covered]
     if len(messages) < MIN_MESSAGES:
         return []
-    runs = [list(run) for _, run in groupby(messages, lambda message: message.project)]
-    return [[message for message, _ in batch] for run in runs for batch in _batches(space, run)]
+    projects = dict.fromkeys(message.project for message in messages)
+    return [[message for message in messages if message.project == project] for project in projects]
 
 
 def save_summary(space: Workspace, messages: Sequence[Message]) -> bool:
@@ -73,20 +72,26 @@ def save_summary(space: Workspace, messages: Sequence[Message]) -> bool:
     return bool(summary)
 
 
-def _batches(space: Workspace, messages: Sequence[Message]) -> Iterator[list[tuple[Message, str]]]:
-    """Batches that fit in the model's window. Each message comes with its line in the request."""
+def _lines(space: Workspace, messages: Sequence[Message]) -> list[str]:
+    """The messages as the lines of one request. To fit, long ones are cut, then replies go, and then other messages."""
     room = int(min(space.models.context_tokens, space.models.fast.window) * _WINDOW_SHARE)
-    batch: list[tuple[Message, str]] = []
-    used = 0
-    for message in messages:
-        spoken = {message.speaker or message.role: text.clip_tokens(message.text, room // 2)}
-        line = json.dumps(spoken, ensure_ascii=False)
-        if batch and used + text.count_tokens(line) > room:
-            yield batch
-            batch, used = [], 0
-        batch.append((message, line))
-        used += text.count_tokens(line)
-    yield batch
+    size = room // 2
+    while True:
+        lines = [json.dumps({each.speaker or each.role: _cut(each, size)}, ensure_ascii=False) for each in messages]
+        if sum(map(text.count_tokens, lines)) <= room or len(messages) == 1:
+            return lines
+        if size > _LEAST_MESSAGE_TOKENS:
+            size = size * 3 // 4
+        else:
+            others = [message for message in messages if message.role != "assistant"]
+            messages = others if 0 < len(others) < len(messages) else messages[::2]
+
+
+def _cut(message: Message, tokens: int) -> str:
+    """The start of a message, or the end of a reply, which is where an agent says what came of its work."""
+    if message.role == "assistant":
+        return text.clip_tokens(message.text[::-1], tokens)[::-1]
+    return text.clip_tokens(message.text, tokens)
 
 
 def _grounded(summary: str, messages: Sequence[Message], known_share: float = _KNOWN_SHARE) -> str:

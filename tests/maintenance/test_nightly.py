@@ -12,6 +12,7 @@ from person import COMMAND
 from provider import Cut, Slow, Status, sent
 from screen import Screen
 
+from elroy_like import text
 from elroy_like.maintenance import nightly
 from elroy_like.memory.tidy import cleanup
 from elroy_like.models import interface
@@ -298,6 +299,23 @@ def test_a_finished_conversation_gets_a_summary_of_what_was_said(me, provider):
     assert "The user plans a trip to Oslo in May by train." in me.recall("trip to Oslo")
     me.write("forgotten.jsonl", '{"id": "trip#m3"}\n')
     assert not [found for found in me.recall("trip to Oslo") if "The user" in found]
+
+
+@pytest.mark.parametrize("turns", [20, 400])
+def test_a_long_conversation_is_summarised_in_one_call_that_fits(me, provider, monkeypatch, turns):
+    monkeypatch.setenv("ELROY_LIKE_CONTEXT_TOKENS", "4000")
+    monkeypatch.setattr(nightly, "_learn", lambda *_: None)
+    work = "I read the file and ran the tests again. " * 100
+    said = [words for n in range(turns) for words in (f"Fix bug {n}.", f"{work}Bug {n} is fixed.")]
+    me.conversation("work", "2026-03-01T10:00:00Z", *said)
+    done = me.json("nightly")
+    assert (done["summarised"], done["waiting"]) == (["work"], 0)
+    assert len(provider.requests["summary"]) == 1
+    request = provider.requests["summary"][0]["messages"][-1]["content"]
+    assert text.count_tokens(request) < 3400
+    assert "Fix bug 0." in request
+    assert f"Fix bug {turns - 2}." in request
+    assert ("Bug 19 is fixed." in request) == (turns == 20)
 
 
 def test_a_secret_is_sent_to_no_model(me, provider):
