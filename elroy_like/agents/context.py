@@ -42,8 +42,10 @@ def at_the_start(space: Workspace, conversation: str, path: str | None, names: S
     live = sorted(store.live(space), key=_importance, reverse=True)
     keys = set(map(name_key, names))
     own = [note for note in live if not keys.isdisjoint(note.projects)]
-    general = [*profile.choose(space, _PROFILE_TOKENS).notes, *(note for note in live if note.is_shared)]
-    about_user = [note for note in general if note.is_shared or not note.projects]
+    space.vectors.limit_indexing(_INDEXING_SECONDS, spared=path or "")
+    chosen = profile.choose(space, _PROFILE_TOKENS)
+    general = [*chosen.notes, *(note for note in live if note.is_shared)]
+    about_user = [note for note in general if note.is_shared or not note.projects or note in chosen.essential]
     name = text.shorten(projects.short_name(names[-1])) if names else ""
     sections = {
         "About the user:": (_entries(about_user[:_MOST_NOTES]), _PROFILE_TOKENS),

@@ -174,7 +174,7 @@ class _Tools:
             }
 
     def profile(self) -> str:
-        """What the user wants every assistant to know: their high-priority memories and standing instructions."""
+        """What the user wants every assistant to know: allergies, important memories and standing instructions."""
         with self._serving(ResourceError):
             bodies = [text.clip_tokens(note.body, profile.NOTE_TOKENS) for note in profile.choose(self._space).notes]
             return "\n".join("- " + body.replace("\n", "\n  ") for body in bodies) or "The profile is empty."

@@ -72,7 +72,7 @@ class Window:
         self.exchanges = _exchanges(self.transcript.records, self.compaction.through)
         self.exchanges = [exchange for index, exchange in enumerate(self.exchanges) if not self._invites_copying(index)]
         snapshot = self.transcript.latest(ProfileRecord)
-        self._profile_ids = snapshot.ids if snapshot else [note.id for note in profile.for_chat(self.space).notes]
+        self._profile_ids = snapshot.ids if snapshot else [note.id for note in profile.choose(self.space).notes]
         self._stated: dict[str, list[str]] = {}  # by hidden message, the ids of the notes that it stated
         for mark in self.transcript.marks if self._hidden else ():
             if mark.how == "stated" and mark.message in self._hidden:

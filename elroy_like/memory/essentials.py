@@ -9,7 +9,6 @@ from elroy_like.vault.notes import Note
 from elroy_like.workspace import Workspace
 
 _LEAST_ALIKE = 0.35  # cosine with the nearest essential example. One in a hundred of LoCoMo's facts passes.
-_MOST = 60
 
 
 def find(space: Workspace) -> list[Note]:
@@ -27,7 +26,7 @@ def find(space: Workspace) -> list[Note]:
         return []
     essential, other = ((vectors @ examples.T).max(axis=1) for examples in groups)
     leads = {key: near - far for key, near, far in zip(ids, essential, other, strict=True) if near >= _LEAST_ALIKE}
-    chosen = sorted((key for key in leads if leads[key] > 0), key=lambda key: -leads[key])[:_MOST]
+    chosen = sorted((key for key in leads if leads[key] > 0), key=lambda key: -leads[key])
     notes = [note for note in map(space.catalogue.items(chosen).get, chosen) if isinstance(note, Note)]
     own = [note for note in notes if note.origin != "external" and note.priority != "low"]
     return [note for note in own if note.status_on(space.today()) == "active"]

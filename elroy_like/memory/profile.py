@@ -18,33 +18,29 @@ _LABEL_TOKENS = 15  # for what is shown beside each note
 class Profile:
     notes: list[Note]
     left_out: list[Note]  # over the budget, and so found only by recall
-
-
-def for_chat(space: Workspace) -> Profile:
-    """The profile of the user's own chat. Essential memories come first, and may take half of its room."""
-    found = essentials.find(space)
-    room = _room(space) if found else 0
-    first = _fitting(found, room // 2)
-    rest = [note for note in _standing(space) if note not in first]
-    kept = _fitting(rest, (room or _room(space)) - sum(map(_cost, first))) if rest else []
-    return Profile([*first, *kept], rest[len(kept) :])
+    essential: list[Note]  # those of `notes` that name an allergy, a condition or the like
 
 
 def choose(space: Workspace, tokens: int | None = None) -> Profile:
-    """The profile for another program: high-priority memories and standing instructions, as many as fit in `tokens`."""
-    wanted = _standing(space)
-    kept = _fitting(wanted, tokens or _room(space)) if wanted else []
-    return Profile(kept, wanted[len(kept) :])
+    """The profile, of the notes that this workspace may see.
+
+    Essential memories come first, and may fill its room. The others get what is left, and never less than half of it.
+    The user's own notes come before those of projects.
+    """
+    found, standing = essentials.find(space), _standing(space)
+    if not (found or standing):
+        return Profile([], [], [])
+    room = tokens or min(_MAX_TOKENS, int(space.models.context_tokens * _SHARE))
+    first = _fitting(sorted(found, key=lambda note: (bool(note.projects), note.priority != "high")), room)
+    rest = sorted((note for note in standing if note not in first), key=lambda note: bool(note.projects))
+    kept = _fitting(rest, max(room // 2, room - sum(map(_cost, first))))
+    return Profile([*first, *kept], rest[len(kept) :], first)
 
 
 def _standing(space: Workspace) -> list[Note]:
     """The memories whose headers put them in the profile, newest first."""
     wanted = [note for note in space.catalogue.memories_with_header_word("high", "instruction") if belongs(space, note)]
     return sorted(wanted, key=lambda note: (_last_written(space, note), note.id), reverse=True)
-
-
-def _room(space: Workspace) -> int:
-    return min(_MAX_TOKENS, int(space.models.context_tokens * _SHARE))
 
 
 def _fitting(notes: list[Note], room: int) -> list[Note]:

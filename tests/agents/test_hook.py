@@ -240,3 +240,26 @@ def test_after_compaction_notes_are_given_again_and_the_forgotten_still_stays_ou
     assert "Use tabs." in session.start("compact")
     session.turn("Go on.", "I restarted Brindlewick. All is green.")
     assert said(me) == ["Go on.", "All is green."]
+
+
+def test_many_rules_push_no_allergy_out_of_any_profile(me, home, monkeypatch):
+    monkeypatch.setenv("ELROY_LIKE_CONTEXT_TOKENS", "4000")
+    people = ["I am", "My son is", "My wife is", "Our daughter is", "My father is", "Finn is", "Noor is", "Gran is"]
+    foods = ["peanuts", "sesame", "shellfish", "eggs", "penicillin", "milk", "wasp stings", "walnuts"]
+    allergies = [
+        f"{who} severely allergic to {what}, and gets a rash." for who, what in zip(people, foods, strict=True)
+    ]
+    for n, words in enumerate(allergies):
+        seen_by = "shared: true" if n else "project: shop"
+        me.write(f"memories/allergy{n}.md", f"---\n{seen_by}\ncreated_at: 2025-01-01\n---\n{words}")
+    me.write("memories/brief.md", "---\npriority: high\ncreated_at: 2025-01-01\n---\nAlways answer briefly.")
+    for n in range(60):
+        rule = f"Run the linter on module {n} before each commit."
+        me.write(f"memories/rule{n}.md", f"---\npriority: high\nproject: shop\ncreated_at: 2026-01-01\n---\n{rule}")
+    in_chat = me.json("profile")["profile"]
+    assert {note["text"] for note in in_chat} >= {*allergies, "Always answer briefly."}
+    shop = repository(home, "shop")
+    to_all, to_the_project = Session(me, shop, "one", "--all").start(), Session(me, shop, "two").start()
+    assert [words for words in allergies if words not in to_all or words not in to_the_project] == []
+    assert "briefly" in to_all
+    assert "briefly" not in to_the_project

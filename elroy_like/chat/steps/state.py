@@ -51,7 +51,7 @@ class TurnState:
         latest = next((each for each in reversed(records) if isinstance(each, ProfileRecord | CompactionRecord)), None)
         if isinstance(latest, ProfileRecord):
             return
-        chosen = profile.for_chat(self.space)
+        chosen = profile.choose(self.space)
         self.conversation.log(ProfileRecord(ids=[note.id for note in chosen.notes]))
         if chosen.left_out and not latest:
             older = text.counted(len(chosen.left_out), "older memory", "older memories")

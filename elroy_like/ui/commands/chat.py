@@ -42,7 +42,7 @@ def ask(
 def profile(context: typer.Context, as_json: Json = False) -> None:
     """Show the memories that every new conversation starts with."""
     shell = shell_of(context)
-    terminal, chosen = shell.terminal, profiles.for_chat(shell.space)
+    terminal, chosen = shell.terminal, profiles.choose(shell.space)
     if as_json:
         parts = {"profile": chosen.notes, "left_out": chosen.left_out}
         terminal.json({name: [hits.note_as_dict(shell.space, note) for note in part] for name, part in parts.items()})
