@@ -16,6 +16,10 @@ _HEAD_START_SECONDS = 0.3  # for the prompt to be drawn before the heavy imports
 _TICK_SECONDS = 0.25
 _RING_SECONDS = 0.5
 _IDLE_SECONDS = 20
+# A model with a large window reads a stretch of messages in the calls that one would take, so learning waits for one.
+_LARGE_WINDOW = 8000
+_STRETCH_LINES = 8
+_LONG_IDLE_SECONDS = 5 * 60
 
 
 class Background:
@@ -32,6 +36,7 @@ class Background:
         self._stopped = threading.Event()
         self._active_at = time.monotonic()
         self._lines = 0  # sent by the user so far
+        self._lines_learned = 0
         self._done: dict[Callable[[], None], int] = {}  # after which line each job last ran
         self._conversation: object = None
         self._failures: set[str] = set()
@@ -97,7 +102,8 @@ class Background:
             self._compact: 0,
             self._warm: 0,
             self._learn_from_the_last: 0,
-            self._learn: _IDLE_SECONDS,
+            self._learn_if_enough_waits: _IDLE_SECONDS,
+            self._learn_the_rest: _LONG_IDLE_SECONDS,
             self._catch_up: _IDLE_SECONDS,
         }
         self._stopped.wait(_HEAD_START_SECONDS)
@@ -134,8 +140,22 @@ class Background:
     def _learn(self) -> None:
         from elroy_like.memory.learn import run
 
+        lines = self._lines
         for receipt in run.learn(self._space).receipts:
             self._shell.terminal.receipt(receipt, aside=True)
+        self._lines_learned = lines
+
+    def _learn_if_enough_waits(self) -> None:
+        if not self._learns_in_stretches() or self._lines - self._lines_learned >= _STRETCH_LINES:
+            self._learn()
+
+    def _learn_the_rest(self) -> None:
+        if self._learns_in_stretches():
+            self._learn()
+
+    def _learns_in_stretches(self) -> bool:
+        is_embedded = config.is_embedded(self._space.settings.fast_or_chat_model)
+        return not is_embedded and self._space.models.fast.window >= _LARGE_WINDOW
 
     def _learn_from_the_last(self) -> None:
         """Learn at once after `/new`, since the model can no longer see what was just said."""
