@@ -38,7 +38,7 @@ class Workspace:
         environment.prepare()
         self.reporter = reporter or Reporter()
         self.vault = Vault(settings.vault, patience)
-        self.is_new = self.vault.open()
+        self.made = self.vault.open()  # a report of what had to be made, if anything
         if checkout.was_interrupted(self.vault):
             with suppress(ElroyError, OSError), self.vault.lock():  # The next write says what is wrong.
                 checkout.roll_back_interrupted(self.vault)

@@ -1,5 +1,6 @@
 """A fault or a limit makes work wait, or is told. It never drops something without a word."""
 
+import json
 import os
 from pathlib import Path
 
@@ -40,6 +41,22 @@ def test_python_makes_a_further_vault_but_not_the_user_s_own_anew(me, home):
 
 def test_a_user_s_first_vault_is_made_wherever_they_say(home):
     assert "Made a vault" in Person(home / "notes").run("remember", "Tea.").err
+
+
+def test_a_missing_manifest_is_not_called_a_new_vault(me):
+    (me.vault / "elroy.toml").unlink()
+    told = me.run("list").err
+    assert "elroy.toml had gone, and was restored" in told
+    assert "Made a vault" not in told
+
+
+def test_the_lost_middle_of_a_huge_message_is_told(me, home):
+    huge = "The build passed again. " * 5000
+    Session(me, repository(home, "shop"), "one").send("Stop", last_assistant_message=huge)
+    assert "over 100,000 characters" in me.run("doctor", status=None).out
+    line = {"type": "user", "sessionId": "two", "message": {"role": "user", "content": huge}}
+    (home / "two.jsonl").write_text(json.dumps(line) + "\n")
+    assert "over 100,000 characters (1)" in me.run("import", home / "two.jsonl").out
 
 
 def test_a_failed_nightly_run_is_reported_until_one_succeeds(me, provider):
@@ -126,7 +143,7 @@ def test_after_a_purge_an_agent_s_reply_keeps_what_is_safe_and_the_rest_is_told(
     shop = repository(home, "shop")
     session = Session(me, shop, "one")
     assert "zorblax" in session.start()
-    me.run("forget", key, "--purge", "--yes")
+    assert "Start a new conversation in any connected agent" in me.run("forget", key, "--purge", "--yes").out
     session.turn("Fix the cart.", "The cart is fixed. It runs on zorblax.")
     assert said(me) == ["Fix the cart.", "The cart is fixed."]
     assert "reply were not stored" in me.run("doctor", status=None).out

@@ -76,6 +76,9 @@ def handle(event: Event, vault: Path | None, logs: bool, sees_all: bool) -> str:
         if event.name == "SessionEnd":
             _commit(space, event.conversation)
             return ""
+        if logs and agent_messages.loses_its_middle(event.words):
+            cause = f"It does not store {agent_messages.MIDDLES}, and {event.conversation} had one."
+            faults.record(ElroyError(f"{cause} To keep such a text, save it as a file and run: elroy-like ingest FILE"))
         event = replace(event, words=agent_messages.cleaned(event.words))
         is_opening = event.name == "SessionStart" or not agent_log.path_of(space, event.conversation)
         project = projects.of_folder(event.folder) if event.folder else None

@@ -18,7 +18,7 @@ from elroy_like.config import Settings
 from elroy_like.errors import ElroyError, explain
 from elroy_like.index.database import DamagedError
 from elroy_like.index.watcher import Watcher
-from elroy_like.maintenance import last_run
+from elroy_like.maintenance import last_run, timers
 from elroy_like.models import converting, sizes
 from elroy_like.report import Reporter
 from elroy_like.vault import changes, writing
@@ -81,6 +81,7 @@ def examine(vault_flag: Path | None, confirm: Confirm) -> list[Finding]:
             "index": partial(_index, space),
             "files": partial(_files, space),
             "watching": partial(_watching, space.vault),
+            "timers": _timers,
             "models": partial(_models, settings),
             "clock": partial(_clock, space.vault),
         }
@@ -116,13 +117,12 @@ def _git_and_manifest(vault: Vault) -> Iterator[Finding]:
     vault.git.require()
     if (vault.root / "elroy.toml").exists():
         vault.read_manifest()
-    lacking = [name for name in ("elroy.toml", ".git") if not (vault.root / name).exists()]
     for link in (vault.root / name for name in SUFFIXES if (vault.root / name).is_symlink()):
         folder = shlex.quote(str(link.resolve()))
         step = f"Put the folder itself in the link's place, or remove the link and run: elroy-like import {folder}"
         yield Finding("links", "problem", f"{link} is a link, so its notes cannot be changed or synced. {step}")
-    if vault.open():
-        yield Finding("vault", "repaired", f"{' and '.join(lacking) or '.git/HEAD'} had gone, and was made anew.")
+    if made := vault.open():
+        yield Finding("vault", "repaired", made)
     if outer := next((folder for folder in vault.root.parents if (folder / ".git").exists()), None):
         advice = "We never touch that one; list the vault in its .gitignore, so that it is not published with it."
         yield Finding("vault", "note", f"The vault is inside another git repository, {outer}. {advice}")
@@ -250,6 +250,11 @@ def _files(space: Workspace) -> Iterator[Finding]:
         yield Finding("files", "note", f"These are not read, since their names do not end in .md: {listed}")
     for job, problem in last_run.failures(space.vault):
         yield Finding(job.name, "problem", problem)
+
+
+def _timers() -> Iterator[Finding]:
+    for problem in timers.stranded():
+        yield Finding("timers", "problem", problem)
 
 
 def _watching(vault: Vault) -> Iterator[Finding]:

@@ -25,7 +25,7 @@ _FOLDER_VARIABLES = ("XDG_CONFIG_HOME", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CAC
 _DESKTOP_VARIABLES = ("DISPLAY", "DBUS_SESSION_BUS_ADDRESS")
 _ADDRESS = re.compile(r"_(?:API_BASE|BASE_URL|RUNTIME_ENDPOINT)$")
 # A vault that has moved must not be made anew, and what a job prints must not end up in the system's log.
-_GUARD = 'test -f "$0" || exit 0; exec "$@" >/dev/null'
+_GUARD = 'test -e "$0/elroy.toml" || test -e "$0/.git" || exit 1; exec "$@" >/dev/null'
 
 
 @dataclass(frozen=True)
@@ -69,6 +69,7 @@ def install(vault: Path, at: time) -> list[Timer]:
             if schedulers[0].find(job.name):  # its files were written, but the scheduler refused them
                 schedulers[0].remove(job.name)
             raise
+    files.write_atomically(_records() / _name(vault, "vault"), os.fsencode(vault))
     return installed(vault)
 
 
@@ -80,7 +81,25 @@ def remove(vault: Path) -> list[Timer]:
     found = _found(vault)
     for scheduler, timer in found:
         scheduler.remove(timer.name)
+    (_records() / _name(vault, "vault")).unlink(missing_ok=True)
     return [timer for _, timer in found]
+
+
+def stranded() -> list[str]:
+    """A message for each vault that has timers and is no longer at its place, so that they cannot run."""
+    vaults = [Path(os.fsdecode(record.read_bytes())) for record in sorted(_records().glob("elroy-like-*"))]
+    return [
+        f"The timers for the nightly run and reminders fail, since there is no vault at {vault}. Remove them with: "
+        f"elroy-like schedule remove --vault {shlex.quote(str(vault))}. If you moved it, also run: "
+        "elroy-like schedule install"
+        for vault in vaults
+        if not any(os.path.exists(vault / name) for name in ("elroy.toml", ".git"))
+    ]
+
+
+def _records() -> Path:
+    """The folder that names the vaults with timers. It lies outside them, since a vault may move."""
+    return platformdirs.user_state_path("elroy-like") / "timers"
 
 
 def _found(vault: Path) -> list[tuple[Scheduler, Timer]]:
@@ -124,7 +143,7 @@ def _command(vault: Path, job: str) -> list[str]:
         )
     programs = [found for program in ("git", "notify-send") if (found := shutil.which(program))]
     passed["PATH"] = ":".join(dict.fromkeys([*map(os.path.dirname, programs), "/usr/bin", "/bin"]))
-    command = ["/bin/sh", "-c", _GUARD, str(vault / "elroy.toml"), "env", *map("=".join, passed.items())]
+    command = ["/bin/sh", "-c", _GUARD, str(vault), "env", *map("=".join, passed.items())]
     command += [sys.executable, "-P", "-m", "elroy_like", "--vault", str(vault), *_COMMANDS[job]]
     if odd := next((part for part in command if not part.isprintable()), None):
         raise ElroyError(f"A timer cannot hold the control character in {odd!r}. Rename it, or use: elroy-like watch")

@@ -9,6 +9,7 @@ from elroy_like.text.redaction import redact
 
 SOURCE = "agent"
 _MOST_CHARACTERS = 100_000
+MIDDLES = f"the middles of messages of over {_MOST_CHARACTERS:,} characters"
 # What an agent, an editor, a teammate or our own hook adds to a prompt.
 _TAGS = (
     "system-reminder|command-message|local-command-[a-z]+|user-prompt-submit-hook|session-start-hook|task-notification"
@@ -28,12 +29,16 @@ def conversation_id(session: str) -> str:
     return f"{SOURCE}-{files.digest(session)[:12]}"
 
 
+def loses_its_middle(words: str) -> bool:
+    return len(words) > _MOST_CHARACTERS
+
+
 def cleaned(words: str) -> str:
     """A message without secrets, and without what others added to it. What the user pasted goes in a code block.
 
     A huge message keeps its ends.
     """
-    if len(words) > _MOST_CHARACTERS:
+    if loses_its_middle(words):
         words = f"{words[: _MOST_CHARACTERS // 2]}\n[…]\n{words[-_MOST_CHARACTERS // 2 :]}"
     words = _ADDED.sub("", words.encode(errors="replace").decode().replace("\r\n", "\n"))
     words = _COMMAND.sub(lambda match: f"{match[1]} {match[2]}" if (match[2] or "").strip() else "", words)

@@ -39,8 +39,8 @@ class Shell:
         return space
 
     def _opened(self, space: Workspace) -> Workspace:
-        if space.is_new:
-            self.terminal.aside(f"Made a vault at {space.vault.root}")
+        if space.made:
+            self.terminal.aside(space.made)
         self._space = space
         return space
 

@@ -68,19 +68,27 @@ class Vault:
         path.parent.mkdir(parents=True, exist_ok=True)
         return self._locks.get(name) or self._locks.setdefault(name, FileLock(path, self._patience, poll_interval=0.01))
 
-    def open(self) -> bool:
-        """Create the vault if it is not there, leaving any notes as they are. Returns whether it was created."""
+    def open(self) -> str:
+        """Create what is missing of the vault, leaving any notes as they are. Returns a report, if anything was."""
         if (self.root / "elroy.toml").exists():
             self.read_manifest()
             if (self.git.folder / "HEAD").exists() or not os.access(self.root, os.W_OK):
-                return False
+                return ""
         if self.root.is_file():
             raise ElroyError(f"{self.root} is a file, and a vault is a folder. Choose another place with --vault.")
         self.git.require()
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
         with self.lock():
+            report = self._describe_making()
             self._create()
-        return True
+        return report
+
+    def _describe_making(self) -> str:
+        if (self.root / "elroy.toml").exists():
+            return f"{self.root} had no .git, so its history begins anew."
+        if self._last_manifest():
+            return f"{self.root / 'elroy.toml'} had gone, and was restored from git."
+        return f"Made a vault at {self.root}"
 
     def _create(self) -> None:
         self.git.folder.mkdir(exist_ok=True)

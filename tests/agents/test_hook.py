@@ -112,7 +112,7 @@ def test_of_a_huge_prompt_the_two_ends_are_logged(me, home):
     [logged] = said(me)
     assert logged.startswith("Look at this log.")
     assert logged.endswith("What failed?")
-    assert faults(me) == ""
+    assert "over 100,000 characters" in faults(me)
 
 
 def test_a_message_waits_for_a_held_lock(me, home, space):

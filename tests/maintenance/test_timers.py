@@ -64,9 +64,16 @@ def test_cron_runs_the_job_and_keeps_the_users_lines(fake, odd, home, monkeypatc
     subprocess.run(["/bin/sh", "-c", command], env={"HOME": str(home)}, check=True)
     assert odd.memories() == ["Ana keeps bees."]
 
-    odd.vault.rename(home / "moved")
+    (odd.vault / "elroy.toml").unlink()
     subprocess.run(["/bin/sh", "-c", command], env={"HOME": str(home)}, check=True)
+    assert (odd.vault / "elroy.toml").exists()
+
+    moved = Person(odd.vault.rename(home / "moved"))
+    assert subprocess.run(["/bin/sh", "-c", command], env={"HOME": str(home)}).returncode == 1
+    assert "schedule remove --vault" in moved.chat().err
+    assert "schedule remove --vault" in moved.run("doctor", status=1).out
     odd.run("schedule", "remove")
+    assert "timers" not in moved.chat().err
     assert (home / "table").read_bytes() == own
     assert not odd.vault.exists()
 

@@ -52,6 +52,8 @@ class _Session:
         if not projects.is_recorded(self.settings, self.folder):
             self.left_out["messages in folders that you left out"] += bool(raw)
         elif words := agent_messages.cleaned(raw):
+            if agent_messages.loses_its_middle(raw):
+                self.left_out[agent_messages.MIDDLES] += 1
             key = agent_messages.message_id(role, words, self.ids)
             self.ids.add(key)
             project = projects.id_of_url(self.origins.get(self.folder, "")) or _project(self.folder)

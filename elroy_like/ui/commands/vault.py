@@ -21,7 +21,7 @@ def init(
     """Make a vault, the folder for your notes. The folder may hold notes already, and none is changed."""
     shell = shell_of(context)
     space = shell.make_vault()
-    if space.is_new and (receipt := writing.record_edits(space.vault)):
+    if space.made and (receipt := writing.record_edits(space.vault)):
         shell.terminal.receipt(receipt)
     if sample and (change := samples.plan(space.vault)).edits:
         shell.terminal.receipt(space.apply(change))

@@ -4,13 +4,15 @@ from contextlib import closing
 
 import typer
 
-from elroy_like.maintenance import last_run
+from elroy_like.maintenance import last_run, timers
 from elroy_like.ui.repl.slash import SlashCommands
 from elroy_like.ui.shell import Shell
 
 
 def start(shell: Shell, slash: SlashCommands) -> None:
     for _, failure in last_run.failures(shell.space.vault):
+        shell.terminal.notice(failure)
+    for failure in timers.stranded():
         shell.terminal.notice(failure)
     if shell.terminal.is_interactive:
         from elroy_like.ui.repl.interactive import InteractiveChat

@@ -58,6 +58,7 @@ def show_proof(terminal: Terminal, purge: Purge, done: Purged) -> None:
         others = counted(number, "other message")
         terminal.say(f"“{word}” is also in {others}. Erase those with --matching and --purge.")
     terminal.say("A purge cannot reach " + "; ".join(OUT_OF_REACH[:-1]) + f"; or {OUT_OF_REACH[-1]}.")
+    terminal.say("Start a new conversation in any connected agent, since an open one may still hold the words.")
     if done.remotes:
         remote = done.remotes[0]
         terminal.say(f"The remote {remote} keeps the old history until you run: elroy-like sync --overwrite-remote")
