@@ -12,7 +12,7 @@ from elroy_like.agenda.schedule import SECOND, as_written, last_instant, utc
 from elroy_like.agenda.schedule_fields import NewTime
 from elroy_like.errors import ElroyError
 from elroy_like.memory import projects
-from elroy_like.memory.store import USER, Author
+from elroy_like.memory.store import USER
 from elroy_like.times import moments
 from elroy_like.times.dates import Moment
 from elroy_like.times.errors import TimeError
@@ -43,7 +43,7 @@ def add(
     steps: Sequence[str] = (),
     rests_on: Sequence[str] = (),
     sources: Sequence[str] = (),
-    by: Author = USER,
+    by: str = USER,
     guess: bool = False,
     project: str | None = None,
 ) -> ItemChange:
@@ -68,7 +68,7 @@ def add(
     return _save(space, "remind", "Remind" if at or every or when else "Add goal", plan, by)
 
 
-def finish(space: Workspace, item: Item, cancel: bool = False, by: Author = USER) -> ItemChange:
+def finish(space: Workspace, item: Item, cancel: bool = False, by: str = USER) -> ItemChange:
     """Mark an item done or cancelled. Done moves a repeating item past all missed dates; cancelling ends the series."""
     require_open(item)
     now, schedule = space.now(), item.schedule
@@ -90,7 +90,7 @@ def finish(space: Workspace, item: Item, cancel: bool = False, by: Author = USER
     return _save(space, "done", "Cancel" if cancel else "Done", plan, by)
 
 
-def snooze(space: Workspace, item: Item, until: str, by: Author = USER, guess: bool = False) -> ItemChange:
+def snooze(space: Workspace, item: Item, until: str, by: str = USER, guess: bool = False) -> ItemChange:
     """Put an item off until a time given in the user's words."""
     require_open(item)
     now = space.now()
@@ -115,7 +115,7 @@ def change(
     title: str = "",
     new_time: NewTime | None = None,
     when: str = "",
-    by: Author = USER,
+    by: str = USER,
     guess: bool = False,
 ) -> ItemChange:
     """Reword or reschedule an item. This counts as checking it, so its links to changed memories are renewed."""
@@ -146,7 +146,7 @@ def progress(
     steps: Sequence[str] = (),
     update: str = "",
     decision: str = "",
-    by: Author = USER,
+    by: str = USER,
 ) -> ItemChange:
     """Tick steps, add steps, and note an update or a decision under today's date."""
     items.require_sound(item)
@@ -178,7 +178,7 @@ def require_open(item: Item) -> None:
         raise ElroyError(f"That item is already {item.note.status}. Reopen it with: elroy-like edit {item.id}")
 
 
-def _save(space: Workspace, operation: str, verb: str, plan: Plan, by: Author, detail: str = "") -> ItemChange:
+def _save(space: Workspace, operation: str, verb: str, plan: Plan, by: str, detail: str = "") -> ItemChange:
     """Commit a plan. The subject names the item's time, so every receipt shows how the user's words were read."""
     item = items.of(plan.note, space.settings.zone)
     items.require_sound(item)
@@ -189,4 +189,4 @@ def _save(space: Workspace, operation: str, verb: str, plan: Plan, by: Author, d
         ends = item.schedule.ends(shown) if item.schedule and not lead else None
         detail = f" — {lead}{descriptions.start_and_end(shown, ends, space.settings.zone)}"
     subject = f"{verb}: {text.shorten(item.title, max(_MIN_TITLE_WIDTH, _SUBJECT_WIDTH - len(detail)))}{detail}"
-    return ItemChange(item, space.apply(Change(operation, subject, plan.edits, by.actor, cites=by.cites)), due)
+    return ItemChange(item, space.apply(Change(operation, subject, plan.edits, by)), due)

@@ -10,7 +10,7 @@ from elroy_like.agenda import body, items, list_matching
 from elroy_like.agenda.body import Step
 from elroy_like.agenda.items import Item
 from elroy_like.errors import ElroyError
-from elroy_like.memory.store import USER, Author
+from elroy_like.memory.store import USER
 from elroy_like.vault import changes, notes
 from elroy_like.vault.changes import Change, Plan
 from elroy_like.vault.writing import Receipt
@@ -58,9 +58,7 @@ def entries(item: Item) -> list[Step]:
     return body.read(item.note.body).steps
 
 
-def add(
-    space: Workspace, name: str, entries: Sequence[str], sources: Sequence[str] = (), by: Author = USER
-) -> ListChange:
+def add(space: Workspace, name: str, entries: Sequence[str], sources: Sequence[str] = (), by: str = USER) -> ListChange:
     """Add entries, making the list if there is none. A ticked entry is reopened. `sources` are message ids."""
     wanted = _cleaned(entries)
     item = find(space, name)
@@ -88,7 +86,7 @@ def add(
     return _revise(space, item, "Add to", content, added, by, **fields)
 
 
-def tick(space: Workspace, name: str, entries: Sequence[str], by: Author = USER) -> ListChange:
+def tick(space: Workspace, name: str, entries: Sequence[str], by: str = USER) -> ListChange:
     """Tick entries, given by number or words. An empty name means the one list that has them. The list stays open."""
     item, steps = _choose(space, name, entries, prefer_open=True)
     ticking = [step for step in steps if not step.done]
@@ -98,13 +96,13 @@ def tick(space: Workspace, name: str, entries: Sequence[str], by: Author = USER)
     return _revise(space, item, "Tick on", content, [step.text for step in ticking], by)
 
 
-def remove(space: Workspace, name: str, entries: Sequence[str], by: Author = USER) -> ListChange:
+def remove(space: Workspace, name: str, entries: Sequence[str], by: str = USER) -> ListChange:
     """Remove entries, given by number or words. An empty name means the one list that has them."""
     item, steps = _choose(space, name, entries, prefer_open=False)
     return _remove(space, item, "Remove from", steps, by)
 
 
-def clear(space: Workspace, name: str, by: Author = USER) -> ListChange:
+def clear(space: Workspace, name: str, by: str = USER) -> ListChange:
     """Remove every entry, and keep the list."""
     item = require(space, name)
     if not (steps := entries(item)):
@@ -182,7 +180,7 @@ def _citing(list_id: str, sources: Sequence[str]) -> dict[str, Any]:
     return {"sources": list(dict.fromkeys([list_id, *sources]))} if sources else {}
 
 
-def _remove(space: Workspace, item: Item, verb: str, steps: Sequence[Step], by: Author) -> ListChange:
+def _remove(space: Workspace, item: Item, verb: str, steps: Sequence[Step], by: str) -> ListChange:
     is_emptied = len(steps) == len(entries(item))
     fields = {"type": _TYPE} if is_emptied and "type" not in item.note.fields else {}
     content = body.remove_steps(item.note.body, steps)
@@ -190,19 +188,17 @@ def _remove(space: Workspace, item: Item, verb: str, steps: Sequence[Step], by: 
 
 
 def _revise(
-    space: Workspace, item: Item, verb: str, content: str, changed: Sequence[str], by: Author, **fields: Any
+    space: Workspace, item: Item, verb: str, content: str, changed: Sequence[str], by: str, **fields: Any
 ) -> ListChange:
     items.require_sound(item)
     plan = changes.revise(space.vault.root, item.note, space.now(), fields, content)
     return _save(space, "update", verb, plan, changed, by)
 
 
-def _save(space: Workspace, operation: str, verb: str, plan: Plan, changed: Sequence[str], by: Author) -> ListChange:
+def _save(space: Workspace, operation: str, verb: str, plan: Plan, changed: Sequence[str], by: str) -> ListChange:
     item = items.of(plan.note, space.settings.zone)
     subject = _subject(f"{verb} {text.shorten(item.title, 40)}", changed)
-    return ListChange(
-        item, space.apply(Change(operation, subject, plan.edits, by.actor, cites=by.cites)), tuple(changed)
-    )
+    return ListChange(item, space.apply(Change(operation, subject, plan.edits, by)), tuple(changed))
 
 
 def _subject(opening: str, changed: Sequence[str]) -> str:

@@ -8,7 +8,7 @@ from elroy_like import clock
 from elroy_like.agenda import descriptions
 from elroy_like.agenda.items import Item
 from elroy_like.agenda.schedule import Schedule, as_written, in_zone, utc
-from elroy_like.memory.store import USER, Author
+from elroy_like.memory.store import USER
 from elroy_like.times import dates, grammar, moments, ranges, timing
 from elroy_like.times.dates import Moment
 from elroy_like.times.errors import TimeError
@@ -36,7 +36,7 @@ class NewTime:
         return any(words.strip() for words in astuple(self))
 
 
-def for_new_item(space: Workspace, at: str, every: str, by: Author, guess: bool) -> dict[str, Any]:
+def for_new_item(space: Workspace, at: str, every: str, by: str, guess: bool) -> dict[str, Any]:
     """The fields for a time and a repetition in words. With `guess`, unclear words get their likeliest meaning."""
     if every.strip().lower() in _NO_REPETITION:
         every = ""
@@ -45,7 +45,7 @@ def for_new_item(space: Workspace, at: str, every: str, by: Author, guess: bool)
     return _fields(space, timing.resolve(at, every, space.now(), guess), at or every, by)
 
 
-def for_changed_item(space: Workspace, item: Item, new: NewTime, by: Author, guess: bool) -> dict[str, Any]:
+def for_changed_item(space: Workspace, item: Item, new: NewTime, by: str, guess: bool) -> dict[str, Any]:
     """The fields for a new time, repetition or length. What the words do not give stays as it is."""
     at = new.at if new.at.strip() and not timing.is_shift(new.at) else _shifted(space, item, new)
     fields = _rescheduled(space, item, at, new.every, by, guess) if at or new.every.strip() else {}
@@ -93,7 +93,7 @@ def _moved_by(moment: Moment, span: Span) -> Moment:
     return moment + span.on_calendar
 
 
-def _rescheduled(space: Workspace, item: Item, at: str, every: str, by: Author, guess: bool) -> dict[str, Any]:
+def _rescheduled(space: Workspace, item: Item, at: str, every: str, by: str, guess: bool) -> dict[str, Any]:
     old, now = item.schedule, space.now()
     current = item.current(now)
     keeps_rule = not every.strip() and not timing.is_repeating(at)
@@ -135,7 +135,7 @@ def _moved(item: Item, schedule: Schedule, due: Moment) -> dict[str, Any]:
     return {"due": as_written(due, item.zone), "ends": ends and as_written(ends, item.zone)}
 
 
-def _fields(space: Workspace, found: Timing, typed: str, by: Author) -> dict[str, Any]:
+def _fields(space: Workspace, found: Timing, typed: str, by: str) -> dict[str, Any]:
     due, ends = found.first, found.ends
     if moments.is_past(ends or due, space.now()):
         if by != USER:  # a model that names a past date has mistaken the year

@@ -25,7 +25,7 @@ from elroy_like.memory.checks.judges import Judges
 from elroy_like.memory.projects import Project
 from elroy_like.memory.recall import browsing, recalling
 from elroy_like.memory.recall.browsing import Kind
-from elroy_like.memory.store import Author, Saved
+from elroy_like.memory.store import Saved
 from elroy_like.text.redaction import redact
 from elroy_like.times import dates, moments
 from elroy_like.vault.ids import MessageId
@@ -136,7 +136,7 @@ class _Tools:
             if not self._takes_nothing_of_the_users(plan.removals):
                 proposed = review.propose_action(self._space, item, "forget", _author_of(context))
                 return _pending_json(proposed) | {"forgotten": "nothing yet"}
-            receipt = forgetting.apply(self._space, plan, _author_of(context).actor)
+            receipt = forgetting.apply(self._space, plan, _author_of(context))
             return {"forgotten": plan.removals.summary, "commit": receipt.commit}
 
     def agenda(self, start: _Day = "", end: _Day = "") -> dict[str, Any]:
@@ -241,9 +241,9 @@ def build(space: Workspace, folder: str, sees_all: bool = False) -> MCPServer[No
     return server
 
 
-def _author_of(context: Context) -> Author:
+def _author_of(context: Context) -> str:
     client = context.session.client_params
-    return Author(f"mcp {text.shorten(client.client_info.name) if client else ''}".strip())
+    return f"mcp {text.shorten(client.client_info.name) if client else ''}".strip()
 
 
 def _pending_json(saved: Saved) -> dict[str, Any]:

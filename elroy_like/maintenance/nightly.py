@@ -149,7 +149,7 @@ def _stage(space: Workspace, digest: Digest) -> Iterator[None]:
 
 def _learn(cleanup: Cleanup, digest: Digest, relearn: bool) -> None:
     """Learn from conversations. The later stages get the calls and the time that this leaves."""
-    space, options = cleanup.space, learning.Options(cleanup.run, cleanup.dry_run, retries=True)
+    space, options = cleanup.space, learning.Options(cleanup.run, cleanup.dry_run, retries=True, commits_records=False)
     if relearn:
         paths = learning.learned_from(space)
         learning.start_over(space, [] if cleanup.dry_run else paths)

@@ -14,7 +14,6 @@ from filelock import FileLock
 from elroy_like import text
 from elroy_like.errors import ElroyError
 from elroy_like.memory import audience, review
-from elroy_like.memory.store import Author
 from elroy_like.text.redaction import redact
 from elroy_like.vault import changes, header, notes
 from elroy_like.vault.changes import Change, Edit
@@ -26,7 +25,7 @@ _ROOT = PurePosixPath("/memories")
 _MOST_CHARACTERS = 1_000_000
 _MOST_NAME_BYTES = 200
 _LISTED_LEVELS = 2
-_AUTHOR = Author("memory tool")
+_AUTHOR = "memory tool"
 _WAITS = "The user wrote or edited a file there, so nothing was changed yet. The change waits for their review."
 
 
@@ -140,7 +139,7 @@ class ToolFiles:
             raise ElroyError(changes.describe_problem(note.path, str(error))) from None
 
     def _commit(self, operation: str, subject: str, edits: Sequence[Edit]) -> None:
-        self._space.apply(Change(operation, subject, tuple(edits), _AUTHOR.actor))
+        self._space.apply(Change(operation, subject, tuple(edits), _AUTHOR))
 
 
 def _checked(path: str) -> PurePosixPath:

@@ -9,7 +9,7 @@ from elroy_like.memory import store, superseding
 from elroy_like.memory.checks import similar
 from elroy_like.memory.checks.judges import Judges
 from elroy_like.memory.reconciling import reconcile
-from elroy_like.memory.store import Author, Saved
+from elroy_like.memory.store import Saved
 from elroy_like.vault import changes
 from elroy_like.vault.changes import Change, Plan
 from elroy_like.vault.notes import Note
@@ -54,7 +54,7 @@ def pending(space: Workspace) -> list[Pending]:
     return [entry for entry in entries if entry.conflicts or not entry.is_live]
 
 
-def propose_rewrite(space: Workspace, note: Note, words: str, by: Author) -> Saved:
+def propose_rewrite(space: Workspace, note: Note, words: str, by: str) -> Saved:
     """Save new words for review, for a note that another program may not change by itself."""
     inherited = store.inherited_fields(note) | {"entities": None}  # The new words may name others.
     because = "Another program would change this memory of yours."
@@ -65,7 +65,7 @@ def propose_rewrite(space: Workspace, note: Note, words: str, by: Author) -> Sav
     return store.save(space, "update", "For review", plan, by)
 
 
-def propose_action(space: Workspace, item: Note | Message, action: Action, by: Author) -> Saved:
+def propose_action(space: Workspace, item: Note | Message, action: Action, by: str) -> Saved:
     """Save another program's wish for review. It holds the item's id, and none of its words."""
     fields = {"origin": "inferred", "status": "pending", "asks_to": action, "conflicts_with": [item.id]}
     plan = changes.create("memories", f"Another program asks to {action} {item.id}.", space.now(), fields)

@@ -16,6 +16,7 @@ from elroy_like.vault.notes import Note
 from elroy_like.vault.writing import Receipt
 from elroy_like.workspace import Workspace
 
+USER = "user"  # who makes a change, unless a model or another program does
 ARCHIVE = "memories/archive"
 AUDIENCE = ("project", "project_id", "shared")  # the fields that say which programs see a note
 
@@ -24,22 +25,6 @@ AUDIENCE = ("project", "project_id", "shared")  # the fields that say which prog
 class Saved:
     note: Note
     receipt: Receipt
-
-
-@dataclass(frozen=True)
-class Author:
-    """Who makes a change, and for a change made in a conversation, the path of its transcript."""
-
-    actor: str = "user"
-    transcript: str | None = None
-
-    @property
-    def cites(self) -> tuple[str, ...]:
-        """The transcripts to commit before the change."""
-        return (self.transcript,) if self.transcript else ()
-
-
-USER = Author()
 
 
 def subject(verb: str, note: Note, was: Note | None = None) -> str:
@@ -87,25 +72,25 @@ def archiving(space: Workspace, note: Note, **fields: object) -> Plan:
     return changes.revise(space.vault.root, note, space.now(), {"status": "archived", **fields}, folder=ARCHIVE)
 
 
-def save(space: Workspace, operation: str, verb: str, plan: Plan, by: Author = USER) -> Saved:
+def save(space: Workspace, operation: str, verb: str, plan: Plan, by: str = USER) -> Saved:
     """Commit a plan for one note."""
-    change = Change(operation, subject(verb, plan.note), plan.edits, by.actor, cites=by.cites)
+    change = Change(operation, subject(verb, plan.note), plan.edits, by)
     return Saved(plan.note, space.apply(change))
 
 
-def remember(space: Workspace, words: str, fields: Mapping[str, Any] | None = None, by: Author = USER) -> Saved:
+def remember(space: Workspace, words: str, fields: Mapping[str, Any] | None = None, by: str = USER) -> Saved:
     """Store these words as they are."""
     return save(
         space, "remember", "Remember", changes.create("memories", require_words(words), space.now(), fields), by
     )
 
 
-def update(space: Workspace, note: Note, words: str | None, fields: Mapping[str, Any], by: Author = USER) -> Saved:
+def update(space: Workspace, note: Note, words: str | None, fields: Mapping[str, Any], by: str = USER) -> Saved:
     body = None if words is None else require_words(words)
     return save(space, "update", "Update", changes.revise(space.vault.root, note, space.now(), fields, body), by)
 
 
-def archive(space: Workspace, note: Note, by: Author = USER) -> Saved:
+def archive(space: Workspace, note: Note, by: str = USER) -> Saved:
     return save(space, "archive", "Archive", archiving(space, note), by)
 
 

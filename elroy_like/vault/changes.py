@@ -36,7 +36,6 @@ class Change:
     edits: tuple[Edit, ...]
     actor: str = "user"
     run: str | None = None  # shared by the commits of a long operation, so that undo reverses them together
-    cites: tuple[str, ...] = ()  # paths of transcripts
     trailers: tuple[tuple[str, str], ...] = ()
 
     @property

@@ -179,6 +179,8 @@ class Note:
     def details(self) -> dict[str, str]:
         """Tags, entities and the user's own fields, as text."""
         values = {key: ", ".join(self.get_list(key)) for key in self.fields if key not in RESERVED}
+        if "entities" in values:  # The brackets of links would blur the note's vector.
+            values["entities"] = values["entities"].replace("[[", "").replace("]]", "")
         return {key: value for key, value in values.items() if value}
 
     @property

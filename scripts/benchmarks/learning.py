@@ -1,6 +1,7 @@
 """How well the default model learns: what it keeps, what it retires, and what it refuses.
 
-A third of each set was set aside while the prompts were tuned: every third row, and two of Memora's five files.
+A third of each set was set aside while the prompts were tuned: every third row, and two of Memora's five files. Of
+tastes.jsonl, half was.
 """
 
 import argparse
@@ -183,7 +184,10 @@ def _says_yes(setting: Setting, judges: Judges, row: Row) -> bool:
 
 
 def conversations(setting: Setting) -> Iterator[str]:
-    """Short conversations. Some live note must have all the words of each `held` text, and none an `absent` one."""
+    """Short conversations. Some live note must have all the words of each `held` text, and none an `absent` one.
+
+    There may be at `most` so many notes.
+    """
     tally: Counter[tuple[str, bool]] = Counter()
     for row in setting.rows(_HERE / "cases" / "conversations.jsonl"):
         with trial(setting.model) as vault:
@@ -194,6 +198,7 @@ def conversations(setting: Setting) -> Iterator[str]:
             ]
         is_right = all(any(_has_all(note, words) for note in live) for words in row["held"])
         is_right = is_right and not any(words in note for words in row["absent"] for note in live)
+        is_right = is_right and len(live) <= row.get("most", len(live))
         setting.count(tally, "conversations right", is_right, not is_right and (row["messages"], live))
     yield from _shares(tally)
 

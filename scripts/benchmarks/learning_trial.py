@@ -79,9 +79,13 @@ class Trial:
 
 @contextmanager
 def trial(model: object) -> Iterator[Trial]:
-    """The trials share one embedder, since loading it takes longer than most of them do."""
+    """The trials share one embedder, since loading it takes longer than most of them do.
+
+    Without a `model`, the settings say which is used.
+    """
     with tempfile.TemporaryDirectory() as folder:
         settings = config.load(vault=Path(folder))
-        models = mock.patch.multiple(ModelRegistry, fast=model, chat=model, embedder_named=staticmethod(_embedder))
+        given = dict.fromkeys(("fast", "chat"), model) if model else {}
+        models = mock.patch.multiple(ModelRegistry, embedder_named=staticmethod(_embedder), **given)
         with models, closing(Workspace(settings)) as space:
             yield Trial(space)

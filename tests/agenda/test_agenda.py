@@ -9,7 +9,6 @@ from person import COMMAND
 
 from elroy_like.agenda import actions, briefing, items, ringing
 from elroy_like.errors import ElroyError
-from elroy_like.memory.store import Author
 
 
 @pytest.fixture(autouse=True)
@@ -74,7 +73,7 @@ def test_a_past_date_with_its_year_is_overdue_unless_a_model_gave_it(me, space):
     assert [(row["due"], row["status"]) for row in me.json("due")] == [("2026-12-31T09:00:00+01:00", "overdue")]
     assert "in the past" in me.run("snooze", "Tax", "2027-01-01", status=1).err
     with pytest.raises(ElroyError, match="in the past"):
-        actions.add(space, "Vet", "2026-01-21", by=Author("assistant"))
+        actions.add(space, "Vet", "2026-01-21", by="assistant")
 
 
 def test_an_all_day_item_is_due_all_day_and_rings_in_the_morning(me, space, clock):

@@ -127,7 +127,7 @@ def test_a_long_daily_note_is_a_record_of_its_day_and_is_left_alone(learner, me,
 
 def test_the_model_is_told_whose_note_a_sentence_stands_in(learner, me, provider):
     old(me, "Lives in Ghent.", "Anouk")
-    learner.hear(PORTO, proposal(PORTO), at=OCTOBER)
+    learner.hear("I live in Porto.", proposal("I live in Porto."), at=OCTOBER)
     assert "Anouk" in sent(provider.requests["reconcile"][0])
 
 

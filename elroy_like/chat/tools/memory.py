@@ -3,7 +3,6 @@
 Whatever the model passes is checked against what the user said, and reconciled with the memories as in learning.
 """
 
-from dataclasses import replace
 from typing import Literal
 
 from elroy_like import text as texts
@@ -112,8 +111,8 @@ def _store(context: ToolContext, judges: Judges, fact: Fact) -> Outcome:
         placement = planner.place(fact, space.now())
     except ModelError:
         placement = planner.place(fact, space.now(), asks_model=False)
-    change = Change("remember", placement.subject("Remember"), placement.edits, context.author.actor)
-    change = replace(change, cites=(context.conversation.path,), trailers=placement.trailers)
+    subject = placement.subject("Remember")
+    change = Change("remember", subject, placement.edits, context.author, trailers=placement.trailers)
     sources = [message for message in (fact.message, *fact.replies) if message.id in context.in_context]
     with context.conversation.guarded(guard.Basis(sources)):
         receipts = [space.apply(change)] if placement.edits else []
@@ -132,8 +131,7 @@ def _supersede(context: ToolContext, old: Note, words: str, fields: dict[str, ob
         "memories", words, space.now(), store.inherited_fields(old) | fields | {"supersedes": [old.id]}
     )
     edits = (*new.edits, *superseding.edits(space, superseding.Ending(old), new.note))
-    title, cites = store.subject("Supersede", new.note, was=old), (context.conversation.path,)
-    receipt = space.apply(Change("update", title, edits, context.author.actor, cites=cites))
+    receipt = space.apply(Change("update", store.subject("Supersede", new.note, was=old), edits, context.author))
     result = _RESULTS[Result.REPLACED].format(id=new.note.id)
     return Outcome(result, [receipt], stated=[new.note], report="I updated that memory.")
 

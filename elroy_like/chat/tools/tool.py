@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import BaseModel, ValidationError, create_model
 
@@ -16,7 +16,6 @@ from elroy_like.errors import ElroyError, explain
 from elroy_like.index.hits import Hit
 from elroy_like.memory.checks.judges import Judges, Verdict
 from elroy_like.memory.learn import excerpts, requests
-from elroy_like.memory.store import Author
 from elroy_like.models.interface import Schema, ToolCall, ToolSpec
 from elroy_like.vault.notes import Note
 from elroy_like.vault.records import FAILED
@@ -35,14 +34,11 @@ class ToolContext:
     message: Message  # the user's
     in_context: Mapping[str, Note | Message]  # what the model has before it, by id
     confirm: Confirm  # shows the user a text, and asks yes or no
+    author: ClassVar[str] = "model"
 
     @property
     def space(self) -> Workspace:
         return self.conversation.space
-
-    @property
-    def author(self) -> Author:
-        return Author("model", self.conversation.path)
 
     def messages_so_far(self) -> list[Message]:
         """The visible messages, up to the user's."""

@@ -16,7 +16,7 @@ from elroy_like.memory.learn.outcomes import Outcome, Result
 from elroy_like.memory.learn.saving import Writer, marks
 from elroy_like.memory.learn.state import Learned, Options, RunState
 from elroy_like.models import interface
-from elroy_like.vault import transcripts, writing
+from elroy_like.vault import log_commits
 from elroy_like.vault.transcripts import Message, Transcript
 from elroy_like.workspace import Workspace
 
@@ -41,9 +41,8 @@ def learn(space: Workspace, paths: Sequence[str] | None = None, options: Options
         learned.finished = False
     finally:
         learned.calls, learned.retired = run.judges.calls, run.retired
-        # An open conversation is committed when it ends.
-        if closed := [path for path, key in run.appended_to.items() if not transcripts.is_open(space.vault, key)]:
-            writing.record_transcripts(space.vault, closed)
+        if run.has_appended and run.options.commits_records:
+            log_commits.commit_closed(space.vault)
     if learned.failure:
         space.reporter.notice(_failure_notice(learned.failure, learned.set_aside))
     return learned

@@ -8,7 +8,7 @@ from elroy_like.memory.learn import announcements, outcomes
 from elroy_like.memory.learn.evidence import Fact
 from elroy_like.memory.learn.placing import Placement
 from elroy_like.memory.learn.state import RunState
-from elroy_like.vault import transcripts, writing
+from elroy_like.vault import transcripts
 from elroy_like.vault.changes import Change
 from elroy_like.vault.records import MarkRecord, Record
 from elroy_like.vault.transcripts import Mark, Transcript
@@ -19,14 +19,12 @@ class Writer:
         self.transcript = transcript
         self._run = run
         self._run_id = run.options.run or f"learn-{secrets.token_hex(4)}"
-        # What was said is committed before the first note that cites it. The record of learning follows in one commit.
-        self._cites = (transcript.path,) if writing.uncommitted(run.space.vault, transcript.path) else ()
 
     def store(self, fact: Fact, placement: Placement) -> None:
         """Commit a fact's note, and mark its messages. Raises ForgottenError if one was forgotten meanwhile."""
         run, note, edits = self._run, placement.note, placement.edits
         subject = placement.subject("Learn")
-        change = Change("learn", subject, edits, "learning", self._run_id, self._cites, placement.trailers)
+        change = Change("learn", subject, edits, "learning", self._run_id, placement.trailers)
         if run.options.dry_run:
             run.planner.after_dry_run(placement)
         else:
@@ -34,7 +32,6 @@ class Writer:
                 # The note comes first: a kill before the marks must not hide a message whose fact is nowhere.
                 if edits:
                     run.learned.receipts.append(run.space.apply(change))
-                    self._cites = ()
                     announcements.add(run.space, note)
                 if Mark(fact.message.id, "stated", placement.ref) not in self.transcript.marks:
                     self._append(*marks(self.transcript, fact, placement.ref))
@@ -52,7 +49,7 @@ class Writer:
 
     def _append(self, *records: Record) -> None:
         transcripts.append(self._run.space.vault, self.transcript.path, *records)
-        self._run.appended_to[self.transcript.path] = self.transcript.id
+        self._run.has_appended = True
 
 
 def marks(transcript: Transcript, fact: Fact, ref: str) -> list[Record]:

@@ -19,6 +19,7 @@ class Options:
     deadline: float | None = None
     retries: bool = False  # whether messages that were set aside are tried again
     rereads: bool = False  # whether messages that were read are read again
+    commits_records: bool = True  # False if the caller commits the conversations afterwards
 
 
 @dataclass
@@ -39,7 +40,7 @@ class RunState:
     options: Options
     judges: Judges
     learned: Learned = field(default_factory=Learned)
-    appended_to: dict[str, str] = field(default_factory=dict)  # by a changed transcript's path, its conversation's id
+    has_appended: bool = False  # whether it added records to a transcript
     failures_in_a_row: int = 0
     _planner: Planner | None = None
 

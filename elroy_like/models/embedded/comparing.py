@@ -6,8 +6,8 @@ from elroy_like.models.embedded.protocol import Questions
 from elroy_like.models.learning import Comparison, Pair, Relation
 
 # Probabilities
-_MAY_END, _SURELY_ENDS = 0.5, 0.9
-_SURELY_SAME = 0.9
+_MAY_END, _SURELY_ENDS = 0.5, 0.99
+_SURELY_SAME = 0.95
 _FEWEST_TERMS_FOR_TWO_FACTS = 3
 
 
