@@ -2,7 +2,8 @@
 
 import threading
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
+from difflib import get_close_matches
 from functools import lru_cache
 from itertools import pairwise
 from typing import TypeVar
@@ -33,6 +34,7 @@ STOP_WORDS = frozenset(
         you your yours 的 了 是 我 你 在 吗 呢 吧 啊 什 么 什么 我的 这 那 有 和 个""",
     )
 )
+_SHORTEST_MISSPELT, _LIKENESS = 5, 0.8
 _stemmer = Stemmer.Stemmer("english")
 _stemming = threading.Lock()  # A stemmer cannot be used by two threads at once.
 
@@ -79,6 +81,11 @@ def is_translation(text: str, source: str) -> bool:
     """Whether a text has so few of its source's words that it must be in another language."""
     own = set(words(text))
     return 3 * len(own.intersection(words(source))) < len(own)
+
+
+def is_like_one_of(word: str, known: Set[str]) -> bool:
+    """Whether a word is among some others, or is there with a slip of the keyboard."""
+    return word in known or (len(word) >= _SHORTEST_MISSPELT and bool(get_close_matches(word, known, 1, _LIKENESS)))
 
 
 def is_bare_question(text: str) -> bool:

@@ -150,9 +150,9 @@ def proposals(setting: Setting) -> Iterator[str]:
 
 
 def _becomes_active(setting: Setting, said: str, note: str, before: str = "") -> bool:
-    conversation = f"Earlier, assistant: {before}\nUser: {said}" if before else f"User: {said}"
-    is_supported = learning.support(setting.model, note, said, conversation) >= learning.SURELY_SUPPORTED
-    return is_supported and not names_and_numbers.missing_from(note, conversation)
+    earlier = [f"Earlier, assistant: {before}"] if before else []
+    is_supported = learning.is_supported(setting.model, note, said, earlier)
+    return is_supported and not names_and_numbers.missing_from(note, f"{before} {said}")
 
 
 def verdicts(setting: Setting) -> Iterator[str]:

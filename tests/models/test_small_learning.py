@@ -53,11 +53,26 @@ def test_a_long_message_is_read_a_few_sentences_at_a_time_and_to_its_end():
     assert "Read on." in model.asked[-1][1]
 
 
-def test_a_note_that_was_not_said_is_dropped_and_a_doubtful_one_is_marked():
-    notes = "I row. | fact | sport\nI sail. | fact | sport\nI dive. | fact | sport\nI am cut o"
-    model = Scripted(worth={"": LASTING}, note={"": notes}, support={"Note: I sail": 0.0, "Note: I dive": -4.0})
-    found = learn(model, "I row, and I might sail, and Ana does dive").proposals
-    assert [(each.text, each.inferred) for each in found] == [("I row.", False), ("I sail.", True)]
+def test_a_note_that_was_not_said_is_dropped():
+    notes = (
+        "I row. | fact | sport\nI dive. | fact | sport\nI row with ginger and garlic soup. | fact | food\nI am cut o"
+    )
+    model = Scripted(worth={"": LASTING}, note={"": notes}, support={"Note: I dive": -4.0})
+    assert [each.text for each in learn(model, "I row, and Ana does dive").proposals] == ["I row."]
+
+
+def test_only_the_sentences_that_hold_something_are_written_on_and_none_is_passed_over():
+    model = Scripted(worth={"bees": LASTING, "oboe": LASTING}, note={"": "I keep bees. | fact | honey"})
+    found = learn(model, "What a lovely day! I keep bees. I play the oboe. Any ideas?").proposals
+    assert [each.text for each in found] == ["I keep bees.", "I play the oboe."]
+    assert ("note", "User: I keep bees. I play the oboe.") in model.asked
+
+
+def test_the_assistant_s_words_make_no_note():
+    notes = "I can recommend baked salmon with dill. | fact | food"
+    model = Scripted(worth={"": {"lasting": 0.6}}, note={"": notes})
+    said = "Well, I suppose that I am open to whatever you can think of"
+    assert not learn(model, "Hello", "I can recommend baked salmon with dill.", said).proposals
 
 
 def test_a_note_in_another_language_gives_way_to_the_user_s_sentence():
@@ -106,10 +121,6 @@ OLD = "I live in Ghent with my wife Ana."
         ({"Ghent": {"ends": 0.7}}, "", Comparison(Relation.ASK)),
         ({"Ghent": {"ends": 1.0}}, "", Comparison(Relation.ENDS)),
         ({"Tomas": {"new": 1.0}, "Ghent": {"ends": 1.0}}, "Tomas", Comparison(Relation.ASK)),
-        ({"Ghent": {"known": 0.7, "new": 0.3}}, "", Comparison()),
-        ({"Ghent": {"known": 1.0}}, "", Comparison(Relation.KNOWN)),
-        ({f"Old: {OLD}": {"extends": 1.0}}, "", Comparison()),
-        ({f"Old: {OLD}": {"extends": 1.0}, f"New: {OLD}": {"known": 1.0}}, "", Comparison(Relation.EXTENDS)),
         (
             {"New: I live with": {"known": 1.0}, "Ghent": {"ends": 1.0}},
             "",
@@ -117,6 +128,21 @@ OLD = "I live in Ghent with my wife Ana."
         ),
     ],
 )
-def test_only_a_sure_reading_ends_or_drops_a_note(answers, source, expected):
+def test_only_a_sure_reading_ends_a_note(answers, source, expected):
     model = Scripted(compare=answers, rest={"": "I live with my wife Ana."})
     assert comparing.compare(model, Pair("We moved to Porto.", OLD, source)) == expected
+
+
+@pytest.mark.parametrize(
+    ("newer", "older", "chances", "expected"),
+    [
+        ("I own a kayak.", "I have a kayak.", {"known": 1.0}, Relation.KNOWN),
+        ("I own a kayak.", "I have a kayak.", {"known": 0.7, "new": 0.3}, Relation.NEW),
+        ("My parents are vegan.", "I like vegetarian food.", {"known": 1.0}, Relation.NEW),
+        ("I like pâté.", "I like pâte.", {"known": 1.0}, Relation.NEW),
+        ("I have a red kayak.", "I have a kayak.", {"extends": 1.0}, Relation.EXTENDS),
+    ],
+)
+def test_only_a_sure_reading_drops_a_fact_as_a_repeat(newer, older, chances, expected):
+    model = Scripted(compare={f"New: {newer}": chances, "": {"known": 1.0}})
+    assert comparing.compare(model, Pair(newer, older)).relation is expected

@@ -83,6 +83,8 @@ def check(
 def as_fact(proposal: Proposal, message: Message, excerpt: Excerpt, known: Sequence[Note]) -> Fact:
     """The fact for a proposal, with its sources and any reason for review."""
     missing = names_and_numbers.missing_from(proposal.text, excerpt.all_words)
+    typed = set(text.words(message.text))  # A model mends the spelling of a name.
+    missing = [each for each in missing if each.isdigit() or not text.is_like_one_of(text.fold(each), typed)]
     cited = []
     for note in known:
         if len(left := names_and_numbers.missing_from(" ".join(["", *missing]), note.body)) < len(missing):

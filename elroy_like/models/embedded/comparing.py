@@ -6,7 +6,7 @@ from elroy_like.models.embedded.protocol import Questions
 from elroy_like.models.learning import Comparison, Pair, Relation
 
 # Probabilities
-_MAY_END, _SURELY_ENDS = 0.5, 0.99
+_MAY_END, _SURELY_ENDS = 0.5, 0.98
 _SURELY_SAME = 0.95
 _FEWEST_TERMS_FOR_TWO_FACTS = 3
 
@@ -21,9 +21,20 @@ def compare(model: Questions, pair: Pair) -> Comparison:
     if chances["known"] + chances["extends"] < _SURELY_SAME:
         return Comparison()
     if chances["known"] >= chances["extends"]:
-        return Comparison(Relation.KNOWN)
-    is_covered = _chances(model, pair.older, pair.newer)["known"] >= _MAY_END
+        return Comparison(Relation.KNOWN if _has_most_words(pair.older, pair.newer) else Relation.NEW)
+    is_covered = _has_most_words(pair.newer, pair.older) and _chances(model, pair.older, pair.newer)["known"] >= 0.5
     return Comparison(Relation.EXTENDS if is_covered else Relation.NEW)
+
+
+def _has_most_words(whole: str, part: str) -> bool:
+    """The model takes what is merely related for a repeat, and reads past accents. A repeat that stays loses nothing."""
+    terms = set(text.terms(part))
+    differs_in_accents = text.words(whole) == text.words(part) and _letters(whole) != _letters(part)
+    return 2 * len(terms.intersection(text.terms(whole))) >= len(terms) and not differs_in_accents
+
+
+def _letters(words: str) -> list[str]:
+    return [letter for letter in words.casefold() if letter.isalpha()]
 
 
 def _rest(model: Questions, pair: Pair) -> str:

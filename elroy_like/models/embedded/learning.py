@@ -1,12 +1,13 @@
 """How the embedded model learns from a conversation: a few sentences at a time, with one small question for each step.
 
-It reads whether they hold anything, writes notes as lines, and checks each note against what was said.
+It reads which sentences hold anything, writes notes on those, and checks each note against what was said. Where no note
+passes, the user's own sentence is kept.
 """
 
 import json
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from elroy_like import text
 from elroy_like.models.embedded import state_maps
@@ -16,13 +17,14 @@ from elroy_like.times import finding
 
 _PIECE_TOKENS = 70  # Given more at once, it passes over facts.
 _CONTEXT_TOKENS = 45
-_FEW_WORDS = 12  # A message of up to so many may mean nothing without the reply before it.
+_FEW_WORDS = 8  # A message of up to so many may mean nothing without the reply before it.
+_FREE_TERMS = 2  # that a note may add to what was said, as in "no longer like"
 # Probabilities
-_WORTH_WRITING, _SURELY_WORTH = 0.2, 0.8
+_WORTH_WRITING, _SURELY_WORTH = 0.5, 0.95
 _MAY_BE_PRIVATE = 0.02
 _SURELY_ABOUT = 0.6
-# The log odds of Yes from which a note is supported by the message, and surely so.
-_SUPPORTED, SURELY_SUPPORTED = -1.0, 0.6
+# Log odds of Yes
+_SUPPORTED = -0.25
 _MAY_BE_AN_INSTRUCTION = -1.0
 
 _TYPES = {
@@ -41,45 +43,58 @@ NOTES_GRAMMAR = f'notes: note ("\\n" note){{0,11}}\nnote: TEXT "| " KIND " |" CU
 _LINE = re.compile(r"^([^|\n]+)\| (\w+) \|(.+)$", re.MULTILINE)
 
 
+@dataclass(frozen=True)
+class _Piece:
+    """A few sentences of a message."""
+
+    text: str
+    asked: str = ""  # the assistant's question that they answer
+    earlier: Sequence[str] = ()  # lines that they may refer to
+    speaker: str = ""
+
+
 def learn(model: Questions, stretch: Stretch) -> Findings:
     if stretch.is_one_note:
         return Findings(_described(model, stretch.said[0].text))
     first = [said.is_new for said in stretch.said].index(True)
-    users = [position for position in range(first, len(stretch.said)) if stretch.said[position].role == "user"]
     keep_out, worth_writing = {}, []
-    for position in users:
+    for position in (each for each in range(first, len(stretch.said)) if stretch.said[each].role == "user"):
         said = stretch.said[position]
         pieces = _pieces(stretch.said[:position], said)
-        for piece, asked, earlier in pieces if said.is_new else pieces[:1]:
-            holds = model.chances(state_maps.WORTH, state_maps.worth_question(piece, asked))
-            if holds["private"] >= _MAY_BE_PRIVATE and (what := model.keep_out(piece)) is not KeepOut.NOTHING:
+        for piece in pieces if said.is_new else pieces[:1]:
+            holds = model.chances(state_maps.WORTH, state_maps.worth_question(piece.text, piece.asked))
+            if holds["private"] >= _MAY_BE_PRIVATE and (what := model.keep_out(piece.text)) is not KeepOut.NOTHING:
                 keep_out[said.id] = what
-            elif said.is_new and (worth := 1 - holds["nothing"]) >= _WORTH_WRITING:
-                worth_writing.append((piece, [*earlier, f"{said.speaker or 'User'}: {piece}"], worth >= _SURELY_WORTH))
+            elif said.is_new and _worth(holds) >= _WORTH_WRITING:
+                worth_writing.append((piece, _sentences_to_keep(model, piece, _worth(holds))))
     if keep_out:  # The stretch is read again without those messages.
         return Findings(keep_out=keep_out)
     proposals = [proposal for work in worth_writing for proposal in _notes(model, *work)]
     return Findings([_with_subject(model, each) for each in proposals] if stretch.is_in_project else proposals)
 
 
-def _pieces(before: Sequence[Said], said: Said) -> list[tuple[str, str, list[str]]]:
-    """Each piece of a message, with the assistant's question that it answers, and the lines that it may refer to."""
+def _worth(holds: Mapping[str, float]) -> float:
+    """What only looks private is worth reading once `keep_out` has cleared it."""
+    return 1 - holds["nothing"]
+
+
+def _pieces(before: Sequence[Said], said: Said) -> list[_Piece]:
+    """A message in pieces. The model gets little of what came before, since it would make notes of that."""
     user = next((each for each in reversed(before) if each.role == "user"), None)
     reply = before[-1].text if before and before[-1].role == "assistant" else ""
-    if user and user.done:  # It would make notes of a request that was carried out, or of the receipt.
+    if user and user.done:  # A request that was carried out, and its receipt, are left out.
         user, reply = None, ""
     questions = [sentence for sentence in text.sentences(reply) if sentence.endswith(("?", "？"))]
     asked = text.clip_tokens(questions[-1], _CONTEXT_TOKENS) if questions else ""
-    is_short = len(text.words(said.text)) <= _FEW_WORDS
-    earlier = [_earlier("user", user.text)] if user and (is_short or not asked) else []
-    if reply and (is_short or asked):
-        earlier.append(_earlier("assistant", reply if is_short else asked))
+    earlier = [_earlier("user", user.text)] if user and not asked else []
+    if reply and len(text.words(said.text)) <= _FEW_WORDS:
+        earlier.append(_earlier("assistant", reply))
     first, *later = text.in_pieces(said.text, _PIECE_TOKENS)
     # The opening tells whether what follows was pasted.
-    opening = text.clip_tokens(text.sentences(first)[0], _CONTEXT_TOKENS // 2)
-    pieces = [(first, asked, earlier)]
+    opening = f"Earlier, user: {text.clip_tokens(text.sentences(first)[0], _CONTEXT_TOKENS // 2)}"
+    pieces = [_Piece(first, asked, earlier, said.speaker)]
     for previous, piece in zip([first, *later], later, strict=False):
-        pieces.append((piece, "", [f"Earlier, user: {opening}", _earlier("user", text.sentences(previous)[-1])]))
+        pieces.append(_Piece(piece, "", [opening, _earlier("user", text.sentences(previous)[-1])], said.speaker))
     return pieces
 
 
@@ -91,27 +106,65 @@ def _earlier(role: str, words: str) -> str:
     return f"Earlier, {role}: {text.clip_tokens(' '.join(kept), _CONTEXT_TOKENS)}"
 
 
-def _notes(model: Questions, piece: str, lines: Sequence[str], must_write: bool) -> Iterator[Proposal]:
-    """The supported notes on a piece. A fact that follows small talk is often passed over, so one may be demanded."""
-    conversation = "\n".join(lines)
+def _sentences_to_keep(model: Questions, piece: _Piece, of_all: float) -> dict[str, float]:
+    """The sentences that hold something, each with the probability of that. Some do so only together."""
+    sentences = text.sentences(piece.text)
+    if len(sentences) == 1:
+        return {piece.text: of_all}
+    asked = {each: state_maps.worth_question(each, piece.asked) for each in sentences}
+    chances = {each: _worth(model.chances(state_maps.WORTH, question)) for each, question in asked.items()}
+    kept = {each: chance for each, chance in chances.items() if chance >= _WORTH_WRITING}
+    return kept or ({piece.text: _WORTH_WRITING} if of_all >= _SURELY_WORTH else {})
+
+
+def _notes(model: Questions, piece: _Piece, sentences: Mapping[str, float]) -> list[Proposal]:
+    """The notes on these sentences of a piece. The model must write one where there surely is a fact."""
+    if not sentences:
+        return []
+    said = " ".join(" ".join(sentences).split())
+    earlier = [*piece.earlier, *_left_out_before(piece, sentences)]
+    conversation = "\n".join([*earlier, f"{piece.speaker or 'User'}: {said}"])
     # Left to itself, it writes one note about the last thing that a message names.
-    names = f"\nNames: {', '.join(found)}" if (found := text.names(piece)) else ""
-    start = "notes" if must_write else '"none" | notes'
-    for proposal in _proposals(model.complete("note", conversation + names, f"start: {start}\n{NOTES_GRAMMAR}")):
-        terms = set(text.terms(proposal.text))
-        quote = max(text.sentences(piece), key=lambda sentence: len(terms.intersection(text.terms(sentence))))
-        if (odds := support(model, proposal.text, piece, conversation)) >= _SUPPORTED:
-            words = quote if text.is_translation(proposal.text, conversation) else proposal.text
-            yield _with_checked_type(
-                model, replace(proposal, text=words, quote=quote, inferred=odds < SURELY_SUPPORTED)
-            )
+    names = f"\nNames: {', '.join(found)}" if (found := text.names(said)) else ""
+    start = "notes" if max(sentences.values()) >= _SURELY_WORTH else '"none" | notes'
+    written = list(_proposals(model.complete("note", conversation + names, f"start: {start}\n{NOTES_GRAMMAR}")))
+    quoted = [replace(each, quote=_source_of(each.text, sentences)) for each in written]
+    kept = [each for each in quoted if is_supported(model, each.text, said, earlier)]
+    noted = {term for each in kept for term in text.terms(each.text)}
+    for sentence in (each for each, chance in sentences.items() if chance >= _SURELY_WORTH):
+        if noted.isdisjoint(text.terms(sentence)) and not sentence.endswith(("?", "？")):
+            traits = quoted[0] if quoted and len(sentences) == 1 else Proposal("")
+            kept.append(Proposal(sentence, sentence, priority=traits.priority, cues=traits.cues))
+    return [_with_checked_type(model, each) for each in kept]
 
 
-def support(model: Questions, note: str, message: str, conversation: str) -> float:
-    """The log odds that the user said what a note says. A note that is their whole message needs no asking."""
-    if text.words(note) == text.words(message):
-        return SURELY_SUPPORTED
-    return model.odds("support", f"{conversation}\nNote: {note}")
+def _left_out_before(piece: _Piece, kept: Mapping[str, float]) -> list[str]:
+    """The line for the sentences before the first that is kept, which may name its subject."""
+    before = piece.text.partition(next(iter(kept)))[0].strip()
+    return [_earlier("user", before)] if text.names(before) else []
+
+
+def _source_of(note: str, sentences: Iterable[str]) -> str:
+    terms = set(text.terms(note))
+    return max(sentences, key=lambda sentence: len(terms.intersection(text.terms(sentence))))
+
+
+def is_supported(model: Questions, note: str, said: str, earlier: Sequence[str] = ()) -> bool:
+    """Whether the user said what a note says. Code counts where its words come from, and the model reads its meaning.
+
+    The count also turns away a note in another language than the user's.
+    """
+    if text.words(note) == text.words(said):
+        return True
+    terms, spoken, before = (set(text.terms(words)) for words in (note, said, " ".join(earlier)))
+    own = {term for term in terms if text.is_like_one_of(term, spoken)}
+    borrowed, added = (terms - own) & before, terms - own - before
+    is_short = len(text.words(said)) <= _FEW_WORDS
+    if not (own or (is_short and borrowed)) or len(added) > max(_FREE_TERMS, len(own | borrowed) // 2):
+        return False
+    if len(borrowed) > len(own) and not is_short:
+        return False
+    return model.odds("support", "\n".join([*earlier, f"User: {said}", f"Note: {note}"])) >= _SUPPORTED
 
 
 def _described(model: Questions, words: str) -> list[Proposal]:

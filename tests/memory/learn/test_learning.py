@@ -131,6 +131,7 @@ def test_an_invented_name_or_number_or_a_guess_waits_for_review(learner, text, b
         ("Ich bin gegen Nüsse allergisch.", "The user is allergic to nuts."),
         ("Vivo en Madrid", "Vivo en Madrid."),
         ("ok, the blue one it is", "Decided on the blue one."),
+        ("i love Chiense and Japanse food", "I love Chinese and Japanese food."),
         ("keep my emails short", "Prefers short emails."),
     ],
 )
