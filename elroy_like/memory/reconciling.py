@@ -4,17 +4,15 @@ The model's tools, learning, the review and the nightly run all ask here. The mo
 sentences that it reads, and checks the names and numbers of its answer.
 """
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from elroy_like import text
 from elroy_like.memory.checks import names_and_numbers, similar
 from elroy_like.memory.checks.judges import Judges, line
-from elroy_like.models.learning import Comparison, Pair, Relation
+from elroy_like.models.learning import ADDED_DATE, Comparison, Pair, Relation
 from elroy_like.vault.notes import Note
 
-_ADDED_DATE = re.compile(r" \(\d{4}[-–\d ]*\)")  # as learning writes it after "yesterday"
 ENDING = (Relation.ENDS, Relation.ASK)
 NotePair = tuple[Note, Note]  # the newer and the older
 
@@ -60,7 +58,7 @@ def _checked(pair: Pair, comparison: Comparison) -> Comparison:
 
 def _has_particulars(whole: str, part: str) -> bool:
     """Whether one text has the names and numbers of another. A date that only one was given does not count."""
-    return names_and_numbers.all_occur_in(part if _ADDED_DATE.search(whole) else _ADDED_DATE.sub("", part), whole)
+    return names_and_numbers.all_occur_in(part if ADDED_DATE.search(whole) else ADDED_DATE.sub("", part), whole)
 
 
 def _finding(old: Note, by_text: Mapping[str, Comparison]) -> Finding:

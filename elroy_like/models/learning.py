@@ -1,10 +1,13 @@
 """What a model is given, and what it answers, when it learns from a conversation and when it compares notes."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
 TYPES = ("fact", "preference", "event", "decision", "how-to", "instruction")
+AGREED_TYPES = ("decision", "how-to")  # These may take their words from the assistant.
+ADDED_DATE = re.compile(r" \(\d{4}[-–\d ]*\)")  # as code writes it into a note, after words such as "yesterday"
 
 
 class KeepOut(StrEnum):

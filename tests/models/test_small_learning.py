@@ -81,7 +81,7 @@ def test_a_note_in_another_language_gives_way_to_the_user_s_sentence():
 
 
 def test_the_model_names_the_kind_of_a_time_and_code_finds_its_words():
-    notes = "I signed yesterday. | past | home\nI see the vet on Tuesday at 3pm. | due | pets\nI can't eat nuts. | vital | food"
+    notes = "I signed yesterday. | past | home\nI see the vet on Tuesday at 3pm. | due | pets\nI can't eat nuts. | allergy | food"
     said = "I signed yesterday, I see the vet on Tuesday at 3pm, and I can't eat nuts"
     past, due, vital = learn(Scripted(worth={"": LASTING}, note={"": notes}), said).proposals
     assert (past.past, past.due) == ("yesterday", "")

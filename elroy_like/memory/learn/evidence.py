@@ -14,14 +14,13 @@ from elroy_like.memory.checks.judges import NOTE_CHARACTERS
 from elroy_like.memory.learn import dating, excerpts
 from elroy_like.memory.learn.excerpts import Excerpt
 from elroy_like.memory.learn.outcomes import Outcome, Result
-from elroy_like.models.learning import TYPES, Proposal
+from elroy_like.models.learning import AGREED_TYPES, TYPES, Proposal
 from elroy_like.vault.notes import Note
 from elroy_like.vault.records import ToolRecord
 from elroy_like.vault.transcripts import Message, Transcript
 
 INFERRED = "The model was not sure that you said this."
 MAY_BE_PASTED = "It is a standing instruction in a text that may have been pasted."
-_AGREED_TYPES = ("decision", "how-to")  # These may take their words from the assistant.
 _QUOTE_CHARACTERS = 300
 _QUOTED_SHARE = 0.6  # how many of a loose quote's words must be in the user's sentences
 _TYPED_CHARACTERS = 600  # A longer message may hold pasted text.
@@ -96,7 +95,7 @@ def as_fact(proposal: Proposal, message: Message, excerpt: Excerpt, known: Seque
     if excerpt.has_several_speakers and message.speaker and message.speaker not in proposal.text:
         proposal = replace(proposal, text=f"{message.speaker}: {proposal.text}")
     borrowed = set(text.terms(proposal.text)) - set(text.terms(message.text))
-    replies = excerpt.replies_before(message) if proposal.type in _AGREED_TYPES else []
+    replies = excerpt.replies_before(message) if proposal.type in AGREED_TYPES else []
     fact = Fact(proposal, message, [reply for reply in replies if borrowed & set(text.terms(reply.text))], cited=cited)
     if missing:
         return replace(fact, doubt=f"You did not mention {text.shorten(', '.join(missing), 100)}.", origin="inferred")
@@ -119,7 +118,7 @@ def _with_audience(fact: Fact) -> Fact:
 
     Of that, how the user likes to work is shared with every agent, and the rest is private.
     """
-    about = fact.proposal.about if fact.proposal.type not in _AGREED_TYPES else ""
+    about = fact.proposal.about if fact.proposal.type not in AGREED_TYPES else ""
     if about not in ("person", "style"):
         return replace(fact, project=fact.message.project)
     is_own = bool(fact.message.project) and fact.origin == "user" and not fact.cited

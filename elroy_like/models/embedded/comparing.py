@@ -1,9 +1,11 @@
 """How the embedded model compares two statements. What would lose a true note needs far more than an even chance."""
 
+from dataclasses import replace
+
 from elroy_like import text
 from elroy_like.models.embedded import state_maps
 from elroy_like.models.embedded.protocol import Questions
-from elroy_like.models.learning import Comparison, Pair, Relation
+from elroy_like.models.learning import ADDED_DATE, Comparison, Pair, Relation
 
 # Probabilities
 _MAY_END, _SURELY_ENDS = 0.5, 0.98
@@ -12,7 +14,8 @@ _FEWEST_TERMS_FOR_TWO_FACTS = 3
 
 
 def compare(model: Questions, pair: Pair) -> Comparison:
-    chances = _chances(model, pair.newer, pair.older)
+    pair = replace(pair, newer=ADDED_DATE.sub("", pair.newer))  # The digits of a date unsettle it.
+    chances = _chances(model, pair.newer, ADDED_DATE.sub("", pair.older))
     if chances["ends"] >= _MAY_END:
         is_sure = chances["ends"] >= _SURELY_ENDS
         if is_sure and pair.source:  # "Lives in Leeds" is not about the user if it stands in a note called "Ana".
@@ -28,7 +31,7 @@ def compare(model: Questions, pair: Pair) -> Comparison:
 
 def _has_most_words(whole: str, part: str) -> bool:
     """The model takes what is merely related for a repeat, and reads past accents. A repeat that stays loses nothing."""
-    terms = set(text.terms(part))
+    terms = set(text.terms(ADDED_DATE.sub("", part)))
     differs_in_accents = text.words(whole) == text.words(part) and _letters(whole) != _letters(part)
     return 2 * len(terms.intersection(text.terms(whole))) >= len(terms) and not differs_in_accents
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from elroy_like import text
 from elroy_like.models.embedded import state_maps
 from elroy_like.models.embedded.protocol import Questions
-from elroy_like.models.learning import Findings, KeepOut, Proposal, Said, Stretch
+from elroy_like.models.learning import AGREED_TYPES, Findings, KeepOut, Proposal, Said, Stretch
 from elroy_like.times import finding
 
 _PIECE_TOKENS = 70  # Given more at once, it passes over facts.
@@ -24,13 +24,14 @@ _WORTH_WRITING, _SURELY_WORTH = 0.5, 0.95
 _MAY_BE_PRIVATE = 0.02
 _SURELY_ABOUT = 0.6
 # Log odds of Yes
-_SUPPORTED = -0.25
+_SUPPORTED, _SUPPORTED_BY_A_QUESTION = -0.25, 0.6
 _MAY_BE_AN_INSTRUCTION = -1.0
 
+_ALWAYS_NEEDED = ("name", "allergy", "diet", "illness")
 _TYPES = {
     "taste": "preference",
     "fact": "fact",
-    "vital": "fact",
+    **dict.fromkeys(_ALWAYS_NEEDED, "fact"),
     "past": "event",
     "due": "event",
     "until": "fact",
@@ -48,7 +49,7 @@ class _Piece:
     """A few sentences of a message."""
 
     text: str
-    asked: str = ""  # the assistant's question that they answer
+    asked: str = ""  # the assistant's sentence that they answer
     earlier: Sequence[str] = ()  # lines that they may refer to
     speaker: str = ""
 
@@ -84,11 +85,13 @@ def _pieces(before: Sequence[Said], said: Said) -> list[_Piece]:
     reply = before[-1].text if before and before[-1].role == "assistant" else ""
     if user and user.done:  # A request that was carried out, and its receipt, are left out.
         user, reply = None, ""
-    questions = [sentence for sentence in text.sentences(reply) if sentence.endswith(("?", "？"))]
-    asked = text.clip_tokens(questions[-1], _CONTEXT_TOKENS) if questions else ""
-    earlier = [_earlier("user", user.text)] if user and not asked else []
-    if reply and len(text.words(said.text)) <= _FEW_WORDS:
-        earlier.append(_earlier("assistant", reply))
+    questions = [sentence for sentence in text.sentences(reply) if _is_question(sentence)]
+    is_short = len(text.words(said.text)) <= _FEW_WORDS
+    asked = "".join(questions[-1:] or (text.sentences(reply)[-1:] if is_short else ()))
+    earlier = [_earlier("user", user.text)] if user and not questions else []
+    if reply and is_short:  # It may pick an option, or confirm a fix.
+        earlier = [_earlier(each.role, each.text) for each in before[-2 if questions else -4 :] if not each.done]
+    asked = text.clip_tokens(asked, _CONTEXT_TOKENS) if asked else ""
     first, *later = text.in_pieces(said.text, _PIECE_TOKENS)
     # The opening tells whether what follows was pasted.
     opening = f"Earlier, user: {text.clip_tokens(text.sentences(first)[0], _CONTEXT_TOKENS // 2)}"
@@ -129,10 +132,14 @@ def _notes(model: Questions, piece: _Piece, sentences: Mapping[str, float]) -> l
     start = "notes" if max(sentences.values()) >= _SURELY_WORTH else '"none" | notes'
     written = list(_proposals(model.complete("note", conversation + names, f"start: {start}\n{NOTES_GRAMMAR}")))
     quoted = [replace(each, quote=_source_of(each.text, sentences)) for each in written]
-    kept = [each for each in quoted if is_supported(model, each.text, said, earlier)]
+    # Only an answer, a decision or a fix may take words from the assistant.
+    users = earlier if _is_question(piece.asked) else [row for row in earlier if row.startswith("Earlier, user")]
+    kept = [
+        each for each in quoted if is_supported(model, each.text, said, earlier if each.type in AGREED_TYPES else users)
+    ]
     noted = {term for each in kept for term in text.terms(each.text)}
     for sentence in (each for each, chance in sentences.items() if chance >= _SURELY_WORTH):
-        if noted.isdisjoint(text.terms(sentence)) and not sentence.endswith(("?", "？")):
+        if noted.isdisjoint(text.terms(sentence)) and not _is_question(sentence):
             traits = quoted[0] if quoted and len(sentences) == 1 else Proposal("")
             kept.append(Proposal(sentence, sentence, priority=traits.priority, cues=traits.cues))
     return [_with_checked_type(model, each) for each in kept]
@@ -164,7 +171,12 @@ def is_supported(model: Questions, note: str, said: str, earlier: Sequence[str] 
         return False
     if len(borrowed) > len(own) and not is_short:
         return False
-    return model.odds("support", "\n".join([*earlier, f"User: {said}", f"Note: {note}"])) >= _SUPPORTED
+    least = _SUPPORTED_BY_A_QUESTION if _is_question(said) else _SUPPORTED
+    return model.odds("support", "\n".join([*earlier, f"User: {said}", f"Note: {note}"])) >= least
+
+
+def _is_question(words: str) -> bool:
+    return words.endswith(("?", "？"))
 
 
 def _described(model: Questions, words: str) -> list[Proposal]:
@@ -187,7 +199,7 @@ def _proposals(written: str) -> Iterator[Proposal]:
             past=phrases[0] if kind == "past" else "",
             due=phrases[0] if kind == "due" else "",
             until=phrases[-1] if kind == "until" else "",
-            priority="high" if kind == "vital" else "",
+            priority="high" if kind in _ALWAYS_NEEDED else "",
             cues=tuple(cues.split(",")),
         )
 
