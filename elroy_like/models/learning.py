@@ -55,7 +55,7 @@ class Proposal:
     until: str = ""  # and when it stops being true
     priority: str = ""
     cues: Sequence[str] = ()
-    entities: Sequence[str] = ()
+    entities: Sequence[str] | None = None  # None if the model did not list the names
     inferred: bool = False  # whether the model doubts that the user said it
     replaces: str = ""  # the id of a known memory
     about: str = ""  # of what was said to a coding agent: the project, the person, or their style of work

@@ -85,7 +85,7 @@ def trial(model: object) -> Iterator[Trial]:
     """
     with tempfile.TemporaryDirectory() as folder:
         settings = config.load(vault=Path(folder))
-        given = dict.fromkeys(("fast", "chat"), model) if model else {}
+        given: dict[str, Any] = dict.fromkeys(("fast", "chat"), model) if model else {}
         models = mock.patch.multiple(ModelRegistry, embedder_named=staticmethod(_embedder), **given)
         with models, closing(Workspace(settings)) as space:
             yield Trial(space)

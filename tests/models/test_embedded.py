@@ -63,7 +63,8 @@ def decides(monkeypatch):
 def reads_as(monkeypatch, *found):
     """The model reads the next messages as having these intents, and all later ones as having the last."""
     names = chain(found, repeat(found[-1]))
-    monkeypatch.setattr(intents, "chances", lambda *_: dict.fromkeys(intents.NAMES, 0) | {next(names): 1})
+    chances = dict.fromkeys(intents.NAMES, 0)
+    monkeypatch.setattr(EmbeddedModel, "_chances_of_intents", lambda *_: chances | {next(names): 1})
 
 
 def test_the_embedded_model_remembers_recalls_and_answers(me, provider, decides):

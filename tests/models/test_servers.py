@@ -295,6 +295,7 @@ def test_doctor_tries_the_model_only_on_request(me, provider):
     assert provider.count() == 0
     assert "did not call tools" in me.run("doctor", "--model", status=1).out
     provider.queue("chat", "Hello.", Call("add_to_list", {"name": "shopping", "entries": ["tea"]}))
+    provider.queue("learn", {"memories": [{"text": "I love green tea."}]})
     assert "can learn" in me.run("doctor", "--model").out
     assert not any("bees" in sent(request) for requests in provider.requests.values() for request in requests)
     assert me.json("agenda") == []

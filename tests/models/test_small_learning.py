@@ -70,7 +70,7 @@ def test_only_the_sentences_that_hold_something_are_written_on_and_none_is_passe
 
 def test_the_assistant_s_words_make_no_note():
     notes = "I can recommend baked salmon with dill. | fact | food"
-    model = Scripted(worth={"": {"lasting": 0.6}}, note={"": notes})
+    model = Scripted(worth={"": {"lasting": 0.6, "nothing": 0.4}}, note={"": notes})
     said = "Well, I suppose that I am open to whatever you can think of"
     assert not learn(model, "Hello", "I can recommend baked salmon with dill.", said).proposals
 
@@ -81,7 +81,8 @@ def test_a_note_in_another_language_gives_way_to_the_user_s_sentence():
 
 
 def test_the_model_names_the_kind_of_a_time_and_code_finds_its_words():
-    notes = "I signed yesterday. | past | home\nI see the vet on Tuesday at 3pm. | due | pets\nI can't eat nuts. | allergy | food"
+    notes = "I signed yesterday. | past | home\nI see the vet on Tuesday at 3pm. | due | pets\n"
+    notes += "I can't eat nuts. | allergy | food"
     said = "I signed yesterday, I see the vet on Tuesday at 3pm, and I can't eat nuts"
     past, due, vital = learn(Scripted(worth={"": LASTING}, note={"": notes}), said).proposals
     assert (past.past, past.due) == ("yesterday", "")

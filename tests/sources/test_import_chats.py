@@ -141,9 +141,9 @@ def test_what_was_forgotten_stays_gone(me, tmp_path):
 def test_learning_is_opt_in_and_estimated_first(me, tmp_path, provider):
     path = export(tmp_path, gpt("a", "I keep bees on the roof.", "Nice."))
     me.run("import", path)
-    assert "about 5 model calls" in me.run("import", path, "--learn", status=1).err
+    assert "about 2 model calls" in me.run("import", path, "--learn", status=1).err
     assert not any(provider.requests.values())
-    assert me.json("import", path, "--learn", "--yes")["estimated_calls"] == 5
+    assert me.json("import", path, "--learn", "--yes")["estimated_calls"] == 2
     assert "bees on the roof" in json.dumps(provider.requests)
 
 

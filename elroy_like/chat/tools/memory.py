@@ -51,7 +51,9 @@ def remember(
     if not words:
         raise ElroyError("There is nothing to remember. Give the words to keep.")
     named = replaces if replaces and replaces in context.in_context else ""
-    proposal = Proposal(words, priority=priority or "", cues=tuple(cues or ()), replaces=named)
+    proposal = Proposal(
+        words, priority=priority or "", cues=tuple(cues or ()), entities=texts.names(words), replaces=named
+    )
     judges = Judges(context.space)
     known = [item for item in context.in_context.values() if isinstance(item, Note) and item.origin != "external"]
     return _store(context, judges, requests.check_remember(judges, proposal, context.messages_so_far(), known))

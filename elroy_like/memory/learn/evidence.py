@@ -54,7 +54,7 @@ class Fact:
             "confidence": 0.5 if self.doubt else _CONFIDENCE_BY_ORIGIN[self.origin],
             **projects.fields_for(self.project),
             "shared": self.is_shared or None,
-            "entities": store.as_links(names_and_numbers.entities(proposal.text, proposal.entities)),
+            "entities": store.as_links(names_and_numbers.entities(proposal.text, proposal.entities or ())),
             "cues": _clean_cues(proposal.cues),
             "expires": dated.expires,
             "agenda_offer": dated.due,
@@ -81,7 +81,10 @@ def check(
 
 def as_fact(proposal: Proposal, message: Message, excerpt: Excerpt, known: Sequence[Note]) -> Fact:
     """The fact for a proposal, with its sources and any reason for review."""
-    missing = names_and_numbers.missing_from(proposal.text, excerpt.all_words)
+    # Any word is capitalised at the start of a note. Where the names are listed, only a listed one is taken for a name.
+    opening = "".join(regex.findall(r"^\p{L}+", proposal.text))
+    is_plain = proposal.entities is not None and not any(opening in name for name in proposal.entities)
+    missing = names_and_numbers.missing_from(proposal.text, f"{excerpt.all_words} {opening if is_plain else ''}")
     typed = set(text.words(message.text))  # A model mends the spelling of a name.
     missing = [each for each in missing if each.isdigit() or not text.is_like_one_of(text.fold(each), typed)]
     cited = []

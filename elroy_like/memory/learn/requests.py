@@ -48,7 +48,8 @@ def check_remember(judges: Judges, proposal: Proposal, messages: Sequence[Messag
         raise screening.SecretError
     excerpt = Excerpt(messages, list(dict.fromkeys([message, last])), excerpts.window_of(judges.space))
     proposal, fact = replace(proposal, quote=quote), None
-    if len(words) <= NOTE_CHARACTERS and not set(text.terms(words)).isdisjoint(text.terms(quote)):
+    is_one_fact = len(words) <= NOTE_CHARACTERS and not text.is_bare_question(words)
+    if is_one_fact and not set(text.terms(words)).isdisjoint(text.terms(quote)):
         fact = evidence.as_fact(with_traits(judges, proposal), message, excerpt, known)
         if not fact.doubt and evidence.may_be_pasted(fact) and screening.holds_instruction(judges, words):
             return replace(fact, doubt=evidence.MAY_BE_PASTED)

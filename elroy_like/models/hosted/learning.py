@@ -62,7 +62,7 @@ def learn(ask: Ask, window: int, stretch: Stretch) -> Findings:
     proposals = [proposal for proposal in map(_proposal, entries) if proposal.text]
     if entries and not proposals:
         raise UnreadableError
-    ids = {str(n): said.id for n, said in enumerate(stretch.said, 1) if said.role == "user"}
+    ids = {str(n): said.id for n, said in enumerate(stretch.said, 1)}
     kept_out = _entries(answer, "keep_out") if isinstance(answer, dict) and "keep_out" in answer else []
     try:
         return Findings(proposals, {ids[str(each["n"])]: KeepOut(each["what"]) for each in kept_out})
@@ -115,8 +115,8 @@ def _proposal(entry: dict[str, Any]) -> Proposal:
         key: _clean(entry.get(key)) for key in ("text", "quote", "past", "due", "until", "replaces")
     }
     words |= {key: _clean(entry.get(key)).lower() for key in ("type", "priority", "about")}
-    for key in ("cues", "entities"):
-        listed = entry.get(key)
+    for key in {"cues", "entities"}.intersection(entry):
+        listed = entry[key]
         words[key] = tuple(map(_clean, listed) if isinstance(listed, list) else _clean(listed).split(","))
     return Proposal(**words, inferred=entry.get("inferred") in (True, "true"))
 

@@ -3,11 +3,11 @@
 from datetime import date, datetime
 
 import pytest
-from elroy_like.memory.learn.proposals import Proposal
 from learner import Learner, proposal
 
 from elroy_like import config
 from elroy_like.memory.learn import dating
+from elroy_like.models.learning import Proposal
 
 NOW = datetime.fromisoformat("2025-03-12T10:00:00+01:00")  # a Wednesday
 

@@ -147,6 +147,12 @@ def test_a_translated_name_gives_way_to_the_user_s_sentence_and_a_loose_quote_to
     assert note.get("quote") == "i realy do keep bees"
 
 
+@pytest.mark.parametrize(("listed", "status"), [([], "active"), (["Fee"], "pending")])
+def test_the_model_s_list_of_names_tells_whether_an_opening_word_is_one(learner, listed, status):
+    [note] = learner.hear("I charge 720", proposal("Fee is 720.", "I charge 720", entities=listed)).notes
+    assert note.status == status
+
+
 def test_a_name_may_come_from_a_known_memory_which_is_then_cited(learner, me):
     sister = me.remember("My sister is called Nina.")
     [note] = learner.hear("my sister starts in spring", proposal("Nina starts in spring.", "my sister starts")).notes
