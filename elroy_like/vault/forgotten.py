@@ -11,9 +11,9 @@ from datetime import date
 from pathlib import PurePosixPath
 
 from elroy_like import files
-from elroy_like.vault import blanking, notes, transcripts, unchecked, visibility, writing
+from elroy_like.vault import blanking, catching_up, notes, transcripts, unchecked, visibility, writing
 from elroy_like.vault.changes import Change, Edit
-from elroy_like.vault.ids import MessageId
+from elroy_like.vault.ids import MessageId, is_message_id
 from elroy_like.vault.transcripts import Message
 from elroy_like.vault.vault import FORGOTTEN, LINK_STAMP, Vault
 
@@ -113,6 +113,7 @@ def _out_of_step(vault: Vault, listed: Set[str], returned: Set[str]) -> Iterator
     for path, stamp in vault.scan().items():
         if path.partition("/")[0] in notes.KINDS and stamp != LINK_STAMP and _is_copy_of_one(vault, path, listed):
             yield path, None
+    yield from catching_up.after_undo(vault, {key for key in returned if not is_message_id(key)})
 
 
 def _is_copy_of_one(vault: Vault, path: str, ids: Set[str]) -> bool:

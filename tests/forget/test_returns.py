@@ -39,6 +39,21 @@ def test_a_forget_blanks_the_message_in_place_on_every_clone_and_undo_restores_i
     assert me.read(PATH) == whole + added
 
 
+@pytest.mark.parametrize("has_synced", [True, False])
+def test_undoing_a_forget_keeps_out_the_part_that_another_clone_forgot_meanwhile(me, remote, has_synced):
+    note = me.remember("I keep bees.\nI went to Zorblax.")
+    other = clone(me, remote)
+    forget = other.json("forget", note["id"], "--yes")["commit"]
+    other.run("sync")
+    me.run("forget", "--matching", "Zorblax", "--yes")
+    if has_synced:
+        converge(me, other)
+    other.run("undo", forget, "--yes")
+    converge(me, other)
+    converge(me, other)
+    assert me.memories() == other.memories() == ["I keep bees."]
+
+
 def test_of_two_forgets_of_one_message_both_must_be_undone(me, remote):
     talk(me)
     other = clone(me, remote)

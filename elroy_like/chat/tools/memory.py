@@ -52,7 +52,7 @@ def remember(
         raise ElroyError("There is nothing to remember. Give the words to keep.")
     named = replaces if replaces and replaces in context.in_context else ""
     proposal = Proposal(
-        words, priority=priority or "", cues=tuple(cues or ()), entities=texts.names(words), replaces=named
+        words, priority=priority or "", cues=tuple(cues or ()), entities=tuple(texts.names(words)), replaces=named
     )
     judges = Judges(context.space)
     known = [item for item in context.in_context.values() if isinstance(item, Note) and item.origin != "external"]

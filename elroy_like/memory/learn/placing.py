@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -15,7 +15,7 @@ from elroy_like.memory.learn.evidence import Fact
 from elroy_like.memory.learn.outcomes import Result
 from elroy_like.memory.reconciling import ENDING, Finding, NotePair, reconcile
 from elroy_like.memory.superseding import Ending
-from elroy_like.models.learning import Relation
+from elroy_like.models.learning import Proposal, Relation
 from elroy_like.vault import changes, notes
 from elroy_like.vault.changes import Edit, Plan
 from elroy_like.vault.ids import NoteRef
@@ -70,6 +70,8 @@ class Planner:
         self._original = {note.id: note for note in self._space.catalogue.notes("memory")}
         self._current = dict(self._original)
         self._unsaved: list[Note] = []
+        # For each fact that was compared ahead, by its message and proposal: its draft, and the ids of its neighbours.
+        self._ahead: dict[tuple[str, Proposal], tuple[Note, list[str]]] = {}
         self._neighbours: similar.Neighbours | None = None  # made on first use: it loads the embedder
         self.retired = retired  # how many of the memories from before the run are gone
         self._retired_by: Counter[str] = Counter()
@@ -90,8 +92,11 @@ class Planner:
         pairs: list[NotePair] = []
         drafts: list[Note] = []
         for fact, said_at in facts:
-            drafts.append(draft := _draft(fact, said_at))
-            pairs += self._pairs(draft, fact, said_at, drafts[:-1])
+            draft = _draft(fact, said_at)
+            near = self._near(draft, fact, drafts)
+            pairs += self._pairs(draft, fact, said_at, near, drafts)
+            self._ahead[fact.message.id, fact.proposal] = draft, [note.id for note in near]
+            drafts.append(draft)
             self.neighbours.add(draft)
         for draft in drafts:
             self.neighbours.remove(draft)
@@ -99,14 +104,18 @@ class Planner:
 
     def place(self, fact: Fact, said_at: datetime, asks_model: bool = True) -> Placement:
         """Plan the edits that store a fact. Without `asks_model`, only an exact copy counts as stored already."""
-        draft = _draft(fact, said_at)
+        draft, near_ids = self._ahead.pop((fact.message.id, fact.proposal), (_draft(fact, said_at), None))
         body, fields = fact.body_and_fields(said_at)
         fields["id"] = draft.id
         stored = [note for note in self._original.values() if _cites(note, fact)]  # by a tool, or an earlier run
         known = self._copy_of(draft, fact, stored)
         if known and (known.status != "active" or fact.doubt):
             return Placement(Result.KNOWN, known)
-        pairs = self._pairs(draft, fact, said_at) if asks_model else []
+        if near_ids is None:
+            near = self._near(draft, fact) if asks_model else []
+        else:
+            near = [self.neighbours.notes[key] for key in near_ids if key in self.neighbours.notes]
+        pairs = self._pairs(draft, fact, said_at, near) if asks_model else []
         found = list(zip(pairs, reconcile(self._judges, pairs), strict=True))
         findings = [finding for (new, _), finding in found if new is draft]
         known = known or next((each.old for each in findings if self._says_it_already(each, draft, stored)), None)
@@ -157,23 +166,28 @@ class Planner:
             self.neighbours.remove(old)
         self._unsaved.append(placement.note)
 
-    def _pairs(self, draft: Note, fact: Fact, said_at: datetime, drafts: Sequence[Note] = ()) -> list[NotePair]:
+    def _pairs(
+        self, draft: Note, fact: Fact, said_at: datetime, near: Sequence[Note], drafts: Sequence[Note] = ()
+    ) -> list[NotePair]:
         """What to reconcile: the fact with its message's notes and its neighbours, and later notes with the fact."""
-        if similar.is_long(draft):
-            return []
-        every_note = (*self._original.values(), *self._current.values(), *drafts)
-        siblings = {note.id: note for note in every_note if _cites(note, fact)}
-        near = self._near(draft, fact, siblings) if self.has_live_notes or drafts else []
         later = [note for note in near if self._is_later(note, said_at) and not similar.is_long(note)]
         enders = sorted((note for note in later if superseding.can_end(note, draft)), key=lambda note: note.day)
-        older = [*self._likely_repeated(draft, siblings.values()), *near]
+        older = [*self._likely_repeated(draft, self._siblings(fact, drafts).values()), *near]
         return [*((draft, note) for note in older), *((note, draft) for note in enders)]
 
-    def _near(self, draft: Note, fact: Fact, without: Collection[str]) -> list[Note]:
+    def _siblings(self, fact: Fact, drafts: Sequence[Note]) -> dict[str, Note]:
+        """The notes from the fact's own message, by id."""
+        every_note = (*self._original.values(), *self._current.values(), *drafts)
+        return {note.id: note for note in every_note if _cites(note, fact)}
+
+    def _near(self, draft: Note, fact: Fact, drafts: Sequence[Note] = ()) -> list[Note]:
         """The similar memories that hold on the fact's day. The model may name one that no vector would find."""
-        near = [note for note, _ in self.neighbours.of(draft, without)]
+        if similar.is_long(draft) or not (self.has_live_notes or drafts):
+            return []
+        siblings = self._siblings(fact, drafts)
+        near = [note for note, _ in self.neighbours.of(draft, siblings)]
         named = self.neighbours.notes.get(fact.proposal.replaces)
-        if named and named not in near and named.id not in without:
+        if named and named not in near and named.id not in siblings:
             near.insert(0, named)
         return [note for note in near if note.status_on(draft.day) == "active"]
 
