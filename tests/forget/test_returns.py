@@ -49,7 +49,8 @@ def test_undoing_a_forget_keeps_out_the_part_that_another_clone_forgot_meanwhile
     if has_synced:
         converge(me, other)
     other.run("undo", forget, "--yes")
-    converge(me, other)
+    for person in (me, other):
+        person.run("sync")
     converge(me, other)
     assert me.memories() == other.memories() == ["I keep bees."]
 
