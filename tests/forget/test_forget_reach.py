@@ -64,7 +64,7 @@ def test_a_plan_that_has_grown_is_confirmed_again(me, monkeypatch, options, writ
     shown = me.run("forget", "--matching", WORD, *options, status=questions - 1).out
     assert len(asked) == questions
     assert me.memories() == sorted([written, f"{WORD} is my clinic."][:questions])
-    assert (written.rstrip(".") in shown) == (questions == 2)
+    assert ("memory new" in " ".join(shown.split())) == (questions == 2)
 
 
 def test_a_note_that_was_edited_since_the_plan_is_not_forgotten_unseen(me, space):
