@@ -25,7 +25,9 @@ _COPIED_FIELDS = ("type", "origin", "entities", "quote", "project", "project_id"
 @dataclass(frozen=True)
 class Ending:
     old: Note
-    rests: Mapping[str, str] = field(default_factory=dict)  # by each sentence that ends, its new words. None: all ends.
+    rests: Mapping[str, str] = field(
+        default_factory=dict
+    )  # by each sentence that ends, its new words; empty if all end
     objection: str = ""  # why the user is asked first
 
     @property

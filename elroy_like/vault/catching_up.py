@@ -31,11 +31,11 @@ def _with_change_made_apart(vault: Vault, path: str, key: str, forget: str) -> I
     fork, change = next(((fork, change) for fork, change in forks if fork not in ("", forget)), ("", ""))
     if not change:
         return
-    # A note is renamed when it loses words that were in its file's name.
-    named = git.run("grep", "-l", "-z", "-F", "-e", f"id: {key}", change, "--", *notes.KINDS, check=False).split("\0")[
-        0
-    ]
-    their_path = path if git.run("ls-tree", change, "--", path).strip() else named.partition(":")[2]
+    their_path = path
+    if not git.run("ls-tree", change, "--", path).strip():
+        # A note is renamed when it loses words that were in its file's name.
+        named = git.run("grep", "-l", "-z", "-F", "-e", f"id: {key}", change, "--", *notes.KINDS, check=False)
+        their_path = named.split("\0")[0].partition(":")[2]
     if their_path and (their_path == path or not (vault.root / their_path).exists()):
         base, theirs = (
             git.run_bytes("show", each, check=False) for each in (f"{fork}:{path}", f"{change}:{their_path}")

@@ -131,8 +131,11 @@ class Excerpt:
         has_speakers = self.has_several_speakers
         for message in self.messages[max(0, first - _EARLIER_MESSAGES) : last + 1]:
             is_new, speaker = message in self.targets, text.shorten(message.speaker or "", 40) if has_speakers else ""
-            whole = text.printable(own_words(message) if message.role == "user" else message.text)
-            if words := pieces(message, self.window)[0] if is_new else self._shortened(whole):
+            if is_new:
+                words = pieces(message, self.window)[0]
+            else:
+                words = self._shortened(text.printable(own_words(message) if message.role == "user" else message.text))
+            if words:
                 yield Said(message.local_id, message.role, words, is_new, speaker)
 
     def _shortened(self, words: str) -> str:

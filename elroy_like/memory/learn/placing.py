@@ -104,7 +104,7 @@ class Planner:
 
     def place(self, fact: Fact, said_at: datetime, asks_model: bool = True) -> Placement:
         """Plan the edits that store a fact. Without `asks_model`, only an exact copy counts as stored already."""
-        draft, near_ids = self._ahead.pop((fact.message.id, fact.proposal), (_draft(fact, said_at), None))
+        draft, near_ids = self._ahead.pop((fact.message.id, fact.proposal), None) or (_draft(fact, said_at), None)
         body, fields = fact.body_and_fields(said_at)
         fields["id"] = draft.id
         stored = [note for note in self._original.values() if _cites(note, fact)]  # by a tool, or an earlier run

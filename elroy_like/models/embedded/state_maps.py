@@ -45,16 +45,18 @@ class StateMap:
 
     def chances(self, model: str, state: State, asked: str, logits: Logits) -> dict[str, float]:
         """The probability of each name. With no map for it, a model is taken at the word that it would write."""
-        is_fitted = model == FITTED_MODEL and self.is_fitted
-        scores = self.scores(state, asked) if is_fitted else first_word_scores(self.names, state, logits)
-        return as_chances(self.names, scores)
+        if model == FITTED_MODEL and self.is_fitted:
+            scores = self.scores(state, asked)
+        else:
+            scores = logits[[state.runtime.encode(name)[0] for name in self.names]]
+        weights = np.exp(scores - scores.max())
+        return dict(zip(self.names, map(float, weights / weights.sum()), strict=True))
 
     def features(self, state: State, asked: str) -> NDArray[np.float32]:
         """The attention values of some layers: those of the last token, and their mean over the part that is judged."""
         engine = state.runtime
-        values = [
-            layer[0] for layer in engine.export(state.cache, len(state.tokens))[1::2]
-        ]  # Keys alternate with them.
+        keys_and_values = engine.export(state.cache, len(state.tokens))
+        values = [layer[0] for layer in keys_and_values[1::2]]
         end = len(state.tokens) - 1 - state.tokens[::-1].index(engine.end)
         start = end - len(engine.encode(asked.rpartition(self.marker)[2]))
         last = [values[layer][:, -1] for layer in _LAYERS_AT_THE_END]
@@ -86,12 +88,3 @@ def keep_out(chances: Mapping[str, float]) -> KeepOut:
     """The answer for the chances of `KEEP_OUT`. Nothing is kept out unless the others together are likelier."""
     others = KEEP_OUT.names[1:]
     return KeepOut.NOTHING if chances["nothing"] >= 0.5 else KeepOut(max(others, key=chances.__getitem__))
-
-
-def first_word_scores(names: Sequence[str], state: State, logits: Logits) -> Logits:
-    return logits[[state.runtime.encode(name)[0] for name in names]]
-
-
-def as_chances(names: Sequence[str], scores: NDArray[np.float32]) -> dict[str, float]:
-    weights = np.exp(scores - scores.max())
-    return dict(zip(names, map(float, weights / weights.sum()), strict=True))
