@@ -1,7 +1,8 @@
 """A terminal assistant whose memory you can read, edit, diff and revert. Only the names in `__all__` are public."""
 
-from elroy_like.assistant import AgendaItem, Answer, Assistant
+from elroy_like.assistant import AgendaItem, Answer, Assistant, LogEntry
 from elroy_like.errors import ElroyError
 from elroy_like.index.hits import Hit
+from elroy_like.journal.totals import Total, Totals
 
-__all__ = ["AgendaItem", "Answer", "Assistant", "ElroyError", "Hit"]
+__all__ = ["AgendaItem", "Answer", "Assistant", "ElroyError", "Hit", "LogEntry", "Total", "Totals"]

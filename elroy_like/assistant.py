@@ -1,7 +1,7 @@
 """The public Python API."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -9,7 +9,9 @@ from typing import Self
 
 from elroy_like import config
 from elroy_like.index.hits import Hit, hit_of
-from elroy_like.memory import projects, store
+from elroy_like.journal import entries, recording, totals
+from elroy_like.journal.totals import Grouping, Totals
+from elroy_like.memory import growing, projects, store
 from elroy_like.memory.recall import recalling
 from elroy_like.times import dates
 from elroy_like.workspace import Workspace, open_own
@@ -31,6 +33,17 @@ class AgendaItem:
     path: str
 
 
+@dataclass(frozen=True)
+class LogEntry:
+    """An entry of the journal. `at` is a time with its offset, or only a day."""
+
+    id: str
+    at: date | datetime
+    text: str
+    fields: dict[str, str]
+    path: str
+
+
 class Assistant:
     """An open vault. Its settings come from the settings file and the environment, as for the commands."""
 
@@ -48,10 +61,13 @@ class Assistant:
     def close(self) -> None:
         self._space.close()
 
-    def remember(self, text: str, project: str | None = None, *, shared: bool = False) -> Hit:
-        """Store these words as they are, in one commit. If it is `shared`, every connected program may be given it."""
+    def remember(self, text: str, project: str | None = None, *, shared: bool = False, to: str | None = None) -> Hit:
+        """Store these words as they are, in one commit: as a new memory, or added `to` the note with that title.
+
+        If it is `shared`, every connected program may be given it.
+        """
         fields = {**projects.fields_for(projects.named(self._space, project)), "shared": shared or None}
-        saved = store.remember(self._space, text, fields)
+        saved = growing.remember(self._space, text, to, fields)
         return hit_of(saved.note, self._space.today())
 
     def recall(
@@ -80,7 +96,7 @@ class Assistant:
         return hit_of(store.update(self._space, note, text, {}).note, self._space.today())
 
     def forget(self, id: str) -> None:
-        """Forget a note, message or conversation and what derives from it, in one commit that `undo` reverses."""
+        """Forget a note, entry, message or conversation and what derives from it. `undo` reverses that."""
         from elroy_like.forget import plan
 
         with self._space.vault.lock():
@@ -107,6 +123,23 @@ class Assistant:
 
         note = self._space.catalogue.resolve_note(id, "agenda")
         actions.finish(self._space, items.of(note, self._space.settings.zone))
+
+    def log(self, text: str, *, at: str | date = "", fields: Mapping[str, object] | None = None) -> LogEntry:
+        """Add an entry to the journal. `at` takes the same words as the `log` command."""
+        moment = at.replace(microsecond=0) if isinstance(at, datetime) else at
+        assignments = [f"{name}={value}" for name, value in (fields or {}).items()]
+        return self._public(recording.log(self._space, text, str(moment), assignments).entry)
+
+    def journal(self, period: str = "") -> list[LogEntry]:
+        """The entries of a period such as "last week", or of today, in order."""
+        return list(map(self._public, entries.of_period(self._space, period)))
+
+    def total(self, name: str, *, period: str = "", matching: str = "", by: Grouping | None = None) -> Totals:
+        """Add up a field, as the `total` command does. The result has a row for each unit, and what was left out."""
+        return totals.total(self._space, name, period, matching, by)
+
+    def _public(self, entry: entries.JournalEntry) -> LogEntry:
+        return LogEntry(entry.id, entry.at(self._space.settings.zone), entry.text, entry.values, entry.note.path)
 
     def ask(self, text: str) -> Answer:
         """Answer a message in a new conversation."""

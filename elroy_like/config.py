@@ -11,7 +11,7 @@ from typing import Any
 
 import platformdirs
 
-from elroy_like import clock, files, model_cache
+from elroy_like import clock, files, model_cache, region
 from elroy_like.errors import ElroyError
 
 DEFAULT_VAULT = "~/elroy-like"
@@ -32,6 +32,7 @@ class Settings:
 
     vault: Path
     timezone: str | None = None
+    country: str | None = None
     chat_model: str = EMBEDDED_MODEL
     fast_model: str | None = None
     api_base: str | None = None
@@ -54,6 +55,11 @@ class Settings:
             return tzlocal.get_localzone()
         except (KeyError, ValueError):  # TZ may hold a POSIX rule, which names no zone
             return clock.now().astimezone().tzinfo or UTC
+
+    @cached_property
+    def home_country(self) -> str | None:
+        """The country that is set, or else that of the time zone, if it has one."""
+        return self.country or region.country_of(self.zone)
 
     @property
     def fast_or_chat_model(self) -> str:
@@ -195,6 +201,8 @@ def _checked(key: str, value: object, next_step: str = "") -> Any:
         return Path(os.path.expanduser(value)).resolve()
     elif key in ("api_base", "chroma_url") and not written.startswith(("http://", "https://")):
         wanted = "an address that starts with http:// or https://"
+    elif key == "country":
+        return region.country_named(written)
     else:
         return clock.zone_named(written).key if key == "timezone" else written
     next_step = next_step or f"Correct it in {settings_path()} or ELROY_LIKE_{key.upper()}."

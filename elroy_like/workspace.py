@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 import platformdirs
 
-from elroy_like import clock, config, environment, files
+from elroy_like import clock, config, environment, files, region
 from elroy_like.config import Settings
 from elroy_like.errors import ElroyError
 from elroy_like.index.catalogue import Catalogue
@@ -48,6 +48,8 @@ class Workspace:
             self.reporter.notice(PURGE_CUT_OFF)
         self.catalogue = Catalogue(self.vault, self.reporter)
         self.models = ModelRegistry(settings, self.reporter, lambda: self.vault.state)
+        models = self.models
+        region.use(lambda: models.settings.home_country)
         self._vectors: VectorIndex | None = None
         self._loading = threading.Lock()
 

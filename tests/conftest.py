@@ -11,7 +11,7 @@ import pytest
 from person import Person
 from provider import Provider
 
-from elroy_like import config, environment
+from elroy_like import config, environment, region
 from elroy_like.report import Reporter
 from elroy_like.workspace import Workspace
 
@@ -48,6 +48,7 @@ def home(tmp_path, monkeypatch, provider):
     }
     for name, value in values.items():
         monkeypatch.setenv(name, str(value))
+    region.use(lambda: None)
     return place
 
 

@@ -8,8 +8,9 @@ from typing import Any
 
 from elroy_like.agenda import items, memory_links
 from elroy_like.agenda.items import Item
-from elroy_like.agenda.schedule import CLOCK_CHANGE, SECOND, last_instant, utc
+from elroy_like.agenda.schedule import CLOCK_CHANGE, SECOND, in_zone, last_instant, utc
 from elroy_like.errors import ElroyError
+from elroy_like.times import dates
 from elroy_like.times.dates import Moment
 from elroy_like.workspace import Workspace, with_one_scan
 
@@ -84,6 +85,21 @@ def agenda(space: Workspace, first: date | None = None, last: date | None = None
         return missed + [Row(item, moment, item.is_overdue(moment, now)) for moment in (following, *more)]
 
     return _gather(space, items.open_items(space), rows_of)
+
+
+@with_one_scan
+def finished(space: Workspace, first: date, last: date) -> list[Row]:
+    """What was done on these days, and the events that have taken place on them. `due` is when."""
+    rows = []
+    for note in space.catalogue.notes("agenda", ["open", "done"]):
+        item = items.of(note, space.settings.zone)
+        at = note.get_date("updated_at") if note.status == "done" else note.get_date("done_through")
+        if at and first <= dates.day_of(at := in_zone(at, space.settings.zone)) <= last:
+            rows.append(Row(item, at))
+    today = space.today()
+    listed = agenda(space, first, min(last, today)) if first <= today else []
+    rows += [row for row in listed if row.item.is_event and row.due and utc(row.due, row.item.zone) <= space.now()]
+    return sorted(rows, key=_order)
 
 
 @with_one_scan

@@ -30,7 +30,7 @@ class ListChange:
 
 def open_lists(space: Workspace) -> list[Item]:
     """The open lists, in order of title. A goal that has steps counts as a list."""
-    return [item for item in _undated(space) if _is_list(item)]
+    return [item for item in _undated(space) if is_list(item)]
 
 
 def find(space: Workspace, name: str) -> Item | None:
@@ -38,7 +38,7 @@ def find(space: Workspace, name: str) -> Item | None:
     candidates = _undated(space)
     found = _named(candidates, name)
     if not found and list_matching.is_unspecific(name):
-        found = [item for item in candidates if _is_list(item)]
+        found = [item for item in candidates if is_list(item)]
     if len(found) > 1:
         raise ElroyError(f"That could be {_titles(found, 'or')}. Which list do you mean?")
     return found[0] if found else None
@@ -117,7 +117,7 @@ def _undated(space: Workspace) -> list[Item]:
     return sorted(found, key=lambda item: (text.fold(item.title), item.id))
 
 
-def _is_list(item: Item) -> bool:
+def is_list(item: Item) -> bool:
     return item.note.get("type").lower() == _TYPE or bool(entries(item))
 
 
@@ -130,7 +130,7 @@ def _named(candidates: Sequence[Item], name: str) -> list[Item]:
     # A hand-written file may have no title of its own, and then its first heading is only that of a section.
     in_files = (item for item in candidates if item.note.file_name)
     similar = similar or [item for item in in_files if list_matching.is_same_name(item.note.file_name, name)]
-    similar = [item for item in similar if _is_list(item)] or similar
+    similar = [item for item in similar if is_list(item)] or similar
     return [item for item in similar if text.fold(item.title) == text.fold(name)] or similar
 
 

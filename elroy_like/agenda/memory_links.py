@@ -27,7 +27,7 @@ def suggest(space: Workspace, title: str) -> list[str]:
     """Refs of the few live memories that share a rare word with a title. It needs no model."""
     wanted = {term for term in text.terms(title) if len(term) > (1 if text.is_unspaced(term) else 2)} - _COMMON
     shared: dict[str, set[str]] = {}
-    for note in store.live(space) if wanted else ():
+    for note in (note for note in (store.live(space) if wanted else ()) if not note.journal_day):
         content = text.fold(f"{note.name} {note.body[:_BODY_SEARCHED]}")
         if any(term[:-1] in content for term in wanted):  # a rough test first, since stemming is slow
             shared[note.ref] = wanted.intersection(text.terms(content))

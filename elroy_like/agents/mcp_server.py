@@ -19,7 +19,8 @@ from elroy_like.chat.tools.tool import leniently
 from elroy_like.errors import ElroyError, explain
 from elroy_like.forget import plan as forgetting
 from elroy_like.index.hits import hit_of
-from elroy_like.memory import audience, profile, projects, review, store
+from elroy_like.journal import entries, recording, totals
+from elroy_like.memory import audience, growing, profile, projects, review, store
 from elroy_like.memory.checks import screening
 from elroy_like.memory.checks.judges import Judges
 from elroy_like.memory.projects import Project
@@ -85,7 +86,7 @@ class _Tools:
         project: _Project = "",
         page: int = 1,
     ) -> dict[str, Any]:
-        """List all that matches, newest first, with the total. Use it for overviews, lists and sums."""
+        """List all that matches, newest first, with the total. Use it for overviews and lists."""
         with self._serving():
             scope = recalling.scope_of(self._space, None, tag, period, project)
             matches = browsing.browse(self._space, kind, entity, words, scope)
@@ -110,12 +111,21 @@ class _Tools:
         with self._serving():
             return {"result": arithmetic.calculate(expression)}
 
-    def remember(self, text: _Text, context: Context, project: _Project = "") -> dict[str, Any]:
+    def remember(
+        self,
+        text: _Text,
+        context: Context,
+        project: _Project = "",
+        to: Annotated[str, Field(description="The title of a note to add it to. The note is made if it is new.")] = "",
+    ) -> dict[str, Any]:
         """Save one lasting fact that the user stated. Secrets and standing instructions are refused."""
         with self._serving():
-            self._screen(text)
+            self._screen(f"{text}\n{to}".strip())
+            note = growing.titled(self._space, to) if to else None
+            if note and not audience.may_change(self._space, note):
+                return _pending_json(review.propose_addition(self._space, note, text, _author_of(context)))
             fields = {"origin": "inferred", **projects.fields_for(self._project_for(project))}
-            saved = store.remember(self._space, text, fields, _author_of(context))
+            saved = growing.remember(self._space, text, to or None, {} if note else fields, _author_of(context))
             return _receipt_json(saved.note, saved.receipt)
 
     def update(self, id: _Id, text: _Text, context: Context) -> dict[str, Any]:
@@ -173,6 +183,39 @@ class _Tools:
                 "due": finished.due and finished.due.isoformat()
             }
 
+    def log(
+        self,
+        text: _Text,
+        context: Context,
+        at: Annotated[str, Field(description="The user's words for when it happened. By default, now.")] = "",
+        fields: Annotated[list[str] | None, Field(description="Each as NAME=VALUE, such as spent=3.80 GBP.")] = None,
+    ) -> dict[str, Any]:
+        """Add one thing that happened, such as a purchase or a run, to the user's journal."""
+        with self._serving():
+            self._screen("\n".join([text, *(fields or ())]))
+            logged = recording.log(self._space, text, at, fields or (), _author_of(context))
+            return logged.entry.as_dict(self._space.settings.zone) | {"commit": logged.receipt.commit}
+
+    def journal(self, period: _Period = "") -> dict[str, Any]:
+        """List the journal's entries of a period, or of today."""
+        with self._serving():
+            return {
+                "entries": [each.as_dict(self._space.settings.zone) for each in entries.of_period(self._space, period)]
+            }
+
+    def total(
+        self,
+        name: Annotated[str, Field(description="A field, such as spent or steps.")],
+        period: _Period = "",
+        matching: Annotated[str, Field(description="Words that must all stand with a value. A comma means or.")] = "",
+        by: totals.Grouping | None = None,
+    ) -> dict[str, Any]:
+        """Add up a field exactly, over the journal and all notes. Each currency or unit has its own sum."""
+        with self._serving():
+            found = totals.total(self._space, name, period, matching, by)
+            rows, in_use = [row.as_dict() for row in found.rows], list(totals.in_use(self._space))
+            return {"totals": rows, "left_out": list(found.left_out), "fields_in_use": in_use}
+
     def profile(self) -> str:
         """What the user wants every assistant to know: allergies, important memories and standing instructions."""
         with self._serving(ResourceError):
@@ -227,10 +270,10 @@ def build(space: Workspace, folder: str, sees_all: bool = False) -> MCPServer[No
     server = _LenientServer("elroy-like", instructions=_INSTRUCTIONS, version=version("elroy-like"), log_level="ERROR")
     space.vectors.use_chroma()
     tools = _Tools(space, project, projects.is_recorded(space.settings, folder))
-    reading = (tools.recall, tools.browse, tools.read, tools.calculate, tools.agenda)
+    reading = (tools.recall, tools.browse, tools.read, tools.calculate, tools.agenda, tools.journal, tools.total)
     for hints, functions in (
         ({"read_only_hint": True, "destructive_hint": False, "idempotent_hint": True}, reading),
-        ({"destructive_hint": False}, (tools.remember, tools.remind)),
+        ({"destructive_hint": False}, (tools.remember, tools.remind, tools.log)),
         ({"destructive_hint": True}, (tools.update, tools.done)),
         ({"destructive_hint": True, "idempotent_hint": True}, (tools.forget,)),
     ):

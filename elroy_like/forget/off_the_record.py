@@ -11,6 +11,7 @@ from elroy_like import files, text
 from elroy_like.forget import plan as forgetting
 from elroy_like.forget.finding.matching import Facts
 from elroy_like.forget.finding.tracing import Targets
+from elroy_like.journal import entries
 from elroy_like.memory.checks import privacy
 from elroy_like.memory.checks.judges import Judges
 from elroy_like.memory.learn import excerpts, outcomes
@@ -88,14 +89,19 @@ def take_out(space: Workspace, message: Message, keep_out: KeepOut) -> TakenOut:
         results.append(Outcome(message.local_id, outcomes.OF_KEEPING_OUT[keep_out]))
         transcripts.append(vault, message.path, outcomes.record(results))
         unchecked.remove(vault, gone)
-        rest = forgetting.make(
-            space, Targets(messages=earlier, mentions=frozenset(gone)).with_items(plan.removals.notes)
-        )
+        # Their marks are gone by now, so the entries that the messages stated are named.
+        stated = frozenset(mark.target for mark in transcript.marks if mark.how == "stated" and mark.message in earlier)
+        targets = Targets(messages=earlier, mentions=frozenset(gone), parts=stated)
+        rest = forgetting.make(space, targets.with_items(plan.removals.notes))
         receipts = [forgetting.apply(space, rest)] if rest.removals else []
     space.catalogue.refresh()
     space.catalogue.database.scrub()
     report = _REPORTS[keep_out]
-    if still_there := " ".join(f"'{key}'" for key in [*in_git, *(note.id for note in plan.removals.notes)]):
+    written = [
+        *(note.id for note in plan.removals.notes),
+        *(entries.id_of(digest) for trim in plan.removals.trims for digest in trim.lost_entries),
+    ]
+    if still_there := " ".join(f"'{key}'" for key in dict.fromkeys([*in_git, *written])):
         report += f" Git's history had it already. To erase it there: elroy-like forget {still_there} --purge"
     return TakenOut(report, receipts)
 

@@ -19,6 +19,8 @@ from elroy_like.forget.finding.tracing import Findings, Targets
 from elroy_like.forget.finding.trimming import Trim
 from elroy_like.history import lineage
 from elroy_like.index.catalogue import ConversationRow
+from elroy_like.journal import entries
+from elroy_like.journal.entries import JournalEntry
 from elroy_like.memory import profile
 from elroy_like.vault import changes, forgotten, notes, transcripts, writing
 from elroy_like.vault.changes import Change, Edit
@@ -156,11 +158,13 @@ def describe(space: Workspace, findings: Findings, conversations: Sequence[Trans
     return Removals(findings.deleted, trims, messages, whole, findings.related, in_profile)
 
 
-def _find(space: Workspace, key: str) -> Note | Message | ConversationRow:
+def _find(space: Workspace, key: str) -> Note | Message | ConversationRow | JournalEntry:
     """The item with this id, even if a later change hides it from recall: it is still on disk."""
     try:
         return space.catalogue.resolve(key)
     except ElroyError:
+        if entry := entries.with_id(space.catalogue.notes("memory"), key):
+            return entry
         found = lineage.find(space, History(space.vault), key)
         if isinstance(found, Note) or not (space.vault.root / found.path).is_file():
             raise

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from elroy_like import files, text
 from elroy_like.errors import ConflictError, ElroyError
 from elroy_like.history import timeline
-from elroy_like.vault import forgotten, merging, notes, transcripts, visibility, writing
+from elroy_like.vault import forgotten, journal_merging, merging, notes, transcripts, visibility, writing
 from elroy_like.vault.changes import Change, Edit
 from elroy_like.vault.git import git_log
 from elroy_like.vault.git.git_log import Commit, History
@@ -46,7 +46,9 @@ def plan(space: Workspace, name: str | None = None) -> UndoPlan:
     if name:
         commit = log.named(name)
         _require_reversible(commit)
-        if undoing := _reverse(space, log, [commit]):
+        # An entry that was undone already may have an equal one, which must stay.
+        is_undone = commit.operation == journal_merging.OPERATION and commit not in standing
+        if not is_undone and (undoing := _reverse(space, log, [commit])):
             return undoing
         raise ElroyError(f"There is nothing left of {commit.short} to undo. See: elroy-like history")
     for commit in standing:
@@ -137,6 +139,8 @@ class _Draft:
                 self.files[path] = forgotten.reverse(self._read(path), old, new)
             elif git_log.is_transcript(path):
                 self._reverse_transcript(commit, path, old, new)
+            elif notes.journal_day(path) and path not in sources and path not in moves:
+                self._reverse_journal(commit, path, old, new)
             elif path not in sources and path not in SETTINGS_FILES:
                 source = moves.get(path, path)
                 self._reverse_note(commit, source, before[source], path, new)
@@ -173,6 +177,13 @@ class _Draft:
         else:
             self.files[place] = None
             self._restore(commit, source, content)
+
+    def _reverse_journal(self, commit: Commit, path: str, old: bytes | None, new: bytes | None) -> None:
+        now = self._read(path)
+        content = old or b"" if now == new else journal_merging.reverse(path, old or b"", new or b"", now or b"")
+        if content is None and now != old:
+            raise self._conflict(commit, path, "was changed in the same place")
+        self.files[path] = old if content is None else content or None
 
     def _restore(self, commit: Commit, path: str, content: bytes | None) -> None:
         if self._read(path) not in (None, content):

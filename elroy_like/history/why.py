@@ -7,6 +7,7 @@ from datetime import date, datetime
 from elroy_like import text
 from elroy_like.errors import ElroyError
 from elroy_like.history import lineage, timeline
+from elroy_like.journal import entries
 from elroy_like.memory import profile
 from elroy_like.memory.learn import outcomes
 from elroy_like.times import dates
@@ -102,6 +103,7 @@ class Lookup:
     name: str
     arguments: str | None
     found: Sequence[Mention]
+    counted: Sequence[Mention] = ()  # the entries and notes that it added up
 
 
 @dataclass(frozen=True)
@@ -185,7 +187,12 @@ def of_reply(space: Workspace, transcript: Transcript, message: str | None = Non
         found=_candidates(space, search) if search else [],
         earlier=_mentions(space, _still_in_context(before)),
         profile=_mentions(space, snapshot.ids if snapshot else []),
-        tools=[Lookup(call.name, call.arguments if asked else None, _mentions(space, call.ids)) for call in calls],
+        tools=[
+            Lookup(
+                call.name, call.arguments if asked else None, _mentions(space, call.ids), _counted(space, call.counted)
+            )
+            for call in calls
+        ],
         learned=_lessons(space, transcript, question.id, is_hidden=not asked),
     )
 
@@ -319,6 +326,14 @@ def _mentions(space: Workspace, ids: Sequence[str]) -> list[Mention]:
         else:
             found.append(Mention(key, text.shorten(item.text, 300), item.at) if item else Mention(key, None))
     return found
+
+
+def _counted(space: Workspace, refs: Sequence[str]) -> list[Mention]:
+    ids = list({NoteRef(ref).note_id: None for ref in refs})
+    notes = [item for item in space.catalogue.items(ids).values() if isinstance(item, Note)]
+    known = {note.ref: each for note, each in zip(notes, _mentions(space, [note.id for note in notes]), strict=True)}
+    known |= {each.ref: Mention(each.id, f"{each.when}: {each.words}", each.day) for each in entries.of_notes(notes)}
+    return [known.get(NoteRef(ref)) or Mention(NoteRef(ref).note_id, None) for ref in refs]
 
 
 def _still_in_context(records: Sequence[Record]) -> list[str]:

@@ -132,6 +132,13 @@ class Catalogue:
         patterns = [f"%{word}%" for word in words]
         return self._visible_notes(f"kind = 'memory' AND status = 'active' AND ({where})", *patterns)
 
+    def latest_with_fields(self, most: int) -> list[Note]:
+        """The latest active memories that may have Dataview's fields: daily notes, and any with `::` in its text."""
+        may_have = "instr(text, '::') OR path LIKE '%' || day || '.md'"
+        return self._visible_notes(
+            f"kind = 'memory' AND status = 'active' AND ({may_have}) ORDER BY day DESC, n DESC LIMIT ?", most
+        )
+
     def project_ids(self) -> set[str]:
         """The ids and bare names of the projects that notes and messages belong to, whoever reads."""
         rows = self._rows("SELECT DISTINCT projects FROM main.items WHERE projects IS NOT NULL AND NOT hidden")

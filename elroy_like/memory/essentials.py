@@ -28,5 +28,5 @@ def find(space: Workspace) -> list[Note]:
     leads = {key: near - far for key, near, far in zip(ids, essential, other, strict=True) if near >= _LEAST_ALIKE}
     chosen = sorted((key for key in leads if leads[key] > 0), key=lambda key: -leads[key])
     notes = [note for note in map(space.catalogue.items(chosen).get, chosen) if isinstance(note, Note)]
-    own = [note for note in notes if note.origin != "external" and note.priority != "low"]
+    own = [note for note in notes if note.origin != "external" and note.priority != "low" and not note.journal_day]
     return [note for note in own if note.status_on(space.today()) == "active"]

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, get_args
 
+from elroy_like import text
 from elroy_like.errors import ElroyError, ModelError
-from elroy_like.memory import store, superseding
+from elroy_like.memory import growing, store, superseding
 from elroy_like.memory.checks import similar
 from elroy_like.memory.checks.judges import Judges
 from elroy_like.memory.reconciling import reconcile
@@ -56,12 +57,22 @@ def pending(space: Workspace) -> list[Pending]:
 
 def propose_rewrite(space: Workspace, note: Note, words: str, by: str) -> Saved:
     """Save new words for review, for a note that another program may not change by itself."""
+    if note.journal_day:
+        raise ElroyError("That is a day of the journal, which only the user rewrites. Add to it with log.")
     inherited = store.inherited_fields(note) | {"entities": None}  # The new words may name others.
     because = "Another program would change this memory of yours."
     waiting = {"status": "pending", "review_because": because, "conflicts_with": [note.id]}
     plan = changes.create(
         "memories", store.require_words(words), space.now(), inherited | {"origin": "inferred"} | waiting
     )
+    return store.save(space, "update", "For review", plan, by)
+
+
+def propose_addition(space: Workspace, note: Note, words: str, by: str) -> Saved:
+    """Save words for review, which another program would add to a note that it may not change by itself."""
+    because = f"Another program would add this to “{text.shorten(note.title)}”."
+    fields = {"origin": "inferred", "status": "pending", "review_because": because, "adds_to": note.id}
+    plan = changes.create("memories", store.require_words(words), space.now(), fields)
     return store.save(space, "update", "For review", plan, by)
 
 
@@ -86,6 +97,10 @@ def accept(space: Workspace, note: Note, words: str | None = None) -> Saved:
     entry = _require_pending(space, note)
     if words is not None and not words.strip():
         raise ElroyError("The memory would be empty. Give it some words, or reject it.")
+    for target in _live(space, note, "adds_to"):
+        grown = growing.growing(space, target, words or note.body)
+        added = (*grown.edits, changes.remove(note))
+        return Saved(grown.note, space.apply(Change("review", store.subject("Accept", note), added)))
     merged = [] if entry.is_live else note.get_list("merged_from")
     # An original that was edited since says something that the merge does not.
     replaced = [old for old in entry.conflicts if not merged or old.ref in merged or old.id in merged]

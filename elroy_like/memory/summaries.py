@@ -38,7 +38,7 @@ def summarise(space: Workspace, messages: Sequence[Message], limit: int) -> str:
 
 
 def _write(space: Workspace, messages: Sequence[Message], limit: int) -> str:
-    content = "\n".join([*_lines(space, messages), f"Write the summary in at most {limit // 2} words."])
+    content = "\n".join([*as_lines(space, messages), f"Write the summary in at most {limit // 2} words."])
     return text.clip_tokens(space.models.fast.write(interface.request("summary", content, max_tokens=limit)), limit)
 
 
@@ -72,7 +72,7 @@ def save_summary(space: Workspace, messages: Sequence[Message]) -> bool:
     return bool(summary)
 
 
-def _lines(space: Workspace, messages: Sequence[Message]) -> list[str]:
+def as_lines(space: Workspace, messages: Sequence[Message]) -> list[str]:
     """The messages as the lines of one request. To fit, long ones are cut, then replies go, and then other messages."""
     room = int(min(space.models.context_tokens, space.models.fast.window) * _WINDOW_SHARE)
     size = room // 2

@@ -102,6 +102,7 @@ class Request:
     max_tokens: int = 1024
     timeout: float = 90
     retries: int = 2
+    journal_fields: Sequence[str] = ()  # the names that are in use, for the model to keep to
 
 
 CANNOT_TELL = 0.5  # the probability that stands for "unsure" from a model that judges in words

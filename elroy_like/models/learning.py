@@ -39,7 +39,9 @@ class Stretch:
 
     said: Sequence[Said]
     known: Mapping[str, str] = field(default_factory=dict)  # related memories, by id
+    journal_fields: Sequence[str] = ()  # the names that are in use
     is_in_project: bool = False  # whether it was said to a coding agent
+    has_journal: bool = False  # False if what happened is not the user's own private life, and so makes no entry
     is_one_note: bool = False  # Its one message is a note already, and only the note's traits are wanted.
 
 
@@ -62,9 +64,20 @@ class Proposal:
 
 
 @dataclass(frozen=True)
+class Happening:
+    """An entry for the journal as a model offers it."""
+
+    text: str
+    quote: str
+    fields: Sequence[str] = ()  # each as NAME=VALUE
+    at: str = ""  # the user's words for when it happened
+
+
+@dataclass(frozen=True)
 class Findings:
     proposals: Sequence[Proposal] = ()
     keep_out: Mapping[str, KeepOut] = field(default_factory=dict)  # by the id of the message that causes it
+    happenings: Sequence[Happening] = ()
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from pathlib import PurePosixPath
 
 from elroy_like import files, text
 from elroy_like.memory.store import ARCHIVE
-from elroy_like.vault import header, merging, notes, visibility
+from elroy_like.vault import header, journal_merging, merging, notes, visibility
 from elroy_like.vault.fields import LATEST_WINS, PUBLISHED_WINS
 from elroy_like.vault.git.git_log import is_note
 from elroy_like.vault.git.repository import SUBMODULE, Entry, Git, Tree
@@ -95,7 +95,8 @@ class Merge:
         destinations = {moves[path] for moves in (our_moves, their_moves) for path in both if path in moves}
         for path in sorted(both - destinations, key=lambda path: (path != FORGOTTEN, path)):
             if is_note(path):
-                self._join_note(path, our_moves.get(path, path), their_moves.get(path, path))
+                if path in our_moves or path in their_moves or not self._joined_as_journal(path):
+                    self._join_note(path, our_moves.get(path, path), their_moves.get(path, path))
             elif self._ours.tree.get(path) != self._theirs.tree.get(path):
                 self._join_file(path)
         self._drop_twin_merges()
@@ -124,6 +125,26 @@ class Merge:
             self._result[path] = joined
         else:
             self.conflicts.append(self._add_beside(path, theirs, f"conflict-{files.digest(theirs)[:4]}"))
+
+    def _joined_as_journal(self, path: str) -> bool:
+        """Join a day of the journal. Returns False for any other note, and if the headers conflict."""
+        if not notes.journal_day(path):
+            return False
+        base, ours, theirs = (side.files.get(path, b"") for side in (self._base, self._ours, self._theirs))
+        mine, other = (
+            journal_merging.logged_lines(self._git, path, *pair) for pair in (self._commits, self._commits[::-1])
+        )
+        joined, rivals = journal_merging.join(path, base, ours, theirs, (mine, other))
+        if joined is not None:
+            self._result[path] = joined or None
+        if joined is not None and rivals:
+            file = "\n".join([*rivals, ""]).encode()
+            self._keep_for_review(
+                notes.parse(path, file, date.min),
+                file,
+                f"this entry was changed on two machines. If it is right, put it in {path}",
+            )
+        return joined is not None
 
     def _join_note(self, path: str, our_path: str, their_path: str) -> None:
         base = self._base.notes.get(path)

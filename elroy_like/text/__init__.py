@@ -1,6 +1,6 @@
 """Working with text in any script. Callers write `text.words(...)`, whichever file here defines the name."""
 
-from elroy_like.text.display import counted, fenced, flatten, printable, shorten, slug
+from elroy_like.text.display import capitalised, counted, fenced, flatten, printable, shorten, slug
 from elroy_like.text.token_counts import clip_tokens, count_tokens, in_pieces
 from elroy_like.text.tokeniser import (
     SPACED_LETTER,
@@ -23,6 +23,7 @@ from elroy_like.text.tokeniser import (
 __all__ = [
     "SPACED_LETTER",
     "STOP_WORDS",
+    "capitalised",
     "clip_tokens",
     "closest",
     "count_tokens",

@@ -30,6 +30,11 @@ def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def capitalised(words: str) -> str:
+    """The words with a capital. A first word such as "iPhone" stays as it is."""
+    return words[:1].upper() + words[1:] if words.partition(" ")[0].islower() else words
+
+
 def printable(text: str) -> str:
     """Remove the control characters that a terminal would obey. Newlines and tabs stay."""
     return _CONTROL.sub("", text)

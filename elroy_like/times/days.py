@@ -8,6 +8,7 @@ from datetime import date, timedelta
 
 from dateutil.relativedelta import relativedelta
 
+from elroy_like import region
 from elroy_like.times import holidays
 from elroy_like.times.errors import TimeError
 from elroy_like.times.parts import LAST, SATURDAY, SUNDAY, Parts
@@ -43,9 +44,12 @@ def around(day: date, unit: str, step: int = 0) -> Period:
 
     For any other unit, the period is the day itself.
     """
-    if unit in ("week", "weekend"):
+    if unit == "week":
+        first = day + timedelta(7 * step - (day.weekday() - region.first_weekday()) % 7)
+        return Period(first, first + timedelta(6))
+    if unit == "weekend":
         monday = day + timedelta(7 * step - day.weekday())
-        return Period(monday + timedelta(SATURDAY if unit == "weekend" else 0), monday + timedelta(SUNDAY))
+        return Period(monday + timedelta(SATURDAY), monday + timedelta(SUNDAY))
     if months := _MONTHS_IN.get(unit):
         first = day + relativedelta(day=1, months=step * months - (day.month - 1) % months)
         return Period(first, first + relativedelta(months=months, days=-1))

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from calendar import FRIDAY, WEDNESDAY
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -39,6 +40,32 @@ def read(typed: str, now: datetime, guess: bool = False) -> Moment:
         if parts.repeats or parts.end or parts.length:
             raise TimeError(f"{quoted(typed)} names more than one time. Give one.")
         return from_parts(parts, now, guess)
+
+
+def read_past(typed: str, now: datetime, guess: bool = False, day: date | None = None) -> Moment:
+    """Read a day or a time, looking back: "Tuesday" is the last one. A part of a day gives only the day.
+
+    A time of day by itself is on `day`, or else the latest such time.
+    """
+    words, now = in_its_zone(typed, now)
+    today = now.date()
+    with within_the_calendar(typed):
+        if moment := written_in_full(words, now):
+            return moment
+        parts = _decided(grammar.read(words), now, guess=False)
+        is_from_now = parts.is_now or (parts.shift and parts.shift.seconds)
+        if is_from_now and not parts.names_time:
+            return from_parts(parts, now)
+        period = days.named(parts, today, looking_back=True) if parts.names_day else Period(day or today, day or today)
+        if parts.repeats or parts.end or period.first != period.last:
+            raise TimeError(f'{quoted(typed)} is not one day or time. Give one, such as "Tuesday" or "yesterday 9pm".')
+        if not (parts.clock or parts.part_of_day == "noon"):
+            return _checked(period.first)
+        elapsed = clocks.since_midnight(now) + _GRACE
+        lately = [each for each in clocks.choices(parts) if elapsed - _PART_OF_DAY_LASTS <= each <= elapsed]
+        time_of_day = lately[0] if lately and period.first == today else clocks.pick(parts, now, date.min, guess)
+        is_yesterday = not (parts.names_day or day) and time_of_day > elapsed
+        return _checked(clocks.on_day(period.first - timedelta(is_yesterday), time_of_day, now.tzinfo))
 
 
 def is_past(moment: Moment, now: datetime) -> bool:
@@ -181,11 +208,11 @@ def _day_in(period: Period, parts: Parts, today: date, earliest: date, guess: bo
         return max(period.first, min(earliest, period.last)) if guess else period.first
     if parts.edge == "middle":
         if unit == "week":
-            return period.first + timedelta(2)  # Wednesday
+            return period.first + timedelta((WEDNESDAY - period.first.weekday()) % 7)
         is_month = 26 < length < 31
         return period.first + timedelta(14 if is_month else length // 2)
     if parts.edge == "end" or (parts.edge == "late" and guess):
-        friday = period.last - timedelta(2)
+        friday = period.last - timedelta((period.last.weekday() - FRIDAY) % 7)
         return friday if unit == "week" and friday >= earliest else period.last
     if length == 1:  # a weekend
         return period.last if earliest == period.last else period.first

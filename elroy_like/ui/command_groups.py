@@ -9,6 +9,7 @@ from elroy_like import text
 
 GROUPS = {
     "Everyday": "ask remember recall remind agenda due done snooze lists",
+    "Journal": "log journal total",
     "Inside a chat": "help new private resume recalled good bad focus context model quit",
     "See what is stored": "list show about profile conversations why history stats",
     "Correct or forget": "edit review undo forget",

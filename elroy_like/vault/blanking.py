@@ -50,7 +50,8 @@ def _line(conversation: str, line: str, number: int, messages: Set[str], keeps_m
     if isinstance(record, TextRecord) and MessageId.of(conversation, record.id) in messages:
         left = {key: value for key, value in stored.items() if key in STRUCTURE_KEYS} | {"text": ""}
     elif isinstance(record, ToolRecord) and MessageId.of(conversation, record.message) in messages:
-        left = {key: value for key, value in stored.items() if key != "refs"} | {"arguments": "{}", "result": ""}
+        left = {key: value for key, value in stored.items() if key not in ("refs", "counted")}
+        left |= {"arguments": "{}", "result": ""}
     elif isinstance(record, ImportRecord) and "title" in left:
         left["title"] = ""  # A model made it from the messages.
     elif isinstance(record, MarkRecord) and not keeps_marks:

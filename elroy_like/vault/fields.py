@@ -24,6 +24,7 @@ _BY_ROLE = {
     ),
     Role.LINK: (
         *("id", "sources", "superseded_by", "supersedes", "merged_into", "merged_from", "conflicts_with", "rests_on"),
+        "adds_to",
     ),
 }
 ROLES = {name: role for role, names in _BY_ROLE.items() for name in names}

@@ -17,23 +17,26 @@ from elroy_like.vault.notes import Note
 
 _BOX = re.compile(r"(\s*(?:[-*+]|\d+[.)])\s+\[)([ xX-])(\].*)", re.DOTALL)
 _LIST_LINE = re.compile(r"\s*(?:(?:[-*+]|\d+[.)]|#{2,})\s|$)|\s{2,}\S")  # an entry, its remark, a heading or a blank
+_JoinLines = Callable[[Sequence[str], Sequence[str], Sequence[str]], list[str]]
 # Chooses the note whose value stays, for a field that both have changed. None if that is a conflict.
 Arbiter = Callable[[str, Note, Note], Note | None]
 
 
-class _MergeConflictError(Exception):
+class MergeConflictError(Exception):
     """Both sides changed the same thing, in different ways."""
 
 
-def join_note(path: str, base: bytes, ours: bytes, theirs: bytes, arbiter: Arbiter | None = None) -> bytes | None:
+def join_note(
+    path: str, base: bytes, ours: bytes, theirs: bytes, arbiter: Arbiter | None = None, lines: _JoinLines | None = None
+) -> bytes | None:
     """Return our note with their changes, in our encoding, or None if the two conflict."""
     old, mine, other = (notes.parse(path, data, date.min) for data in (base, ours, theirs))
     if mine.problem or other.problem:
         return join_file(base, ours, theirs)
     try:
-        body = _join_lines(*(note.body.split("\n") if note.body else [] for note in (old, mine, other)))
+        body = (lines or _join_lines)(*(note.body.split("\n") if note.body else [] for note in (old, mine, other)))
         fields = dict(_join_fields(old, mine, other, arbiter))
-    except _MergeConflictError:
+    except MergeConflictError:
         return None
     kept = mine
     if header.split(notes.as_text(ours)).source == header.split(notes.as_text(base)).source:
@@ -51,7 +54,7 @@ def join_file(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
         return None
     try:
         lines = _join_lines(*(data.decode(errors="surrogateescape").split("\n") for data in (base, ours, theirs)))
-    except _MergeConflictError:
+    except MergeConflictError:
         return None
     return "\n".join(lines).encode(errors="surrogateescape")
 
@@ -108,7 +111,7 @@ def _join_fields(base: Note, ours: Note, theirs: Note, arbiter: Arbiter | None) 
             yield key, theirs.get_date(key) if key in DATES + AGENDA_DATES else other
         elif winner is None:
             if not all(value is None or isinstance(value, list) for value in (old, mine, other)):
-                raise _MergeConflictError
+                raise MergeConflictError
             before, own, added = old or [], mine or [], other or []
             kept = [item for item in own if item in added or item not in before]
             yield key, [*kept, *(item for item in added if item not in own and item not in before)] or None
@@ -139,7 +142,7 @@ def _join_hunks(base: Sequence[str], ours: Sequence[_Hunk], theirs: Sequence[_Hu
         if last and (last.start, last.end) == (hunk.start, hunk.end):
             joined[-1] = _Hunk(hunk.start, hunk.end, _join_both(base[hunk.start : hunk.end], last.lines, hunk.lines))
         elif last and hunk.start < last.end:
-            raise _MergeConflictError
+            raise MergeConflictError
         else:
             joined.append(hunk)
     return joined
@@ -158,7 +161,7 @@ def _join_both(old: Sequence[str], ours: tuple[str, ...], theirs: tuple[str, ...
             if len(tick) == 1 and len(other) < 2 and _unticked(tick[0]) == _unticked(old[0]):
                 state = _BOX.sub(r"\2", tick[0])
                 return tuple(_BOX.sub(rf"\g<1>{state}\3", line) for line in other)
-    raise _MergeConflictError
+    raise MergeConflictError
 
 
 def _hunks(base: Sequence[str], side: Sequence[str]) -> list[_Hunk]:

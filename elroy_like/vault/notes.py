@@ -6,6 +6,7 @@ import unicodedata
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property
+from itertools import accumulate, chain
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -16,6 +17,7 @@ from elroy_like.vault.fields import AGENDA_DATES, DATES, RESERVED
 from elroy_like.vault.ids import NoteRef
 
 FOLDERS = {"memory": "memories", "agenda": "agenda", "document": "documents"}
+JOURNAL = "memories/journal"
 KINDS = {folder: kind for kind, folder in FOLDERS.items()}
 BAD_NAME = "its name is not UTF-8, so it is not read"
 NOT_UTF8 = "the file is not saved as UTF-8, so some letters cannot be read"
@@ -27,6 +29,7 @@ UID_SUFFIX = "@elroy-like"  # In an exported calendar, an item's UID is its id a
 YES = ("true", "yes")
 MAX_NOTE_BYTES = 20_000_000
 OTHER_TOOLS_DATES = ("created", "date", "date created", "date_created", "creation date", "created-at", "createdat")
+_MOST_LINES_BEFORE_GROWING = 40  # Of a longer note, references name single sentences.
 _ID_LETTERS, _ID_DIGITS = "abcdefghjkmnpqrstuvwxyz", "23456789"
 _HEADING = re.compile(r"^```.*?^```|^#{1,6}[^\S\n]+([^\n]*\S)", re.MULTILINE | re.DOTALL)
 _INLINE_TAG = re.compile(r"(?<!\S)#([^\W\d][\w/-]*)")
@@ -102,8 +105,13 @@ class Note:
     @cached_property
     def stated_day(self) -> date | None:
         """The day in the header or in a daily note's name. None if there is only the file's time to go by."""
-        created = None if self._has_file_time else self.get_day("created_at")
+        created = self.journal_day or (None if self._has_file_time else self.get_day("created_at"))
         return created or self.get_day("created") or self.get_day("date") or daily_names.day_in(self.path)
+
+    @cached_property
+    def journal_day(self) -> date | None:
+        """The day whose entries the note holds, if it is one of the journal's."""
+        return journal_day(self.path)
 
     @property
     def _has_file_time(self) -> bool:
@@ -194,7 +202,15 @@ class Note:
 
     @cached_property
     def sentence_hashes(self) -> frozenset[str]:
-        return frozenset(map(body_hash, text.sentences(self.body)))
+        """The hashes of all that still stands in the note: each sentence and entry, and what it was before it grew."""
+        lines = self.body.split("\n")
+        entries = map(self.entry_hash, lines) if self.journal_day else ()
+        starts = accumulate(lines[:_MOST_LINES_BEFORE_GROWING], "{}\n{}".format)
+        return frozenset([*map(body_hash, chain(text.sentences(self.body), starts)), *entries])
+
+    def entry_hash(self, line: str) -> str:
+        """The hash of a line of the journal. The same line on another day is another entry."""
+        return body_hash(f"{self.journal_day} {line}")
 
     @property
     def ref(self) -> NoteRef:
@@ -205,6 +221,10 @@ class Note:
 def body_hash(body: str) -> str:
     """Hash a text, ignoring its spacing, so that an editor's reflow is no change."""
     return files.digest(unicodedata.normalize("NFC", " ".join(body.split())))[:12]
+
+
+def journal_day(path: str) -> date | None:
+    return daily_names.day_in(path) if path.lower().startswith(f"{JOURNAL}/") else None
 
 
 def name_key(name: str) -> str:

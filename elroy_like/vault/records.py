@@ -141,6 +141,7 @@ class ToolRecord(CallRecord):
     arguments: str  # JSON
     result: str
     refs: Sequence[str] = ()  # references to the notes that it wrote
+    counted: Sequence[str] = ()  # references to the entries and notes that it added up
     parallel: bool = False  # whether the model made it together with the call before
     automatic: bool = False  # whether the chat made it, and not the model
     is_page: bool = False  # whether its result is a page of `browse` or `read`
@@ -156,12 +157,18 @@ class ToolRecord(CallRecord):
         """Whether it added, changed or finished an agenda item or an entry of a list."""
         return self.name in _AGENDA_TOOLS and not self.has_failed
 
+    @property
+    def kept_it_elsewhere(self) -> bool:
+        """Whether it put what was said on the agenda, in the journal or in a named note, so that no memory need."""
+        return self.changed_agenda or (self.name in _KEEPING_TOOLS and not self.has_failed)
+
 
 # These names are in stored conversations, so they stay even if a tool is renamed.
 _AGENDA_TOOLS = (
     *("add_agenda_item", "change_agenda_item", "finish_agenda_item", "cancel_agenda_item"),
     *("add_to_list", "tick_off_list", "remove_from_list"),
 )
+_KEEPING_TOOLS = ("log_entry", "change_entry", "add_to_note", "write_up")
 FAILED = "Error: "  # The stored result of a call that failed opens with this, which also tells the model.
 
 

@@ -55,37 +55,6 @@ def locomo(checkout: Checkout, data: Path, wanted: Part) -> Iterator[str]:
     yield f"answer F1 {100 * statistics.mean(scores):.1f} on {len(scores)} LoCoMo questions"
 
 
-def weeks(checkout: Checkout, data: Path, wanted: Part) -> Iterator[str]:
-    """Memora's questions for lists and sums. Its conversations are in the vault, and have not been learned from."""
-    listed: list[bool] = []
-    summed: list[bool] = []
-    for path in sorted(data.glob("memora/*.week.jsonl")):
-        source = json.loads(path.with_name(path.name.replace("week.jsonl", "questions.json")).read_text())
-        asked = [each for group in source["questions"].values() for each in group if "activity" in each["question_id"]]
-        asked = [each for number, each in enumerate(asked) if wanted(number)]
-        evening = f"{source['date_range']['end_date']}T23:00:00+00:00"
-        outcomes = checkout.ask(path.stem, [each["question"] for each in asked], _week(path), evening)
-        for evidence, outcome in zip((each["memory_evidence"] for each in asked), outcomes, strict=True):
-            reply = outcome.reply.replace(",", "")
-            if totals := [evidence[key] for key in evidence if "total" in key]:
-                summed.append(any(abs(float(n) - totals[0]) < 0.01 for n in re.findall(r"\d+(?:\.\d+)?", reply)))
-            else:
-                entries = evidence.get("remaining_tasks") or evidence["calendar_events"]
-                listed += [set(text.terms(entry["value"])) <= set(text.terms(reply)) for entry in entries]
-    yield f"{sum(listed)} of {len(listed)} entries of lists named, {sum(summed)} of {len(summed)} sums right"
-
-
-def _week(path: Path) -> dict[str, str]:
-    case = recall_sets.Case()
-    for row in map(json.loads, path.read_text().splitlines()):
-        for turn in row["conversation"]:
-            role = "user" if turn["speaker"] == "user_agent" else "assistant"
-            case.add_message(
-                f"talk-{row['session_id']:03}", "", {"role": role, "at": row["date"], "text": turn["message"]}
-            )
-    return case.files
-
-
 def f1(reply: str, answer: str) -> float:
     said, wanted = (
         Counter(map(text.stem, text.words(re.sub(r"\b(?:an?|the)\b", "", s.lower())))) for s in (reply, answer)
@@ -99,4 +68,4 @@ def _holds(notes: Iterable[str], word: str) -> bool:
 
 
 if __name__ == "__main__":
-    trials.main(__doc__, (requests, remarks, ordinary, locomo, weeks), set_aside_one_in=3)
+    trials.main(__doc__, (requests, remarks, ordinary, locomo), set_aside_one_in=3)

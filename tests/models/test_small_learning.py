@@ -3,7 +3,7 @@
 import pytest
 
 from elroy_like.models.embedded import comparing, learning
-from elroy_like.models.learning import Comparison, KeepOut, Pair, Relation, Said, Stretch
+from elroy_like.models.learning import Comparison, Happening, KeepOut, Pair, Relation, Said, Stretch
 
 
 class Scripted:
@@ -147,3 +147,19 @@ def test_only_a_sure_reading_ends_a_note(answers, source, expected):
 def test_only_a_sure_reading_drops_a_fact_as_a_repeat(newer, older, chances, expected):
     model = Scripted(compare={f"New: {newer}": chances, "": {"known": 1.0}})
     assert comparing.compare(model, Pair(newer, older)).relation is expected
+
+
+def test_what_only_happened_becomes_an_entry_and_no_note():
+    call = 'log_entry {"text": "parking", "fields": ["spent=9"], "at": "on Friday"}'
+    model = Scripted(worth={"": {"happened": 1.0}}, act_log={"": call}, note={"": "I paid 9. | past | money"})
+    found = learn(model, "I paid 9 for parking.", has_journal=True, journal_fields=["spent"])
+    assert not found.proposals
+    assert found.happenings == [Happening("parking", "I paid 9 for parking.", ("spent=9",))]  # The day was not said.
+    assert model.asked[-1] == ("act_log", 'Fields: ["spent"]\nMessage: I paid 9 for parking.')
+
+
+def test_without_a_journal_what_happened_becomes_a_note():
+    model = Scripted(worth={"": {"happened": 1.0}}, note={"": "I paid 9 for parking. | past | money"})
+    found = learn(model, "I paid 9 for parking.")
+    assert [each.text for each in found.proposals] == ["I paid 9 for parking."]
+    assert not found.happenings

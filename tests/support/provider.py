@@ -96,7 +96,7 @@ class Provider:
         self.requests = defaultdict(list)
         self.defaults = {"chat": "OK.", "filter": keep_all, "summary": "They talked.", "reconcile": self._relations}
         self.defaults |= dict.fromkeys(("requested", "order"), keep_all)
-        self.defaults |= dict.fromkeys(("claim", "instruction"), verdicts())
+        self.defaults |= dict.fromkeys(("claim", "instruction", "belongs"), verdicts())
         self.defaults["keep_out"] = lambda request: {"keep_out": self._reading(request["messages"][-1]["content"])}
         self._readings, self._rules = {}, []
         self.listing = Status(404)  # the answer to GET /v1/models: a Status, a Slow, or anything to send as JSON

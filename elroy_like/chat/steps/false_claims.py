@@ -32,6 +32,7 @@ _CLAIMS = (
     'I put tea on "Shopping".',
     'I took tea off "Shopping".',
     '"Call Ana" is done.',
+    "Logged for today 09:00: Tea [spent:: 2.00 GBP]",
 )
 _REQUESTS = (
     "Add it to my list.",

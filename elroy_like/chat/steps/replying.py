@@ -1,7 +1,9 @@
 """One request to the chat model: streaming its reply, and logging what is true of it."""
 
-from collections.abc import Generator
+import json
+from collections.abc import Generator, Sequence
 from contextlib import closing
+from dataclasses import replace
 
 from elroy_like.chat import budget
 from elroy_like.chat.events import Event, Retraction
@@ -10,17 +12,26 @@ from elroy_like.chat.steps.state import TurnState
 from elroy_like.chat.tools import toolbox
 from elroy_like.chat.window import Window
 from elroy_like.errors import ModelError, OverflowedError
-from elroy_like.models.interface import Request, StartOver, ToolCall
+from elroy_like.journal import totals
+from elroy_like.models.interface import Request, StartOver, ToolCall, ToolSpec
 
 _MOST_REPLY_TOKENS = 4096
 _LEAST_REPLY_TOKENS = 256
 
 
 def request_for(window: Window) -> Request:
-    tools = [tool.spec for tool in toolbox.offered(window.is_private)]
+    fields = list(totals.in_use(window.space))
+    tools = [_with_fields(tool.spec, fields) for tool in toolbox.offered(window.is_private)]
     room = window.space.models.chat.window - budget.used(window)
     reply_tokens = max(_LEAST_REPLY_TOKENS, min(_MOST_REPLY_TOKENS, room))
-    return Request("chat", window.history(), window.background(), tools, reply_tokens)
+    return Request("chat", window.history(), window.background(), tools, reply_tokens, journal_fields=fields)
+
+
+def _with_fields(tool: ToolSpec, fields: Sequence[str]) -> ToolSpec:
+    """The names are sorted, so that a provider's prompt cache holds until there is a new one."""
+    if fields and tool.name in ("log_entry", "total"):
+        return replace(tool, description=f"{tool.description} Keep to the fields in use: {json.dumps(sorted(fields))}")
+    return tool
 
 
 def reply(turn: TurnState) -> Generator[Event, None, list[ToolCall]]:

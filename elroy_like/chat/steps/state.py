@@ -37,7 +37,7 @@ class TurnState:
         self.replies: dict[str, str] = {}  # by id within the conversation
         self.basis = guard.Basis()  # what the model read in its latest request
         self._confirm = confirm
-        self._written: list[Note] = []
+        self._stated: list[str] = []
         self._quoted: list[Note] = []
         notice = self.space.reporter.notice
         if self.message.text != words:
@@ -90,7 +90,7 @@ class TurnState:
         return ToolContext(self.conversation, self.message, window.in_context, self._confirm)
 
     def note_outcome(self, outcome: Outcome) -> None:
-        self._written += outcome.stated
+        self._stated += [*(note.ref for note in outcome.stated if note.kind == "memory"), *outcome.written]
         self._quoted += outcome.quoted
         if outcome.receipts or outcome.stated:
             self.done.append(outcome.report)
@@ -107,8 +107,7 @@ class TurnState:
         """Tie the turn's messages to what they rest on, so that they are hidden if that changes."""
         in_context = Window(self.conversation).in_context.values()
         elsewhere = [item for item in in_context if not item.path.startswith((self.conversation.path, "agenda/"))]
-        stated = [note.ref for note in self._written if note.kind == "memory"]
-        marks = [MarkRecord(messages=[self.message.local_id], stated=stated)] if stated else []
+        marks = [MarkRecord(messages=[self.message.local_id], stated=self._stated)] if self._stated else []
         for reply_id, reply in self.replies.items():
             used, given = repetition.basis_of_reply(self.message, reply, elsewhere, self.recalled_ids)
             used += [note.ref for note in self._quoted]

@@ -91,7 +91,8 @@ class ToolCalls:
             parts=shown.parts,
             opened=shown.opened,
             is_page=outcome.page is not None,
-            refs=[note.ref for note in outcome.stated],
+            refs=[*(note.ref for note in outcome.stated), *outcome.written],
+            counted=outcome.counted,
             automatic=automatic,
         )
         try:

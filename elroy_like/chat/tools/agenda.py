@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import date
 
 from elroy_like import text
-from elroy_like.agenda import actions, descriptions, items, listing, schedule_fields
+from elroy_like.agenda import actions, descriptions, items, listing, lists, schedule_fields
 from elroy_like.agenda.actions import ItemChange
 from elroy_like.agenda.items import Item
 from elroy_like.agenda.schedule_fields import NewTime
@@ -16,6 +16,7 @@ from elroy_like.errors import ElroyError
 from elroy_like.index.hits import hit_of
 from elroy_like.memory import store
 from elroy_like.memory.checks.judges import line
+from elroy_like.text import capitalised
 from elroy_like.times import finding, periods
 from elroy_like.times.errors import TimeError
 from elroy_like.vault.notes import Note
@@ -40,7 +41,7 @@ def add_agenda_item(
         title = existing.title
         report = context.in_language(f'"{title}" is on your agenda already.', f"“{title}”已经在日程里了。")
         return Outcome(f"It is there already, as {existing.id}.", stated=[existing], report=report)
-    title, sources = _capitalised(text), [context.message.id]
+    title, sources = capitalised(text), [context.message.id]
     added = actions.add(context.space, title, at, every, on_topic, steps, refs, sources, context.author, guess=True)
     return _outcome(context, f"Added as {added.item.id}.", added, _confirmation(context, added))
 
@@ -104,6 +105,8 @@ def show_agenda(context: ToolContext, period: str = "") -> Outcome:
     asked = periods.read(period, space.now()) if period.strip() else None
     # From today on, what is overdue is listed too.
     rows = listing.agenda(space, asked.first if asked and asked.first > today else None, asked.last if asked else None)
+    if asked and asked.first <= today < asked.last:  # What has no date is still to be done this week or month.
+        rows += [row for row in listing.agenda(space) if not (row.due or row.item.problem or lists.is_list(row.item))]
     first, last = (asked.first, asked.last) if asked else (today, today + listing.SOON)
     dated = _dated_memories(context, first, last)[:_MOST_LISTED]
     shown, left_out = rows[:_MOST_LISTED], max(0, len(rows) - _MOST_LISTED)
@@ -152,15 +155,10 @@ def _close(context: ToolContext, wanted: str, cancel: bool) -> Outcome:
     return _outcome(context, "Cancelled." if cancel else "Done.", closed, report)
 
 
-def _capitalised(title: str) -> str:
-    """The title with a capital. A first word such as "iPhone" stays as it is."""
-    return title[:1].upper() + title[1:] if title.partition(" ")[0].islower() else title
-
-
 def _dated_memories(context: ToolContext, first: date, last: date) -> list[Note]:
     """The memories that name a day in this period, in the order of those days."""
     found = []
-    for note in store.live(context.space):
+    for note in (note for note in store.live(context.space) if not note.journal_day):
         named = finding.days_named(note.body[:500], note.day)
         if days := [period.first for period in named if period.first <= last and period.last >= first]:
             found.append((min(days), note))

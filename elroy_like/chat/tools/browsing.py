@@ -1,6 +1,8 @@
 """The model's tools for searching, listing, reading and working things out."""
 
 import re
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
 
 from elroy_like import text
 from elroy_like.chat import attachments
@@ -9,10 +11,12 @@ from elroy_like.chat.tools import arithmetic
 from elroy_like.chat.tools.tool import Outcome, ToolContext
 from elroy_like.errors import ElroyError, UnknownIdError
 from elroy_like.index.hits import hit_of
-from elroy_like.memory.recall import browsing, recalling, relevance
+from elroy_like.memory.recall import browsing, picking, recalling, relevance
 from elroy_like.memory.recall.browsing import Kind
 from elroy_like.vault.ids import MessageId
+from elroy_like.vault.notes import Note
 from elroy_like.vault.records import OutsidePage, ShownPart
+from elroy_like.vault.transcripts import Message
 
 _SEARCHED_HITS = 12
 _PAGE_SHARE = 6  # A page takes a sixth of the context.
@@ -38,7 +42,7 @@ def browse(
     period: str = "",
     page: int = 1,
 ) -> Outcome:
-    """List all that matches, with a count: for overviews, lists and totals. `entity`: a name. `words`: all must occur;
+    """List all that matches, with a count: for overviews. `entity`: a name. `words`: all must occur;
     a comma means or. `period`: in the user's words, such as "Tuesday" or "this week"."""
     space = context.space
     scope = recalling.scope_of(space, tag=tag, period=period)
@@ -54,6 +58,32 @@ def browse(
     hits = [hit_of(entry.item, space.today()) for entry in shown.entries]
     passages = {entry.item.id: ShownPart(entry.passage, browsing.EXCERPT_TOKENS) for entry in shown.entries}
     return Outcome("\n".join(lines), page=Shown(hits, passages), further_pages=shown.pages - page)
+
+
+def list_all(context: ToolContext, about: str) -> Outcome:
+    """List every memory of one kind, such as "films I like". Recall gives only the top few."""
+    found = picking.all_about(context.space, about, {context.message.id})
+    if not found:  # The model then answers from what was recalled.
+        return Outcome("No memory is of that kind.")
+    lines = [f"- {words}" if hit.kind == "memory" else f"- On {hit.date} you said: {words}" for hit, words in found]
+    items = context.space.catalogue.items(hit.id for hit, _ in found)
+    passages = {hit.id: hit.ranking.passage for hit, _ in found}
+    return with_items(context, f"{len(found)} are of that kind.", "\n".join(lines), list(items.values()), passages)
+
+
+def with_items(
+    context: ToolContext, result: str, report: str, items: Sequence[Note | Message], passages: Mapping[str, int] = {}
+) -> Outcome:
+    """The outcome of a listing, with as many of its items as fit on a page: whole, or else one of their `passages`."""
+    tokens, distinct = _page_tokens(context), list({item.id: item for item in items}.values())
+    sizes = (browsing.EXCERPT_TOKENS if item.id in passages else tokens for item in distinct)
+    costs = (min(size, text.count_tokens(browsing.words_of(item))) for item, size in zip(distinct, sizes, strict=True))
+    shown = [item for item, used in zip(distinct, accumulate(costs), strict=True) if used <= tokens]
+    hits = [hit_of(item, context.space.today()) for item in shown]
+    excerpts = {item.id: ShownPart(passages[item.id], browsing.EXCERPT_TOKENS) for item in shown if item.id in passages}
+    page = Shown(hits, excerpts, {item.id: ShownPart(0, tokens) for item in shown if item.id not in passages})
+    more = f" Only {len(shown)} of their {len(distinct)} notes fit here. Say so." if len(shown) < len(distinct) else ""
+    return Outcome(result + more, report=report, page=page)
 
 
 def read(context: ToolContext, id: str, page: int = 1) -> Outcome:
@@ -72,7 +102,7 @@ def read(context: ToolContext, id: str, page: int = 1) -> Outcome:
 
 
 def calculate(context: ToolContext, expression: str) -> Outcome:
-    """Work out arithmetic exactly, such as (4.20 + 3.85) * 2. Use it for every sum."""
+    """Work out arithmetic exactly, such as (4.20 + 3.85) * 2. Use it for every sum that `total` cannot give."""
     result = arithmetic.calculate(expression)
     return Outcome(result, report=f"{expression.strip()} = {result}")
 

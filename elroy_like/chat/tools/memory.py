@@ -11,7 +11,7 @@ from elroy_like.errors import ElroyError, ModelError
 from elroy_like.memory import profile, store, superseding
 from elroy_like.memory.checks import guard, names_and_numbers, screening
 from elroy_like.memory.checks.judges import NOTE_CHARACTERS, Judges, line
-from elroy_like.memory.learn import excerpts, outcomes, placing, requests, run
+from elroy_like.memory.learn import excerpts, placing, requests, run
 from elroy_like.memory.learn.evidence import Fact
 from elroy_like.memory.learn.outcomes import Result
 from elroy_like.memory.reconciling import reconcile
@@ -106,8 +106,7 @@ def remember_as_dictated(context: ToolContext, words: str) -> Outcome:
 
 def _store(context: ToolContext, judges: Judges, fact: Fact) -> Outcome:
     """Save a fact in its place among the memories. If the judges fail, the nightly run finds its place instead."""
-    if outcomes.is_put_off_the_record(context.conversation.transcript, context.message):
-        raise ElroyError("Nothing was saved, since this is off the record.")
+    context.require_on_the_record()
     space, planner = context.space, placing.Planner(judges)
     try:
         placement = planner.place(fact, space.now())
@@ -153,6 +152,8 @@ def _find_active(context: ToolContext, wanted: str) -> Note:
         if close := texts.closest(wanted, store.live(context.space), lambda memory: memory.body[:2000]):
             return close
         raise ElroyError("No single memory has that id or those words.") from None
+    if note.journal_day:
+        raise ElroyError("That is a day of the journal, whose entries are changed one by one, with change_entry.")
     if note.status != "active":
         raise ElroyError(f"{note.id} is {note.status}, so it was left as it is.")
     return note

@@ -15,7 +15,7 @@ from elroy_like.chat.recalled import Shown
 from elroy_like.errors import ElroyError, explain
 from elroy_like.index.hits import Hit
 from elroy_like.memory.checks.judges import Judges, Verdict
-from elroy_like.memory.learn import excerpts, requests
+from elroy_like.memory.learn import excerpts, outcomes, requests
 from elroy_like.models.interface import Schema, ToolCall, ToolSpec
 from elroy_like.vault.notes import Note
 from elroy_like.vault.records import FAILED
@@ -55,6 +55,10 @@ class ToolContext:
             return self.confirm(f"This may be what you mean: {action}.")
         return verdict is Verdict.SURE
 
+    def require_on_the_record(self) -> None:
+        if outcomes.is_put_off_the_record(self.conversation.transcript, self.message):
+            raise ElroyError("Nothing was saved, since this is off the record.")
+
     def in_language(self, english: str, chinese: str) -> str:
         return chinese if text.looks_chinese(self.message.text) else english
 
@@ -67,6 +71,8 @@ class Outcome:
     receipts: Sequence[Receipt] = ()
     hits: Sequence[Hit] = ()
     stated: Sequence[Note] = ()  # notes that now hold what the user's message said
+    written: Sequence[str] = ()  # references to the entries or sentences that now hold it
+    counted: Sequence[str] = ()  # references to the entries and notes that were added up
     report: str = ""  # what was done or found, in words for the user
     quoted: Sequence[Note] = ()  # memories whose text is in that report
     page: Shown | None = None  # what `browse` and `read` show, in place of hits

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from elroy_like.chat.tools import agenda, browsing, forget, lists, memory
+from elroy_like.chat.tools import agenda, browsing, forget, journal, lists, memory, notes
 from elroy_like.chat.tools.tool import Tool
 
 READING = (
@@ -12,6 +12,9 @@ READING = (
     Tool(browsing.calculate, only_reads=True),
     Tool(agenda.show_agenda, only_reads=True),
     Tool(lists.show_list, only_reads=True),
+    Tool(browsing.list_all, only_reads=True),
+    Tool(journal.total, only_reads=True),
+    Tool(journal.show_journal, only_reads=True),
 )
 _AGENDA_CHANGES = (
     Tool(agenda.add_agenda_item, trusts_the_model=True),
@@ -25,6 +28,10 @@ _AGENDA_CHANGES = (
 )
 WRITING = (
     *_AGENDA_CHANGES,
+    Tool(journal.log_entry, trusts_the_model=True),
+    Tool(journal.change_entry, trusts_the_model=True),
+    Tool(notes.add_to_note, trusts_the_model=True),
+    Tool(notes.write_up, trusts_the_model=True),
     Tool(forget.forget),
     Tool(memory.remember, trusts_the_model=True),
     Tool(memory.update_memory),

@@ -8,7 +8,7 @@ from elroy_like import text
 from elroy_like.errors import ElroyError
 from elroy_like.forget.finding import generated_names
 from elroy_like.forget.finding.matching import Facts, Matcher, readable
-from elroy_like.forget.finding.trimming import Trim
+from elroy_like.forget.finding.trimming import Trim, lost_entries
 from elroy_like.history import lineage
 from elroy_like.memory.checks import repetition
 from elroy_like.vault.ids import MessageId, NoteRef, is_message_id
@@ -35,11 +35,14 @@ class LostContent:
     @cached_property
     def ids(self) -> set[str]:
         """The ids of the notes that are deleted in all their versions."""
-        return {note.id for note in self.deleted if not self.matcher or note.id not in self.staying}
+        return {
+            note.id for note in self.deleted if not (self.matcher or note.journal_day) or note.id not in self.staying
+        }
 
     @cached_property
     def sentences(self) -> list[str]:
-        return list(dict.fromkeys([*self.facts.sentences, *self.cut.sentences]))
+        entries = [line for trim in self.trims if trim.lost_entries for line in trim.removed.split("\n")]
+        return list(dict.fromkeys([*self.facts.sentences, *self.cut.sentences, *entries]))
 
     def includes(self, target: str) -> bool:
         """Whether a note's id, or a reference to a note, points to something removed."""
@@ -48,7 +51,8 @@ class LostContent:
     @cached_property
     def _hashes(self) -> set[str]:
         cut = {body_hash(part) for part in self.cut.sentences if self.matcher and self.matcher.matches(part)}
-        return {note.body_hash for note in self.deleted if note.body} | cut
+        whole = {note.body_hash for note in self.deleted if note.body and not note.journal_day}
+        return whole | cut | lost_entries(self.deleted, self.trims)
 
 
 def find(space: Workspace, lost: LostContent, named: Set[str], transcripts: Sequence[Transcript]) -> frozenset[str]:
@@ -106,7 +110,9 @@ def _stating(transcript: Transcript, lost: LostContent) -> Iterator[str]:
 def _has_fact(record: TextRecord | ToolRecord, lost: LostContent) -> bool:
     if isinstance(record, ToolRecord):
         texts = [readable(generated_names.masked(part)) for part in (record.arguments, record.result)]
-        if any(map(lost.includes, (*record.refs, *(word for part in texts for word in text.words(part))))):
+        if any(
+            map(lost.includes, (*record.refs, *record.counted, *(word for part in texts for word in text.words(part))))
+        ):
             return True
     elif isinstance(record, MessageRecord):
         texts = [record.text, record.speaker or ""]

@@ -1,6 +1,7 @@
 """Following a fact to every note that holds it. The same rules serve the files of today and their past versions."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -11,6 +12,7 @@ from elroy_like.forget.finding.matching import Facts, Matcher, Reworded, plain, 
 from elroy_like.forget.finding.trimming import Trim
 from elroy_like.history import lineage
 from elroy_like.index.catalogue import ConversationRow
+from elroy_like.journal.entries import JournalEntry
 from elroy_like.memory.superseding import Ending
 from elroy_like.vault.ids import NoteRef
 from elroy_like.vault.notes import Note, body_hash
@@ -30,14 +32,16 @@ class Targets:
     messages: frozenset[str] = frozenset()
     conversations: frozenset[str] = frozenset()
     mentions: frozenset[str] = frozenset()  # messages that go without the memories learned from them
+    parts: frozenset[str] = frozenset()  # references to entries of the journal, or to sentences of notes
     matcher: Matcher | None = None  # words to look for
     everything: bool = False
 
-    def with_items(self, items: Iterable[Note | Message | ConversationRow]) -> Self:
+    def with_items(self, items: Iterable[Note | Message | ConversationRow | JournalEntry]) -> Self:
         listed = list(items)
         return replace(
             self,
             notes=self.notes | {(item.path, item.id) for item in listed if isinstance(item, Note)},
+            parts=self.parts | {item.ref for item in listed if isinstance(item, JournalEntry)},
             messages=self.messages | {item.id for item in listed if isinstance(item, Message)},
             conversations=self.conversations | {item.id for item in listed if isinstance(item, ConversationRow)},
         )
@@ -81,7 +85,10 @@ def trace(
     tracer = _Tracer(notes, live, [n for n in notes if (n.path, n.id) in targets.notes or _is_only_from(n, named)])
     tracer.trim_others(targets.matcher)
     tracer.trim_lists(named, transcripts)
-    tracer.trim_rewritten(named, transcripts)
+    marks = {mark for transcript in transcripts for mark in transcript.marks}
+    stated = [target for message, how, target in marks if how == "stated" and message in named]
+    tracer.trim_entries(Counter(stated) | Counter(targets.parts))
+    tracer.trim_sentences({*stated, *targets.parts})
     tracer.keep_other_facts()
     tracer.delete_duplicates()
     messages = mentions.find(space, tracer.lost_content(targets.matcher), named | targets.mentions, transcripts)
@@ -94,6 +101,11 @@ def trace(
 def _is_only_from(note: Note, messages: Set[str]) -> bool:
     sources = note.get_list("sources") if messages else []
     return bool(sources) and all(source in messages for source in sources)
+
+
+def _is_a_fact(note: Note) -> bool:
+    """Whether another note with the same words says the same. Two equal days of the journal do not."""
+    return note.kind == "memory" and not note.journal_day
 
 
 class _Tracer:
@@ -135,15 +147,35 @@ class _Tracer:
                 kept = "\n".join(line for line in lines if line not in gone).strip()
                 self.trims[note.version] = Trim(note, kept, {}, "\n".join(gone))
 
-    def trim_rewritten(self, messages: Set[str], transcripts: Sequence[Transcript]) -> None:
-        """Take the sentences that learning wrote from these messages out of the long notes that hold them."""
-        marks = [mark for transcript in transcripts for mark in transcript.marks]
-        refs = [NoteRef(target) for message, how, target in marks if how == "stated" and message in messages]
-        for note in (note for note in self._notes if refs and not messages.isdisjoint(note.get_list("sources"))):
+    def trim_entries(self, refs: Counter[str]) -> None:
+        """Take entries out of the journal. Of equal ones, only as many go as are named."""
+        ids = {NoteRef(ref).note_id for ref in refs}
+        for note in (note for note in self._notes if note.journal_day and note.id in ids):
+            left = refs.copy()
+            kept: list[str] = []
+            gone: list[str] = []
+            for line in self.trims.get(note.version, note).body.split("\n"):
+                left[ref := NoteRef.of(note.id, note.entry_hash(line))] -= 1
+                (gone if left[ref] >= 0 else kept).append(line)
+            self._cut(note, "\n".join(kept).strip(), gone)
+
+    def trim_sentences(self, refs: Set[str]) -> None:
+        """Take the sentences that were written into longer notes, by learning or on request, out of them."""
+        ids = {NoteRef(ref).note_id for ref in refs}
+        for note in (note for note in self._notes if note.id in ids and note.version not in self.trims):
             parts = [part for part in text.sentences(note.body) if part != note.body]
-            gone = [part for part in parts if any(ref == NoteRef.of(ref.note_id, body_hash(part)) for ref in refs)]
-            if gone and note.version not in self.deleted and note.version not in self.trims:
-                self.trims[note.version] = Trim(note, Ending(note, dict.fromkeys(gone, "")).rest, {}, "\n".join(gone))
+            gone = [part for part in parts if NoteRef.of(note.id, body_hash(part)) in refs]
+            self._cut(note, Ending(note, dict.fromkeys(gone, "")).rest, gone)
+
+    def _cut(self, note: Note, body: str, gone: Sequence[str]) -> None:
+        if not gone or note.version in self.deleted:
+            return
+        earlier = self.trims.pop(note.version, Trim(note, "", {}, ""))
+        trim = replace(earlier, body=body, removed="\n".join(filter(None, [earlier.removed, *gone])))
+        if trim.stays:
+            self.trims[note.version] = trim
+        else:
+            self.deleted[note.version] = note
 
     def keep_other_facts(self) -> None:
         """Put back a merged note's other facts in their originals' words, since one sentence may have held several."""
@@ -186,7 +218,7 @@ class _Tracer:
         linked |= {older for newer, older in lineage.links(self._live, "superseded") if newer in gone}
         removed_ids, present = messages | gone, {note.version for note in self._live}
         related = []
-        for note in (note for note in self._notes if note.version not in self.deleted):
+        for note in (note for note in self._notes if note.version not in self.deleted and not note.journal_day):
             is_linked = note.id in linked or not removed_ids.isdisjoint(lineage.ids_in(note, "sources"))
             if not (is_linked or (note.kind != "document" and self.facts.matches(note.body))):
                 continue
@@ -212,14 +244,14 @@ class _Tracer:
         names, ids = {(note.path, note.id) for note in chosen}, {note.id for note in chosen}
         unmerged = {note.id for note in self._live if "merged_into" not in note.fields and note.status == "active"}
         links = [link for link in self._merged if link[1] not in unmerged]  # A merge may have been taken back.
-        more = lineage.reach(ids | self._twins([note for note in chosen if note.kind == "memory"]), links) - ids
+        more = lineage.reach(ids | self._twins([note for note in chosen if _is_a_fact(note)]), links) - ids
         return [note for note in self._notes if (note.path, note.id) in names or note.id in more]
 
     def _twins(self, chosen: Sequence[Note]) -> set[str]:
         """The ids of memories with the very same words, or that a second clone learned from the same messages."""
         bodies = {note.body_hash for note in chosen if note.body}
         sizes = {len(note.body.split()) for note in chosen}  # quicker to compare than hashes
-        memories = [note for note in self._live if note.kind == "memory"]
+        memories = list(filter(_is_a_fact, self._live))
         twins = {note.id for note in memories if len(note.body.split()) in sizes and note.body_hash in bodies}
         sources = {source for note in chosen for source in note.get_list("sources")}
         siblings = [note for note in memories if _is_only_from(note, sources) and "merged_from" not in note.fields]

@@ -34,6 +34,12 @@ class Trim:
         """Whether more than headings is left. If not, the note is deleted."""
         return not self.removed or any(text.words(line) for line in self.body.split("\n") if not line.startswith("#"))
 
+    @property
+    def lost_entries(self) -> set[str]:
+        """The hashes of the journal's entries that go, and have no equal one left."""
+        gone = set(self.note.body.split("\n")) - set(self.body.split("\n")) if self.note.journal_day else ()
+        return set(map(self.note.entry_hash, gone))
+
     def applied(self, data: bytes) -> bytes:
         """The note's file after the cut. Not even its time changes, so that past versions can be cut alike."""
         content = notes.as_text(data)
@@ -68,6 +74,11 @@ def trim(note: Note, matcher: Matcher, merged: bool = False) -> Trim | None:
     if not removed or matcher.matches(body):
         return whole
     return Trim(note, body.strip(), fields, "\n".join(removed))
+
+
+def lost_entries(deleted: Iterable[Note], trims: Iterable[Trim]) -> set[str]:
+    """The hashes of the journal's entries that go with these notes and trims."""
+    return {digest for each in (*(Trim(note, "", {}, "") for note in deleted), *trims) for digest in each.lost_entries}
 
 
 def fields_without(note: Note, matcher: Matcher, keys: Collection[str] | None = None) -> dict[str, Any]:

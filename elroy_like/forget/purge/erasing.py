@@ -9,6 +9,7 @@ from typing import Any
 from elroy_like import files, text
 from elroy_like.forget.finding.matching import ExactText
 from elroy_like.forget.finding.tracing import Findings
+from elroy_like.forget.finding.trimming import lost_entries
 from elroy_like.forget.purge import unpacking
 from elroy_like.vault import blanking, changes, header, notes, records
 from elroy_like.vault.blanking import STRUCTURE_KEYS
@@ -39,7 +40,7 @@ class Eraser:
         self._going = {note.version for note in findings.deleted}
         self._trims = {trim.note.version: trim for trim in findings.trims}
         # A hash would confirm a guess at the text.
-        lost = {note.body_hash for note in findings.notes}
+        lost = {note.body_hash for note in findings.notes} | lost_entries(findings.deleted, findings.trims)
         kept = {note.body_hash for note in staying} | {body_hash(trim.body) for trim in findings.trims}
         self._hashes = {digest.encode() for digest in lost - kept}
         self._touched = {MessageId(key).conversation for key in findings.messages}

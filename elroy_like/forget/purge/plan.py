@@ -18,11 +18,15 @@ from elroy_like.forget.plan import Removals, Request
 from elroy_like.forget.purge import rewriting
 from elroy_like.forget.purge.erasing import Eraser
 from elroy_like.forget.purge.snapshot import Snapshot
+from elroy_like.index.catalogue import ConversationRow
+from elroy_like.journal import entries
+from elroy_like.journal.entries import JournalEntry
 from elroy_like.sources import agent_log
 from elroy_like.vault import visibility, writing
 from elroy_like.vault.git import git_log
 from elroy_like.vault.notes import Note
 from elroy_like.vault.records import TextRecord
+from elroy_like.vault.transcripts import Message
 from elroy_like.vault.vault import FORGOTTEN
 from elroy_like.workspace import Workspace
 
@@ -96,8 +100,11 @@ def of_findings(
 
 def _targets(space: Workspace, request: Request, snapshot: Snapshot) -> Targets:
     gone = visibility.read_forgotten(space.vault)
-    items = []
+    items: list[Note | Message | ConversationRow | JournalEntry] = []
     for key in request.ids:
+        if entry := entries.with_id(snapshot.notes, key):
+            items += [entry, *_former_versions(entry, snapshot)]
+            continue
         try:
             items.append(snapshot.find(key))
         except ElroyError:
@@ -112,7 +119,26 @@ def _targets(space: Workspace, request: Request, snapshot: Snapshot) -> Targets:
     terms = {term for note in snapshot.notes if (note.path, note.id) in names for term in text.terms(note.body)}
     requests = [m for m in snapshot.messages() if terms and m.id in gone and _ASKS_TO_FORGET.search(m.text)]
     asking = frozenset(message.id for message in requests if terms.intersection(text.terms(message.text)))
-    return Targets(names, frozenset(), named, asking, matcher, request.everything).with_items(items)
+    return Targets(
+        names, conversations=named, mentions=asking, matcher=matcher, everything=request.everything
+    ).with_items(items)
+
+
+def _former_versions(entry: JournalEntry, snapshot: Snapshot) -> list[JournalEntry]:
+    """The entries that are only in history, and may be what this one was before a correction.
+
+    They have its day and its time or text, or they have all of its words, as after a move to another day.
+    """
+    present = {each.ref for each in entries.of_notes(snapshot.live)}
+    return [
+        each
+        for each in entries.of_notes(snapshot.notes)
+        if each.ref not in present
+        and (
+            each.words == entry.words
+            or (each.day == entry.day and (each.time == entry.time or each.text == entry.text))
+        )
+    ]
 
 
 def _chosen_name(path: str) -> str:

@@ -138,10 +138,11 @@ def is_known_in(note: Note, projects: list[str]) -> bool:
 
 
 def is_long(note: Note) -> bool:
-    return len(note.body) > NOTE_CHARACTERS
+    """Whether a note is changed a sentence at a time. One that has grown under a heading is, however short."""
+    return len(note.body) > NOTE_CHARACTERS or (note.body.startswith("# ") and len(text.sentences(note.body)) > 2)
 
 
 def is_comparable(note: Note) -> bool:
-    """Whether a note says what holds now. Outside text does not, and a long daily note is a record of its day."""
-    is_diary = is_long(note) and daily_names.day_in(note.path) is not None
+    """Whether a note says what holds now. Outside text does not, and the journal or a long daily note records a day."""
+    is_diary = note.journal_day or (is_long(note) and daily_names.day_in(note.path))
     return note.origin != "external" and bool(note.body) and not (note.problem or is_diary)

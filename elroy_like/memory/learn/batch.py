@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from elroy_like.journal import totals
 from elroy_like.memory.checks import privacy
 from elroy_like.memory.checks.guard import ForgottenError
-from elroy_like.memory.learn import evidence, excerpts, outcomes
+from elroy_like.memory.learn import evidence, excerpts, happenings, outcomes
 from elroy_like.memory.learn.backlog import Unread
 from elroy_like.memory.learn.excerpts import Excerpt
 from elroy_like.memory.learn.outcomes import Outcome, Result
 from elroy_like.memory.learn.saving import Writer
 from elroy_like.memory.learn.state import RunState
-from elroy_like.models.learning import KeepOut, Proposal
+from elroy_like.models.learning import Findings, Happening, KeepOut, Proposal
 from elroy_like.vault.notes import Note, name_key
 from elroy_like.vault.transcripts import Message
 
@@ -42,7 +43,7 @@ class Reader:
                 found.append(Outcome(message.local_id, self._private.get(message.local_id, otherwise)))
         self.writer.record(found)
 
-    def _read(self, batch: Sequence[Message], window: int) -> tuple[list[Proposal], Excerpt, list[Note]] | None:
+    def _read(self, batch: Sequence[Message], window: int) -> tuple[Findings, Excerpt, list[Note]] | None:
         """The model's proposals, with what it read. If it finds a message private, it reads again without that one."""
         targets = [each for each in batch if each.local_id not in self._private and excerpts.own_words(each)]
         if not targets:
@@ -53,15 +54,19 @@ class Reader:
         after = self._users[self._users.index(batch[-1]) + 1 :][:1]
         after = [each for each in after if each in self._waiting.messages and each.local_id not in self._private]
         proposals: list[Proposal] = []
+        happened: list[Happening] = []
         private_before = len(self._private)
         for stretch in excerpt.stretches(self._waiting.transcript, after):
-            findings = self._run.judges.learn(replace(stretch, known={note.id: note.body for note in known}))
+            fields = sorted(totals.in_use(self._run.space)) if stretch.has_journal else []
+            stretch = replace(stretch, known={note.id: note.body for note in known}, journal_fields=fields)
+            findings = self._run.judges.learn(stretch)
             proposals += findings.proposals
+            happened += findings.happenings if stretch.has_journal else ()
             for message in (each for each in self._users if each.local_id in findings.keep_out):
                 self._keep_out(message, findings.keep_out[message.local_id])
             if len(self._private) > private_before:
                 return self._read(batch, window)
-        return proposals, excerpt, known
+        return Findings(proposals, happenings=happened), excerpt, known
 
     def _keep_out(self, message: Message, what: KeepOut) -> None:
         for other in privacy.reach(what, message, self._users):
@@ -90,9 +95,12 @@ class Reader:
             ranked += enumerate(note for note, _ in self._run.planner.neighbours.nearest(words, most, projects))
         return list({note.id: note for _, note in sorted(ranked, key=lambda pair: pair[0])}.values())[:most]
 
-    def _store(self, proposals: Sequence[Proposal], excerpt: Excerpt, known: Sequence[Note]) -> list[Outcome]:
+    def _store(self, findings: Findings, excerpt: Excerpt, known: Sequence[Note]) -> list[Outcome]:
         run, transcript = self._run, self._waiting.transcript
-        facts, found = evidence.check(proposals, excerpt, known, transcript)
+        facts, found = evidence.check(findings.proposals, excerpt, known, transcript)
+        for message, drafts in happenings.drafts(run.space, findings.happenings, excerpt, transcript).items():
+            with suppress(ForgottenError):
+                found.append(Outcome(message.local_id, Result.LOGGED, self.writer.log(message, drafts)))
         timed = [(fact, excerpts.said_at(run.space, transcript, fact.message)) for fact in facts]
         if len(timed) > 1:
             run.planner.compare_ahead(timed)

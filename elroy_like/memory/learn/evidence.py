@@ -155,7 +155,9 @@ def _reason_to_drop(proposal: Proposal, message: Message, transcript: Transcript
         return Result.SECRET
     if text.is_bare_question(proposal.text):
         return Result.NOTHING
-    done = [call for call in transcript.of_type(ToolRecord) if call.changed_agenda and call.message == message.local_id]
+    done = [
+        call for call in transcript.of_type(ToolRecord) if call.kept_it_elsewhere and call.message == message.local_id
+    ]
     words = " ".join(f"{call.name} {call.arguments}" for call in done)
     is_restated = bool(done) and repetition.has_half_of(words, proposal.text) and proposal.priority != "high"
     return Result.ON_AGENDA if is_restated else None

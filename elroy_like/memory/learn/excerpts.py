@@ -107,19 +107,18 @@ class Excerpt:
         """The excerpt as the model reads it, up to the messages `after` it. Each piece of a long message is one."""
         done = defaultdict(list)
         for call in transcript.of_type(ToolRecord):
-            if call.changed_agenda or (call.refs and not call.has_failed):
+            if call.kept_it_elsewhere or (call.refs and not call.has_failed):
                 done[call.message].append(text.shorten(f"{call.name} {call.arguments}", _CALL_CHARACTERS))
         said = [replace(each, done=done[each.id]) for each in self._said(after)]
         is_in_project = any(message.project for message in self.targets)
-        yield Stretch(said, is_in_project=is_in_project)
+        whole = Stretch(said, is_in_project=is_in_project, has_journal=not (is_in_project or self.has_several_speakers))
+        yield whole
         first, *later = pieces(self.targets[0], self.window)
         new = next(each for each in said if each.is_new)
         for previous, piece in zip([first, *later], later, strict=False):
             # The opening tells whether what follows was pasted.
             before = self._shortened(f"{text.sentences(first)[0]} … {text.sentences(previous)[-1]}")
-            yield Stretch(
-                [replace(new, text=before, is_new=False), replace(new, text=piece)], is_in_project=is_in_project
-            )
+            yield replace(whole, said=[replace(new, text=before, is_new=False), replace(new, text=piece)])
 
     def as_text(self) -> str:
         """The excerpt as the context of a question, one line a message."""

@@ -16,6 +16,7 @@ class Result(StrEnum):
     PAST = "past"
     PENDING = "pending"
     KNOWN = "known"
+    LOGGED = "logged"
     ON_AGENDA = "on-agenda"
     NOTHING = "nothing"
     NOT_OWN = "not-own"
@@ -46,7 +47,8 @@ REASONS = {
     Result.PAST: "Saved as past, since a later memory ends it.",
     Result.PENDING: "Held for your review.",
     Result.KNOWN: "Already known.",
-    Result.ON_AGENDA: "It was carried out on the agenda or on a list, and needs no memory.",
+    Result.LOGGED: "Logged in the journal.",
+    Result.ON_AGENDA: "It was carried out on the agenda, a list, the journal or a note, and needs no memory.",
     Result.NOTHING: "The model found no lasting fact in it.",
     Result.NOT_OWN: "It holds only code or quoted lines.",
     Result.SECRET: "It seems to hold a password, key or card number, so that was not kept.",

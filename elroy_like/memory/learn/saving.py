@@ -2,7 +2,10 @@
 
 import secrets
 from collections.abc import Sequence
+from dataclasses import replace
 
+from elroy_like.journal import recording
+from elroy_like.journal.recording import Draft
 from elroy_like.memory.checks import guard, repetition
 from elroy_like.memory.learn import announcements, outcomes
 from elroy_like.memory.learn.evidence import Fact
@@ -11,7 +14,7 @@ from elroy_like.memory.learn.state import RunState
 from elroy_like.vault import transcripts
 from elroy_like.vault.changes import Change
 from elroy_like.vault.records import MarkRecord, Record
-from elroy_like.vault.transcripts import Mark, Transcript
+from elroy_like.vault.transcripts import Mark, Message, Transcript
 
 
 class Writer:
@@ -39,6 +42,19 @@ class Writer:
         if edits:
             run.learned.changes.append(change)
             run.learned.notes.append(note)
+
+    def log(self, message: Message, drafts: Sequence[Draft]) -> str:
+        """Commit a message's entries to the journal, and mark it. Returns the id of their day's note."""
+        run = self._run
+        with guard.appending(run.space.vault, guard.Basis([message])):
+            change, entries = recording.plan(run.space, drafts, "learning", message.id)
+            change = replace(change, run=self._run_id)
+            if not run.options.dry_run:
+                run.learned.receipts.append(run.space.apply(change))
+                self._append(MarkRecord(messages=[message.local_id], stated=[entry.ref for entry in entries]))
+        run.learned.changes.append(change)
+        run.learned.notes.append(entries[0].note)
+        return entries[0].note.id
 
     def record(self, found: Sequence[outcomes.Outcome]) -> None:
         """Append what came of some messages to the transcript, unless that was deleted meanwhile."""

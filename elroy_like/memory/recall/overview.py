@@ -13,9 +13,10 @@ _AVERAGED = 2  # A group is as near as the mean of its nearest examples.
 
 @with_one_scan
 def groups(space: Workspace) -> dict[str, list[Note]]:
-    """The live memories by subject, newest first. Outside text is not about the user, and is left out."""
+    """The live memories by subject, newest first. Outside text and the journal are left out."""
     examples = {group: lines.splitlines() for group, lines in prompts.examples("groups")}
-    notes = sorted((note for note in store.live(space) if note.origin != "external"), key=lambda note: note.day)[::-1]
+    own = (note for note in store.live(space) if note.origin != "external" and not note.journal_day)
+    notes = sorted(own, key=lambda note: note.day)[::-1]
     names = [*examples, _INSTRUCTIONS, _OTHER]
     stated = {note.id: group for note in notes if (group := _stated_group(note, names))}
     nearest = _nearest_groups(space, [note for note in notes if note.id not in stated], examples)

@@ -10,6 +10,7 @@ from elroy_like import text
 from elroy_like.errors import ElroyError
 from elroy_like.index.hits import KINDS, Hit
 from elroy_like.index.scope import EVERYTHING, Scope
+from elroy_like.journal.entries import span_of
 from elroy_like.memory.recall import people, relevance
 from elroy_like.workspace import Workspace, with_one_scan
 
@@ -45,13 +46,8 @@ def scope_of(
     project: str | None = None,
 ) -> Scope:
     """The scope for filters as the user typed them. A period is read as a past one."""
-    days = None
-    if period and period.strip():
-        from elroy_like.times import periods
-
-        days = periods.read_past(period, space.now())
     inside = folder and os.path.expanduser(folder).removeprefix(f"{space.vault.root}/")
-    return Scope(inside, tag, (days.first, days.last) if days else None, (project or "").strip() or None)
+    return Scope(inside, tag, span_of(space, period or ""), (project or "").strip() or None)
 
 
 def search(

@@ -57,7 +57,7 @@ def keep(space: Workspace, message: str, recent: Sequence[str], hits: Sequence[H
     earlier = [f"Earlier: {text.shorten(words, 200)}" for words in recent[-2:]]
     context = "\n".join([*earlier, f"Message: {text.clip_tokens(' '.join(message.split()), _MESSAGE_TOKENS)}"])
     questions = [
-        Question(f"Note: {_excerpt(hit, _EXCERPT_CHARACTERS)}", _prior(hit, rank)) for rank, hit in enumerate(hits, 1)
+        Question(f"Note: {excerpt(hit, _EXCERPT_CHARACTERS)}", _prior(hit, rank)) for rank, hit in enumerate(hits, 1)
     ]
     try:
         chances = space.models.fast.judge("filter", questions, context, urgent=True)
@@ -82,7 +82,7 @@ def _prior(hit: Hit, rank: int) -> float:
     return bonus + max(0.0, hit.ranking.measures.get("logit", 0.0)) - _DOUBT_FOR_EACH_RANK * rank
 
 
-def _excerpt(hit: Hit, width: int) -> str:
+def excerpt(hit: Hit, width: int) -> str:
     parts = cut(hit.text) if len(hit.text) > width and hit.kind != "document" else [("", hit.text)]
     passage = parts[min(hit.ranking.passage, len(parts) - 1)][1]
     named = hit.kind != "message" and hit.title.rstrip("…") not in " ".join(passage.split())

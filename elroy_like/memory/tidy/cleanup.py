@@ -56,7 +56,7 @@ class Cleanup:
 
     def read_notes(self) -> None:
         found = self.space.catalogue.notes("memory", ["active", "archived"])
-        self.notes = {note.id: note for note in found if note.status == "active"}
+        self.notes = {note.id: note for note in found if note.status == "active" and not note.journal_day}
         for note in (note for note in found if note.status == "archived"):
             self._archived_ids.add(note.get("id"))
             self.absorbed[note.merged_into].append(note)

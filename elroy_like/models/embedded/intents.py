@@ -19,11 +19,17 @@ CHANGES = {
     "remember": ("remember",),
     "correct": ("update_memory",),
     "forget": ("forget",),
+    "log": ("log_entry",),
+    "amend": ("change_entry",),
+    "note": ("add_to_note", "write_up"),
 }
 LOOK_UPS = {
     "agenda": ("show_agenda",),
     "entries": ("show_list",),
     "browse": ("browse",),
+    "total": ("total",),
+    "journal": ("show_journal",),
+    "collect": ("list_all",),
     "file": ("read", "keep_document"),
     "arithmetic": ("calculate",),
 }
@@ -35,6 +41,12 @@ MAP = StateMap("intent", NAMES)
 _LEAST_CHANCE_OF_FOOD = 0.15  # A needless check of the ingredients costs little.
 _EARLIER_TOKENS = 30  # of the message before, and of its reply
 _MESSAGE_TOKENS = 600
+_MOST_FIELDS = 8
+FIELDS = {
+    "type": "array",
+    "maxItems": 3,
+    "items": {"type": "string", "pattern": r'^\w[\w ]{0,30}=[^\[\]`"\s][^\[\]`"]{0,30}$'},
+}
 
 
 def question(message: str, before: Sequence[str] = (), titles: Sequence[str] = ()) -> str:
@@ -43,6 +55,10 @@ def question(message: str, before: Sequence[str] = (), titles: Sequence[str] = (
     if titles:
         lines.append(f"Agenda: {json.dumps(list(titles), ensure_ascii=False)}")
     return "\n".join([*lines, f"Message: {one_line(message)}"])
+
+
+def fields_line(names: Sequence[str]) -> list[str]:
+    return [f"Fields: {json.dumps(list(names[:_MOST_FIELDS]), ensure_ascii=False)}"] if names else []
 
 
 def likeliest(found: Mapping[str, float]) -> str:

@@ -7,12 +7,13 @@ passes, the user's own sentence is kept.
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from elroy_like import text
-from elroy_like.models.embedded import state_maps
+from elroy_like.models.embedded import intents, state_maps
 from elroy_like.models.embedded.protocol import Questions
-from elroy_like.models.learning import AGREED_TYPES, Findings, KeepOut, Proposal, Said, Stretch
+from elroy_like.models.learning import AGREED_TYPES, Findings, Happening, KeepOut, Proposal, Said, Stretch
 from elroy_like.times import finding
 
 _PIECE_TOKENS = 70  # Given more at once, it passes over facts.
@@ -21,6 +22,7 @@ _FEW_WORDS = 8  # A message of up to so many may mean nothing without the reply 
 _FREE_TERMS = 2  # that a note may add to what was said, as in "no longer like"
 # Probabilities
 _WORTH_WRITING, _SURELY_WORTH = 0.5, 0.95
+_ALSO_LASTING = 0.3  # for a sentence that most likely tells only what happened
 _MAY_BE_PRIVATE = 0.02
 _SURELY_ABOUT = 0.6
 # Log odds of Yes
@@ -41,6 +43,7 @@ _TYPES = {
 }
 _TERMINALS = f"KIND: {' | '.join(map(json.dumps, _TYPES))}\nTEXT: /[^|\\n]+/\nCUE: /[^|,\\n]{{2,30}}/"
 NOTES_GRAMMAR = f'notes: note ("\\n" note){{0,11}}\nnote: TEXT "| " KIND " |" CUE ("," CUE){{0,3}}\n{_TERMINALS}'
+_Holds = Mapping[str, float]  # the chances that the `WORTH` map gives
 _LINE = re.compile(r"^([^|\n]+)\| (\w+) \|(.+)$", re.MULTILINE)
 
 
@@ -58,7 +61,7 @@ def learn(model: Questions, stretch: Stretch) -> Findings:
     if stretch.is_one_note:
         return Findings(_described(model, stretch.said[0].text))
     first = [said.is_new for said in stretch.said].index(True)
-    keep_out, worth_writing = {}, []
+    keep_out, worth_writing, happened = {}, [], []
     for position in (each for each in range(first, len(stretch.said)) if stretch.said[each].role == "user"):
         said = stretch.said[position]
         pieces = _pieces(stretch.said[:position], said)
@@ -67,14 +70,44 @@ def learn(model: Questions, stretch: Stretch) -> Findings:
             if holds["private"] >= _MAY_BE_PRIVATE and (what := model.keep_out(piece.text)) is not KeepOut.NOTHING:
                 keep_out[said.id] = what
             elif said.is_new and _worth(holds) >= _WORTH_WRITING:
-                worth_writing.append((piece, _sentences_to_keep(model, piece, _worth(holds))))
+                sentences = _sentences_to_keep(model, piece, holds)
+                events = [
+                    each for each in sentences if stretch.has_journal and sentences[each]["happened"] >= _WORTH_WRITING
+                ]
+                happened += [] if said.done else events
+                lasting = {
+                    each: _worth(its) - (its["happened"] if each in events else 0) for each, its in sentences.items()
+                }
+                worth_writing.append(
+                    (piece, {each: chance for each, chance in lasting.items() if chance >= _ALSO_LASTING})
+                )
     if keep_out:  # The stretch is read again without those messages.
         return Findings(keep_out=keep_out)
     proposals = [proposal for work in worth_writing for proposal in _notes(model, *work)]
-    return Findings([_with_subject(model, each) for each in proposals] if stretch.is_in_project else proposals)
+    proposals = [_with_subject(model, each) for each in proposals] if stretch.is_in_project else proposals
+    return Findings(proposals, happenings=[each for said in happened for each in _entries(model, said, stretch)])
 
 
-def _worth(holds: Mapping[str, float]) -> float:
+def _entries(model: Questions, sentence: str, stretch: Stretch) -> Iterator[Happening]:
+    """The journal's entries for a sentence, written as in the chat, so that their fields have the same names."""
+    from elroy_like.models.embedded.grammar import json_rule
+
+    words = {"type": "string"}
+    schema = {
+        "type": "object",
+        "properties": {"text": words, "fields": intents.FIELDS, "at": words},
+        "required": ["text"],
+    }
+    grammar = f'start: call ("\\n" call){{0,3}}\ncall: "log_entry " arguments\narguments: {json_rule(schema)}'
+    question = "\n".join([*intents.fields_line(stretch.journal_fields), intents.question(sentence)])
+    for line in dict.fromkeys(model.complete("act_log", question, grammar).splitlines()):
+        with suppress(ValueError):  # The line was cut off.
+            call = json.loads(line.removeprefix("log_entry "))
+            at = call.get("at", "") if text.fold(call.get("at", "")) in text.fold(sentence) else ""
+            yield Happening(call["text"], sentence, tuple(call.get("fields", ())), at)
+
+
+def _worth(holds: _Holds) -> float:
     """What only looks private is worth reading once `keep_out` has cleared it."""
     return 1 - holds["nothing"]
 
@@ -109,15 +142,20 @@ def _earlier(role: str, words: str) -> str:
     return f"Earlier, {role}: {text.clip_tokens(' '.join(kept), _CONTEXT_TOKENS)}"
 
 
-def _sentences_to_keep(model: Questions, piece: _Piece, of_all: float) -> dict[str, float]:
-    """The sentences that hold something, each with the probability of that. Some do so only together."""
+def _sentences_to_keep(model: Questions, piece: _Piece, of_all: _Holds) -> dict[str, _Holds]:
+    """The sentences that hold something, each with the chances of what. Some do so only together."""
     sentences = text.sentences(piece.text)
     if len(sentences) == 1:
         return {piece.text: of_all}
-    asked = {each: state_maps.worth_question(each, piece.asked) for each in sentences}
-    chances = {each: _worth(model.chances(state_maps.WORTH, question)) for each, question in asked.items()}
-    kept = {each: chance for each, chance in chances.items() if chance >= _WORTH_WRITING}
-    return kept or ({piece.text: _WORTH_WRITING} if of_all >= _SURELY_WORTH else {})
+    chances = {
+        each: model.chances(state_maps.WORTH, state_maps.worth_question(each, piece.asked)) for each in sentences
+    }
+    kept: dict[str, _Holds] = {each: holds for each, holds in chances.items() if _worth(holds) >= _WORTH_WRITING}
+    together = {
+        "nothing": 1 - _WORTH_WRITING,
+        "happened": _WORTH_WRITING if of_all["happened"] >= _WORTH_WRITING else 0,
+    }
+    return kept or ({piece.text: together} if _worth(of_all) >= _SURELY_WORTH else {})
 
 
 def _notes(model: Questions, piece: _Piece, sentences: Mapping[str, float]) -> list[Proposal]:

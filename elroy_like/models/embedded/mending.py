@@ -10,6 +10,7 @@ from elroy_like.models.interface import Exchange, ToolCall, ToolUse, new_call_id
 from elroy_like.times import finding
 
 _ADD, _CHANGE = "add_agenda_item", "change_agenda_item"
+_JOURNAL = ("log_entry", "change_entry")
 _SHIFTS = {"later_by", "earlier_by"}
 _NUMBER = re.compile(r"\d+")
 _SEARCHED_CHARACTERS = 1000
@@ -38,6 +39,8 @@ def first_try(name: str, arguments: Mapping[str, Any], exchange: Exchange) -> To
         arguments = {key: value for key, value in arguments.items() if key not in _SHIFTS} | {"at": phrases[-1]}
     if name == "browse" and set(text.terms(arguments.get("words", ""))).isdisjoint(text.terms(exchange.message)):
         arguments = {key: value for key, value in arguments.items() if key != "words"}  # It made them up.
+    if name in _JOURNAL and text.fold(arguments.get("at", "")) not in text.fold(exchange.message):
+        arguments = {**arguments, "at": " ".join(times_in(exchange))}
     period = text.fold(arguments.get("period", ""))
     if period not in text.fold(exchange.message) or (name == "show_agenda" and not period):  # made up, or left out
         days = [phrase for phrase in times_in(exchange) if any(each.parts.names_day for each in finding.find(phrase))]

@@ -138,7 +138,7 @@ class EmbeddedModel:
             state, tokens = self._state_and_tokens(rendering.fixed_prompt(request.prompt), rendering.turns_of(request))
             state.read(tokens)
             for intent in intents.TOOLS if request.tools else ():
-                self._states.keep_on_disk(tool_choice.prompt_for(intent))
+                self._states.keep_on_disk(rendering.fixed_prompt(f"act_{intent}"))
 
     def _decide(self, request: Request) -> tool_choice.Decision:
         """A message with several requests is cut in two, and each part is decided on like a message."""

@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 
 from elroy_like import prompts, text
 from elroy_like.models import markup
+from elroy_like.models.embedded import intents
 from elroy_like.models.embedded.mending import last_tries, own_calls
 from elroy_like.models.embedded.prompt_cache import Prompt
 from elroy_like.models.embedded.protocol import Turn
@@ -29,10 +30,16 @@ _OVERHEAD_TOKENS = 20  # of an exchange
 
 
 def fixed_prompt(name: str) -> Prompt:
-    """A file in prompts/ as turns: its instructions, then its examples. The chat has a file of its own."""
-    file = "small_chat" if name == "chat" else name
+    """A file in prompts/ as turns: its instructions, then its examples. The chat has a file of its own.
+
+    `act_` and an intent is `act.md` with only the examples that call that intent's tools.
+    """
+    tools = intents.TOOLS[name.removeprefix("act_")] if name.startswith("act_") else ()
+    file = "small_chat" if name == "chat" else "act" if tools else name
     turns = [Turn("system", prompts.instructions(file))]
     for message, answer in prompts.examples(file):
+        if tools and answer.partition(" ")[0] not in tools:
+            continue
         has_notes = name == "chat" and markup.DELIMITER.match(message)
         turns += [Turn("user", _after_notes(message) if has_notes else message), Turn("assistant", answer)]
     if name == "chat":

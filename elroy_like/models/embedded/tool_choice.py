@@ -14,10 +14,10 @@ from elroy_like import prompts, text
 from elroy_like.models.embedded import intents, mending, rendering
 from elroy_like.models.embedded.intents import one_line
 from elroy_like.models.embedded.prompt_cache import Prompt
-from elroy_like.models.embedded.protocol import Turn
 from elroy_like.models.interface import Entry, Exchange, Request, Schema, ToolCall, ToolSpec
 
 _ABOUT_AN_ITEM = ("change", "finish", "cancel")
+_ABOUT_THE_JOURNAL = ("log", "amend", "total")
 _FOR_ITEMS, _FOR_ENTRIES = ("finish_agenda_item", "cancel_agenda_item"), ("tick_off_list", "remove_from_list")
 _OPEN_ENTRY = re.compile(r"^\s*[-*] \[ \] (.+)", re.MULTILINE)
 _MOST_CALLS = 3
@@ -25,6 +25,7 @@ _CUT = re.compile(r"(?<=\S) |(?<=[，。？！；])(?=\S)")
 _MOST_CANDIDATES = 3
 _EARLIER_TOKENS = (20, 80)  # of each message and reply, in the exchange before last and in the last
 _REWRITTEN_TOKENS = 60  # of a memory. A longer one is left to `remember`, which finds what a new fact ends.
+_GOAL_TOKENS = 40
 _AMOUNT = r"^[0-9]{1,3}(\.5)? (minute|hour|day|week|month)s?$"
 _PATTERNS = {
     **dict.fromkeys(("later_by", "earlier_by", "lasts", "longer_by"), _AMOUNT),
@@ -91,14 +92,6 @@ def intent_to_act_on(chances: Mapping[str, float], request: Request) -> str:
     return intent
 
 
-def prompt_for(intent: str) -> Prompt:
-    turns = [Turn("system", prompts.instructions("act"))]
-    for message, calls in prompts.examples("act"):
-        if calls.partition(" ")[0] in intents.TOOLS[intent]:
-            turns += [Turn("user", message), Turn("assistant", calls)]
-    return Prompt(f"act_{intent}", tuple(turns))
-
-
 class CallWriting:
     """The writing of the calls for one request: what the model reads for it, and how its lines are taken."""
 
@@ -127,7 +120,7 @@ class CallWriting:
 
     @property
     def prompt(self) -> Prompt:
-        return prompt_for(self._intent)
+        return rendering.fixed_prompt(f"act_{self._intent}")
 
     @property
     def question(self) -> str:
@@ -141,6 +134,10 @@ class CallWriting:
             lines.append(f"{heading}: {json.dumps(list(self._ids), ensure_ascii=False)}")
         if self._entries:
             lines.append(f"On lists: {json.dumps(self._entries, ensure_ascii=False)}")
+        if self._intent in _ABOUT_THE_JOURNAL:
+            lines += intents.fields_line(self._request.journal_fields)
+        if self._intent == "total" and (goals := _with_numbers(self._request)):
+            lines.append(f"Goals: {json.dumps(goals, ensure_ascii=False)}")
         return "\n".join([*lines, intents.question(last.message)])
 
     @property
@@ -163,7 +160,8 @@ class CallWriting:
             arguments = json.loads(rest)
             if arguments.get("id") in self._ids:
                 arguments["id"] = self._ids[arguments["id"]]
-            if not _is_from_an_example(arguments.get("text", ""), self.question):
+            # An entry with an amount may rightly be named as in an example, such as "walk" for a count of steps.
+            if arguments.get("fields") or not _is_from_an_example(arguments.get("text", ""), self.question):
                 calls.append(mending.first_try(name, arguments, self._request.exchanges[-1]))
         return calls
 
@@ -209,6 +207,14 @@ def _named_memories(request: Request) -> dict[str, str]:
     return {words: short[words] for words in best[:_MOST_CANDIDATES]}
 
 
+def _with_numbers(request: Request) -> list[str]:
+    """The sentences with a number in what was recalled for the message, other than the journal's. One may be a goal."""
+    found = [entry for entry in request.exchanges[-1].relevant if "::" not in entry.text and entry.kind != "agenda"]
+    own = [entry for entry in found if {"outside text", "the assistant said"}.isdisjoint(entry.labels)]
+    sentences = [part for entry in own for part in text.sentences(entry.text) if any(map(str.isdigit, part))]
+    return [one_line(sentence, _GOAL_TOKENS) for sentence in sentences[:_MOST_CANDIDATES]]
+
+
 def _telling_terms(title: str) -> set[str]:
     """A title's terms. Outside English a short word is mostly an article or a preposition, unless it is like "ITV"."""
     if text.is_unspaced(title) or (text.looks_english(title) and not text.STOP_WORDS.isdisjoint(text.words(title))):
@@ -232,6 +238,8 @@ def _narrowed(tool: ToolSpec) -> Schema:
         for name, schema in tool.parameters["properties"].items()
         if name in shown
     }
+    if "fields" in properties:
+        properties["fields"] = intents.FIELDS
     return {**tool.parameters, "properties": properties}
 
 

@@ -9,7 +9,17 @@ from elroy_like import text
 from elroy_like.errors import UnreadableError
 from elroy_like.models import interface
 from elroy_like.models.interface import Request, Schema
-from elroy_like.models.learning import TYPES, Comparison, Findings, KeepOut, Pair, Proposal, Relation, Stretch
+from elroy_like.models.learning import (
+    TYPES,
+    Comparison,
+    Findings,
+    Happening,
+    KeepOut,
+    Pair,
+    Proposal,
+    Relation,
+    Stretch,
+)
 
 Ask = Callable[[Request, Schema], Any]
 _FEWEST_ANSWER_TOKENS, _MOST_ANSWER_TOKENS = 1000, 8000
@@ -32,6 +42,7 @@ _FINDINGS = {
     "type": "object",
     "properties": {
         "memories": _list_of(_MEMORY, "text", "quote", "type", "cues"),
+        "journal": _list_of({"text": _TEXT, "quote": _TEXT, "fields": _TEXTS, "at": _TEXT}, "text", "quote"),
         "keep_out": _list_of({"n": _NUMBER, "what": {"enum": list(KeepOut)}}, "n", "what"),
     },
     "required": ["memories", "keep_out"],
@@ -53,19 +64,22 @@ def learn(ask: Ask, window: int, stretch: Stretch) -> Findings:
         _filled({"n": n, "from": said.speaker or said.role, "learn": said.is_new, "text": said.text, "done": said.done})
         for n, said in enumerate(stretch.said, 1)
     ]
-    material = _filled({"known": stretch.known, "in_project": stretch.is_in_project, "messages": messages})
+    given = {"known": stretch.known, "fields": stretch.journal_fields, "in_project": stretch.is_in_project}
+    material = _filled({**given, "no_journal": not stretch.has_journal, "messages": messages})
     limits = {"timeout": 20, "retries": 0} if stretch.is_one_note else {}  # The user is waiting.
     answer = _ask(ask, window, "learn", material, _FINDINGS, **limits)
     if isinstance(answer, dict) and "text" in answer:  # a single memory
         answer = [answer]
-    entries = _entries(answer, "memories")
+    happened = _entries(answer, "journal") if isinstance(answer, dict) and "journal" in answer else []
+    entries = _entries({"memories": [], **answer} if happened else answer, "memories")
     proposals = [proposal for proposal in map(_proposal, entries) if proposal.text]
     if entries and not proposals:
         raise UnreadableError
     ids = {str(n): said.id for n, said in enumerate(stretch.said, 1)}
     kept_out = _entries(answer, "keep_out") if isinstance(answer, dict) and "keep_out" in answer else []
     try:
-        return Findings(proposals, {ids[str(each["n"])]: KeepOut(each["what"]) for each in kept_out})
+        private = {ids[str(each["n"])]: KeepOut(each["what"]) for each in kept_out}
+        return Findings(proposals, private, list(map(_happening, happened)))
     except (KeyError, ValueError):
         raise UnreadableError from None
 
@@ -119,6 +133,13 @@ def _proposal(entry: dict[str, Any]) -> Proposal:
         listed = entry[key]
         words[key] = tuple(map(_clean, listed) if isinstance(listed, list) else _clean(listed).split(","))
     return Proposal(**words, inferred=entry.get("inferred") in (True, "true"))
+
+
+def _happening(entry: dict[str, Any]) -> Happening:
+    given = entry.get("fields") or []
+    fields = [f"{name}={value}" for name, value in given.items()] if isinstance(given, dict) else given
+    listed = tuple(map(_clean, fields if isinstance(fields, list) else [fields]))
+    return Happening(_clean(entry.get("text")), _clean(entry.get("quote")), listed, _clean(entry.get("at")))
 
 
 def _clean(value: object) -> str:

@@ -21,7 +21,7 @@ def forget(
     context: typer.Context,
     ids: Annotated[
         list[str] | None,
-        typer.Argument(metavar="ID", help="Memories, agenda items, documents, conversations or messages."),
+        typer.Argument(metavar="ID", help="Notes, entries of the journal, conversations or messages."),
     ] = None,
     matching: Annotated[str | None, typer.Option(metavar="TEXT", help="Whatever has these words, in any case.")] = None,
     inside_words: Annotated[

@@ -13,7 +13,7 @@ from elroy_like import text
 from elroy_like.errors import ElroyError
 from elroy_like.index.catalogue import ConversationRow
 from elroy_like.index.hits import hit_of
-from elroy_like.memory import projects, store
+from elroy_like.memory import growing, projects, store
 from elroy_like.memory.recall import recalling, relevance
 from elroy_like.memory.recall.browsing import words_of
 from elroy_like.times import dates
@@ -33,6 +33,7 @@ _Project = Annotated[str | None, typer.Option(metavar="NAME", help="Only this pr
 def remember(
     context: typer.Context,
     words: Annotated[list[str] | None, typer.Argument(metavar="TEXT", help="What to keep, or - for stdin.")] = None,
+    to: Annotated[str | None, typer.Option(metavar="TITLE", help="Add it to that note, made if it is new.")] = None,
     important: Annotated[bool, typer.Option("--important", help="Have every conversation start with it.")] = False,
     project: Annotated[str | None, typer.Option(metavar="NAME", help="The project that it belongs to.")] = None,
     shared: Annotated[bool, typer.Option("--shared", help="Let every connected program be given it.")] = False,
@@ -42,7 +43,7 @@ def remember(
     shell = shell_of(context)
     body = "\n\n".join(filter(None, read_text_argument(shell, words)))
     fields = {"priority": "high" if important else None, "shared": shared or None}
-    saved = store.remember(shell.space, body, fields | projects.fields_for(projects.named(shell.space, project)))
+    saved = growing.remember(shell.space, body, to, fields | projects.fields_for(projects.named(shell.space, project)))
     if as_json:
         shell.terminal.json({"id": saved.note.id, "path": saved.note.path})
     else:

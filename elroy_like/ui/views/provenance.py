@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 _GONE = "(since changed, removed or forgotten)"
 _EVENTS_SHOWN = 5
+_COUNTED_SHOWN = 500
 _WRITERS = {"user": "you", "model": "a model", "import": "an import"}
 _OUTCOMES = {"injected": "Shown to model", "filtered out": "Filtered out", "over the budget": "No room for"}
 _FILTERS = {
@@ -63,6 +64,7 @@ def show_reply(terminal: Terminal, why: Explanation) -> None:
     rows += _rows("Profile", list(map(_mention, why.profile)))
     for call in why.tools:
         rows += _rows("Called", [f"{call.name} {text.shorten(call.arguments or '', 120)}", *map(_mention, call.found)])
+        rows += _rows("Counted", list(map(_mention, call.counted)), _COUNTED_SHOWN)
     lessons = [f"{lesson.reason} {_mention(lesson.note)}" if lesson.note else lesson.reason for lesson in why.learned]
     terminal.table(rows + _rows("Learned", lessons))
 

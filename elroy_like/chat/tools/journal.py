@@ -1,0 +1,233 @@
+"""The model's tools for the journal. The model picks entries, and code counts and adds them."""
+
+from collections.abc import Sequence
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+
+from elroy_like import text as texts
+from elroy_like.agenda import descriptions, listing
+from elroy_like.chat.tools import browsing
+from elroy_like.chat.tools.tool import Outcome, ToolContext
+from elroy_like.errors import ElroyError
+from elroy_like.index.scope import Scope
+from elroy_like.journal import amounts, entries, recording, told, totals
+from elroy_like.journal.amounts import NoAmountError
+from elroy_like.journal.entries import JournalEntry
+from elroy_like.journal.totals import Grouping, Totals
+from elroy_like.memory.checks import privacy
+from elroy_like.memory.checks.judges import Judges
+from elroy_like.memory.learn import excerpts
+from elroy_like.memory.recall import picking
+from elroy_like.models.learning import KeepOut
+from elroy_like.times import dates
+from elroy_like.vault.notes import Note
+from elroy_like.vault.records import MarkRecord, ToolRecord
+from elroy_like.vault.transcripts import Message
+
+_MOST_LISTED = 40
+_MOST_CONVERSATIONS = 8
+_MOST_LEFT_OUT = 5
+_CORRECTED_WITHIN = timedelta(days=31)
+_Span = tuple[date, date]
+
+
+def log_entry(context: ToolContext, text: str, fields: Sequence[str] = (), at: str = "") -> Outcome:
+    """Log one thing that happened, such as a purchase, a run or a dose. `fields`: each as "spent=£4.20". `at`: the
+    user's words, unless it was just now."""
+    context.require_on_the_record()
+    space = context.space
+    if privacy.read_quickly(Judges(space), excerpts.own_words(context.message)) is not KeepOut.NOTHING:
+        return Outcome("Nothing was logged, since this is off the record.", report="All right.")
+    at_moment = recording.moment(space, at, guess=True)
+    draft = recording.Draft(at_moment, texts.capitalised(text), told.steady_fields(fields, totals.in_use(space)))
+    logged = recording.add(space, draft, context.author, context.message.id)
+    return _logged(context, logged, context.in_language("Logged for {when}: {words}", "已记入日志（{when}）：{words}"))
+
+
+def change_entry(
+    context: ToolContext,
+    entry: str = "",
+    text: str = "",
+    fields: Sequence[str] = (),
+    at: str = "",
+    remove: bool = False,
+) -> Outcome:
+    """Correct or remove a journal entry. `entry`: some of its words, unless it is the one just logged."""
+    space, old = context.space, _meant(context, entry)
+    if remove:
+        receipt = recording.remove(space, old, context.author)
+        return Outcome("Removed.", [receipt], report=f"I took that out of the journal: {old.words}")
+    own = {name: _unit_of(value) for name, value in old.fields}
+    named = told.steady_fields(fields, totals.in_use(space) | own)
+    moment = recording.moment(space, at, guess=True, day=old.day) if at.strip() else None
+    logged = recording.correct(space, old, texts.capitalised(text), moment, named, context.author)
+    # The message that first told of it is forgotten with the corrected entry too.
+    calls = context.conversation.transcript.of_type(ToolRecord)
+    if earlier := [call.message for call in calls if old.ref in call.refs]:
+        context.conversation.log(MarkRecord(messages=earlier, stated=[logged.entry.ref]))
+    return _logged(context, logged, context.in_language("Now logged for {when}: {words}", "已改为（{when}）：{words}"))
+
+
+def total(
+    context: ToolContext, field: str, about: str = "", period: str = "", goal: str = "", per: Grouping | None = None
+) -> Outcome:
+    """Add up a journal field exactly. `about`: only entries of that kind, such as "food". `period`: the user's words.
+    `goal`: a budget or target to compare with, `per` day, week or month."""
+    space, in_use = context.space, totals.in_use(context.space)
+    name = told.name_in_use(field, in_use)
+    if not period.strip() and per and goal:
+        period = "this month" if per == "month" else "this week"
+    span = entries.span_of(space, period)
+    values = list(totals.values(space, name, span))
+    if not values and not next(totals.values(space, name), None):
+        raise ElroyError(f"Nothing is logged under “{name}”. The fields in use: {', '.join(in_use) or 'none'}.")
+    if topic := "" if texts.terms(about) == texts.terms(name) else about.strip():
+        picked = set(picking.entries_about(space, topic, (value.label for value in values)))
+        values = [value for value in values if value.label in picked]
+    found = totals.add_up(values, span)
+    sums = [f"{amounts.worded(row.sum, row.unit)}, from {_entries(row.count)}" for row in found.rows]
+    heading = f"{texts.capitalised(name)}{f' ({topic})' if topic else ''}, {_days(span)}"
+    lines = [f"{heading}: {'; '.join(sums) or 'nothing is logged'}.", *_comparison(found, span, goal, per)]
+    unread = f" {texts.counted(len(found.left_out), 'value')} could not be counted." if found.left_out else ""
+    refs = [entry.ref if (entry := entries.of_line(it.note, it.line)) else it.note.ref for it in found.counted]
+    return Outcome(" ".join(lines) + unread, report="\n".join([*lines, *found.left_out[:_MOST_LEFT_OUT]]), counted=refs)
+
+
+def show_journal(context: ToolContext, period: str = "", about: str = "", only_last: bool = False) -> Outcome:
+    """List and count journal entries `about` something, or find the last one. With no `about`, look back on all that
+    was done in the period."""
+    space = context.space
+    span = entries.span_of(space, period)
+    if not about.strip():
+        return _look_back(context, span or (space.today() - timedelta(6), space.today()))
+    logged = entries.between(space, span)
+    picked = picking.entries_about(space, about, map(_label, reversed(logged)))
+    labels = {next(picked, "")} if only_last else set(picked)
+    found = [entry for entry in logged if _label(entry) in labels][-1 if only_last else 0 :]
+    if not found:  # The model then answers from what was recalled.
+        return Outcome(f"The journal has no entry on that ({_days(span)}).")
+    if only_last:
+        result, report = f"The last is of {found[0].when}.", f"The last time was {found[0].when}: {found[0].words}"
+    else:
+        result = f"{_entries(len(found))}, {_days(span)}."
+        report = _listing(result, [f"{entry.when}: {entry.words}" for entry in found])
+    return browsing.with_items(context, result, report, [entry.note for entry in reversed(found)])
+
+
+def _look_back(context: ToolContext, span: _Span) -> Outcome:
+    space, zone = context.space, context.space.settings.zone
+    logged, done = entries.between(space, span), listing.finished(space, *span)
+    timed = [(entry.at(zone), entry.words) for entry in logged]
+    timed += [
+        (row.due, f"{row.item.title} ({'took place' if row.item.is_open and row.item.is_event else 'done'})")
+        for row in done
+        if row.due
+    ]
+    timed.sort(key=lambda pair: dates.instant(pair[0], zone))
+    lines = [f"{_moment(at)}: {texts.shorten(words, 160)}" for at, words in timed]
+    openings = _openings(context, span)
+    result = f"{_days(span)}: {_entries(len(logged))}, {len(done)} finished on the agenda."
+    parts = [_listing(f"{texts.capitalised(_days(span))}:", lines)] if lines else []
+    if openings:
+        parts.append("\n".join(["We talked about:", *(f"- {texts.shorten(each.text, 100)}" for each in openings)]))
+    items: list[Note | Message] = [*(entry.note for entry in logged), *(row.item.note for row in done), *openings]
+    report = "\n\n".join(parts) or f"Nothing is logged or finished for {_days(span)}."
+    return browsing.with_items(context, result, report, items)
+
+
+def _openings(context: ToolContext, span: _Span) -> list[Message]:
+    """The first message of each of the latest other conversations, leaving out those that only made a note."""
+    catalogue = context.space.catalogue
+    own = [each for each in catalogue.messages(Scope(days=span)) if each.role == "user"]
+    in_notes = {mark.message for mark in catalogue.marks() if mark.how == "stated"}
+    others = [each for each in own if each.path != context.conversation.path and each.id not in in_notes]
+    firsts = {each.path: each for each in reversed(others)}
+    return sorted(firsts.values(), key=lambda each: str(each.at))[-_MOST_CONVERSATIONS:]
+
+
+def _meant(context: ToolContext, words: str) -> JournalEntry:
+    """The latest entry that has these words. Those of this conversation come first."""
+    space, wanted = context.space, set(texts.terms(words))
+    refs = [ref for call in context.conversation.transcript.of_type(ToolRecord) for ref in call.refs]
+    order = {ref: position for position, ref in enumerate(refs, 1)}
+    known = entries.between(space, None if refs else (space.today() - _CORRECTED_WITHIN, date.max))
+    recent = [entry for entry in known if entry.ref in order or entry.day >= space.today() - _CORRECTED_WITHIN]
+    shared = [(len(wanted.intersection(texts.terms(entry.words))), order.get(entry.ref, 0), entry) for entry in recent]
+    fitting = [each for each in shared if (2 * each[0] > len(wanted) if wanted else each[1])]
+    if not fitting:
+        raise ElroyError("It is not clear which entry is meant. Name it in some of its words.")
+    return max(reversed(fitting), key=lambda each: each[:2])[2]
+
+
+def _logged(context: ToolContext, logged: recording.Logged, report: str) -> Outcome:
+    entry, today = logged.entry, context.space.today()
+    day = {today: "today", today - timedelta(1): "yesterday"}.get(entry.day)
+    when = entry.when if not day else f"{day} {entry.time:%H:%M}" if entry.time else day
+    said = report.format(when=when, words=entry.words)
+    return Outcome(f"Logged for {entry.when}.", [logged.receipt], report=said, written=[entry.ref])
+
+
+def _comparison(found: Totals, span: _Span | None, goal: str, per: Grouping | None) -> list[str]:
+    """How the sum stands to a goal. A daily goal is compared with the average of the days that have an entry."""
+    if not goal.strip() and not per:
+        return []
+    try:
+        target = amounts.read(goal) if goal.strip() else None
+    except NoAmountError as reason:
+        return [f"“{texts.shorten(goal)}” cannot be compared with: {reason}."]
+    units = amounts.common_units([*(row.unit for row in found.rows), target and target.unit])
+    rows = [row for row in found.rows if target and units[row.unit][1] == units[target.unit][1]] or found.rows
+    if len(rows) != 1 or (not target and not per):
+        return []
+    row, lines = rows[0], []
+    reached, scale = row.sum, Decimal(1)
+    groups = {each.group for each in totals.add_up(found.counted, span, per).rows} if per else set()
+    if len(groups) > 1:
+        reached = round(row.sum / len(groups), 2)
+        counted = texts.counted(len(groups), str(per))
+        lines.append(f"That is {amounts.worded(reached, row.unit)} a {per} on average, over {counted} with entries.")
+    if not target:
+        return lines
+    if row.unit and target.unit:
+        if units[row.unit][1] != units[target.unit][1]:
+            return [*lines, f"Your goal is in {target.unit}, so the two cannot be compared."]
+        scale = Decimal(units[target.unit][0]) / units[row.unit][0]
+    gap = reached - target.number * scale
+    stands = (
+        f"{amounts.worded(abs(round(gap, 2) if scale != 1 else gap), row.unit)} {'over' if gap > 0 else 'under'}"
+        if gap
+        else "exactly at"
+    )
+    return [*lines, f"You are {stands} your {amounts.worded(*target)}{f' a {per}' if per else ''}."]
+
+
+def _unit_of(value: str) -> str | None:
+    try:
+        return amounts.read(value).unit
+    except NoAmountError:
+        return None
+
+
+def _label(entry: JournalEntry) -> str:
+    return entry.text or entry.words
+
+
+def _listing(heading: str, lines: Sequence[str]) -> str:
+    earlier = [f"{len(lines) - _MOST_LISTED:,} earlier ones are in /journal"] if len(lines) > _MOST_LISTED else []
+    return "\n".join([heading, *(f"- {line}" for line in (*earlier, *lines[-_MOST_LISTED:]))])
+
+
+def _entries(count: int) -> str:
+    return texts.counted(count, "entry", "entries")
+
+
+def _days(span: _Span | None) -> str:
+    if not span:
+        return "in all"
+    if span[0] == date.min or span[1] == date.max:
+        return f"until {descriptions.day(span[1])}" if span[0] == date.min else f"from {descriptions.day(span[0])}"
+    return " to ".join(dict.fromkeys(map(descriptions.day, span)))
+
+
+def _moment(at: date | datetime) -> str:
+    return descriptions.day(at) + (f" {at:%H:%M}" if isinstance(at, datetime) else "")
