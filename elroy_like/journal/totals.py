@@ -89,7 +89,7 @@ def values(space: Workspace, name: str, span: tuple[date, date] | None = None) -
                 yield value
 
 
-def add_up(found: Iterable[Value], span: tuple[date, date] | None = None, by: Grouping | None = None) -> Totals:
+def add_up(found: Iterable[Value], span: tuple[date, date] | None = None, by: str | None = None) -> Totals:
     known: dict[str, Amount] = {}
     numbers: dict[tuple[date | None, str | None], list[Decimal]] = defaultdict(list)
     counted, left_out = [], []
@@ -175,7 +175,7 @@ def _stems(words: str) -> set[str]:
     return set(map(text.stem, text.words(words)))
 
 
-def _rows(numbers: dict[tuple[date | None, str | None], list[Decimal]], by: Grouping | None) -> list[Total]:
+def _rows(numbers: dict[tuple[date | None, str | None], list[Decimal]], by: str | None) -> list[Total]:
     units = amounts.common_units(unit for _, unit in numbers)
     rows: dict[tuple[date | None, str | None], Total] = {}
     with localcontext(prec=_DIGITS):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 from decimal import Decimal
+from typing import Literal
 
 from elroy_like import text as texts
 from elroy_like.agenda import descriptions, listing
@@ -13,7 +14,7 @@ from elroy_like.index.scope import Scope
 from elroy_like.journal import amounts, entries, recording, told, totals
 from elroy_like.journal.amounts import NoAmountError
 from elroy_like.journal.entries import JournalEntry
-from elroy_like.journal.totals import Grouping, Totals
+from elroy_like.journal.totals import Totals
 from elroy_like.memory.checks import privacy
 from elroy_like.memory.checks.judges import Judges
 from elroy_like.memory.learn import excerpts
@@ -28,6 +29,7 @@ _MOST_LISTED = 40
 _MOST_CONVERSATIONS = 8
 _MOST_LEFT_OUT = 5
 _CORRECTED_WITHIN = timedelta(days=31)
+_Per = Literal["day", "week", "month", "year"]
 _Span = tuple[date, date]
 
 
@@ -69,14 +71,14 @@ def change_entry(
 
 
 def total(
-    context: ToolContext, field: str, about: str = "", period: str = "", goal: str = "", per: Grouping | None = None
+    context: ToolContext, field: str, about: str = "", period: str = "", goal: str = "", per: _Per | None = None
 ) -> Outcome:
     """Add up a journal field exactly. `about`: only entries of that kind, such as "food". `period`: the user's words.
-    `goal`: a budget or target to compare with, `per` day, week or month."""
+    `goal`: a budget or target to compare with, `per` its period."""
     space, in_use = context.space, totals.in_use(context.space)
     name = told.name_in_use(field, in_use)
     if not period.strip() and per and goal:
-        period = "this month" if per == "month" else "this week"
+        period = "this week" if per == "day" else f"this {per}"
     span = entries.span_of(space, period)
     values = list(totals.values(space, name, span))
     if not values and not next(totals.values(space, name), None):
@@ -90,7 +92,9 @@ def total(
     lines = [f"{heading}: {'; '.join(sums) or 'nothing is logged'}.", *_comparison(found, span, goal, per)]
     unread = f" {texts.counted(len(found.left_out), 'value')} could not be counted." if found.left_out else ""
     refs = [entry.ref if (entry := entries.of_line(it.note, it.line)) else it.note.ref for it in found.counted]
-    return Outcome(" ".join(lines) + unread, report="\n".join([*lines, *found.left_out[:_MOST_LEFT_OUT]]), counted=refs)
+    labels = ", ".join(dict.fromkeys(value.label for value in found.counted)) if topic else ""
+    shown = [*lines, *([f"Counted: {texts.shorten(labels, 200)}"] if labels else []), *found.left_out[:_MOST_LEFT_OUT]]
+    return Outcome(" ".join(lines) + unread, report="\n".join(shown), counted=refs)
 
 
 def show_journal(context: ToolContext, period: str = "", about: str = "", only_last: bool = False) -> Outcome:
@@ -127,7 +131,7 @@ def _look_back(context: ToolContext, span: _Span) -> Outcome:
     lines = [f"{_moment(at)}: {texts.shorten(words, 160)}" for at, words in timed]
     openings = _openings(context, span)
     result = f"{_days(span)}: {_entries(len(logged))}, {len(done)} finished on the agenda."
-    parts = [_listing(f"{texts.capitalised(_days(span))}:", lines)] if lines else []
+    parts = [_listing("", lines).strip()] if lines else []
     if openings:
         parts.append("\n".join(["We talked about:", *(f"- {texts.shorten(each.text, 100)}" for each in openings)]))
     items: list[Note | Message] = [*(entry.note for entry in logged), *(row.item.note for row in done), *openings]
@@ -167,7 +171,7 @@ def _logged(context: ToolContext, logged: recording.Logged, report: str) -> Outc
     return Outcome(f"Logged for {entry.when}.", [logged.receipt], report=said, written=[entry.ref])
 
 
-def _comparison(found: Totals, span: _Span | None, goal: str, per: Grouping | None) -> list[str]:
+def _comparison(found: Totals, span: _Span | None, goal: str, per: _Per | None) -> list[str]:
     """How the sum stands to a goal. A daily goal is compared with the average of the days that have an entry."""
     if not goal.strip() and not per:
         return []

@@ -1,5 +1,7 @@
 """The model's tools for notes that grow."""
 
+from collections.abc import Sequence
+
 from elroy_like import text as texts
 from elroy_like.chat.tools.tool import Outcome, ToolContext
 from elroy_like.errors import ElroyError, ModelError
@@ -8,7 +10,10 @@ from elroy_like.memory.checks import guard
 from elroy_like.models import interface
 from elroy_like.vault.ids import NoteRef
 from elroy_like.vault.notes import body_hash
+from elroy_like.vault.records import ToolRecord
+from elroy_like.vault.transcripts import Message
 
+_CHORES = ("log_entry", "change_entry", "total", "show_journal", "list_all", "show_agenda", "show_list", "add_to_note")
 _WRITE_UP_TOKENS = 400
 _NEW_TERMS = 0.25  # the share of its terms that a text may add to the user's words, and still be theirs
 
@@ -32,11 +37,24 @@ def write_up(context: ToolContext, title: str) -> Outcome:
     *said, asking = context.messages_so_far()
     if not said:
         raise ElroyError("Nothing has been said in this conversation yet, so there is nothing to write up.")
-    content = "\n".join([*summaries.as_lines(context.space, said), f"Request: {texts.shorten(asking.text, 300)}"])
+    request = f"Request: {texts.shorten(asking.text, 300)}\nWrite only about: {texts.shorten(title)}"
+    content = "\n".join([*summaries.as_lines(context.space, _discussion(context, said) or said), request])
     written = context.space.models.chat.write(interface.request("write_up", content, max_tokens=_WRITE_UP_TOKENS))
     if not (words := texts.printable(written).strip()):
         raise ModelError("The model's write-up was empty. Ask again.")
     return _add(context, title, words, is_users=False)
+
+
+def _discussion(context: ToolContext, said: Sequence[Message]) -> list[Message]:
+    """The messages, without the turns that only logged or listed something."""
+    calls = context.conversation.transcript.of_type(ToolRecord)
+    chores = {call.message for call in calls if call.name in _CHORES}
+    kept, is_chore = [], False
+    for message in said:
+        is_chore = message.local_id in chores if message.role == "user" else is_chore
+        if not is_chore:
+            kept.append(message)
+    return kept
 
 
 def _add(context: ToolContext, title: str, words: str, is_users: bool) -> Outcome:

@@ -60,8 +60,9 @@ def _batch_size(space: Workspace) -> int:
 
 
 def _judge(space: Workspace, topic: str, texts: list[str], priors: Iterable[float]) -> list[bool]:
-    asked = zip(texts, priors, strict=True)
-    questions = [Question(f"Item: {text.shorten(words, _CHARACTERS)}", prior) for words, prior in asked]
-    return [
-        chance >= 0.5 for chance in space.models.fast.judge("belongs", questions, f"Topic: {text.shorten(topic, 100)}")
+    topic, asked = text.shorten(topic, 100), zip(texts, priors, strict=True)
+    questions = [
+        Question(f"Item: {text.shorten(words, _CHARACTERS)}\nDoes it fall under {topic}?", prior)
+        for words, prior in asked
     ]
+    return [chance >= 0.5 for chance in space.models.fast.judge("belongs", questions, f"Category: {topic}")]

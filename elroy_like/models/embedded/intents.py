@@ -28,6 +28,7 @@ LOOK_UPS = {
     "entries": ("show_list",),
     "browse": ("browse",),
     "total": ("total",),
+    "goal": ("total",),  # Only the fitted map tells this from a total. A goal that is shown needlessly misleads.
     "journal": ("show_journal",),
     "collect": ("list_all",),
     "file": ("read", "keep_document"),

@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from elroy_like import text
-from elroy_like.models.embedded import intents, state_maps
+from elroy_like.models.embedded import intents, mending, state_maps
 from elroy_like.models.embedded.protocol import Questions
 from elroy_like.models.learning import AGREED_TYPES, Findings, Happening, KeepOut, Proposal, Said, Stretch
 from elroy_like.times import finding
@@ -104,7 +104,9 @@ def _entries(model: Questions, sentence: str, stretch: Stretch) -> Iterator[Happ
         with suppress(ValueError):  # The line was cut off.
             call = json.loads(line.removeprefix("log_entry "))
             at = call.get("at", "") if text.fold(call.get("at", "")) in text.fold(sentence) else ""
-            yield Happening(call["text"], sentence, tuple(call.get("fields", ())), at)
+            yield Happening(
+                call["text"], sentence, tuple(mending.as_said(call.get("fields", ()), call["text"], sentence)), at
+            )
 
 
 def _worth(holds: _Holds) -> float:

@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import regex
+
 from elroy_like import text
 from elroy_like.models.interface import Exchange, ToolCall, ToolUse, new_call_id
 from elroy_like.times import finding
@@ -13,6 +15,8 @@ _ADD, _CHANGE = "add_agenda_item", "change_agenda_item"
 _JOURNAL = ("log_entry", "change_entry")
 _SHIFTS = {"later_by", "earlier_by"}
 _NUMBER = re.compile(r"\d+")
+_AFTER_A_NUMBER = re.compile(r"\d ?([^\W\d]+)")
+_SIGN = regex.compile(r"\p{Sc}")
 _SEARCHED_CHARACTERS = 1000
 
 
@@ -41,11 +45,21 @@ def first_try(name: str, arguments: Mapping[str, Any], exchange: Exchange) -> To
         arguments = {key: value for key, value in arguments.items() if key != "words"}  # It made them up.
     if name in _JOURNAL and text.fold(arguments.get("at", "")) not in text.fold(exchange.message):
         arguments = {**arguments, "at": " ".join(times_in(exchange))}
+    if "fields" in arguments:
+        arguments = {**arguments, "fields": as_said(arguments["fields"], arguments.get("text", ""), exchange.message)}
     period = text.fold(arguments.get("period", ""))
     if period not in text.fold(exchange.message) or (name == "show_agenda" and not period):  # made up, or left out
         days = [phrase for phrase in times_in(exchange) if any(each.parts.names_day for each in finding.find(phrase))]
         arguments = {**arguments, "period": " ".join(days[:1])}
     return _call(name, arguments)
+
+
+def as_said(fields: Sequence[str], entry: str, message: str) -> list[str]:
+    """The fields without a currency's sign that nothing in the message stands for. It puts one before any price."""
+    after_numbers = set(text.terms(" ".join(_AFTER_A_NUMBER.findall(message))))
+    if after_numbers - set(text.terms(entry)) or not _NUMBER.search(message):  # A word may name the currency.
+        return list(fields)
+    return [_SIGN.sub(lambda sign: sign[0] if sign[0] in message else "", field) for field in fields]
 
 
 def _adds_the_half_of_the_day(at: str, said: str) -> bool:

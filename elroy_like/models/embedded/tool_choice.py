@@ -17,7 +17,7 @@ from elroy_like.models.embedded.prompt_cache import Prompt
 from elroy_like.models.interface import Entry, Exchange, Request, Schema, ToolCall, ToolSpec
 
 _ABOUT_AN_ITEM = ("change", "finish", "cancel")
-_ABOUT_THE_JOURNAL = ("log", "amend", "total")
+_ABOUT_THE_JOURNAL = ("log", "amend", "total", "goal")
 _FOR_ITEMS, _FOR_ENTRIES = ("finish_agenda_item", "cancel_agenda_item"), ("tick_off_list", "remove_from_list")
 _OPEN_ENTRY = re.compile(r"^\s*[-*] \[ \] (.+)", re.MULTILINE)
 _MOST_CALLS = 3
@@ -99,6 +99,7 @@ class CallWriting:
         self._request = request
         self._ids: dict[str, str] = {}  # of the items or memories that the model may name, by their words
         self._entries: list[str] = []  # of lists, that the message may name
+        self._goals = _with_numbers(request) if intent == "goal" else []
         ruled_out: Sequence[str] = ()
         if intent == "correct":
             self._ids = _named_memories(request)
@@ -127,6 +128,8 @@ class CallWriting:
         """The message, after what "that" and "it" may refer to. No document is among it, so none can order a call."""
         *earlier, last = self._request.exchanges
         lines: list[str] = []
+        if self._intent == "log" and any(map(str.isdigit, last.message)):
+            earlier = []  # It stands by itself, and the model would log the last entry again.
         for exchange, limit in zip(reversed(earlier), reversed(_EARLIER_TOKENS), strict=False):
             lines[:0] = [f"User: {one_line(exchange.message, limit)}", f"You: {one_line(_reply(exchange), limit)}"]
         if self._ids:
@@ -136,8 +139,8 @@ class CallWriting:
             lines.append(f"On lists: {json.dumps(self._entries, ensure_ascii=False)}")
         if self._intent in _ABOUT_THE_JOURNAL:
             lines += intents.fields_line(self._request.journal_fields)
-        if self._intent == "total" and (goals := _with_numbers(self._request)):
-            lines.append(f"Goals: {json.dumps(goals, ensure_ascii=False)}")
+        if self._goals:
+            lines.append(f"Goals: {json.dumps(self._goals, ensure_ascii=False)}")
         return "\n".join([*lines, intents.question(last.message)])
 
     @property
@@ -149,7 +152,7 @@ class CallWriting:
                 f'start: call ("\\n" call){{0,{_MOST_CALLS - 1}}}',
                 f"call: {' | '.join(tool.name for tool in self.tools)}",
                 *(f'{tool.name}: "{tool.name} " {tool.name}_arguments' for tool in self.tools),
-                *(f"{tool.name}_arguments: {json_rule(_narrowed(tool))}" for tool in self.tools),
+                *(f"{tool.name}_arguments: {json_rule(_narrowed(tool, bool(self._goals)))}" for tool in self.tools),
             ]
         )
 
@@ -230,7 +233,7 @@ def _example_calls() -> list[tuple[str, dict[str, Any]]]:
     return [(name, json.loads(arguments)) for name, _, arguments in lines]
 
 
-def _narrowed(tool: ToolSpec) -> Schema:
+def _narrowed(tool: ToolSpec, has_goals: bool) -> Schema:
     """A tool's schema with only the arguments that the examples show, and with amounts in the form that they show."""
     shown = {argument for name, arguments in _example_calls() if name == tool.name for argument in arguments}
     properties = {
@@ -240,6 +243,9 @@ def _narrowed(tool: ToolSpec) -> Schema:
     }
     if "fields" in properties:
         properties["fields"] = intents.FIELDS
+    if "goal" in properties and has_goals:
+        return {**tool.parameters, "properties": properties, "required": ["field", "goal", "per"]}
+    properties = {name: schema for name, schema in properties.items() if name not in ("goal", "per")}
     return {**tool.parameters, "properties": properties}
 
 
