@@ -45,6 +45,9 @@ def first_try(name: str, arguments: Mapping[str, Any], exchange: Exchange) -> To
         arguments = {key: value for key, value in arguments.items() if key != "words"}  # It made them up.
     if name in _JOURNAL and text.fold(arguments.get("at", "")) not in text.fold(exchange.message):
         arguments = {**arguments, "at": " ".join(times_in(exchange))}
+    if name == "log_entry" and not arguments.get("at"):  # It overlooks "last night" at the start of a message.
+        past = [each for each in times_in(exchange) if any((found.parts.days or 0) < 0 for found in finding.find(each))]
+        arguments = {**arguments, "at": " ".join(past[:1])}
     if "fields" in arguments:
         arguments = {**arguments, "fields": as_said(arguments["fields"], arguments.get("text", ""), exchange.message)}
     period = text.fold(arguments.get("period", ""))
