@@ -102,27 +102,56 @@ class Assistant:
         with self._space.vault.lock():
             plan.apply(self._space, plan.for_request(self._space, plan.Request([id])))
 
-    def remind(self, text: str, *, at: str | date = "", every: str = "", when: str = "") -> AgendaItem:
+    def remind(
+        self, text: str, *, at: str | date = "", every: str = "", when: str = "", alarms: Sequence[str] = ()
+    ) -> AgendaItem:
         """Add an agenda item. `at`, `every` and `when` take the same words as the `remind` command."""
         from elroy_like.agenda import actions
 
         moment = at.replace(microsecond=0) if isinstance(at, datetime) else at
-        added = actions.add(self._space, text, str(moment), every, when)
+        added = actions.add(self._space, text, str(moment), every, when, alarms=alarms)
         return AgendaItem(added.item.id, added.item.title, added.due, added.item.note.path)
 
-    def agenda(self, start: date | None = None, end: date | None = None) -> list[AgendaItem]:
-        """Open occurrences in order, both days included. With neither day: what is overdue, coming or undated."""
+    def change(
+        self,
+        id: str,
+        *,
+        at: str | date = "",
+        every: str = "",
+        title: str = "",
+        alarms: Sequence[str] = (),
+        on: str | date = "",
+    ) -> AgendaItem:
+        """Change an agenda item, or with `on`, only that day's occurrence. The words are those of `change`."""
+        from elroy_like.agenda import actions, items
+        from elroy_like.agenda.schedule_fields import NewTime
+
+        new_time = NewTime(str(at.replace(microsecond=0) if isinstance(at, datetime) else at), every)
+        changed = actions.change(
+            self._space, items.with_id(self._space, id), title, new_time, alarms=alarms, on=str(on)
+        )
+        return AgendaItem(changed.item.id, changed.item.title, changed.due, changed.item.note.path)
+
+    def agenda(self, start: date | None = None, end: date | None = None, *, done: bool = False) -> list[AgendaItem]:
+        """Open occurrences in order, both days included. With neither day: what is overdue, coming or undated.
+
+        With `done`, what was finished instead.
+        """
         from elroy_like.agenda import listing
 
-        rows = listing.agenda(self._space, start and dates.day_of(start), end and dates.day_of(end))
+        rows = (listing.finished if done else listing.agenda)(
+            self._space, start and dates.day_of(start), end and dates.day_of(end)
+        )
         return [AgendaItem(row.item.id, row.item.title, row.due, row.item.note.path) for row in rows]
 
-    def done(self, id: str) -> None:
-        """Finish an agenda item. One that repeats moves on to its next occurrence."""
+    def done(self, id: str, *, on: str | date = "", cancel: bool = False, reopen: bool = False) -> None:
+        """Finish, `cancel` or `reopen` an agenda item, or only its occurrence `on` a day. One that repeats moves on."""
         from elroy_like.agenda import actions, items
 
-        note = self._space.catalogue.resolve_note(id, "agenda")
-        actions.finish(self._space, items.of(note, self._space.settings.zone))
+        if reopen:
+            actions.reopen(self._space, items.with_id(self._space, id), str(on))
+        else:
+            actions.finish(self._space, items.with_id(self._space, id), cancel, on=str(on))
 
     def log(self, text: str, *, at: str | date = "", fields: Mapping[str, object] | None = None) -> LogEntry:
         """Add an entry to the journal. `at` takes the same words as the `log` command."""

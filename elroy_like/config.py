@@ -39,6 +39,7 @@ class Settings:
     context_tokens: int | None = None
     embedding_model: str = DEFAULT_EMBEDDER
     chroma_url: str | None = None
+    notify_url: str | None = None
     timeout: float | None = None  # the seconds that a model may stay silent
     unrecorded_folders: str | None = None  # where coding agents store nothing, joined as in PATH
     is_embedder_chosen: bool = False  # whether the user set `embedding_model`; it is no setting itself
@@ -140,7 +141,9 @@ def save(key: str, value: str | None, for_model: str | None = None) -> None:
         # An address that has no model yet goes to the next one, unless that names a provider with its own address.
         takes_it = value and ("/" not in value or value.partition("/")[0] in ("openai", *LOCAL_SERVERS))
         document[_OWNERS] = _owners(stored) or ([document[key]] if takes_it else [])
-    files.write_atomically(settings_path().resolve(), document.as_string().encode())
+    files.write_atomically(
+        settings_path().resolve(), document.as_string().encode(), is_private="notify_url" in document
+    )
 
 
 def is_on_disk(model: str) -> bool:

@@ -19,16 +19,18 @@ def digest(data: bytes | str) -> str:
     return hashlib.sha256(data.encode(errors="replace") if isinstance(data, str) else data).hexdigest()[:24]
 
 
-def write_atomically(path: Path, data: bytes) -> None:
-    """Replace a file in one step, keeping its permissions. An error names it, not the temporary file."""
+def write_atomically(path: Path, data: bytes, is_private: bool = False) -> None:
+    """Replace a file in one step. It keeps its permissions, unless only its owner may read it. An error names it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{secrets.token_hex(4)}.elroy-tmp")
     try:
         with temporary.open("xb") as file:
+            if is_private:
+                temporary.chmod(0o600)
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        if path.exists():
+        if path.exists() and not is_private:
             shutil.copymode(path, temporary)
         temporary.replace(path)
     except OSError as error:

@@ -1,4 +1,4 @@
-"""What the user's country decides: the week's first day, the decimal mark, and what a currency's sign stands for.
+"""What the user's country decides: the order of day and month, the week's first day, the decimal mark and currencies.
 
 Like a C locale it is set once for the process, by the workspace. Babel's data is loaded only when a question is asked.
 """
@@ -50,6 +50,11 @@ def country_named(name: str) -> str:
 def first_weekday() -> int:
     """The day on which a week starts. Monday is 0."""
     return _locale(country()).first_week_day
+
+
+def writes_month_first() -> bool:
+    pattern = str(_locale(country()).date_formats["short"].pattern)
+    return pattern.index("M") < pattern.index("d")
 
 
 def decimal_mark() -> str:

@@ -2,9 +2,11 @@
 
 import copy
 import os
+import secrets
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import date, datetime
 from functools import wraps
 from pathlib import Path
@@ -33,6 +35,10 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
+class _Operation(threading.local):
+    run: str | None = None
+
+
 class Workspace:
     def __init__(self, settings: Settings, reporter: Reporter | None = None, patience: float = -1) -> None:
         environment.prepare()
@@ -52,6 +58,7 @@ class Workspace:
         region.use(lambda: models.settings.home_country)
         self._vectors: VectorIndex | None = None
         self._loading = threading.Lock()
+        self._operation = _Operation()
 
     @property
     def settings(self) -> Settings:
@@ -78,8 +85,17 @@ class Workspace:
     def today(self) -> date:
         return self.now().date()
 
+    @contextmanager
+    def one_operation(self) -> Iterator[None]:
+        """Make this thread's changes one operation, which one `undo` takes back."""
+        self._operation.run = secrets.token_hex(4)
+        try:
+            yield
+        finally:
+            self._operation.run = None
+
     def apply(self, change: Change) -> Receipt:
-        receipt = writing.apply(self.vault, change)
+        receipt = writing.apply(self.vault, replace(change, run=self._operation.run or change.run))
         if receipt.deferred:
             self.reporter.notice(
                 f"Saved, but not committed yet: {receipt.deferred.rstrip('.')}. The commit follows with a later change."

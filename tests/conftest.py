@@ -29,9 +29,9 @@ def provider():
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch, provider):
     for name in list(os.environ):
-        if name.startswith(
-            ("ELROY_LIKE_", "GIT_", "OPENAI_", "ANTHROPIC_", "CLAUDE_", "CODEX_", "COLUMNS", "LINES", "FORCE_COLOR")
-        ) or name.endswith(("_API_KEY", "_TOKEN")):
+        is_of_a_program = name.startswith(("ELROY_LIKE_", "GIT_", "OPENAI_", "ANTHROPIC_", "CLAUDE_", "CODEX_"))
+        is_of_the_screen = name.startswith(("COLUMNS", "LINES", "FORCE_COLOR", "DISPLAY", "DBUS_"))
+        if is_of_a_program or is_of_the_screen or name.endswith(("_API_KEY", "_TOKEN")):
             monkeypatch.delenv(name)
     place = tmp_path / "home"
     place.mkdir()
@@ -65,6 +65,20 @@ def remote(home):
     """An empty bare repository."""
     subprocess.run(["git", "init", "--quiet", "--bare", "--initial-branch=main", home / "remote.git"], check=True)
     return Person(home / "remote.git")
+
+
+@pytest.fixture
+def desktop(tmp_path, monkeypatch):
+    """Gives the last argument of each notification so far."""
+    log = tmp_path / "notified"
+    log.touch()
+    for name in ("notify-send", "osascript"):
+        program = tmp_path / "bin" / name
+        program.parent.mkdir(exist_ok=True)
+        program.write_text(f'#!/bin/sh\nfor last; do :; done\nprintf "%s\\n" "$last" >> "{log}"\n')
+        program.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}")
+    return lambda: log.read_text().splitlines()
 
 
 class Notices(Reporter):

@@ -2,6 +2,7 @@
 
 import calendar
 import re
+from collections.abc import Sequence
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from elroy_like import text
@@ -77,11 +78,28 @@ def _rule(rule: Rule) -> str:
             words += f" on the {days} day" if "-" in value else f" on the {days}"
         elif name == "BYMONTH":
             words += " in " + ", ".join(calendar.month_abbr[int(number)] for number in value.split(","))
-        elif name != "WKST":
+        elif name == "BYHOUR" and rule.frequency == "DAILY" and rule.get("BYMINUTE"):
+            words += f" at {' and '.join(_times(rule))}"
+        elif name != "WKST" and not (name in ("BYMINUTE", "BYSETPOS") and " at " in words):
             return str(rule)
     if rule.count:
         words += f", {text.counted(rule.count, 'time')}"
     return f"{words} until {day(rule.until)}" if rule.until else words
+
+
+def _times(rule: Rule) -> list[str]:
+    hours, minutes = (sorted(map(int, rule.get(name).split(","))) for name in ("BYHOUR", "BYMINUTE"))
+    times, places = [f"{hour:02}:{minute:02}" for hour in hours for minute in minutes], rule.get("BYSETPOS").split(",")
+    return [each for place, each in enumerate(times, 1) if places == [""] or str(place) in places]
+
+
+def alarms(minutes: Sequence[int]) -> str:
+    """Such as "rings 1 day and 15 minutes before too". It is empty for no alarms."""
+    sizes = [
+        next(pair for pair in ((1440, "day"), (60, "hour"), (1, "minute")) if not each % pair[0]) for each in minutes
+    ]
+    spans = [text.counted(each // size, unit) for each, (size, unit) in zip(minutes, sizes, strict=True)]
+    return f"rings {' and '.join(spans)} before too" if spans else ""
 
 
 def _weekday(code: str) -> str:

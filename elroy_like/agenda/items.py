@@ -1,14 +1,16 @@
 """An agenda item: a note, with its header read into a schedule and a state."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta, timezone, tzinfo
 from functools import cached_property, lru_cache
 from itertools import chain, takewhile
 
 from elroy_like import clock, text
+from elroy_like.agenda import tasks
 from elroy_like.agenda.schedule import CLOCK_CHANGE, SECOND, Schedule, in_zone, last_instant, utc
+from elroy_like.agenda.tasks import Task
 from elroy_like.errors import ElroyError
 from elroy_like.times import dates, rules
 from elroy_like.times.dates import Moment
@@ -34,6 +36,7 @@ class Item:
     snoozed_until: Moment | None = None
     problem: str | None = None  # why the header could not be read
     alarms: tuple[int, ...] = ()  # minutes before an occurrence at which it rings too
+    done_on: tuple[Moment, ...] = ()  # the occurrences that were finished one by one. The schedule skips them.
 
     @property
     def id(self) -> str:
@@ -126,17 +129,37 @@ def of(note: Note, home: tzinfo) -> Item:
 
 
 def open_items(space: Workspace) -> list[Item]:
-    """The items that are open or damaged."""
-    return [of(note, space.settings.zone) for note in space.catalogue.notes("agenda", ["open", "damaged"])]
+    """The items, and the tasks in notes, that are open or damaged."""
+    return with_status(space, "open", "damaged")
 
 
 @with_one_scan
-def find(space: Workspace, wanted: str) -> Item:
-    """Find an item by id, path or a prefix of either, or else by words in the title of only one open item."""
+def with_status(space: Workspace, *statuses: str) -> list[Item]:
+    found = [*space.catalogue.notes("agenda", statuses), *(it for it in tasks.of_vault(space) if it.status in statuses)]
+    return [of(note, space.settings.zone) for note in found]
+
+
+def reopenable(space: Workspace) -> list[Item]:
+    """The closed items, and the open ones of which an occurrence was finished or skipped."""
+    found = with_status(space, "open", "done", "cancelled")
+    return [
+        item for item in found if not item.is_open or item.done_through or (item.schedule and item.schedule.skipped)
+    ]
+
+
+def with_id(space: Workspace, wanted: str) -> Item:
+    """The item or task with this id. That of an item may also be a path, or the start of either."""
+    task = tasks.items_with_ids(space, [wanted]).get(wanted)
+    return of(task if isinstance(task, Task) else space.catalogue.resolve_note(wanted, "agenda"), space.settings.zone)
+
+
+@with_one_scan
+def find(space: Workspace, wanted: str, among: Sequence[Item] | None = None) -> Item:
+    """Find an item by id, path or a prefix of either, or else by words of the title of only one, by default open."""
     try:
-        return of(space.catalogue.resolve_note(wanted, "agenda"), space.settings.zone)
+        return with_id(space, wanted)
     except ElroyError:
-        candidates = open_items(space)
+        candidates = open_items(space) if among is None else among
     key = text.fold(wanted.strip())
     found = (
         [item for item in candidates if wanted and (item.id.startswith(wanted) or item.note.path.startswith(wanted))]
@@ -185,7 +208,11 @@ def _read(note: Note, home: tzinfo) -> Item:
     snoozed = snoozed and in_zone(snoozed, zone)
     if snoozed and not schedule and not note.get("when"):  # a goal that was put off comes back as a reminder
         schedule = Schedule(snoozed, zone)
-    return Item(note, zone, schedule, last_instant(done, zone) if done else None, snoozed, note.problem, _alarms(note))
+    through, done_on = (
+        last_instant(done, zone) if done else None,
+        tuple(in_zone(at, zone) for at in _moments(note, "done_on")),
+    )
+    return Item(note, zone, schedule, through, snoozed, note.problem, _alarms(note), done_on)
 
 
 def _alarms(note: Note) -> tuple[int, ...]:
@@ -223,6 +250,8 @@ def _schedule(note: Note, first: Moment, written: list[str], zone: tzinfo, home:
         parsed = [replace(rule, until=rule.until and dates.day_of(rule.until)) for rule in parsed]
         zone, skipped = home, [dates.day_of(moment) for moment in skipped]
     first = in_zone(first, zone)
+    if not (note.get("uid") or after_done):  # A calendar's own rule means what RFC 5545 says.
+        parsed = [rule.falling_back(first) for rule in parsed]
     schedule = Schedule(first, zone, tuple(parsed), tuple(also), tuple(skipped))
     if after_done and parsed:
         if len(parsed) > 1:

@@ -27,12 +27,13 @@ class Row:
     due: Moment | None
     is_overdue: bool = False
     changed: Sequence[str] = ()  # ids of memories that the item rests on, and that no longer read as they did
+    done_at: Moment | None = None  # of an occurrence that is finished
 
     @property
     def status(self) -> str:
         if self.item.problem:
             return "damaged"
-        return "overdue" if self.is_overdue else "open"
+        return "done" if self.done_at else "overdue" if self.is_overdue else "open"
 
     @property
     def ends(self) -> Moment | None:
@@ -41,7 +42,11 @@ class Row:
     def as_dict(self) -> dict[str, Any]:
         """The row as `--json` prints it."""
         note, due = self.item.note, self.due and self.due.isoformat()
-        extras = {"problem": self.item.problem, "changed_memories": list(self.changed)}
+        extras = {
+            "problem": self.item.problem,
+            "changed_memories": list(self.changed),
+            "done_at": self.done_at and self.done_at.isoformat(),
+        }
         always = {"id": note.id, "title": self.item.title, "due": due, "path": note.path, "status": self.status}
         return always | {key: value for key, value in extras.items() if value}
 
@@ -88,18 +93,46 @@ def agenda(space: Workspace, first: date | None = None, last: date | None = None
 
 
 @with_one_scan
-def finished(space: Workspace, first: date, last: date) -> list[Row]:
-    """What was done on these days, and the events that have taken place on them. `due` is when."""
+def finished(space: Workspace, first: date | None = None, last: date | None = None) -> list[Row]:
+    """What was finished on these days, or ever, in that order. Of a repeating item, the latest occurrence counts."""
     rows = []
-    for note in space.catalogue.notes("agenda", ["open", "done"]):
-        item = items.of(note, space.settings.zone)
-        at = note.get_date("updated_at") if note.status == "done" else note.get_date("done_through")
-        if at and first <= dates.day_of(at := in_zone(at, space.settings.zone)) <= last:
-            rows.append(Row(item, at))
-    today = space.today()
-    listed = agenda(space, first, min(last, today)) if first <= today else []
-    rows += [row for row in listed if row.item.is_event and row.due and utc(row.due, row.item.zone) <= space.now()]
-    return sorted(rows, key=_order)
+    for item in items.with_status(space, "open", "done"):
+        note, schedule = item.note, item.schedule
+        done_at = note.get_date("done_at")
+        rows += [Row(item, at, done_at=at) for at in item.done_on]
+        if schedule and schedule.repeats and item.done_through and (at := schedule.latest(item.done_through)):
+            rows.append(Row(item, at, done_at=done_at or at))
+        elif note.status == "done" and not item.done_on:
+            due = schedule.first if schedule else None
+            rows.append(Row(item, due, done_at=done_at or note.get_date("updated_at") or due or note.day))
+        elif done_at and schedule and schedule.after_done:
+            rows.append(Row(item, done_at, done_at=done_at))
+    zone = space.settings.zone
+    timed = [(in_zone(row.done_at, zone), row) for row in rows if row.done_at]
+    within = [(at, row) for at, row in timed if (first or date.min) <= dates.day_of(at) <= (last or date.max)]
+    return [replace(row, done_at=at) for at, row in sorted(within, key=lambda pair: utc(pair[0], zone))]
+
+
+def past_events(space: Workspace, first: date, last: date) -> list[Row]:
+    """The events that have taken place on these days."""
+    listed = agenda(space, first, min(last, space.today())) if first <= space.today() else []
+    return [row for row in listed if row.item.is_event and row.due and utc(row.due, row.item.zone) <= space.now()]
+
+
+def clashes(space: Workspace, item: Item, starts: Sequence[Moment]) -> list[Row]:
+    """The other items' occurrences that share some time with these of the item. Whole days clash with nothing."""
+    timed = [start for start in starts if isinstance(start, datetime) and start >= space.now()]
+    if not (timed and item.schedule):
+        return []
+    spans = [(utc(start, item.zone), max(item.schedule.end_of(start), start + SECOND)) for start in timed]
+    first, last = (moment.astimezone(space.settings.zone).date() for moment in (spans[0][0], spans[-1][1]))
+    found: dict[str, Row] = {}
+    for row in agenda(space, first, last):
+        if row.item.id != item.id and isinstance(row.due, datetime) and row.item.schedule:
+            begins, ends = utc(row.due, row.item.zone), max(row.item.schedule.end_of(row.due), row.due + SECOND)
+            if any(begins < end and start < ends for start, end in spans):
+                found.setdefault(row.item.id, row)
+    return list(found.values())
 
 
 @with_one_scan

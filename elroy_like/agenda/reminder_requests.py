@@ -8,6 +8,7 @@ from elroy_like import text
 from elroy_like.times import finding, moments, timing
 from elroy_like.times.errors import TimeError
 from elroy_like.times.phrases import Phrase
+from elroy_like.times.vocabulary import MONTHS, WEEKDAYS
 
 _ASKING = re.compile(r"(?:please,? )?remind me,? (?:(?P<time>.{1,80}?),? )??to (?P<what>.+)", re.IGNORECASE)
 _ASKING_IN_CHINESE = re.compile(r"请?(?P<time>.{0,30}?)[，,]?请?提醒我(?:一下)?[：:，,]?(?P<what>.+)")
@@ -24,6 +25,7 @@ _NEEDS_A_MODEL = re.compile(
 )
 # After these, a time says what the task is about: "prepare for Monday", "buy the Sunday paper".
 _OF_THE_TITLE = ("for", "about", "of", "from", "since", "the", "a", "last", "before", "after", "black", "good", "to")
+_HAS_A_CAPITAL = (*MONTHS, *WEEKDAYS, "easter", "am", "pm")
 _SEARCHED = 120  # characters at each end of a text in which a time is looked for
 _MAX_PLAIN_LENGTH = 300
 
@@ -133,13 +135,26 @@ def _closes(phrase: Phrase, whole: Phrase, sentence: str) -> bool:
 def _says_when(phrase: Phrase, sentence: str) -> bool:
     """Whether the phrase says when to do a task, as opposed to what the task is about."""
     parts, before = phrase.parts, sentence[: phrase.start].lower().split()
-    if not before or before[-1] in _OF_THE_TITLE:
+    if not before or before[-1] in _OF_THE_TITLE or _is_doubtful(phrase, sentence):
         return False
     if phrase.opening == "from":
         return bool(parts.end or parts.repeats or parts.days)
     if phrase.opening == "the":
         return bool(parts.offset or parts.month or parts.repeats)
     return phrase.words[0].folded not in _OF_THE_TITLE or bool(parts.offset or parts.shift)
+
+
+def _is_doubtful(phrase: Phrase, sentence: str) -> bool:
+    """Whether the words may be a name: "flat 4a", "28 Days Later" or "USA Today". Then the title keeps them."""
+    unnamed = [word for word in phrase.words if set(word.meaning.split()).isdisjoint(_HAS_A_CAPITAL)]
+    is_a_title = phrase.language == "en" and any(
+        sentence[word.start : word.end].istitle() and "holiday" not in word.meaning and " " not in word.meaning
+        for word in unnamed
+    )
+    has_bare_letter = (
+        len(phrase.words) == 2 and len(phrase.words[1].folded) == 1 and phrase.words[0].folded[0].isdigit()
+    )
+    return is_a_title or has_bare_letter or bool(phrase.parts.shift and phrase.parts.shift.is_later)
 
 
 def _is_exact(phrase: Phrase, now: datetime) -> bool:

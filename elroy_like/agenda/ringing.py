@@ -1,17 +1,19 @@
-"""Ringing: each occurrence is announced once, by whichever process looks first."""
+"""Ringing: each occurrence is announced once, in each place, by whichever process looks first.
+
+What could not be delivered waits, and is tried again for as long as it is due.
+"""
 
 import json
 import os
-import subprocess
-import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
+from functools import partial
 from weakref import WeakKeyDictionary
 
 from elroy_like import files, text
-from elroy_like.agenda import descriptions, items, listing
+from elroy_like.agenda import descriptions, items, listing, notifying
 from elroy_like.agenda.items import Item
 from elroy_like.agenda.listing import Row
 from elroy_like.agenda.schedule import SECOND, utc
@@ -24,8 +26,16 @@ _LATE = timedelta(minutes=5)
 _MORNING = time(9)  # when an item with no time of day rings
 _MAX_ZONE_DIFFERENCE = timedelta(days=2)
 _MARKS_KEPT = 3  # besides one for each alarm, so that neither a clock set back nor a slower process rings again
-_NOTIFY_SECONDS = 10
-_APPLESCRIPT = ("on run argv", 'display notification (item 1 of argv) with title "elroy-like"', "end run")
+_RETRY_AFTER = timedelta(minutes=1)
+# Where a reminder goes. These keys list what waits in `rung.json`, and no item's id has a space.
+SCREEN, DESKTOP, PHONE = "for the screen", "for the desktop", "for the phone"
+
+
+@dataclass(frozen=True)
+class Rung:
+    rows: Sequence[Row] = ()  # what rang on the screen, or without one, what rang or waits to
+    failed: Sequence[str] = ()  # the places that something has yet to reach
+    waits: bool = False  # whether anything is left to try again
 
 
 @dataclass(frozen=True)
@@ -42,23 +52,24 @@ _quiet_periods: WeakKeyDictionary[Workspace, _QuietPeriod] = WeakKeyDictionary()
 
 @with_one_scan
 def ring(space: Workspace) -> list[str]:
-    """Return a line for each item that is due and has not rung. Until one is due, a call only checks file stamps."""
+    """Ring what is due, and return the lines for the screen. Until something is due, a call only checks file stamps."""
     now, stamp, quiet = space.now(), _agenda_stamp(space), _quiet_periods.get(space)
     if quiet and quiet.stamp == stamp and quiet.since <= now < quiet.until:
         return []
     among = items.open_items(space)
-    rows = claim(space, among)
+    rung = deliver(space, among)
     times = [at for item in among for at in _ring_times(item, _next_occurrence(item, now))]
-    times += [datetime.combine(now.date(), _MORNING, now.tzinfo), utc(now, UTC) + timedelta(hours=1)]
+    times += [
+        datetime.combine(now.date(), _MORNING, now.tzinfo),
+        utc(now, UTC) + (_RETRY_AFTER if rung.waits else timedelta(hours=1)),
+    ]
     _quiet_periods[space] = _QuietPeriod(stamp, utc(now, UTC), min(at for at in times if at > now))
-    return lines_for(space, rows)
+    return lines_for(space, rung.rows)
 
 
 @with_one_scan
-def claim(
-    space: Workspace, among: Sequence[Item] | None = None, deliver: Callable[[Sequence[Row]], bool] = lambda rows: True
-) -> list[Row]:
-    """The rows that should ring and that no process has rung. A mark is stored for each, unless `deliver` fails."""
+def deliver(space: Workspace, among: Sequence[Item] | None = None, has_screen: bool = True) -> Rung:
+    """Send what is due to the desktop and the phone. The screen gets it too, unless one of those had it earlier."""
     now, path = space.now(), space.vault.state / "rung.json"
     among = items.open_items(space) if among is None else among
     ringing = [(mark, row) for row in listing.due(space, among) if (mark := occurrence_key(row.item, now))]
@@ -66,7 +77,7 @@ def claim(
         ringing = [(mark, row) for mark, row in ringing if mark != now.date().isoformat()]
     ringing += [alarm for item in among if (alarm := _alarm(item, now))]
     if not (ringing or path.exists()):
-        return []
+        return Rung()
     with space.vault.lock("ring"):
         stored: dict[str, list[str]] = {}
         with suppress(OSError, ValueError, TypeError, AttributeError):
@@ -74,15 +85,37 @@ def claim(
         # What rang while the clock was far ahead must ring again at its true time.
         horizon = (now + _MAX_ZONE_DIFFERENCE).isoformat()
         rung = {key: [mark for mark in marks if mark < horizon] for key, marks in stored.items()}
-        new: dict[str, Row] = {}
+        rows = {f"{mark} {row.item.id}": row for mark, row in ringing}
+        waiting = {place: [key for key in rung.pop(place, ()) if key in rows] for place in (SCREEN, DESKTOP, PHONE)}
         for mark, row in ringing:
             if mark not in (marks := rung.get(row.item.id, [])):
-                kept = _MARKS_KEPT + len(row.item.alarms)
-                rung[row.item.id] = [*marks[-kept:], mark]
-                new.setdefault(row.item.id, row)
-        if rung != stored and deliver(list(new.values())):
-            files.write_atomically(path, json.dumps(rung).encode())
-    return list(new.values())
+                rung[row.item.id] = [*marks[-(_MARKS_KEPT + len(row.item.alarms)) :], mark]
+                for keys in waiting.values():
+                    keys.append(f"{mark} {row.item.id}")
+        result = _send(space, rows, waiting, has_screen)
+        if (left := rung | {place: keys for place, keys in waiting.items() if keys}) != stored:
+            files.write_atomically(path, json.dumps(left).encode())
+    return result
+
+
+def _send(space: Workspace, rows: Mapping[str, Row], waiting: dict[str, list[str]], has_screen: bool) -> Rung:
+    """Deliver what is `waiting`, and take out of that what has arrived."""
+
+    def rows_for(keys: Iterable[str]) -> list[Row]:
+        return list({rows[key].item.id: rows[key] for key in keys}.values())
+
+    url, unseen = space.settings.notify_url, waiting[SCREEN]
+    senders = {DESKTOP: notifying.to_desktop, PHONE: partial(notifying.to_url, url) if url else None}
+    arrived: list[str] = []
+    for place, send in senders.items():
+        if not send or (waiting[place] and send(lines_for(space, rows_for(waiting[place])))):
+            arrived += waiting[place] if send else ()
+            waiting[place] = []
+    waiting[SCREEN] = [] if has_screen else [key for key in unseen if key not in arrived]
+    # A machine with no desktop has not failed if the reminder was seen elsewhere.
+    failed = [place for place, keys in ((DESKTOP, waiting[SCREEN]), (PHONE, waiting[PHONE])) if keys]
+    waits = bool(waiting[PHONE] or (waiting[DESKTOP] and notifying.has_desktop()))
+    return Rung(rows_for(unseen if has_screen else [*unseen, *arrived]), failed, waits)
 
 
 def occurrence_key(item: Item, now: datetime) -> str | None:
@@ -100,21 +133,6 @@ def lines_for(space: Workspace, rows: Sequence[Row]) -> list[str]:
     if left := len(rows) - len(newest):
         written.append(f"{left:,} more {'is' if left == 1 else 'are'} due. See them with: elroy-like due")
     return written
-
-
-def notify(lines: Sequence[str]) -> bool:
-    """Show each line as a desktop notification, and return whether that worked."""
-    if sys.platform == "darwin":
-        command = ["osascript", *(part for line in _APPLESCRIPT for part in ("-e", line)), "--"]
-    else:  # as the summary, which unlike the body is never read as markup
-        command = ["notify-send", "--app-name=elroy-like", "--"]
-    try:
-        for line in lines:
-            call = [*command, text.shorten(line, 300)]
-            subprocess.run(call, stdin=subprocess.DEVNULL, capture_output=True, timeout=_NOTIFY_SECONDS, check=True)
-    except (OSError, subprocess.SubprocessError):
-        return False
-    return True
 
 
 def _line(row: Row, now: datetime) -> str:

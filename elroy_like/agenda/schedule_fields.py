@@ -1,15 +1,17 @@
 """The header fields that say when an item happens: for a new item, a changed one, and one that was just done."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from elroy_like import clock
-from elroy_like.agenda import descriptions
+from elroy_like.agenda import descriptions, items
 from elroy_like.agenda.items import Item
 from elroy_like.agenda.schedule import Schedule, as_written, in_zone, utc
 from elroy_like.memory.store import USER
-from elroy_like.times import dates, grammar, moments, ranges, timing
+from elroy_like.times import dates, finding, grammar, moments, periods, timing
 from elroy_like.times.dates import Moment
 from elroy_like.times.errors import TimeError
 from elroy_like.times.parts import Span
@@ -45,18 +47,24 @@ def for_new_item(space: Workspace, at: str, every: str, by: str, guess: bool) ->
     return _fields(space, timing.resolve(at, every, space.now(), guess), at or every, by)
 
 
-def for_changed_item(space: Workspace, item: Item, new: NewTime, by: str, guess: bool) -> dict[str, Any]:
-    """The fields for a new time, repetition or length. What the words do not give stays as it is."""
+def for_changed_item(
+    space: Workspace, item: Item, new: NewTime, by: str, guess: bool, near: Moment | None = None
+) -> dict[str, Any]:
+    """The fields for a new time, repetition or length. What the words do not give stays as it is.
+
+    A bare weekday is that of the week of the occurrence `near`, if one is given and that day is still to come.
+    """
     at = new.at if new.at.strip() and not timing.is_shift(new.at) else _shifted(space, item, new)
+    at = timing.in_the_week_of(at, dates.day_of(near), space.now()) if near and at else at
     fields = _rescheduled(space, item, at, new.every, by, guess) if at or new.every.strip() else {}
     if words := new.lasts.strip() or new.ends_at.strip() or new.longer_by.strip():
         zone = clock.zone_named(fields["timezone"]) if fields.get("timezone") else item.zone
         start = in_zone(fields["due"], zone) if "due" in fields else _schedule_of(item).first
         with moments.within_the_calendar(words):
             if new.lasts.strip():
-                ends = ranges.after(start, timing.span(new.lasts))
+                ends = periods.end_after(start, timing.span(new.lasts))
             elif new.ends_at.strip():
-                ends = ranges.end_of(start, grammar.read(new.ends_at).without("is_deadline"), space.now(), guess)
+                ends = periods.end_of(start, grammar.read(new.ends_at).without("is_deadline"), space.now(), guess)
             elif not (ends_now := _schedule_of(item).ends(start)):
                 raise TimeError("That item has no end yet. Say how long it lasts.")
             else:
@@ -95,14 +103,16 @@ def _moved_by(moment: Moment, span: Span) -> Moment:
 
 def _rescheduled(space: Workspace, item: Item, at: str, every: str, by: str, guess: bool) -> dict[str, Any]:
     old, now = item.schedule, space.now()
-    current = item.current(now)
+    plain = replace(item, schedule=replace(old, also=(), skipped=())) if old and old.rules else item
+    current = plain.current(now)
     keeps_rule = not every.strip() and not timing.is_repeating(at)
     if old and keeps_rule and (old.after_done or len(old.rules) == 1):
-        every = str(old.after_done or old.rules[0])
+        every = str(old.after_done or _for_another_day(old.rules[0], at, now))
     if every.strip().lower() in _NO_REPETITION:
         every = ""
     if not (at.strip() or every):
-        return {"repeat": None, "repeat_from": None} | (_moved(item, old, current) if old and current else {})
+        single = dict.fromkeys(("repeat", "repeat_from", "also", "except", "done_on"))
+        return single | (placed(item, old, following) if old and (following := item.current(now)) else {})
     former = in_zone(current, space.settings.zone) if current and keeps_rule else None
     found = timing.resolve(at, every, now, guess, former)
     if old and old.after_done and keeps_rule:
@@ -114,7 +124,29 @@ def _rescheduled(space: Workspace, item: Item, at: str, every: str, by: str, gue
             fields |= {"due": as_written(kept, old.zone), "timezone": item.note.get("timezone") or None}
         if old.length:
             fields["ends"] = old.ends(fields["due"]) or fields["due"]
+    if old and old.skipped and current and found.rule:
+        fields["except"] = _still_skipped(item, old, current, fields, keeps_rule)
     return fields
+
+
+def _for_another_day(rule: Rule, at: str, now: datetime) -> Rule:
+    """A rule without the one weekday or date that it names, if the words name a day, from which it then counts."""
+    names_day = moments.written_in_full(at, now) or any(phrase.parts.names_day for phrase in finding.find(f"on {at}"))
+    day = rule.get("BYDAY" if rule.frequency == "WEEKLY" else "BYMONTHDAY")
+    is_single = day.isalnum() and dict(rule.parts).keys() <= {"BYDAY", "BYMONTHDAY", "BYMONTH", "WKST"}
+    return replace(rule, parts=()) if names_day and is_single else rule
+
+
+def _still_skipped(item: Item, old: Schedule, current: Moment, fields: dict[str, Any], keeps_rule: bool) -> list[str]:
+    """The skipped occurrences of a series that is moved: those of the same weeks, or with a new rule, the same days."""
+    due = fields["due"]
+    days = (dates.day_of(due) - dates.day_of(current)).days if keeps_rule else 0
+    if old.rules and old.rules[0].frequency == "WEEKLY":
+        days = due.weekday() - current.weekday() if keeps_rule else 0
+    moved = {dates.day_of(in_zone(at, old.zone)) + timedelta(days) for at in old.skipped}
+    return sorted(
+        (datetime.combine(day, due.time()) if isinstance(due, datetime) else day).isoformat() for day in moved
+    )
 
 
 def after_done(item: Item, schedule: Schedule, rule: Rule, now: datetime) -> dict[str, Any]:
@@ -127,10 +159,11 @@ def after_done(item: Item, schedule: Schedule, rule: Rule, now: datetime) -> dic
     if rule.count == 1 or schedule.wall_time(due) > rule.last_wall_time(schedule.zone):
         return {}
     rest = replace(rule, count=rule.count and rule.count - 1)
-    return {**_moved(item, schedule, due), "repeat": str(rest), "repeat_from": "done", "done_through": None}
+    return {**placed(item, schedule, due), "repeat": str(rest), "repeat_from": "done", "done_through": None}
 
 
-def _moved(item: Item, schedule: Schedule, due: Moment) -> dict[str, Any]:
+def placed(item: Item, schedule: Schedule, due: Moment) -> dict[str, Any]:
+    """The start and end of one of the item's occurrences."""
     ends = schedule.ends(due)
     return {"due": as_written(due, item.zone), "ends": ends and as_written(ends, item.zone)}
 
@@ -142,8 +175,8 @@ def _fields(space: Workspace, found: Timing, typed: str, by: str) -> dict[str, A
             raise moments.past_error(typed, due)
         consequence = "" if ends else ", so the item is overdue"
         space.reporter.notice(f"{descriptions.absolute(due, space.settings.zone)} is in the past{consequence}.")
-    if found.rule and not found.after_done and (warning := _skipped_dates(found.rule, due)):
-        space.reporter.notice(warning)
+    if found.rule and re.search(r"(?<!\d)5[A-Z]", found.rule.get("BYDAY")):
+        space.reporter.notice('Months without a fifth such day are skipped. For all of them, say "last".')
     zone = due.tzinfo if isinstance(due, datetime) else None
     fields = {
         "due": as_written(due, zone) if zone else due,
@@ -154,14 +187,13 @@ def _fields(space: Workspace, found: Timing, typed: str, by: str) -> dict[str, A
     return fields | ({"type": "event", "ends": as_written(ends, zone) if zone else ends} if ends else {})
 
 
-def _skipped_dates(rule: Rule, first: Moment) -> str:
-    """A warning for a rule that names a day which some months or years lack."""
-    if rule.frequency == "YEARLY" and not rule.parts and (first.month, first.day) == (2, 29):
-        return "Years without a 29 February are skipped."
-    if rule.frequency in ("MONTHLY", "YEARLY") and rule.get("BYDAY").startswith("5"):
-        return 'Months without a fifth such weekday are skipped. For all, say "the last".'
-    if rule.frequency == "MONTHLY" and not rule.get("BYDAY"):
-        latest = max(map(int, (rule.get("BYMONTHDAY") or str(first.day)).split(",")))
-        if latest > 28:
-            return f'Months without a day {latest} are skipped. For all, say "the last day of the month".'
-    return ""
+def alarm_minutes(spans: Sequence[str]) -> list[int] | None:
+    """The `alarm_minutes` for spans such as "15m" and "a day before". The word "none" gives none."""
+    found = set()
+    for words in (re.sub(r"\s+(?:before|early|earlier|ahead)$", "", span.strip()) for span in spans):
+        if words.lower() not in _NO_REPETITION:
+            span = timing.span(f"{words} minutes" if words.isdecimal() else words)
+            found.add((span.months * 30 + span.days) * 24 * 60 + span.seconds // 60)
+    if len(found) > items.MAX_ALARMS or not all(0 < minutes <= items.MAX_ALARM_MINUTES for minutes in found):
+        raise TimeError(f"An item takes up to {items.MAX_ALARMS} alarms, each from a minute to a year before it.")
+    return sorted(found, reverse=True) or None

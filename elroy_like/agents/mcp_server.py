@@ -12,7 +12,9 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from elroy_like import text
-from elroy_like.agenda import actions, items, listing
+from elroy_like.agenda import actions, items, listing, tasks
+from elroy_like.agenda.schedule_fields import NewTime
+from elroy_like.agenda.tasks import Task
 from elroy_like.agents import echoes
 from elroy_like.chat.tools import arithmetic
 from elroy_like.chat.tools.tool import leniently
@@ -47,6 +49,8 @@ _Id = Annotated[str, Field(description="A whole id, as another tool gave it.")]
 _Text = Annotated[str, Field(max_length=MAX_TEXT_CHARACTERS)]
 _Period = Annotated[str, Field(description="Only what is dated then, such as: last week, Tuesday, 2027-03.")]
 _Project = Annotated[str, Field(description="A project's name: its notes, and those of no project.")]
+_Alarms = Annotated[list[str] | None, Field(description="How long before to ring too, such as 15m.")]
+_On = Annotated[str, Field(description="A day, if only its occurrence of a repeating item is meant.")]
 _Day = Annotated[str, Field(description="A day, such as 2027-03-31 or tomorrow.")]
 
 
@@ -149,11 +153,20 @@ class _Tools:
             receipt = forgetting.apply(self._space, plan, _author_of(context))
             return {"forgotten": plan.removals.summary, "commit": receipt.commit}
 
-    def agenda(self, start: _Day = "", end: _Day = "") -> dict[str, Any]:
+    def agenda(
+        self,
+        start: _Day = "",
+        end: _Day = "",
+        done: Annotated[bool, Field(description="List what was finished instead.")] = False,
+    ) -> dict[str, Any]:
         """List open reminders, events and goals, both days included. With no days: what is overdue or coming."""
         with self._serving():
             first, last = (dates.day_of(moments.read(day, self._space.now())) if day else None for day in (start, end))
-            return {"items": [row.as_dict() for row in listing.agenda(self._space, first, last)]}
+            return {
+                "items": [
+                    row.as_dict() for row in (listing.finished if done else listing.agenda)(self._space, first, last)
+                ]
+            }
 
     def remind(
         self,
@@ -162,26 +175,50 @@ class _Tools:
         at: Annotated[str, Field(description="The user's words for the time, such as: tomorrow 9am.")] = "",
         every: Annotated[str, Field(description="How it repeats, such as: other Monday.")] = "",
         when: Annotated[str, Field(description="A situation, such as: I mention the hardware store.")] = "",
+        alarms: _Alarms = None,
     ) -> dict[str, Any]:
         """Add a reminder to the agenda, or with no time, a goal."""
         with self._serving():
             self._screen(f"{text}\n{when}")
             author, project = _author_of(context), self._project_for("")
-            added = actions.add(self._space, text, at, every, when, by=author, project=project)
-            return _receipt_json(added.item.note, added.receipt) | {"due": added.due and added.due.isoformat()}
+            added = actions.add(self._space, text, at, every, when, by=author, project=project, alarms=alarms or ())
+            return _item_json(added)
 
-    def done(self, id: _Id, context: Context) -> dict[str, Any]:
-        """Finish an agenda item. One that repeats moves on. If the user made it, this waits for their review."""
+    def done(
+        self, id: _Id, context: Context, on: _On = "", cancel: bool = False, reopen: bool = False
+    ) -> dict[str, Any]:
+        """Finish, cancel or reopen an agenda item. If the user made it, finishing waits for their review."""
         with self._serving():
-            note = self._space.catalogue.resolve_note(self._existing(id).id, "agenda")
-            if not audience.may_change(self._space, note):
-                actions.require_open(items.of(note, self._space.settings.zone))
-                proposed = review.propose_action(self._space, note, "finish", _author_of(context))
-                return _pending_json(proposed) | {"due": None}
-            finished = actions.finish(self._space, items.of(note, self._space.settings.zone), by=_author_of(context))
-            return _receipt_json(finished.item.note, finished.receipt) | {
-                "due": finished.due and finished.due.isoformat()
-            }
+            item, author = self._item(id), _author_of(context)
+            if not (
+                on or cancel or reopen or isinstance(item.note, Task) or audience.may_change(self._space, item.note)
+            ):
+                actions.require_open(item)
+                return _pending_json(review.propose_action(self._space, item.note, "finish", author)) | {"due": None}
+            self._require_own(item)
+            if reopen:
+                return _item_json(actions.reopen(self._space, item, on, author))
+            return _item_json(actions.finish(self._space, item, cancel, author, on))
+
+    def change(
+        self,
+        id: _Id,
+        context: Context,
+        at: str = "",
+        every: str = "",
+        title: _Text = "",
+        alarms: _Alarms = None,
+        on: _On = "",
+    ) -> dict[str, Any]:
+        """Change the time, repetition, title or alarms of an agenda item that a program made."""
+        with self._serving():
+            self._require_own(item := self._item(id))
+            if title:
+                self._screen(title)
+            author = _author_of(context)
+            return _item_json(
+                actions.change(self._space, item, title, NewTime(at, every), by=author, alarms=alarms or (), on=on)
+            )
 
     def log(
         self,
@@ -237,6 +274,14 @@ class _Tools:
             raise ElroyError(f"Nothing has the id {text.shorten(wanted)!r}. Find the id with recall.")
         return item
 
+    def _item(self, wanted: str) -> items.Item:
+        is_task = isinstance(tasks.items_with_ids(self._space, [wanted]).get(wanted), Task)
+        return items.with_id(self._space, wanted if is_task else self._existing(wanted).id)
+
+    def _require_own(self, item: items.Item) -> None:
+        if not audience.may_change(self._space, (isinstance(item.note, Task) and item.note.holder) or item.note):
+            raise ElroyError(f"The user made that item, so only they can do this. Tell them its id: {item.id}")
+
     def _takes_nothing_of_the_users(self, removals: forgetting.Removals) -> bool:
         notes = [*removals.notes, *(trim.note for trim in removals.trims)]
         has_messages = any(message.role == "user" for message in removals.messages)
@@ -274,7 +319,7 @@ def build(space: Workspace, folder: str, sees_all: bool = False) -> MCPServer[No
     for hints, functions in (
         ({"read_only_hint": True, "destructive_hint": False, "idempotent_hint": True}, reading),
         ({"destructive_hint": False}, (tools.remember, tools.remind, tools.log)),
-        ({"destructive_hint": True}, (tools.update, tools.done)),
+        ({"destructive_hint": True}, (tools.update, tools.done, tools.change)),
         ({"destructive_hint": True, "idempotent_hint": True}, (tools.forget,)),
     ):
         stated = {"read_only_hint": False, "idempotent_hint": False, "open_world_hint": False, **hints}
@@ -287,6 +332,13 @@ def build(space: Workspace, folder: str, sees_all: bool = False) -> MCPServer[No
 def _author_of(context: Context) -> str:
     client = context.session.client_params
     return f"mcp {text.shorten(client.client_info.name) if client else ''}".strip()
+
+
+def _item_json(changed: actions.ItemChange) -> dict[str, Any]:
+    clashes = {"clashes": [row.as_dict() for row in changed.clashes]} if changed.clashes else {}
+    return (
+        _receipt_json(changed.item.note, changed.receipt) | {"due": changed.due and changed.due.isoformat()} | clashes
+    )
 
 
 def _pending_json(saved: Saved) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from elroy_like import text
-from elroy_like.agenda import body, descriptions, items, listing, memory_links, outlook, ringing, triggers
+from elroy_like.agenda import body, descriptions, items, listing, memory_links, outlook, ringing, tasks, triggers
 from elroy_like.agenda.items import Item
 from elroy_like.chat import task_card
 from elroy_like.models.interface import Entry, Lines
@@ -56,7 +56,7 @@ def render(space: Workspace, records: Sequence[AgendaRecord]) -> Lines:
     for record in records:
         if record.why != "coming":
             lines.append(task_card.render(space, record) if record.why == "task" else _reminder(space, record))
-        elif found := space.catalogue.items(record.times):
+        elif found := tasks.items_with_ids(space, record.times):
             lines.append("On the user's agenda:")
             for note in (note for note in map(found.get, record.times) if isinstance(note, Note)):
                 state = note.status if record.times[note.id] == outlook.CLOSED else record.times[note.id]
@@ -67,7 +67,7 @@ def render(space: Workspace, records: Sequence[AgendaRecord]) -> Lines:
 
 
 def _reminder(space: Workspace, record: AgendaRecord) -> str:
-    note = next(iter(space.catalogue.items(record.items).values()), None)
+    note = next(iter(tasks.items_with_ids(space, record.items).values()), None)
     if not isinstance(note, Note):
         return ""
     why = f"due {record.due}" if record.due else f"set for when {text.shorten(note.get('when'), 100)}"

@@ -41,15 +41,16 @@ def take(
         turn.log_profile()
         window = turn.add_reminders(turn.fitted_window(reserve=turn.recall_tokens))
         try:
-            if outcome := shortcuts.carry_out(turn, window):
-                turn.note_outcome(outcome)
-                turn.log_reply(outcome.report)
-                yield outcome.report
-                yield from outcome.receipts
-            else:
-                turn.space.models.chat.load_ahead()
-                yield from automatic_recall.recall(turn, window)
-                yield from _converse(turn)
+            with conversation.space.one_operation():
+                if outcome := shortcuts.carry_out(turn, window):
+                    turn.note_outcome(outcome)
+                    turn.log_reply(outcome.report)
+                    yield outcome.report
+                    yield from outcome.receipts
+                else:
+                    turn.space.models.chat.load_ahead()
+                    yield from automatic_recall.recall(turn, window)
+                    yield from _converse(turn)
         finally:
             turn.log_marks()
         for taken_out in conversation.check():

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from elroy_like import files, text
+from elroy_like.agenda import tasks
 from elroy_like.chat import recalled, reminders
 from elroy_like.chat.conversation import Conversation
 from elroy_like.memory import profile
@@ -80,7 +81,7 @@ class Window:
         self._recalled_ids = [key for record in self.records if isinstance(record, ContextRecord) for key in record.ids]
         stated = [key for keys in self._stated.values() for key in keys]
         again = [key for record in self.records if isinstance(record, RecallRecord) for key in record.again]
-        self._items = self.space.catalogue.items([*self._profile_ids, *self._recalled_ids, *again, *stated])
+        self._items = tasks.items_with_ids(self.space, [*self._profile_ids, *self._recalled_ids, *again, *stated])
 
     @property
     def records(self) -> list[Record]:

@@ -17,7 +17,7 @@ from elroy_like.vault.writing import Receipt
 from elroy_like.workspace import Workspace, with_one_scan
 
 # These operations record what happened elsewhere, so they are reversed only when named.
-_ONLY_WHEN_NAMED = ("", "log", "init", "edit", "sync")
+_ONLY_WHEN_NAMED = ("", "log", "init", "edit", "sync", "follow")
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ class UndoPlan:
     def subject(self) -> str:
         if len(self.commits) == 1:
             return self.commits[0].subject
+        if self.commits[0].actor == "model":  # a turn of the chat
+            return " · ".join(commit.subject for commit in reversed(self.commits))
         return f"{self.commits[0].operation} ({len(self.commits)} commits)"
 
 

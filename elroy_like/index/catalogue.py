@@ -139,6 +139,12 @@ class Catalogue:
             f"kind = 'memory' AND status = 'active' AND ({may_have}) ORDER BY day DESC, n DESC LIMIT ?", most
         )
 
+    def live_notes_with(self, signs: Sequence[str]) -> list[Note]:
+        """The active memories and open agenda items that have one of these signs in their text, in any case."""
+        has_one = " OR ".join("text LIKE ?" for _ in signs)
+        where = f"kind IN ('memory', 'agenda') AND status IN ('active', 'open') AND ({has_one}) ORDER BY path"
+        return self._visible_notes(where, *(f"%{sign}%" for sign in signs))
+
     def project_ids(self) -> set[str]:
         """The ids and bare names of the projects that notes and messages belong to, whoever reads."""
         rows = self._rows("SELECT DISTINCT projects FROM main.items WHERE projects IS NOT NULL AND NOT hidden")

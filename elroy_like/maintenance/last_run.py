@@ -21,6 +21,7 @@ class TimedJob:
 
 NIGHTLY = TimedJob("nightly", "nightly run", "nightly")
 REMINDERS = TimedJob("reminders", "check for due reminders", "due --notify")
+FOLLOWING = TimedJob("following", "import of what you follow", "nightly")
 
 
 class LastRun(BaseModel):
@@ -65,7 +66,7 @@ def recording_failure(vault: Vault, job: TimedJob) -> Iterator[None]:
 
 def failures(vault: Vault) -> Iterator[tuple[TimedJob, str]]:
     """What the user should be told of each job's last run, since it may have been a timer's that nobody saw."""
-    for job in (NIGHTLY, REMINDERS):
+    for job in (NIGHTLY, REMINDERS, FOLLOWING):
         last = read(vault, job)
         step = f"When that is mended, run: elroy-like {job.command}"
         for problem in last.problems if last.is_failure else ():

@@ -2,7 +2,7 @@
 
 import secrets
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
@@ -13,7 +13,7 @@ from filelock import Timeout
 
 from elroy_like.errors import ElroyError, UnreadableError, explain, is_outage
 from elroy_like.forget import off_the_record
-from elroy_like.maintenance import last_run
+from elroy_like.maintenance import following, last_run
 from elroy_like.memory import summaries
 from elroy_like.memory.learn import announcements
 from elroy_like.memory.learn import run as learning
@@ -38,6 +38,7 @@ class Digest:
 
     dry_run: bool = False
     edits: Receipt | None = None  # the commit of the user's own edits, which is made first
+    followed: Sequence[Receipt] = ()  # the commits of what came from followed calendars and folders
     steps: list[Step] = field(default_factory=list)
     summarised: list[str] = field(default_factory=list)  # conversations' ids
     waiting: int = 0  # notes and conversations left for a later run
@@ -100,6 +101,8 @@ def _run(space: Workspace, dry_run: bool, catch_up: bool, relearn: bool) -> Dige
         if not catch_up:
             digest.edits = writing.record_edits(space.vault)
         _check_what_was_left(space)
+        with _stage(space, digest):
+            digest.followed = [receipt for summary in following.refresh(space) for receipt in summary.receipts]
     last = last_run.read(space.vault)
     edited = writing.uncommitted(space.vault, "memories") if catch_up else []
     cleanup = Cleanup(space, f"nightly-{secrets.token_hex(4)}", dry_run, frozenset(edited))

@@ -73,6 +73,10 @@ def install(vault: Path, at: time) -> list[Timer]:
     return installed(vault)
 
 
+def are_possible() -> bool:
+    return bool(_available())
+
+
 def installed(vault: Path) -> list[Timer]:
     return [timer for _, timer in _found(vault)]
 
@@ -136,6 +140,11 @@ def _command(vault: Path, job: str) -> list[str]:
         if name in wanted or (name.startswith("ELROY_LIKE_") and name != "ELROY_LIKE_VAULT")
         if value == redact(value) and not re.search(r"://[^/]*@|\?", value)  # an address can hold a password
     }
+    if os.getenv("ELROY_LIKE_NOTIFY_URL"):
+        raise ElroyError(
+            "ELROY_LIKE_NOTIFY_URL is a secret, so it is not written into a timer. Unset it, and give the address with:"
+            " elroy-like config notify_url URL"
+        )
     if lost := [name for name in addresses if name not in passed]:
         raise ElroyError(
             f"{lost[0]} may hold a password, so it is not written into a timer, and without it the timer would address"

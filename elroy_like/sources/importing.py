@@ -20,7 +20,8 @@ from elroy_like.workspace import Workspace
 MAX_CALENDAR_BYTES = 100_000_000
 
 
-def run(space: Workspace, path: Path, dry_run: bool = False) -> Summary:
+def run(space: Workspace, path: Path, dry_run: bool = False, operation: str = "import", followed: str = "") -> Summary:
+    """Import what is at a path. `followed` is the id of a source that is kept current."""
     path = path.expanduser()
     # Without its database, Elroy's superseded memories would look current.
     if path.name in (elroy.DATABASE, "memories", "agenda") and (path.parent / elroy.DATABASE).is_file():
@@ -28,7 +29,7 @@ def run(space: Workspace, path: Path, dry_run: bool = False) -> Summary:
     with file_sets.opened(path, space.vault.root) as file_set, ExitStack() as stack:
         chat_exports.open_parts(file_set, stack)
         if _holds_calendars(file_set):
-            return _import_calendars(space, file_set, dry_run)
+            return _import_calendars(space, file_set, dry_run, operation, followed)
         name, found = _recognise(file_set, space.settings)
         total, done = 1 + sum(file.size for file in file_set.files), 0
         with space.reporter.progress(f"Importing from {name}", 100) as advance:
@@ -40,7 +41,21 @@ def run(space: Workspace, path: Path, dry_run: bool = False) -> Summary:
 
             file_set.advance = count
             items = chain(found, file_set.skipped)
-            return storing.take(space, items, "import", Summary(name), str(file_set.place), dry_run)
+            folder = file_set.place if name == "Markdown" and file_set.place.is_dir() else None
+            return storing.take(space, items, operation, Summary(name), str(file_set.place), dry_run, folder)
+
+
+def followed_calendar(space: Workspace, place: str | Path, followed: str, operation: str) -> Summary:
+    """Import a calendar from its URL or file, and cancel what has left it."""
+    from elroy_like.sources.documents import fetching
+
+    if isinstance(place, str):
+        data = fetching.fetch(place, is_secret=True).content
+    else:
+        data = file_sets.on_disk(place, place.name).read(MAX_CALENDAR_BYTES)
+    summary = Summary("iCalendar", secrets.token_hex(4))
+    _import_calendar(space, data, summary, False, operation, followed)
+    return summary
 
 
 def _is_calendar(file: SourceFile, is_alone: bool) -> bool:
@@ -55,30 +70,37 @@ def _holds_calendars(file_set: FileSet) -> bool:
     return not others and any(_is_calendar(file, file_set.is_one_file) for file in file_set.files)
 
 
-def _import_calendars(space: Workspace, file_set: FileSet, dry_run: bool) -> Summary:
-    from elroy_like.agenda import calendars
-
+def _import_calendars(space: Workspace, file_set: FileSet, dry_run: bool, operation: str, followed: str) -> Summary:
     summary = Summary("iCalendar", secrets.token_hex(4), skipped=file_set.skipped)
     for file in file_set.files:
         if not _is_calendar(file, file_set.is_one_file):
             summary.skipped.append(Skipped(file.name, "it is not a calendar"))
             continue
         try:
-            result = calendars.import_calendar(space, file.read(MAX_CALENDAR_BYTES), dry_run, summary.run)
+            own = followed and f"{followed}-{files.digest(file.name)[:4]}"
+            _import_calendar(space, file.read(MAX_CALENDAR_BYTES), summary, dry_run, operation, own)
         except ElroyError as error:
             if file_set.is_one_file:
                 raise ElroyError(f"{file.name} was not imported: {str(error).rstrip('.')}.") from None
             summary.skipped.append(Skipped(file.name, str(error).rstrip("."), failed=True))
-            continue
-        summary.added += Counter(agenda=result.added)
-        summary.updated += Counter(agenda=result.updated)
-        summary.unchanged += result.unchanged
-        nothing_read = not (result.added or result.updated or result.unchanged)
-        for what, why in result.skipped:
-            summary.skipped.append(Skipped(what, why, failed=nothing_read and (what, why) in result.unreadable))
-        if result.receipt:
-            summary.receipts.append(result.receipt)
     return summary
+
+
+def _import_calendar(
+    space: Workspace, data: bytes, summary: Summary, dry_run: bool, operation: str, followed: str
+) -> None:
+    from elroy_like.agenda import calendars
+
+    result = calendars.import_calendar(space, data, dry_run, summary.run, operation, followed)
+    summary.added += Counter(agenda=result.added)
+    summary.updated += Counter(agenda=result.updated)
+    summary.left += Counter(agenda=result.left)
+    summary.unchanged += result.unchanged
+    nothing_read = not (result.added or result.updated or result.unchanged)
+    for what, why in result.skipped:
+        summary.skipped.append(Skipped(what, why, failed=nothing_read and (what, why) in result.unreadable))
+    if result.receipt:
+        summary.receipts.append(result.receipt)
 
 
 def _recognise(file_set: FileSet, settings: Settings) -> tuple[str, Iterator[Incoming]]:

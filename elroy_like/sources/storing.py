@@ -7,14 +7,15 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from elroy_like import files, text
 from elroy_like.errors import ElroyError
+from elroy_like.memory import store
 from elroy_like.sources import file_sets, incoming
 from elroy_like.sources.incoming import Chat, ChatMessage, Copy, Draft, Incoming, Skipped
 from elroy_like.text.redaction import redact
-from elroy_like.vault import forgotten, header, notes, transcripts, visibility, writing
+from elroy_like.vault import changes, forgotten, header, notes, transcripts, visibility, writing
 from elroy_like.vault.changes import Change, Edit
 from elroy_like.vault.git.git_log import History
 from elroy_like.vault.ids import MessageId
@@ -27,6 +28,7 @@ from elroy_like.workspace import Workspace
 BATCH_FILES = 2000
 _BATCH_BYTES = 16_000_000
 _BATCH_SECONDS = 30  # an interruption loses no more work than this
+LEFT = "left its source"
 _FORGOTTEN = "you had it forgotten"
 _DELETED = "you deleted it from the vault, and git can bring it back"
 _DIFFERS = "the vault's own version differs, and is kept"
@@ -43,6 +45,7 @@ class Summary:
     run: str | None = None  # shared by its commits
     added: Counter[str] = field(default_factory=Counter)  # by kind
     updated: Counter[str] = field(default_factory=Counter)
+    left: Counter[str] = field(default_factory=Counter)  # archived or cancelled, since their source lost them
     unchanged: int = 0
     skipped: list[Skipped] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)  # parts of conversations, by reason
@@ -56,9 +59,18 @@ def counted(kinds: Counter[str]) -> str:
 
 
 def take(
-    space: Workspace, found: Iterable[Incoming], operation: str, summary: Summary, origin: str, dry_run: bool
+    space: Workspace,
+    found: Iterable[Incoming],
+    operation: str,
+    summary: Summary,
+    origin: str,
+    dry_run: bool,
+    folder: Path | None = None,
 ) -> Summary:
-    """Store what is `found`. `origin` names the source, so that a run that was cut off goes on as one operation."""
+    """Store what is `found`. `origin` names the source, so that a run that was cut off goes on as one operation.
+
+    The notes that came from the `folder`, and are no longer in it, are archived.
+    """
     unfinished = space.vault.state / "imports" / files.digest(origin)
     summary.run = run = unfinished.read_text() if unfinished.exists() else secrets.token_hex(4)
     if not dry_run:
@@ -67,7 +79,7 @@ def take(
     writer = _Writer(space, summary, Change(operation, "", (), "import", run), dry_run)
     for item in found:
         writer.add(item)
-    writer.finish()
+    writer.finish(folder)
     if not dry_run:
         unfinished.unlink(missing_ok=True)
     return summary
@@ -84,12 +96,14 @@ class _Writer:
         self._dry_run = dry_run
         self._forgotten = visibility.read_forgotten(space.vault)
         self._notes = {note.id: note for note in space.catalogue.notes()}
-        self._hashes = Counter(note.get("source_hash") for note in self._notes.values())
+        self._hashes = Counter(
+            note.get("source_hash") for note in self._notes.values() if note.get("archived_because") != LEFT
+        )
         on_disk = space.vault.scan()
         self._chats = {PurePosixPath(path).stem: path for path in on_disk if path.startswith("conversations/")}
         self._taken_paths = {path.casefold() for path in on_disk}  # as a case-insensitive file system would see them
         self._calendar_uids = {note.get("uid") for note in self._notes.values()}
-        deleted = History(space.vault).deleted()
+        deleted = {key: note for key, note in History(space.vault).deleted().items() if key not in self._notes}
         self._deleted = {*deleted, *(note.get("source_hash") for note in deleted.values() if note)}
         # A file's name is its title, and so part of its hash. One that was renamed at its source is known by its body.
         self._deleted_and_moved = {
@@ -98,6 +112,7 @@ class _Writer:
             if note and note.get("source") == "markdown" and not os.path.exists(note.get("source_id"))
         } - {""}
         self._seen: set[str] = set()
+        self._found: set[str] = set()  # the hashes of the source's notes
         self._possible_copies: list[Draft] = []
         self._edits: dict[str, Edit] = {}
         self._file_times: dict[str, float] = {}
@@ -116,10 +131,25 @@ class _Writer:
         if len(self._edits) >= BATCH_FILES or self._size >= _BATCH_BYTES or time.monotonic() > self._deadline:
             self._commit()
 
-    def finish(self) -> None:
+    def finish(self, folder: Path | None) -> None:
         for draft in self._possible_copies:
             self._add_draft(draft, is_last_pass=True)
+        for note in self._notes.values() if folder else ():
+            place = Path(note.get("source_id"))
+            is_own = note.get("source") == "markdown" and note.status == "active" and folder in place.parents
+            if is_own and note.id not in self._seen and note.get("source_hash") not in self._found and _is_gone(place):
+                self._archive(note)
         self._commit()
+
+    def _archive(self, note: Note) -> None:
+        if not self._is_as_imported(note):
+            self._skip(note.path, "it has left its source, but you edited it here, so it stays")
+            return
+        self._edits |= {edit.path: edit for edit in store.archiving(self._space, note, archived_because=LEFT).edits}
+        self._summary.left["memory"] += 1
+
+    def _is_as_imported(self, note: Note) -> bool:
+        return _fingerprint(notes.as_text((self._root / note.path).read_bytes())) == note.get("source_hash")
 
     def _add_draft(self, draft: Draft, is_last_pass: bool = False) -> None:
         source_hash = _fingerprint(_compose(draft, draft.id, ""))
@@ -130,6 +160,12 @@ class _Writer:
             is_namesake = old and old.get("source_id") != draft.source_id and old.get("source_hash") != source_hash
             if is_namesake or note_id in self._seen or id_by_place in self._notes or id_by_place in self._forgotten:
                 note_id, old = id_by_place, self._notes.get(id_by_place)
+        self._found.add(source_hash)
+        if old and old.get("archived_because") == LEFT and note_id not in self._seen:  # It has returned.
+            self._seen.add(note_id)
+            self._edits[old.path] = changes.remove(old)
+            self._write_draft(draft, note_id, source_hash, None)
+            return
         is_unchanged = old.get("source_hash") == source_hash if old else bool(self._hashes[source_hash])
         sources = draft.fields.get("sources") or ()
         is_known_by_text = not (old or is_unchanged) and visibility.import_key(source_hash) in self._forgotten
@@ -152,7 +188,7 @@ class _Writer:
             self._write_draft(draft, note_id, source_hash, old)
 
     def _write_draft(self, draft: Draft, note_id: str, source_hash: str, old: Note | None) -> None:
-        if old and _fingerprint(notes.as_text((self._root / old.path).read_bytes())) != old.get("source_hash"):
+        if old and not self._is_as_imported(old):
             self._skip(draft.label, "it was changed both at its source and in the vault, whose version is kept")
             return
         if old and draft.fields.get("created_at"):
@@ -290,15 +326,27 @@ class _Writer:
 
     def _commit(self) -> None:
         if self._edits and not self._dry_run:
-            what = counted(Counter(kind_of(path) for path in self._edits if path != FORGOTTEN)) or "forgotten ids"
-            subject = f"{self._change.operation.capitalize()} {what}"
-            subject += f" from {self._summary.format}" if self._change.operation == "import" else ""
+            written = [path for path, edit in self._edits.items() if path != FORGOTTEN and edit.content is not None]
+            what = counted(Counter(map(kind_of, written))) or "forgotten ids"
+            is_ingest = self._change.operation == "ingest"
+            subject = f"Ingest {what}" if is_ingest else f"Import {what} from {self._summary.format}"
             change = replace(self._change, subject=text.shorten(subject, 100), edits=tuple(self._edits.values()))
             self._summary.receipts.append(self._space.apply(change))
             for path, moment in self._file_times.items():
                 os.utime(self._root / path, (moment, moment))
         self._edits, self._file_times, self._size = {}, {}, 0
         self._deadline = time.monotonic() + _BATCH_SECONDS
+
+
+def _is_gone(place: Path) -> bool:
+    """A file in a folder that cannot be read, or that a syncing program has taken away for now, is not gone."""
+    try:
+        place.lstat()
+    except FileNotFoundError:
+        return not writing.is_placeholder(place)
+    except OSError:
+        pass
+    return False
 
 
 def _outside_logged_turns(chat: Chat, stored: transcripts.Transcript) -> Iterator[ChatMessage]:

@@ -9,7 +9,7 @@ from datetime import date, timedelta
 from dateutil.relativedelta import relativedelta
 
 from elroy_like import region
-from elroy_like.times import holidays
+from elroy_like.times import vocabulary
 from elroy_like.times.errors import TimeError
 from elroy_like.times.parts import LAST, SATURDAY, SUNDAY, Parts
 
@@ -61,7 +61,7 @@ def named(parts: Parts, today: date, looking_back: bool = False, earliest: date 
 
     `earliest` is tomorrow when the time of day has gone by, so that "Friday 9am" on a Friday noon is the next Friday.
     """
-    if parts.either:
+    if (parts := in_the_users_order(parts)).either:
         raise _ambiguous(parts, today)
     moved = parts.offset.on_calendar if parts.offset else relativedelta()
     if parts.toward:
@@ -85,6 +85,13 @@ def either_way(parts: Parts) -> list[Parts]:
     return [replace(parts, either=None, day=day, month=month) for day, month in pairs if day and 1 <= month <= 12]
 
 
+def in_the_users_order(parts: Parts) -> Parts:
+    """The parts with "03/04" read as the user's country writes dates. "3.04" stays open, since it may be a time."""
+    if parts.either and parts.either.count(".") != 1 and region.country() and len(both := either_way(parts)) == 2:
+        return both[region.writes_month_first()]
+    return parts
+
+
 def _ambiguous(parts: Parts, today: date) -> TimeError:
     written, both = parts.either or "", either_way(parts.only({"either", "year"}))
     if len(both) < 2:
@@ -104,7 +111,9 @@ def _anchor(parts: Parts, today: date, looking_back: bool, earliest: date) -> Pe
         return _within(around(day, parts.shift.unit if is_within else "day"), parts)
     if parts.days is not None or parts.is_now:
         return _within(around(today + timedelta(parts.days or 0), "day"), parts)
-    if parts.month or parts.season or parts.holiday:
+    if parts.workdays:
+        return around(vocabulary.days_off(region.country()).get_nth_working_day(today, parts.workdays), "day")
+    if parts.month or parts.season or parts.holiday or parts.week:
         return _in_fitting_year(parts, today, looking_back)
     if parts.year:
         return _within(around(date(parts.year, 1, 1), "year"), parts)
@@ -161,7 +170,7 @@ def _in_fitting_year(parts: Parts, today: date, looking_back: bool) -> Period:
         years = [today.year + step]
     elif is_back:
         years = range(today.year, today.year - _YEARS_SEARCHED, -1)
-    refusal = TimeError("That holiday does not fall in that year. Give a date.")
+    refusal = TimeError("That year has no such holiday or week. Give a date.")
     for year in years:
         try:
             found = _in_year(parts.without("weekdays") if not parts.nth else parts, year)
@@ -180,8 +189,12 @@ def _fits(found: Period, today: date, step: str | None, is_back: bool, looking_b
 
 
 def _in_year(parts: Parts, year: int) -> Period | None:
+    if parts.week:
+        if parts.week > date(year, 12, 28).isocalendar().week:
+            return None
+        return Period(date.fromisocalendar(year, parts.week, 1), date.fromisocalendar(year, parts.week, 7))
     if parts.holiday:
-        day = holidays.day_of(parts.holiday, year)
+        day = vocabulary.day_of_holiday(parts.holiday, year)
         return Period(day, day) if day else None
     first = date(year, parts.season or parts.month or 1, 1)
     if parts.season:  # in the northern hemisphere

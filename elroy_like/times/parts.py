@@ -5,9 +5,8 @@ from typing import Any
 
 from dateutil.relativedelta import relativedelta
 
-DAY_FIELDS = frozenset(
-    {"year", "month", "day", "either", "weekdays", "days", "period", "season", "holiday", "nth", "shift", "rolling"}
-)
+DAY_FIELDS = frozenset({"year", "month", "day", "either", "weekdays", "days", "period", "season", "holiday", "nth"})
+DAY_FIELDS |= {"shift", "rolling", "week", "workdays"}
 TIME_FIELDS = frozenset({"clock", "am_pm", "part_of_day"})
 WORKDAYS = (0, 1, 2, 3, 4)
 SATURDAY, SUNDAY = 5, 6
@@ -82,6 +81,8 @@ class Parts:
     step: str | None = None  # this, coming, next, afternext or last, said of a weekday, month, season or holiday
     days: int | None = None  # from today: "tomorrow" is 1
     period: tuple[str, int] | None = None  # "next week" is ("week", 1)
+    week: int | None = None  # its number in the year, as in ISO 8601
+    workdays: int | None = None  # from today
     season: int | None = None  # its first month
     holiday: str | None = None
     nth: tuple[int, str] | None = None  # "the last Friday" is (-1, "weekday"), and "the first week" is (1, "week")
@@ -104,6 +105,9 @@ class Parts:
     unit: str | None = None  # "every 2 weeks" has the unit "week" and the interval 2
     interval: int | None = None
     month_days: tuple[int, ...] | None = None  # "the 1st and the 15th"
+    more_places: tuple[int, ...] | None = None  # beside `nth`: the 4 of "the 2nd and 4th Friday"
+    not_weekdays: tuple[int, ...] | None = None  # "except Friday"
+    times: tuple["Parts", ...] | None = None  # of day, as in "at 8am and 8pm"
     count: int | None = None  # "5 times"
     after_done: bool | None = None  # the repetition counts from the day of completion
     start: "Parts | None" = None  # of a repetition

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
+from itertools import product
 
 from elroy_like.times import dates, days, moments, rules
 from elroy_like.times.dates import Moment
@@ -27,7 +28,17 @@ def of(parts: Parts, typed: str, now: datetime) -> Repetition:
         raise not_a_repetition(typed)
     if parts.interval == 0:
         raise cannot_repeat(typed, "its INTERVAL cannot be 0")
+    if parts.not_weekdays:
+        left = tuple(day for day in parts.weekdays or range(7) if day not in parts.not_weekdays)
+        if not left or unit not in ("day", "week") or parts.period:
+            raise cannot_repeat(typed, "its days do not fit how often it repeats")
+        parts = replace(parts, weekdays=left, not_weekdays=None)
     rule, rest = _with_days(Rule(UNITS[unit], parts.interval or 1, parts.count), parts.without(*REPEAT_FIELDS))
+    if rest.times:
+        rule, rest = (
+            _with_times(rule, [moments.times_of_day(each)[0] for each in rest.times], typed),
+            rest.without("times"),
+        )
     if rest.nth or rest.month_days or (parts.after_done and rule.parts):
         raise cannot_repeat(typed, "its days do not fit how often it repeats")
     start = rest.without("start").joined(rest.start or Parts())
@@ -56,7 +67,7 @@ def anchored(rule: Rule, start: Moment | None, now: datetime) -> Moment:
     if since:
         since = max(wall, since.replace(tzinfo=None))
     # "Every other Monday" begins with the next Monday, in whichever week that is.
-    first = next(replace(rule, interval=1).expand(wall, zone, since), None)
+    first = next(replace(rule, interval=1).falling_back(wall).expand(wall, zone, since), None)
     if not first:
         raise ValueError("it ends before it begins" if rule.until else "no date fits it")
     return first.replace(tzinfo=zone) if isinstance(start, datetime) else first.date()
@@ -75,19 +86,22 @@ def _implied_unit(parts: Parts, typed: str) -> str:
         return ""
     if parts.either or (parts.month and (parts.day or parts.nth or parts.edge or not parts.weekdays)):
         return "year"
-    if parts.nth == (2, "weekday") and not parts.period:
+    if parts.nth == (2, "weekday") and not (parts.period or parts.more_places):
         raise TimeError(f'{quoted(typed)} is ambiguous. Say "every other …", or "the second … of the month".')
     if parts.nth or parts.month_days or (parts.day and not parts.weekdays) or (parts.edge and not parts.part_of_day):
         return parts.period[0] if parts.period else "month"
     if parts.weekdays or parts.period == ("weekend", 0):
         return "month" if parts.step == "last" else "week"
-    return "day" if parts.names_time and not parts.names_day else ""
+    return "day" if (parts.names_time or parts.times or parts.not_weekdays) and not parts.names_day else ""
 
 
 def _with_days(rule: Rule, parts: Parts) -> tuple[Rule, Parts]:
     """Move the days that the parts name into the rule. Returns the rule, and the parts that are left."""
     if parts.step == "last" and parts.weekdays:  # "every last Friday"
         parts = replace(parts, nth=(LAST, "weekday"), step=None)
+    is_leap_day = (parts.month, parts.day, parts.year) == (2, 29, None)
+    if rule.frequency == "YEARLY" and is_leap_day:  # It need not wait for a leap year to begin.
+        return rule.with_part("BYMONTH", "2").with_part("BYMONTHDAY", "29"), parts.without("month", "day")
     if rule.frequency == "YEARLY" and parts.month and parts.nth:
         rule, parts = rule.with_part("BYMONTH", str(parts.month)), parts.without("month")
     elif rule.frequency == "YEARLY" or (rule.frequency == "MONTHLY" and parts.month):
@@ -101,6 +115,21 @@ def _with_days(rule: Rule, parts: Parts) -> tuple[Rule, Parts]:
     return rule, parts
 
 
+def _with_times(rule: Rule, times: list[timedelta], typed: str) -> Rule:
+    """A daily rule that rings at each of these times. It pairs every hour with every minute, so positions pick."""
+    if rule.frequency == "WEEKLY" and rule.get("BYDAY") and rule.interval == 1:
+        rule = replace(rule, frequency="DAILY")
+    if rule.frequency != "DAILY":
+        raise cannot_repeat(typed, "only days and weekdays can have several times")
+    wanted = {divmod(each.seconds // 60, 60) for each in times}
+    hours, minutes = (sorted(set(column)) for column in zip(*wanted, strict=True))
+    places = [place for place, pair in enumerate(product(hours, minutes), 1) if pair in wanted]
+    picks = {"BYSETPOS": places} if len(places) < len(hours) * len(minutes) else {}
+    for name, numbers in {"BYHOUR": hours, "BYMINUTE": minutes, **picks}.items():
+        rule = rule.with_part(name, ",".join(map(str, numbers)))
+    return rule
+
+
 def _with_days_of_month(rule: Rule, parts: Parts) -> tuple[Rule, Parts]:
     place, counted = parts.nth or (0, "")
     codes = [WEEKDAYS[day] for day in parts.weekdays or ()]
@@ -108,8 +137,10 @@ def _with_days_of_month(rule: Rule, parts: Parts) -> tuple[Rule, Parts]:
         if len(codes) > 1:  # "the last weekday"
             rule = rule.with_part("BYSETPOS", str(place)).with_part("BYDAY", ",".join(codes))
         else:
-            rule = rule.with_part("BYDAY", f"{place}{codes[0]}")
-        return rule, parts.without("nth", "weekdays")
+            rule = rule.with_part(
+                "BYDAY", ",".join(f"{each}{codes[0]}" for each in (place, *(parts.more_places or ())))
+            )
+        return rule, parts.without("nth", "weekdays", "more_places")
     edge = None if parts.part_of_day and parts.edge in ("early", "late") else parts.edge
     day = place if counted == "day" else parts.day or {"start": 1, "middle": 15, "end": LAST}.get(edge or "")
     if not (parts.month_days or day):

@@ -49,6 +49,7 @@ class Rule:
     count: int | None = None
     until: date | datetime | None = None  # a day is included whole
     parts: tuple[tuple[str, str], ...] = ()  # BYDAY and the like
+    falls_back: bool = False  # whether a month that lacks the rule's day takes its last day. RFC 5545 skips it.
 
     def __str__(self) -> str:
         until = self.until and re.sub(r"[-:]", "", self.until.isoformat().replace("+00:00", "Z"))
@@ -62,6 +63,27 @@ class Rule:
 
     def with_part(self, name: str, value: str) -> "Rule":
         return replace(self, parts=tuple((dict(self.parts) | {name: value}).items()))
+
+    def falling_back(self, anchor: date) -> "Rule":
+        """The rule with its day of the month spelled out, and with `falls_back`, if some month lacks that day."""
+        days = self.get("BYMONTHDAY") or str(anchor.day)
+        is_plain = self.frequency in ("MONTHLY", "YEARLY") and dict(self.parts).keys() <= {"BYMONTH", "BYMONTHDAY"}
+        late = [day for day in map(int, days.split(",")) if not 0 < day < 28]
+        months = self.get("BYMONTH") or ("" if self.frequency == "MONTHLY" or self.parts else str(anchor.month))
+        if not is_plain or len(late) != 1 or late[0] < 29 or (self.frequency == "YEARLY" and months != "2"):
+            return self
+        rule = self.with_part("BYMONTH", months) if months else self
+        return replace(rule.with_part("BYMONTHDAY", days), falls_back=True)
+
+    def standard(self) -> "Rule":
+        """A rule with the same dates by RFC 5545 alone: the 30th is the last of the 28th, 29th and 30th."""
+        if not self.falls_back:
+            return self
+        *early, late = sorted(map(int, self.get("BYMONTHDAY").split(",")))
+        is_last = late == 31 or self.get("BYMONTH") == "2"
+        days = [*early, *([-1] if is_last else range(28, late + 1))]
+        rule = replace(self, falls_back=False).with_part("BYMONTHDAY", ",".join(map(str, days)))
+        return rule if is_last else rule.with_part("BYSETPOS", ",".join(map(str, [*range(1, len(early) + 1), -1])))
 
     @property
     def is_hourly_or_minutely(self) -> bool:
@@ -85,7 +107,7 @@ class Rule:
             return
         if not self.count:
             anchor = self._moved_towards(anchor, since)
-        for steps, ahead in enumerate(self._library_rule(anchor + _AHEAD)):
+        for steps, ahead in enumerate(self.standard()._library_rule(anchor + _AHEAD)):
             moment = ahead - _AHEAD
             if moment > last or moment.year > LAST_YEAR:
                 return

@@ -2,13 +2,13 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import date, datetime, tzinfo
+from datetime import date, datetime, timedelta, tzinfo
 
 from elroy_like import clock
-from elroy_like.times import clocks, dates, grammar, moments, ranges, repeats, rules
+from elroy_like.times import dates, days, grammar, moments, periods, repeats, rules
 from elroy_like.times.dates import Moment
 from elroy_like.times.errors import TimeError, cannot_repeat, quoted
-from elroy_like.times.parts import TIME_FIELDS, Parts, Span
+from elroy_like.times.parts import DAY_FIELDS, TIME_FIELDS, Parts, Span
 from elroy_like.times.repeats import Repetition
 from elroy_like.times.rules import Rule
 
@@ -39,10 +39,10 @@ def resolve(at: str, every: str, now: datetime, guess: bool = False, former: Mom
             repetition, start = _read(at.replace("T", " "), every, now, guess)
             exact = None
         if isinstance(former, datetime):
-            start = clocks.near(start, former)
+            start = moments.near(start, former)
         if former and start.names_time and not (start.names_day or (start.end and start.end.names_day)):
             on_day = replace(start, days=(dates.day_of(former) - now.date()).days)
-            begins, _ = ranges.of(on_day, now, guess)
+            begins, _ = periods.start_and_end(on_day, now, guess)
             if not moments.is_past(begins, now):
                 start = on_day
         first, ends = (exact, None) if exact or not start.given else _start(start, repetition, now, guess)
@@ -53,6 +53,18 @@ def resolve(at: str, every: str, now: datetime, guess: bool = False, former: Mom
     if not first:
         raise TimeError('No time was given. Try "tomorrow 9am", "3 March" or "in 2 hours".')
     return Timing(first, ends)
+
+
+def in_the_week_of(typed: str, day: date, now: datetime) -> str:
+    """The words with their week named, if they give only a weekday: "Friday" for next week's choir is next week's."""
+    with suppress(TimeError):
+        parts = grammar.read(typed)
+        week = days.around(day, "week").first
+        if parts.weekdays and not (parts.given.keys() & {*DAY_FIELDS, "step", "repeats"}) - {"weekdays"}:
+            wanted = week + timedelta((parts.weekdays[0] - week.weekday()) % 7)
+            dated = f"{typed} {wanted}"
+            return dated if wanted >= now.date() and _is_readable(dated) else typed
+    return typed
 
 
 def span(typed: str) -> Span:
@@ -166,13 +178,13 @@ def _start(start: Parts, repetition: Repetition | None, now: datetime, guess: bo
     """Resolve when the first occurrence starts and, if the words say so, ends."""
     if repetition and start.clock and not (start.names_day or start.end or start.length):
         # The rule names the days, so "at 9" is the morning's whatever the time is now.
-        return moments.from_parts(start, now, guess, clocks.pick(start, now, date.max, guess)), None
+        return moments.from_parts(start, now, guess, moments.pick_time(start, now, date.max, guess)), None
     is_in_a_period = repetition and (
         (start.month and repetition.rule.frequency != "YEARLY") or (start.period and repetition.rule.parts)
     )
     if is_in_a_period and not (start.day or start.weekdays or start.edge):  # "every Monday, starting next week"
         start = replace(start, edge="start")
-    return ranges.of(start, now, guess)
+    return periods.start_and_end(start, now, guess)
 
 
 def _repeating(repetition: Repetition, start: Moment | None, ends: Moment | None, typed: str, now: datetime) -> Timing:

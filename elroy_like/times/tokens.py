@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, product
 
-from elroy_like.times import numbers, vocabulary
+from elroy_like.times import vocabulary
 from elroy_like.times.vocabulary import UNSPACED, WEEKDAYS, Vocabulary
 
 _PIECE = re.compile(
@@ -112,7 +112,7 @@ def _number_or_mark(pieces: Sequence[Piece], at: int) -> Sequence[str]:
 def _chinese_numerals(pieces: Sequence[Piece], start: int, before: Sequence[Word]) -> tuple[int, Sequence[str]]:
     """The run of Chinese numerals that starts here: where it ends, and its meanings."""
     end = start
-    while end < len(pieces) and pieces[end].folded in numbers.CHINESE_NUMERALS:
+    while end < len(pieces) and pieces[end].folded in vocabulary.CHINESE_NUMERALS:
         end += 1
     numerals = "".join(piece.folded for piece in pieces[start:end])
     following = pieces[end].folded if end < len(pieces) else ""
@@ -120,5 +120,5 @@ def _chinese_numerals(pieces: Sequence[Piece], start: int, before: Sequence[Word
     follows_weekday = previous and previous.meanings and previous.meaning.endswith(WEEKDAYS)
     if numerals and follows_weekday and following not in ("点", "时") and set(numerals) <= set("一二三四五六"):
         return end, [" ".join(WEEKDAYS["一二三四五六".index(numeral)] for numeral in numerals)]  # 每周一三五
-    number = numbers.chinese(numerals) if numerals else None
+    number = vocabulary.chinese_number(numerals) if numerals else None
     return end, [] if number is None else [f"#{number}"]

@@ -1,17 +1,22 @@
-"""What each language's words mean, as tokens that the one grammar reads."""
+"""What each language's words mean, as tokens that the one grammar reads: its file's words, numbers and holidays.
 
-import importlib.util
+A number in words becomes the token `#12`, or `#12 th` for an ordinal.
+"""
+
 import re
 import tomllib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
-from itertools import product
+from datetime import date
+from functools import cache, lru_cache
+from itertools import chain, product
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from elroy_like import text
-from elroy_like.times import holidays, numbers
+from dateutil.easter import easter
+
+from elroy_like import region, text
 
 MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
@@ -23,15 +28,30 @@ UNITS = ("second", "minute", "hour", "day", "week", "month", "year")
 PARTS_OF_DAY = ("morning", "noon", "afternoon", "evening", "night", "midnight")
 STEPS = {"last": -1, "this": 0, "coming": 1, "next": 1, "afternext": 2}  # how many periods each is from the present
 CONNECTIVES = ("on", "at", "the", "of", "in", "for", "by", "around")
-LANGUAGES = ("en", "zh", "de", "es", "fr", "it", "pt", "nl")  # each has a file in languages/
-OTHER_LANGUAGES = ("sv", "pl", "ru", "uk", "tr", "ja", "ko")  # these have only dateparser's words
+LANGUAGES = ("en", "zh", "de", "es", "fr", "it", "pt", "nl")  # These are read in full. Each has a file in languages/,
+OTHER_LANGUAGES = ("sv", "pl", "ru", "uk", "tr", "ja", "ko")  # and so have these, with plain dates and spans alone.
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # each of these characters is a piece by itself
 _PIECE = re.compile(rf"[~@&{UNSPACED}]|\d+|[^\W\d_{UNSPACED}]+")
 _SIMPLIFIED = str.maketrans("點後週禮兩個鐘時號這頭過裡節聖誕現從於", "点后周礼两个钟时号这头过里节圣诞现从于")
-_NEAR_DAYS = {-2: "2 day before today", -1: "yesterday", 0: "today", 1: "tomorrow", 2: "2 day after today"}
-_STEP_TOKENS = {-1: "last", 0: "this", 1: "next"}
+_NEAR_DAYS = ("2 day before today", "yesterday", "today", "tomorrow", "2 day after today")
+_CALENDAR = {"months": MONTHS, "weekdays": WEEKDAYS, "units": UNITS, "days": _NEAR_DAYS}
 
 Spelling = tuple[str, ...]  # the folded pieces of a word or a fixed phrase
+CHINESE_DIGITS = dict(zip("零〇一二两三四五六七八九", "001223456789", strict=True))
+CHINESE_NUMERALS = frozenset([*CHINESE_DIGITS, "十", "百"])
+_YEARS = range(2000, 2060)
+_SMALL = (
+    "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen "
+    "eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_ORDINALS = {"one": "first", "two": "second", "three": "third", "five": "fifth", "eight": "eighth", "nine": "ninth"}
+_ORDINALS |= {"twelve": "twelfth", "twenty": "twentieth", "thirty": "thirtieth"}
+if TYPE_CHECKING:
+    from holidays import HolidayBase
+
+_SAMPLE_YEAR = 2027  # any recent year gives the names
+_OPTIONAL_ENDING = re.compile(r"(?:(?<=giving)|(?<=ne's)) Day$| National Independence Day$|^农历|(?<=[^春])节$")
 
 
 @dataclass(frozen=True)
@@ -44,11 +64,15 @@ class Vocabulary:
     doubtful: frozenset[str]  # words that usually mean something else, such as "may"
 
 
-@cache
 def of(language: str, is_full: bool = False, with_english: bool = False) -> Vocabulary:
     """A language's vocabulary. `is_full` adds holidays and other languages' spelled numbers, which load slowly."""
+    return _vocabulary(language, is_full, with_english, region.country() if is_full else None)
+
+
+@cache
+def _vocabulary(language: str, is_full: bool, with_english: bool, country: str | None) -> Vocabulary:
     meanings: dict[Spelling, list[str]] = {}
-    for words, meaning in _entries(language, is_full):
+    for words, meaning in _entries(language, is_full, country):
         known = meanings.setdefault(tuple(_PIECE.findall(fold(words))), [])
         if meaning not in known:
             known.append(meaning)
@@ -71,24 +95,23 @@ def fold(words: str) -> str:
     return words.lower() if words.isascii() else text.fold(words).translate(_SIMPLIFIED).replace("\u00ad", "")
 
 
-def _entries(language: str, is_full: bool) -> Iterator[tuple[str, str]]:
-    """Pairs of words and their meaning, from all of a language's sources."""
+def _entries(language: str, is_full: bool, country: str | None) -> Iterator[tuple[str, str]]:
+    """Pairs of words and their meaning, from all of a language's sources. Those of the user's country come first."""
     own = _language_file(language)
-    entries = [(words, meaning) for meaning, listed in own.get("words", {}).items() for words in listed.split(", ")]
-    if language == "en":
-        entries += numbers.english()
-    elif language == "zh":
-        entries += _chinese_calendar()
-    else:
-        entries += _from_dateparser(language, has_own_words=bool(own))
+    local = [table.items() for codes, table in own.get("in", {}).items() if country in codes.split()]
+    calendar = [zip(_CALENDAR[name], listed, strict=True) for name, listed in own.get("calendar", {}).items()]
+    tables = chain(*local, own["words"].items(), *calendar)
+    entries = [(words, meaning) for meaning, listed in tables for words in listed.split(", ")]
+    entries += english_numbers() if language == "en" else _chinese_calendar() if language == "zh" else ()
     yield from entries
     if own.get("compounds"):
         yield from _compounds(entries)
-    if is_full and own:
+    if is_full and language in LANGUAGES:
         if language not in ("en", "zh"):
-            yield from numbers.spelled(language)
-        for country in own["countries"]:
-            yield from holidays.names(country)
+            yield from spelled_numbers(language)
+        at_home = [place for place in own["countries"] if place.partition("-")[0] == country] or [country]
+        for place in filter(None, dict.fromkeys([*at_home, *own["countries"]])):
+            yield from holiday_names(place, language)
 
 
 def _compounds(entries: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:
@@ -101,8 +124,6 @@ def _compounds(entries: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:
 
 @cache
 def _language_file(language: str) -> dict[str, Any]:
-    if language not in LANGUAGES:
-        return {}
     return tomllib.loads((Path(__file__).parent / "languages" / f"{language}.toml").read_text("utf-8"))
 
 
@@ -126,38 +147,90 @@ def _chinese_calendar() -> Iterator[tuple[str, str]]:
                 yield from ((prefix + week + numeral, f"{meaning} {weekday}") for prefix, meaning in weeks.items())
 
 
-def _from_dateparser(language: str, has_own_words: bool) -> Iterator[tuple[str, str]]:
-    data = _dateparser_data(language)
-    for token in (*MONTHS, *WEEKDAYS, *UNITS):
-        yield from ((words, token) for words in data.get(token, ()))
-    for meaning, listed in data["relative-type"].items():
-        count, unit = meaning.removeprefix("in ").split()[:2]
-        step = int(count) if meaning.startswith("in ") else -int(count)
-        if unit == "day" and step in _NEAR_DAYS:
-            yield from ((words, _NEAR_DAYS[step]) for words in listed)
-        elif unit in ("week", "month", "year") and step in _STEP_TOKENS:
-            yield from ((words, f"{_STEP_TOKENS[step]} {unit}") for words in listed)
-        elif unit == "second" and not step:
-            yield from ((words, "now") for words in listed)
-    for simplification in data.get("simplifications", ()):
-        for words, plain in simplification.items():
-            if words.isalpha() and plain.isdecimal():
-                yield words, f"#{plain}"
-            elif words.isalpha() and not has_own_words and re.fullmatch(r"\d\d:\d\d", plain):
-                yield words, plain
-    if not has_own_words:
-        tokens = {"in": ("in", "later"), "ago": ("ago",), "am": ("am",), "pm": ("pm",), "hour": ("military",)}
-        for key, meanings in (tokens | {"skip": ("at",), "day": ("th",)}).items():
-            yield from ((words, meaning) for words in data.get(key, ()) for meaning in meanings)
+def english_numbers() -> Iterator[tuple[str, str]]:
+    """English numbers, paired with their tokens. They are built here, since every search needs them quickly."""
+    small = _SMALL.split()
+    names = dict(enumerate(small, 1))
+    for tens, name in enumerate(_TENS.split(), 2):
+        names[tens * 10] = name
+        names |= {tens * 10 + ones: f"{name} {word}" for ones, word in enumerate(small[:9], 1)}
+    yield "two thousand", "#2000"
+    for number, name in names.items():
+        yield name, f"#{number}"
+        if number <= 31:
+            *head, last = name.split()
+            yield " ".join([*head, _ORDINALS.get(last, f"{last}th")]), f"#{number} th"
+        if 2000 + number in _YEARS:
+            if number >= 10:
+                yield from ((f"twenty {name}", meaning) for meaning in (f"#{2000 + number}", f"#20 #{number}"))
+            yield f"two thousand {name}", f"#{2000 + number}"
+            yield f"two thousand and {name}", f"#{2000 + number}"
 
 
-def _dateparser_data(language: str) -> dict[str, Any]:
-    """Load one data file of dateparser's by itself. Importing the package would slow `agenda` too much."""
-    package = importlib.util.find_spec("dateparser")
-    assert package and package.origin
-    path = Path(package.origin).parent / "data" / "date_translation_data" / f"{language}.py"
-    spec = importlib.util.spec_from_file_location(language, path)
-    assert spec and spec.loader
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return dict(module.info)
+def spelled_numbers(language: str) -> Iterator[tuple[str, str]]:
+    """Another language's numbers, paired with their tokens, in every gender and case that Unicode's rules spell."""
+    from unicode_rbnf import FormatPurpose, RbnfEngine
+
+    engine = RbnfEngine.for_language(language)
+    for number in (*range(100), *_YEARS):
+        for words in engine.format_number(number).text_by_ruleset.values():
+            yield words, f"#{number}"
+    for number in range(1, 32):
+        for words in engine.format_number(number, FormatPurpose.ORDINAL).text_by_ruleset.values():
+            yield words, f"#{number} th"
+
+
+def chinese_number(numerals: str) -> int | None:
+    """The value of Chinese numerals, or None if they make no single number, as in 三五 ("three to five")."""
+    if all(numeral in CHINESE_DIGITS for numeral in numerals):
+        digits = "".join(CHINESE_DIGITS[numeral] for numeral in numerals)
+        return int(digits) if len(digits) in (1, 4) or (len(digits) == 2 and digits[0] == "0") else None
+    total = digit = 0
+    for numeral in numerals:
+        if numeral not in CHINESE_DIGITS:
+            total, digit = total + (digit or 1) * (10 if numeral == "十" else 100), 0
+        elif digit:
+            return None
+        else:
+            digit = int(CHINESE_DIGITS[numeral])
+    return total + digit
+
+
+def holiday_names(country: str, language: str) -> Iterator[tuple[str, str]]:
+    """Each holiday's spellings, paired with its token, for a country such as US or a region such as DE-BY."""
+    for number, name in enumerate(_holidays(country, language, _SAMPLE_YEAR)):
+        for words in {name, name.replace("'", ""), name.replace(" Jr.", ""), _OPTIONAL_ENDING.sub("", name)}:
+            yield words, f"holiday:{country}:{language}:{number}"
+
+
+def day_of_holiday(token: str, year: int) -> date | None:
+    """The date of a holiday's token in a year, or None if that year does not have the holiday."""
+    if token == "easter":
+        return easter(year)
+    _, country, language, number = token.split(":")
+    return _holidays(country, language, year).get(list(_holidays(country, language, _SAMPLE_YEAR))[int(number)])
+
+
+def days_off(country: str | None) -> "HolidayBase":
+    """A country's public holidays and weekends. The `holidays` library is loaded only when it is needed."""
+    from holidays import HolidayBase, country_holidays
+
+    with suppress(NotImplementedError):  # Only England's list has Easter Monday and the summer's bank holiday.
+        return country_holidays(country or "", "ENG" if country == "GB" else None)
+    return HolidayBase()
+
+
+@lru_cache(maxsize=64)
+def _holidays(country: str, language: str, year: int) -> dict[str, date]:
+    from holidays import country_holidays
+
+    code, _, part = country.partition("-")
+    known = days_off(code)
+    tongues = [each for each in (known.default_language, *known.supported_languages) if each and each[:2] == language]
+    if not tongues:
+        return {}
+    found = country_holidays(
+        code, part or None, year, observed=False, language=tongues[0], categories=known.supported_categories
+    )
+    # Of a holiday that lasts several days, the first is kept. Names with brackets are days off in lieu.
+    return {name: day for day in sorted(found, reverse=True) for name in found.get_list(day) if "（" not in name}

@@ -8,12 +8,12 @@ from typer.core import TyperGroup
 from elroy_like import text
 
 GROUPS = {
-    "Everyday": "ask remember recall remind agenda due done snooze lists",
+    "Everyday": "ask remember recall remind agenda due done change snooze lists",
     "Journal": "log journal total",
     "Inside a chat": "help new private resume recalled good bad focus context model quit",
     "See what is stored": "list show about profile conversations why history stats",
     "Correct or forget": "edit review undo forget",
-    "Import, export and share": "ingest import export sync connect mcp hook",
+    "Import, export and share": "ingest import follow export sync connect mcp hook",
     "Set up and maintain": "init config doctor reindex nightly schedule watch",
 }
 

@@ -84,11 +84,12 @@ class Terminal(Reporter):
             raise ElroyError("This needs your confirmation, and there is no terminal to ask at. Add --yes.")
         return self.ask(f"{question} [y/N]").lower() in YES_ANSWERS
 
-    def ask(self, question: str) -> str:
+    def ask(self, question: str, at_the_end: str = "") -> str:
+        """The answer to a question, or `at_the_end` if the input has ended."""
         try:
             return self.err.input(plain(f"{question} ")).strip()
         except EOFError:
-            return ""
+            return at_the_end
 
     @contextmanager
     def progress(self, label: str, total: int | None = None, unit: str = "") -> Iterator[Advance]:

@@ -3,12 +3,14 @@
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+
+from filelock import Timeout
 
 from elroy_like.agenda import ringing
 from elroy_like.errors import ElroyError, explain
 from elroy_like.index.watcher import Watcher
-from elroy_like.maintenance import nightly
+from elroy_like.maintenance import following, nightly, reminder_timer
 from elroy_like.models import interface
 from elroy_like.ui.shell import Shell
 
@@ -28,13 +30,13 @@ def watch(shell: Shell) -> None:
     def ring() -> None:
         if not (space.vault.root / "elroy.toml").exists() and not (space.vault.root / ".git").exists():
             stopped.set()
-        elif lines := ringing.ring(space):
-            for line in lines:
+        else:
+            for line in ringing.ring(space):
                 terminal.say(line)
-            ringing.notify(lines)
 
     def tidy() -> None:
         interface.interrupt_event.set(stopped)
+        following.refresh_calendars_if_due(space)
         if nightly.is_due(space) and (digest := nightly.run(space, catch_up=True)).steps:
             for receipt in filter(None, (step.receipt for step in digest.steps)):
                 terminal.receipt(receipt)
@@ -62,7 +64,10 @@ def watch(shell: Shell) -> None:
     watcher.start()
     tidier.start()
     try:
-        repeat(ring, _RING_SECONDS)
+        with ExitStack() as stack:
+            with suppress(Timeout):  # Another one is running too.
+                stack.enter_context(space.vault.lock(reminder_timer.WATCH_LOCK).acquire(1))
+            repeat(ring, _RING_SECONDS)
         raise ElroyError(f"{space.vault.root} is gone. Start again with its new place: elroy-like watch --vault PATH")
     except KeyboardInterrupt:
         pass

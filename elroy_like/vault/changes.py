@@ -1,8 +1,9 @@
 """Plans: what an operation will do to files, made before anything is written."""
 
 import os
+import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
 from pathlib import Path, PurePosixPath
@@ -14,6 +15,8 @@ from elroy_like import files, text
 from elroy_like.errors import ConflictError, ElroyError
 from elroy_like.vault import header, notes
 from elroy_like.vault.notes import Note
+
+SUBJECT_WIDTH = 140
 
 
 class LineProblem(str):
@@ -42,7 +45,7 @@ class Change:
     def message(self) -> str:
         trailers = (("Operation", self.operation), ("Actor", self.actor), ("Run", self.run), *self.trailers)
         lines = [f"Elroy-{name}: {text.shorten(value, 200)}" for name, value in trailers if value]
-        return "\n".join([text.shorten(self.subject, 100), "", *lines]) + "\n"
+        return "\n".join([text.shorten(self.subject, SUBJECT_WIDTH), "", *lines]) + "\n"
 
 
 @dataclass(frozen=True)
@@ -117,6 +120,15 @@ def _free_path(root: Path, note: Note, folder: str) -> str:
     path = f"{folder}/{name.name}"
     taken = path != note.path and (root / path).exists()
     return f"{folder}/{name.stem} {notes.new_id()[:4]}{name.suffix}" if taken else path
+
+
+def with_line(data: bytes, number: int, change: Callable[[str], str]) -> bytes:
+    """A file with one of its lines changed. Every other byte stays, even one that cannot be decoded."""
+    codec = webencodings.decode(data, "utf-8")[1].codec_info.name
+    parts = re.split(r"(\r\n|\r|\n)", data.decode(codec, "surrogateescape"))
+    line = parts[2 * number].removeprefix("\ufeff")
+    parts[2 * number] = parts[2 * number].removesuffix(line) + change(line)
+    return "".join(parts).encode(codec, "surrogateescape")
 
 
 def encode_like(original: bytes, content: str) -> bytes:

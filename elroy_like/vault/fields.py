@@ -11,7 +11,7 @@ class Role(Enum):
 
 
 DATES = ("created_at", "updated_at", "expires", "valid_until")
-AGENDA_DATES = ("due", "done_through", "snoozed_until")
+AGENDA_DATES = ("due", "done_through", "snoozed_until", "done_at")
 _BY_ROLE = {
     Role.LABEL: ("tags", "entities", "aliases", "project", "when", "location", "url"),
     Role.TEXT: ("title", "type", "quote", "cues", "review_because", "project_id", "uid", "source", "source_id"),
@@ -20,7 +20,7 @@ _BY_ROLE = {
         *AGENDA_DATES,
         *("priority", "origin", "confidence", "status", "shared", "archived_because", "asks_to", "agenda_offer"),
         *("alarm_minutes", "also", "ends", "repeat", "repeat_from", "except", "timezone", "recurrence_id", "sequence"),
-        *("bad_ratings_seen", "tool_suffix", "source_hash"),
+        *("bad_ratings_seen", "tool_suffix", "source_hash", "done_on", "followed_from"),
     ),
     Role.LINK: (
         *("id", "sources", "superseded_by", "supersedes", "merged_into", "merged_from", "conflicts_with", "rests_on"),
@@ -30,7 +30,7 @@ _BY_ROLE = {
 ROLES = {name: role for role, names in _BY_ROLE.items() for name in names}
 RESERVED = frozenset(name for name, role in ROLES.items() if role is not Role.LABEL)  # They are not searched as labels.
 # Where two clones changed one of these, there is no conflict: the later value stays, or the one that was pushed first.
-LATEST_WINS = ("done_through", "snoozed_until")
+LATEST_WINS = ("done_through", "snoozed_until", "done_at")
 PUBLISHED_WINS = ("merged_into", "archived_because", "superseded_by", "valid_until", "created_at")
 
 

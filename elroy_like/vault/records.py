@@ -165,7 +165,7 @@ class ToolRecord(CallRecord):
 
 # These names are in stored conversations, so they stay even if a tool is renamed.
 _AGENDA_TOOLS = (
-    *("add_agenda_item", "change_agenda_item", "finish_agenda_item", "cancel_agenda_item"),
+    *("add_agenda_item", "change_agenda_item", "finish_agenda_item", "cancel_agenda_item", "reopen_agenda_item"),
     *("add_to_list", "tick_off_list", "remove_from_list"),
 )
 _KEEPING_TOOLS = ("log_entry", "change_entry", "add_to_note", "write_up")

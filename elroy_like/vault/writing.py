@@ -62,7 +62,7 @@ def apply(vault: Vault, change: Change) -> Receipt:
                 entry.unlink(missing_ok=True)
             except GitError as error:
                 deferred = str(error)
-    return Receipt(text.shorten(change.subject, 100), paths, commit, deferred, _awaits_review(change))
+    return Receipt(text.shorten(change.subject, changes.SUBJECT_WIDTH), paths, commit, deferred, _awaits_review(change))
 
 
 def record_edits(vault: Vault, paths: Sequence[str] | None = None) -> Receipt | None:
@@ -153,7 +153,7 @@ def uncommitted(vault: Vault, *places: str) -> list[str]:
     ours = [path for path in paths if path.lower().endswith((".md", ".jsonl")) and "/." not in path]
     is_ignored = ignoring.rules_in(vault.root)
     wanted = [path for path in ours if not (ignoring.is_backup(path) or (is_ignored and is_ignored(path)))]
-    return [path for path in wanted if not _is_placeholder(vault.root / path)]
+    return [path for path in wanted if not is_placeholder(vault.root / path)]
 
 
 def attachments(vault: Vault) -> dict[str, str]:
@@ -166,12 +166,12 @@ def attachments(vault: Vault) -> dict[str, str]:
         is_large = place.is_file() and place.stat().st_size > _MOST_ATTACHMENT_BYTES
         if is_large and not vault.git.run("check-attr", "filter", "--", path).endswith(": lfs\n"):
             found[path] = TOO_LARGE
-        elif not (place.is_symlink() or _is_placeholder(place)):
+        elif not (place.is_symlink() or is_placeholder(place)):
             found[path] = ""
     return found
 
 
-def _is_placeholder(place: Path) -> bool:
+def is_placeholder(place: Path) -> bool:
     """Whether a file syncing program has taken the file's content away for now, which is no deletion of the user's."""
     return not place.exists() and any(place.with_name(form.format(place.name)).exists() for form in _PLACEHOLDERS)
 

@@ -1,7 +1,6 @@
 """Goals and reminders by command and in an editor, on an injected clock."""
 
 import json
-import os
 import subprocess
 
 import pytest
@@ -15,20 +14,6 @@ from elroy_like.errors import ElroyError
 def in_berlin(home, monkeypatch, clock):
     monkeypatch.setenv("ELROY_LIKE_TIMEZONE", "Europe/Berlin")
     clock("2027-01-20T10:00:00+01:00")  # a Wednesday
-
-
-@pytest.fixture
-def desktop(tmp_path, monkeypatch):
-    """Gives the last argument of each notification so far."""
-    log = tmp_path / "notified"
-    log.touch()
-    for name in ("notify-send", "osascript"):
-        program = tmp_path / "bin" / name
-        program.parent.mkdir(exist_ok=True)
-        program.write_text(f'#!/bin/sh\nfor last; do :; done\nprintf "%s\\n" "$last" >> "{log}"\n')
-        program.chmod(0o755)
-    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}")
-    return lambda: log.read_text().splitlines()
 
 
 def test_a_reminder_that_could_not_reach_the_desktop_rings_elsewhere(me, space, desktop, tmp_path):
@@ -60,7 +45,8 @@ def test_a_reminder_is_a_plain_file_and_its_receipt_has_the_local_time(me):
     assert me.json("remind", "Read the Sunday paper")["due"] is None
 
 
-def test_a_refused_time_is_one_line_and_stores_nothing(me):
+def test_a_refused_time_is_one_line_and_stores_nothing(me, monkeypatch):
+    monkeypatch.setenv("ELROY_LIKE_TIMEZONE", "UTC")  # which is in no country
     result = me.run("remind", "Call Ana", "--at", "03/04/2027", status=1)
     assert len(result.err.splitlines()) == 1
     assert "ambiguous" in result.err
@@ -112,9 +98,10 @@ def test_three_missed_days_are_shown_once_as_overdue(me, space, clock):
     assert me.json("due") == []
 
 
-def test_monthly_on_the_31st_finished_in_february_is_due_on_31_march(me, clock):
+def test_monthly_on_the_31st_is_due_on_the_last_of_february_and_then_on_31_march(me, clock):
     made = me.json("remind", "Pay the rent", "--every", "month", "--at", "31 January")
     clock("2027-02-03T10:00:00+01:00")
+    assert me.json("done", made["id"])["due"] == "2027-02-28"
     assert me.json("done", made["id"])["due"] == "2027-03-31"
     assert "due: 2027-01-31\n" in me.read(made["path"])
 
@@ -199,7 +186,7 @@ def test_ringing_notices_an_edit_and_survives_a_clock_set_back_or_damaged_marks(
     clock("2027-01-20T23:00:00+01:00")
     assert ringing.ring(space) == []
     me.write(".elroy/rung.json", "[half")
-    assert len(ringing.claim(space)) == 1
+    assert len(ringing.deliver(space).rows) == 1
 
 
 def test_several_processes_ring_it_once_and_its_words_stay_text(me, desktop):
@@ -242,7 +229,7 @@ DAMAGE = {
     "due: 2027-03-01T08:00\ntimezone: Mars/Olympus": "not a time zone",
     "due: 2027-03-01\nrepeat: FREQ=FORTNIGHTLY": "FREQ must be",
     "due: 2027-03-01\nrepeat: FREQ=SECONDLY": "FREQ must be",
-    "due: 2027-03-01\nrepeat: FREQ=YEARLY;BYMONTH=2;BYMONTHDAY=30": "no date fits",
+    "due: 2027-03-01\nrepeat: FREQ=YEARLY;BYMONTH=4;BYMONTHDAY=31": "no date fits",
     "due: 2027-03-01\nrepeat: now and then": "not a repetition",
     "due: 2027-03-01\nalarm_minutes: soon": "alarm_minutes: give",
     "due: 2027-03-01\nexcept: [soon]": "except: soon is not a date",
@@ -285,7 +272,7 @@ def test_a_change_touches_only_its_own_lines(me):
     before = me.read("agenda/a.md").splitlines()
     me.run("done", "a")
     added = [line.split(":")[0] for line in me.read("agenda/a.md").splitlines() if line not in before]
-    assert added == ["status", "updated_at"]
+    assert added == ["status", "done_at", "updated_at"]
     assert set(before) <= set(me.read("agenda/a.md").splitlines())
 
 
@@ -337,7 +324,7 @@ def test_the_agenda_commands_load_no_model_and_no_date_library(me):
     for command in ("agenda", "due"):
         loaded = me.spawn(command, env={"PYTHONPROFILEIMPORTTIME": "1"}).err
         assert "agenda.listing" in loaded
-        assert not any(name in loaded for name in ("numpy", "chromadb", "litellm", "dateparser", "icalendar"))
+        assert not any(name in loaded for name in ("numpy", "chromadb", "litellm", "apprise", "icalendar"))
 
 
 def test_an_item_reads_cleanly_wherever_it_is_shown(me):

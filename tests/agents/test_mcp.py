@@ -61,8 +61,13 @@ def test_each_tool_works_and_says_what_it_may_do(me, space):
                 "journal",
                 "total",
             }
-            assert {name for name, hint in hints.items() if hint.destructive_hint} == {"update", "forget", "done"}
-            assert len(hints) == 13
+            assert {name for name, hint in hints.items() if hint.destructive_hint} == {
+                "update",
+                "forget",
+                "done",
+                "change",
+            }
+            assert len(hints) == 14
             assert all(hint.open_world_hint is False for hint in hints.values())
             (resource,) = (await client.list_resources()).resources
             assert (await client.read_resource(resource.uri)).contents[0].text == "- Allergic to peanuts."

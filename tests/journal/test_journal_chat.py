@@ -72,7 +72,7 @@ def test_the_model_picks_the_entries_and_code_compares_them_with_a_goal(me, prov
 def test_the_last_time_is_found_among_other_entries(me, provider):
     for day, words in ((11, "09:00 Ibuprofen"), (14, "21:00 Nurofen"), (15, "08:00 Vitamin D")):
         me.write(f"memories/journal/2027-01-{day}.md", f"- {words}\n")
-    provider.defaults["belongs"] = verdicts(["rofen"])
+    provider.defaults["belongs"] = verdicts(["Item: Ibuprofen", "Item: Nurofen"])
     told = chat(me, provider, ("when did I last take it?", "show_journal", {"about": "ibuprofen", "only_last": True}))
     assert told.startswith("The last is of Thu 14 Jan 2027 21:00.")
 
@@ -93,7 +93,7 @@ def test_a_whole_list_goes_beyond_the_top_hits(me, provider):
     for number in range(70):
         me.write(f"memories/film{number}.md", f"I like the film Voyage {number}.")
         me.write(f"memories/other{number}.md", f"Shelf {number} holds jam.")
-    provider.defaults["belongs"] = verdicts(["film"])
+    provider.defaults["belongs"] = verdicts(["Voyage"])
     told = chat(me, provider, ("which films did I say I like?", "list_all", {"about": "films I like"}))
     assert told.startswith("70 are of that kind.")
     assert all(f"Voyage {number}." in told for number in range(70))

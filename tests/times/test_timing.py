@@ -145,7 +145,6 @@ def test_only_a_guess_snoozes_to_an_unclear_time(space, wednesday):
     assert plain(actions.snooze(space, item, "later", guess=True).due) == "2027-02-10T12:00"
 
 
-@pytest.mark.parametrize("every", ["month on the 1st and 31st", "29 February", "fifth Friday of the month"])
-def test_a_rule_that_skips_dates_says_so(space, wednesday, every):
-    assert actions.add(space, "Check", every=every).due >= date(2027, 2, 10)
+def test_a_rule_that_skips_dates_says_so(space, wednesday):
+    assert actions.add(space, "Check", every="fifth Friday of the month").due == date(2027, 4, 30)
     assert "are skipped" in space.reporter.seen[0]

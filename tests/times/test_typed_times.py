@@ -127,6 +127,17 @@ dans 3 jours | 2027-02-13
 vinte e um de março | 2027-03-21
 vanavond om half acht | 2027-02-10T19:30
 через 2 часа | 2027-02-10T12:07
+завтра в 15:00 | 2027-02-11T15:00
+i morgon kl 14:30 | 2027-02-11T14:30
+za 3 dni | 2027-02-13
+3 березня | 2027-03-03
+2 gün sonra | 2027-02-12
+明日の午後3時 | 2027-02-11T15:00
+내일 오후 3시 | 2027-02-11T15:00
+week 12 | 2027-03-22
+Friday of week 12 at 9am | 2027-03-26T09:00
+KW 12 | 2027-03-22
+in 3 business days | 2027-02-15
 5月的第二个星期日 | 2027-05-09
 中秋节 | 2027-09-15
 """
@@ -209,7 +220,14 @@ Sundays | | FREQ=WEEKLY;BYDAY=SU | 2027-02-14
 weekday | 17:00 | FREQ=WEEKLY;BYDAY=MO,TU,WE,TH,FR | 2027-02-10T17:00
 3 weeks on Friday | | FREQ=WEEKLY;INTERVAL=3;BYDAY=FR | 2027-02-12
 fortnightly | 3 March | FREQ=WEEKLY;INTERVAL=2 | 2027-03-03
-month on the 31st | | FREQ=MONTHLY;BYMONTHDAY=31 | 2027-03-31
+2nd and 4th Friday | | FREQ=MONTHLY;BYDAY=2FR,4FR | 2027-02-12
+first and last Monday of the month | | FREQ=MONTHLY;BYDAY=1MO,-1MO | 2027-02-22
+weekday except Friday | | FREQ=WEEKLY;BYDAY=MO,TU,WE,TH | 2027-02-10
+day except weekends | | FREQ=DAILY;BYDAY=MO,TU,WE,TH,FR | 2027-02-10
+day at 8am and 8pm | | FREQ=DAILY;BYHOUR=8,20;BYMINUTE=0 | 2027-02-10T20:00
+day | 8am, 2pm and 8:30pm | FREQ=DAILY;BYHOUR=8,14,20;BYMINUTE=0,30;BYSETPOS=1,3,6 | 2027-02-10T14:00
+Monday at 8am and 8pm | | FREQ=DAILY;BYDAY=MO;BYHOUR=8,20;BYMINUTE=0 | 2027-02-15T08:00
+month on the 31st | | FREQ=MONTHLY;BYMONTHDAY=31 | 2027-02-28
 monthly on the 1st and 15th | | FREQ=MONTHLY;BYMONTHDAY=1,15 | 2027-02-15
 last day of the month | | FREQ=MONTHLY;BYMONTHDAY=-1 | 2027-02-28
 on the 1st of every month at 9am | | FREQ=MONTHLY;BYMONTHDAY=1 | 2027-03-01T09:00

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-HEAVY = {"torch", "chromadb", "litellm", "numpy", "onnxruntime", "dateparser", "icalendar", "pypdf", "mcp"}
+HEAVY = {"torch", "chromadb", "litellm", "numpy", "onnxruntime", "apprise", "icalendar", "pypdf", "mcp"}
 
 
 def imported(me, *arguments):

@@ -69,6 +69,11 @@ def read(data: bytes, home: tzinfo, skip: Callable[[str, str], None]) -> Iterato
                 skip(_raw(block, "SUMMARY") or _raw(block, "UID"), text.shorten(str(error), 160))
 
 
+def uids(data: bytes) -> set[str]:
+    """The UIDs in a file, those of entries that cannot be read included."""
+    return {_raw(block, "UID") for _, block in _blocks(data)} - {""}
+
+
 def _blocks(data: bytes) -> list[tuple[str, str]]:
     """Split a file into the name and unfolded text of each component."""
     try:

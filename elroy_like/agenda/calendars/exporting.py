@@ -139,7 +139,7 @@ def _add_times(component: icalendar.Component, item: Item, schedule: Schedule) -
         if until and is_timed:  # RFC 5545 wants UNTIL of the same kind as the start
             last = last_instant(until, schedule.zone)
             until = schedule.wall_time(last) if _floats(item) else last
-        component.add("RRULE", icalendar.vRecur.from_ical(str(replace(rule, until=until))))
+        component.add("RRULE", icalendar.vRecur.from_ical(str(replace(rule.standard(), until=until))))
     for moment in schedule.also:
         component.add("RDATE", written(moment))
     unskipped = replace(schedule, skipped=())

@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
 from elroy_like import files, text
 from elroy_like.agenda import items
-from elroy_like.agenda.calendars import entries, exporting
+from elroy_like.agenda.calendars import components, entries, exporting
 from elroy_like.agenda.calendars.entries import Entry
 from elroy_like.agenda.schedule import as_written
 from elroy_like.errors import ElroyError
@@ -28,17 +28,29 @@ class Imported:
     added: int = 0
     updated: int = 0
     unchanged: int = 0
+    left: int = 0  # closed, because a followed calendar no longer has them
     skipped: list[tuple[str, str]] = field(default_factory=list)  # what, and why
     unreadable: set[tuple[str, str]] = field(default_factory=set)  # those of the skipped that had a fault
     receipt: Receipt | None = None  # None in a dry run, or if nothing changed
 
 
-def import_calendar(space: Workspace, data: bytes, dry_run: bool = False, run_id: str | None = None) -> Imported:
-    """Import a calendar as one commit. Bad entries are skipped and named; an unreadable file raises ElroyError."""
+def import_calendar(
+    space: Workspace,
+    data: bytes,
+    dry_run: bool = False,
+    run_id: str | None = None,
+    operation: str = "import",
+    followed: str = "",
+) -> Imported:
+    """Import a calendar as one commit. Bad entries are skipped and named; an unreadable file raises ElroyError.
+
+    `followed` is the id of a calendar that is kept current. Its items are marked with it, and closed when they leave.
+    """
     run = _Import(
         space,
         set(re.findall(rf"(?m)^{exporting.VERSION}:(\w+)", files.decode(data))),
         exporting.PRODUCT.encode() in data,
+        followed,
     )
     found = []
     try:
@@ -51,17 +63,20 @@ def import_calendar(space: Workspace, data: bytes, dry_run: bool = False, run_id
     for doubt in sorted({entry.doubt for entry in found} - {""}):
         space.reporter.notice(text.shorten(doubt, 300))
     run.plan(found)
+    if followed:
+        run.close_what_left(found, components.uids(data))
     result = run.result
     if run.edits and not dry_run:
         subject = f"Import {text.counted(len(run.edits), 'agenda item')} from a calendar"
-        result.receipt = space.apply(Change("import", subject, tuple(run.edits.values()), "import", run_id))
+        result.receipt = space.apply(Change(operation, subject, tuple(run.edits.values()), "import", run_id))
     return result
 
 
 class _Import:
     """The plan of one import: the edits to make, and the counts to report."""
 
-    def __init__(self, space: Workspace, exported_versions: set[str], is_our_export: bool) -> None:
+    def __init__(self, space: Workspace, exported_versions: set[str], is_our_export: bool, followed: str) -> None:
+        self._followed = followed
         self._exported_versions = exported_versions
         self._is_our_export = is_our_export
         self._deleted = History(space.vault).deleted()
@@ -94,6 +109,8 @@ class _Import:
                     self.skip(entry.title, "you deleted it from the vault", is_fault=False)
                 elif note and (not _differs(entry, note) or ours.get(entry.key) == entry.digest):
                     self.result.unchanged += 1
+                    if self._followed and not note.get("followed_from"):
+                        self._revise(note, {"followed_from": self._followed}, None, is_counted=False)
                 elif entry.uid in stale or (note and self._is_older(entry, note)):
                     self.skip(entry.title, "the vault has a newer version of it", is_fault=False)
                 elif note:
@@ -104,6 +121,22 @@ class _Import:
                 self.skip(entry.title, str(error).rstrip("."))
         self._skip_in_stored_series([entry for entry in found if entry.uid not in masters])
         self._drop_reverted(masters - stale, {note.id for _, note in paired if note})
+
+    def close_what_left(self, found: Sequence[Entry], uids: Set[str]) -> None:
+        """Cancel the items whose UID is gone. A past event is only closed, since many calendars drop those."""
+        own = [note for note in self._notes if note.get("followed_from") == self._followed and note.status == "open"]
+        if own and not found:
+            raise ElroyError("the calendar is empty, which may be a mistake of its server's")
+        present, now = {*uids, *(entry.uid for entry in found)}, self._space.now()
+        for note in (note for note in own if note.get("uid") not in present and note.path not in self.edits):
+            item = items.of(note, self._space.settings.zone)
+            is_past = item.is_event and item.schedule and not item.current(now)
+            status = "done" if is_past else "cancelled"
+            fields = {"status": status, "done_at": note.get_date("due") if is_past else None}
+            _, body_hash, *_ = f"{note.get('source_hash')}-".split("-")
+            stamp = f"-{body_hash}-{status}"  # By it the item opens again if it returns.
+            self._revise(note, fields | {"source_hash": stamp}, None, is_counted=False)
+            self.result.left += 1
 
     def _is_older(self, entry: Entry, note: Note) -> bool:
         """Whether the vault's version is newer. It is if the entry was exported from it, and it has changed since."""
@@ -121,7 +154,7 @@ class _Import:
 
     def _add(self, entry: Entry) -> None:
         key = _note_id(entry.key)
-        known_by = {"uid": entry.uid, "recurrence_id": entry.recurrence_id}
+        known_by = {"uid": entry.uid, "recurrence_id": entry.recurrence_id, "followed_from": self._followed}
         fields = {"id": key, "created_at": self._space.now(), **entry.fields, "origin": "external", **known_by}
         lines = [f"{name}: {_yaml(value)}\n" for name, value in (fields | _stamps(entry)).items() if value]
         content = f"---\n{''.join(lines)}---\n{entry.body}\n".encode()
@@ -136,7 +169,11 @@ class _Import:
         self.result.added += 1
 
     def _update(self, note: Note, entry: Entry) -> None:
-        fields = {**entry.fields, **_stamps(entry)}
+        fields = {
+            **entry.fields,
+            **_stamps(entry),
+            "followed_from": self._followed or note.get("followed_from") or None,
+        }
         # Keep what the user did: fields that the calendar never had, and finishing or cancelling the item.
         for key in ("tags", "when", "alarm_minutes", "location", "url"):
             if not fields[key] and (key not in ("location", "url") or not note.get("uid")):
@@ -176,10 +213,10 @@ class _Import:
             else:
                 self._revise(note, {"status": "cancelled", "source_hash": "-none-cancelled"}, None)
 
-    def _revise(self, note: Note, fields: dict[str, Any], body: str | None) -> None:
+    def _revise(self, note: Note, fields: dict[str, Any], body: str | None, is_counted: bool = True) -> None:
         plan = changes.revise(self._space.vault.root, note, self._space.now(), fields, body)
         self.edits[note.path] = plan.edits[0]
-        self.result.updated += 1
+        self.result.updated += is_counted
 
 
 def _note_id(key: str) -> str:

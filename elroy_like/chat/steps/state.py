@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from elroy_like import text
+from elroy_like.agenda import tasks
 from elroy_like.chat import budget, compaction, recalled, reminders
 from elroy_like.chat.conversation import Conversation
 from elroy_like.chat.recalled import Shown
@@ -82,7 +83,7 @@ class TurnState:
 
     def admit(self, hits: Sequence[Hit]) -> Shown:
         """As many of the hits as there is room for. They count as recalled for this turn."""
-        shown = recalled.fit(hits, self.space.catalogue.items(hit.id for hit in hits), self.recall_tokens)
+        shown = recalled.fit(hits, tasks.items_with_ids(self.space, (hit.id for hit in hits)), self.recall_tokens)
         self.recalled_ids.update(shown.ids)
         return shown
 
@@ -107,6 +108,7 @@ class TurnState:
         """Tie the turn's messages to what they rest on, so that they are hidden if that changes."""
         in_context = Window(self.conversation).in_context.values()
         elsewhere = [item for item in in_context if not item.path.startswith((self.conversation.path, "agenda/"))]
+        elsewhere = [item for item in elsewhere if not isinstance(item, tasks.Task)]
         marks = [MarkRecord(messages=[self.message.local_id], stated=self._stated)] if self._stated else []
         for reply_id, reply in self.replies.items():
             used, given = repetition.basis_of_reply(self.message, reply, elsewhere, self.recalled_ids)

@@ -32,28 +32,51 @@ def add_agenda_item(
     on_topic: str = "",
     steps: Sequence[str] = (),
     memory_ids: Sequence[str] = (),
+    alarm: str = "",
 ) -> Outcome:
     """Add a reminder, event, to-do or goal. Give `at` (a time or a range) and `every` in the user's words; never work
-    out dates. `on_topic`: ring when the user mentions this. `memory_ids`: memories that it relies on."""
+    out dates. `on_topic`: ring when the user mentions this. `memory_ids`: memories that it relies on. `alarm`:
+    how long before to ring too."""
     cited = [context.in_context.get(key) for key in memory_ids]
     refs = [note.ref for note in cited if isinstance(note, Note) and note.kind == "memory"]
-    if not (every or on_topic or steps) and (existing := _same_open_item(context, text, at)):
+    if not (every or on_topic or steps or alarm) and (existing := _same_open_item(context, text, at)):
         title = existing.title
         report = context.in_language(f'"{title}" is on your agenda already.', f"“{title}”已经在日程里了。")
         return Outcome(f"It is there already, as {existing.id}.", stated=[existing], report=report)
     title, sources = capitalised(text), [context.message.id]
-    added = actions.add(context.space, title, at, every, on_topic, steps, refs, sources, context.author, guess=True)
+    added = actions.add(
+        context.space,
+        title,
+        at,
+        every,
+        on_topic,
+        steps,
+        refs,
+        sources,
+        context.author,
+        guess=True,
+        alarms=[alarm] if alarm else (),
+    )
     return _outcome(context, f"Added as {added.item.id}.", added, _confirmation(context, added))
 
 
-def finish_agenda_item(context: ToolContext, id: str) -> Outcome:
-    """Mark an item as done, when the user has done it. A repeating one moves on. Any `id` may be words of the title."""
-    return _close(context, id, cancel=False)
+def finish_agenda_item(context: ToolContext, id: str, on: str = "") -> Outcome:
+    """Mark an item as done, when the user has done it. A repeating one moves on. Any `id` may be words of the title,
+    and any `on` names the day or week of the one occurrence that is meant."""
+    return _close(context, id, on, cancel=False)
 
 
-def cancel_agenda_item(context: ToolContext, id: str) -> Outcome:
-    """Cancel, delete or remove a reminder or event."""
-    return _close(context, id, cancel=True)
+def cancel_agenda_item(context: ToolContext, id: str, on: str = "") -> Outcome:
+    """Cancel, delete or remove a reminder or event, or skip it `on` one day."""
+    return _close(context, id, on, cancel=True)
+
+
+def reopen_agenda_item(context: ToolContext, id: str, on: str = "") -> Outcome:
+    """Bring back an item, or an occurrence, that was finished or cancelled."""
+    item = _find(context, id, "Reopen “{}”", items.reopenable(context.space))
+    opened = actions.reopen(context.space, item, on, context.author)
+    due = f", for {_due(context, opened)}" if opened.due and not on else ""
+    return _outcome(context, "Reopened.", opened, f'"{item.title}" is open again{due}.')
 
 
 def change_agenda_item(
@@ -69,19 +92,25 @@ def change_agenda_item(
     every: str = "",
     on_topic: str = "",
     snooze_until: str = "",
+    alarm: str = "",
+    on: str = "",
 ) -> Outcome:
-    """Reword, move, lengthen or snooze an item. `lasts` and each `_by` are such as "2 hours"."""
+    """Reword, move, lengthen or snooze an item. `lasts`, `alarm` and each `_by` are such as "2 hours"."""
     space, results = context.space, []
     item = _find(context, id, "Change the reminder “{}”")
     new_time = NewTime(at, every, later_by, earlier_by, lasts, ends_at, longer_by)
     if snooze_until and not new_time:  # First, since a change that is made must not be reported as failed.
         results.append(actions.snooze(space, item, snooze_until, context.author, guess=True))
         item = results[0].item
-    if title or new_time or on_topic or not results:
-        results.append(actions.change(space, item, title, new_time, on_topic, context.author, guess=True))
+    if title or new_time or on_topic or alarm or not results:
+        alarms, day = [alarm] if alarm else [], _if_it_repeats(item, on)
+        results.append(actions.change(space, item, title, new_time, on_topic, context.author, True, alarms, day))
         item = results[-1].item
     last = results[-1]
-    report = f'"{item.title}" is now set for {_due(context, last)}.' if last.due else f'It now reads "{item.title}".'
+    once = ", only this once" if last.occurrence else _more(item)
+    report = (
+        f'"{item.title}" is now set for {_due(context, last)}{once}.' if last.due else f'It now reads "{item.title}".'
+    )
     return replace(_outcome(context, "Changed.", last, report), receipts=[change.receipt for change in results])
 
 
@@ -142,16 +171,28 @@ def _same_open_item(context: ToolContext, title: str, at: str) -> Note | None:
     return None
 
 
-def _close(context: ToolContext, wanted: str, cancel: bool) -> Outcome:
+def _if_it_repeats(item: Item, on: str) -> str:
+    """A model may name the day of an item that has only one."""
+    return on if item.schedule and (item.schedule.repeats or item.schedule.after_done) else ""
+
+
+def _more(item: Item) -> str:
+    """An item's repetition and alarms, as the end of a sentence."""
+    rule = descriptions.repetition(item.schedule) if item.schedule else ""
+    return (f", then {rule}" if rule else "") + (f". It {descriptions.alarms(item.alarms)}" if item.alarms else "")
+
+
+def _close(context: ToolContext, wanted: str, on: str, cancel: bool) -> Outcome:
     try:
         item = _find(context, wanted, "Take “{}” off the agenda")
     except ElroyError:
         if not list_tools.has_entry(context, wanted):
             raise
         return (list_tools.remove_from_list if cancel else list_tools.tick_off_list)(context, [wanted])
-    closed = actions.finish(context.space, item, cancel, context.author)
+    closed = actions.finish(context.space, item, cancel, context.author, _if_it_repeats(item, on))
     following = f" The next is on {_due(context, closed)}." if closed.due else ""
-    report = f'"{item.title}" is {"cancelled" if cancel else "done"}.{following}'
+    only = f" on {descriptions.day(closed.occurrence)}" if closed.occurrence else ""
+    report = f'"{item.title}" is {"done" if not cancel else "skipped" if only else "cancelled"}{only}.{following}'
     return _outcome(context, "Cancelled." if cancel else "Done.", closed, report)
 
 
@@ -165,12 +206,12 @@ def _dated_memories(context: ToolContext, first: date, last: date) -> list[Note]
     return [note for _, note in sorted(found, key=lambda pair: pair[0])]
 
 
-def _find(context: ToolContext, wanted: str, action: str) -> Item:
+def _find(context: ToolContext, wanted: str, action: str, among: Sequence[Item] | None = None) -> Item:
     """The item that the model means. `action` words the change with a place for its title, for a judge to confirm."""
     try:
-        return items.find(context.space, wanted)
+        return items.find(context.space, wanted, among)
     except ElroyError:
-        among = items.open_items(context.space)
+        among = items.open_items(context.space) if among is None else among
         if close := text.closest(wanted, among, lambda item: item.title):
             return close
         # People seldom name an item in its own words: "rang the vet" finishes "Ring the vet about Biscuit".
@@ -184,9 +225,7 @@ def _confirmation(context: ToolContext, added: ItemChange) -> str:
     title = added.item.title
     if added.due:
         due = _due(context, added)
-        rule = descriptions.repetition(added.item.schedule) if added.item.schedule else ""
-        repeats = f", then {rule}" if rule else ""
-        return context.in_language(f'"{title}" is set for {due}{repeats}.', f"好的，{due} 提醒你：{title}。")
+        return context.in_language(f'"{title}" is set for {due}{_more(added.item)}.', f"好的，{due} 提醒你：{title}。")
     if added.item.cue:
         situation = descriptions.situation(added.item.cue)
         return context.in_language(f'I\'ll bring up "{title}" {situation}.', f"好的，到时候我会提醒你：{title}。")
@@ -203,6 +242,11 @@ def _due(context: ToolContext, changed: ItemChange) -> str:
 
 
 def _outcome(context: ToolContext, result: str, changed: ItemChange, report: str) -> Outcome:
+    result += f" Due {_due(context, changed)}." if changed.due else ""
+    result += " It clashes with the items below. Tell the user." if changed.clashes else ""
     return Outcome(
-        f"{result} Due {_due(context, changed)}." if changed.due else result, [changed.receipt], report=report
+        result,
+        [changed.receipt],
+        hits=[hit_of(row.item.note, context.space.today()) for row in changed.clashes],
+        report=" ".join([report, *changed.clash_lines(context.space.settings.zone)]),
     )

@@ -120,12 +120,11 @@ def show_journal(context: ToolContext, period: str = "", about: str = "", only_l
 
 def _look_back(context: ToolContext, span: _Span) -> Outcome:
     space, zone = context.space, context.space.settings.zone
-    logged, done = entries.between(space, span), listing.finished(space, *span)
+    logged, done = entries.between(space, span), [*listing.finished(space, *span), *listing.past_events(space, *span)]
     timed = [(entry.at(zone), entry.words) for entry in logged]
     timed += [
-        (row.due, f"{row.item.title} ({'took place' if row.item.is_open and row.item.is_event else 'done'})")
+        (row.done_at or row.due or span[0], f"{row.item.title} ({'done' if row.done_at else 'took place'})")
         for row in done
-        if row.due
     ]
     timed.sort(key=lambda pair: dates.instant(pair[0], zone))
     lines = [f"{_moment(at)}: {texts.shorten(words, 160)}" for at, words in timed]

@@ -20,6 +20,7 @@ _AGENDA_CHANGES = (
     Tool(agenda.add_agenda_item, trusts_the_model=True),
     Tool(agenda.finish_agenda_item, trusts_the_model=True),
     Tool(agenda.cancel_agenda_item, trusts_the_model=True),
+    Tool(agenda.reopen_agenda_item, trusts_the_model=True),
     Tool(agenda.change_agenda_item, trusts_the_model=True),
     Tool(agenda.record_progress, trusts_the_model=True),
     Tool(lists.add_to_list, trusts_the_model=True),

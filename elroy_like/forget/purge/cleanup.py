@@ -23,7 +23,17 @@ _LEFTOVERS = (
 )
 # These hold times, counts and ids. Whatever else is in .elroy/ is deleted, and so are these if they hold the text.
 _KEPT_STATE = (
-    *("locks", "usage.jsonl", "last-conversation", "nightly.json", "rung.json", "briefed", "learned", "compared"),
+    *(
+        "locks",
+        "usage.jsonl",
+        "last-conversation",
+        "nightly.json",
+        "rung.json",
+        "following.json",
+        "briefed",
+        "learned",
+        "compared",
+    ),
     *("imports", "unchecked", "unlogged", "given", "multilingual"),
 )
 

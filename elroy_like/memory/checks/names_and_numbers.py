@@ -6,7 +6,7 @@ from functools import cache
 import regex
 
 from elroy_like import prompts, text
-from elroy_like.times import numbers
+from elroy_like.times import vocabulary
 from elroy_like.times.vocabulary import MONTHS, WEEKDAYS
 
 _CAPITALISED = regex.compile(r"(?<![\p{Lu}\p{Ll}\p{M}])\p{Lu}[\p{Lu}\p{Ll}\p{M}]+")
@@ -64,8 +64,8 @@ def _numbers(words: str, loosely: bool = False) -> set[str]:
         if number := _spelled(loosely).get(word):
             found.add(number)
     if loosely:
-        runs = regex.findall(f"[{''.join(numbers.CHINESE_NUMERALS)}]+", words)
-        found.update(str(numbers.chinese(run)) for run in runs)
+        runs = regex.findall(f"[{''.join(vocabulary.CHINESE_NUMERALS)}]+", words)
+        found.update(str(vocabulary.chinese_number(run)) for run in runs)
     return found
 
 
@@ -84,6 +84,6 @@ def _prompts_words() -> frozenset[str]:
 def _spelled(loosely: bool) -> dict[str, str]:
     return {
         word: token.split()[0].removeprefix("#")
-        for word, token in numbers.english()
+        for word, token in vocabulary.english_numbers()
         if loosely or (word != "one" and not token.endswith("th"))
     }

@@ -12,7 +12,7 @@ from elroy_like.models.embedded.state_maps import StateMap
 
 CHANGES = {
     "schedule": ("add_agenda_item",),
-    "change": ("change_agenda_item",),
+    "change": ("change_agenda_item", "reopen_agenda_item"),
     "finish": ("finish_agenda_item", "tick_off_list", "record_progress"),
     "cancel": ("cancel_agenda_item", "remove_from_list"),
     "list": ("add_to_list",),

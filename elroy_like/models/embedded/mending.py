@@ -45,6 +45,8 @@ def first_try(name: str, arguments: Mapping[str, Any], exchange: Exchange) -> To
         arguments = {key: value for key, value in arguments.items() if key != "words"}  # It made them up.
     if name in _JOURNAL and text.fold(arguments.get("at", "")) not in text.fold(exchange.message):
         arguments = {**arguments, "at": " ".join(times_in(exchange))}
+    if (on := arguments.get("on")) and on != "next" and text.fold(on) not in text.fold(exchange.message):
+        arguments = {**arguments, "on": "next"}  # It made the day up, but one occurrence is meant.
     if name == "log_entry" and not arguments.get("at"):  # It overlooks "last night" at the start of a message.
         past = [each for each in times_in(exchange) if any((found.parts.days or 0) < 0 for found in finding.find(each))]
         arguments = {**arguments, "at": " ".join(past[:1])}

@@ -28,7 +28,7 @@ _REWRITTEN_TOKENS = 60  # of a memory. A longer one is left to `remember`, which
 _GOAL_TOKENS = 40
 _AMOUNT = r"^[0-9]{1,3}(\.5)? (minute|hour|day|week|month)s?$"
 _PATTERNS = {
-    **dict.fromkeys(("later_by", "earlier_by", "lasts", "longer_by"), _AMOUNT),
+    **dict.fromkeys(("later_by", "earlier_by", "lasts", "longer_by", "alarm"), _AMOUNT),
     "expression": r"^[-+*/(). 0-9]+$",
 }
 _SHORT_WORD = 3  # letters
@@ -99,6 +99,7 @@ class CallWriting:
         self._request = request
         self._ids: dict[str, str] = {}  # of the items or memories that the model may name, by their words
         self._entries: list[str] = []  # of lists, that the message may name
+        self._repeating: list[str] = []  # the titles of those items that repeat
         self._goals = _with_numbers(request) if intent == "goal" else []
         ruled_out: Sequence[str] = ()
         if intent == "correct":
@@ -111,6 +112,11 @@ class CallWriting:
             items = items or [entry for entry in last.relevant if entry.kind == "agenda"]
             self._entries = _named_entries(named, last.message) if intent != "change" else []
             self._ids = _by_title([item for item in items if not (self._entries and _OPEN_ENTRY.search(item.text))])
+            self._repeating = [
+                title
+                for title, key in self._ids.items()
+                if any(item.id == key and ", every " in rendering.labels_of(item) for item in items)
+            ]
             if named and not any(_OPEN_ENTRY.search(item.text) for item in named):
                 ruled_out = _FOR_ENTRIES
             elif self._entries and not self._ids:
@@ -135,6 +141,8 @@ class CallWriting:
         if self._ids:
             heading = "Memories" if self._intent == "correct" else "Agenda"
             lines.append(f"{heading}: {json.dumps(list(self._ids), ensure_ascii=False)}")
+        if self._repeating:
+            lines.append(f"Repeating: {json.dumps(self._repeating, ensure_ascii=False)}")
         if self._entries:
             lines.append(f"On lists: {json.dumps(self._entries, ensure_ascii=False)}")
         if self._intent in _ABOUT_THE_JOURNAL:

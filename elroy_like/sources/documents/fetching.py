@@ -1,6 +1,7 @@
 """Fetching the one URL that the user named, within limits on size and time."""
 
 import asyncio
+import re
 from dataclasses import dataclass
 from urllib.parse import unquote
 
@@ -25,17 +26,20 @@ class Fetched:
     content: bytes
 
 
-def fetch(url: str) -> Fetched:
+def fetch(url: str, is_secret: bool = False) -> Fetched:
+    """With `is_secret`, an error gives only the cause, and no part of the address."""
     try:
         address = redact(str(httpx.URL(url).copy_with(userinfo=b"", fragment=None)))
     except (httpx.InvalidURL, ValueError) as error:
-        raise ElroyError(f"That is not a URL ({error}). Check its spelling.") from None
+        raise ElroyError(f"That is not a URL{'' if is_secret else f' ({error})'}. Check its spelling.") from None
     try:
         return asyncio.run(_download(url, address))
     except TimeoutError:
         cause = f"it took over {MAX_SECONDS:g} seconds"
     except (httpx.HTTPError, httpx.InvalidURL, ElroyError, ValueError) as error:
         cause = text.shorten(str(error), 120).rstrip(".") or type(error).__name__
+    if is_secret:
+        raise ElroyError(f"it was not fetched ({re.sub(r'[^ ]*://[^ ]*', 'its address', cause)})")
     raise ElroyError(f"{address} was not fetched: {cause}. Check the address, or save it and ingest the file.")
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from elroy_like import text
-from elroy_like.times import dates
+from elroy_like.ui import timer_offer
 from elroy_like.ui.shell import Json, Shell, shell_of
 
 if TYPE_CHECKING:
@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 _ITEM = "A goal or reminder: words of its title, its id or the start of that, or its path."
+_Alarms = Annotated[
+    list[str] | None, typer.Option(metavar="SPAN", help='Ring this much earlier too, such as "15m". Repeatable.')
+]
+_On = Annotated[str, typer.Option(metavar="DAY", help='Only the occurrence on this day, or "next".')]
 
 
 @app.command()
@@ -24,6 +28,7 @@ def remind(
     every: Annotated[str, typer.Option(metavar="RULE", help='How often: "other Monday", or an RFC 5545 rule.')] = "",
     when: Annotated[str, typer.Option(metavar="CONTEXT", help='A cue in the chat, such as "I mention Ana".')] = "",
     step: Annotated[list[str] | None, typer.Option(metavar="TEXT", help="Add a step to tick off. Repeatable.")] = None,
+    alarm: _Alarms = None,
     as_json: Json = False,
 ) -> None:
     """Add a reminder, or a goal if you give no time. TEXT may end in a time, unless a flag says when."""
@@ -34,7 +39,7 @@ def remind(
         request = reminder_requests.ReminderRequest(" ".join(words), at, when)
     else:
         request = reminder_requests.from_command(" ".join(words), shell.space.now())
-    added = actions.add(shell.space, request.what, request.at, every, request.cue, step or ())
+    added = actions.add(shell.space, request.what, request.at, every, request.cue, step or (), alarms=alarm or ())
     _report(shell, added, as_json, in_full=True)
     if not (added.due or request.cue or step or as_json):
         shell.terminal.aside("It has no time, so it will not ring. A time goes at the end of the text, or after --at.")
@@ -45,19 +50,26 @@ def agenda(
     context: typer.Context,
     first: Annotated[str, typer.Option("--from", metavar="DATE", help="The first day to list.")] = "",
     last: Annotated[str, typer.Option("--to", metavar="DATE", help="The last day to list.")] = "",
+    finished: Annotated[bool, typer.Option("--done", help="List what was finished instead.")] = False,
     as_json: Json = False,
 ) -> None:
     """List open goals, reminders and events, by day."""
     from elroy_like.agenda import listing
-    from elroy_like.times import moments
+    from elroy_like.times import periods
     from elroy_like.ui.views import agenda_table
 
     shell = shell_of(context)
-    start, end = (dates.day_of(moments.read(day, shell.space.now())) if day else None for day in (first, last))
+    read, now = periods.read_past if finished else periods.read, shell.space.now()
+    start, end = read(first, now).first if first else None, read(last, now).last if last else None
     brief = not (first or last or as_json)
-    rows = listing.agenda(shell.space, start, end, timedelta() if brief else listing.SOON)
+    if finished:
+        rows = listing.finished(shell.space, start, end)
+    else:
+        rows = listing.agenda(shell.space, start, end, timedelta() if brief else listing.SOON)
     if as_json:
         shell.terminal.json([row.as_dict() for row in rows])
+    elif finished:
+        agenda_table.show_finished(shell.terminal, rows, now)
     elif rows:
         agenda_table.show(shell.terminal, rows, shell.space.now(), start, brief)
     else:
@@ -67,7 +79,9 @@ def agenda(
 @app.command()
 def due(
     context: typer.Context,
-    notify: Annotated[bool, typer.Option("--notify", help="Notify the desktop, and list only what is new.")] = False,
+    notify: Annotated[
+        bool, typer.Option("--notify", help="Notify the desktop and notify_url, and list only what is new.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """List the reminders that are due now."""
@@ -76,7 +90,7 @@ def due(
     from elroy_like.ui.views import agenda_table
 
     shell = shell_of(context)
-    rows = reminder_timer.ring_on_the_desktop(shell.space) if notify else listing.due(shell.space)
+    rows = reminder_timer.tick(shell.space) if notify else listing.due(shell.space)
     if as_json:
         shell.terminal.json([row.as_dict() for row in rows])
     elif rows:
@@ -92,18 +106,48 @@ def done(
     step: Annotated[
         list[str] | None, typer.Option(metavar="STEP", help="Tick only this step, by number or words. Repeatable.")
     ] = None,
-    cancel: Annotated[bool, typer.Option("--cancel", help="Cancel it instead, with all its repetitions.")] = False,
+    cancel: Annotated[bool, typer.Option("--cancel", help="Cancel it instead, or with --on, skip that day.")] = False,
+    on: _On = "",
+    reopen: Annotated[bool, typer.Option("--reopen", help="Open it again instead.")] = False,
     as_json: Json = False,
 ) -> None:
     """Mark a goal or reminder as done. A repeating one moves on to its next time."""
     from elroy_like.agenda import actions, items
 
-    if step and cancel:
-        raise typer.BadParameter("Give --step or --cancel, not both.")
+    if sum(map(bool, (step, cancel, reopen))) > 1 or (step and on):
+        raise typer.BadParameter("Give only one of --step, --cancel and --reopen, and no --on with --step.")
+    shell = shell_of(context)
+    space, wanted = shell.space, " ".join(words)
+    if reopen:
+        changed = actions.reopen(space, items.find(space, wanted, items.reopenable(space)), on)
+    elif step:
+        changed = actions.progress(space, items.find(space, wanted), step)
+    else:
+        changed = actions.finish(space, items.find(space, wanted), cancel, on=on)
+    _report(shell, changed, as_json)
+
+
+@app.command()
+def change(
+    context: typer.Context,
+    words: Annotated[list[str], typer.Argument(metavar="ID", help=_ITEM)],
+    at: Annotated[str, typer.Option(metavar="WHEN", help="A new day, time or both. What you leave out stays.")] = "",
+    every: Annotated[str, typer.Option(metavar="RULE", help='A new repetition, or "never".')] = "",
+    title: Annotated[str, typer.Option(metavar="TEXT", help="A new title.")] = "",
+    alarm: Annotated[
+        list[str] | None, typer.Option(metavar="SPAN", help='In place of its alarms, or "none". Repeatable.')
+    ] = None,
+    on: _On = "",
+    as_json: Json = False,
+) -> None:
+    """Change an item's time, repetition, title or alarms, or those of one of its occurrences."""
+    from elroy_like.agenda import actions, items
+    from elroy_like.agenda.schedule_fields import NewTime
+
     shell = shell_of(context)
     item = items.find(shell.space, " ".join(words))
-    changed = actions.progress(shell.space, item, step) if step else actions.finish(shell.space, item, cancel)
-    _report(shell, changed, as_json)
+    changed = actions.change(shell.space, item, title, NewTime(at, every), alarms=alarm or (), on=on)
+    _report(shell, changed, as_json, in_full=True)
 
 
 @app.command()
@@ -147,12 +191,21 @@ def focus(
 def _report(shell: Shell, changed: "ItemChange", as_json: bool, in_full: bool = False) -> None:
     from elroy_like.agenda import descriptions
 
-    item = changed.item
+    item, terminal = changed.item, shell.terminal
     if as_json:
-        shell.terminal.json({"id": item.id, "path": item.note.path, "due": changed.due})
-        return
-    shell.terminal.receipt(changed.receipt)
+        clashes = {"clashes": [row.as_dict() for row in changed.clashes]} if changed.clashes else {}
+        terminal.json({"id": item.id, "path": item.note.path, "due": changed.due} | clashes)
+    else:
+        terminal.receipt(changed.receipt)
+    if in_full and not as_json:
+        details = (
+            descriptions.alarms(item.alarms),
+            item.cue and descriptions.situation(item.cue),
+            item.id,
+            item.note.path,
+        )
+        terminal.say("  " + " · ".join(filter(None, details)), "dim")
+        for line in changed.clash_lines(shell.space.settings.zone):
+            terminal.say(line, "yellow")
     if in_full:
-        repetition = descriptions.repetition(item.schedule) if item.schedule else ""
-        situation = item.cue and descriptions.situation(item.cue)
-        shell.terminal.say("  " + " · ".join(filter(None, (repetition, situation, item.id, item.note.path))), "dim")
+        timer_offer.after(terminal, shell.space, [changed.receipt], may_ask=not as_json)

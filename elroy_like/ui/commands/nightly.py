@@ -3,14 +3,13 @@
 import difflib
 from collections.abc import Iterator
 from dataclasses import asdict
-from datetime import time
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from elroy_like import config, text
-from elroy_like.errors import ElroyError
+from elroy_like import config
+from elroy_like.ui import timer_offer
 from elroy_like.ui.shell import Json, Shell, Yes, shell_of
 from elroy_like.vault import notes
 from elroy_like.vault.changes import Change
@@ -76,11 +75,12 @@ def schedule(
 ) -> None:
     """Set up system timers for the nightly run and for reminders. It also shows or removes them."""
     from elroy_like.maintenance import timers
+    from elroy_like.times import moments
 
     shell = shell_of(context)
     terminal = shell.terminal
     settings = config.load(vault=shell.vault)  # the timers of a vault that is gone can still be removed
-    start = _time_of_day(at or "03:30")
+    start = moments.read_time_of_day(at) if at else timer_offer.NIGHTLY_AT
     found = timers.remove(settings.vault) if action == Action.remove else timers.installed(settings.vault)
     if action is None and (at or not found):
         question = f"Install timers for the nightly run, daily at {start:%H:%M}, and for reminders?"
@@ -113,8 +113,8 @@ def _agrees_to_relearn(shell: Shell, yes: bool) -> bool:
 
 def _show(shell: Shell, digest: "Digest") -> None:
     terminal = shell.terminal
-    if digest.edits:
-        terminal.receipt(digest.edits)
+    for receipt in filter(None, (digest.edits, *digest.followed)):
+        terminal.receipt(receipt)
     for step in digest.steps:
         if step.receipt:
             terminal.receipt(step.receipt)
@@ -126,17 +126,6 @@ def _show(shell: Shell, digest: "Digest") -> None:
     terminal.say(digest.line)
     if (digest.counts["review"] or digest.asked) and not digest.dry_run:
         terminal.aside("Some memories need your decision. See them with: elroy-like review")
-
-
-def _time_of_day(written: str) -> time:
-    from dateutil import parser
-
-    try:
-        if any(mark in written.lower() for mark in (":", "：", "am", "pm")):
-            return parser.parse(text.fold(written)).time()
-    except (ValueError, OverflowError):
-        pass
-    raise ElroyError(f"{written} is not a time of day. Write it as 03:30.")
 
 
 def _diff(shell: Shell, change: Change) -> Iterator[str]:

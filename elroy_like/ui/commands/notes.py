@@ -16,7 +16,6 @@ from elroy_like.index.hits import hit_of
 from elroy_like.memory import growing, projects, store
 from elroy_like.memory.recall import recalling, relevance
 from elroy_like.memory.recall.browsing import words_of
-from elroy_like.times import dates
 from elroy_like.ui.shell import Id, Json, Shell, read_text_argument, shell_of
 from elroy_like.ui.views import hits
 from elroy_like.vault import notes, transcripts
@@ -72,7 +71,7 @@ def recall(
     shell = shell_of(context)
     query = " ".join(words)
     scope = recalling.scope_of(shell.space, folder, tag, period, project)
-    found = recalling.search(shell.space, query, count, kind, _day(as_of) if as_of else None, scope=scope)
+    found = recalling.search(shell.space, query, count, kind, _day(shell, as_of) if as_of else None, scope=scope)
     if filtered:
         found, _ = relevance.keep(shell.space, query, (), relevance.plausible(shell.space, found))
     if as_json:
@@ -181,8 +180,7 @@ def _show_conversation(shell: Shell, row: ConversationRow, as_json: bool) -> Non
         shell.terminal.aside(f"Not shown: {count} that stated something since changed or forgotten.")
 
 
-def _day(written: str) -> date:
-    try:
-        return dates.day_of(dates.parse(written))
-    except ValueError as error:
-        raise ElroyError(f"{error}. Give a day such as 2026-03-31.") from None
+def _day(shell: Shell, words: str) -> date:
+    from elroy_like.times import periods
+
+    return min(periods.read_past(words, shell.space.now()).last, date(9998, 1, 1))

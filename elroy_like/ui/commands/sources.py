@@ -73,6 +73,45 @@ def import_data(
 
 
 @app.command()
+def follow(
+    context: typer.Context,
+    wanted: Annotated[
+        str | None, typer.Argument(metavar="SOURCE", help="A calendar's URL or file, or a folder of notes.")
+    ] = None,
+    remove: Annotated[bool, typer.Option("--remove", help="Stop following it, by its address or id.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Keep a calendar or a folder imported. With no SOURCE, list those that are.
+
+    Each is read at the nightly run, and calendars hourly where timers run. What left it is cancelled or archived.
+    """
+    from elroy_like.maintenance import following
+
+    shell = shell_of(context)
+    space, terminal = shell.space, shell.terminal
+    if remove and not wanted:
+        raise typer.BadParameter("Name the source to remove.", param_hint="SOURCE")
+    if wanted and not remove:
+        summary = following.follow(space, source := following.source_of(wanted))
+        if as_json:
+            terminal.json({"id": source.id, "source": source.shown} | _as_dict(summary, dry_run=False))
+        else:
+            _show(shell, summary, dry_run=False)
+            terminal.say(f"Following {source.shown} ({source.id}).")
+        return
+    sources = [following.stop(space, wanted)] if wanted else following.followed(space)
+    rows = [{"id": each.id, "source": each.shown, "problem": following.problem_of(space, each)} for each in sources]
+    if as_json:
+        terminal.json(rows[0] if wanted else rows)
+    elif wanted:
+        terminal.say(f"No longer following {sources[0].shown}. What came from it stays.")
+    elif rows:
+        terminal.table([(row["id"], row["source"], row["problem"] or "") for row in rows])
+    else:
+        terminal.aside("You follow nothing yet. Start with: elroy-like follow URL")
+
+
+@app.command()
 def export(
     context: typer.Context,
     path: Annotated[Path | None, typer.Argument(metavar="PATH", help="A .zip, or an .ics for the agenda.")] = None,
@@ -133,6 +172,7 @@ def _as_dict(summary: "Summary", dry_run: bool) -> dict[str, Any]:
         "dry_run": dry_run,
         "added": dict(summary.added),
         "updated": dict(summary.updated),
+        "left_the_source": dict(summary.left),
         "unchanged": summary.unchanged,
         "skipped": [{"item": skipped.what, "reason": skipped.why} for skipped in summary.skipped],
         "left_out": dict(summary.left_out),
@@ -145,8 +185,10 @@ def _show(shell: Shell, summary: "Summary", dry_run: bool) -> None:
     terminal = shell.terminal
     for receipt in summary.receipts:
         terminal.receipt(receipt)
-    verbs = ("Would add", "Would update") if dry_run else ("Added", "Updated")
-    changed = zip(verbs, (summary.added, summary.updated), strict=True)
+    verbs = (
+        ("Would add", "Would update", "Would close") if dry_run else ("Added", "Updated", "No longer at the source:")
+    )
+    changed = zip(verbs, (summary.added, summary.updated, summary.left), strict=True)
     parts = [f"{verb} {counted(kinds)}." for verb, kinds in changed if kinds] or ["Nothing is new."]
     if summary.unchanged:
         parts.append(f"Unchanged: {summary.unchanged:,}.")

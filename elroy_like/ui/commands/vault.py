@@ -43,11 +43,17 @@ def config(
 ) -> None:
     """Show the settings, or change one."""
     shell = shell_of(context)
+    if key == "notify_url" and value and not unset:
+        from elroy_like.agenda import notifying
+
+        notifying.require_usable(value)
     if key and (unset or value is not None):
         settings.save(key, None if unset else value)
         shell.reload_settings()
     loaded = settings.load(vault=shell.vault)
     values = {name: getattr(loaded, name) for name in settings.KEYS} | {"vault": str(loaded.vault)}
+    if loaded.notify_url:  # Any part of it may be its secret.
+        values["notify_url"] = f"{loaded.notify_url.partition('://')[0]}://…"
     if key and key not in values:
         raise ElroyError(f"{key} is not a setting. The settings are: {', '.join(values)}.")
     if key in ("chat_model", "fast_model", "api_base") and value and loaded.api_base:

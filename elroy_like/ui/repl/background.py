@@ -164,7 +164,8 @@ class Background:
             self._conversation = current
 
     def _catch_up(self) -> None:
-        from elroy_like.maintenance import nightly
+        from elroy_like.maintenance import following, nightly
 
+        following.refresh_calendars_if_due(self._space)
         if nightly.is_due(self._space) and (digest := nightly.run(self._space, catch_up=True)).steps:
             self._shell.terminal.aside(digest.line)

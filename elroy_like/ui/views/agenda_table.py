@@ -11,6 +11,7 @@ from elroy_like import text
 from elroy_like.agenda import body, descriptions, listing
 from elroy_like.agenda.listing import Row
 from elroy_like.agenda.schedule import in_zone
+from elroy_like.agenda.tasks import Task
 from elroy_like.times import dates
 from elroy_like.ui.terminal import Terminal
 
@@ -42,6 +43,15 @@ def show(
                 more = f"  and {len(entries) - len(shown):,} more; see them with --to DATE"
                 segments += [Segment(more, _DIM), Segment("\n")]
     terminal.out.print(Segments(segments), end="", crop=False)
+
+
+def show_finished(terminal: Terminal, rows: Sequence[Row], now: datetime) -> None:
+    listed = [
+        (descriptions.relative(row.done_at or now, now), row.item.id, text.shorten(row.item.title, 100)) for row in rows
+    ]
+    terminal.table(listed, dim=(0, 1))
+    if not rows:
+        terminal.aside("Nothing was finished.")
 
 
 def _place(row: Row, now: datetime, start: date | None, brief: bool) -> tuple[str, str]:
@@ -87,6 +97,8 @@ def _details(row: Row, now: datetime) -> list[str]:
         f"{sum(step.done for step in steps)}/{len(steps)} steps" if steps else "",
         descriptions.repetition(item.schedule) if item.schedule else "",
         descriptions.situation(text.shorten(item.cue)) if item.cue else "",
+        descriptions.alarms(item.alarms),
+        f"in {item.note.path}" if isinstance(item.note, Task) else "",
         "snoozed" if item.is_snoozed(now) else "",
         text.shorten(item.note.get("location"), 40),
     ]

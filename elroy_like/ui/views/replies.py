@@ -18,6 +18,7 @@ from elroy_like.chat import turn
 from elroy_like.chat.conversation import Conversation
 from elroy_like.chat.events import Event, Retraction, reply_of
 from elroy_like.index.hits import Hit
+from elroy_like.ui import timer_offer
 from elroy_like.ui.terminal import Terminal, plain
 from elroy_like.ui.views import hits
 from elroy_like.vault.writing import Receipt
@@ -58,6 +59,7 @@ def take_turn(
             terminal.aside(hits.recalled_line(recalled, terminal.err.width))
         for receipt in receipts:
             terminal.receipt(receipt, aside=True)
+    timer_offer.after(terminal, conversation.space, receipts, may_ask=not quiet)
     return Answer(reply_of(seen), recalled)
 
 
