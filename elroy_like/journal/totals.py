@@ -89,7 +89,10 @@ def values(space: Workspace, name: str, span: tuple[date, date] | None = None) -
                 yield value
 
 
-def add_up(found: Iterable[Value], span: tuple[date, date] | None = None, by: str | None = None) -> Totals:
+def add_up(
+    found: Iterable[Value], span: tuple[date, date] | None = None, by: str | None = None, bare_unit: str | None = None
+) -> Totals:
+    """The sums of these values. One that names no unit is taken to be in `bare_unit`."""
     known: dict[str, Amount] = {}
     numbers: dict[tuple[date | None, str | None], list[Decimal]] = defaultdict(list)
     counted, left_out = [], []
@@ -107,7 +110,7 @@ def add_up(found: Iterable[Value], span: tuple[date, date] | None = None, by: st
             why = value.note.problem if value.note.is_misencoded and "\ufffd" in value.written else reason
             left_out.append(f"“{text.shorten(value.written)}” in {value.note.path} is left out: {why}.")
         else:
-            numbers[value.day if by else None, amount.unit].append(amount.number)
+            numbers[value.day if by else None, amount.unit or bare_unit].append(amount.number)
             counted.append(value)
     return Totals(_rows(numbers, by), counted, left_out)
 

@@ -59,7 +59,8 @@ def examples(state_map: StateMap) -> list[tuple[str, str, str]]:
         asked = [*rows_of("worth", "*.jsonl"), *private]
         return [(file, worth_question(row["message"], row.get("asked", "")), row["holds"]) for file, row in asked]
     ordinary = [row["message"] for _, row in messages if row["intent"] not in ("remember", "forget")]
-    chosen = random.Random(0).sample(ordinary, _ORDINARY_MESSAGES)
+    amounts = [row["message"] for _, row in messages if row["intent"] == "log"]  # An amount is easily taken for a code.
+    chosen = dict.fromkeys([*random.Random(0).sample(ordinary, _ORDINARY_MESSAGES), *amounts])
     return [
         *((file, row["message"], row["keep_out"]) for file, row in rows),
         *(("ordinary", it, "nothing") for it in chosen),

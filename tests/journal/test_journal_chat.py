@@ -183,3 +183,17 @@ def test_the_chat_adds_to_a_note_and_marks_the_assistants_words(me, provider):
     [conversation] = me.json("conversations")
     me.run("forget", conversation["id"], "--yes")
     assert me.memories() == ["# Kitchen plans\n\nThe tiles are blue."]
+
+
+def test_amounts_without_a_unit_are_shown_apart_and_count_towards_the_budget(me, provider):
+    me.write(DAY, "- Bread [spent:: 2.50]\n- Cheese [spent:: 7.25 GBP]\n")
+    asked = {"field": "spent", "goal": "£20", "per": "week"}
+    told = chat(me, provider, ("am I within my budget?", "total", asked))
+    assert "2.50, from 1 entry; 7.25 GBP, from 1 entry. If all are in GBP, that makes 9.75 GBP." in told
+    assert "You are 10.25 GBP under" in told
+
+
+def test_what_has_no_date_is_still_to_do_on_the_last_day_of_the_week(me, provider, clock):
+    me.run("remind", "Descale the kettle")
+    clock("2027-01-24T10:30:00+00:00")
+    assert "Descale" in chat(me, provider, ("what is left this week?", "show_agenda", {"period": "this week"}))

@@ -134,7 +134,8 @@ def show_agenda(context: ToolContext, period: str = "") -> Outcome:
     asked = periods.read(period, space.now()) if period.strip() else None
     # From today on, what is overdue is listed too.
     rows = listing.agenda(space, asked.first if asked and asked.first > today else None, asked.last if asked else None)
-    if asked and asked.first <= today < asked.last:  # What has no date is still to be done this week or month.
+    # What has no date is still to be done this week or month, even on its last day.
+    if asked and asked.first <= today <= asked.last and asked.first < asked.last:
         rows += [row for row in listing.agenda(space) if not (row.due or row.item.problem or lists.is_list(row.item))]
     first, last = (asked.first, asked.last) if asked else (today, today + listing.SOON)
     dated = _dated_memories(context, first, last)[:_MOST_LISTED]

@@ -89,7 +89,11 @@ def total(
     found = totals.add_up(values, span)
     sums = [f"{amounts.worded(row.sum, row.unit)}, from {_entries(row.count)}" for row in found.rows]
     heading = f"{texts.capitalised(name)}{f' ({topic})' if topic else ''}, {_days(span)}"
-    lines = [f"{heading}: {'; '.join(sums) or 'nothing is logged'}.", *_comparison(found, span, goal, per)]
+    lines, whole = [f"{heading}: {'; '.join(sums) or 'nothing is logged'}."], found
+    if len(found.rows) == 2 and not found.rows[0].unit:  # People leave out a unit that goes without saying.
+        whole = totals.add_up(found.counted, span, bare_unit=(unit := found.rows[1].unit))
+        lines.append(f"If all are in {unit}, that makes {amounts.worded(whole.rows[0].sum, unit)}.")
+    lines += _comparison(whole, span, goal, per)
     unread = f" {texts.counted(len(found.left_out), 'value')} could not be counted." if found.left_out else ""
     refs = [entry.ref if (entry := entries.of_line(it.note, it.line)) else it.note.ref for it in found.counted]
     labels = ", ".join(dict.fromkeys(value.label for value in found.counted)) if topic else ""
@@ -183,6 +187,8 @@ def _comparison(found: Totals, span: _Span | None, goal: str, per: _Per | None) 
     if len(rows) != 1 or (not target and not per):
         return []
     row, lines = rows[0], []
+    if len(found.rows) > 1:
+        lines.append(f"Only what is in {row.unit or 'no unit'} is compared.")
     reached, scale = row.sum, Decimal(1)
     groups = {each.group for each in totals.add_up(found.counted, span, per).rows} if per else set()
     if len(groups) > 1:

@@ -20,6 +20,7 @@ _ABOUT_AN_ITEM = ("change", "finish", "cancel")
 _ABOUT_THE_JOURNAL = ("log", "amend", "total", "goal")
 _FOR_ITEMS, _FOR_ENTRIES = ("finish_agenda_item", "cancel_agenda_item"), ("tick_off_list", "remove_from_list")
 _OPEN_ENTRY = re.compile(r"^\s*[-*] \[ \] (.+)", re.MULTILINE)
+_NUMBER = re.compile(r"\d+")
 _MOST_CALLS = 3
 _CUT = re.compile(r"(?<=\S) |(?<=[，。？！；])(?=\S)")
 _MOST_CANDIDATES = 3
@@ -134,8 +135,6 @@ class CallWriting:
         """The message, after what "that" and "it" may refer to. No document is among it, so none can order a call."""
         *earlier, last = self._request.exchanges
         lines: list[str] = []
-        if self._intent == "log" and any(map(str.isdigit, last.message)):
-            earlier = []  # It stands by itself, and the model would log the last entry again.
         for exchange, limit in zip(reversed(earlier), reversed(_EARLIER_TOKENS), strict=False):
             lines[:0] = [f"User: {one_line(exchange.message, limit)}", f"You: {one_line(_reply(exchange), limit)}"]
         if self._ids:
@@ -172,6 +171,8 @@ class CallWriting:
             if arguments.get("id") in self._ids:
                 arguments["id"] = self._ids[arguments["id"]]
             # An entry with an amount may rightly be named as in an example, such as "walk" for a count of steps.
+            if name == "log_entry" and _is_logged_again(arguments.get("fields", ()), self._request.exchanges):
+                continue
             if arguments.get("fields") or not _is_from_an_example(arguments.get("text", ""), self.question):
                 calls.append(mending.first_try(name, arguments, self._request.exchanges[-1]))
         return calls
@@ -255,6 +256,13 @@ def _narrowed(tool: ToolSpec, has_goals: bool) -> Schema:
         return {**tool.parameters, "properties": properties, "required": ["field", "goal", "per"]}
     properties = {name: schema for name, schema in properties.items() if name not in ("goal", "per")}
     return {**tool.parameters, "properties": properties}
+
+
+def _is_logged_again(fields: Sequence[str], exchanges: Sequence[Exchange]) -> bool:
+    """Whether an entry's amounts are those of the talk before, though the message gives amounts of its own."""
+    logged, said = (set(_NUMBER.findall(words)) for words in (" ".join(fields), exchanges[-1].message))
+    before = {number for each in exchanges[-3:-1] for number in _NUMBER.findall(f"{each.message} {_reply(each)}")}
+    return bool(logged and said) and logged <= before and not logged <= said
 
 
 def _is_from_an_example(stored: str, asked: str) -> bool:
