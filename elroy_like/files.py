@@ -10,8 +10,21 @@ import webencodings
 
 
 def decode(data: bytes, errors: str = "replace") -> str:
-    """Decode as UTF-8, or as a byte-order mark declares. Other encodings cannot be told apart, so none is tried."""
+    """Decode a file that we may write back: as UTF-8, or as a byte-order mark declares."""
     return webencodings.decode(data, "utf-8", errors)[0]
+
+
+def decode_foreign(data: bytes, declared: str | None = None) -> str | None:
+    """Decode another program's file, or return None.
+
+    Left to choose among all encodings, the library reads £ as Ł. So it gets those that Western programs write.
+    """
+    if encoding := webencodings.lookup(declared or ""):
+        return webencodings.decode(data, encoding)[0]
+    from charset_normalizer import from_bytes
+
+    best = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False).best()
+    return None if best is None else str(best)
 
 
 def digest(data: bytes | str) -> str:

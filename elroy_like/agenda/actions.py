@@ -10,7 +10,6 @@ from elroy_like import text
 from elroy_like.agenda import body, descriptions, items, listing, memory_links, occurrences, schedule_fields, tasks
 from elroy_like.agenda.items import Item
 from elroy_like.agenda.listing import Row
-from elroy_like.agenda.schedule import SECOND, Schedule, as_written, in_zone, last_instant, utc
 from elroy_like.agenda.schedule_fields import NewTime
 from elroy_like.agenda.tasks import Task
 from elroy_like.errors import ElroyError
@@ -22,6 +21,7 @@ from elroy_like.times.errors import TimeError
 from elroy_like.vault import changes, notes
 from elroy_like.vault.changes import Change, Edit, Plan
 from elroy_like.vault.ids import NoteRef
+from elroy_like.vault.schedule import SECOND, Schedule, as_written, in_zone, last_instant, utc
 from elroy_like.vault.writing import Receipt
 from elroy_like.workspace import Workspace
 

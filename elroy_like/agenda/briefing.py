@@ -7,8 +7,8 @@ from datetime import datetime, timedelta, tzinfo
 from elroy_like import files, text
 from elroy_like.agenda import descriptions, items, listing, memory_links
 from elroy_like.agenda.listing import Row
-from elroy_like.agenda.schedule import in_zone
 from elroy_like.times import dates
+from elroy_like.vault.schedule import in_zone
 from elroy_like.workspace import Workspace, with_one_scan
 
 _SOON = timedelta(days=3)

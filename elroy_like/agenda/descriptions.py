@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from elroy_like import text
-from elroy_like.agenda.schedule import Schedule, in_zone
 from elroy_like.times import dates
 from elroy_like.times.dates import Moment
 from elroy_like.times.rules import WEEKDAYS, Rule
+from elroy_like.vault.schedule import Schedule, in_zone
 
 NEAR_DAYS = {0: "today", 1: "tomorrow", -1: "yesterday"}  # by the days from today
 

@@ -2,28 +2,25 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from datetime import datetime, time, timedelta, timezone, tzinfo
-from functools import cached_property, lru_cache
+from dataclasses import dataclass
+from datetime import datetime, timedelta, tzinfo
+from functools import cached_property
 from itertools import chain, takewhile
 
-from elroy_like import clock, text
+from elroy_like import text
 from elroy_like.agenda import tasks
-from elroy_like.agenda.schedule import CLOCK_CHANGE, SECOND, Schedule, in_zone, last_instant, utc
 from elroy_like.agenda.tasks import Task
 from elroy_like.errors import ElroyError
-from elroy_like.times import dates, rules
 from elroy_like.times.dates import Moment
-from elroy_like.times.rules import Rule
-from elroy_like.vault import changes
+from elroy_like.vault import changes, schedule_header
 from elroy_like.vault.notes import Note
+from elroy_like.vault.schedule import CLOCK_CHANGE, SECOND, Schedule, in_zone, last_instant, utc
+from elroy_like.vault.schedule_header import moment_in, moments_in
 from elroy_like.workspace import Workspace, with_one_scan
 
-MAX_RULES = 10
 MAX_ALARMS = 10
 MAX_ALARM_MINUTES = 366 * 24 * 60
 _EVENT_RINGS_FOR = timedelta(hours=1)  # at least, or until its end; after that an event is not brought up
-_NEVER = ("", "none", "never", "no", "false", "once")  # values of `repeat` that mean no repetition
 _MATCHES_NAMED = 10
 
 
@@ -186,32 +183,14 @@ def _title_has(title: str, key: str) -> bool:
     return len(key) >= 3 and bool(re.search(rf"(?<!\w){re.escape(key)}", text.fold(title)))
 
 
-@lru_cache(maxsize=1024)
-def _zone_named(name: str) -> tzinfo:
-    """The zone for a name such as Europe/Berlin, or for an offset such as UTC+2."""
-    if match := re.fullmatch(r"(?:UTC|GMT)? ?([+-])([01]?\d)(?::?([0-5]\d))?", name.upper()):
-        offset = timedelta(hours=int(match[2]), minutes=int(match[3] or 0))
-        return timezone(-offset if match[1] == "-" else offset)
-    return clock.zone_named(name)
-
-
 def _read(note: Note, home: tzinfo) -> Item:
-    due, written_rules = _moment(note, "due"), _rules(note)
-    zone = _zone_named(note.get("timezone")) if note.get("timezone") else home
-    if isinstance(due, datetime) and due.tzinfo and not note.get("timezone"):
-        # An offset that is the user's own stands for their zone, with its clock changes.
-        zone = home if due.astimezone(home).utcoffset() == due.utcoffset() else due.tzinfo
-    first = due or (note.day if written_rules else None)
-    schedule = _schedule(note, first, written_rules, zone, home) if first else None
-    zone = schedule.zone if schedule else zone
-    done, snoozed = _moment(note, "done_through"), _moment(note, "snoozed_until")
+    schedule, zone = schedule_header.read(note, home)
+    done, snoozed = moment_in(note, "done_through"), moment_in(note, "snoozed_until")
     snoozed = snoozed and in_zone(snoozed, zone)
     if snoozed and not schedule and not note.get("when"):  # a goal that was put off comes back as a reminder
         schedule = Schedule(snoozed, zone)
-    through, done_on = (
-        last_instant(done, zone) if done else None,
-        tuple(in_zone(at, zone) for at in _moments(note, "done_on")),
-    )
+    through = last_instant(done, zone) if done else None
+    done_on = tuple(in_zone(at, zone) for at in moments_in(note, "done_on"))
     return Item(note, zone, schedule, through, snoozed, note.problem, _alarms(note), done_on)
 
 
@@ -220,86 +199,3 @@ def _alarms(note: Note) -> tuple[int, ...]:
     if len(minutes) > MAX_ALARMS or not all(value.isdecimal() and int(value) <= MAX_ALARM_MINUTES for value in minutes):
         raise ValueError(f"alarm_minutes: give up to {MAX_ALARMS} numbers, each within a year, such as [15, 1440]")
     return tuple(map(int, minutes))
-
-
-def _schedule(note: Note, first: Moment, written: list[str], zone: tzinfo, home: tzinfo) -> Schedule:
-    if not (written or note.fields.keys() & {"also", "except", "ends"}):  # most items
-        return Schedule(in_zone(first, zone), zone if isinstance(first, datetime) else home)
-    parsed: list[Rule] = []
-    ends = _moment(note, "ends")
-    if (repeat_from := note.get("repeat_from").lower()) not in ("", "due", "done"):
-        raise ValueError("repeat_from: write done, or due")
-    after_done = repeat_from == "done"
-    for written_rule in written:
-        try:
-            if rules.is_rule(written_rule) and note.get("due"):  # an RRULE needs no slow grammar of times
-                parsed.append(rules.parse(written_rule))
-                continue
-            from elroy_like.times import timing
-
-            found = timing.from_header(written_rule, first, zone, is_anchored=bool(note.get("due")))
-        except (ValueError, ElroyError) as error:
-            raise ValueError(f"repeat: {error}") from None
-        first, ends, after_done = found.first, ends or found.ends, after_done or found.after_done
-        if found.rule:
-            parsed.append(found.rule)
-    if not isinstance(first, datetime) and any(rule.is_hourly_or_minutely or rule.get("BYHOUR") for rule in parsed):
-        first = datetime.combine(first, time())
-    also, skipped = ([in_zone(moment, zone) for moment in _moments(note, key)] for key in ("also", "except"))
-    if not isinstance(first, datetime):  # a day is the user's own day, wherever they are
-        parsed = [replace(rule, until=rule.until and dates.day_of(rule.until)) for rule in parsed]
-        zone, skipped = home, [dates.day_of(moment) for moment in skipped]
-    first = in_zone(first, zone)
-    if not (note.get("uid") or after_done):  # A calendar's own rule means what RFC 5545 says.
-        parsed = [rule.falling_back(first) for rule in parsed]
-    schedule = Schedule(first, zone, tuple(parsed), tuple(also), tuple(skipped))
-    if after_done and parsed:
-        if len(parsed) > 1:
-            raise ValueError("repeat_from: an item that repeats from when it is done can have one rule")
-        schedule = replace(schedule, rules=(), after_done=parsed[0])
-    if ends:
-        end = schedule.wall_time(ends if isinstance(ends, datetime) else ends + timedelta(1))
-        schedule = replace(schedule, length=max(timedelta(), end - schedule.wall_time(first)))
-    for rule in parsed:
-        # Any other rule always has a next date, and looking for it would cost time for every item.
-        can_be_empty = rule.get("BYMONTH") or rule.get("BYSETPOS") or (rule.parts and rule.interval > 1)
-        if can_be_empty and not any(replace(rule, until=None).expand(schedule.wall_time(first), zone)):
-            raise ValueError(f"repeat: no date fits {rule}")
-    return schedule
-
-
-def _rules(note: Note) -> list[str]:
-    if not (value := note.fields.get("repeat")):
-        return []
-    if isinstance(value, dict):
-        raise ValueError("repeat: write the rule on one line, such as FREQ=WEEKLY;BYDAY=MO")
-    written = note.get_list("repeat") if isinstance(value, list) else [note.get("repeat")]
-    if not all("FREQ" in rule.upper() for rule in written):  # YAML splits [FREQ=WEEKLY;BYDAY=MO,WE] at its comma
-        written = [",".join(written)]
-    if len(written) > MAX_RULES:
-        raise ValueError(f"repeat: an item can have {MAX_RULES} rules at most")
-    return [rule for rule in written if rule.lower() not in _NEVER]
-
-
-def _moment(note: Note, key: str) -> Moment | None:
-    if not note.fields.get(key):
-        return None
-    if "," not in note.fields[key] and (moment := note.get_date(key)):
-        return moment
-    found = _moments(note, key)
-    if len(found) > 1:
-        raise ValueError(f"{key}: give one date")
-    return found[0] if found else None
-
-
-def _moments(note: Note, key: str) -> list[Moment]:
-    if not note.fields.get(key):
-        return []
-    try:
-        if isinstance(note.fields[key], dict):
-            raise ValueError("write a date such as 2027-03-22 or 2027-03-22T08:00")
-        return [dates.parse(value) for value in note.get_list(key)]
-    except ValueError as error:
-        if whole := note.get_date(key):  # "March 29, 2027" is not a list
-            return [whole]
-        raise ValueError(f"{key}: {error}") from None

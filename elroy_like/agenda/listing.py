@@ -8,10 +8,10 @@ from typing import Any
 
 from elroy_like.agenda import items, memory_links
 from elroy_like.agenda.items import Item
-from elroy_like.agenda.schedule import CLOCK_CHANGE, SECOND, in_zone, last_instant, utc
 from elroy_like.errors import ElroyError
 from elroy_like.times import dates
 from elroy_like.times.dates import Moment
+from elroy_like.vault.schedule import CLOCK_CHANGE, SECOND, in_zone, last_instant, utc
 from elroy_like.workspace import Workspace, with_one_scan
 
 SOON = timedelta(days=14)

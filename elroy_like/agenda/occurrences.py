@@ -10,11 +10,11 @@ from typing import Any
 
 from elroy_like.agenda import descriptions
 from elroy_like.agenda.items import Item
-from elroy_like.agenda.schedule import Schedule, as_written, in_zone, last_instant, utc
 from elroy_like.errors import ElroyError
 from elroy_like.times import dates, finding, moments, periods
 from elroy_like.times.dates import Moment
 from elroy_like.times.errors import quoted
+from elroy_like.vault.schedule import Schedule, as_written, in_zone, last_instant, utc
 
 NEXT = "next"  # in place of a day: the occurrence that comes next
 _MOST_MEANT = 100

@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 from elroy_like.agenda import descriptions
 from elroy_like.agenda.items import Item
-from elroy_like.agenda.schedule import in_zone, last_instant, utc
 from elroy_like.times import dates
+from elroy_like.vault.schedule import in_zone, last_instant, utc
 
 DAYS_AHEAD = 7
 CLOSED = "no longer on the agenda"

@@ -16,9 +16,9 @@ from elroy_like import files, text
 from elroy_like.agenda import descriptions, items, listing, notifying
 from elroy_like.agenda.items import Item
 from elroy_like.agenda.listing import Row
-from elroy_like.agenda.schedule import SECOND, utc
 from elroy_like.times import dates
 from elroy_like.times.dates import Moment
+from elroy_like.vault.schedule import SECOND, utc
 from elroy_like.workspace import Workspace, with_one_scan
 
 _MAX_SHOWN = 10  # more than this at once is a backlog, and the agenda is the place to read it

@@ -9,7 +9,6 @@ from typing import Any
 from elroy_like import clock
 from elroy_like.agenda import descriptions, items
 from elroy_like.agenda.items import Item
-from elroy_like.agenda.schedule import Schedule, as_written, in_zone, utc
 from elroy_like.memory.store import USER
 from elroy_like.times import dates, finding, grammar, moments, periods, timing
 from elroy_like.times.dates import Moment
@@ -17,6 +16,7 @@ from elroy_like.times.errors import TimeError
 from elroy_like.times.parts import Span
 from elroy_like.times.rules import Rule
 from elroy_like.times.timing import Timing
+from elroy_like.vault.schedule import Schedule, as_written, in_zone, utc
 from elroy_like.workspace import Workspace
 
 _NO_REPETITION = ("never", "none", "no", "once")

@@ -77,8 +77,12 @@ class _Tools:
         """Search the user's memories, agenda, documents and past chats. Best first; the last may be unrelated."""
         with self._serving():
             scope = recalling.scope_of(self._space, folder, tag, period, project)
-            hits = recalling.search(self._space, query, k, kinds, scope=scope)
-            return {"hits": [hit.as_dict() | {"text": text.clip_tokens(hit.text, _HIT_TOKENS)} for hit in hits]}
+            hits = recalling.search(self._space, query, k, kinds, scope=scope, hurries=True)
+            found = {"hits": [hit.as_dict() | {"text": text.clip_tokens(hit.text, _HIT_TOKENS)} for hit in hits]}
+            if not self._space.vectors.left_out:
+                return found
+            self._space.vectors.embed_in_the_background()
+            return found | {"partial": "Part of the vault is still being indexed, and was searched by keywords only."}
 
     def browse(
         self,

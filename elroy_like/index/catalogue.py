@@ -8,6 +8,7 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import date, tzinfo
 from typing import NamedTuple
 
 from elroy_like import files, text
@@ -144,6 +145,15 @@ class Catalogue:
         has_one = " OR ".join("text LIKE ?" for _ in signs)
         where = f"kind IN ('memory', 'agenda') AND status IN ('active', 'open') AND ({has_one}) ORDER BY path"
         return self._visible_notes(where, *(f"%{sign}%" for sign in signs))
+
+    def happening(self, first: date, last: date, zone: tzinfo) -> frozenset[str]:
+        """The ids of the agenda items that have an occurrence on one of these days."""
+        from elroy_like.vault import schedule_header
+
+        is_near = "julianday(due) BETWEEN julianday(?) - 2 AND julianday(?) + 2"  # Its own zone may be another.
+        has_more_days = " OR ".join(f"instr(fields, '\"{name}\"')" for name in ("repeat", "also", "ends"))
+        found = self._visible_notes(f"kind = 'agenda' AND ({is_near} OR {has_more_days})", str(first), str(last))
+        return frozenset(note.id for note in found if schedule_header.happens_between(note, first, last, zone))
 
     def project_ids(self) -> set[str]:
         """The ids and bare names of the projects that notes and messages belong to, whoever reads."""

@@ -11,7 +11,7 @@ from elroy_like.vault.vault import Vault
 T = TypeVar("T")
 JSON_LIST = "(SELECT value FROM json_each(?))"  # SQL for a list of any length, which is passed as one JSON parameter
 FILE_TABLES = ("files", "items", "marks", "ratings")  # the tables whose rows each come from one file
-_VERSION = 3  # raise it when the tables, or what is derived into them, change: the file is then rebuilt
+_VERSION = 4  # raise it when the tables, or what is derived into them, change: the file is then rebuilt
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE meta (key TEXT PRIMARY KEY, value);
@@ -22,7 +22,7 @@ CREATE TABLE files (
 ) WITHOUT ROWID;
 CREATE TABLE items (
     n INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT, id TEXT, own_id TEXT, kind TEXT, status TEXT, day TEXT,
-    ends TEXT, digest TEXT, body_hash TEXT, position INTEGER, role TEXT, speaker TEXT, at TEXT, problem TEXT,
+    ends TEXT, due TEXT, digest TEXT, body_hash TEXT, position INTEGER, role TEXT, speaker TEXT, at TEXT, problem TEXT,
     tags TEXT, projects TEXT, language TEXT, hidden INTEGER DEFAULT 0, searchable INTEGER DEFAULT 0,
     fields TEXT, text TEXT
 );
@@ -41,7 +41,10 @@ CREATE TABLE ratings (path TEXT, message TEXT, rating TEXT);
 CREATE TABLE names (item INTEGER, name TEXT);
 CREATE INDEX names_item ON names (item);
 CREATE INDEX names_name ON names (name);
-CREATE TABLE passages (n INTEGER PRIMARY KEY, item INTEGER, number INTEGER, vector INTEGER, section TEXT, text TEXT);
+CREATE TABLE passages (
+    n INTEGER PRIMARY KEY, item INTEGER, number INTEGER, vector INTEGER, section TEXT, text TEXT,
+    to_embed TEXT  -- while it has no vector
+);
 CREATE INDEX passages_item ON passages (item);
 CREATE INDEX passages_vector ON passages (vector);
 CREATE VIRTUAL TABLE keywords USING fts5 (terms, tokenize = 'ascii');
@@ -59,7 +62,7 @@ CREATE TRIGGER item_removed AFTER DELETE ON items BEGIN
 END;
 CREATE TRIGGER passage_removed AFTER DELETE ON passages BEGIN
     DELETE FROM keywords WHERE rowid = old.n;
-    INSERT OR IGNORE INTO released VALUES (old.vector);
+    INSERT OR IGNORE INTO released SELECT old.vector WHERE old.vector IS NOT NULL;
 END;
 PRAGMA user_version = {_VERSION};
 COMMIT;

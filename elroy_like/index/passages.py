@@ -13,6 +13,7 @@ PASSAGE_TOKENS = 200  # the default embedder reads 256
 CUES = -1  # the number of the passage that holds a note's cues
 _MAX_CUES = 12
 _HEADING = re.compile(r"#{1,6}[^\S\n]+(.*\S)")
+_TABLE_RULE = re.compile(r"(?=.*-)(?=.*\|)[-|:\s]+")
 
 
 @dataclass(frozen=True)
@@ -52,13 +53,13 @@ def cut(body: str) -> Sequence[tuple[str, str]]:
         return [(heading[1] if heading else "", body)]
     parts: list[tuple[str, str]] = []
     section, current, size, fenced, only_headings = "", "", 0, False, True
-    for piece, tokens in _pieces(body):
+    for piece, tokens, table_head in _pieces(body):
         if piece.startswith("```"):
             fenced = not fenced
         heading = None if fenced else _HEADING.match(piece)
         if current.strip() and (size + tokens > PASSAGE_TOKENS or (heading and not only_headings)):
             parts.append((section, current.strip()))
-            current, size, only_headings = "", 0, True
+            current, size, only_headings = table_head, text.count_tokens(table_head), True
         if heading:
             section = heading[1]
         elif piece.strip():
@@ -67,13 +68,19 @@ def cut(body: str) -> Sequence[tuple[str, str]]:
     return [*parts, (section, current.strip())] if current.strip() or not parts else parts
 
 
-def _pieces(body: str) -> Iterator[tuple[str, int]]:
+def _pieces(body: str) -> Iterator[tuple[str, int, str]]:
+    """Lines or parts of long ones, each with its tokens. A table's row also has the lines that name its columns."""
+    table_head, before = "", ""
     for line in body.splitlines(keepends=True):
+        table_head = table_head if "|" in line else ""
         if (tokens := text.count_tokens(line)) <= PASSAGE_TOKENS // 2:
-            yield line, tokens
-            continue
-        for sentence in text.sentences(line):
-            width = PASSAGE_TOKENS // 2 if text.is_unspaced(sentence) else PASSAGE_TOKENS * 2
-            for piece in re.findall(rf"\S.{{0,{width}}}(?:\s|$)|.{{1,{width}}}", sentence + " "):
-                yield piece, text.count_tokens(piece)
-        yield "\n", 0
+            yield line, tokens, table_head
+        else:
+            for sentence in text.sentences(line):
+                width = PASSAGE_TOKENS // 2 if text.is_unspaced(sentence) else PASSAGE_TOKENS * 2
+                for piece in re.findall(rf"\S.{{0,{width}}}(?:\s|$)|.{{1,{width}}}", sentence + " "):
+                    yield piece, text.count_tokens(piece), table_head
+            yield "\n", 0, table_head
+        if "|" in before and _TABLE_RULE.fullmatch(line):
+            table_head = text.clip_tokens(before.strip(), PASSAGE_TOKENS // 2) + "\n"
+        before = line

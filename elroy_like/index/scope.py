@@ -1,7 +1,7 @@
 """Narrowing a search or a listing to a folder, a tag, a period or a project."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -16,6 +16,7 @@ class Scope:
     tag: str | None = None  # It covers the tags nested under it, as `work` does `work/clients`.
     days: tuple[date, date] | None = None  # the first and the last
     project: str | None = None  # A project's id or the end of it. That project's items, and those of no project.
+    happening: frozenset[str] = frozenset()  # the agenda items that occur on those days, whenever they were written
     admitted: str = "1"  # SQL for what the reader may see at all
 
     @cached_property
@@ -30,7 +31,9 @@ class Scope:
             tag = name_key(self.tag.strip("# "))
             parts.append(" OR ".join(f"instr(tags, {literal(entry)})" for entry in (f"\n{tag}\n", f"\n{tag}/")))
         if self.days:
-            parts.append(f"day BETWEEN '{self.days[0]}' AND '{self.days[1]}'")
+            parts.append(
+                f"day BETWEEN '{self.days[0]}' AND '{self.days[1]}' AND due IS NULL OR {among(self.happening)}"
+            )
         if self.project:
             endings = [literal(f"{before}{name_key(self.project)}\n") for before in "\n/"]
             parts.append(" OR ".join(["projects IS NULL", *(f"instr(projects, {ending})" for ending in endings)]))
@@ -48,6 +51,11 @@ def as_column(names: list[str]) -> str | None:
 def in_projects(projects: Sequence[str]) -> str:
     """SQL that admits a row of `items` that belongs to one of exactly these projects."""
     return " OR ".join(["0", *(f"instr(projects, {literal(as_column([name]) or '')})" for name in projects)])
+
+
+def among(ids: Set[str]) -> str:
+    """SQL that admits a row of `items` with one of these ids."""
+    return f"id IN ({', '.join(map(literal, sorted(ids)))})"
 
 
 def literal(words: str) -> str:

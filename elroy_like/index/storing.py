@@ -58,6 +58,8 @@ def store_note(connection: sqlite3.Connection, note: Note, stamp: str) -> None:
         ends = ends or (note.get_day("expires") if note.kind != "agenda" else None)
         identity = {"path": note.path, "id": note.id, "own_id": note.id, "kind": note.kind, "status": note.status}
         times = {"day": note.day.isoformat(), "ends": ends and ends.isoformat(), "at": note.modified.isoformat()}
+        due = note.get_day("due") or (note.day if note.fields.get("repeat") else None)
+        times["due"] = due.isoformat() if due and note.kind == "agenda" else None
         labels = {"tags": scope.as_column(note.tags), "projects": scope.as_column(note.projects), "position": 0}
         content = {"digest": note.digest, "body_hash": note.body_hash, "problem": note.problem, "text": note.body}
         row = _insert(connection, "items", **identity, **times, **labels, **content, fields=json.dumps(note.fields))

@@ -1,13 +1,18 @@
 """Keeping passages, keywords and vectors in step with the catalogue."""
 
 import json
+import math
 import secrets
 import sqlite3
+import subprocess
+import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
+
+from filelock import Timeout
 
 from elroy_like import config, files, text
 from elroy_like.errors import ElroyError, ModelError
@@ -15,10 +20,9 @@ from elroy_like.index import languages
 from elroy_like.index.catalogue import Catalogue
 from elroy_like.index.database import FILE_TABLES, JSON_LIST, get_meta, retry_if_damaged, set_meta
 from elroy_like.index.nearest import ChromaSearch, ExactSearch, stack
-from elroy_like.index.passages import Passage, passages
+from elroy_like.index.passages import passages
 from elroy_like.index.storing import item_of
 from elroy_like.models.encoders.graph import Vectors
-from elroy_like.models.encoders.loading import Embedder
 from elroy_like.models.registry import ModelRegistry
 from elroy_like.report import Reporter
 from elroy_like.vault.vault import Vault
@@ -26,15 +30,20 @@ from elroy_like.vault.vault import Vault
 _BATCH = 500
 _HURRIED_BATCH = 16
 _HURRIED_CHARACTERS = 110_000  # more than a hook logs. A longer text alone would take too long.
+_MOST_AWAITED = 3000  # passages, which take about ten seconds to embed
 _MOST_FOR_EXACT_SEARCH = 30_000  # vectors
 _RETRY_SECONDS = 3600  # after a failed download
+
+
+class _LastRefresh(threading.local):
+    left_out = 0
 
 
 class VectorIndex:
     """The searchable passages. SQLite caches their vectors by text, so rebuilding Chroma embeds nothing."""
 
     def __init__(self, vault: Vault, catalogue: Catalogue, models: ModelRegistry, reporter: Reporter) -> None:
-        self.left_out = 0  # the items that the last refresh had no time for
+        self._last_refresh = _LastRefresh()
         self._vault = vault
         self._catalogue = catalogue
         self._database = catalogue.database
@@ -46,6 +55,11 @@ class VectorIndex:
         self._skipped_path = ""
         self._switching = threading.Lock()  # or the watcher and a turn would each announce the switch
 
+    @property
+    def left_out(self) -> int:
+        """How many passages and items this thread's last refresh put off, or had no time for."""
+        return self._last_refresh.left_out
+
     def use_chroma(self) -> None:
         """Search with Chroma, as a long-lived process should. Others do only for a large vault or a server."""
         self._uses_chroma = True
@@ -55,9 +69,48 @@ class VectorIndex:
         self._time_limit, self._skipped_path, self._uses_chroma = seconds, spared, False
         self._models.may_download = False
 
-    def refresh(self) -> int:
-        """Bring everything up to date with the files. Returns the number of passages that had to be embedded."""
-        return retry_if_damaged(self._refresh)
+    def refresh(self, may_put_off: Sequence[str] = ()) -> int:
+        """Bring everything up to date with the files. Returns the number of passages that had to be embedded.
+
+        If thousands are waiting, those of the kinds that it `may_put_off` get only their keywords for now.
+        """
+        return retry_if_damaged(lambda: self._refresh(may_put_off))
+
+    def embed(self, rows: Sequence[int]) -> int:
+        """Give these passages their vectors, and count the new ones. That takes no lock, so nobody waits for it."""
+        if not rows:
+            return 0
+        select = f"SELECT n, to_embed FROM passages WHERE n IN {JSON_LIST} AND +vector IS NULL"
+        with self._database.open() as connection:
+            name, waiting = get_meta(connection, "embedder"), connection.execute(select, (json.dumps(rows),)).fetchall()
+            texts = {files.digest(words): words for _, words in waiting}
+            missing = sorted(texts.keys() - _vector_rows(connection, list(texts)).keys())
+        vectors = self._models.embedder_named(name).embed([texts[key] for key in missing]) if missing else stack([])
+        new = dict(zip(missing, vectors, strict=True))
+        with self._database.open() as connection:
+            if get_meta(connection, "embedder") != name:
+                return 0
+            # A passage may have gone meanwhile, and another may have taken its row.
+            keys = {row: files.digest(words) for row, words in connection.execute(select, (json.dumps(rows),))}
+            stored = [(key, new[key].tobytes()) for key in sorted(new.keys() & set(keys.values()))]
+            connection.executemany("INSERT OR IGNORE INTO vectors (hash, vector) VALUES (?, ?)", stored)
+            known = _vector_rows(connection, list(keys.values()))
+            links = [(known[key], row) for row, key in keys.items() if key in known]
+            connection.executemany("UPDATE passages SET vector = ?, to_embed = NULL WHERE n = ?", links)
+        return len(missing)
+
+    def finish_embedding(self) -> None:
+        """Embed all that waits, unless another thread or process is already doing that."""
+        with suppress(Timeout), self._vault.lock("embedding").acquire(blocking=False):
+            self.refresh()
+
+    def embed_in_the_background(self) -> None:
+        """Have a process of its own finish embedding. It outlives this one, and whatever fails is tried again later."""
+        with suppress(Timeout, OSError):
+            with self._vault.lock("embedding").acquire(blocking=False):  # This fails if one is at it already.
+                command = [sys.executable, "-P", "-m", "elroy_like", "--vault", str(self._vault.root), "embed"]
+            silent = subprocess.DEVNULL
+            subprocess.Popen(command, stdin=silent, stdout=silent, stderr=silent, start_new_session=True)
 
     def rebuild(self) -> int:
         """Read every file again and replace Chroma. Only the cached vectors are kept."""
@@ -80,6 +133,8 @@ class VectorIndex:
             self._chroma.store.drop()
 
     def close(self) -> None:
+        if self.left_out and self._time_limit is None:
+            self.embed_in_the_background()
         if "_chroma" in vars(self):
             with suppress(ElroyError, OSError), self._database.open() as connection:
                 self._chroma.close(connection)
@@ -107,20 +162,33 @@ class VectorIndex:
     def _chroma(self) -> ChromaSearch:
         return ChromaSearch(self._vault.state / "chroma", self._models.settings.chroma_url)
 
-    def _refresh(self) -> int:
+    def _refresh(self, may_put_off: Sequence[str]) -> int:
         self._catalogue.refresh()
         with self._switching:
             self._switch_models_if_multilingual()
+        deadline = time.monotonic() + (math.inf if self._time_limit is None else self._time_limit)
+        longest = "" if self._time_limit is None else f"AND length(text) <= {_HURRIED_CHARACTERS}"
+        uncut = "FROM items WHERE NOT searchable AND path != ?"
+        unembedded = "FROM passages CROSS JOIN items ON items.n = item WHERE vector IS NULL AND path != ?"
+        spared = (self._skipped_path,)
         with self._database.open() as connection:
-            name = self._adopt_embedder(connection)
-            select = "SELECT n FROM items WHERE NOT searchable AND path != ? ORDER BY kind != 'memory', n"
-            if not (waiting := [row[0] for row in connection.execute(select, (self._skipped_path,))]):
-                self._tidy_vectors(connection)
-                self.left_out = 0
-                return 0
-        embedded = self._index_all(self._models.embedder_named(name), waiting)
+            self._adopt_embedder(connection)
+            items = connection.execute(f"SELECT n {uncut} {longest} ORDER BY kind != 'memory', n", spared).fetchall()
+        self._in_batches("Reading words", [row[0] for row in items], self._store_passages, deadline)
+        with self._database.open() as connection:
+            select = f"SELECT passages.n, kind {unembedded} ORDER BY kind != 'memory', passages.n"
+            waiting = connection.execute(select, spared).fetchall()
+        is_kept = self._vault.state.parent == self._vault.root  # A read-only vault's index lasts for one process.
+        put_off = may_put_off if len(waiting) > _MOST_AWAITED and is_kept and self._time_limit is None else ()
+        embedded = self._in_batches(
+            "Indexing", [row for row, kind in waiting if kind not in put_off], self.embed, deadline
+        )
         with self._database.open() as connection:
             self._tidy_vectors(connection)
+            counts = (
+                connection.execute(f"SELECT count(*) {each}", spared).fetchone()[0] for each in (uncut, unembedded)
+            )
+            self._last_refresh.left_out = sum(counts) if put_off or self._time_limit is not None else 0
         return embedded
 
     def _switch_models_if_multilingual(self) -> None:
@@ -144,8 +212,8 @@ class VectorIndex:
             with self._database.open() as connection:
                 set_meta(connection, "download_failed", str(time.time()))
 
-    def _adopt_embedder(self, connection: sqlite3.Connection) -> str:
-        """Return the embedder's name. If it has changed, drop all vectors: two models' are never mixed."""
+    def _adopt_embedder(self, connection: sqlite3.Connection) -> None:
+        """If the embedder has changed, drop all vectors: two models' are never mixed."""
         name, former = self._models.embedder_name, get_meta(connection, "embedder")
         if name != former:
             if former and self._time_limit is not None:
@@ -156,47 +224,32 @@ class VectorIndex:
             set_meta(connection, "seal", "")
             set_meta(connection, "embedder", name)
             set_meta(connection, "vectors", secrets.token_hex(8))
-        return name
 
-    def _index_all(self, embedder: Embedder, waiting: list[int]) -> int:
-        started, embedded = time.monotonic(), 0
-        size = _BATCH if self._time_limit is None else _HURRIED_BATCH
-        self.left_out = len(waiting)
-        with self._reporter.progress("Indexing", len(waiting)) as advance:
-            for batch in (waiting[start : start + size] for start in range(0, len(waiting), size)):
-                if self._time_limit is not None and time.monotonic() - started > self._time_limit:
+    def _in_batches(self, label: str, rows: list[int], work: Callable[[list[int]], int], deadline: float) -> int:
+        size, done = _BATCH if self._time_limit is None else _HURRIED_BATCH, 0
+        with self._reporter.progress(label, len(rows)) as advance:
+            for batch in (rows[start : start + size] for start in range(0, len(rows), size)):
+                if time.monotonic() > deadline:
                     break
-                embedded += self._index(embedder, batch)
-                self.left_out -= len(batch)
+                done += work(batch)
                 advance(len(batch))
-        if self._time_limit is not None and not self.left_out:  # Some may have been too long.
-            with self._database.open() as connection:
-                count = "SELECT count(*) FROM items WHERE NOT searchable AND length(text) > ?"
-                self.left_out = connection.execute(count, (_HURRIED_CHARACTERS,)).fetchone()[0]
-        return embedded
+        return done
 
-    def _index(self, embedder: Embedder, items: list[int]) -> int:
-        """Index some items and count the new vectors. It embeds between two transactions, so nobody waits for it."""
+    def _store_passages(self, items: list[int]) -> int:
+        """Cut items into passages, each with its keywords, and with its vector if that is cached."""
         select = f"SELECT * FROM items WHERE n IN {JSON_LIST} AND NOT searchable"
-        if self._time_limit is not None:
-            select += f" AND length(text) <= {_HURRIED_CHARACTERS}"
         with self._database.open() as connection:
-            cut = {row["n"]: passages(item_of(row)) for row in connection.execute(select, (json.dumps(items),))}
-            texts = {files.digest(passage.searched): passage.searched for parts in cut.values() for passage in parts}
-            missing = sorted(texts.keys() - _vector_rows(connection, list(texts)).keys())
-        vectors = embedder.embed([texts[key] for key in missing]) if missing else stack([])
-        with self._database.open() as connection:
-            if get_meta(connection, "embedder") != embedder.name:
-                return 0
-            new = [(key, vector.tobytes()) for key, vector in zip(missing, vectors, strict=True)]
-            connection.executemany("INSERT OR IGNORE INTO vectors (hash, vector) VALUES (?, ?)", new)
-            rows = _vector_rows(connection, list(texts))
-            for item in [row["n"] for row in connection.execute(select, (json.dumps(list(cut)),))]:
-                _store_passages(connection, item, cut.pop(item), rows)
-            # An item that vanished meanwhile leaves vectors that nothing uses.
-            orphans = [(rows.get(files.digest(passage.searched)),) for parts in cut.values() for passage in parts]
-            connection.executemany("INSERT OR IGNORE INTO released VALUES (?)", orphans)
-        return len(missing)
+            rows = connection.execute(select, (json.dumps(items),)).fetchall()
+            cut = [(row["n"], part, files.digest(part.searched)) for row in rows for part in passages(item_of(row))]
+            known = _vector_rows(connection, [key for _, _, key in cut])
+            for item, part, key in cut:
+                values = (item, part.number, known.get(key), part.section, part.text)
+                to_embed = None if key in known else part.searched
+                row = connection.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?)", (*values, to_embed))
+                terms = " ".join([*text.terms(part.searched), *text.other_spellings(part.searched)])
+                connection.execute("INSERT INTO keywords (rowid, terms) VALUES (?, ?)", (row.lastrowid, terms))
+            connection.execute(f"UPDATE items SET searchable = 1 WHERE n IN {JSON_LIST}", (json.dumps(items),))
+        return len(cut)
 
     def _tidy_vectors(self, connection: sqlite3.Connection) -> None:
         """Drop the vectors that no passage uses, and pass all changes on to Chroma if it is in use."""
@@ -218,15 +271,3 @@ class VectorIndex:
 
 def _vector_rows(connection: sqlite3.Connection, hashes: list[str]) -> dict[str, int]:
     return dict(connection.execute(f"SELECT hash, n FROM vectors WHERE hash IN {JSON_LIST}", (json.dumps(hashes),)))
-
-
-def _store_passages(connection: sqlite3.Connection, item: int, parts: list[Passage], rows: dict[str, int]) -> None:
-    vectors = [rows.get(files.digest(passage.searched)) for passage in parts]
-    if None in vectors:  # another process dropped one meanwhile; the next refresh takes the item up again
-        return
-    for passage, vector in zip(parts, vectors, strict=True):
-        values = (item, passage.number, vector, passage.section, passage.text)
-        row = connection.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?)", values).lastrowid
-        terms = " ".join(text.terms(passage.searched))
-        connection.execute("INSERT INTO keywords (rowid, terms) VALUES (?, ?)", (row, terms))
-    connection.execute("UPDATE items SET searchable = 1 WHERE n = ?", (item,))

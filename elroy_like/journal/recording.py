@@ -11,6 +11,7 @@ from elroy_like.journal import entries, fields
 from elroy_like.journal.entries import JournalEntry
 from elroy_like.times import dates
 from elroy_like.times.dates import Moment
+from elroy_like.times.errors import TimeError
 from elroy_like.vault import changes, header, notes
 from elroy_like.vault.changes import Change, Edit
 from elroy_like.vault.journal_merging import OPERATION
@@ -56,7 +57,15 @@ def moment(
         return now
     from elroy_like.times import moments
 
-    found = moments.read_past(when, now, guess, day)
+    try:
+        found = moments.read_past(when, now, guess, day)
+    except TimeError as error:
+        if not day:
+            raise
+        try:
+            found = moments.read_past(f"{when} {day}", now, guess)  # "the day before" counts from the entry's own.
+        except TimeError:
+            raise error from None
     return found.astimezone(now.tzinfo) if isinstance(found, datetime) else found
 
 

@@ -16,7 +16,7 @@ def find(space: Workspace) -> list[Note]:
     if not space.catalogue.has_memories():
         return []
     try:
-        space.vectors.refresh()
+        space.vectors.refresh(may_put_off=("agenda", "document", "message"))  # An allergy is worth the wait.
         ids, vectors = space.vectors.of_memories()
         groups = [space.models.embedder.embed(lines.splitlines()) for _, lines in prompts.examples("essentials")]
     except (ElroyError, OSError) as error:

@@ -23,7 +23,7 @@ def titled(space: Workspace, title: str) -> Note | None:
         raise ElroyError("The title is empty. Name the note.")
     live = [note for note in store.live(space) if not notes.CONFLICT_MARK.search(note.path)]
     found = [note for note in live if name_key(note.name) == key]
-    found = found or [note for note in live if key in map(name_key, [note.file_name, *note.get_list("aliases")])]
+    found = found or [note for note in live if key in map(name_key, [note.file_name, *note.aliases])]
     if len(found) > 1:
         found = [note for note in live if note.path == title] or found
     if len(found) > 1:

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, tzinfo
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
@@ -17,7 +17,7 @@ from elroy_like import clock, files, text
 from elroy_like.errors import ElroyError
 from elroy_like.report import Advance
 from elroy_like.sources.incoming import Skipped
-from elroy_like.vault import ignoring, notes
+from elroy_like.vault import daily_names, ignoring, notes
 from elroy_like.vault.vault import FORGOTTEN, SUFFIXES
 
 MAX_UNPACKED_BYTES = 50 * 10**9
@@ -36,7 +36,7 @@ _LINK = "it is a link or a device; name its target"
 ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeDecodeError)
 
 
-class UnreadableError(ElroyError):
+class SourceError(ElroyError):
     """One file cannot be taken. The message is the reason, without the file's name."""
 
 
@@ -56,15 +56,21 @@ class SourceFile:
     def suffix(self) -> str:
         return self.path.suffix.lower()
 
+    def written(self, zone: tzinfo) -> date | datetime:
+        """The day in the file's name, or else its time. A name may end in a day that was still to come."""
+        modified, at_the_end = self.modified.astimezone(zone), daily_names.day_ending(self.path.stem)
+        is_past = at_the_end and at_the_end <= modified.date()
+        return daily_names.day_in(self.name) or (at_the_end if is_past else None) or modified
+
     def chunks(self) -> Iterator[bytes]:
         try:
             with self.open() as file:
                 while chunk := file.read(_CHUNK_BYTES):
                     yield chunk
         except OSError as error:
-            raise UnreadableError(f"it cannot be read ({error.strerror or error})") from None
+            raise SourceError(f"it cannot be read ({error.strerror or error})") from None
         except ZIP_ERRORS:
-            raise UnreadableError("the archive is damaged or has a password; unpack it, or download it again") from None
+            raise SourceError("the archive is damaged or has a password; unpack it, or download it again") from None
 
     def read(self, limit: int = notes.MAX_NOTE_BYTES) -> bytes:
         if self.size > limit:
@@ -92,18 +98,28 @@ class FileSet:
             self.advance(file.size)
 
 
-def as_text(data: bytes) -> str:
+def as_text(data: bytes, declared: str | None = None) -> str:
+    """A file's text, with plain line ends. `declared` is the encoding that it or its server names."""
+    content = files.decode_foreign(data, declared)
+    if content is None or "\0" in content:
+        raise SourceError("it is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8 and try again")
+    return content.replace("\r\n", "\n").replace("\r", "\n")
+
+
+@contextmanager
+def reading(what: str) -> Iterator[None]:
+    """Turn a library's failure on a damaged file into a refusal. Each library fails in its own ways."""
     try:
-        files.decode(data, "strict")
-    except UnicodeDecodeError:
-        raise UnreadableError("it is not UTF-8; save it as UTF-8 and try again") from None
-    if "\0" in (content := notes.as_text(data)):
-        raise UnreadableError("it is not UTF-8 text; save it as UTF-8 and try again")
-    return content
+        yield
+    except SourceError:
+        raise
+    except Exception as error:
+        cause = text.shorten(str(error), 80).rstrip(".") or type(error).__name__
+        raise SourceError(f"it is not a readable {what} ({cause})") from None
 
 
-def too_large(limit: int) -> UnreadableError:
-    return UnreadableError(f"it is over {limit // 10**6} MB; split it")
+def too_large(limit: int) -> SourceError:
+    return SourceError(f"it is over {limit // 10**6} MB; split it")
 
 
 def safe_path(*parts: str) -> str:
@@ -149,7 +165,7 @@ def open_inner(file_set: FileSet, file: SourceFile, stack: ExitStack) -> FileSet
     try:
         _list_archive(inner, stack.enter_context(zipfile.ZipFile(stack.enter_context(file.open()))), file.size)
     except (*ZIP_ERRORS, OSError):
-        raise UnreadableError("it is not a whole zip archive; download it again") from None
+        raise SourceError("it is not a whole zip archive; download it again") from None
     return inner
 
 

@@ -10,6 +10,16 @@ from elroy_like.vault.records import MarkRecord
 
 
 @dataclass(frozen=True)
+class Converted:
+    """A document as Markdown."""
+
+    body: str
+    title: str = ""
+    left_out: Mapping[str, str] = field(default_factory=dict)  # the reason for each part that could not be read
+    at: datetime | None = None  # when it was written, if it says
+
+
+@dataclass(frozen=True)
 class Draft:
     """A note that is to be stored."""
 

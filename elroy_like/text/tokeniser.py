@@ -34,6 +34,12 @@ STOP_WORDS = frozenset(
         you your yours 的 了 是 我 你 在 吗 呢 吧 啊 什 么 什么 我的 这 那 有 和 个""",
     )
 )
+_WITHOUT_ACCENT = {"ø": "o", "æ": "ae", "œ": "oe", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "ı": "i"}
+_WRITTEN_OUT = _WITHOUT_ACCENT | {"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"}
+_SPELLINGS = (str.maketrans(_WITHOUT_ACCENT), str.maketrans(_WRITTEN_OUT))
+_WITH_SPECIAL_LETTER = regex.compile(rf"(?<!\p{{Latin}})(?=\p{{Latin}}*[{''.join(_WRITTEN_OUT)}])\p{{Latin}}+")
+_GROUPED_DIGITS = regex.compile(r"[0-9]++(?:(?:[-–.,/'’\p{Zs}]|\) ?| ?\()[0-9]++)*+")
+_TELLING_DIGITS = 8
 _SHORTEST_MISSPELT, _LIKENESS = 5, 0.8
 _stemmer = Stemmer.Stemmer("english")
 _stemming = threading.Lock()  # A stemmer cannot be used by two threads at once.
@@ -66,6 +72,26 @@ def stem(word: str) -> str:
 def terms(text: str) -> list[str]:
     """The stems that keyword search matches on."""
     return [stem(word) for word in words(text) if word not in STOP_WORDS]
+
+
+def other_spellings(text: str) -> list[str]:
+    """Further terms by which a text is found: Mueller for Müller, Soren for Søren, and a number without its gaps.
+
+    The last digits of a long number stand for it too, since a telephone number's prefix is written in many ways.
+    """
+    found: list[str] = []
+    if not text.isascii():
+        for word in _WITH_SPECIAL_LETTER.findall(unicodedata.normalize("NFC", text).lower()):
+            versions = (fold(word.translate(table)) for table in _SPELLINGS)
+            found += [stem(version) for version in versions if version != fold(word)]
+    for number in _GROUPED_DIGITS.findall(text):
+        groups = regex.findall(r"\d+", number)
+        digits = "".join(groups)
+        if len(digits) > 3 and (len(groups) > 2 or (len(groups) == 2 and len(groups[1]) > 2)):  # 12.50 is not 1250.
+            found.append(digits)
+        if len(digits) > _TELLING_DIGITS:
+            found.append(digits[-_TELLING_DIGITS:])
+    return list(dict.fromkeys(found))
 
 
 def sentences(text: str) -> list[str]:

@@ -145,6 +145,8 @@ def _is_supported(phrase: Phrase, index: int, sentence: str, known: vocabulary.V
         return bool(before)
     if word.meaning in MONTHS and any(token[:1].isdigit() or token.endswith("th") for token in (before, after)):
         return True
+    if word.meaning in WEEKDAYS and after[:1].isdigit() and (phrase.parts.am_pm or ":" in after):  # "sat 9am"
+        return True
     if before in _POINTERS:
         return (before, word.folded) != ("this", "may") or is_proper_noun
     return len(words) > 1 and (word.meaning not in NAMES or (sentence[word.start].isupper() and bool(after)))

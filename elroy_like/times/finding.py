@@ -32,12 +32,13 @@ def days_named(note: str, written_on: date) -> list[Period]:
     return list(dict.fromkeys(period for parts in named if (period := _period(parts, written_on))))
 
 
-def asked_about(question: str, today: date) -> Period | None:
-    """The period that a search asks about, looking back. Of several, the most exact kind counts."""
+def asked_about(question: str, today: date, looking_back: bool = True) -> Period | None:
+    """The period that a search asks about. Of several, the most exact kind counts."""
     languages = ("en",) if question.isascii() and text.looks_english(question) else None
     found = [phrase.parts for phrase in find(question[:_SEARCHED_CHARACTERS], languages, is_full=False)]
     for parts in sorted(found, key=lambda parts: (not parts.month, not parts.season, bool(parts.year))):
-        if parts.names_day and not (parts.repeats or parts.holiday) and (period := _searched(parts, today)):
+        is_a_period = parts.names_day and not (parts.repeats or parts.holiday)
+        if is_a_period and (period := _searched(parts, today) if looking_back else _period(parts, today)):
             return period
     return None
 

@@ -38,6 +38,13 @@ def day_in(path: str) -> date | None:
     return None
 
 
+def day_ending(stem: str) -> date | None:
+    """Return the date with which a file's name ends, as in "Meeting 2026-03-21"."""
+    stem = stem.rstrip(")]")
+    ends = (stem[gap.end() :] for gap in re.finditer(r"[-_ (\[]+", stem))
+    return next((day for end in ends if not without_day(end) and (day := day_in(end))), None)
+
+
 def without_day(name: str) -> str:
     matches = (form.match(name) for form in _forms()) if _HAS_YEAR.search(name) else ()
     return next((name[match.end() :] for match in matches if match), name)

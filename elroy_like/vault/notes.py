@@ -12,7 +12,7 @@ from typing import Any
 
 from elroy_like import files, text
 from elroy_like.times import dates
-from elroy_like.vault import daily_names, header
+from elroy_like.vault import daily_names, header, page_properties
 from elroy_like.vault.fields import AGENDA_DATES, DATES, RESERVED
 from elroy_like.vault.ids import NoteRef
 
@@ -33,6 +33,8 @@ _MOST_LINES_BEFORE_GROWING = 40  # Of a longer note, references name single sent
 _ID_LETTERS, _ID_DIGITS = "abcdefghjkmnpqrstuvwxyz", "23456789"
 _HEADING = re.compile(r"^```.*?^```|^#{1,6}[^\S\n]+([^\n]*\S)", re.MULTILINE | re.DOTALL)
 _INLINE_TAG = re.compile(r"(?<!\S)#([^\W\d][\w/-]*)")
+_TEMPLATES = re.compile(r"/[^a-z/]*templates?/", re.IGNORECASE)
+_LOGSEQ_TEMPLATE = re.compile(r"^[-\s]*template:: ", re.MULTILINE)
 _WIKILINK = re.compile(r"(?<!!)\[\[([^\[\]|#\n]+)[^\[\]\n]*\]\]")
 
 
@@ -167,9 +169,26 @@ class Note:
     @property
     def tags(self) -> list[str]:
         """The tags in the header, and those that are written as #tag in the body."""
-        listed = [tag for entry in self.get_list("tags") for tag in re.split(r",|\s#", entry)]
+        entries = [*self.get_list("tags"), self._properties.get("tags", "")]
+        listed = [tag for entry in entries for tag in re.split(r",|\s#", entry)]
         inline = _INLINE_TAG.findall(self.body[:100_000]) if "#" in self.body else []
-        return list(dict.fromkeys(filter(None, (tag.strip("# ") for tag in listed + inline))))
+        return list(dict.fromkeys(filter(None, (tag.strip("#[] ") for tag in listed + inline))))
+
+    @property
+    def aliases(self) -> list[str]:
+        """Other names for the note's subject. `alias` is Logseq's word, and Obsidian's older one."""
+        keys = ("aliases", "alias")
+        names = [name for key in keys for name in (*self.get_list(key), *self._properties.get(key, "").split(","))]
+        return list(filter(None, (name.strip("[] ") for name in names)))
+
+    @cached_property
+    def _properties(self) -> dict[str, str]:
+        return page_properties.read(self.body)
+
+    @property
+    def is_template(self) -> bool:
+        """Whether the note is in a folder of templates, as Obsidian keeps them, or is a template of Logseq's."""
+        return bool(_TEMPLATES.search(self.path) or _LOGSEQ_TEMPLATE.search(self.body[:500]))
 
     @property
     def projects(self) -> list[str]:

@@ -334,7 +334,7 @@ def test_a_bad_entry_is_named_and_the_rest_come_in(space, bring):
     [
         (b"Dear Ana", "not an iCalendar"),
         (calendar(event(*WEEKLY))[:-30], "cut short"),
-        (b"BEGIN:VCALENDAR\n\xf6", "UTF-8"),
+        (b"BEGIN:VCALENDAR\n\x81", "UTF-8"),
     ],
 )
 def test_a_file_that_cannot_be_read_says_why(data, cause, bring):

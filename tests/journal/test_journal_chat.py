@@ -197,3 +197,14 @@ def test_what_has_no_date_is_still_to_do_on_the_last_day_of_the_week(me, provide
     me.run("remind", "Descale the kettle")
     clock("2027-01-24T10:30:00+00:00")
     assert "Descale" in chat(me, provider, ("what is left this week?", "show_agenda", {"period": "this week"}))
+
+
+def test_the_day_before_counts_from_the_entrys_own_day(me, provider):
+    logged = ("dinner on the 13th", "log_entry", {"text": "dinner", "at": "the 13th"})
+    chat(me, provider, logged, ("no, the day before", "change_entry", {"at": "the day before"}))
+    assert me.read("memories/journal/2027-01-12.md") == "- Dinner\n"
+
+
+def test_the_agenda_of_a_past_day_is_what_happened_on_it(me, provider):
+    me.write("memories/journal/2027-01-15.md", "- Swam a mile\n")
+    assert "Swam" in chat(me, provider, ("what was on last Friday?", "show_agenda", {"period": "last Friday"}))

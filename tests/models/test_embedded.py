@@ -1,6 +1,7 @@
 """The embedded path, on the smallest model of its family. Its wording is never tested."""
 
 import json
+import re
 import threading
 from contextlib import closing
 from itertools import chain, repeat
@@ -465,6 +466,27 @@ def test_a_map_was_fitted_for_the_present_prompt(state_map):
 
 
 def test_the_prompt_shows_each_intent_and_each_intent_s_tools_have_examples():
-    assert {intent for _, intent in prompts.examples("intent")} == set(intents.NAMES)
+    only_in_the_map = {"goal"}  # A model without a map takes it for a total.
+    assert {intent for _, intent in prompts.examples("intent")} == set(intents.NAMES) - only_in_the_map
     called = {line.partition(" ")[0] for _, calls in prompts.examples("act") for line in calls.splitlines()}
     assert called == {tool for tools in intents.TOOLS.values() for tool in tools}
+
+
+@pytest.mark.parametrize(
+    ("message", "written", "minutes"),
+    [
+        ("warn me an hour and a half before the vet", "1 hour", 90),
+        ("wait a second, 15 before the vet", "15 minutes", 15),
+    ],
+)
+def test_an_amount_of_time_is_as_the_user_said_it(me, decides, message, written, minutes):
+    made = me.json("remind", "Vet", "--at", "tomorrow 3pm")
+    decides(f'change_agenda_item {{"id": "Vet", "alarm": "{written}"}}')
+    me.run("ask", message)
+    assert re.search(rf"alarm_minutes\W+{minutes}\b", me.read(made["path"]))
+
+
+def test_an_entry_is_logged_though_its_time_is_no_time(me, decides):
+    decides('log_entry {"text": "swim", "fields": ["distance=900 m"], "at": "before my shift"}')
+    me.run("ask", "swam 900m before my shift")
+    assert [entry["fields"] for entry in me.json("journal")] == [{"distance": "900 m"}]

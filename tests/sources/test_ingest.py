@@ -73,12 +73,12 @@ def test_a_folder_of_every_format_becomes_documents(me, space, tmp_path):
         "wifi": "Der Router heißt Möwe.",
         "Kettle care": "## Scale\n\nUse café vinegar.",
         "boiler": "## Page 1\n\nBleed the radiator.",
+        "old": "café",
         "Letter": "# Letter\n\nThe roof leaks.",
     }
     lease = documents(space)["Lease"]
     assert (lease.get("source"), lease.status, lease.get_list("tags")) == (str(folder / "lease.md"), "active", ["flat"])
-    assert skipped.keys() == {"photo.png", "old.txt", "broken.docx"}
-    assert "UTF-8" in skipped["old.txt"]
+    assert skipped.keys() == {"photo.png", "broken.docx"}
     assert snapshot(folder) == before
     assert me.memories() == []
 

@@ -14,10 +14,10 @@ from icalendar.timezone import tzp
 
 from elroy_like import files, text
 from elroy_like.agenda import body, items
-from elroy_like.agenda.schedule import Schedule, in_zone
 from elroy_like.times import dates, rules
 from elroy_like.times.dates import Moment
 from elroy_like.times.rules import Rule
+from elroy_like.vault.schedule import Schedule, in_zone
 
 _EDGE = re.compile(r"^(BEGIN|END):(VEVENT|VTODO|VTIMEZONE|VJOURNAL|VCALENDAR)$", re.MULTILINE | re.IGNORECASE)
 _ALARM = re.compile(r"^BEGIN:VALARM\n(?:(?!BEGIN:|END:).*\n)*+END:VALARM\n", re.MULTILINE | re.IGNORECASE)
@@ -76,11 +76,9 @@ def uids(data: bytes) -> set[str]:
 
 def _blocks(data: bytes) -> list[tuple[str, str]]:
     """Split a file into the name and unfolded text of each component."""
-    try:
-        # A line may be folded in the middle of a letter's bytes.
-        content = files.decode(re.sub(rb"(?<![\r\n])[\r\n]++[ \t]", b"", data), "strict")
-    except UnicodeDecodeError:
-        raise ValueError("it is not saved as UTF-8") from None
+    # A line may be folded in the middle of a letter's bytes.
+    if (content := files.decode_foreign(re.sub(rb"(?<![\r\n])[\r\n]++[ \t]", b"", data))) is None:
+        raise ValueError("it is not saved as UTF-8")
     content = re.sub(r"\n[ \t]", "", re.sub(r"\r+\n?", "\n", content))
     content = "\n".join(line.rstrip() for line in content.split("\n"))
     edges = [(match[1].upper(), match[2].upper(), match) for match in _EDGE.finditer(content)]

@@ -12,9 +12,9 @@ from elroy_like import files, text
 from elroy_like.agenda import body
 from elroy_like.agenda.calendars import components, schedules
 from elroy_like.agenda.calendars.components import Component
-from elroy_like.agenda.schedule import Schedule, as_written, in_zone, last_instant
 from elroy_like.times import dates
 from elroy_like.times.dates import Moment
+from elroy_like.vault.schedule import Schedule, as_written, in_zone, last_instant
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ from elroy_like import text
 from elroy_like.agenda import body, items
 from elroy_like.agenda.calendars import schedules
 from elroy_like.agenda.items import Item
-from elroy_like.agenda.schedule import Schedule, in_zone, last_instant
 from elroy_like.times import dates
 from elroy_like.times.dates import Moment
 from elroy_like.vault.notes import UID_SUFFIX, Note
+from elroy_like.vault.schedule import Schedule, in_zone, last_instant
 from elroy_like.workspace import Workspace
 
 PRODUCT = "-//elroy-like//agenda//EN"

@@ -11,12 +11,12 @@ from elroy_like import files, text
 from elroy_like.agenda import items
 from elroy_like.agenda.calendars import components, entries, exporting
 from elroy_like.agenda.calendars.entries import Entry
-from elroy_like.agenda.schedule import as_written
 from elroy_like.errors import ElroyError
 from elroy_like.vault import changes, notes, visibility
 from elroy_like.vault.changes import Change, Edit
 from elroy_like.vault.git.git_log import History
 from elroy_like.vault.notes import Note
+from elroy_like.vault.schedule import as_written
 from elroy_like.vault.writing import Receipt
 from elroy_like.workspace import Workspace
 

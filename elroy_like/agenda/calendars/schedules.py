@@ -9,10 +9,10 @@ from zoneinfo import ZoneInfo
 
 from icalendar.timezone.windows_to_olson import WINDOWS_TO_OLSON
 
-from elroy_like.agenda.schedule import Schedule
 from elroy_like.times import dates
 from elroy_like.times.dates import Moment
 from elroy_like.times.rules import WEEKDAYS, Rule
+from elroy_like.vault.schedule import Schedule
 
 MAX_LISTED = 2000  # dates of a schedule that no rule fits
 _COMPARED_AFTER_MOVING = 400  # occurrences

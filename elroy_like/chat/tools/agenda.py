@@ -10,6 +10,7 @@ from elroy_like.agenda import actions, descriptions, items, listing, lists, sche
 from elroy_like.agenda.actions import ItemChange
 from elroy_like.agenda.items import Item
 from elroy_like.agenda.schedule_fields import NewTime
+from elroy_like.chat.tools import journal
 from elroy_like.chat.tools import lists as list_tools
 from elroy_like.chat.tools.tool import Outcome, ToolContext
 from elroy_like.errors import ElroyError
@@ -132,6 +133,8 @@ def show_agenda(context: ToolContext, period: str = "") -> Outcome:
     """List open reminders, events and to-dos, and dated memories. `period` is in the user's words."""
     space, today = context.space, context.space.today()
     asked = periods.read(period, space.now()) if period.strip() else None
+    if asked and asked.last < today and not listing.agenda(space, None, asked.last):
+        return journal.look_back(context, (asked.first, asked.last))
     # From today on, what is overdue is listed too.
     rows = listing.agenda(space, asked.first if asked and asked.first > today else None, asked.last if asked else None)
     # What has no date is still to be done this week or month, even on its last day.

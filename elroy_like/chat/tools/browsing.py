@@ -26,7 +26,9 @@ _NOT_NAMED = "That path or address was not typed in this conversation, so it can
 def recall(context: ToolContext, query: str) -> Outcome:
     """Search the user's memories, agenda, documents and past conversations. Relevant ones are already recalled for
     each message, so use this only to look for something else."""
-    found = recalling.search(context.space, query, _SEARCHED_HITS, without=frozenset([context.message.id]))
+    found = recalling.search(
+        context.space, query, _SEARCHED_HITS, without=frozenset([context.message.id]), hurries=True
+    )
     hits = relevance.plausible(context.space, found)
     if new := [hit for hit in hits if hit.id not in context.in_context]:
         return Outcome("", hits=new)

@@ -107,7 +107,7 @@ def show_journal(context: ToolContext, period: str = "", about: str = "", only_l
     space = context.space
     span = entries.span_of(space, period)
     if not about.strip():
-        return _look_back(context, span or (space.today() - timedelta(6), space.today()))
+        return look_back(context, span or (space.today() - timedelta(6), space.today()))
     logged = entries.between(space, span)
     picked = picking.entries_about(space, about, map(_label, reversed(logged)))
     labels = {next(picked, "")} if only_last else set(picked)
@@ -122,7 +122,8 @@ def show_journal(context: ToolContext, period: str = "", about: str = "", only_l
     return browsing.with_items(context, result, report, [entry.note for entry in reversed(found)])
 
 
-def _look_back(context: ToolContext, span: _Span) -> Outcome:
+def look_back(context: ToolContext, span: _Span) -> Outcome:
+    """What was logged, finished and talked about on these days."""
     space, zone = context.space, context.space.settings.zone
     logged, done = entries.between(space, span), [*listing.finished(space, *span), *listing.past_events(space, *span)]
     timed = [(entry.at(zone), entry.words) for entry in logged]

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from elroy_like.index import scope
 from elroy_like.index.database import JSON_LIST
 from elroy_like.index.nearest import stack
 from elroy_like.index.ranking.query import Query
@@ -33,7 +34,17 @@ def direct(connection: sqlite3.Connection, index: VectorIndex, query: Query, pro
     if query.period:
         within = f"kind IN ('memory', 'message') AND day BETWEEN '{query.period.first}' AND '{query.period.last}'"
         found.update(_by_vector(connection, query, within, probes, _PER_SOURCE // 2))
+    if query.happening:
+        found.update(_by_vector(connection, query, scope.among(query.happening), probes, _PER_SOURCE // 2))
     return found.union(_by_keyword(connection, query, width))
+
+
+def without_vectors(connection: sqlite3.Connection, query: Query) -> list[int]:
+    """The rows of `passages` that match the query's words best, among those that are still to be embedded."""
+    select = f"""SELECT passages.n FROM keywords CROSS JOIN {_FROM} WHERE passages.n = keywords.rowid
+        AND keywords MATCH ? AND +vector IS NULL AND {query.condition} ORDER BY bm25(keywords), id LIMIT ?"""
+    any_term = " OR ".join(map(_quoted, [*query.terms, *query.spellings, *query.context_terms]))
+    return [row[0] for row in connection.execute(select, (any_term, _PER_SOURCE // 2))] if any_term else []
 
 
 def neighbours(connection: sqlite3.Connection, query: Query, items: Iterable[int]) -> set[int]:
@@ -54,7 +65,7 @@ def linked(connection: sqlite3.Connection, query: Query, terms: Sequence[str], l
 
 def load(connection: sqlite3.Connection, items: Iterable[int]) -> list[sqlite3.Row]:
     """Each passage of these items, without the item's whole text."""
-    select = f"""SELECT item, number, section, passages.text, terms, vectors.vector, id, path, kind, status, day,
+    select = f"""SELECT item, number, section, passages.text, terms, vectors.vector, id, path, kind, status, day, due,
         position, role, speaker FROM {_FROM} JOIN vectors ON vectors.n = passages.vector
         JOIN keywords ON keywords.rowid = passages.n WHERE item IN {JSON_LIST}"""
     return connection.execute(select, (json.dumps(list(items)),)).fetchall()
@@ -84,7 +95,7 @@ def _by_keyword(connection: sqlite3.Connection, query: Query, width: int) -> lis
         return [row[0] for row in connection.execute(select, (any_term, documents_first, limit))]
 
     found = []
-    for terms in filter(None, (query.terms, query.context_terms)):
+    for terms in filter(None, ([*query.terms, *query.spellings], query.context_terms)):
         found += best(terms, width)
         if "document" in query.kinds and len(found) >= width:
             found += best(terms, _FEW, documents_first=True)

@@ -55,15 +55,17 @@ class Matcher:
         sample = candidates.sample(connection, _MEAN_SAMPLE)
         self._mean = sample.sum(axis=0) / (len(sample) + _MEAN_DOUBT) if len(sample) else np.zeros_like(vector)
         self._centred = _unit(vector - self._mean)
-        total, counts = candidates.frequencies(connection, [*query.terms, *query.context_terms])
+        total, counts = candidates.frequencies(connection, [*query.terms, *query.spellings, *query.context_terms])
+        counts = {term: count for term, count in counts.items() if count or term not in query.spellings}
         self._weights = {term: math.log(1 + (total + 1) / (count + 1)) for term, count in counts.items()}
         for term in filter(text.is_unspaced, counts):
             # Most single characters are parts of words, and most pairs that occur nowhere straddle two.
             if len(term) == 1 or not counts[term]:
                 self._weights[term] *= _CHARACTER_WEIGHT if len(term) == 1 else _STRADDLING_WEIGHT
-        for term in query.context_terms:
+        for term in counts.keys() & query.context_terms:
             self._weights[term] *= _CONTEXT_WEIGHT
-        self._exact = [term for term in query.terms if len(term) > 3 and _is_code(term) and 0 < counts[term] <= 10]
+        rare = [term for term in (*query.terms, *query.spellings) if 0 < counts.get(term, 0) <= 10]
+        self._exact = [term for term in rare if len(term) > 3 and _is_code(term)]
 
     @property
     def probes(self) -> Vectors:

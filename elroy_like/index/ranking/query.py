@@ -30,6 +30,8 @@ class Query:
     context: str = ""  # recent turns, for a follow-up that does not name its subject
     without: frozenset[str] = frozenset()  # ids that are not wanted
     scope: Scope = EVERYTHING
+    is_a_message: bool = False  # and not words that were typed to search
+    happening: frozenset[str] = frozenset()  # the agenda items that occur when the text says
 
     @cached_property
     def subject(self) -> str:
@@ -47,12 +49,25 @@ class Query:
         return list(dict.fromkeys(text.terms(self.subject)))[:_MAX_TERMS]
 
     @cached_property
+    def spellings(self) -> list[str]:
+        """Other ways to write its words and numbers. They count only where the vault has them."""
+        return [term for term in text.other_spellings(self.subject) if term not in self.terms][:_MAX_TERMS]
+
+    @cached_property
     def context_terms(self) -> list[str]:
         return [term for term in dict.fromkeys(text.terms(self.context)) if term not in self.terms][:_MAX_TERMS]
 
     @cached_property
     def period(self) -> Period | None:
         return finding.asked_about(self.text, self.as_of or self.today)
+
+    @cached_property
+    def periods_of_events(self) -> set[Period]:
+        """For an agenda item, "on Friday" may be the last one or the next. In a message it may be a new time instead."""
+        if self.is_a_message:
+            return set()
+        ahead = finding.asked_about(self.text, self.as_of or self.today, looking_back=False)
+        return set(filter(None, (self.period, ahead)))
 
     @cached_property
     def condition(self) -> str:

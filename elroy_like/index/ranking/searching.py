@@ -10,7 +10,7 @@ from elroy_like import text
 from elroy_like.config import DEFAULT_EMBEDDER, DEFAULT_RERANKER
 from elroy_like.index.catalogue import Catalogue
 from elroy_like.index.database import JSON_LIST, retry_if_damaged
-from elroy_like.index.hits import Hit, Ranking, hit_of
+from elroy_like.index.hits import KINDS, Hit, Ranking, hit_of
 from elroy_like.index.ranking import candidates, signals
 from elroy_like.index.ranking.matching import Match, Matcher
 from elroy_like.index.ranking.query import Query
@@ -40,15 +40,27 @@ class _Gathered(NamedTuple):
     sources: list[tuple[Match, Match]]
 
 
-def search(catalogue: Catalogue, index: VectorIndex, models: ModelRegistry, query: Query, count: int) -> list[Hit]:
-    """The best `count` hits, after bringing the index up to date."""
+def search(
+    catalogue: Catalogue, index: VectorIndex, models: ModelRegistry, query: Query, count: int, hurries: bool
+) -> list[Hit]:
+    """The best `count` hits, after bringing the index up to date.
+
+    If much is still to be embedded, a search that `hurries` finds that part by its keywords alone.
+    """
     query = replace(query, scope=replace(query.scope, admitted=catalogue.admitted or "1"))
 
     def gather() -> _Gathered:
-        index.refresh()
+        nonlocal query
+        index.refresh(may_put_off=KINDS if hurries else ())
         with catalogue.database.open() as connection:
             if not connection.execute("SELECT 1 FROM passages").fetchone():
                 return _Gathered([], {}, {}, [])
+            has_dates = connection.execute("SELECT 1 FROM items WHERE kind = 'agenda' AND due IS NOT NULL").fetchone()
+            wanted = candidates.without_vectors(connection, query) if index.left_out else []
+        index.embed(wanted)
+        for period in query.periods_of_events if has_dates and "agenda" in query.kinds else ():
+            happening = catalogue.happening(period.first, period.last, models.settings.zone)
+            query = replace(query, happening=query.happening | happening)
         vector = _embed(models, query)
         with catalogue.database.open() as connection:
             matcher = Matcher(connection, query, vector, is_english_only=models.embedder_name == DEFAULT_EMBEDDER)

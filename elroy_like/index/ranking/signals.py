@@ -17,15 +17,15 @@ _DATE, _SPEAKER, _ASSISTANT = 0.5, 0.25, -0.2
 # No public set mixes kinds, so these are set by hand. A message borrows from others, and must not pass a note by that.
 _BY_KIND = {"document": -0.1, "message": -0.1}
 _SAME_DAY = 0.3  # Only LoCoMo has real days, so this is set by hand too.
-_CLOSED, _RECENCY = -0.1, 0.01
+_CLOSED, _RECENCY, _TEMPLATE = -0.1, 0.01, -0.8
 _BARE_QUESTION = -0.6  # It matches the same question, asked again, better than any answer does.
 _ONESELF = re.compile(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur)\b|我")
 
 
 def add_surroundings(matches: Collection[Match]) -> dict[int, str]:
-    """Let match message borrow score from those around it, since an answer often shares no word with its question.
+    """Let each message borrow score from those around it, since an answer often shares no word with its question.
 
-    Returns the end of the message before match one, which the reranker needs for the same reason.
+    Returns the end of the message before each one, which the reranker needs for the same reason.
     """
     places = {(match.row["path"], match.row["position"]): match for match in matches if match.row["kind"] == "message"}
     own = defaultdict(float, {place: max(0.0, match.nearness) for place, match in places.items()})
@@ -57,7 +57,9 @@ def add_circumstances(matches: Iterable[Match], query: Query) -> None:
     for match in matches:
         row = match.row
         day = date.fromisoformat(row["day"]) if row["day"] else None
-        dated = _DATE * query.period.closeness(day) if day and query.period else 0.0
+        dated = _DATE * query.period.closeness(day) if day and query.period and not row["due"] else 0.0
+        if row["due"] and query.happening:
+            dated = _DATE if row["id"] in query.happening else -_DATE
         named = _SPEAKER if row["speaker"] and asked.intersection(text.words(row["speaker"])) else 0.0
         spoken = _ASSISTANT if row["role"] == "assistant" else 0.0
         closed = _CLOSED if row["status"] in ("done", "cancelled") else 0.0
@@ -70,7 +72,9 @@ def add_circumstances(matches: Iterable[Match], query: Query) -> None:
 
 
 def standing(note: Note) -> float:
-    """Score a note's priority and confidence: enough to break a near-tie, and no more."""
+    """Score a note's priority and confidence: enough to break a near-tie, and no more. A template says nothing."""
+    if note.is_template:
+        return _TEMPLATE
     return {"high": 0.01, "low": -0.01}.get(note.priority, 0) - 0.02 * (1 - note.confidence)
 
 

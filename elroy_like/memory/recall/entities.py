@@ -36,6 +36,5 @@ def timeline(space: Workspace, name: str) -> list[Entry]:
 
 
 def _names_of(note: Note) -> list[str]:
-    """All the names of what a note with `aliases` is about. `alias` is Logseq's word, and Obsidian's older one."""
-    aliases = [alias.strip("[] ") for key in ("aliases", "alias") if key in note.fields for alias in note.get_list(key)]
-    return [name for name in (note.name, note.file_name, *aliases) if name] if aliases else []
+    """All the names of what a note with aliases is about."""
+    return [name for name in (note.name, note.file_name, *note.aliases) if name] if note.aliases else []

@@ -47,9 +47,12 @@ def scope_of(
 ) -> Scope:
     """The scope for filters as the user typed them. A period is read as a past one."""
     inside = folder and os.path.expanduser(folder).removeprefix(f"{space.vault.root}/")
-    return Scope(inside, tag, span_of(space, period or ""), (project or "").strip() or None)
+    span = span_of(space, period or "")
+    happening = space.catalogue.happening(*span, space.settings.zone) if span else frozenset()
+    return Scope(inside, tag, span, (project or "").strip() or None, happening)
 
 
+@with_one_scan
 def search(
     space: Workspace,
     words: str,
@@ -59,8 +62,13 @@ def search(
     context: str = "",
     without: frozenset[str] = frozenset(),
     scope: Scope = EVERYTHING,
+    hurries: bool = False,
+    is_a_message: bool = False,
 ) -> list[Hit]:
-    """The best `count` hits by local ranking, with no cut-off for relevance."""
+    """The best `count` hits by local ranking, with no cut-off for relevance.
+
+    A search that `hurries` does not wait for a large vault to be embedded, and says so if its hits are partial.
+    """
     space.models.load_encoders_ahead()
     from elroy_like.index.ranking import searching
     from elroy_like.index.ranking.query import Query
@@ -73,8 +81,13 @@ def search(
         raise ElroyError(f"Cannot give {count} hits. Ask for 1 or more.")
     half = _MAX_QUERY_CHARACTERS // 2  # what a long message asks stands at its start or its end
     words = text.printable(words if len(words) <= 2 * half else f"{words[-half:]}\n{words[:half]}")
-    query = Query(words, space.today(), tuple(kinds or KINDS), as_of, context, without, scope)
-    return searching.search(space.catalogue, space.vectors, space.models, query, count)
+    query = Query(words, space.today(), tuple(kinds or KINDS), as_of, context, without, scope, is_a_message)
+    hits = searching.search(space.catalogue, space.vectors, space.models, query, count, hurries)
+    if hurries and (left_out := space.vectors.left_out):
+        space.reporter.notice(
+            f"These results are partial. Until {left_out:,} more passages are embedded, only keywords find those."
+        )
+    return hits
 
 
 def recollect(
@@ -108,7 +121,8 @@ def _hits_for(
     if is_pleasantry(message):
         return []
     context = " ".join(text.shorten(earlier, 240) for earlier in recent[-2:]) if _is_follow_up(message) else ""
-    return _distinct(space, search(space, message, _HITS_SEARCHED, context=context, without=without, scope=scope))
+    found = search(space, message, _HITS_SEARCHED, None, None, context, without, scope, hurries=True, is_a_message=True)
+    return _distinct(space, found)
 
 
 def is_pleasantry(message: str) -> bool:

@@ -46,7 +46,7 @@ _MOST_FIELDS = 8
 FIELDS = {
     "type": "array",
     "maxItems": 3,
-    "items": {"type": "string", "pattern": r'^\w[\w ]{0,30}=[^\[\]`"\s][^\[\]`"]{0,30}$'},
+    "items": {"type": "string", "pattern": r'^\w[\w ]{0,30}=[$£€¥₹]?[0-9][^\[\]`"]{0,30}$'},
 }
 
 

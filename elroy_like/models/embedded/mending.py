@@ -9,12 +9,17 @@ import regex
 
 from elroy_like import text
 from elroy_like.models.interface import Exchange, ToolCall, ToolUse, new_call_id
-from elroy_like.times import finding
+from elroy_like.times import finding, timing
+from elroy_like.times.errors import TimeError
 
+EVERY_TIME = "every time"  # in place of the day of one occurrence
 _ADD, _CHANGE = "add_agenda_item", "change_agenda_item"
 _JOURNAL = ("log_entry", "change_entry")
 _SHIFTS = {"later_by", "earlier_by"}
+SPANS = {*_SHIFTS, "lasts", "longer_by", "alarm"}
+_LONGEST_SPAN = 6  # words
 _NUMBER = re.compile(r"\d+")
+_PLAIN_NUMBER = re.compile(r"[\d.,]+")
 _AFTER_A_NUMBER = re.compile(r"\d ?([^\W\d]+)")
 _SIGN = regex.compile(r"\p{Sc}")
 _SEARCHED_CHARACTERS = 1000
@@ -41,15 +46,24 @@ def first_try(name: str, arguments: Mapping[str, Any], exchange: Exchange) -> To
     is_counted = not _SHIFTS.isdisjoint(arguments) and not finding.has_unit(exchange.message[:_SEARCHED_CHARACTERS])
     if is_counted and (phrases := times_in(exchange)):
         arguments = {key: value for key, value in arguments.items() if key not in _SHIFTS} | {"at": phrases[-1]}
+    for key in SPANS & arguments.keys():  # It makes an hour and a half into one hour.
+        unit = arguments[key].partition(" ")[2].removesuffix("s")
+        if len(said := [words for words in _spans_in(exchange.message) if unit and unit in words]) == 1:
+            arguments = {**arguments, key: said[0]}
     if name == "browse" and set(text.terms(arguments.get("words", ""))).isdisjoint(text.terms(exchange.message)):
         arguments = {key: value for key, value in arguments.items() if key != "words"}  # It made them up.
     if name in _JOURNAL and text.fold(arguments.get("at", "")) not in text.fold(exchange.message):
         arguments = {**arguments, "at": " ".join(times_in(exchange))}
+    if arguments.get("on") == EVERY_TIME:
+        arguments = {key: value for key, value in arguments.items() if key != "on"}
     if (on := arguments.get("on")) and on != "next" and text.fold(on) not in text.fold(exchange.message):
         arguments = {**arguments, "on": "next"}  # It made the day up, but one occurrence is meant.
     if name == "log_entry" and not arguments.get("at"):  # It overlooks "last night" at the start of a message.
         past = [each for each in times_in(exchange) if any((found.parts.days or 0) < 0 for found in finding.find(each))]
         arguments = {**arguments, "at": " ".join(past[:1])}
+    if name in _JOURNAL and (times := [each for each in arguments.get("fields", ()) if _is_a_time(each, exchange)]):
+        amounts = [each for each in arguments["fields"] if each not in times]
+        arguments = {**arguments, "fields": amounts, "at": " ".join(times_in(exchange))}
     if "fields" in arguments:
         arguments = {**arguments, "fields": as_said(arguments["fields"], arguments.get("text", ""), exchange.message)}
     period = text.fold(arguments.get("period", ""))
@@ -65,6 +79,30 @@ def as_said(fields: Sequence[str], entry: str, message: str) -> list[str]:
     if after_numbers - set(text.terms(entry)) or not _NUMBER.search(message):  # A word may name the currency.
         return list(fields)
     return [_SIGN.sub(lambda sign: sign[0] if sign[0] in message else "", field) for field in fields]
+
+
+def _spans_in(message: str) -> list[str]:
+    """The amounts of time that a message names, each in as many of its words as can be read together."""
+    words, found, start = [word.strip(".,!?") for word in message[:_SEARCHED_CHARACTERS].split()], [], 0
+    while start < len(words):
+        lengths = range(min(_LONGEST_SPAN, len(words) - start), 1, -1)
+        length = next((each for each in lengths if _is_a_span(" ".join(words[start : start + each]))), 0)
+        found += [" ".join(words[start : start + length])] if length else []
+        start += length or 1
+    return found
+
+
+def _is_a_span(words: str) -> bool:
+    try:
+        return bool(timing.span(words))
+    except TimeError:
+        return False
+
+
+def _is_a_time(field: str, exchange: Exchange) -> bool:
+    """Whether a field holds when the thing happened, in place of an amount."""
+    value = field.partition("=")[2].replace(" ", "")
+    return not _PLAIN_NUMBER.fullmatch(value) and any(value in phrase.replace(" ", "") for phrase in times_in(exchange))
 
 
 def _adds_the_half_of_the_day(at: str, said: str) -> bool:
@@ -110,8 +148,12 @@ def _other_ways(call: ToolCall, exchange: Exchange) -> list[tuple[str, dict[str,
     ways = []
     if call.name in (_ADD, _CHANGE) and "at" in arguments and (phrases := times_in(exchange)):
         ways.append((call.name, {**arguments, "at": " ".join(phrases) if call.name == _ADD else phrases[-1]}))
-    if call.name == _ADD and "at" in arguments:
-        ways.append((_ADD, {name: value for name, value in arguments.items() if name != "at"}))
+    if call.name in _JOURNAL and "at" in arguments and (phrases := times_in(exchange)):
+        ways += [(call.name, {**arguments, "at": at}) for at in (" ".join(phrases), phrases[0])]
+    if call.name in (_ADD, "log_entry") and "at" in arguments:
+        ways.append((call.name, {name: value for name, value in arguments.items() if name != "at"}))
+    if call.name == _CHANGE and arguments.keys() <= {"id", "on"}:  # All that is left to change is that it is closed.
+        ways.append(("reopen_agenda_item", arguments))
     if call.name == "show_agenda" and arguments.get("period"):
         ways.append((call.name, {}))
     if call.name == "tick_off_list" and len(entries := arguments.get("entries", [])) == 1:

@@ -29,7 +29,7 @@ _REWRITTEN_TOKENS = 60  # of a memory. A longer one is left to `remember`, which
 _GOAL_TOKENS = 40
 _AMOUNT = r"^[0-9]{1,3}(\.5)? (minute|hour|day|week|month)s?$"
 _PATTERNS = {
-    **dict.fromkeys(("later_by", "earlier_by", "lasts", "longer_by", "alarm"), _AMOUNT),
+    **dict.fromkeys(mending.SPANS, _AMOUNT),
     "expression": r"^[-+*/(). 0-9]+$",
 }
 _SHORT_WORD = 3  # letters
@@ -159,9 +159,18 @@ class CallWriting:
                 f'start: call ("\\n" call){{0,{_MOST_CALLS - 1}}}',
                 f"call: {' | '.join(tool.name for tool in self.tools)}",
                 *(f'{tool.name}: "{tool.name} " {tool.name}_arguments' for tool in self.tools),
-                *(f"{tool.name}_arguments: {json_rule(_narrowed(tool, bool(self._goals)))}" for tool in self.tools),
+                *(f"{tool.name}_arguments: {json_rule(self._schema_of(tool))}" for tool in self.tools),
             ]
         )
+
+    def _schema_of(self, tool: ToolSpec) -> Schema:
+        """The model leaves out what is optional. So where a choice matters, it has to make it, and before the rest."""
+        schema = _narrowed(tool, bool(self._goals))
+        is_about_a_series = bool(self._repeating) and self._repeating[0] == next(iter(self._ids))
+        if is_about_a_series and tool.name in ("change_agenda_item", "cancel_agenda_item"):
+            first = {name: schema["properties"][name] for name in ("id", "on")}
+            return {**schema, "properties": first | schema["properties"], "required": list(first)}
+        return {**schema, "required": ["title", "text"]} if tool.name == "add_to_note" else schema
 
     def read(self, written: str) -> list[ToolCall]:
         calls = []

@@ -6,36 +6,17 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from pathlib import Path, PurePosixPath
 
-import webencodings
-
 from elroy_like import text
 from elroy_like.errors import ElroyError
 from elroy_like.sources import file_sets, storing
 from elroy_like.sources.documents import converters
-from elroy_like.sources.documents.converters import Converted
-from elroy_like.sources.file_sets import FileSet, UnreadableError
+from elroy_like.sources.documents.converters import FORMATS, UNKNOWN
+from elroy_like.sources.file_sets import FileSet, SourceError
 from elroy_like.sources.formats import foreign_headers
 from elroy_like.sources.incoming import Draft, Incoming, Skipped
 from elroy_like.sources.storing import Summary
-from elroy_like.vault import daily_names, notes
 from elroy_like.workspace import Workspace
 
-MAX_FILE_BYTES = 200_000_000
-FORMATS = {
-    **dict.fromkeys((".md", ".markdown", ".mdown", ".mdx"), "markdown"),
-    **dict.fromkeys((".txt", ".text", ".rst", ".org"), "text"),
-    **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
-    ".pdf": "pdf",
-    ".docx": "docx",
-}
-_MEDIA_TYPES = {
-    "text/html": "html",
-    "application/xhtml+xml": "html",
-    "text/markdown": "markdown",
-    "application/pdf": "pdf",
-    "application/vnd.openxmlformats-officedocument.wordprocessingml.document": "docx",
-}
-_UNKNOWN = "it is not Markdown, text, PDF, HTML or docx"
 _URL = re.compile(r"https?://", re.IGNORECASE)
 
 
@@ -61,7 +42,7 @@ def ingest(space: Workspace, wanted: str, dry_run: bool = False) -> Summary:
             file_set.advance = lambda size: advance(1)
             summary = storing.take(space, _from_files(space, file_set), "ingest", Summary("files"), wanted, dry_run)
         if not file_set.is_one_file and not any(file.suffix in FORMATS for file in file_set.files):
-            raise ElroyError(f"{wanted} holds no Markdown, text, PDF, HTML or docx file. Check the path.")
+            raise ElroyError(f"{wanted} holds no {converters.NAMES} file. Check the path.")
         return _raise_if_failed(summary) if file_set.is_one_file else summary
 
 
@@ -76,12 +57,12 @@ def as_text(space: Workspace, wanted: str) -> tuple[str, str]:
     found = _read_one(space, wanted)
     if draft := next((item for item in found if isinstance(item, Draft)), None):
         return str(draft.fields.get("title") or draft.label), f"{draft.own_header}{draft.body}"
-    cause = next((item.why for item in found if isinstance(item, Skipped)), _UNKNOWN)
+    cause = next((item.why for item in found if isinstance(item, Skipped)), UNKNOWN)
     raise ElroyError(f"{wanted} could not be read: {cause}.")
 
 
 def _read_one(space: Workspace, wanted: str) -> list[Incoming]:
-    """Read one file or page. A file that has no converter, such as source code or a table, is taken as text."""
+    """Read one file or page. A file that has no converter, such as source code, is taken as text."""
     if _URL.match(wanted):
         return list(_from_url(space, wanted))
     if not Path(wanted).is_dir():
@@ -106,11 +87,11 @@ def _from_url(space: Workspace, url: str) -> Iterator[Incoming]:
         page = fetching.fetch(url)
     name = PurePosixPath(page.name or page.host)
     plain = "text" if page.media_type.startswith("text/") else None
-    form = _MEDIA_TYPES.get(page.media_type) or FORMATS.get(name.suffix.lower()) or plain
+    form = converters.MEDIA_TYPES.get(page.media_type) or FORMATS.get(name.suffix.lower()) or plain
     if page.content.startswith(b"%PDF-"):
         form = "pdf"
     if not form:
-        yield Skipped(page.address, _UNKNOWN, failed=True)
+        yield Skipped(page.address, UNKNOWN, failed=True)
         return
     path = file_sets.safe_path(page.host, name.stem if name.suffix.lower() in FORMATS else name.name)
     yield from _convert(_Original(page.address, page.address, path, form, page.content, space.now(), page.encoding))
@@ -122,21 +103,22 @@ def _from_files(space: Workspace, file_set: FileSet, is_any_text: bool = False) 
         may_be_text = is_any_text or (file_set.is_one_file and not file.suffix)
         form = FORMATS.get(file.suffix, "text" if may_be_text else None)
         if not form:
-            yield Skipped(file.name, _UNKNOWN, failed=file_set.is_one_file)
+            yield Skipped(file.name, UNKNOWN, failed=file_set.is_one_file)
             continue
         path = file_sets.safe_path("" if file_set.is_one_file else file_set.name, str(file.path.with_suffix("")))
-        at = daily_names.day_in(file.name) or file.modified.astimezone(space.settings.zone)
-        limit = MAX_FILE_BYTES if form in ("pdf", "docx") else notes.MAX_NOTE_BYTES
+        at = file.written(space.settings.zone)
         try:
-            yield from _convert(_Original(file.name, file.place, path, form, file.read(limit), at))
-        except UnreadableError as error:
+            yield from _convert(
+                _Original(file.name, file.place, path, form, file.read(converters.most_bytes(form)), at)
+            )
+        except SourceError as error:
             yield Skipped(file.name, str(error), failed=file_set.is_one_file)
 
 
 def _convert(original: _Original) -> Iterator[Incoming]:
     try:
-        converted = _as_markdown(original)
-    except UnreadableError as error:
+        converted = converters.convert(original.format, original.content, original.encoding)
+    except SourceError as error:
         yield Skipped(original.label, str(error), failed=True)
         return
     is_markdown = original.format == "markdown"
@@ -144,24 +126,10 @@ def _convert(original: _Original) -> Iterator[Incoming]:
     if not own.body.strip() and not own.lines:
         yield Skipped(original.label, "it has no text", failed=True)
         return
-    if converted.blank_pages:
-        pages = text.shorten(", ".join(map(str, converted.blank_pages)))
-        yield Skipped(f"{original.label}, pages {pages}", "they have no text, and may be scanned")
+    yield from (Skipped(f"{original.label}, {what}", why) for what, why in converted.left_out.items())
     heading = re.match(r"\s*# +(.*\S)", own.body)
     title = converted.title or (heading[1] if heading else original.path.rpartition("/")[2])
-    fields = {"created_at": original.at, "title": text.shorten(title, 200), "origin": "external"}
+    fields = {"created_at": converted.at or original.at, "title": text.shorten(title, 200), "origin": "external"}
     unstated = {key: value for key, value in fields.items() if key not in own.fields}
     path = f"documents/{original.path}.md"
     yield Draft(original.label, path, original.source, "", own.body, unstated, own.lines)
-
-
-def _as_markdown(original: _Original) -> Converted:
-    if original.format == "pdf":
-        return converters.from_pdf(original.content)
-    if original.format == "docx":
-        return converters.from_docx(original.content)
-    if original.format == "html":
-        return converters.from_html(original.content, original.encoding)
-    if declared := webencodings.lookup(original.encoding or ""):
-        return Converted(file_sets.as_text(webencodings.decode(original.content, declared)[0].encode()))
-    return Converted(file_sets.as_text(original.content))

@@ -11,7 +11,7 @@ from elroy_like import files
 from elroy_like.errors import ElroyError
 from elroy_like.report import Advance
 from elroy_like.sources import file_sets
-from elroy_like.sources.file_sets import FileSet, SourceFile, UnreadableError
+from elroy_like.sources.file_sets import FileSet, SourceError, SourceFile
 from elroy_like.sources.formats import chatgpt, claude, json_lists
 from elroy_like.sources.incoming import Incoming, Skipped
 
@@ -42,7 +42,7 @@ def open_parts(file_set: FileSet, stack: ExitStack) -> None:
     for file in parts:
         try:
             inner = file_sets.open_inner(file_set, file, stack)
-        except UnreadableError as error:
+        except SourceError as error:
             file_set.skipped.append(Skipped(file.name, str(error), failed=True))
         else:
             file_set.files += [replace(part_file, name=f"{file.name}/{part_file.name}") for part_file in inner.files]
@@ -55,7 +55,7 @@ def recognise(file_set: FileSet) -> str | None:
     lone = [file for file in file_set.files if file_set.is_one_file and file.suffix in (".json", ".txt", "")]
     extras = [file for file in file_set.files if _EXTRAS.search(file.name)]
     for file in named or lone or extras:
-        with suppress(UnreadableError):
+        with suppress(SourceError):
             for item in islice(_items(file), _ITEMS_TO_RECOGNISE):
                 if chatgpt.recognises(item) or claude.recognises(item):
                     return "ChatGPT" if chatgpt.recognises(item) else "Claude"
@@ -80,7 +80,7 @@ def read(file_set: FileSet) -> Iterator[Incoming]:
                     yield from claude.read(item)
                 else:
                     unknown += 1
-        except UnreadableError as error:
+        except SourceError as error:
             yield Skipped(file.name, str(error), failed=True)
         if unknown:
             what = file.name if unknown == total else f"{unknown} of the items in {file.name}"

@@ -18,7 +18,7 @@ import webencodings
 from elroy_like.config import Settings
 from elroy_like.memory import projects
 from elroy_like.sources import agent_messages
-from elroy_like.sources.file_sets import FileSet, SourceFile, UnreadableError
+from elroy_like.sources.file_sets import FileSet, SourceError, SourceFile
 from elroy_like.sources.formats.json_lists import as_dict, as_dicts, as_str, as_time
 from elroy_like.sources.incoming import Chat, ChatMessage, Incoming, Skipped
 
@@ -63,7 +63,7 @@ class _Session:
 def recognise(file_set: FileSet) -> str | None:
     """The name of the agent whose transcripts these are, or None."""
     for file in islice((file for file in file_set.files if file.name.lower().endswith(_SUFFIXES)), _FILES_TO_RECOGNISE):
-        with suppress(UnreadableError):
+        with suppress(SourceError):
             for line in islice(_lines(file), _LINES_TO_RECOGNISE):
                 if program := _program(line):
                     return program
@@ -84,7 +84,7 @@ def read(file_set: FileSet, settings: Settings) -> Iterator[Incoming]:
                     read_line(session, line)
                 elif not line:
                     session.left_out["lines that are not whole"] += 1
-        except UnreadableError as error:
+        except SourceError as error:
             yield Skipped(file.name, str(error), failed=True)
         if session.messages and not session.is_subagent:
             yield Chat(agent_messages.SOURCE, session.id, "", session.messages, session.left_out)
@@ -178,7 +178,7 @@ def _content(file: SourceFile) -> Iterator[bytes]:
         with file.open() as packed, zstd.open(packed) as unpacked:
             yield from iter(lambda: unpacked.read(_UNPACKED_BYTES), b"")
     except (zstd.ZstdError, EOFError, OSError):
-        raise UnreadableError("it is damaged, or cannot be read") from None
+        raise SourceError("it is damaged, or cannot be read") from None
 
 
 def _lines(file: SourceFile) -> Iterator[dict[str, Any]]:

@@ -15,7 +15,7 @@ from typing import Any
 from elroy_like import text
 from elroy_like.errors import ElroyError
 from elroy_like.sources import file_sets
-from elroy_like.sources.file_sets import FileSet, SourceFile, UnreadableError
+from elroy_like.sources.file_sets import FileSet, SourceError, SourceFile
 from elroy_like.sources.formats import foreign_headers
 from elroy_like.sources.formats.json_lists import as_dict, as_dicts, as_str, as_time
 from elroy_like.sources.incoming import Chat, ChatMessage, Draft, Incoming, Skipped, note_id
@@ -37,7 +37,7 @@ def recognises(file_set: FileSet) -> bool:
         if file.path.name == DATABASE and len(file.path.parts) <= 2:
             return True
         if re.fullmatch(r"agenda/[^/]+\.md", file.name, re.IGNORECASE):
-            with suppress(UnreadableError):
+            with suppress(SourceError):
                 if re.search(r"(?m)^trigger_(datetime|context):|^status: created\s*$", file_sets.as_text(file.read())):
                     return True
     return False
@@ -56,7 +56,7 @@ def read(file_set: FileSet, zone: tzinfo) -> Iterator[Incoming]:
         if folder in texts and file.suffix == ".md":
             try:
                 texts[folder].append((file, file_sets.as_text(file.read())))
-            except UnreadableError as error:
+            except SourceError as error:
                 yield Skipped(file.name, str(error))
         elif not file.path.name.startswith(DATABASE):
             yield Skipped(file.name, "it is not one of Elroy's memories or agenda items")
@@ -94,7 +94,7 @@ def _load(file_set: FileSet, database: SourceFile) -> dict[str, list[Row]]:
                 present = {row["name"] for row in connection.execute("SELECT name FROM sqlite_master")}
                 for name in present.intersection(_TABLES):
                     rows[name] = [dict(row) for row in connection.execute(f'SELECT * FROM "{name}" ORDER BY id')]
-    except (sqlite3.Error, UnreadableError) as error:
+    except (sqlite3.Error, SourceError) as error:
         raise ElroyError(f"{database.place}: {error}. Close Elroy, or restore that file, and try again.") from None
     return rows
 

@@ -12,7 +12,7 @@ import webencodings
 
 from elroy_like import text
 from elroy_like.report import Advance
-from elroy_like.sources.file_sets import SourceFile, UnreadableError
+from elroy_like.sources.file_sets import SourceError, SourceFile
 from elroy_like.times import dates
 
 MAX_ITEM_BYTES = 100_000_000
@@ -29,7 +29,7 @@ def items(file: SourceFile, advance: Advance = lambda amount: None) -> Iterator[
         nonlocal waiting
         for chunk in file.chunks():
             if (waiting := waiting + len(chunk)) > MAX_ITEM_BYTES:
-                raise UnreadableError(f"one item in it is over {MAX_ITEM_BYTES // 10**6} MB, so the rest is not read")
+                raise SourceError(f"one item in it is over {MAX_ITEM_BYTES // 10**6} MB, so the rest is not read")
             yield chunk
             advance(len(chunk))
 
@@ -44,7 +44,7 @@ def items(file: SourceFile, advance: Advance = lambda amount: None) -> Iterator[
                 continue
             depth += _DEPTH_CHANGES.get(event, 0)
             if depth > MAX_NESTING:
-                raise UnreadableError(f"it is nested over {MAX_NESTING} deep, so the rest is not read")
+                raise SourceError(f"it is nested over {MAX_NESTING} deep, so the rest is not read")
             if depth >= item_depth:
                 builder.event(event, value)
             if depth == item_depth:
@@ -52,7 +52,7 @@ def items(file: SourceFile, advance: Advance = lambda amount: None) -> Iterator[
                 builder, waiting = ijson.ObjectBuilder(), 0
     except (ijson.JSONError, ValueError, ArithmeticError) as error:
         cause = text.shorten(str(error).split("\n")[0].split("\\n")[0], 60).rstrip(".")
-        raise UnreadableError(f"it is cut off or is not valid JSON ({cause}); download it again") from None
+        raise SourceError(f"it is cut off or is not valid JSON ({cause}); download it again") from None
 
 
 def _without_half_pairs(pieces: Iterator[str]) -> Iterator[str]:

@@ -8,16 +8,16 @@ from typing import Any
 
 from elroy_like.memory import projects
 from elroy_like.sources import file_sets
-from elroy_like.sources.documents import ingesting
-from elroy_like.sources.file_sets import FileSet, SourceFile, UnreadableError
+from elroy_like.sources.documents import converters
+from elroy_like.sources.file_sets import FileSet, SourceError, SourceFile
 from elroy_like.sources.formats import coding_agents, foreign_headers
 from elroy_like.sources.formats.foreign_headers import Adopted
 from elroy_like.sources.incoming import Draft, Incoming, Skipped
 from elroy_like.times import dates
-from elroy_like.vault import daily_names, notes
+from elroy_like.vault import notes, page_properties
 
 _INDEX_LINE = re.compile(r"\s*(?:[-*+|]|\d+\.)?\s*\**(?:\[[^\n]*\]\([^\n]*\.md\)|\[\[.*\]\]|`?[\w./-]+\.md\b)")
-_ADVICE = dict.fromkeys(ingesting.FORMATS, "; ingest takes it as a document") | {".ics": "; import it by itself"}
+_ADVICE = dict.fromkeys(converters.FORMATS, "; ingest takes it as a document") | {".ics": "; import it by itself"}
 
 
 def recognises(file_set: FileSet) -> bool:
@@ -34,12 +34,12 @@ def read(file_set: FileSet, zone: tzinfo) -> Iterator[Incoming]:
             continue
         try:
             yield _draft(file, name, file_set.is_one_file, zone)
-        except UnreadableError as error:
+        except SourceError as error:
             yield Skipped(file.name, str(error), failed=file_set.is_one_file)
 
 
 def _is_markdown(file: SourceFile) -> bool:
-    return ingesting.FORMATS.get(file.suffix) == "markdown"
+    return converters.FORMATS.get(file.suffix) == "markdown"
 
 
 def _draft(file: SourceFile, folder: str, is_alone: bool, zone: tzinfo) -> Draft | Skipped:
@@ -67,9 +67,10 @@ def _draft(file: SourceFile, folder: str, is_alone: bool, zone: tzinfo) -> Draft
 
 
 def _created(own: Adopted, file: SourceFile, zone: tzinfo) -> date | datetime:
-    """When a note was written: from its header, or else a daily note's name, or else the file's time."""
-    for written in map(own.get, notes.OTHER_TOOLS_DATES):
+    """When a note was written: from its header or its properties, or else from its file's name or time."""
+    properties = page_properties.read(own.body)
+    for written in (own.get(name) or properties.get(name) for name in (*notes.OTHER_TOOLS_DATES, "created time")):
         with suppress(ValueError):
             if written:
                 return dates.parse(written)
-    return daily_names.day_in(file.name) or file.modified.astimezone(zone)
+    return file.written(zone)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from elroy_like import files
 from elroy_like.errors import ElroyError
-from elroy_like.sources.file_sets import FileSet, SourceFile, UnreadableError
+from elroy_like.sources.file_sets import FileSet, SourceError, SourceFile
 from elroy_like.sources.incoming import Copy, Incoming, Skipped
 from elroy_like.vault.vault import FORGOTTEN, FORMAT
 
@@ -33,7 +33,7 @@ def read(file_set: FileSet, found: SourceFile) -> Iterator[Incoming]:
         try:
             if path not in _MANIFESTS:
                 yield Copy(path, file.read(MAX_FILE_BYTES), file.modified)
-        except UnreadableError as error:
+        except SourceError as error:
             yield Skipped(file.name, str(error), failed=True)
 
 
@@ -42,7 +42,7 @@ def _check_format(file: SourceFile) -> None:
         written = files.decode(file.read(MAX_FILE_BYTES))
         fields = json.loads(written) if file.suffix == ".json" else tomllib.loads(written)
         stated = int(fields.get("format", FORMAT))
-    except (ValueError, TypeError, AttributeError, RecursionError, UnreadableError) as error:
+    except (ValueError, TypeError, AttributeError, RecursionError, SourceError) as error:
         raise ElroyError(f"{file.place}: {error}. Export it again.") from None
     if stated > FORMAT:
         raise ElroyError(f"{file.place} has format {stated}, and this release reads {FORMAT}. Upgrade elroy-like.")

@@ -71,7 +71,8 @@ def recall(
     shell = shell_of(context)
     query = " ".join(words)
     scope = recalling.scope_of(shell.space, folder, tag, period, project)
-    found = recalling.search(shell.space, query, count, kind, _day(shell, as_of) if as_of else None, scope=scope)
+    day = _day(shell, as_of) if as_of else None
+    found = recalling.search(shell.space, query, count, kind, day, scope=scope, hurries=True)
     if filtered:
         found, _ = relevance.keep(shell.space, query, (), relevance.plausible(shell.space, found))
     if as_json:
@@ -80,6 +81,9 @@ def recall(
         hits.show(shell.terminal, found, explain)
     else:
         shell.terminal.aside("Nothing found.")
+    if shell.space.vectors.left_out and shell.terminal.is_interactive and not shell.conversation:
+        shell.terminal.aside("Embedding goes on now. Ctrl-C leaves it to the background.")
+        shell.space.vectors.finish_embedding()
 
 
 @app.command("list")

@@ -28,7 +28,7 @@ def ingest(
 ) -> None:
     """Add files or web pages as searchable documents.
 
-    It reads Markdown, text, PDF, HTML and docx. Run it again to update what changed.
+    It reads Markdown, text, PDF, HTML, docx, EPUB, CSV, e-mail and vCard. Run it again to update what changed.
     """
     from elroy_like.sources.documents import ingesting
 

@@ -80,6 +80,12 @@ def _say_whom_the_address_leaves_out(shell: Shell, loaded: settings.Settings) ->
             shell.terminal.notice(str(error))
 
 
+@app.command(hidden=True)
+def embed(context: typer.Context) -> None:
+    """Embed what a search left waiting, unless another process is doing that."""
+    shell_of(context).space.vectors.finish_embedding()
+
+
 @app.command()
 def reindex(context: typer.Context, as_json: Json = False) -> None:
     """Rebuild the search index from your files."""

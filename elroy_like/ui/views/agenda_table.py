@@ -10,10 +10,10 @@ from rich.style import Style
 from elroy_like import text
 from elroy_like.agenda import body, descriptions, listing
 from elroy_like.agenda.listing import Row
-from elroy_like.agenda.schedule import in_zone
 from elroy_like.agenda.tasks import Task
 from elroy_like.times import dates
 from elroy_like.ui.terminal import Terminal
+from elroy_like.vault.schedule import in_zone
 
 _LATER_SHOWN = 15
 _TITLE_COLUMN = 44  # longer titles push their own line's details along, and nobody else's

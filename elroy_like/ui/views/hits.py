@@ -31,9 +31,16 @@ def show(terminal: Terminal, hits: Sequence[Hit], explain: bool = False) -> None
 
 def recalled_line(hits: Sequence[Hit], width: int) -> str:
     """As many whole titles as fit on a line, and a count of the rest. Only the first title is ever cut."""
-    first, *others = dict.fromkeys(" ".join(hit.title.split()) for hit in hits)
+    first, *others = dict.fromkeys(" ".join(_cited(hit).split()) for hit in hits)
     room = max(30, width - (len(" · and 99 more") if others else 1))
     line = text.shorten(f"recalled: {first}", room)
     while others and cell_len(longer := f"{line} · {others[0]}") <= room:
         line, others = longer, others[1:]
     return f"{line} · and {len(others)} more" if others else line
+
+
+def _cited(hit: Hit) -> str:
+    """The hit's title, and for a document the page or section that was read."""
+    if hit.kind == "document" and hit.section:
+        return f"{text.shorten(hit.title, 40)}, {text.shorten(hit.section, 40)}"
+    return hit.title
