@@ -100,7 +100,7 @@ class Assistant:
         from elroy_like.forget import plan
 
         with self._space.vault.lock():
-            plan.apply(self._space, plan.for_request(self._space, plan.Request([id])))
+            plan.apply(self._space, plan.for_request(self._space, plan.ForgetRequest([id])))
 
     def remind(
         self, text: str, *, at: str | date = "", every: str = "", when: str = "", alarms: Sequence[str] = ()

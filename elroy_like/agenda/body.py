@@ -15,7 +15,7 @@ _BULLET = re.compile(r"^(?:[-*+]|\d+[.)])\s+")
 
 
 @dataclass(frozen=True)
-class Step:
+class Checkbox:
     text: str
     done: bool
     line: int  # its index in the body's lines
@@ -24,7 +24,7 @@ class Step:
 @dataclass
 class Body:
     goal: list[str] = field(default_factory=list)  # every line that is not a heading, step, update or decision
-    steps: list[Step] = field(default_factory=list)
+    steps: list[Checkbox] = field(default_factory=list)
     updates: list[str] = field(default_factory=list)
     decisions: list[str] = field(default_factory=list)
 
@@ -34,7 +34,7 @@ def read(content: str) -> Body:
     for number, line, section, in_code in _lines(content):
         entries = {UPDATES: body.updates, DECISIONS: body.decisions}.get(section, body.goal)
         if not in_code and (step := _STEP.fullmatch(line)):
-            body.steps.append(Step(step["text"].strip(), bool(step["mark"].strip()), number))
+            body.steps.append(Checkbox(step["text"].strip(), bool(step["mark"].strip()), number))
         elif not line.strip() or (not in_code and _HEADING.fullmatch(line)):
             continue
         elif entries and line[0].isspace():
@@ -56,7 +56,7 @@ def retitle(content: str, title: str) -> str:
     return "\n".join([f"# {one_line(title)}", *(lines[1:] if is_titled else ["", *lines])])
 
 
-def find_step(content: str, wanted: str) -> Step:
+def find_step(content: str, wanted: str) -> Checkbox:
     """Find a step by its number, its words, or a part of them that only one open step has."""
     steps = read(content).steps
     key = text.fold(one_line(wanted))
@@ -71,7 +71,7 @@ def find_step(content: str, wanted: str) -> Step:
     return found[0]
 
 
-def tick(content: str, *steps: Step, done: bool = True) -> str:
+def tick(content: str, *steps: Checkbox, done: bool = True) -> str:
     lines = content.split("\n")
     for step in steps:
         lines[step.line] = _STEP.sub(rf"\g<before>{'x' if done else ' '}\g<after>", lines[step.line], count=1)
@@ -93,7 +93,7 @@ def add_step(content: str, words: str) -> str:
     return "\n\n".join(["\n".join(lines[:place]).rstrip(), new, "\n".join(lines[place:])]).strip()
 
 
-def remove_steps(content: str, steps: Iterable[Step]) -> str:
+def remove_steps(content: str, steps: Iterable[Checkbox]) -> str:
     """Remove steps and the remarks indented under them. Steps that are nested under them stay."""
     lines = content.split("\n")
     starts = {step.line for step in read(content).steps}

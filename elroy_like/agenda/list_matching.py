@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from elroy_like import text
-from elroy_like.agenda.body import Step, one_line
+from elroy_like.agenda.body import Checkbox, one_line
 
 # Not the stop words of search: those would make "vitamin A" and "vitamin D" one entry, and leave nothing of "to do".
 _DETERMINERS = ("a", "an", "the", "some", "my", "our")
 
 
 @dataclass(frozen=True)
-class Match:
+class EntryMatch:
     distance: int  # 0 for an exact match, and more for each looser way of matching
-    steps: Sequence[Step]  # the entries that match equally well
+    steps: Sequence[Checkbox]  # the entries that match equally well
 
 
 def title_for(name: str) -> str:
@@ -42,7 +42,7 @@ def is_same_entry(one: str, other: str) -> bool:
     return len(ones) == len(others) and all(map(_is_same_noun, ones, others))
 
 
-def closest(steps: Sequence[Step], wanted: str, prefer_open: bool) -> Match | None:
+def closest(steps: Sequence[Checkbox], wanted: str, prefer_open: bool) -> EntryMatch | None:
     """Match entries by exact words, else by number, else by the same stems, else by containing all the stems."""
     stems = _stems(_without_determiner(text.words(wanted)))
     is_number = wanted.isdecimal()
@@ -57,7 +57,7 @@ def closest(steps: Sequence[Step], wanted: str, prefer_open: bool) -> Match | No
     for distance, found in enumerate(ways):
         if found:
             still_open = [step for step in found if not step.done]
-            return Match(distance, still_open if prefer_open and still_open else found)
+            return EntryMatch(distance, still_open if prefer_open and still_open else found)
     return None
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from elroy_like import text
 from elroy_like.agenda import body, items, list_matching
-from elroy_like.agenda.body import Step
+from elroy_like.agenda.body import Checkbox
 from elroy_like.agenda.items import Item
 from elroy_like.errors import ElroyError
 from elroy_like.memory.store import USER
@@ -53,7 +53,7 @@ def require(space: Workspace, name: str) -> Item:
     raise ElroyError("You have no lists yet.")
 
 
-def entries(item: Item) -> list[Step]:
+def entries(item: Item) -> list[Checkbox]:
     """All of a list's entries, ticked or not, in the order in which they are numbered."""
     return body.read(item.note.body).steps
 
@@ -135,7 +135,7 @@ def _named(candidates: Sequence[Item], name: str) -> list[Item]:
 
 
 @with_one_scan
-def _choose(space: Workspace, name: str, given: Sequence[str], prefer_open: bool) -> tuple[Item, list[Step]]:
+def _choose(space: Workspace, name: str, given: Sequence[str], prefer_open: bool) -> tuple[Item, list[Checkbox]]:
     """The list and the entries that are meant. Numbers count in the list as it is before any change."""
     if not (wanted := _cleaned(given)):
         raise ElroyError("Which entry do you mean?")
@@ -180,7 +180,7 @@ def _citing(list_id: str, sources: Sequence[str]) -> dict[str, Any]:
     return {"sources": list(dict.fromkeys([list_id, *sources]))} if sources else {}
 
 
-def _remove(space: Workspace, item: Item, verb: str, steps: Sequence[Step], by: str) -> ListChange:
+def _remove(space: Workspace, item: Item, verb: str, steps: Sequence[Checkbox], by: str) -> ListChange:
     is_emptied = len(steps) == len(entries(item))
     fields = {"type": _TYPE} if is_emptied and "type" not in item.note.fields else {}
     content = body.remove_steps(item.note.body, steps)

@@ -26,7 +26,7 @@ _OUR_COMMAND = re.compile(r"elroy[-_]like['\"]?\s(?:.*\s)?hook(?:\s+--\S+)*\s*$"
 
 
 @dataclass(frozen=True)
-class Plan:
+class ConnectPlan:
     """A change to an agent's settings file."""
 
     place: Path
@@ -36,7 +36,7 @@ class Plan:
     events: tuple[str, ...] = ()
 
 
-def plan_adding(program: str, vault: Path, recall_only: bool, sees_all: bool) -> Plan:
+def plan_adding(program: str, vault: Path, recall_only: bool, sees_all: bool) -> ConnectPlan:
     """Plan to add our hooks. Any of ours that are there already are replaced."""
     place, before = _read(program)
     words = [sys.executable, "-P", "-m", "elroy_like", "--vault", str(vault), "hook"]
@@ -48,23 +48,23 @@ def plan_adding(program: str, vault: Path, recall_only: bool, sees_all: bool) ->
     for event in events:
         settings.setdefault("hooks", {}).setdefault(event, []).append(ours)
     is_there = sorted(_our_commands(current)) == sorted(_our_commands(settings))
-    return Plan(place, before, before if is_there else _serialised(settings, before), command, events)
+    return ConnectPlan(place, before, before if is_there else _serialised(settings, before), command, events)
 
 
-def plan_removal(program: str) -> Plan:
+def plan_removal(program: str) -> ConnectPlan:
     """Plan to take our hooks out, giving back the file's earlier bytes if nothing else has changed since."""
     place, before = _read(program)
     current = _parse(place, before)
     if (settings := _without_ours(current)) == current:
-        return Plan(place, before, before)
+        return ConnectPlan(place, before, before)
     if _backup_of(place).is_file():
         original = _backup_of(place).read_bytes()
         if _without_empty_events(_parse(_backup_of(place), original)) == _without_empty_events(settings):
-            return Plan(place, before, original)
-    return Plan(place, before, _serialised(settings, before) if settings else None)
+            return ConnectPlan(place, before, original)
+    return ConnectPlan(place, before, _serialised(settings, before) if settings else None)
 
 
-def apply(plan: Plan) -> None:
+def apply(plan: ConnectPlan) -> None:
     """Write the planned file. If removing the hooks would not give back the same bytes, a backup is kept."""
     place, backup = plan.place, _backup_of(plan.place)
     if _bytes_of(place) != plan.before:

@@ -25,7 +25,7 @@ _LAST_LOCK_SECONDS = 0.2  # The agent gives SessionEnd about a second.
 
 
 @dataclass(frozen=True)
-class Event:
+class HookEvent:
     name: str
     conversation: str = ""  # our id for the agent's session
     folder: str = ""
@@ -45,7 +45,7 @@ def flags_for(recall_only: bool, sees_all: bool) -> list[str]:
     return [flag for flag, is_set in (("--recall-only", recall_only), ("--all", sees_all)) if is_set]
 
 
-def read_event(data: bytes) -> Event:
+def read_event(data: bytes) -> HookEvent:
     """Parse a hook's input. An event that we have no use for, or that is a subagent's, gets an empty name."""
     try:
         fields = {key: value for key, value in json.loads(files.decode(data)).items() if isinstance(value, str)}
@@ -53,8 +53,8 @@ def read_event(data: bytes) -> Event:
         raise ElroyError("Its input was not a JSON object. Set the hooks up again with: elroy-like connect") from None
     name = fields.get("hook_event_name", "")
     if name not in EVENTS or fields.get("agent_id"):
-        return Event("")
-    return Event(
+        return HookEvent("")
+    return HookEvent(
         name,
         agent_messages.conversation_id(fields["session_id"]) if fields.get("session_id") else "",
         fields.get("cwd", "").replace("\0", ""),
@@ -63,7 +63,7 @@ def read_event(data: bytes) -> Event:
     )
 
 
-def handle(event: Event, vault: Path | None, logs: bool, sees_all: bool) -> str:
+def handle(event: HookEvent, vault: Path | None, logs: bool, sees_all: bool) -> str:
     """Log the event's words if `logs` is set, and return the context for the agent, which may be empty."""
     if not event.name:
         return ""
@@ -96,7 +96,7 @@ def handle(event: Event, vault: Path | None, logs: bool, sees_all: bool) -> str:
         return _recall(space, event, names, logged)
 
 
-def _is_recorded(settings: config.Settings, event: Event) -> bool:
+def _is_recorded(settings: config.Settings, event: HookEvent) -> bool:
     """A conversation that has been in a folder that is left out stays unrecorded, wherever the agent goes next."""
     mark = platformdirs.user_state_path("elroy-like") / "unrecorded" / event.conversation
     if not projects.is_recorded(settings, event.folder):
@@ -104,7 +104,7 @@ def _is_recorded(settings: config.Settings, event: Event) -> bool:
     return not mark.exists()
 
 
-def _log(space: Workspace, event: Event, project: str | None) -> Message | None:
+def _log(space: Workspace, event: HookEvent, project: str | None) -> Message | None:
     if event.name != "Stop":
         return agent_log.log(space, event.conversation, "user", event.words, project)
     words = event.words
@@ -128,7 +128,7 @@ def _commit(space: Workspace, conversation: str) -> None:
         log_commits.commit_once_a_day(space.vault, path)
 
 
-def _recall(space: Workspace, event: Event, names: Sequence[str], logged: Message | None) -> str:
+def _recall(space: Workspace, event: HookEvent, names: Sequence[str], logged: Message | None) -> str:
     from elroy_like.agents import context
 
     path = logged.path if logged else agent_log.path_of(space, event.conversation)

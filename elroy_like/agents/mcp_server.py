@@ -1,9 +1,11 @@
 """The MCP server. Its caller is another model, so what it writes is screened, and it can name only whole ids."""
 
+import json
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
+from itertools import accumulate, takewhile
 from typing import Annotated, Any, Literal
 
 from mcp.server.mcpserver import Context, MCPServer
@@ -38,6 +40,7 @@ from elroy_like.vault.writing import Receipt
 from elroy_like.workspace import Workspace
 
 MAX_TEXT_CHARACTERS = 20_000
+MAX_RESULT_CHARACTERS = 50_000
 _HIT_TOKENS = 1000
 _PAGE_TOKENS = 6000
 _INSTRUCTIONS = (
@@ -78,7 +81,7 @@ class _Tools:
         with self._serving():
             scope = recalling.scope_of(self._space, folder, tag, period, project)
             hits = recalling.search(self._space, query, k, kinds, scope=scope, hurries=True)
-            found = {"hits": [hit.as_dict() | {"text": text.clip_tokens(hit.text, _HIT_TOKENS)} for hit in hits]}
+            found = _capped(hits=[hit.as_dict() | {"text": text.clip_tokens(hit.text, _HIT_TOKENS)} for hit in hits])
             if not self._space.vectors.left_out:
                 return found
             self._space.vectors.embed_in_the_background()
@@ -150,7 +153,7 @@ class _Tools:
         """Forget a note or a message, only when the user asks. What they wrote waits for their review."""
         with self._serving(), self._space.vault.lock():
             item = self._existing(id)
-            plan = forgetting.for_request(self._space, forgetting.Request([id]))
+            plan = forgetting.for_request(self._space, forgetting.ForgetRequest([id]))
             if not self._takes_nothing_of_the_users(plan.removals):
                 proposed = review.propose_action(self._space, item, "forget", _author_of(context))
                 return _pending_json(proposed) | {"forgotten": "nothing yet"}
@@ -166,11 +169,8 @@ class _Tools:
         """List open reminders, events and goals, both days included. With no days: what is overdue or coming."""
         with self._serving():
             first, last = (dates.day_of(moments.read(day, self._space.now())) if day else None for day in (start, end))
-            return {
-                "items": [
-                    row.as_dict() for row in (listing.finished if done else listing.agenda)(self._space, first, last)
-                ]
-            }
+            rows = (listing.finished if done else listing.agenda)(self._space, first, last)
+            return _capped(items=[row.as_dict() for row in rows])
 
     def remind(
         self,
@@ -240,9 +240,8 @@ class _Tools:
     def journal(self, period: _Period = "") -> dict[str, Any]:
         """List the journal's entries of a period, or of today."""
         with self._serving():
-            return {
-                "entries": [each.as_dict(self._space.settings.zone) for each in entries.of_period(self._space, period)]
-            }
+            found = entries.of_period(self._space, period)
+            return _capped(entries=[each.as_dict(self._space.settings.zone) for each in found])
 
     def total(
         self,
@@ -255,7 +254,7 @@ class _Tools:
         with self._serving():
             found = totals.total(self._space, name, period, matching, by)
             rows, in_use = [row.as_dict() for row in found.rows], list(totals.in_use(self._space))
-            return {"totals": rows, "left_out": list(found.left_out), "fields_in_use": in_use}
+            return _capped(fields_in_use=in_use, totals=rows, left_out=list(found.left_out))
 
     def profile(self) -> str:
         """What the user wants every assistant to know: allergies, important memories and standing instructions."""
@@ -331,6 +330,19 @@ def build(space: Workspace, folder: str, sees_all: bool = False) -> MCPServer[No
             server.add_tool(function, annotations=ToolAnnotations.model_validate(stated))
     server.resource("elroy-like://profile", name="profile", mime_type="text/markdown")(tools.profile)
     return server
+
+
+def _capped(**lists: list[Any]) -> dict[str, Any]:
+    """The lists, without the rows at their ends that would make a result too large for a client's model."""
+    result: dict[str, Any] = {}
+    room, left_out = MAX_RESULT_CHARACTERS, []
+    for name, rows in lists.items():
+        ends = accumulate(len(json.dumps(row, ensure_ascii=False, indent=2)) for row in rows)
+        fitting = list(takewhile(room.__ge__, ends))
+        result[name], room = rows[: len(fitting)], room - max(fitting, default=0)
+        if len(fitting) < len(rows):
+            left_out.append(f"{len(rows) - len(fitting):,} of the {len(rows):,} rows of {name} are left out.")
+    return result | {"cut": " ".join([*left_out, "Ask for less, such as a shorter period."])} if left_out else result
 
 
 def _author_of(context: Context) -> str:

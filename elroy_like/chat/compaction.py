@@ -10,7 +10,7 @@ from datetime import timedelta
 from elroy_like import text
 from elroy_like.chat import budget
 from elroy_like.chat.conversation import Conversation
-from elroy_like.chat.window import Exchange, Window
+from elroy_like.chat.window import LoggedExchange, Window
 from elroy_like.errors import ModelError
 from elroy_like.memory.checks import guard
 from elroy_like.memory.summaries import summarise
@@ -62,7 +62,7 @@ def compact_if_due(conversation: Conversation) -> None:
         conversation.log(CompactionRecord(through=through, summaries=kept, unsummarised=owed))
 
 
-def _plan(window: Window, exchanges: Sequence[Exchange]) -> tuple[Sequence[Exchange], list[Message]]:
+def _plan(window: Window, exchanges: Sequence[LoggedExchange]) -> tuple[Sequence[LoggedExchange], list[Message]]:
     """The exchanges to replace, and the earlier summaries that stay."""
     limit = window.space.models.context_tokens
     summaries = list(window.summaries)
@@ -80,7 +80,7 @@ def _plan(window: Window, exchanges: Sequence[Exchange]) -> tuple[Sequence[Excha
     return exchanges[:count], summaries
 
 
-def _stale(window: Window) -> list[Exchange]:
+def _stale(window: Window) -> list[LoggedExchange]:
     """The exchanges to drop for their age. Once one is a day old, all but the last half day's go in one batch."""
     space = window.space
     ages = {

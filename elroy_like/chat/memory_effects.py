@@ -32,14 +32,14 @@ class ReplyWithout:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class MemoryEffects:
     reply: str | None  # a new one with everything in place, since a model may never answer the same way twice
     without: Sequence[ReplyWithout]
     not_compared: int = 0
 
 
 @with_one_scan
-def compare(space: Workspace, transcript: Transcript, message: str, current: Conversation | None) -> Comparison:
+def compare(space: Workspace, transcript: Transcript, message: str, current: Conversation | None) -> MemoryEffects:
     """Answer again the turn that begins with `message` (an id within the conversation), without each recalled item."""
     records = _up_to_the_reply(transcript.records, message)
     calls = [record for record in records if isinstance(record, CallRecord) and record.message == message]
@@ -47,7 +47,7 @@ def compare(space: Workspace, transcript: Transcript, message: str, current: Con
     items = space.catalogue.items(recalled)
     ids = [key for key in dict.fromkeys(recalled) if key in items]
     if not ids:
-        return Comparison(None, [])
+        return MemoryEffects(None, [])
     with closing(Conversation(space)) as unused, space.reporter.progress("Answering again"):
         reader = current if current and current.path == transcript.path else unused
 
@@ -63,7 +63,7 @@ def compare(space: Workspace, transcript: Transcript, message: str, current: Con
     changed = _differing(space, transcript.by_local_id[message].text, whole, replies)
     titles = {key: text.flatten(words_of(items[key]), _TITLE_CHARACTERS) for key in replies}
     found = [ReplyWithout(key, titles[key], reply, key in changed) for key, reply in replies.items()]
-    return Comparison(whole, found, len(ids) - len(found))
+    return MemoryEffects(whole, found, len(ids) - len(found))
 
 
 def _up_to_the_reply(records: Sequence[Record], message: str) -> list[Record]:

@@ -47,7 +47,7 @@ _OUT_OF_VIEW = "[This page has left your view, to make room. Ask for it again if
 
 
 @dataclass
-class Exchange:
+class LoggedExchange:
     """A message of the user's, and all that was logged after it."""
 
     message: MessageRecord
@@ -109,7 +109,7 @@ class Window:
     def basis(self) -> guard.Basis:
         return guard.basis_of(self.in_context.values(), self._purges)
 
-    def visible_messages(self, exchanges: Sequence[Exchange] | None = None) -> list[Message]:
+    def visible_messages(self, exchanges: Sequence[LoggedExchange] | None = None) -> list[Message]:
         """The visible messages in context, or in some of its exchanges."""
         chosen = self.exchanges if exchanges is None else exchanges
         records = [record for exchange in chosen for record in exchange.all_records]
@@ -134,7 +134,7 @@ class Window:
     def profile_entries(self) -> list[Entry]:
         return [recalled.entry(note, 0, profile.NOTE_TOKENS) for note in self.profile]
 
-    def render(self, exchange: Exchange) -> interface.Exchange:
+    def render(self, exchange: LoggedExchange) -> interface.Exchange:
         asked = self._messages[exchange.message.id]
         told = [record for record in exchange.records if isinstance(record, AgendaRecord)]
         current = CallRecord(message=asked.local_id, call="", ids=self._stated.get(asked.id, []))
@@ -246,15 +246,15 @@ def _abridged(message: str, limit: int) -> str:
     return f"{text.clip_tokens(message, limit * 3 // 4)}\n{text.clip_tokens(message[::-1], limit // 4)[::-1]}"
 
 
-def _exchanges(records: Sequence[Record], through: str) -> list[Exchange]:
+def _exchanges(records: Sequence[Record], through: str) -> list[LoggedExchange]:
     """The exchanges after the message `through`. Reading backwards makes a long log as quick as a short one."""
-    exchanges: list[Exchange] = []
+    exchanges: list[LoggedExchange] = []
     following: list[Record] = []
     for record in reversed(records):
         if is_from_user(record):
             if record.id == through:
                 break
-            exchanges.append(Exchange(record, following[::-1]))
+            exchanges.append(LoggedExchange(record, following[::-1]))
             following = []
         elif not isinstance(record, MessageRecord) or record.role == "assistant":
             following.append(record)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence, Set
 
 from elroy_like.forget.finding import trimming
-from elroy_like.forget.finding.matching import Matcher
+from elroy_like.forget.finding.matching import TextMatcher
 from elroy_like.forget.finding.trimming import Trim
 from elroy_like.vault import changes, notes, transcripts, visibility
 from elroy_like.vault.changes import Edit
@@ -12,7 +12,7 @@ from elroy_like.vault.notes import Note
 from elroy_like.workspace import Workspace
 
 
-def for_trims(space: Workspace, trims: Sequence[Trim], matcher: Matcher, live: Sequence[Note]) -> list[Edit]:
+def for_trims(space: Workspace, trims: Sequence[Trim], matcher: TextMatcher, live: Sequence[Note]) -> list[Edit]:
     """The edits that shorten these notes, and rename any whose file name gives the fact away."""
     edits = []
     taken = {note.path for note in live}

@@ -15,7 +15,7 @@ from elroy_like.journal import entries
 from elroy_like.memory.checks import privacy
 from elroy_like.memory.checks.judges import Judges
 from elroy_like.memory.learn import excerpts, outcomes
-from elroy_like.memory.learn.outcomes import Outcome, Result
+from elroy_like.memory.learn.outcomes import MessageOutcome, Result
 from elroy_like.models.learning import KeepOut
 from elroy_like.vault import blanking, transcripts, unchecked
 from elroy_like.vault.transcripts import Message, Transcript
@@ -85,8 +85,8 @@ def take_out(space: Workspace, message: Message, keep_out: KeepOut) -> TakenOut:
         in_git = [each.id for each in committed.messages if each.id in gone and each.text and each.role == "user"]
 
         files.write_atomically(place, blanking.blanked(message.path, place.read_bytes(), gone, keeps_marks=False))
-        results = [Outcome(each.local_id, Result.BESIDE_OPT_OUT) for each in reached if each.id in earlier]
-        results.append(Outcome(message.local_id, outcomes.OF_KEEPING_OUT[keep_out]))
+        results = [MessageOutcome(each.local_id, Result.BESIDE_OPT_OUT) for each in reached if each.id in earlier]
+        results.append(MessageOutcome(message.local_id, outcomes.OF_KEEPING_OUT[keep_out]))
         transcripts.append(vault, message.path, outcomes.record(results))
         unchecked.remove(vault, gone)
         # Their marks are gone by now, so the entries that the messages stated are named.

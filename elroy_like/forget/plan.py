@@ -15,7 +15,7 @@ from elroy_like.errors import ElroyError
 from elroy_like.forget import editing
 from elroy_like.forget.finding import tracing, trimming
 from elroy_like.forget.finding.matching import ExactText
-from elroy_like.forget.finding.tracing import Findings, Targets
+from elroy_like.forget.finding.tracing import Targets, Traces
 from elroy_like.forget.finding.trimming import Trim
 from elroy_like.history import lineage
 from elroy_like.index.catalogue import ConversationRow
@@ -40,7 +40,7 @@ class PlanGrewError(ElroyError):
 
 
 @dataclass(frozen=True)
-class Request:
+class ForgetRequest:
     """What the user asked to forget, as the command line gives it."""
 
     ids: Sequence[str] = ()  # of notes, messages or conversations
@@ -82,30 +82,30 @@ class Removals:
 
 
 @dataclass(frozen=True)
-class Plan:
+class ForgetPlan:
     """A forget that is ready to be shown and applied."""
 
     targets: Targets
     removals: Removals
-    scope: frozenset[object]  # what the user agrees to; see `Findings.scope`
+    scope: frozenset[object]  # what the user agrees to; see `Traces.scope`
     edits: tuple[Edit, ...]  # each with the hash of the content that was read
     ids: frozenset[str]  # for `forgotten.jsonl`
     vault_state: object  # if this has changed by the time of applying, the plan is made again
 
 
 @with_one_scan
-def for_request(space: Workspace, request: Request) -> Plan:
+def for_request(space: Workspace, request: ForgetRequest) -> ForgetPlan:
     targets = Targets(matcher=request.literal, everything=request.everything)
     plan = make(space, targets.with_items(_find(space, key) for key in request.ids))
     return with_related(space, plan) if request.related and plan.removals.related else plan
 
 
-def with_related(space: Workspace, plan: Plan) -> Plan:
+def with_related(space: Workspace, plan: ForgetPlan) -> ForgetPlan:
     return make(space, plan.targets.with_items(plan.removals.related))
 
 
 @with_one_scan
-def make(space: Workspace, targets: Targets) -> Plan:
+def make(space: Workspace, targets: Targets) -> ForgetPlan:
     """Follow the targets to all that holds them, and work out the edits that remove it."""
     generation = space.catalogue.generation
     live, conversations = space.catalogue.notes(), _read_transcripts(space)
@@ -125,11 +125,13 @@ def make(space: Workspace, targets: Targets) -> Plan:
         content = (space.vault.root / path).read_bytes()
         if (left := forgotten.in_step(space.vault, path, content, findings.messages)) != content:
             edits.append(Edit(path, left, files.digest(content)))
-    return Plan(targets, removals, findings.scope, tuple(edits), editing.without_covered(ids), (generation, still_open))
+    return ForgetPlan(
+        targets, removals, findings.scope, tuple(edits), editing.without_covered(ids), (generation, still_open)
+    )
 
 
 @with_one_scan
-def apply(space: Workspace, plan: Plan, actor: str = "user") -> Receipt:
+def apply(space: Workspace, plan: ForgetPlan, actor: str = "user") -> Receipt:
     """Commit the plan. Raises `PlanGrewError` if the vault has changed so that more would go than the plan shows."""
     with space.vault.lock():
         conversations = [transcript.id for transcript in plan.removals.conversations]
@@ -146,7 +148,7 @@ def apply(space: Workspace, plan: Plan, actor: str = "user") -> Receipt:
 
 
 @with_one_scan
-def describe(space: Workspace, findings: Findings, conversations: Sequence[Transcript]) -> Removals:
+def describe(space: Workspace, findings: Traces, conversations: Sequence[Transcript]) -> Removals:
     """The findings as the user is shown them."""
     trimming.require_readable(findings.trims)
     partly = {MessageId(key).conversation for key in findings.messages} - findings.conversations

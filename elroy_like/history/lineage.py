@@ -52,7 +52,7 @@ def find(space: Workspace, log: History, query: str) -> Note | Message | Convers
         return space.catalogue.resolve(query)
     except ElroyError:
         name, _, message = query.removeprefix(f"{space.vault.root}/").removeprefix("./").partition("#")
-        found: dict[str, git_log.Step] = {}
+        found: dict[str, git_log.HistoryStep] = {}
         for step in log.steps():
             stem = PurePosixPath(step.path).stem if git_log.is_transcript(step.path) else ""
             key = stem or ("" if message else step.new_id or step.old_id)

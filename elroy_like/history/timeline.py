@@ -12,7 +12,7 @@ from elroy_like.errors import ElroyError
 from elroy_like.history import lineage
 from elroy_like.vault import notes, writing
 from elroy_like.vault.git import git_log
-from elroy_like.vault.git.git_log import Commit, History, Step
+from elroy_like.vault.git.git_log import Commit, History, HistoryStep
 from elroy_like.vault.notes import Note
 from elroy_like.workspace import Workspace, with_one_scan
 
@@ -24,7 +24,7 @@ _ROUTINE_FIELDS = ("id", "created_at", "updated_at")
 
 
 @dataclass(frozen=True)
-class Piece:
+class DiffPiece:
     change: str  # same, removed or added
     text: str
 
@@ -37,12 +37,12 @@ class Difference:
     path: str
     change: str  # added, edited, moved or removed
     moved_from: str | None
-    words: Sequence[Piece]
+    words: Sequence[DiffPiece]
     fields: Mapping[str, tuple[str | None, str | None]]
 
 
 @dataclass(frozen=True)
-class Entry:
+class TimelineEntry:
     commit: str | None  # None for edits that are not committed yet
     at: datetime | None
     actor: str
@@ -52,7 +52,7 @@ class Entry:
     more: int = 0  # changed files that are not shown
 
 
-def recent(space: Workspace, count: int) -> list[Entry]:
+def recent(space: Workspace, count: int) -> list[TimelineEntry]:
     """The latest commits and uncommitted edits, newest first, without those that only log conversations."""
     log = History(space.vault)
     commits = [c for c in log.commits.values() if c.operation not in ("log", "init") and len(c.parents) < 2][:count]
@@ -61,7 +61,7 @@ def recent(space: Workspace, count: int) -> list[Entry]:
 
 
 @with_one_scan
-def of_note(space: Workspace, query: str, count: int | None = None) -> list[Entry]:
+def of_note(space: Workspace, query: str, count: int | None = None) -> list[TimelineEntry]:
     """A note's history, through its renames and the notes that it replaced or was merged from. It may be long gone."""
     log = History(space.vault)
     present = space.catalogue.notes()
@@ -78,7 +78,7 @@ def of_note(space: Workspace, query: str, count: int | None = None) -> list[Entr
     return (_pending(space, log, pending) + _entries(log, commits[:count], steps))[:count]
 
 
-def own_steps(log: History, ids: Iterable[str], live: Mapping[str, str]) -> list[Step]:
+def own_steps(log: History, ids: Iterable[str], live: Mapping[str, str]) -> list[HistoryStep]:
     """The changes to these notes, newest first. A merge commit counts only where it made a version of its own."""
     names = log.follow(set(ids), live)
     steps = [step for step in log.steps() if (step.path, step.old_id) in names or (step.path, step.new_id) in names]
@@ -109,7 +109,7 @@ def pair_moves(changed: Sequence[FileChange]) -> dict[str, str]:
     return {path: source for source, path in moves.items() if source}
 
 
-def _entries(log: History, commits: Sequence[Commit], steps: Sequence[Step]) -> list[Entry]:
+def _entries(log: History, commits: Sequence[Commit], steps: Sequence[HistoryStep]) -> list[TimelineEntry]:
     by_commit = defaultdict(list)
     for step in steps:
         if step.old_id or step.new_id or git_log.is_transcript(step.path) or step.path == "persona.md":
@@ -125,11 +125,11 @@ def _entries(log: History, commits: Sequence[Commit], steps: Sequence[Step]) -> 
         ]
         operation = commit.operation or ("revert" if commit.reverts else "commit")
         shown, more = differences(changed), len(own) - len(changed)
-        entries.append(Entry(commit.short, commit.at, commit.actor, operation, commit.subject, shown, more))
+        entries.append(TimelineEntry(commit.short, commit.at, commit.actor, operation, commit.subject, shown, more))
     return entries
 
 
-def _pending(space: Workspace, log: History, paths: Sequence[str]) -> list[Entry]:
+def _pending(space: Workspace, log: History, paths: Sequence[str]) -> list[TimelineEntry]:
     shown = paths[:_FILES_SHOWN]
     tree = space.vault.git.tree("HEAD", *shown, check=False) if shown else {}
     committed = {path: blob for path, (_, blob) in tree.items()}
@@ -139,7 +139,7 @@ def _pending(space: Workspace, log: History, paths: Sequence[str]) -> list[Entry
         (path, blobs.get(committed.get(path, "")), place.read_bytes() if place.is_file() else None)
         for path, place in places.items()
     ]
-    entry = Entry(None, None, "user", "edit", "Edited by hand", differences(changed), len(paths) - len(shown))
+    entry = TimelineEntry(None, None, "user", "edit", "Edited by hand", differences(changed), len(paths) - len(shown))
     return [entry] if changed else []
 
 
@@ -166,17 +166,21 @@ def _field(note: Note, key: str) -> str | None:
     return note.get(key) or ", ".join(note.get_list(key)) or None
 
 
-def _word_diff(old: str, new: str) -> list[Piece]:
+def _word_diff(old: str, new: str) -> list[DiffPiece]:
     """Compare the lines first, and then the words of the lines that differ. Empty if the texts are equal."""
     if old == new:
         return []
-    pieces: list[Piece] = []
+    pieces: list[DiffPiece] = []
     for tag, before, after in _runs(old.splitlines(keepends=True), new.splitlines(keepends=True), autojunk=True):
         words = _TOKEN.findall(before), _TOKEN.findall(after)
         if tag != "replace" or max(map(len, words)) > _MAX_TOKENS:
             words = [before], [after]
         for kind, removed, added in _runs(*words, autojunk=False):
-            pieces += [Piece("same", added)] if kind == "equal" else [Piece("removed", removed), Piece("added", added)]
+            pieces += (
+                [DiffPiece("same", added)]
+                if kind == "equal"
+                else [DiffPiece("removed", removed), DiffPiece("added", added)]
+            )
     return _joined([piece for piece in pieces if piece.text])
 
 
@@ -186,16 +190,16 @@ def _runs(old: Sequence[str], new: Sequence[str], autojunk: bool) -> Iterator[tu
         yield tag, "".join(old[start:end]), "".join(new[new_start:new_end])
 
 
-def _joined(pieces: Sequence[Piece]) -> list[Piece]:
+def _joined(pieces: Sequence[DiffPiece]) -> list[DiffPiece]:
     """Join changes that have only a space between them, which read better as one."""
-    result: list[Piece] = []
+    result: list[DiffPiece] = []
     removed, added = "", ""
     for position, piece in enumerate(pieces):
         between = piece.text == " " and removed and added and position + 1 < len(pieces)
         if piece.change == "same" and not between:
-            result += [Piece("removed", removed), Piece("added", added), piece]
+            result += [DiffPiece("removed", removed), DiffPiece("added", added), piece]
             removed, added = "", ""
         else:
             removed += piece.text if piece.change != "added" else ""
             added += piece.text if piece.change != "removed" else ""
-    return [piece for piece in (*result, Piece("removed", removed), Piece("added", added)) if piece.text]
+    return [piece for piece in (*result, DiffPiece("removed", removed), DiffPiece("added", added)) if piece.text]

@@ -44,7 +44,7 @@ class Mention:
 
 
 @dataclass(frozen=True)
-class Source:
+class Origin:
     """A message that a note came from or was recalled for."""
 
     id: str
@@ -55,7 +55,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Event:
+class NoteEvent:
     commit: str | None
     at: datetime | None
     actor: str
@@ -72,19 +72,19 @@ class Provenance:
     status: str
     written_by: str  # user, model or import
     origin: str
-    created: Event
-    changed: Sequence[Event]  # newest first
+    created: NoteEvent
+    changed: Sequence[NoteEvent]  # newest first
     edited_by_hand: bool
     imported_from: str | None
     quote: str | None
-    sources: Sequence[Source]
+    sources: Sequence[Origin]
     derived_from: Sequence[Mention]
     replaced: Sequence[Mention]
     replaced_by: Sequence[Mention]
     merged_from: Sequence[Mention]
     merged_into: Sequence[Mention]
     in_profile: bool
-    recalled: Sequence[Source]  # the messages that it was recalled for, newest first
+    recalled: Sequence[Origin]  # the messages that it was recalled for, newest first
     projects: Sequence[str]
 
 
@@ -245,9 +245,9 @@ def _provenance(space: Workspace, note: Note) -> Provenance:
     log = History(space.vault)
     steps = timeline.own_steps(log, [note.id], {each.path: each.id for each in present})
     commits = [log.commits[key] for key in dict.fromkeys(step.commit for step in steps)]
-    events = [Event(commit.short, commit.at, commit.actor, commit.operation or "commit") for commit in commits]
+    events = [NoteEvent(commit.short, commit.at, commit.actor, commit.operation or "commit") for commit in commits]
     if not events or writing.uncommitted(space.vault, note.path):
-        events.insert(0, Event(None, None, "user", "edit"))
+        events.insert(0, NoteEvent(None, None, "user", "edit"))
     *changed, created = events
     merged, superseded = (lineage.links(present, relation) for relation in ("merged", "superseded"))
     family = lineage.reach([note.id], merged)
@@ -279,7 +279,7 @@ def _provenance(space: Workspace, note: Note) -> Provenance:
     )
 
 
-def _sources(space: Workspace, ids: Sequence[str]) -> list[Source]:
+def _sources(space: Workspace, ids: Sequence[str]) -> list[Origin]:
     """The cited messages. Their words are shown even if a later change hides them from recall."""
     names = {f"{MessageId(key).conversation}.jsonl" for key in ids}
     cited = [path for path in space.catalogue.transcript_paths() if path.rpartition("/")[2] in names]
@@ -287,7 +287,7 @@ def _sources(space: Workspace, ids: Sequence[str]) -> list[Source]:
     return [_source(key, messages.get(key)) for key in ids]
 
 
-def _recalls(space: Workspace, key: str) -> list[Source]:
+def _recalls(space: Workspace, key: str) -> list[Origin]:
     hidden = space.catalogue.hidden()
     found = []
     for transcript in _transcripts_with(space, space.catalogue.transcript_paths(), key):
@@ -297,11 +297,11 @@ def _recalls(space: Workspace, key: str) -> list[Source]:
     return sorted(found, key=lambda each: dates.instant(each.at, zone).timestamp() if each.at else 0)[::-1]
 
 
-def _source(key: str, message: Message | None, shown: bool = True) -> Source:
+def _source(key: str, message: Message | None, shown: bool = True) -> Origin:
     if not message:
-        return Source(key, MessageId(key).conversation, None, None, None)
+        return Origin(key, MessageId(key).conversation, None, None, None)
     words = message.text if shown and message.text else None
-    return Source(key, MessageId(key).conversation, message.at, message.speaker or message.role, words)
+    return Origin(key, MessageId(key).conversation, message.at, message.speaker or message.role, words)
 
 
 def _transcripts_with(space: Workspace, paths: Sequence[str], word: str) -> Iterator[Transcript]:

@@ -22,7 +22,7 @@ MOST_CHARACTERS = 2000
 
 
 @dataclass(frozen=True)
-class Draft:
+class EntryDraft:
     """An entry that is not written yet."""
 
     at: Moment  # in the user's zone
@@ -71,17 +71,19 @@ def moment(
 
 def log(space: Workspace, words: str, when: str = "", assignments: Iterable[str] = (), by: str = "user") -> Logged:
     """Add an entry, from the words that were typed for its time and fields."""
-    return add(space, Draft(moment(space, when), words, list(fields.typed(assignments))), by)
+    return add(space, EntryDraft(moment(space, when), words, list(fields.typed(assignments))), by)
 
 
-def add(space: Workspace, draft: Draft, by: str = "user", message: str = "") -> Logged:
+def add(space: Workspace, draft: EntryDraft, by: str = "user", message: str = "") -> Logged:
     """Add an entry. `message` is the id of the message that told of it."""
     with space.vault.lock():
         change, [entry] = plan(space, [draft], by, message)
         return Logged(entry, space.apply(change))
 
 
-def plan(space: Workspace, drafts: Sequence[Draft], by: str, message: str = "") -> tuple[Change, list[JournalEntry]]:
+def plan(
+    space: Workspace, drafts: Sequence[EntryDraft], by: str, message: str = ""
+) -> tuple[Change, list[JournalEntry]]:
     """The change that adds these entries, and the entries as they will be. The caller holds the write lock."""
     days = _Days(space)
     added = [days.add(draft) for draft in drafts]
@@ -109,7 +111,7 @@ def correct(
     values = {fields.key_of(name): value for name, value in named}
     kept = [(name, values.pop(fields.key_of(name), value)) for name, value in entry.fields]
     new = [(name, value) for name, value in named if fields.key_of(name) in values]
-    old = Draft(entry.at(space.settings.zone), entry.text, entry.fields)
+    old = EntryDraft(entry.at(space.settings.zone), entry.text, entry.fields)
     draft = replace(old, at=at or old.at, text=words.strip() or old.text, fields=[*kept, *new])
     if (dates.day_of(draft.at), draft.line) == (entry.day, old.line):
         raise ElroyError("The entry already says that, so nothing was changed.")
@@ -144,7 +146,7 @@ class _Days:
         self._stored: dict[str, bytes | None] = {}
         self._lines: dict[str, list[str]] = {}
 
-    def add(self, draft: Draft) -> JournalEntry:
+    def add(self, draft: EntryDraft) -> JournalEntry:
         path = f"{notes.JOURNAL}/{dates.day_of(draft.at).isoformat()}.md"
         self._read(path).append(draft.line)
         return self._entry(path, draft.line)
@@ -152,7 +154,7 @@ class _Days:
     def remove(self, entry: JournalEntry) -> None:
         del self._read(entry.note.path)[self._position(entry)]
 
-    def replace(self, entry: JournalEntry, draft: Draft) -> JournalEntry:
+    def replace(self, entry: JournalEntry, draft: EntryDraft) -> JournalEntry:
         if dates.day_of(draft.at) != entry.day:
             self.remove(entry)
             return self.add(draft)

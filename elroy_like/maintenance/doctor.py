@@ -43,7 +43,7 @@ Confirm = Callable[[str], bool]
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     check: str
     state: Literal["problem", "repaired", "note"]  # a note only informs
     message: str
@@ -57,24 +57,24 @@ class _NoticeCollector(Reporter):
         self.notices.append(text)
 
 
-def examine(vault_flag: Path | None, confirm: Confirm) -> list[Finding]:
+def examine(vault_flag: Path | None, confirm: Confirm) -> list[Diagnosis]:
     """Run every check. `confirm` is asked before any repair that could harm. A check that fails is a finding too."""
     try:
         settings = config.load(vault=vault_flag)
     except (ElroyError, OSError) as error:
-        return [Finding("settings", "problem", explain(error))]
+        return [Diagnosis("settings", "problem", explain(error))]
     vault = Vault(settings.vault)
     if not any((vault.root / name).exists() for name in ("elroy.toml", ".elroy")):
         step = "If you moved it: elroy-like config vault PATH. To make one: elroy-like init"
         return [
-            Finding("vault", "problem" if is_lost(settings) else "note", f"There is no vault at {vault.root}. {step}")
+            Diagnosis("vault", "problem" if is_lost(settings) else "note", f"There is no vault at {vault.root}. {step}")
         ]
     with closing(vault):
         found = _attempt("disk", partial(_disk, vault)) + _attempt("vault", partial(_git_and_manifest, vault))
     if any(finding.check == "vault" and finding.state == "problem" for finding in found):
         return found
     with closing(Workspace(settings, _NoticeCollector())) as space:
-        checks: dict[str, Callable[[], Iterator[Finding]]] = {
+        checks: dict[str, Callable[[], Iterator[Diagnosis]]] = {
             "git": partial(_git_state, space.vault, confirm),
             "history": partial(_history, space.vault),
             "leftovers": partial(_leftovers, space.vault),
@@ -88,47 +88,47 @@ def examine(vault_flag: Path | None, confirm: Confirm) -> list[Finding]:
         return found + [finding for name, check in checks.items() for finding in _attempt(name, check)]
 
 
-def _attempt(name: str, check: Callable[[], Iterator[Finding]]) -> list[Finding]:
-    found: list[Finding] = []
+def _attempt(name: str, check: Callable[[], Iterator[Diagnosis]]) -> list[Diagnosis]:
+    found: list[Diagnosis] = []
     try:
         found.extend(check())
     except RepositoryError as error:
-        found.append(Finding(name, "problem", f"{error.cause}. See docs/troubleshooting.md, A damaged repository."))
+        found.append(Diagnosis(name, "problem", f"{error.cause}. See docs/troubleshooting.md, A damaged repository."))
     except (ElroyError, OSError) as error:
-        found.append(Finding(name, "problem", explain(error)))
+        found.append(Diagnosis(name, "problem", explain(error)))
     return found
 
 
-def _disk(vault: Vault) -> Iterator[Finding]:
+def _disk(vault: Vault) -> Iterator[Diagnosis]:
     if (free := shutil.disk_usage(vault.root).free) < _MIN_FREE_BYTES:
-        yield Finding("disk", "problem", f"The disk is full: {free // 10**6} MB are left. Free some space.")
+        yield Diagnosis("disk", "problem", f"The disk is full: {free // 10**6} MB are left. Free some space.")
     places = [vault.root, *(vault.root / name for name in (".git", ".git/objects", ".elroy", *SUFFIXES))]
     if read_only := [place for place in places if place.exists() and not os.access(place, os.W_OK)]:
         step = f"Remount it writable, or run: chmod -R u+w {shlex.quote(str(read_only[0]))}"
-        yield Finding("disk", "problem", f"{read_only[0]} is read-only, so nothing can be saved there. {step}")
+        yield Diagnosis("disk", "problem", f"{read_only[0]} is read-only, so nothing can be saved there. {step}")
     elif vault.root.stat().st_mode & _OTHERS_MODE:
         with suppress(OSError):  # some file systems have no modes
             vault.root.chmod(0o700)
         if not vault.root.stat().st_mode & _OTHERS_MODE:
-            yield Finding("disk", "repaired", "Other users could open the vault. Now only you can.")
+            yield Diagnosis("disk", "repaired", "Other users could open the vault. Now only you can.")
 
 
-def _git_and_manifest(vault: Vault) -> Iterator[Finding]:
+def _git_and_manifest(vault: Vault) -> Iterator[Diagnosis]:
     vault.git.require()
     if (vault.root / "elroy.toml").exists():
         vault.read_manifest()
     for link in (vault.root / name for name in SUFFIXES if (vault.root / name).is_symlink()):
         folder = shlex.quote(str(link.resolve()))
         step = f"Put the folder itself in the link's place, or remove the link and run: elroy-like import {folder}"
-        yield Finding("links", "problem", f"{link} is a link, so its notes cannot be changed or synced. {step}")
+        yield Diagnosis("links", "problem", f"{link} is a link, so its notes cannot be changed or synced. {step}")
     if made := vault.open():
-        yield Finding("vault", "repaired", made)
+        yield Diagnosis("vault", "repaired", made)
     if outer := next((folder for folder in vault.root.parents if (folder / ".git").exists()), None):
         advice = "We never touch that one; list the vault in its .gitignore, so that it is not published with it."
-        yield Finding("vault", "note", f"The vault is inside another git repository, {outer}. {advice}")
+        yield Diagnosis("vault", "note", f"The vault is inside another git repository, {outer}. {advice}")
 
 
-def _git_state(vault: Vault, confirm: Confirm) -> Iterator[Finding]:
+def _git_state(vault: Vault, confirm: Confirm) -> Iterator[Diagnosis]:
     git, command = vault.git, f"git -C {shlex.quote(str(vault.root))}"
     git.busy()  # waits a moment, so that a running git's lock is not taken for a stale one
     for lock in sorted(git.folder.rglob("*.lock")):
@@ -136,10 +136,10 @@ def _git_state(vault: Vault, confirm: Confirm) -> Iterator[Finding]:
         # An editor that was opened by `git commit` holds the lock for as long as it likes.
         if confirm(f"{name} blocks commits. If no other git program is running, delete it?"):
             lock.unlink(missing_ok=True)
-            yield Finding("git", "repaired", f"Deleted the stale {name}.")
+            yield Diagnosis("git", "repaired", f"Deleted the stale {name}.")
         else:
             step = "If no other git program is running, delete it with: elroy-like doctor --yes"
-            yield Finding("git", "problem", f"{name} blocks commits. {step}")
+            yield Diagnosis("git", "problem", f"{name} blocks commits. {step}")
     busy = None if (git.folder / "index.lock").exists() else git.busy()
     if_refused = ""
     if any((vault.state / "uncommitted").glob("*.json")):
@@ -147,18 +147,20 @@ def _git_state(vault: Vault, confirm: Confirm) -> Iterator[Finding]:
     if busy in _WAYS_OUT:
         finish, abort = _WAYS_OUT[busy]
         step = f"Finish it with `{command} {finish}`, or give it up with `{command} {abort}`."
-        yield Finding("git", "problem", f"Changes are saved but not committed, since {busy}. {step}{if_refused}")
+        yield Diagnosis("git", "problem", f"Changes are saved but not committed, since {busy}. {step}{if_refused}")
     elif busy is Busy.DETACHED:
         latest = ("--count=1", "--sort=-committerdate")
         branch = git.run("for-each-ref", *latest, "--format=%(refname:short)", "refs/heads")
         step = f"Go back with `{command} switch {shlex.quote(branch.strip() or 'main')}`.{if_refused}"
-        yield Finding("git", "problem", f"Changes are saved but not committed: HEAD is detached, on no branch. {step}")
+        yield Diagnosis(
+            "git", "problem", f"Changes are saved but not committed: HEAD is detached, on no branch. {step}"
+        )
     if git.purge_was_cut_off():
-        yield Finding("git", "problem", f"{PURGE_CUT_OFF} If it was sync --adopt-remote, run that again.")
+        yield Diagnosis("git", "problem", f"{PURGE_CUT_OFF} If it was sync --adopt-remote, run that again.")
     elsewhere = git.run("config", "--local", "core.worktree", check=False).strip()
     if elsewhere and (git.folder / elsewhere).resolve() != vault.root:
         git.run("config", "--local", "--unset", "core.worktree")
-        yield Finding("git", "repaired", f"The vault was moved, and git still looked for it at {elsewhere}.")
+        yield Diagnosis("git", "repaired", f"The vault was moved, and git still looked for it at {elsewhere}.")
 
 
 def _replace_git_index(git: Git) -> None:
@@ -176,7 +178,7 @@ def _replace_git_index(git: Git) -> None:
     aside.unlink(missing_ok=True)
 
 
-def _history(vault: Vault) -> Iterator[Finding]:
+def _history(vault: Vault) -> Iterator[Diagnosis]:
     git = vault.git
     if not os.access(git.folder, os.W_OK) or (git.folder / "index.lock").exists() or git.busy():
         return
@@ -185,20 +187,22 @@ def _history(vault: Vault) -> Iterator[Finding]:
             git.run(*_FSCK)
         except GitError:
             _replace_git_index(git)
-            yield Finding("history", "repaired", "Git's own index was damaged, and was made anew from the last commit.")
+            yield Diagnosis(
+                "history", "repaired", "Git's own index was damaged, and was made anew from the last commit."
+            )
         for entry in (vault.state / "uncommitted").glob("*.json"):
             try:
                 json.loads(entry.read_bytes())
             except ValueError:
                 entry.unlink()
-                yield Finding("history", "repaired", "A waiting commit's message was damaged. Its files are kept.")
+                yield Diagnosis("history", "repaired", "A waiting commit's message was damaged. Its files are kept.")
         if made := writing.commit_deferred(vault):
-            yield Finding("history", "repaired", f"Made the commits that were waiting for git: {made}.")
+            yield Diagnosis("history", "repaired", f"Made the commits that were waiting for git: {made}.")
     for place, cause in writing.untracked(vault).items():
-        yield Finding("history", "problem", writing.describe_untracked(place, cause))
+        yield Diagnosis("history", "problem", writing.describe_untracked(place, cause))
 
 
-def _leftovers(vault: Vault) -> Iterator[Finding]:
+def _leftovers(vault: Vault) -> Iterator[Diagnosis]:
     if not os.access(vault.root, os.W_OK):
         return
     with vault.lock():
@@ -207,10 +211,10 @@ def _leftovers(vault: Vault) -> Iterator[Finding]:
         for path in old:
             path.unlink()
     if old:
-        yield Finding("leftovers", "repaired", f"Deleted the temporary files of interrupted writes: {len(old)}.")
+        yield Diagnosis("leftovers", "repaired", f"Deleted the temporary files of interrupted writes: {len(old)}.")
 
 
-def _index(space: Workspace) -> Iterator[Finding]:
+def _index(space: Workspace) -> Iterator[Diagnosis]:
     database = space.catalogue.database
     try:
         with database.open() as connection:
@@ -220,44 +224,44 @@ def _index(space: Workspace) -> Iterator[Finding]:
     if not is_whole:
         database.delete()
         space.catalogue.refresh()
-        yield Finding("index", "repaired", "The index was damaged, and was rebuilt from the files.")
+        yield Diagnosis("index", "repaired", "The index was damaged, and was rebuilt from the files.")
     if converting.folder_for(space.models.embedder_name).exists():
         space.models.may_download = False
         space.vectors.refresh()
 
 
-def _files(space: Workspace) -> Iterator[Finding]:
+def _files(space: Workspace) -> Iterator[Diagnosis]:
     for path, problem in space.catalogue.problems().items():
         state: Literal["note", "problem"] = "note" if changes.is_lost_line(path, problem) else "problem"
-        yield Finding("files", state, changes.describe_problem(path, problem))
+        yield Diagnosis("files", state, changes.describe_problem(path, problem))
     notes = space.catalogue.notes()
     ids = {note.id for note in notes}
     for note in notes:
         if not note.problem and MARKERS.search(note.body) and "```" not in note.body:
-            yield Finding("files", "problem", changes.describe_problem(note.path, CONFLICTED))
+            yield Diagnosis("files", "problem", changes.describe_problem(note.path, CONFLICTED))
         elif CONFLICT_MARK.search(note.path) and note.status in ("active", "open") and not note.get("updated_at"):
             step = "If the first is still there, keep one of the two. Otherwise rename this one."
-            yield Finding("files", "note", f"{note.path} is a conflict's second version. {step}")
+            yield Diagnosis("files", "note", f"{note.path} is a conflict's second version. {step}")
         elif note.get("id") != note.id and note.get("id") in ids:
-            yield Finding("files", "note", f"{note.path} has another note's id, so it goes by {note.id}.")
+            yield Diagnosis("files", "note", f"{note.path} has another note's id, so it goes by {note.id}.")
     if pending := sum(note.status == "pending" for note in notes):
-        yield Finding("files", "note", f"Memories that wait for you: {pending}. Settle them with: elroy-like review")
+        yield Diagnosis("files", "note", f"Memories that wait for you: {pending}. Settle them with: elroy-like review")
     if outside := space.vault.outside_notes():
         listed = text.shorten(", ".join(str(path.relative_to(space.vault.root)) for path in outside[:20]), 100)
-        yield Finding("files", "note", f"These are outside memories/, agenda/ and documents/, and not read: {listed}")
+        yield Diagnosis("files", "note", f"These are outside memories/, agenda/ and documents/, and not read: {listed}")
     if misnamed := space.vault.misnamed_notes():
         listed = text.shorten(", ".join(str(path.relative_to(space.vault.root)) for path in misnamed[:20]), 100)
-        yield Finding("files", "note", f"These are not read, since their names do not end in .md: {listed}")
+        yield Diagnosis("files", "note", f"These are not read, since their names do not end in .md: {listed}")
     for job, problem in last_run.failures(space.vault):
-        yield Finding(job.name, "problem", problem)
+        yield Diagnosis(job.name, "problem", problem)
 
 
-def _timers() -> Iterator[Finding]:
+def _timers() -> Iterator[Diagnosis]:
     for problem in timers.stranded():
-        yield Finding("timers", "problem", problem)
+        yield Diagnosis("timers", "problem", problem)
 
 
-def _watching(vault: Vault) -> Iterator[Finding]:
+def _watching(vault: Vault) -> Iterator[Diagnosis]:
     collector, started = _NoticeCollector(), threading.Event()
     watcher = Watcher(vault.root, started.set, collector)
     watcher.start()
@@ -265,10 +269,10 @@ def _watching(vault: Vault) -> Iterator[Finding]:
     watcher.stop(10)
     for notice in collector.notices:
         step = "On Linux, raise fs.inotify.max_user_watches and max_user_instances with sysctl."
-        yield Finding("watching", "note", f"{notice} {step}")
+        yield Diagnosis("watching", "note", f"{notice} {step}")
 
 
-def _models(settings: Settings) -> Iterator[Finding]:
+def _models(settings: Settings) -> Iterator[Diagnosis]:
     from elroy_like.models import hub
 
     chat_models = dict.fromkeys((settings.chat_model, settings.fast_or_chat_model))
@@ -278,19 +282,19 @@ def _models(settings: Settings) -> Iterator[Finding]:
         if not is_converted and not hub.find(name):
             size, disk = (f" ({sizes.in_words(known.download)})", f" {known.disk_in_words()}") if known else ("", "")
             cause = f"{name} is not downloaded yet{size}, so its first use needs the network."
-            yield Finding("models", "note", cause + disk)
+            yield Diagnosis("models", "note", cause + disk)
         elif is_converted and known and (folder := model_cache.hub_folder(name, model_cache.hub_cache())).exists():
             cause = f"{name} runs from its converted copy ({sizes.in_words(known.converted)})."
             step = f"Unless another program uses its download, delete it to free up to {sizes.in_words(known.download)}"
-            yield Finding("models", "note", f"{cause} {step}: {folder}")
+            yield Diagnosis("models", "note", f"{cause} {step}: {folder}")
     if settings.chat_model == config.SMALLER_MODEL and "chat_model" not in config.given_values():
         step = f"To download the default and switch to it: elroy-like config chat_model {config.EMBEDDED_MODEL}"
-        yield Finding("models", "note", f"SmolLM2-1.7B stays in use, since it is the chat model on disk. {step}")
+        yield Diagnosis("models", "note", f"SmolLM2-1.7B stays in use, since it is the chat model on disk. {step}")
 
 
-def _clock(vault: Vault) -> Iterator[Finding]:
+def _clock(vault: Vault) -> Iterator[Diagnosis]:
     stamps = vault.git.run("log", "-20", "--format=%ct", check=False).split()
     ahead = max(map(int, stamps), default=0) - clock.now().timestamp()
     if ahead > _CLOCK_SLACK_SECONDS:
         cause = f"The clock is {ahead / 3600:,.1f} hours behind a recent commit, so it has jumped or was wrong then."
-        yield Finding("clock", "note", f"{cause} Check the system's time: reminders and expiry go by it.")
+        yield Diagnosis("clock", "note", f"{cause} Check the system's time: reminders and expiry go by it.")

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from elroy_like.errors import ElroyError, ModelError, explain
-from elroy_like.maintenance.doctor import Finding
+from elroy_like.maintenance.doctor import Diagnosis
 from elroy_like.models import interface
 from elroy_like.models.interface import Question, ToolSpec
 from elroy_like.models.learning import Said, Stretch
@@ -17,7 +17,7 @@ _TOOL = ToolSpec(
 )
 
 
-def examine(space: Workspace) -> Iterator[Finding]:
+def examine(space: Workspace) -> Iterator[Diagnosis]:
     """Try each thing that the models must do, and yield a finding for each."""
     models = space.models
 
@@ -49,10 +49,10 @@ def examine(space: Workspace) -> Iterator[Finding]:
         yield _tried(fast, "filter what is recalled", filters)
 
 
-def _tried(name: str, ability: str, attempt: Callable[[], None]) -> Finding:
+def _tried(name: str, ability: str, attempt: Callable[[], None]) -> Diagnosis:
     started = time.monotonic()
     try:
         attempt()
     except ElroyError as error:
-        return Finding("model", "problem", f"{name} did not {ability}. {explain(error)}")
-    return Finding("model", "note", f"{name} can {ability} ({time.monotonic() - started:.1f} s).")
+        return Diagnosis("model", "problem", f"{name} did not {ability}. {explain(error)}")
+    return Diagnosis("model", "note", f"{name} can {ability} ({time.monotonic() - started:.1f} s).")

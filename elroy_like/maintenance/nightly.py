@@ -18,7 +18,7 @@ from elroy_like.memory import summaries
 from elroy_like.memory.learn import announcements
 from elroy_like.memory.learn import run as learning
 from elroy_like.memory.tidy import ageing, consolidation, duplicates
-from elroy_like.memory.tidy.cleanup import MAX_CALLS, Cleanup, Step
+from elroy_like.memory.tidy.cleanup import MAX_CALLS, Cleanup, NightlyStep
 from elroy_like.sources import agent_log
 from elroy_like.vault import forgotten, log_commits, transcripts, writing
 from elroy_like.vault.records import ImportRecord
@@ -39,7 +39,7 @@ class Digest:
     dry_run: bool = False
     edits: Receipt | None = None  # the commit of the user's own edits, which is made first
     followed: Sequence[Receipt] = ()  # the commits of what came from followed calendars and folders
-    steps: list[Step] = field(default_factory=list)
+    steps: list[NightlyStep] = field(default_factory=list)
     summarised: list[str] = field(default_factory=list)  # conversations' ids
     waiting: int = 0  # notes and conversations left for a later run
     is_learning_done: bool = True
@@ -163,7 +163,7 @@ def _learn(cleanup: Cleanup, digest: Digest, relearn: bool) -> None:
         cleanup.judges.calls += learned.calls
     cleanup.retired_by_learning = learned.retired
     for change, note, receipt in zip_longest(learned.changes, learned.notes, learned.receipts):
-        cleanup.steps.append(Step("review" if note.status == "pending" else "learned", change, receipt))
+        cleanup.steps.append(NightlyStep("review" if note.status == "pending" else "learned", change, receipt))
     digest.asked = sum(note.status == "active" and bool(note.get("review_because")) for note in learned.notes)
     if learned.failure:
         digest.failures.append(learned.failure)

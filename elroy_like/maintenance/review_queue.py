@@ -64,7 +64,7 @@ def _carry_out(space: Workspace, entry: ProposedAction) -> Receipt:
 
     with space.vault.lock():
         if entry.action == "forget":
-            forgetting = plan.for_request(space, plan.Request([entry.item.id]))
+            forgetting = plan.for_request(space, plan.ForgetRequest([entry.item.id]))
             _drop(space, entry, "Accept another program's request")
             return plan.apply(space, forgetting)
         note = space.catalogue.resolve_note(entry.item.id, "agenda")

@@ -16,7 +16,7 @@ _MOST_RECALLED = 10
 
 
 @dataclass(frozen=True)
-class Recalled:
+class RecallCount:
     id: str
     title: str
     times: int
@@ -41,9 +41,9 @@ class Stats:
     conversations: int
     messages: int
     growth: dict[str, int]  # memories made in each month
-    most_recalled: list[Recalled]
-    uses: list[Recalled]  # every memory that went into a reply, the most used first
-    never_recalled: list[Recalled]  # oldest first
+    most_recalled: list[RecallCount]
+    uses: list[RecallCount]  # every memory that went into a reply, the most used first
+    never_recalled: list[RecallCount]  # oldest first
     usage: dict[str, ModelUsage]  # by purpose
     last_nightly: datetime | None
 
@@ -59,7 +59,7 @@ def gather(space: Workspace) -> Stats:
     live = sorted((note for note in memories if note.status_on(today) == "active"), key=lambda note: note.day)
     rated = defaultdict(Counter, ratings.tally(space))
     recalled = [
-        Recalled(note.id, note.title, times[note.id], rated[note.id]["good"], rated[note.id]["bad"]) for note in live
+        RecallCount(note.id, note.title, times[note.id], rated[note.id]["good"], rated[note.id]["bad"]) for note in live
     ]
     used = sorted((row for row in recalled if row.times), key=lambda row: -row.times)
     months = Counter(f"{note.day.year:04}-{note.day.month:02}" for note in memories if not note.get("merged_into"))

@@ -9,7 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from elroy_like import clock, config
+from elroy_like import clock, config, debugging
 from elroy_like.config import Settings
 from elroy_like.errors import ModelError
 from elroy_like.models.interface import DEFAULT_WINDOW, ChatModel, Usage
@@ -147,10 +147,12 @@ class ModelRegistry:
         with self._locks[key]:
             if key not in self._loaded:
                 self._loaded[key] = load()
+                debugging.note(f"Loaded the {type(self._loaded[key]).__name__}.")
             model: T = self._loaded[key]
         return model
 
     def _record(self, usage: Usage) -> None:
         """Add a request to the usage ledger. The ledger is dispensable, so a failure is ignored."""
+        debugging.note(f"Answered {usage.purpose}: {usage.input_tokens} tokens read, {usage.output_tokens} written.")
         with suppress(OSError), (self._state() / "usage.jsonl").open("a") as ledger:
             ledger.write(json.dumps({"at": clock.now().isoformat(), **asdict(usage)}) + "\n")

@@ -2,9 +2,9 @@
 
 from elroy_like import text
 from elroy_like.forget.finding.matching import Facts
-from elroy_like.forget.finding.tracing import Findings
+from elroy_like.forget.finding.tracing import Traces
 from elroy_like.forget.finding.trimming import Trim
-from elroy_like.forget.plan import Request
+from elroy_like.forget.plan import ForgetRequest
 from elroy_like.forget.purge import plan
 from elroy_like.forget.purge.plan import Purge
 from elroy_like.forget.purge.snapshot import Snapshot
@@ -39,8 +39,8 @@ def purge_of_the_forgotten(space: Workspace) -> Purge | None:
     if not (deleted or trims or messages or conversations):
         return None
     facts = Facts(part for trim in trims.values() for part in text.sentences(trim.removed))
-    findings = Findings(deleted, tuple(trims.values()), messages, conversations, facts=facts)
-    return plan.of_findings(space, Request(), snapshot, findings)
+    findings = Traces(deleted, tuple(trims.values()), messages, conversations, facts=facts)
+    return plan.of_findings(space, ForgetRequest(), snapshot, findings)
 
 
 def _without_what_was_cut(note: Note, earlier: Trim | None, before: Note, after: Note) -> Trim | None:

@@ -198,11 +198,8 @@ def _decided(parts: Parts, now: datetime, guess: bool) -> Parts:
                 f'That is ambiguous: {number} could be the hour or the day. Write {number}:00 or "the {number}th".'
             )
         return replace(parts, day=number) if number > 12 else replace(parts, clock=Clock(number))
-    if (
-        (parts := days.in_the_users_order(parts)).either
-        and guess
-        and len(both := days.either_way(parts.without("weekdays"))) == 2
-    ):
+    parts = days.in_the_users_order(parts)
+    if parts.either and guess and len(both := days.either_way(parts.without("weekdays"))) == 2:
         found = [days.named(reading, today).first for reading in both]
         day = min(found, key=lambda day: (day.weekday() not in (parts.weekdays or ()), day < today, day))
         return replace(parts, either=None, day=day.day, month=day.month)
@@ -320,11 +317,8 @@ def on_day(day: date, time_of_day: timedelta, zone: tzinfo | None) -> datetime:
 def _hours(clock: Clock, am_pm: str | None, part_of_day: str | None) -> list[int]:
     """The hours on the 24-hour clock that a written hour can stand for."""
     hour = clock.hour
-    if (
-        part_of_day in ("night", "midnight")
-        and (hour == 12 or hour < (6 if am_pm else 5))
-        and (am_pm != "pm" or hour == 12)
-    ):
+    is_small_hour = hour == 12 or (hour < (6 if am_pm else 5) and am_pm != "pm")
+    if is_small_hour and part_of_day in ("night", "midnight"):
         return [hour % 12 + 24]  # the small hours belong to the night that began the day before
     if am_pm:
         hour = hour % 12 + (12 if am_pm == "pm" else 0)

@@ -18,6 +18,9 @@ from dateutil.easter import easter
 
 from elroy_like import region, text
 
+if TYPE_CHECKING:
+    from holidays import HolidayBase
+
 MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
     *("july", "august", "september", "october", "november", "december"),
@@ -47,9 +50,6 @@ _SMALL = (
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _ORDINALS = {"one": "first", "two": "second", "three": "third", "five": "fifth", "eight": "eighth", "nine": "ninth"}
 _ORDINALS |= {"twelve": "twelfth", "twenty": "twentieth", "thirty": "thirtieth"}
-if TYPE_CHECKING:
-    from holidays import HolidayBase
-
 _SAMPLE_YEAR = 2027  # any recent year gives the names
 _OPTIONAL_ENDING = re.compile(r"(?:(?<=giving)|(?<=ne's)) Day$| National Independence Day$|^农历|(?<=[^春])节$")
 

@@ -16,7 +16,7 @@ from typing import Annotated
 
 import typer
 
-from elroy_like import environment
+from elroy_like import debugging, environment
 from elroy_like.errors import ElroyError, explain
 from elroy_like.ui import commands
 from elroy_like.ui.command_groups import GroupedCommands
@@ -37,12 +37,16 @@ def start(
     context: typer.Context,
     vault: Annotated[Path | None, typer.Option(help="The folder of your notes.", callback=_use_vault)] = None,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+    debug: Annotated[bool, typer.Option("--debug", help="Print tracebacks, requests and timings on stderr.")] = False,
 ) -> None:
     """An assistant whose memory you can read, edit, diff and revert. With no command, it opens the chat.
 
     Your notes and conversations are files in one folder, the vault. For a command's flags: elroy-like COMMAND --help
     """
     shell = shell_of(context)
+    if debug:
+        debugging.switch_on()
+        debugging.note(f"Starting {context.invoked_subcommand or 'the chat'}. {_versions()}")
     if version:
         from importlib.metadata import version as version_of
 
@@ -52,6 +56,13 @@ def start(
         from elroy_like.ui.repl import loop, slash
 
         loop.start(shell, slash.SlashCommands(shell, command_group(), run))
+
+
+def _versions() -> str:
+    import platform
+    from importlib.metadata import version
+
+    return f"This is elroy-like {version('elroy-like')}, on Python {platform.python_version()}, {platform.platform()}."
 
 
 @cache
@@ -80,8 +91,11 @@ def run(shell: Shell, arguments: Sequence[str]) -> int:
     except SystemExit as ending:
         return int(ending.code or 0)
     except (ElroyError, OSError) as error:
+        debugging.trace(error)
         shell.terminal.error(explain(error))
         return 1
+    finally:
+        debugging.note("The command has ended.")
     return 0
 
 
@@ -102,6 +116,11 @@ def main() -> None:
         status = run(shell, sys.argv[1:])
     except Terminated as signalled:
         status = int(signalled.code or 0)
+    except Exception as error:
+        debugging.trace(error)
+        step = "Report it with the lines above." if debugging.is_on() else "To report it, run elroy-like --debug …"
+        shell.terminal.error(f"elroy-like met a fault of its own ({type(error).__name__}). {step}")
+        status = 1
     try:
         shell.close()
     except (ElroyError, OSError) as error:

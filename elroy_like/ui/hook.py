@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
 
+from elroy_like import debugging
 from elroy_like.agents import faults, hook
 from elroy_like.errors import ElroyError
 
@@ -24,6 +25,8 @@ def run(arguments: Sequence[str], vault: Path | None = None) -> None:
     for previous, word in pairwise(["", *arguments]):
         if previous == "--vault" or word.startswith("--vault="):
             vault = Path(word.removeprefix("--vault="))
+    if "--debug" in arguments:
+        debugging.switch_on()
     try:
         with _deadline():
             event = hook.read_event(sys.stdin.buffer.read(_MAX_EVENT_BYTES))
@@ -32,6 +35,7 @@ def run(arguments: Sequence[str], vault: Path | None = None) -> None:
         cause = f"It was stopped, or took over {_SECONDS} s. If that goes on, run: elroy-like reindex"
         faults.record(ElroyError(cause))
     except Exception as error:
+        debugging.trace(error)
         faults.record(error)
     else:
         answer = {"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": context}}

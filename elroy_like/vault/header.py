@@ -21,7 +21,7 @@ _UNSPACED_FIELD = re.compile(r"^[A-Za-z_]+:(?![\s/\\])", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Parts:
+class SplitNote:
     """A note's header and body, with `\\n` line ends. `source` is the header's YAML, or None if there is none."""
 
     source: str | None
@@ -35,19 +35,21 @@ class Parts:
         return self.first_line + ((self.source or "").count("\n", 0, match.start()) if match else 0)
 
 
-def split(text: str) -> Parts:
+def split(text: str) -> SplitNote:
     """Split a note into header and body. A faulty header raises nothing, and gives a `problem`."""
     start = text.lstrip("\n ")
     first_line = text.count("\n", 0, len(text) - len(start)) + 2
     if not _handler.detect(start):
-        return Parts(None, text)
+        return SplitNote(None, text)
     try:
         source, body = _handler.split(start)
     except ValueError:
         unclosed = re.match(r"-+\s*\n\w+:\s", start)
-        return Parts(None, text, problem=f"line {first_line - 1}: the header has no closing ---" if unclosed else None)
+        return SplitNote(
+            None, text, problem=f"line {first_line - 1}: the header has no closing ---" if unclosed else None
+        )
     if len(source) > MAX_HEADER_CHARACTERS:
-        return Parts(source, body, problem=f"line 1: the header is over {MAX_HEADER_CHARACTERS:,} characters")
+        return SplitNote(source, body, problem=f"line 1: the header is over {MAX_HEADER_CHARACTERS:,} characters")
     try:
         loaded = _load(source)
     except yaml.YAMLError as error:
@@ -55,13 +57,13 @@ def split(text: str) -> Parts:
         cause = getattr(error, "problem", None) or getattr(error, "reason", "unreadable")
         if cause == "found unhashable key":  # as in Obsidian's templates
             cause = "a value such as {{date}} needs quotation marks"
-        return Parts(source, body, fields, f"line {first_line + line}: the header is not valid YAML ({cause})")
+        return SplitNote(source, body, fields, f"line {first_line + line}: the header is not valid YAML ({cause})")
     if isinstance(loaded, str) and _UNSPACED_FIELD.match(loaded):  # YAML takes `due:2027-03-22` for one word.
         fields, _ = _salvage(_UNSPACED_FIELD.sub(r"\g<0> ", source))
-        return Parts(source, body, fields, f"line {first_line}: a field needs a space after its colon", first_line)
+        return SplitNote(source, body, fields, f"line {first_line}: a field needs a space after its colon", first_line)
     if loaded and not isinstance(loaded, dict):  # prose between two rules
-        return Parts(None, text)
-    return Parts(source, body, _lower_keys(loaded or {}), None, first_line)
+        return SplitNote(None, text)
+    return SplitNote(source, body, _lower_keys(loaded or {}), None, first_line)
 
 
 def _load(source: str) -> Any:

@@ -289,7 +289,7 @@ def _encoding_problem(data: bytes, content: str) -> str | None:
     return f"line {line}: {NOT_UTF8}"
 
 
-def _date_problem(path: str, parts: header.Parts) -> str | None:
+def _date_problem(path: str, parts: header.SplitNote) -> str | None:
     for key in DATES + (AGENDA_DATES if path.startswith("agenda/") else ()):
         value = parts.fields.get(key)
         if isinstance(value, str) and value not in ("", "null", "~"):

@@ -1,12 +1,18 @@
-"""`agenda` and `due` at 5,000 items, a tenth of them recurring. The target is 1 s each, with no model loaded."""
+"""`agenda` and `due` at 5,000 items, a tenth of them recurring. The target is 1 s each, with no model loaded.
+
+Given a checkout of an earlier commit, it instead compares `agenda` among 10,000 memories, of which 100 hold a task.
+Usage: python scripts/benchmarks/agenda.py [CHECKOUT]
+"""
 
 import json
 import os
 import random
 import subprocess
+import sys
 import time
 from datetime import datetime, timedelta
 from pathlib import Path
+from unittest import mock
 
 import bench
 
@@ -19,10 +25,10 @@ _RULES = ("DAILY", "WEEKLY;BYDAY=MO,TH", "WEEKLY;INTERVAL=2", "MONTHLY;BYDAY=-1F
 _HEAVY = ("torch", "onnxruntime", "chromadb", "litellm")
 
 
-def write_items(vault: Path) -> None:
+def write_items(vault: Path, count: int = ITEMS) -> None:
     """All are open. Single ones fall from a month ago to a year ahead; series began up to five years ago."""
     chance, now = random.Random(0), datetime.now().replace(second=0, microsecond=0)
-    for number, title in enumerate(bench.sentences(ITEMS)):
+    for number, title in enumerate(bench.sentences(count)):
         if number % 10:
             lines = [f"due: {(now + timedelta(hours=chance.randint(-720, 8760))).isoformat()}"]
         else:
@@ -57,5 +63,18 @@ def main() -> None:
         print(f"one look by an open chat: {(time.process_time() - started) / 20 * 1000:.0f} ms of CPU")
 
 
+def beside(earlier: Path) -> None:
+    texts = bench.sentences(10_000)
+    texts[:100] = [f"- [ ] {words} 📅 2030-01-05" for words in texts[:100]]
+    with bench.scratch_home() as home:
+        for name, checkout in (("earlier", earlier), ("current", Path(__file__).parents[2])):
+            command = [*bench.COMMAND, "--vault", str(home / name)]
+            with mock.patch.dict(os.environ, bench.environment_of(checkout)):
+                bench.run([*command, "init"])
+                bench.write_notes(home / name, texts)
+                write_items(home / name, 200)
+                print(f"agenda, {name}: {bench.median_run([*command, 'agenda'], 9)[0]:.2f} s")
+
+
 if __name__ == "__main__":
-    main()
+    beside(Path(sys.argv[1])) if len(sys.argv) > 1 else main()

@@ -19,6 +19,7 @@ from unittest import mock
 
 import bench
 import pexpect
+from filelock import FileLock
 
 from elroy_like import Assistant, clock, config
 from elroy_like.assistant import workspace_of
@@ -110,6 +111,20 @@ def warm(home: Path, counts: Sequence[int] = (1000, 10_000)) -> None:
             times[name] = float(subprocess.check_output(command, env={**os.environ, **checkout}))
         ratio = f", {times['current'] / times['earlier']:.2f} of {times['earlier']:.0f} ms" if len(times) > 1 else ""
         print(f"Warm recall, {count:,} notes: {times['current']:.0f} ms{ratio}")
+
+
+def first(home: Path) -> None:
+    """The first search of new notes, from launch to exit. Then the embedding that it leaves running is waited for."""
+    times = {}
+    for name, checkout in _checkouts.items():
+        command = [*bench.COMMAND, "--vault", str(vault := vault_of(home / f"first-{name}", 10_000))]
+        with mock.patch.dict(os.environ, checkout):
+            bench.run([*command, "init"])
+            times[name], _ = bench.run([*command, "recall", _QUESTIONS[0]])
+        time.sleep(2)
+        with FileLock(vault / ".elroy" / "locks" / "embedding.lock"):
+            ratio = f", {times['current'] / times[name]:.2f} of it" if name != "current" else ""
+            print(f"First search of 10,000 new notes, {name}: {times[name]:.1f} s{ratio}")
 
 
 def huge(home: Path) -> None:
@@ -237,6 +252,7 @@ if __name__ == "__main__":
     parts: dict[str, Callable[[Path], None]] = {
         "startup": startup,
         "cold": cold,
+        "first": first,
         "warm": warm,
         "edits": edits,
         "hooks": hooks,

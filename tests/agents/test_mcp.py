@@ -1,6 +1,7 @@
 """`mcp`, driven by the SDK's own client."""
 
 import asyncio
+import json
 import os
 
 import pytest
@@ -158,3 +159,15 @@ def test_secrets_instructions_and_loose_ids_are_refused(me, space, provider, jud
 
     asyncio.run(session())
     assert me.subjects() == history
+
+
+def test_a_result_that_is_too_large_is_cut_and_says_so(me, space):
+    me.run("remind", "Stretch", "--every", "hour")
+
+    async def listed():
+        async with Client(mcp_server.build(space, str(me.vault.parent))) as client:
+            return await call(client, "agenda", end="in 2 years")
+
+    result = asyncio.run(listed())
+    assert 0 < len(json.dumps(result["items"])) <= mcp_server.MAX_RESULT_CHARACTERS
+    assert "rows of items are left out" in result["cut"]

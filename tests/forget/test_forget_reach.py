@@ -69,7 +69,7 @@ def test_a_plan_that_has_grown_is_confirmed_again(me, monkeypatch, options, writ
 
 def test_a_note_that_was_edited_since_the_plan_is_not_forgotten_unseen(me, space):
     note = me.remember("Ana keeps bees.")
-    plan = forgetting.for_request(space, forgetting.Request([note["id"]]))
+    plan = forgetting.for_request(space, forgetting.ForgetRequest([note["id"]]))
     me.replace(note["path"], "bees.", "bees. She also sings.")
     with pytest.raises(forgetting.PlanGrewError):
         forgetting.apply(space, plan)

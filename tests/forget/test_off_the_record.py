@@ -85,7 +85,7 @@ def test_without_a_model_a_plain_password_is_still_taken_out(me, provider):
 def test_an_agent_s_conversation_with_a_password_waits_for_the_model(me, home, remote, provider):
     turns = [PASSWORD, "Noted.", "Go on.", "I logged in with gooseberry77."]
     for name, words in zip(["UserPromptSubmit", "Stop"] * 2 + ["SessionEnd"], [*turns, ""], strict=True):
-        hook.handle(hook.Event(name, "agent-one", str(home), words), me.vault, logs=True, sees_all=False)
+        hook.handle(hook.HookEvent(name, "agent-one", str(home), words), me.vault, logs=True, sees_all=False)
     assert "waits here" in me.run("sync", remote.vault).err
     assert provider.count() == 0
     me.run("nightly")

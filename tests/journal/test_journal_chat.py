@@ -208,3 +208,15 @@ def test_the_day_before_counts_from_the_entrys_own_day(me, provider):
 def test_the_agenda_of_a_past_day_is_what_happened_on_it(me, provider):
     me.write("memories/journal/2027-01-15.md", "- Swam a mile\n")
     assert "Swam" in chat(me, provider, ("what was on last Friday?", "show_agenda", {"period": "last Friday"}))
+
+
+def test_a_correction_goes_to_the_entry_that_the_message_names(me, provider):
+    chat(me, provider, PETROL, LUNCH, ("the petrol came to 45", "change_entry", {"fields": ["spent=45"]}))
+    assert [entry["fields"]["spent"] for entry in me.json("journal")] == ["45 GBP", "12.80 GBP"]
+
+
+def test_what_the_journal_lacks_may_have_been_ticked_off(me, provider):
+    me.run("done", me.json("remind", "Pay the rent")["id"])
+    told = chat(me, provider, ("when did I last pay it?", "show_journal", {"about": "rent", "only_last": True}))
+    assert "ticked off on Wed 20 Jan" in told
+    assert "Pay the rent" in told

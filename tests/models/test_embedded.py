@@ -490,3 +490,16 @@ def test_an_entry_is_logged_though_its_time_is_no_time(me, decides):
     decides('log_entry {"text": "swim", "fields": ["distance=900 m"], "at": "before my shift"}')
     me.run("ask", "swam 900m before my shift")
     assert [entry["fields"] for entry in me.json("journal")] == [{"distance": "900 m"}]
+
+
+def test_a_repetition_keeps_its_day_and_a_moved_item_its_time(me, decides, clock):
+    clock("2027-01-18T08:00:00+00:00")
+    decides('add_agenda_item {"text": "visit Dad on Sundays at 11am", "at": "weekly"}')
+    me.run("ask", "I visit Dad on Sundays at 11am, put that in weekly")
+    decides('change_agenda_item {"id": "Visit Dad", "on": "next", "at": "the 23rd at 15:00"}')
+    me.run("ask", "I visit Dad on the 23rd this once, at the usual time")
+    rows = me.json("agenda", "--to", "31 January")
+    assert [(row["title"], row["due"][5:16]) for row in rows] == [
+        ("Visit Dad", "01-23T11:00"),
+        ("Visit Dad", "01-31T11:00"),
+    ]

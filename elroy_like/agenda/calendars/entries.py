@@ -18,7 +18,7 @@ from elroy_like.vault.schedule import Schedule, as_written, in_zone, last_instan
 
 
 @dataclass(frozen=True)
-class Entry:
+class CalendarEntry:
     """An item as the calendar has it, before it is compared with the vault."""
 
     uid: str
@@ -45,7 +45,7 @@ class Entry:
         return files.digest(json.dumps([self.fields, self.body.split()], default=str))[:12]
 
 
-def read(data: bytes, now: datetime, skip: Callable[[str, str], None]) -> Iterator[Entry]:
+def read(data: bytes, now: datetime, skip: Callable[[str, str], None]) -> Iterator[CalendarEntry]:
     series: dict[str, list[Component]] = defaultdict(list)
     for component in components.read(data, now.tzinfo or UTC, skip):
         series[component.uid].append(component)
@@ -73,7 +73,7 @@ def occurrence_named(schedule: Schedule, named: Moment) -> Moment:
     return next((guess for guess in guesses if schedule.has(guess)), guesses[0])
 
 
-def _series(parts: Sequence[Component], now: datetime) -> Iterator[Entry]:
+def _series(parts: Sequence[Component], now: datetime) -> Iterator[CalendarEntry]:
     """The entries for one UID: the series, a new series for each change to all later dates, and single changes."""
     newest_first = sorted(parts, key=lambda part: -part.sequence)
     master = next((part for part in newest_first if not part.replaces), None)
@@ -125,7 +125,7 @@ def _moved_from(series: Schedule, named: Moment, change: Component) -> Schedule 
     return replace(schedules.moved(rest, by, isinstance(own.first, datetime)), length=own.length)
 
 
-def _entry(source: Component, schedule: Schedule | None, replaces: Moment | None, now: datetime) -> Entry:
+def _entry(source: Component, schedule: Schedule | None, replaces: Moment | None, now: datetime) -> CalendarEntry:
     fields: dict[str, Any] = {"type": "event" if source.is_event else None, "status": source.status}
     fields |= dict.fromkeys(("due", "ends", "timezone", "repeat", "also", "except"))
     doubt = source.unknown_zone and f"The time zone {source.unknown_zone} is not known, so yours is used for it."
@@ -139,7 +139,7 @@ def _entry(source: Component, schedule: Schedule | None, replaces: Moment | None
         replaces = replaces.replace(tzinfo=None)
     content = body.compose(f"{source.title}\n{source.description}")
     fields = {key: value or None for key, value in (fields | source.details).items()}
-    return Entry(source.uid, replaces, source.sequence, source.title, content, fields, doubt)
+    return CalendarEntry(source.uid, replaces, source.sequence, source.title, content, fields, doubt)
 
 
 def _timing(schedule: Schedule, is_floating: bool) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from typing import Any
 from elroy_like import files, text
 from elroy_like.agenda import items
 from elroy_like.agenda.calendars import components, entries, exporting
-from elroy_like.agenda.calendars.entries import Entry
+from elroy_like.agenda.calendars.entries import CalendarEntry
 from elroy_like.errors import ElroyError
 from elroy_like.vault import changes, notes, visibility
 from elroy_like.vault.changes import Change, Edit
@@ -92,7 +92,7 @@ class _Import:
         if is_fault:
             self.result.unreadable.add(self.result.skipped[-1])
 
-    def plan(self, found: Sequence[Entry]) -> None:
+    def plan(self, found: Sequence[CalendarEntry]) -> None:
         paired = [(entry, self._by_uid.get(entry.key)) for entry in found]
         differing = {note.get("uid") or note.id for entry, note in paired if note and _differs(entry, note)}
         ours = self._as_exported(differing)
@@ -122,7 +122,7 @@ class _Import:
         self._skip_in_stored_series([entry for entry in found if entry.uid not in masters])
         self._drop_reverted(masters - stale, {note.id for _, note in paired if note})
 
-    def close_what_left(self, found: Sequence[Entry], uids: Set[str]) -> None:
+    def close_what_left(self, found: Sequence[CalendarEntry], uids: Set[str]) -> None:
         """Cancel the items whose UID is gone. A past event is only closed, since many calendars drop those."""
         own = [note for note in self._notes if note.get("followed_from") == self._followed and note.status == "open"]
         if own and not found:
@@ -138,7 +138,7 @@ class _Import:
             self._revise(note, fields | {"source_hash": stamp}, None, is_counted=False)
             self.result.left += 1
 
-    def _is_older(self, entry: Entry, note: Note) -> bool:
+    def _is_older(self, entry: CalendarEntry, note: Note) -> bool:
         """Whether the vault's version is newer. It is if the entry was exported from it, and it has changed since."""
         is_exported = self._is_our_export or entry.uid.endswith(notes.UID_SUFFIX)
         if is_exported and exporting.version_of(note) not in self._exported_versions:
@@ -152,7 +152,7 @@ class _Import:
         back = entries.read(exporting.calendar_of(among, space.now()), space.now(), lambda what, why: None)
         return {entry.key: entry.digest for entry in back}
 
-    def _add(self, entry: Entry) -> None:
+    def _add(self, entry: CalendarEntry) -> None:
         key = _note_id(entry.key)
         known_by = {"uid": entry.uid, "recurrence_id": entry.recurrence_id, "followed_from": self._followed}
         fields = {"id": key, "created_at": self._space.now(), **entry.fields, "origin": "external", **known_by}
@@ -168,7 +168,7 @@ class _Import:
         self.edits[path] = Edit(path, content)
         self.result.added += 1
 
-    def _update(self, note: Note, entry: Entry) -> None:
+    def _update(self, note: Note, entry: CalendarEntry) -> None:
         fields = {
             **entry.fields,
             **_stamps(entry),
@@ -190,7 +190,7 @@ class _Import:
             self._space.reporter.notice(f"{note.path}: its text changed both here and in the calendar. Yours is kept.")
         self._revise(note, fields, None if is_edited else entry.body)
 
-    def _skip_in_stored_series(self, lone: Sequence[Entry]) -> None:
+    def _skip_in_stored_series(self, lone: Sequence[CalendarEntry]) -> None:
         """Make a series from another file skip the occurrences that these entries change, as an invitation can."""
         for uid in dict.fromkeys(entry.uid for entry in lone if entry.uid in self._by_uid):
             master = items.of(self._by_uid[uid], self._space.settings.zone)
@@ -223,11 +223,11 @@ def _note_id(key: str) -> str:
     return "c" + files.digest(key)[:9]
 
 
-def _differs(entry: Entry, note: Note) -> bool:
+def _differs(entry: CalendarEntry, note: Note) -> bool:
     return not note.get("source_hash").startswith(entry.digest)
 
 
-def _stamps(entry: Entry) -> dict[str, Any]:
+def _stamps(entry: CalendarEntry) -> dict[str, Any]:
     """The fields by which the next import tells what changed in the calendar from what the user changed."""
     source_hash = f"{entry.digest}-{notes.body_hash(entry.body)}-{entry.fields['status']}"
     return {"sequence": entry.sequence if entry.sequence > 0 else None, "source_hash": source_hash}

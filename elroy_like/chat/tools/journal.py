@@ -28,6 +28,7 @@ from elroy_like.vault.transcripts import Message
 _MOST_LISTED = 40
 _MOST_CONVERSATIONS = 8
 _MOST_LEFT_OUT = 5
+_MOST_FINISHED = 8
 _CORRECTED_WITHIN = timedelta(days=31)
 _Per = Literal["day", "week", "month", "year"]
 _Span = tuple[date, date]
@@ -41,7 +42,7 @@ def log_entry(context: ToolContext, text: str, fields: Sequence[str] = (), at: s
     if privacy.read_quickly(Judges(space), excerpts.own_words(context.message)) is not KeepOut.NOTHING:
         return Outcome("Nothing was logged, since this is off the record.", report="All right.")
     at_moment = recording.moment(space, at, guess=True)
-    draft = recording.Draft(at_moment, texts.capitalised(text), told.steady_fields(fields, totals.in_use(space)))
+    draft = recording.EntryDraft(at_moment, texts.capitalised(text), told.steady_fields(fields, totals.in_use(space)))
     logged = recording.add(space, draft, context.author, context.message.id)
     return _logged(context, logged, context.in_language("Logged for {when}: {words}", "已记入日志（{when}）：{words}"))
 
@@ -55,7 +56,7 @@ def change_entry(
     remove: bool = False,
 ) -> Outcome:
     """Correct or remove a journal entry. `entry`: some of its words, unless it is the one just logged."""
-    space, old = context.space, _meant(context, entry)
+    space, old = context.space, _meant(context, entry, text)
     if remove:
         receipt = recording.remove(space, old, context.author)
         return Outcome("Removed.", [receipt], report=f"I took that out of the journal: {old.words}")
@@ -112,8 +113,11 @@ def show_journal(context: ToolContext, period: str = "", about: str = "", only_l
     picked = picking.entries_about(space, about, map(_label, reversed(logged)))
     labels = {next(picked, "")} if only_last else set(picked)
     found = [entry for entry in logged if _label(entry) in labels][-1 if only_last else 0 :]
-    if not found:  # The model then answers from what was recalled.
-        return Outcome(f"The journal has no entry on that ({_days(span)}).")
+    if not found:  # The model then answers from what was finished on the agenda, and from what was recalled.
+        done = listing.finished(space, *(span or ()))[::-1][:_MOST_FINISHED]
+        lines = [f"{row.item.id} was ticked off on {_moment(row.done_at)}." for row in done if row.done_at]
+        result = " ".join([f"The journal has no entry on that ({_days(span)}).", *lines])
+        return browsing.with_items(context, result, "", [row.item.note for row in done])
     if only_last:
         result, report = f"The last is of {found[0].when}.", f"The last time was {found[0].when}: {found[0].words}"
     else:
@@ -153,14 +157,18 @@ def _openings(context: ToolContext, span: _Span) -> list[Message]:
     return sorted(firsts.values(), key=lambda each: str(each.at))[-_MOST_CONVERSATIONS:]
 
 
-def _meant(context: ToolContext, words: str) -> JournalEntry:
-    """The latest entry that has these words. Those of this conversation come first."""
+def _meant(context: ToolContext, words: str, new_text: str) -> JournalEntry:
+    """The latest entry with these words. With none, the one of this chat that the message names, or its last."""
     space, wanted = context.space, set(texts.terms(words))
+    named = wanted or set(texts.terms(context.message.text)) - set(texts.terms(new_text))
     refs = [ref for call in context.conversation.transcript.of_type(ToolRecord) for ref in call.refs]
     order = {ref: position for position, ref in enumerate(refs, 1)}
     known = entries.between(space, None if refs else (space.today() - _CORRECTED_WITHIN, date.max))
     recent = [entry for entry in known if entry.ref in order or entry.day >= space.today() - _CORRECTED_WITHIN]
-    shared = [(len(wanted.intersection(texts.terms(entry.words))), order.get(entry.ref, 0), entry) for entry in recent]
+    shared = [
+        (len(named.intersection(texts.terms(entry.words if wanted else entry.text))), order.get(entry.ref, 0), entry)
+        for entry in recent
+    ]
     fitting = [each for each in shared if (2 * each[0] > len(wanted) if wanted else each[1])]
     if not fitting:
         raise ElroyError("It is not clear which entry is meant. Name it in some of its words.")

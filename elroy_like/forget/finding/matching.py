@@ -49,7 +49,7 @@ def _unescape(match: re.Match[str]) -> str:
         return match[0]
 
 
-class Matcher(Protocol):
+class TextMatcher(Protocol):
     """A way to recognise what is to be forgotten."""
 
     def matches(self, words: str) -> bool:

@@ -7,7 +7,7 @@ from functools import cached_property
 from elroy_like import text
 from elroy_like.errors import ElroyError
 from elroy_like.forget.finding import generated_names
-from elroy_like.forget.finding.matching import Facts, Matcher, readable
+from elroy_like.forget.finding.matching import Facts, TextMatcher, readable
 from elroy_like.forget.finding.trimming import Trim, lost_entries
 from elroy_like.history import lineage
 from elroy_like.memory.checks import repetition
@@ -30,7 +30,7 @@ class LostContent:
     staying: Set[str]  # the ids of the notes that will still be in the vault
     facts: Facts  # the sentences of the notes that were named
     cut: Facts  # the sentences that go because they match
-    matcher: Matcher | None
+    matcher: TextMatcher | None
 
     @cached_property
     def ids(self) -> set[str]:

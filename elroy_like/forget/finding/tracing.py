@@ -8,7 +8,7 @@ from typing import Self
 
 from elroy_like import text
 from elroy_like.forget.finding import mentions, trimming
-from elroy_like.forget.finding.matching import Facts, Matcher, Reworded, plain, readable
+from elroy_like.forget.finding.matching import Facts, Reworded, TextMatcher, plain, readable
 from elroy_like.forget.finding.trimming import Trim
 from elroy_like.history import lineage
 from elroy_like.index.catalogue import ConversationRow
@@ -33,7 +33,7 @@ class Targets:
     conversations: frozenset[str] = frozenset()
     mentions: frozenset[str] = frozenset()  # messages that go without the memories learned from them
     parts: frozenset[str] = frozenset()  # references to entries of the journal, or to sentences of notes
-    matcher: Matcher | None = None  # words to look for
+    matcher: TextMatcher | None = None  # words to look for
     everything: bool = False
 
     def with_items(self, items: Iterable[Note | Message | ConversationRow | JournalEntry]) -> Self:
@@ -48,7 +48,7 @@ class Targets:
 
 
 @dataclass(frozen=True)
-class Findings:
+class Traces:
     """Every note, message and conversation that holds what is to be forgotten."""
 
     deleted: tuple[Note, ...] = ()
@@ -75,11 +75,11 @@ class Findings:
 
 def trace(
     space: Workspace, targets: Targets, notes: Sequence[Note], transcripts: Sequence[Transcript], live: Sequence[Note]
-) -> Findings:
+) -> Traces:
     """Find all that holds the targets. `notes` may hold several versions of a note; `live` holds only today's."""
     if targets.everything:
         every_id = frozenset(message.id for transcript in transcripts for message in transcript.messages)
-        return Findings(tuple(notes), (), every_id, frozenset(transcript.id for transcript in transcripts))
+        return Traces(tuple(notes), (), every_id, frozenset(transcript.id for transcript in transcripts))
     whole = [transcript for transcript in transcripts if transcript.id in targets.conversations]
     named = targets.messages | {message.id for transcript in whole for message in transcript.messages}
     tracer = _Tracer(notes, live, [n for n in notes if (n.path, n.id) in targets.notes or _is_only_from(n, named)])
@@ -95,7 +95,7 @@ def trace(
     related = tracer.find_related(messages, transcripts)
     tracer.relink()
     deleted, trims = tuple(tracer.deleted.values()), tuple(tracer.trims.values())
-    return Findings(deleted, trims, messages, targets.conversations, related, tracer.facts)
+    return Traces(deleted, trims, messages, targets.conversations, related, tracer.facts)
 
 
 def _is_only_from(note: Note, messages: Set[str]) -> bool:
@@ -120,7 +120,7 @@ class _Tracer:
         self.trims: dict[tuple[str, str], Trim] = {}
         self.facts = self._facts()
 
-    def trim_others(self, matcher: Matcher | None) -> None:
+    def trim_others(self, matcher: TextMatcher | None) -> None:
         """Trim or delete the notes that match, and those that a merge joined with a deleted one."""
         gone = {note.id for note in self._named.values()}
         successors = lineage.reach(gone, [(older, newer) for newer, older in self._merged]) - gone
@@ -202,7 +202,7 @@ class _Tracer:
             self.deleted[note.version] = note
             self.trims.pop(note.version, None)
 
-    def lost_content(self, matcher: Matcher | None) -> mentions.LostContent:
+    def lost_content(self, matcher: TextMatcher | None) -> mentions.LostContent:
         trims = [trim for trim in self.trims.values() if trim.removed]
         removed = [trim.removed for trim in trims]
         removed += [note.body for key, note in self.deleted.items() if key not in self._named]

@@ -10,7 +10,7 @@ from typing import Any
 from elroy_like import text
 from elroy_like.errors import ElroyError
 from elroy_like.forget.finding import generated_names
-from elroy_like.forget.finding.matching import Matcher
+from elroy_like.forget.finding.matching import TextMatcher
 from elroy_like.vault import changes, header, notes
 from elroy_like.vault.fields import ROLES, holds_words
 from elroy_like.vault.git import git_log
@@ -55,7 +55,7 @@ class Trim:
             return changes.encode_like(data, header.compose({**parts.fields, **self.fields}, body))
 
 
-def trim(note: Note, matcher: Matcher, merged: bool = False) -> Trim | None:
+def trim(note: Note, matcher: TextMatcher, merged: bool = False) -> Trim | None:
     """Cut out what matches, or return None if nothing does. A note named after it loses all, unless it is `merged`."""
     whole = Trim(note, "", {}, note.body or note.name)
     if not merged and note.name and _is_named_after(note, matcher):
@@ -81,7 +81,7 @@ def lost_entries(deleted: Iterable[Note], trims: Iterable[Trim]) -> set[str]:
     return {digest for each in (*(Trim(note, "", {}, "") for note in deleted), *trims) for digest in each.lost_entries}
 
 
-def fields_without(note: Note, matcher: Matcher, keys: Collection[str] | None = None) -> dict[str, Any]:
+def fields_without(note: Note, matcher: TextMatcher, keys: Collection[str] | None = None) -> dict[str, Any]:
     """The header fields that match, each with what is left of it."""
     found = {}
     for key, value in note.fields.items():
@@ -102,7 +102,7 @@ def require_readable(trims: Iterable[Trim]) -> None:
             raise ElroyError(changes.describe_problem(note.path, note.problem))
 
 
-def fresh_name(path: str, content: bytes, matcher: Matcher, taken: Collection[str]) -> str:
+def fresh_name(path: str, content: bytes, matcher: TextMatcher, taken: Collection[str]) -> str:
     """The path for a trimmed note: its old one, unless that matches or was made from words that are gone."""
     note = git_log.parse_version(path, content)
     top, *folders, name = path.split("/")
@@ -117,7 +117,7 @@ def fresh_name(path: str, content: bytes, matcher: Matcher, taken: Collection[st
     return next(free for free in chain([f"{folder}/{slug}{suffix}.md"], numbered) if free not in taken)
 
 
-def _is_named_after(note: Note, matcher: Matcher) -> bool:
+def _is_named_after(note: Note, matcher: TextMatcher) -> bool:
     """Whether the note's title matches, or a file name that the user chose."""
     stem = PurePosixPath(note.path).stem
     is_users_name = not stem.endswith(_id_suffix(note))
@@ -128,7 +128,7 @@ def _id_suffix(note: Note) -> str:
     return f"-{note.id[:4]}"
 
 
-def _cut_lines(lines: Iterable[str], matcher: Matcher) -> tuple[list[str], list[str]]:
+def _cut_lines(lines: Iterable[str], matcher: TextMatcher) -> tuple[list[str], list[str]]:
     """The lines that stay, some without a sentence, and the text that was removed."""
     kept, removed = [], []
     for line in lines:
@@ -147,7 +147,7 @@ def _cut_lines(lines: Iterable[str], matcher: Matcher) -> tuple[list[str], list[
     return kept, removed
 
 
-def _without(value: Any, matcher: Matcher) -> Any:
+def _without(value: Any, matcher: TextMatcher) -> Any:
     if isinstance(value, list) and value:
         return [left for item in value if (left := _without(item, matcher)) is not None] or None
     return None if matcher.matches(str(value)) else value

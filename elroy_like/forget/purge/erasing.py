@@ -8,7 +8,7 @@ from typing import Any
 
 from elroy_like import files, text
 from elroy_like.forget.finding.matching import ExactText
-from elroy_like.forget.finding.tracing import Findings
+from elroy_like.forget.finding.tracing import Traces
 from elroy_like.forget.finding.trimming import lost_entries
 from elroy_like.forget.purge import unpacking
 from elroy_like.vault import blanking, changes, header, notes, records
@@ -33,7 +33,7 @@ _OUR_SUBJECT = re.compile(
 class Eraser:
     """Cleans file versions and commit messages of the findings. `staying` holds every note version that is not cut."""
 
-    def __init__(self, findings: Findings, purged_text: ExactText, staying: Iterable[Note], open_now: Set[str]) -> None:
+    def __init__(self, findings: Traces, purged_text: ExactText, staying: Iterable[Note], open_now: Set[str]) -> None:
         self._text = purged_text
         self._messages = findings.messages
         self._conversations = findings.conversations - open_now

@@ -12,9 +12,9 @@ from elroy_like.errors import ElroyError
 from elroy_like.forget import editing
 from elroy_like.forget import plan as forgetting
 from elroy_like.forget.finding import generated_names, tracing, trimming
-from elroy_like.forget.finding.matching import ExactText, Matcher, plain
-from elroy_like.forget.finding.tracing import Findings, Targets
-from elroy_like.forget.plan import Removals, Request
+from elroy_like.forget.finding.matching import ExactText, TextMatcher, plain
+from elroy_like.forget.finding.tracing import Targets, Traces
+from elroy_like.forget.plan import ForgetRequest, Removals
 from elroy_like.forget.purge import rewriting
 from elroy_like.forget.purge.erasing import Eraser
 from elroy_like.forget.purge.snapshot import Snapshot
@@ -41,13 +41,13 @@ _ASKS_TO_FORGET = re.compile("forget|忘", re.IGNORECASE)
 class Purge:
     """A purge that is ready to be shown and applied."""
 
-    request: Request
+    request: ForgetRequest
     removals: Removals  # what goes of today's files
     past: Sequence[Note]  # notes that go, or lose a part, and are only in history now
     versions: int  # how many past versions of files go or lose a part
     other_files: Sequence[str]  # affected files that are neither notes nor conversations
     mentioned: Mapping[str, int]  # distinctive words of the notes, and how many messages that stay have each
-    findings: Findings
+    findings: Traces
     purged_text: ExactText  # what must be found nowhere afterwards
     eraser: Eraser
     renames: Mapping[str, str]  # from old path to new
@@ -58,7 +58,7 @@ class Purge:
         return self.findings.scope | {(path, files.digest(self.snapshot.working[path])) for path in self.other_files}
 
 
-def make(space: Workspace, request: Request) -> Purge:
+def make(space: Workspace, request: ForgetRequest) -> Purge:
     """Trace the request as a forget does, but through every version of every file."""
     agent_log.catch_up(space)
     with space.vault.lock():
@@ -76,7 +76,7 @@ def make(space: Workspace, request: Request) -> Purge:
 
 
 def of_findings(
-    space: Workspace, request: Request, snapshot: Snapshot, findings: Findings, matcher: Matcher | None = None
+    space: Workspace, request: ForgetRequest, snapshot: Snapshot, findings: Traces, matcher: TextMatcher | None = None
 ) -> Purge:
     affected = {note.version for note in findings.notes}
     staying = [note for note in snapshot.notes if note.version not in affected]
@@ -98,7 +98,7 @@ def of_findings(
     return Purge(request, removals, past, versions, others, mentioned, findings, purged_text, eraser, renames, snapshot)
 
 
-def _targets(space: Workspace, request: Request, snapshot: Snapshot) -> Targets:
+def _targets(space: Workspace, request: ForgetRequest, snapshot: Snapshot) -> Targets:
     gone = visibility.read_forgotten(space.vault)
     items: list[Note | Message | ConversationRow | JournalEntry] = []
     for key in request.ids:
@@ -147,7 +147,7 @@ def _chosen_name(path: str) -> str:
     return re.sub(r"[\d-]{4,}", " ", generated_names.masked(str(name)))
 
 
-def _identifying_sentences(findings: Findings, staying: Sequence[Note], snapshot: Snapshot) -> ExactText:
+def _identifying_sentences(findings: Traces, staying: Sequence[Note], snapshot: Snapshot) -> ExactText:
     """What to look for when no text was given: sentences of what goes that nothing else has."""
     records = [
         (transcript.message_id(record.id), record.text)
@@ -171,7 +171,7 @@ def _identifying_sentences(findings: Findings, staying: Sequence[Note], snapshot
     return ExactText(chosen)
 
 
-def _other_mentions(findings: Findings, snapshot: Snapshot) -> dict[str, int]:
+def _other_mentions(findings: Traces, snapshot: Snapshot) -> dict[str, int]:
     found: Counter[str] = Counter()
     distinctive = findings.facts.distinctive
     quick = re.compile("|".join(re.escape(term[:-1]) for term in distinctive) or "(?!)")
@@ -185,7 +185,7 @@ def _is_other(path: str) -> bool:
     return not (git_log.is_note(path) or git_log.is_transcript(path) or path == FORGOTTEN)
 
 
-def _renames(snapshot: Snapshot, eraser: Eraser, matcher: Matcher, findings: Findings) -> dict[str, str]:
+def _renames(snapshot: Snapshot, eraser: Eraser, matcher: TextMatcher, findings: Traces) -> dict[str, str]:
     """New paths, for notes that stay under a name that must not. A path is judged by the last version that it had."""
     cut = {note.path for note in findings.cut_notes}
     today = {path: eraser.file(path, data) for path, data in snapshot.working.items() if path in cut}

@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from elroy_like.errors import ElroyError
-from elroy_like.vault.git.git_log import History, Step
+from elroy_like.vault.git.git_log import History, HistoryStep
 from elroy_like.vault.git.packs import Folder, Pack
 from elroy_like.vault.git.repository import Entry, Git, GitError
 
@@ -168,7 +168,7 @@ def _without_people(head: str, is_erased: Callable[[str], bool]) -> str:
     return _PERSON.sub(replaced, head)
 
 
-def _becomes_empty(steps: Sequence[Step], blobs: _Blobs, renames: Mapping[str, str]) -> bool:
+def _becomes_empty(steps: Sequence[HistoryStep], blobs: _Blobs, renames: Mapping[str, str]) -> bool:
     """Whether nothing is left of what a commit did."""
     before, after = (
         {renames.get(path, path): new for path, blob in side if (new := blobs.get((path, blob), blob))}

@@ -63,7 +63,7 @@ class Query:
 
     @cached_property
     def periods_of_events(self) -> set[Period]:
-        """For an agenda item, "on Friday" may be the last one or the next. In a message it may be a new time instead."""
+        """For an agenda item, "on Friday" may be the last one or the next. In a message it may be a new time."""
         if self.is_a_message:
             return set()
         ahead = finding.asked_about(self.text, self.as_of or self.today, looking_back=False)

@@ -10,7 +10,7 @@ from elroy_like.memory.checks.guard import ForgottenError
 from elroy_like.memory.learn import evidence, excerpts, happenings, outcomes
 from elroy_like.memory.learn.backlog import Unread
 from elroy_like.memory.learn.excerpts import Excerpt
-from elroy_like.memory.learn.outcomes import Outcome, Result
+from elroy_like.memory.learn.outcomes import MessageOutcome, Result
 from elroy_like.memory.learn.saving import Writer
 from elroy_like.memory.learn.state import RunState
 from elroy_like.models.learning import Findings, Happening, KeepOut, Proposal
@@ -40,7 +40,7 @@ class Reader:
         for message in batch:
             if not any(outcome.message == message.local_id for outcome in found):
                 otherwise = Result.NOTHING if excerpts.own_words(message) else Result.NOT_OWN
-                found.append(Outcome(message.local_id, self._private.get(message.local_id, otherwise)))
+                found.append(MessageOutcome(message.local_id, self._private.get(message.local_id, otherwise)))
         self.writer.record(found)
 
     def _read(self, batch: Sequence[Message], window: int) -> tuple[Findings, Excerpt, list[Note]] | None:
@@ -95,12 +95,12 @@ class Reader:
             ranked += enumerate(note for note, _ in self._run.planner.neighbours.nearest(words, most, projects))
         return list({note.id: note for _, note in sorted(ranked, key=lambda pair: pair[0])}.values())[:most]
 
-    def _store(self, findings: Findings, excerpt: Excerpt, known: Sequence[Note]) -> list[Outcome]:
+    def _store(self, findings: Findings, excerpt: Excerpt, known: Sequence[Note]) -> list[MessageOutcome]:
         run, transcript = self._run, self._waiting.transcript
         facts, found = evidence.check(findings.proposals, excerpt, known, transcript)
         for message, drafts in happenings.drafts(run.space, findings.happenings, excerpt, transcript).items():
             with suppress(ForgottenError):
-                found.append(Outcome(message.local_id, Result.LOGGED, self.writer.log(message, drafts)))
+                found.append(MessageOutcome(message.local_id, Result.LOGGED, self.writer.log(message, drafts)))
         timed = [(fact, excerpts.said_at(run.space, transcript, fact.message)) for fact in facts]
         if len(timed) > 1:
             run.planner.compare_ahead(timed)
@@ -108,5 +108,5 @@ class Reader:
             placement = run.planner.place(fact, said_at)
             with suppress(ForgottenError):
                 self.writer.store(fact, placement)
-                found.append(Outcome(fact.message.local_id, placement.result, placement.note.id))
+                found.append(MessageOutcome(fact.message.local_id, placement.result, placement.note.id))
         return found

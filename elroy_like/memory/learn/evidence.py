@@ -13,7 +13,7 @@ from elroy_like.memory.checks import names_and_numbers, repetition, screening
 from elroy_like.memory.checks.judges import NOTE_CHARACTERS
 from elroy_like.memory.learn import dating, excerpts
 from elroy_like.memory.learn.excerpts import Excerpt
-from elroy_like.memory.learn.outcomes import Outcome, Result
+from elroy_like.memory.learn.outcomes import MessageOutcome, Result
 from elroy_like.models.learning import AGREED_TYPES, TYPES, Proposal
 from elroy_like.vault.notes import Note
 from elroy_like.vault.records import ToolRecord
@@ -65,7 +65,7 @@ class Fact:
 
 def check(
     proposed: Sequence[Proposal], excerpt: Excerpt, known: Sequence[Note], transcript: Transcript
-) -> tuple[list[Fact], list[Outcome]]:
+) -> tuple[list[Fact], list[MessageOutcome]]:
     """The facts in the order in which they were said, and why the other proposals were dropped."""
     facts, dropped = [], []
     for proposal in dict.fromkeys(proposed):
@@ -73,7 +73,7 @@ def check(
         replaces = proposal.replaces if any(note.id == proposal.replaces for note in known) else ""
         proposal = replace(proposal, quote=quote, replaces=replaces)
         if result := _reason_to_drop(proposal, message, transcript):
-            dropped.append(Outcome(message.local_id, result))
+            dropped.append(MessageOutcome(message.local_id, result))
         else:
             facts.append(_with_audience(as_fact(proposal, message, excerpt, known)))
     return sorted(facts, key=lambda fact: excerpt.targets.index(fact.message)), dropped

@@ -13,7 +13,7 @@ from elroy_like import text
 from elroy_like.errors import ElroyError
 from elroy_like.journal import amounts, recording, told, totals
 from elroy_like.journal.amounts import NoAmountError
-from elroy_like.journal.recording import Draft
+from elroy_like.journal.recording import EntryDraft
 from elroy_like.memory.checks import screening
 from elroy_like.memory.learn import evidence, excerpts
 from elroy_like.memory.learn.excerpts import Excerpt
@@ -29,10 +29,10 @@ _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 
 def drafts(
     space: Workspace, offered: Sequence[Happening], excerpt: Excerpt, transcript: Transcript
-) -> dict[Message, list[Draft]]:
+) -> dict[Message, list[EntryDraft]]:
     """The entries to write for each message. A message makes entries only once, however often it is read."""
     calls = [call for call in transcript.of_type(ToolRecord) if call.name in _TOOLS and not call.has_failed]
-    found: dict[Message, list[Draft]] = defaultdict(list)
+    found: dict[Message, list[EntryDraft]] = defaultdict(list)
     for happening in offered:
         message, quote = evidence.find_quote(happening.quote or happening.text, excerpt.targets)
         is_logged = any(call.message == message.local_id or _tells_again(happening, call) for call in calls)
@@ -51,7 +51,7 @@ def _tells_again(happening: Happening, call: ToolRecord) -> bool:
     return is_named and bool(numbers) and numbers <= _numbers(logged)
 
 
-def _draft(space: Workspace, happening: Happening, message: Message, said_at: datetime) -> Draft:
+def _draft(space: Workspace, happening: Happening, message: Message, said_at: datetime) -> EntryDraft:
     """An amount that the message does not have is left out, and the entry is then in the user's own words."""
     said = _numbers(message.text)
     fields = []
@@ -61,8 +61,8 @@ def _draft(space: Workspace, happening: Happening, message: Message, said_at: da
     is_whole = len(fields) == len(happening.fields)
     words = text.capitalised(text.shorten(happening.text if is_whole else happening.quote, _TEXT_CHARACTERS))
     with suppress(ElroyError):
-        return Draft(recording.moment(space, happening.at, said_at, guess=True), words, fields)
-    return Draft(said_at.date(), f"{words} ({text.shorten(happening.at)})", fields)
+        return EntryDraft(recording.moment(space, happening.at, said_at, guess=True), words, fields)
+    return EntryDraft(said_at.date(), f"{words} ({text.shorten(happening.at)})", fields)
 
 
 def _numbers(words: str) -> set[Decimal]:

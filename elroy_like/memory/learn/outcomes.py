@@ -65,13 +65,13 @@ REASONS = {
 
 
 @dataclass(frozen=True)
-class Outcome:
+class MessageOutcome:
     message: str  # its id within the conversation
     result: Result
     note: str = ""
 
 
-def record(outcomes: Sequence[Outcome]) -> LearnedRecord:
+def record(outcomes: Sequence[MessageOutcome]) -> LearnedRecord:
     """The transcript's record of these outcomes. A message that failed is not listed as read."""
     failed = {outcome.message for outcome in outcomes if outcome.result is Result.FAILED}
     return LearnedRecord(
@@ -93,14 +93,16 @@ def read_messages(transcript: Transcript) -> set[str]:
     return found
 
 
-def latest(transcript: Transcript) -> dict[str, list[Outcome]]:
+def latest(transcript: Transcript) -> dict[str, list[MessageOutcome]]:
     """Each message's outcomes from its last reading, by its local id."""
-    found: dict[str, list[Outcome]] = {}
+    found: dict[str, list[MessageOutcome]] = {}
     for learned in transcript.of_type(LearnedRecord):
-        reading: dict[str, list[Outcome]] = {}
+        reading: dict[str, list[MessageOutcome]] = {}
         for entry in learned.outcomes:
             if entry.get("result") in list(Result):  # A hand edit, a purge or a later version may leave anything.
-                outcome = Outcome(str(entry.get("message")), Result(entry["result"]), str(entry.get("note") or ""))
+                outcome = MessageOutcome(
+                    str(entry.get("message")), Result(entry["result"]), str(entry.get("note") or "")
+                )
                 reading.setdefault(outcome.message, []).append(outcome)
         found |= reading
     return found

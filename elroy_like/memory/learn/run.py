@@ -12,7 +12,7 @@ from elroy_like.memory.checks.judges import Judges
 from elroy_like.memory.learn import excerpts, outcomes
 from elroy_like.memory.learn.backlog import estimate, learned_from, start_over, unread
 from elroy_like.memory.learn.batch import Reader
-from elroy_like.memory.learn.outcomes import Outcome, Result
+from elroy_like.memory.learn.outcomes import MessageOutcome, Result
 from elroy_like.memory.learn.saving import Writer, marks
 from elroy_like.memory.learn.state import Learned, Options, RunState
 from elroy_like.models import interface
@@ -110,4 +110,4 @@ def _set_aside(run: RunState, writer: Writer, message: Message, error: Exception
     unexpected = ElroyError(f"The program had an internal error ({type(error).__name__}).")
     run.learned.failure = error if isinstance(error, ElroyError) else unexpected
     if message.local_id not in outcomes.with_result(writer.transcript, Result.FAILED):
-        writer.record([Outcome(message.local_id, Result.FAILED)])
+        writer.record([MessageOutcome(message.local_id, Result.FAILED)])

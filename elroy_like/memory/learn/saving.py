@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from elroy_like.journal import recording
-from elroy_like.journal.recording import Draft
+from elroy_like.journal.recording import EntryDraft
 from elroy_like.memory.checks import guard, repetition
 from elroy_like.memory.learn import announcements, outcomes
 from elroy_like.memory.learn.evidence import Fact
@@ -43,7 +43,7 @@ class Writer:
             run.learned.changes.append(change)
             run.learned.notes.append(note)
 
-    def log(self, message: Message, drafts: Sequence[Draft]) -> str:
+    def log(self, message: Message, drafts: Sequence[EntryDraft]) -> str:
         """Commit a message's entries to the journal, and mark it. Returns the id of their day's note."""
         run = self._run
         with guard.appending(run.space.vault, guard.Basis([message])):
@@ -56,7 +56,7 @@ class Writer:
         run.learned.notes.append(entries[0].note)
         return entries[0].note.id
 
-    def record(self, found: Sequence[outcomes.Outcome]) -> None:
+    def record(self, found: Sequence[outcomes.MessageOutcome]) -> None:
         """Append what came of some messages to the transcript, unless that was deleted meanwhile."""
         vault = self._run.space.vault
         with vault.lock():

@@ -9,14 +9,14 @@ from elroy_like.workspace import Workspace, with_one_scan
 
 
 @dataclass(frozen=True)
-class Entry:
+class KnownNote:
     note: Note
     status: str
     until: date | None
 
 
 @with_one_scan
-def timeline(space: Workspace, name: str) -> list[Entry]:
+def timeline(space: Workspace, name: str) -> list[KnownNote]:
     """The notes that list or link a name, and the memories and agenda items that say it, oldest first."""
     own = [*space.catalogue.notes("memory"), *space.catalogue.notes("agenda")]
     found = {note.id: note for note in own if name_key(name) in map(name_key, _names_of(note))}
@@ -30,7 +30,7 @@ def timeline(space: Workspace, name: str) -> list[Entry]:
                 found[note.id] = note
     shown = [note for note in found.values() if not note.get("merged_into") and note.status != "pending"]
     return [
-        Entry(note, note.status_on(space.today()), note.get_day("valid_until") or note.get_day("expires"))
+        KnownNote(note, note.status_on(space.today()), note.get_day("valid_until") or note.get_day("expires"))
         for note in sorted(shown, key=lambda note: (note.day, note.get("created_at"), note.path))
     ]
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from elroy_like import text
+from elroy_like import debugging, text
 from elroy_like.errors import ElroyError
 from elroy_like.index.hits import KINDS, Hit
 from elroy_like.index.scope import EVERYTHING, Scope
@@ -82,7 +82,9 @@ def search(
     half = _MAX_QUERY_CHARACTERS // 2  # what a long message asks stands at its start or its end
     words = text.printable(words if len(words) <= 2 * half else f"{words[-half:]}\n{words[:half]}")
     query = Query(words, space.today(), tuple(kinds or KINDS), as_of, context, without, scope, is_a_message)
+    debugging.note("Searching.")
     hits = searching.search(space.catalogue, space.vectors, space.models, query, count, hurries)
+    debugging.note(f"The search found {len(hits)}.")
     if hurries and (left_out := space.vectors.left_out):
         space.reporter.notice(
             f"These results are partial. Until {left_out:,} more passages are embedded, only keywords find those."

@@ -26,7 +26,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Step:
+class NightlyStep:
     kind: str  # learned, merged, superseded, review, expired or unused
     change: Change
     receipt: Receipt | None  # None in a dry run
@@ -37,7 +37,7 @@ class Cleanup:
         self.space = space
         self.run = run
         self.dry_run = dry_run
-        self.steps: list[Step] = []
+        self.steps: list[NightlyStep] = []
         self.judges = Judges(space)  # its count of calls is that of the whole round
         self.notes: dict[str, Note] = {}  # the active memories, expired ones included
         self.absorbed: dict[str, list[Note]] = defaultdict(list)  # by a note's id, those merged into it
@@ -123,7 +123,7 @@ class Cleanup:
                     if not place.is_file() or files.digest(place.read_bytes()) != note.digest:
                         raise changes.conflict(note.path)
                 change = Change("nightly", subject, tuple(plan()), "nightly", self.run, trailers=trailers)
-                self.steps.append(Step(kind, change, None if self.dry_run else self.space.apply(change)))
+                self.steps.append(NightlyStep(kind, change, None if self.dry_run else self.space.apply(change)))
         except ElroyError as error:
             self.space.reporter.notice(str(error))
             return False

@@ -35,13 +35,20 @@ def first_try(name: str, arguments: Mapping[str, Any], exchange: Exchange) -> To
     if name == _ADD and not arguments.get("on_topic"):
         phrases, at = times_in(exchange), text.fold(arguments.get("at", "").strip())
         holding = [phrase for phrase in phrases if at in text.fold(phrase)]
-        if len(holding) == 1 or (holding and not at):
+        if len(holding) == 1 and _only_repeats(holding[0]):  # In "on Sundays at 11, weekly" it takes just the last.
+            title = arguments.get("text", "")
+            title = next((title.removesuffix(f" {each}") for each in phrases if title.endswith(f" {each}")), title)
+            arguments = {**arguments, "text": title, "at": " ".join(phrases)}
+        elif len(holding) == 1 or (holding and not at):
             arguments = {**arguments, "at": " ".join(holding)}
         elif len(phrases) == 1 and _NUMBER.findall(phrases[0]) == _NUMBER.findall(at) != []:  # "7" for "7pm"
             arguments = arguments if _adds_the_half_of_the_day(at, phrases[0]) else {**arguments, "at": phrases[0]}
     if name == _ADD and (at := arguments.get("at", "")):  # It may copy the time into the title too.
         title = arguments.get("text", "")
         arguments = {**arguments, "text": title.removeprefix(f"{at} ").removesuffix(f" {at}")}
+    is_made_up = not set(_NUMBER.findall(arguments.get("at", ""))) <= set(_NUMBER.findall(exchange.message))
+    if name == _CHANGE and is_made_up and (phrases := times_in(exchange)):  # It takes a time from its last reply.
+        arguments = {**arguments, "at": next((each for each in phrases[::-1] if _NUMBER.search(each)), phrases[-1])}
     # It cannot count days, yet makes "to Friday" into an amount.
     is_counted = not _SHIFTS.isdisjoint(arguments) and not finding.has_unit(exchange.message[:_SEARCHED_CHARACTERS])
     if is_counted and (phrases := times_in(exchange)):
@@ -79,6 +86,12 @@ def as_said(fields: Sequence[str], entry: str, message: str) -> list[str]:
     if after_numbers - set(text.terms(entry)) or not _NUMBER.search(message):  # A word may name the currency.
         return list(fields)
     return [_SIGN.sub(lambda sign: sign[0] if sign[0] in message else "", field) for field in fields]
+
+
+def _only_repeats(phrase: str) -> bool:
+    return all(
+        each.parts.repeats and not (each.parts.names_day or each.parts.names_time) for each in finding.find(phrase)
+    )
 
 
 def _spans_in(message: str) -> list[str]:

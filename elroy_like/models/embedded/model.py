@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from elroy_like import config, text
+from elroy_like import config, debugging, text
 from elroy_like.errors import ModelError
 from elroy_like.models import converting, streams
 from elroy_like.models.embedded import (
@@ -198,6 +198,7 @@ class EmbeddedModel:
 
     def _state_and_tokens(self, prompt: Prompt, turns: Sequence[Turn]) -> tuple[State, list[int]]:
         """The state that has already read the fixed prompt, and the tokens of all the turns."""
+        debugging.note(f"Asking the embedded model: {prompt.name}.")
         tokens = self._runtime.render(turns)
         return self._states.state_for(prompt, len(tokens)), tokens
 

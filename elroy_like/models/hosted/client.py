@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 import litellm
 
-from elroy_like import config, files, text
+from elroy_like import config, debugging, files, text
 from elroy_like.config import Settings
 from elroy_like.errors import ModelError, RefusedError
 from elroy_like.models.hosted import addresses, failures, local_servers, providers
@@ -172,6 +172,7 @@ class Client:
             not self._compatible_server or self._info.get("litellm_provider") == "openai"
         ):
             options["store"] = False  # A gateway passes this on to OpenAI, but other servers may refuse it.
+        debugging.note(f"Asking the {self._provider} provider: {request.prompt}.")
         response = litellm.completion(
             model=self._model,
             messages=providers.render(self._provider, self._model, self._with_reasoning(messages), "tools" in options),

@@ -12,7 +12,7 @@ from elroy_like.errors import CutShortError, RefusedError, UnreadableError
 from elroy_like.models import markup, streams
 from elroy_like.models.hosted import learning, rendering
 from elroy_like.models.hosted.client import Client
-from elroy_like.models.hosted.rendering import Form
+from elroy_like.models.hosted.rendering import RequestForm
 from elroy_like.models.interface import (
     CANNOT_TELL,
     Exchange,
@@ -44,9 +44,9 @@ class HostedModel:
         self._reporter = reporter
         self._has_warned_about_tools = False
         self._takes_schemas = client.takes_schemas
-        self._form = Form.SYNTHETIC_CALLS if client.takes_synthetic_calls else Form.NATIVE_TOOLS
+        self._form = RequestForm.SYNTHETIC_CALLS if client.takes_synthetic_calls else RequestForm.NATIVE_TOOLS
         if not client.has_tools or self._context_tokens < _LEAST_WINDOW_FOR_SCHEMAS:
-            self._form = Form.TOOLS_AS_TEXT
+            self._form = RequestForm.TOOLS_AS_TEXT
 
     @property
     def window(self) -> int:
@@ -54,16 +54,18 @@ class HostedModel:
 
     def stream(self, request: Request) -> Generator[Piece, None, None]:
         """Stream a reply. A refused request is sent again in a plainer form, and the one that works is kept."""
-        if self._form is Form.SYNTHETIC_CALLS and self._client.is_local_server():
-            self._form = Form.NATIVE_TOOLS  # Open models' templates hide the tools after a result, or garble the turn.
+        if self._form is RequestForm.SYNTHETIC_CALLS and self._client.is_local_server():
+            self._form = (
+                RequestForm.NATIVE_TOOLS
+            )  # Open models' templates hide the tools after a result, or garble the turn.
         wants_tools = bool(request.tools)
         request = replace(request, tools=self._tools_that_fit(request.tools))
         refused: list[list[rendering.ChatMessage]] = []
-        for form in (form for form in Form if form >= self._form):
+        for form in (form for form in RequestForm if form >= self._form):
             messages = rendering.messages_of(request, form)
             if messages in refused:
                 continue
-            is_native = request.tools and form is not Form.TOOLS_AS_TEXT
+            is_native = request.tools and form is not RequestForm.TOOLS_AS_TEXT
             options = {"tools": rendering.tool_schemas(request.tools)} if is_native else {}
             pieces = self._client.stream(request, messages, **options)
             try:
@@ -126,7 +128,7 @@ class HostedModel:
     def tool_tokens(self, tools: Sequence[ToolSpec]) -> int:
         tools = self._tools_that_fit(tools)
         instructions = text.count_tokens(rendering.tool_instructions(tools, self._form))
-        if self._form is Form.TOOLS_AS_TEXT:
+        if self._form is RequestForm.TOOLS_AS_TEXT:
             return instructions
         # The estimate is for prose: a tokenizer joins JSON's punctuation, and takes four characters at a time.
         return instructions + len(json.dumps(rendering.tool_schemas(tools))) * 2 // 7

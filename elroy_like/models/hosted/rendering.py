@@ -12,7 +12,7 @@ from elroy_like.models.interface import Exchange, Question, Request, ToolSpec, T
 ChatMessage = dict[str, Any]
 
 
-class Form(IntEnum):
+class RequestForm(IntEnum):
     """The ways to put recall and tools into a request, from the richest to the plainest."""
 
     SYNTHETIC_CALLS = 0  # Recall arrives as a call that the model seems to have made.
@@ -20,7 +20,7 @@ class Form(IntEnum):
     TOOLS_AS_TEXT = 2  # Tools and their calls are text too.
 
 
-def messages_of(request: Request, form: Form) -> list[ChatMessage]:
+def messages_of(request: Request, form: RequestForm) -> list[ChatMessage]:
     sections = [prompts.instructions(request.prompt), tool_instructions(request.tools, form)]
     system = "\n\n".join(part for part in (*sections, markup.join_lines(request.background)) if part)
     messages: list[ChatMessage] = [{"role": "system", "content": system}]
@@ -34,10 +34,12 @@ def messages_of(request: Request, form: Form) -> list[ChatMessage]:
     return messages
 
 
-def tool_instructions(tools: Sequence[ToolSpec], form: Form) -> str:
+def tool_instructions(tools: Sequence[ToolSpec], form: RequestForm) -> str:
     if not tools:
         return ""
-    as_text = [prompts.instructions("tools_as_text"), markup.signatures(tools)] if form is Form.TOOLS_AS_TEXT else []
+    as_text = (
+        [prompts.instructions("tools_as_text"), markup.signatures(tools)] if form is RequestForm.TOOLS_AS_TEXT else []
+    )
     return "\n".join([prompts.instructions("tools"), *as_text])
 
 
@@ -55,7 +57,7 @@ def judging(prompt: str, questions: Sequence[Question], context: str) -> list[Ch
     return [{"role": "system", "content": system}, {"role": "user", "content": material}]
 
 
-def _exchange(exchange: Exchange, form: Form) -> list[ChatMessage]:
+def _exchange(exchange: Exchange, form: RequestForm) -> list[ChatMessage]:
     notes = list(exchange.notes)
     after: list[ChatMessage] = []
     for step in exchange.steps:
@@ -63,9 +65,9 @@ def _exchange(exchange: Exchange, form: Form) -> list[ChatMessage]:
             after[-1]["content"] += f"\n\n{step}"
         elif isinstance(step, str):
             after.append({"role": "assistant", "content": step})
-        elif step.is_automatic and form is not Form.SYNTHETIC_CALLS:
+        elif step.is_automatic and form is not RequestForm.SYNTHETIC_CALLS:
             notes += step.result
-        elif form is Form.TOOLS_AS_TEXT:
+        elif form is RequestForm.TOOLS_AS_TEXT:
             _add_call_as_text(after, step)
         else:
             _add_call(after, step)

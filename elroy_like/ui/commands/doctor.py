@@ -24,18 +24,18 @@ def doctor(
     """Check the vault and the setup, and repair what is safe to repair."""
     from elroy_like.agents import faults
     from elroy_like.maintenance import model_check
-    from elroy_like.maintenance.doctor import Finding, examine
+    from elroy_like.maintenance.doctor import Diagnosis, examine
 
     shell = shell_of(context)
     terminal = shell.terminal
     found = examine(shell.vault, lambda question: yes or (terminal.is_interactive and terminal.confirm(question)))
-    found += [Finding("hook", "note", line) for line in faults.recent()]
+    found += [Diagnosis("hook", "note", line) for line in faults.recent()]
     if model:
         found += model_check.examine(shell.space)
     if terminal.out.is_dumb_terminal:
-        found.append(Finding("terminal", "note", "TERM is dumb, so the chat has no colour, completion or redrawing."))
+        found.append(Diagnosis("terminal", "note", "TERM is dumb, so the chat has no colour, completion or redrawing."))
     if terminal.out.is_terminal and (width := shutil.get_terminal_size().columns) < _MIN_COLUMNS:
-        found.append(Finding("terminal", "note", f"The terminal is narrow: {width} columns. Lines wrap."))
+        found.append(Diagnosis("terminal", "note", f"The terminal is narrow: {width} columns. Lines wrap."))
     problems = sum(finding.state == "problem" for finding in found)
     if as_json:
         terminal.json([asdict(finding) for finding in found])

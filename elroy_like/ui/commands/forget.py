@@ -11,7 +11,7 @@ from elroy_like.errors import ElroyError, UnknownIdError
 from elroy_like.ui.shell import Json, Shell, Yes, shell_of
 
 if TYPE_CHECKING:
-    from elroy_like.forget.plan import Removals, Request
+    from elroy_like.forget.plan import ForgetRequest, Removals
 
 app = typer.Typer()
 
@@ -37,12 +37,12 @@ def forget(
 ) -> None:
     """Forget something, and all that was derived from it. `undo` brings it back, unless it is purged."""
     from elroy_like.forget import off_the_record
-    from elroy_like.forget.plan import PlanGrewError, Request
+    from elroy_like.forget.plan import ForgetRequest, PlanGrewError
 
     if [bool(ids), matching is not None, everything].count(True) != 1:
         raise typer.BadParameter("Give ids, or --matching TEXT, or --all. Put quotes around a text of several words.")
     shell = shell_of(context)
-    request = Request(ids or (), matching, everything, related, inside_words)
+    request = ForgetRequest(ids or (), matching, everything, related, inside_words)
     off_the_record.check_all(shell.space)  # For `undo` a conversation is committed first, with all that it holds.
     carry_out = _purge if purge else _forget
     while True:
@@ -85,7 +85,7 @@ class _Dialogue:
             raise ElroyError("Nothing was forgotten.")
 
 
-def _forget(dialogue: _Dialogue, request: "Request") -> None:
+def _forget(dialogue: _Dialogue, request: "ForgetRequest") -> None:
     from elroy_like.forget import plan as forgetting
     from elroy_like.forget import preview
     from elroy_like.ui.views import forgetting as view
@@ -107,7 +107,7 @@ def _forget(dialogue: _Dialogue, request: "Request") -> None:
         terminal.say("  `undo` brings it back. It stays in git's history unless you repeat this with --purge.", "dim")
 
 
-def _purge(dialogue: _Dialogue, request: "Request") -> None:
+def _purge(dialogue: _Dialogue, request: "ForgetRequest") -> None:
     from elroy_like.forget.purge import apply, plan
     from elroy_like.ui.views import forgetting as view
 

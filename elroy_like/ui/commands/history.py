@@ -14,7 +14,7 @@ from elroy_like.vault import transcripts
 from elroy_like.vault.ids import MessageId
 
 if TYPE_CHECKING:
-    from elroy_like.chat.memory_effects import Comparison
+    from elroy_like.chat.memory_effects import MemoryEffects
 
 app = typer.Typer()
 _OptionalId = Annotated[str | None, typer.Argument(metavar="ID", help=ID_HELP)]
@@ -112,7 +112,7 @@ def undo(
         terminal.receipt(receipt)
 
 
-def _compare(shell: Shell, message: MessageId) -> "Comparison":
+def _compare(shell: Shell, message: MessageId) -> "MemoryEffects":
     from elroy_like.chat import memory_effects
 
     space, current = shell.space, shell.conversation

@@ -206,4 +206,4 @@ def _show(shell: Shell, summary: "Summary", dry_run: bool) -> None:
         listed = "; ".join(f"{what} ({count:,})" for what, count in summary.left_out.items())
         terminal.say(f"Left out of conversations: {listed}.", "dim")
     if summary.added.total() > _MANY_FILES and not dry_run:
-        terminal.aside("The next search indexes all this first. To have that done now: elroy-like reindex")
+        terminal.aside("The next search starts to index all this. To have that done now: elroy-like reindex")

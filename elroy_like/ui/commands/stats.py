@@ -10,7 +10,7 @@ from elroy_like import text
 from elroy_like.ui.shell import Json, shell_of
 
 if TYPE_CHECKING:
-    from elroy_like.maintenance.stats import ModelUsage, Recalled
+    from elroy_like.maintenance.stats import ModelUsage, RecallCount
 
 app = typer.Typer()
 _SHOWN = 5
@@ -60,7 +60,7 @@ def stats(
             terminal.table(rows)
 
 
-def _recall_row(row: "Recalled") -> tuple[str, ...]:
+def _recall_row(row: "RecallCount") -> tuple[str, ...]:
     rated = f", {row.good} good, {row.bad} bad" if row.good or row.bad else ""
     return row.id, f"{row.times}×{rated}", text.shorten(row.title)
 

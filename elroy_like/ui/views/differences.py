@@ -10,7 +10,7 @@ from elroy_like import text
 from elroy_like.ui.terminal import Terminal, plain
 
 if TYPE_CHECKING:
-    from elroy_like.history.timeline import Difference, Piece
+    from elroy_like.history.timeline import Difference, DiffPiece
 
 _CONTEXT = 60  # characters of unchanged text on each side of a change
 _LONGEST = 600
@@ -44,7 +44,7 @@ def on_stderr(terminal: Terminal, wanted: bool) -> Iterator[None]:
         terminal.out = out
 
 
-def _piece(piece: "Piece", first: bool, last: bool) -> Text:
+def _piece(piece: "DiffPiece", first: bool, last: bool) -> Text:
     words = piece.text
     if piece.change != "same":
         return _marked(piece.change, words)

@@ -5,11 +5,11 @@ from datetime import date, datetime, tzinfo
 from typing import TYPE_CHECKING
 
 from elroy_like import text
-from elroy_like.history.why import Candidate, Event, Explanation, Mention, Provenance
+from elroy_like.history.why import Candidate, Explanation, Mention, NoteEvent, Provenance
 from elroy_like.ui.terminal import Terminal
 
 if TYPE_CHECKING:
-    from elroy_like.chat.memory_effects import Comparison
+    from elroy_like.chat.memory_effects import MemoryEffects
 
 _GONE = "(since changed, removed or forgotten)"
 _EVENTS_SHOWN = 5
@@ -69,7 +69,7 @@ def show_reply(terminal: Terminal, why: Explanation) -> None:
     terminal.table(rows + _rows("Learned", lessons))
 
 
-def show_comparison(terminal: Terminal, why: Explanation, comparison: "Comparison") -> None:
+def show_comparison(terminal: Terminal, why: Explanation, comparison: "MemoryEffects") -> None:
     if not comparison.without:
         terminal.say("Nothing was recalled for that reply, so there is nothing to compare.")
         return
@@ -90,7 +90,7 @@ def _rows(label: str, lines: Sequence[str], limit: int = 20) -> list[tuple[str, 
     return [("" if position else label, line) for position, line in enumerate(lines)]
 
 
-def _event(event: Event, zone: tzinfo) -> str:
+def _event(event: NoteEvent, zone: tzinfo) -> str:
     how = "by hand" if event.operation in ("edit", "commit") else event.operation
     how += f" by {event.actor}" if event.actor not in ("user", "learning", event.operation) else ""
     return f"{_when(event.at, zone)}, {how} ({event.commit})" if event.commit else f"{how} (not committed yet)"

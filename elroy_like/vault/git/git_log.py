@@ -25,7 +25,7 @@ _RAW = re.compile(r"(\w{40,64})\0|:(\d+) (\d+) (\w+) (\w+) \w+\0([^\0]*)\0")
 _RENAME_SIMILARITY = 0.6  # of their words, for a file without an id to count as renamed and edited
 _RENAME_CANDIDATES = 200
 _COMMITS_PER_PROCESS = 1000  # Fewer are not worth a git process of their own.
-_Row = list[str]  # A `Step` as it is cached: its fields after the commit, and then the file's new mode.
+_Row = list[str]  # A `HistoryStep` as it is cached: its fields after the commit, and then the file's new mode.
 _ROW_LENGTH = 6
 _FEW_COMMITS = 100  # Comparing this many is quicker than reading the cache.
 
@@ -69,7 +69,7 @@ class Commit:
         return _REVERTS.findall(self.message)
 
 
-class Step(NamedTuple):
+class HistoryStep(NamedTuple):
     """What one commit did to one file. An empty blob hash stands for no file, and an empty id for no note."""
 
     commit: str
@@ -111,7 +111,7 @@ class History:
             return found
         raise ElroyError(f"{wanted} is not a commit on this branch. Find one with: elroy-like history")
 
-    def steps(self, commits: Iterable[Commit] | None = None) -> list[Step]:
+    def steps(self, commits: Iterable[Commit] | None = None) -> list[HistoryStep]:
         """Return what these commits (or all) did, in their order. A merge is compared with its first parent."""
         wanted = list(self.commits.values() if commits is None else commits)
         if commits is not None and len(wanted) <= _FEW_COMMITS and "_cached_rows" not in vars(self):
@@ -120,7 +120,12 @@ class History:
             known = self._cached_rows
             if missing := [commit for commit in wanted if commit.hash not in known]:
                 self._add_to_cache(missing)
-        steps = (Step(commit.hash, *row) for commit in wanted for *row, mode in known[commit.hash] if mode != SUBMODULE)
+        steps = (
+            HistoryStep(commit.hash, *row)
+            for commit in wanted
+            for *row, mode in known[commit.hash]
+            if mode != SUBMODULE
+        )
         return [step for step in steps if step.old or step.new]
 
     def entries(self, commit: str) -> list[tuple[str, str, str]]:
@@ -172,7 +177,7 @@ class History:
             if (key in known or by_path[path] in known) and (live.get(path) != by_path[path] or live[path] in known)
         }
 
-    def _earlier_names(self, ids: set[str], steps: Sequence[Step], live: Mapping[str, str]) -> set[str]:
+    def _earlier_names(self, ids: set[str], steps: Sequence[HistoryStep], live: Mapping[str, str]) -> set[str]:
         """For those of these notes that have no id, the ids of the files that were renamed to make them."""
         gone = [step for step in steps if step.path not in live and notes.id_from_path(step.path) in step.ids]
         if not gone:
