@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -53,7 +54,7 @@ class Task(Note):
     def kind(self) -> str:
         return "agenda"
 
-    @property
+    @cached_property
     def file_name(self) -> str:
         return ""
 

@@ -33,7 +33,7 @@ def passages(item: Note | Message) -> list[Passage]:
     for number, (section, part) in enumerate(cut(item.body)):
         labels: list[str] = []
         for label in (item.name, item.file_name if number == 0 else "", section):
-            if not set(text.words(label)) <= set(text.words(" ".join([*labels, part]) if label else "")):
+            if label and not set(text.words(label)) <= set(text.words(" ".join([*labels, part]))):
                 labels.append(label)
         extra = [text.clip_tokens(details, PASSAGE_TOKENS)] if details and number == 0 else []
         result.append(Passage(number, section, part or details, "\n".join([*labels, part, *extra]).strip()))

@@ -31,6 +31,7 @@ _BATCH = 500
 _HURRIED_BATCH = 16
 _HURRIED_CHARACTERS = 110_000  # more than a hook logs. A longer text alone would take too long.
 _MOST_AWAITED = 3000  # passages, which take about ten seconds to embed
+_BACKLOG = "SELECT (SELECT count(*) FROM items WHERE NOT searchable) + count(*) FROM passages WHERE vector IS NULL"
 _MOST_FOR_EXACT_SEARCH = 30_000  # vectors
 _RETRY_SECONDS = 3600  # after a failed download
 
@@ -164,8 +165,11 @@ class VectorIndex:
 
     def _refresh(self, may_put_off: Sequence[str]) -> int:
         self._catalogue.refresh()
-        with self._switching:
-            self._switch_models_if_multilingual()
+        with self._database.open() as connection:
+            backlog = connection.execute(_BACKLOG).fetchone()[0]
+        if "memory" not in may_put_off or backlog <= _MOST_AWAITED:  # Keyword hits need not wait for a download.
+            with self._switching:
+                self._switch_models_if_multilingual()
         deadline = time.monotonic() + (math.inf if self._time_limit is None else self._time_limit)
         longest = "" if self._time_limit is None else f"AND length(text) <= {_HURRIED_CHARACTERS}"
         uncut = "FROM items WHERE NOT searchable AND path != ?"

@@ -101,8 +101,10 @@ class FileSet:
 def as_text(data: bytes, declared: str | None = None) -> str:
     """A file's text, with plain line ends. `declared` is the encoding that it or its server names."""
     content = files.decode_foreign(data, declared)
-    if content is None or "\0" in content:
+    if content is None:
         raise SourceError("it is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8 and try again")
+    if "\0" in content:
+        raise SourceError("it holds NUL bytes, as text does not; save it as UTF-8 without them and try again")
     return content.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -90,7 +90,7 @@ class Note:
             return heading
         return self.file_name
 
-    @property
+    @cached_property
     def file_name(self) -> str:
         """The file's stem. Empty if we made it up, since such a name goes stale when the body is edited."""
         stem = unicodedata.normalize("NFC", PurePosixPath(self.path).stem)

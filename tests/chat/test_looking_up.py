@@ -73,7 +73,7 @@ def test_four_questions_get_all_their_evidence_among_2000_notes(me, provider, cl
     me.run("ask", "Summarise this contract.")
     assert re.findall(r"Clause \d+: [^\n]*", seen(provider)) == clauses
     assert max(len(sent(request)) for request in provider.requests["chat"]) < 4 * 32_000
-    assert len(json.dumps(provider.requests["chat"][0]["tools"])) < 7000
+    assert len(json.dumps(provider.requests["chat"][0]["tools"])) < 10_000
 
 
 def test_an_answer_from_a_first_page_is_no_false_claim_and_is_said_to_be_partial(me, provider, monkeypatch):
@@ -170,8 +170,8 @@ def test_a_named_file_is_read_and_kept_on_request(me, provider, home, typed):
     provider.queue("chat", *([] if "@" in typed else [Call("read", {"id": "~/My lease.csv"})]), "940.")
     provider.queue("chat", Call("keep_document", {"id": "~/My lease.csv"}))
     me.chat(f"What is the rent in {typed}? Ask @ana too.", "Keep it.")
-    assert "rent,940" in sent(provider.requests["chat"][-2])
-    assert me.recall("rent", "--kind", "document") == ["rent,940"]
+    assert "| rent | 940 |" in sent(provider.requests["chat"][-2])
+    assert me.recall("rent", "--kind", "document") == ["| rent | 940 |\n| --- | --- |"]
 
 
 def test_piped_text_is_read_like_a_named_file(me, provider):

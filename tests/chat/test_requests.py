@@ -44,7 +44,7 @@ def test_learning_knows_which_of_the_offered_tools_change_the_agenda():
     calls = [ToolRecord(message="m1", call="c", name=tool.name, arguments="{}", result="") for tool in toolbox.WRITING]
     assert {call.name for call in calls if call.changed_agenda} == {
         *("add_agenda_item", "change_agenda_item", "finish_agenda_item", "cancel_agenda_item"),
-        *("add_to_list", "tick_off_list", "remove_from_list"),
+        *("reopen_agenda_item", "add_to_list", "tick_off_list", "remove_from_list"),
     }
 
 

@@ -60,7 +60,7 @@ def test_when_unsure_or_in_the_profile_the_new_fact_is_live_and_the_user_is_aske
     ("body", "rest", "left"),
     [
         ("I live in Ghent with my wife Ana.", "I live with my wife Ana.", "I live with my wife Ana."),
-        ("# Me\n\n- I keep bees.\n- I live in Ghent.\n- I row.", "", "# Me\n\n- I keep bees.\n- I row."),
+        ("- I keep bees.\n- I live in Ghent.\n- I row.", "", "- I keep bees.\n- I row."),
         ("I keep bees. I live in Ghent. I row.", "", "I keep bees. I row."),
         ("I live in Ghent with my wife Ana.", "I live with Zelda.", None),
         ("I live in Ghent with my wife Ana.", "I live in Ghent with my wife Ana.", None),
@@ -74,6 +74,13 @@ def test_a_note_with_several_facts_loses_only_the_one_that_changed(learner, me, 
     assert learner.bodies("superseded") == [body]
     me.run("undo", "--yes")
     assert learner.bodies() == [body]
+
+
+def test_in_a_short_note_under_a_heading_the_line_is_rewritten_where_it_stands(learner, me, provider):
+    old(me, "# Me\n\n- I keep bees.\n- I live in Ghent.\n- I row.")
+    provider.relates("ends", older="Ghent", rest="")
+    learner.hear(PORTO, proposal(PORTO), at=OCTOBER)
+    assert me.memories() == [f"# Me\n\n- I keep bees.\n- {PORTO}\n- I row."]
 
 
 SHELVES = "".join(f"- Shelf {n} in the cellar holds {n + 7} jars of jam.\n" for n in range(30))

@@ -148,6 +148,11 @@ def test_a_title_above_a_table_is_not_its_header():
     assert read(".csv", content).body == f"Prices, in May\n\n{TABLE}"
 
 
+def test_details_and_an_upper_header_stand_above_the_table():
+    body = read(".csv", "Account,12\nWhat,,Money\nDay,Item,Cost\n1,Tea,2\n2,Bus,3\n").body
+    assert body.startswith("Account 12\n\nWhat Money\n\n| Day | Item | Cost |\n| --- |")
+
+
 def test_a_passage_from_the_middle_of_a_table_has_its_header(me, tmp_path):
     rows = "".join(f"part {n},{n}.50,shelf {n % 7}\n" for n in range(300))
     me.run("ingest", write(tmp_path, {"stock.csv": f"Name,Price,Place\n{rows}gasket,9.99,attic\n{rows}"}) / "stock.csv")
@@ -182,7 +187,7 @@ def test_contacts_of_old_and_new_versions_are_read():
     old = "VERSION:2.1\nN;CHARSET=UTF-8;ENCODING=QUOTED-PRINTABLE:M=C3=BC=\nller;Ida\nTEL;CELL:0170 555 01"
     new = "VERSION:3.0\nFN:Bo Ek\nN:Ek;Bo;;;\nADR;TYPE=home:;;1 Mill\n  Lane;Ely;;;\n"
     new += "PHOTO;ENCODING=b:AAAA\nBDAY:1990-02-03"
-    assert read(".vcf", "".join(f"BEGIN:VCARD\n{card}\nEND:VCARD\n" for card in (old, new))).body == (
+    assert read(".vcf", "".join(f"BEGIN:VCARD\n{card}\nEND:VCARD \n" for card in (old, new))).body == (
         "## Ida Müller\n\n- Phone (cell): 0170 555 01\n\n"
         "## Bo Ek\n\n- Address (home): 1 Mill Lane, Ely\n- Birthday: 1990-02-03"
     )

@@ -34,7 +34,8 @@ def test_a_folder_of_notes_becomes_memories_with_nothing_lost(me, space, tmp_pat
     before = snapshot(folder)
     result = me.json("import", folder)
     listed = {hit["title"]: hit for hit in me.json("list")}
-    assert listed.keys() == {"Passport", "2023-09-12", "Trip: Oslo", "Flow", "Empty", "Other"}
+    assert listed.keys() == {"Passport", "2023-09-12", "Trip: Oslo", "Flow", "Empty", "Other", "old"}
+    assert listed["old"]["text"] == "café"
     dated = [listed[title]["date"] for title in ("Passport", "2023-09-12", "Empty")]
     assert dated == ["2019-04-02", "2023-09-12", "2025-03-12"]
     passport = me.read(listed["Passport"]["path"])
@@ -42,11 +43,11 @@ def test_a_folder_of_notes_becomes_memories_with_nothing_lost(me, space, tmp_pat
     assert "time: 12:30  # sharp" in passport
     assert by_title(space)["Trip: Oslo"].get_list("tags") == ["north"]
     assert "b: [" in listed["Flow"]["text"]
-    assert len({hit["path"].lower() for hit in listed.values()}) == 6
+    assert len({hit["path"].lower() for hit in listed.values()}) == 7
     assert not space.catalogue.problems()
     assert not profile.choose(space).notes
-    assert {row["item"] for row in result["skipped"]} == {".obsidian", "photo.png", "old.md", "link.md"}
-    assert me.json("import", folder)["unchanged"] == 6
+    assert {row["item"] for row in result["skipped"]} == {".obsidian", "photo.png", "link.md"}
+    assert me.json("import", folder)["unchanged"] == 7
     assert snapshot(folder) == before
 
 

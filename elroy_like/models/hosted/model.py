@@ -28,7 +28,7 @@ from elroy_like.models.interface import (
 from elroy_like.models.learning import Comparison, Findings, KeepOut, Pair, Stretch
 from elroy_like.report import Reporter
 
-_LEAST_WINDOW_FOR_SCHEMAS = 4000  # in less, the tools' schemas would leave no room to talk
+_LEAST_WINDOW_FOR_SCHEMAS = 5000  # in less, the tools' schemas would leave no room to talk
 _LEAST_WINDOW_FOR_TOOLS = 2500  # and in less, so would their signatures
 URGENT_SECONDS = 8
 _VERDICT_TOKENS = 200
@@ -147,7 +147,7 @@ class HostedModel:
             return
         self._has_warned_about_tools = True
         if not are_text:
-            self._reporter.notice("context_tokens leaves no room for tools, so the model cannot act. Raise it to 4000.")
+            self._reporter.notice("context_tokens leaves no room for tools, so the model cannot act. Raise it to 5000.")
         elif self._context_tokens >= _LEAST_WINDOW_FOR_SCHEMAS:
             self._reporter.notice(f"{self.name} does not take tools, so it gets them as text, which is less reliable.")
 

@@ -1,5 +1,6 @@
 """vCard contacts to Markdown, each under its own heading."""
 
+import re
 from typing import Any
 
 import vobject
@@ -13,7 +14,9 @@ _NO_KIND = {"internet", "pref", "voice"}
 
 
 def read(data: bytes, encoding: str | None = None) -> Converted:
-    content = as_text(data, encoding).strip()
+    content = re.sub(
+        r"(?<=\S)[ \t]+\n(?![ \t])", "\n", as_text(data, encoding).strip()
+    )  # A folded line keeps its space.
     with reading("file of contacts"):
         # Only version 2.1, which phones still write, breaks lines with an equals sign.
         cards = vobject.readComponents(content, allowQP="QUOTED-PRINTABLE" in content.upper())

@@ -27,8 +27,7 @@ def read(data: bytes, encoding: str | None = None) -> Converted:
         sample = list(islice(_rows(content, delimiter), _SAMPLED_ROWS))
         if not sample:
             return Converted("")
-        # A title above the header fills one cell.
-        start = next((number for number, row in enumerate(sample) if sum(map(bool, row)) > 1), 0)
+        start = _header_row(sample)
         width = max(map(len, _rows(content, delimiter)))
         written = io.StringIO()
         for number, row in enumerate(_rows(content, delimiter)):
@@ -61,6 +60,15 @@ def _rows(content: str, delimiter: str) -> Iterator[list[str]]:
             cells.pop()
         if cells:
             yield cells
+
+
+def _header_row(rows: Sequence[Sequence[str]]) -> int:
+    """The first row of the usual width. A title or a bank's details may stand above it."""
+    [(usual, _)] = Counter(map(len, rows)).most_common(1)
+    first = next(number for number, row in enumerate(rows) if len(row) >= usual)
+    # Of a header in two rows, the upper has gaps, and the lower holds no number.
+    has_gaps, below = not all(rows[first][1:]), rows[first + 1 : first + 2]
+    return first + (has_gaps and any(all(row) and not re.search(r"\d", "".join(row)) for row in below))
 
 
 def _evenness(content: str, delimiter: str) -> int:
