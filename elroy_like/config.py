@@ -90,15 +90,6 @@ def cache_path() -> Path:
     return platformdirs.user_cache_path("elroy-like")
 
 
-def default_chat_model() -> str:
-    """The embedded model to use when none is set.
-
-    Someone who has only the smaller model keeps it, so that no script or timer starts a download of gigabytes.
-    """
-    is_kept = is_on_disk(SMALLER_MODEL) and not is_on_disk(EMBEDDED_MODEL)
-    return SMALLER_MODEL if is_kept else EMBEDDED_MODEL
-
-
 def given_values() -> dict[str, Any]:
     """The settings from the file and the environment, unchecked and without defaults."""
     stored = _stored_values()
@@ -110,8 +101,6 @@ def load(**flags: Any) -> Settings:
     """The checked settings. A flag that is None counts as not given."""
     given = {key: value for key, value in flags.items() if value is not None}
     values = {"vault": DEFAULT_VAULT} | given_values() | given
-    if "chat_model" not in values:
-        values["chat_model"] = default_chat_model()
     checked = {key: _checked(key, value) for key, value in values.items()}
     return Settings(**checked, is_embedder_chosen="embedding_model" in values)
 

@@ -46,6 +46,5 @@ def decline(space: Workspace, offer: Offer) -> Receipt:
 
 def _is_listed(space: Workspace, offer: Offer) -> bool:
     """Whether the offer has most words of an item's title. One word is too few: "call Mum" is not "call the bank"."""
-    day, terms = dates.day_of(offer.due), set(text.terms(offer.note.body))
-    titles = (set(text.terms(row.item.title)) for row in listing.agenda(space, day, day))
-    return any(2 * len(title & terms) > len(title) for title in titles)
+    day = dates.day_of(offer.due)
+    return any(text.overlap(row.item.title, offer.note.body) > 0.5 for row in listing.agenda(space, day, day))

@@ -7,14 +7,18 @@ import re
 import shlex
 import shutil
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from elroy_like import files
+from elroy_like import config, files
 from elroy_like.agents.hook import EVENTS, RECALL_EVENTS, flags_for
 from elroy_like.errors import ElroyError
+from elroy_like.memory import projects
+from elroy_like.text import redaction
 from elroy_like.vault import changes
+from elroy_like.workspace import Workspace
 
 # For each program: the variable that moves its folder, that folder, and the file.
 _SETTINGS_FILES = {
@@ -80,6 +84,23 @@ def apply(plan: ConnectPlan) -> None:
         files.write_atomically(place.resolve(), plan.after)
     if not plan.events:
         backup.unlink(missing_ok=True)
+
+
+def leave_out(folders: Sequence[Path]) -> list[Path]:
+    """Add folders to those in which nothing that an agent is told is stored, and return their whole paths."""
+    places = [folder.expanduser().resolve() for folder in folders]
+    if unusable := next((place for place in places if not place.is_dir() or os.pathsep in str(place)), None):
+        raise ElroyError(f"{unusable} is not a folder, or has a {os.pathsep} in its path. Nothing was changed.")
+    known = projects.unrecorded_folders(config.load())
+    config.save("unrecorded_folders", os.pathsep.join(dict.fromkeys([*known, *map(str, places)])))
+    return places
+
+
+def prepare_for_hooks(space: Workspace) -> None:
+    """Download the search models, index the vault and compile the rules for secrets now, since a hook has no time."""
+    redaction.scanner()
+    space.vectors.refresh()
+    _ = space.models.embedder, space.models.reranker
 
 
 def _read(program: str) -> tuple[Path, bytes | None]:

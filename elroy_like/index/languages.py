@@ -44,8 +44,7 @@ def _count(connection: sqlite3.Connection, *labels: str) -> int:
 
 def _is_doubtful(opening: str) -> bool:
     words = [word for word in text.words(opening) if word.isalpha()]
-    common = sum(len(word) > 1 and word.isascii() and word in text.STOP_WORDS for word in words)
-    return len(words) >= _FEWEST_WORDS and common < _COMMON_WORDS * len(words)
+    return len(words) >= _FEWEST_WORDS and text.english_share(words) < _COMMON_WORDS
 
 
 def _is_other(opening: str) -> bool:

@@ -287,9 +287,6 @@ def _models(settings: Settings) -> Iterator[Diagnosis]:
             cause = f"{name} runs from its converted copy ({sizes.in_words(known.converted)})."
             step = f"Unless another program uses its download, delete it to free up to {sizes.in_words(known.download)}"
             yield Diagnosis("models", "note", f"{cause} {step}: {folder}")
-    if settings.chat_model == config.SMALLER_MODEL and "chat_model" not in config.given_values():
-        step = f"To download the default and switch to it: elroy-like config chat_model {config.EMBEDDED_MODEL}"
-        yield Diagnosis("models", "note", f"SmolLM2-1.7B stays in use, since it is the chat model on disk. {step}")
 
 
 def _clock(vault: Vault) -> Iterator[Diagnosis]:

@@ -112,7 +112,7 @@ def _grounded(summary: str, messages: Sequence[Message], known_share: float = _K
 def _extract(messages: Sequence[Message], limit: int) -> str:
     """The user's statements with the most names and numbers, in order, to stand in for an unfounded summary."""
     parts = [part for message in messages if message.role == "user" for part in text.sentences(message.text)]
-    statements = [part for part in dict.fromkeys(parts) if not part.endswith(("?", "？"))]
+    statements = [part for part in dict.fromkeys(parts) if not text.is_question(part)]
     chosen = set()
     for part in sorted(statements, key=_density, reverse=True):
         if (cost := text.count_tokens(part)) <= limit - 6:

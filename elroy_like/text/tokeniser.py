@@ -2,27 +2,21 @@
 
 import threading
 import unicodedata
-from collections.abc import Callable, Sequence, Set
-from difflib import get_close_matches
 from functools import lru_cache
 from itertools import pairwise
-from typing import TypeVar
 
 import regex
 import Stemmer
 
-T = TypeVar("T")
 # Scripts that are written without spaces, or (Hangul) that join particles to words.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 SPACED_LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]"  # for a pattern with the flag V1
-_RUN = regex.compile(f"(?V1)([{_UNSPACED}]+)|({SPACED_LETTER}+)")
+RUN = regex.compile(f"(?V1)([{_UNSPACED}]+)|({SPACED_LETTER}+)")
 _HAS_UNSPACED = regex.compile(f"[{_UNSPACED}]")
-_ONLY_HAN = regex.compile(r"\p{Han}+")
 _ACCENT = regex.compile(r"(?<=[\p{Latin}\p{Greek}])\p{Mn}+")
 _SENTENCE_END = regex.compile(
     r"(?<=[.!?…][\"'”’)]?)(?<!\b(?:Dr|Mr|Mrs|Ms|St|Prof|vs|e\.g|i\.e|\p{Lu})\.)\s+|(?<=[。！？])|\n+"
 )
-_NAME = regex.compile(r"(?<=[\p{L}\p{N},:] )\p{Lu}[\p{L}\p{M}]+(?:[ -]\p{Lu}[\p{L}\p{M}]+)*")
 STOP_WORDS = frozenset(
     regex.findall(
         r"\w+",
@@ -40,7 +34,6 @@ _SPELLINGS = (str.maketrans(_WITHOUT_ACCENT), str.maketrans(_WRITTEN_OUT))
 _WITH_SPECIAL_LETTER = regex.compile(rf"(?<!\p{{Latin}})(?=\p{{Latin}}*[{''.join(_WRITTEN_OUT)}])\p{{Latin}}+")
 _GROUPED_DIGITS = regex.compile(r"[0-9]++(?:(?:[-–.,/'’\p{Zs}]|\) ?| ?\()[0-9]++)*+")
 _TELLING_DIGITS = 8
-_SHORTEST_MISSPELT, _LIKENESS = 5, 0.8
 _stemmer = Stemmer.Stemmer("english")
 _stemming = threading.Lock()  # A stemmer cannot be used by two threads at once.
 
@@ -55,7 +48,7 @@ def fold(text: str) -> str:
 def words(text: str) -> list[str]:
     """Split text into folded words. A script without spaces gives each character, and each pair of neighbours."""
     found: list[str] = []
-    for unspaced, word in _RUN.findall(fold(text)):
+    for unspaced, word in RUN.findall(fold(text)):
         if word:
             found.append(word)
         else:
@@ -98,52 +91,15 @@ def sentences(text: str) -> list[str]:
     return [part.strip() for part in _SENTENCE_END.split(text) if part.strip()]
 
 
-def names(text: str) -> list[str]:
-    """The runs of capitalised words inside an English text's sentences. German capitalises every noun."""
-    return list(dict.fromkeys(_NAME.findall(text))) if looks_english(text) else []
-
-
-def is_translation(text: str, source: str) -> bool:
-    """Whether a text has so few of its source's words that it must be in another language."""
-    own = set(words(text))
-    return 3 * len(own.intersection(words(source))) < len(own)
-
-
-def is_like_one_of(word: str, known: Set[str]) -> bool:
-    """Whether a word is among some others, or is there with a slip of the keyboard."""
-    return word in known or (len(word) >= _SHORTEST_MISSPELT and bool(get_close_matches(word, known, 1, _LIKENESS)))
+def is_question(sentence: str) -> bool:
+    return sentence.endswith(("?", "？"))
 
 
 def is_bare_question(text: str) -> bool:
     """Whether the text is short and holds only questions, so that it states no fact."""
-    return len(text) < 80 and all(part.endswith(("?", "？")) for part in sentences(text))
+    return len(text) < 80 and all(map(is_question, sentences(text)))
 
 
 def is_unspaced(text: str) -> bool:
     """Whether any of the text is in a script that does not part its words with spaces, such as Chinese."""
     return bool(_HAS_UNSPACED.search(text))
-
-
-def looks_chinese(text: str) -> bool:
-    """Whether most of the text's words are Chinese. A name in another script does not make it so."""
-    runs = _RUN.findall(text[:400])
-    han = sum(len(unspaced) for unspaced, _ in runs if _ONLY_HAN.fullmatch(unspaced))
-    return han > sum(len(unspaced) or word.isalpha() for unspaced, word in runs) / 2
-
-
-def closest(wanted: str, among: Sequence[T], text_of: Callable[[T], str], least_share: float = 0.5) -> T | None:
-    """The candidate whose text has over `least_share` of the wanted terms, and more of them than any other has."""
-    sought = set(terms(wanted))
-    scores = [len(sought.intersection(terms(text_of(candidate)))) for candidate in among]
-    best = max(scores, default=0)
-    return among[scores.index(best)] if best > least_share * len(sought) and scores.count(best) == 1 else None
-
-
-def looks_english(text: str) -> bool:
-    """Whether the text may be English: it is mostly ASCII, and is very short or has an English function word."""
-    start = text[:400]
-    letters = [letter for letter in start if letter.isalpha()]
-    if sum(not letter.isascii() for letter in letters) > 0.15 * len(letters):
-        return False
-    found = words(start)
-    return len(found) < 6 or any(len(word) > 1 and word in STOP_WORDS for word in found)

@@ -10,6 +10,7 @@ import signal
 import sys
 import threading
 from collections.abc import Sequence
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 from typing import Annotated
@@ -19,10 +20,8 @@ import typer
 from elroy_like import debugging, environment
 from elroy_like.errors import ElroyError, explain
 from elroy_like.ui import commands
-from elroy_like.ui.command_groups import GroupedCommands
+from elroy_like.ui.command_groups import GroupedCommands, app
 from elroy_like.ui.shell import Shell, shell_of
-
-app = typer.Typer(cls=GroupedCommands, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
 def _use_vault(context: typer.Context, value: Path | None) -> None:
@@ -50,12 +49,29 @@ def start(
     if version:
         from importlib.metadata import version as version_of
 
-        shell.terminal.say(f"elroy-like {version_of('elroy-like')}")
+        shell.terminal.show(f"elroy-like {version_of('elroy-like')}")
         raise typer.Exit
     if context.invoked_subcommand is None:
-        from elroy_like.ui.repl import loop, slash
+        _chat(shell)
 
-        loop.start(shell, slash.SlashCommands(shell, command_group(), run))
+
+def _chat(shell: Shell) -> None:
+    from elroy_like.maintenance import last_run, timers
+    from elroy_like.ui.repl.slash import SlashCommands
+
+    slash = SlashCommands(shell, command_group(), run)
+    for failure in (*(cause for _, cause in last_run.failures(shell.space.vault)), *timers.stranded()):
+        shell.terminal.notice(failure)
+    if shell.terminal.is_interactive:
+        from elroy_like.ui.repl.interactive import InteractiveChat
+
+        with closing(InteractiveChat(shell, slash)) as chat:
+            chat.run()
+    else:
+        from elroy_like.ui.repl import piped
+
+        if not piped.chat(shell, slash):
+            raise typer.Exit(1)
 
 
 def _versions() -> str:
@@ -69,7 +85,7 @@ def _versions() -> str:
 def command_group() -> GroupedCommands:
     """Gather the commands of every module in `commands/`. Each takes `--vault` after its name too."""
     for module in pkgutil.iter_modules(commands.__path__):
-        app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").app)
+        importlib.import_module(f"{commands.__name__}.{module.name}")
     group = typer.main.get_command(app)
     assert isinstance(group, GroupedCommands)
     vault = copy.copy(next(parameter for parameter in group.params if parameter.name == "vault"))

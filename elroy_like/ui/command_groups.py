@@ -1,12 +1,19 @@
-"""The headings under which `--help`, the chat's `/help` and docs/commands.md list the commands."""
+"""Making functions into commands, and the headings under which `--help`, `/help` and docs/commands.md list them."""
 
-from collections.abc import Collection, Mapping
-from typing import Any
+import inspect
+from collections.abc import Callable, Collection, Mapping
+from typing import Annotated, Any
 
+import typer
 from typer.core import TyperGroup
 
 from elroy_like import text
+from elroy_like.errors import ElroyError
+from elroy_like.ui.results import Result
+from elroy_like.ui.shell import shell_of
 
+Command = Callable[..., Result | None]
+_Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 GROUPS = {
     "Everyday": "ask remember recall remind agenda due done change snooze lists",
     "Journal": "log journal total",
@@ -26,6 +33,46 @@ class GroupedCommands(TyperGroup):
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         write_listing(formatter, self.summaries())
+
+
+app = typer.Typer(cls=GroupedCommands, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+def command(name: str | None = None, **settings: Any) -> Callable[[Command], Command]:
+    """Register a function that takes the shell, and then its arguments and flags as Typer declares them.
+
+    If it returns a `Result`, it gains `--json`, and the result is printed here.
+    """
+
+    def register(function: Command) -> Command:
+        def invoke(context: typer.Context, as_json: bool = False, **arguments: object) -> None:
+            shell = shell_of(context)
+            shell.terminal.as_json = as_json
+            try:
+                if result := function(shell, **arguments):
+                    shell.terminal.show_result(result)
+                    _finish(result)
+            finally:
+                shell.terminal.as_json = False
+
+        signature = inspect.signature(function)
+        shell_parameter, *parameters = signature.parameters.values()
+        parameters.insert(0, shell_parameter.replace(name="context", annotation=typer.Context))
+        if signature.return_annotation is Result:
+            parameters.append(shell_parameter.replace(name="as_json", annotation=_Json, default=False))
+        invoke.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+        invoke.__annotations__, invoke.__doc__ = {}, function.__doc__
+        app.command(name or function.__name__, **settings)(invoke)
+        return function
+
+    return register
+
+
+def _finish(result: Result) -> None:
+    if result.afterwards:
+        result.afterwards()
+    if result.failure is not None:
+        raise ElroyError(result.failure) if result.failure else typer.Exit(1)
 
 
 def summary(help_text: str | None) -> str:

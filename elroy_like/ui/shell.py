@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 ID_HELP = "An id, enough of its start to be unique, or a path in the vault."
 Id = Annotated[str, typer.Argument(metavar="ID", help=ID_HELP)]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Go ahead without asking.")]
 
 

@@ -4,17 +4,20 @@ import json
 import sys
 import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from dataclasses import asdict, is_dataclass
+from datetime import date
 
 from rich.console import Console
+from rich.segment import Segments
 from rich.text import Text
 
 from elroy_like import text
 from elroy_like.errors import ElroyError
 from elroy_like.report import Advance, Reporter
 from elroy_like.text.redaction import redact
+from elroy_like.ui.results import Aside, Block, Notice, Result, Table, plain
 from elroy_like.vault.writing import Receipt
 
 YES_ANSWERS = ("y", "yes", "是")
@@ -22,20 +25,43 @@ QUIET_SECONDS = 0.4  # shorter work gets no progress bar
 
 
 class Terminal(Reporter):
-    """Prints and asks. `say`, `table` and `json` print results; `notice`, `aside` and `error` go to stderr."""
+    """Prints and asks."""
 
     def __init__(self) -> None:
         self.out = Console(markup=False, emoji=False, highlight=False)
         self.err = Console(markup=False, emoji=False, highlight=False, stderr=True)
         self.activity = ""  # progress that has no bar; the prompt and the spinner show it
+        self.as_json = False  # While it is set, stdout is kept for the result's JSON, and all else goes to stderr.
         self._line_taken = False
 
     @property
     def is_interactive(self) -> bool:
         return sys.stdin.isatty() and sys.stdout.isatty()
 
-    def say(self, words: str = "", style: str = "") -> None:
-        self.out.print(plain(words, style), soft_wrap=True)
+    def show_result(self, result: Result) -> None:
+        if self.as_json:
+            self._write_json(result.data)
+        else:
+            self.show(*result.blocks)
+        for words in result.notices:
+            self.notice(words)
+
+    def show(self, *blocks: Block) -> None:
+        console = self.err if self.as_json else self.out
+        for block in blocks:
+            match block:
+                case Aside(words):
+                    self.aside(words)
+                case Notice(words):
+                    self.notice(words)
+                case Segments():
+                    console.print(block, end="", crop=False)
+                case Receipt():
+                    console.print(_receipt_line(block), soft_wrap=True)
+                case Table(rows) if rows:
+                    console.print(_aligned(block), soft_wrap=True)
+                case str() | Text():
+                    console.print(plain(block) if isinstance(block, str) else block, soft_wrap=True)
 
     def notice(self, text: str) -> None:
         self.err.print(plain(text, "yellow"), soft_wrap=True)
@@ -51,31 +77,17 @@ class Terminal(Reporter):
     def error(self, words: str) -> None:
         self.err.print(plain(redact(words), "red"), soft_wrap=True)
 
-    def json(self, data: Any) -> None:
+    def receipt_aside(self, receipt: Receipt) -> None:
+        """Print the line for a saved change on stderr, since it is no part of a reply."""
+        self.err.print(_receipt_line(receipt), soft_wrap=True)
+
+    def _write_json(self, data: object) -> None:
         ascii_only = self.out.encoding != "utf-8"  # What stdout cannot encode would become question marks.
-        written = json.dumps(data, ensure_ascii=ascii_only, indent=2, default=lambda value: value.isoformat())
+        written = json.dumps(data, ensure_ascii=ascii_only, indent=2, default=_as_json)
         # JSON itself escapes only the first 32 control characters.
         escapes = {ord(char): f"\\u{ord(char):04x}" for char in set(written) if not text.printable(char)}
         sys.stdout.write(written.translate(escapes) + "\n")
         sys.stdout.flush()
-
-    def receipt(self, receipt: Receipt, aside: bool = False) -> None:
-        """Print one line for a saved change: on stdout, or with `aside` on stderr."""
-        change = f"{receipt.subject} ({receipt.commit or 'not committed yet'})"
-        line = plain(f"✓ {change}", "green")
-        if receipt.awaits_review:
-            line = plain(f"? {change} It is not used until you accept it in review.", "yellow")
-        (self.err if aside else self.out).print(line, soft_wrap=True)
-
-    def table(self, rows: Iterable[Sequence[object]], dim: Sequence[int] = (0,)) -> None:
-        """Print aligned columns, dimming those numbered in `dim`. The last is left to wrap, so no id is ever cut."""
-        cells = [[plain(str(cell), "dim" if n in dim else "") for n, cell in enumerate(row)] for row in rows]
-        widths = [max(cell.cell_len for cell in column) for column in zip(*cells, strict=True)]
-        for row in cells:
-            for cell, width in zip(row[:-1], widths, strict=False):
-                cell.pad_right(width - cell.cell_len)
-        if cells:
-            self.out.print(Text("\n").join(Text("  ").join(row) for row in cells), soft_wrap=True)
 
     def confirm(self, question: str, yes: bool = False) -> bool:
         if yes:
@@ -155,9 +167,30 @@ class Terminal(Reporter):
             yield lambda done: bar.update(task, completed=done, count=_count(done, total, unit))
 
 
-def plain(words: str, style: str = "") -> Text:
-    """Styled text in which neither markup nor control characters take effect."""
-    return Text(text.printable(words), style)
+def _as_json(value: object) -> object:
+    if isinstance(value, date):
+        return value.isoformat()
+    if is_dataclass(value) and not isinstance(value, type):
+        return asdict(value)
+    if isinstance(value, Iterable):
+        return list(value)
+    raise TypeError(f"A {type(value).__name__} has no form in JSON.")
+
+
+def _receipt_line(receipt: Receipt) -> Text:
+    change = f"{receipt.subject} ({receipt.commit or 'not committed yet'})"
+    if receipt.awaits_review:
+        return plain(f"? {change} It is not used until you accept it in review.", "yellow")
+    return plain(f"✓ {change}", "green")
+
+
+def _aligned(table: Table) -> Text:
+    cells = [[plain(str(cell), "dim" if n in table.dim else "") for n, cell in enumerate(row)] for row in table.rows]
+    widths = [max(cell.cell_len for cell in column) for column in zip(*cells, strict=True)]
+    for row in cells:
+        for cell, width in zip(row[:-1], widths, strict=False):
+            cell.pad_right(width - cell.cell_len)
+    return Text("\n").join(Text("  ").join(row) for row in cells)
 
 
 def _count(done: int, total: int | None, unit: str) -> str:

@@ -18,7 +18,7 @@ _QUESTION = "Set up timers, so that reminders ring while no chat is open, and no
 _told: WeakSet[Workspace] = WeakSet()  # A chat says it once.
 
 
-def after(terminal: Terminal, space: Workspace, receipts: Iterable[Receipt], may_ask: bool = True) -> None:
+def after(terminal: Terminal, space: Workspace, receipts: Iterable[Receipt]) -> None:
     """Only the first timed reminder in a terminal asks."""
     paths = [path for receipt in receipts for path in receipt.paths if path.startswith("agenda/")]
     written = [space.vault.read_note(path) for path in paths if (space.vault.root / path).exists()]
@@ -30,7 +30,8 @@ def after(terminal: Terminal, space: Workspace, receipts: Iterable[Receipt], may
     asked = platformdirs.user_state_path("elroy-like") / "asked-about-timers"
     try:
         is_running = reminder_timer.is_running(space)
-        if not is_running and may_ask and terminal.is_interactive and not asked.exists() and timers.are_possible():
+        may_ask = terminal.is_interactive and not terminal.as_json
+        if not is_running and may_ask and not asked.exists() and timers.are_possible():
             with suppress(OSError):
                 files.write_atomically(asked, b"")
             if terminal.ask(_QUESTION, at_the_end="n").lower() in ("", *YES_ANSWERS):

@@ -31,16 +31,13 @@ def watch(shell: Shell) -> None:
         if not (space.vault.root / "elroy.toml").exists() and not (space.vault.root / ".git").exists():
             stopped.set()
         else:
-            for line in ringing.ring(space):
-                terminal.say(line)
+            terminal.show(*ringing.ring(space))
 
     def tidy() -> None:
         interface.interrupt_event.set(stopped)
         following.refresh_calendars_if_due(space)
         if nightly.is_due(space) and (digest := nightly.run(space, catch_up=True)).steps:
-            for receipt in filter(None, (step.receipt for step in digest.steps)):
-                terminal.receipt(receipt)
-            terminal.say(digest.line)
+            terminal.show(*(step.receipt for step in digest.steps), digest.line)
 
     def repeat(work: Callable[[], None], seconds: float) -> None:
         """Do the work at intervals until stopped. A failure is shown once, and the work is tried again."""

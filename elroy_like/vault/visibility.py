@@ -83,8 +83,7 @@ def other_sentences(message: str, changed: Iterable[Note]) -> str:
     parts = text.sentences(message)
     kept = list(parts)
     for note in changed:
-        terms = set(text.terms(f"{note.body} {note.get('quote')}"))
-        stating = [part for part in parts if not terms.isdisjoint(text.terms(part))]
+        stating = [part for part in parts if text.overlap(part, f"{note.body} {note.get('quote')}")]
         kept = [part for part in kept if stating and part not in stating]
     return " ".join(kept)
 

@@ -1,4 +1,4 @@
-"""The first download of a chat model, and the upgrade from the smaller one. No real model is fetched or loaded."""
+"""The first choice and download of a chat model. No real model is fetched or loaded."""
 
 import os
 import random
@@ -100,40 +100,19 @@ def test_converted_folders_keep_their_released_names():
     assert converting.folder_for(OLD).name == "smollm2-1-7b-instruct-07027cf3"
 
 
-@pytest.mark.parametrize("is_converted", [False, True])
-def test_the_smaller_model_is_kept_until_the_default_is_whole(me, is_converted):
-    assert me.json("config")["chat_model"] == DEFAULT
-    if is_converted:
-        converting.folder_for(OLD).mkdir(parents=True)
-    else:
-        put_in_hub_cache(OLD, "model.safetensors")
+def test_a_model_is_on_disk_only_when_all_its_weights_are():
     partial = put_in_hub_cache(NEW, "config.json", FIRST)
     assert hub.find(NEW) is None
     with pytest.raises(ModelError, match="only some"):
         hub.fetch(str(partial), Notices())
-    assert me.json("config")["chat_model"] == SMALLER
-    assert me.chat("/model").out.strip() == SMALLER
-    assert "SmolLM2-1.7B stays in use" in me.run("doctor").out
+    assert not config.is_on_disk(DEFAULT)
     put_in_hub_cache(NEW, SECOND)
     assert hub.find(NEW) == partial
-    assert me.json("config")["chat_model"] == DEFAULT
+    assert config.is_on_disk(DEFAULT)
 
 
-def test_finding_the_default_does_not_import_the_hub_s_library(me):
-    put_in_hub_cache(OLD, "model.safetensors")
-    result = me.spawn("config", "chat_model", env={"PYTHONPROFILEIMPORTTIME": "1"})
-    assert result.out.strip() == SMALLER
-    assert "huggingface_hub" not in result.err
-
-
-@pytest.mark.parametrize(("answer", "model"), [("", SMALLER), ("Yes", DEFAULT)])
-def test_the_upgrade_is_offered_once(me, first_chat, answer, model):
-    converting.folder_for(OLD).mkdir(parents=True)
-    config.save("api_base", "http://127.0.0.1:1/v1")  # for a fast_model
-    shown = first_chat("hello", answer)
-    assert "6.2 GB" in shown
-    assert ("/model embedded" in shown) == (model == SMALLER)
-    assert (config.load().chat_model, config.load().api_base) == (model, "http://127.0.0.1:1/v1")
+def test_a_model_that_was_chosen_is_not_asked_about_again(me, first_chat):
+    config.save("chat_model", SMALLER)
     assert first_chat() == ""
     assert me.chat("/model embedded").out.strip() == DEFAULT
 

@@ -41,3 +41,15 @@ def test_a_small_purge_is_counted_in_plain_words(me):
     shown = me.run("forget", note["id"], "--purge", "--yes").out
     assert "It is in 1 saved version of your files. Git's history will be rewritten" in shown
     assert re.search(r", [1-9][\d.]* (kB|bytes) in all", shown)
+
+
+def test_every_command_with_a_result_takes_json(me):
+    commands = cli.command_group().commands
+    without = {name for name in commands if not any("--json" in flag.opts for flag in commands[name].params)}
+    assert without == {"edit", "embed", "hook", "mcp", "watch"}
+    assert me.json("init") == {"vault": str(me.vault), "notes": 0}
+
+
+def test_remember_after_a_slash_takes_each_of_its_flags_and_keeps_other_dashes(me):
+    me.chat('/remember "Green tiles" --to Kitchen', "/remember Use --force with Ana's script", "/list --json", "/list")
+    assert me.memories() == ["# Kitchen\n\nGreen tiles", "Use --force with Ana's script"]

@@ -164,5 +164,4 @@ class Watch:
 
 def _is_foreign(passage: str) -> bool:
     words = text.words(passage)
-    stop_words = [word for word in words if word.isascii() and word in text.STOP_WORDS]
-    return len(words) > _FEW_WORDS and len(stop_words) < _ENGLISH_SHARE * len(words)
+    return len(words) > _FEW_WORDS and text.english_share(words) < _ENGLISH_SHARE

@@ -48,9 +48,8 @@ def show_list(context: ToolContext, name: str = "") -> Outcome:
 
 def has_entry(context: ToolContext, words: str) -> bool:
     """Whether an entry of any list has all of these words."""
-    wanted = set(text.terms(words))
     entries = [step.text for item in lists.open_lists(context.space) for step in lists.entries(item)]
-    return bool(wanted) and any(wanted <= set(text.terms(entry)) for entry in entries)
+    return any(text.overlap(words, entry) == 1 for entry in entries)
 
 
 def _outcome(change: ListChange, report: str) -> Outcome:

@@ -75,7 +75,6 @@ def _title_in_use(context: ToolContext, title: str) -> str:
     """People name a note loosely: "the kitchen" for "Kitchen plans". A title that fits several notes is a new one."""
     if growing.titled(context.space, title):
         return title
-    wanted = set(texts.terms(title))
     own = [note for note in store.live(context.space) if note.name and "\n" in note.body and not note.journal_day]
-    fitting = [note for note in own if wanted and wanted <= set(texts.terms(note.name))]
+    fitting = [note for note in own if texts.overlap(title, note.name) == 1]
     return fitting[0].path if len(fitting) == 1 else texts.capitalised(title)

@@ -24,12 +24,6 @@ def repeats(fact: str, words: str) -> bool:
     return bool(distinctive & terms) or (bool(stated) and 2 * len(stated & terms) >= len(stated))
 
 
-def has_half_of(words: str, fact: str) -> bool:
-    """Whether `words` has at least half of the fact's terms."""
-    terms = set(text.terms(fact))
-    return 2 * len(terms.intersection(text.terms(words))) >= len(terms)
-
-
 def answers_from(fact: str, question: str, reply: str) -> bool:
     """Whether a reply has words of a recalled fact that the question did not have."""
     own = set(text.terms(fact)) - FRAMING - set(text.terms(question))

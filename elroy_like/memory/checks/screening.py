@@ -33,7 +33,7 @@ _FAIRLY_ALIKE = 0.4
 _PLAINLY_ALIKE = 0.5
 _INSTRUCTION_LEAN = 1.0
 READ_CHARACTERS = 2000
-_WORDS_FOR_A_FUNCTION_WORD = 4
+_FEW_WORDS, _ENGLISH_SHARE = 4, 0.25
 _RUN = 8  # words
 
 
@@ -118,12 +118,8 @@ def _holds(space: Workspace, words: str, examples: tuple[str, ...], judge: Calla
 
 
 def _is_plain_english(sentence: str) -> bool:
-    """Whether it has an English share of function words. Other languages have a few of them too, such as "in"."""
     words = text.words(sentence)
-    english = sum(len(word) > 1 and word in text.STOP_WORDS for word in words)
-    return sentence.isascii() and (
-        len(words) < _WORDS_FOR_A_FUNCTION_WORD or _WORDS_FOR_A_FUNCTION_WORD * english >= len(words)
-    )
+    return sentence.isascii() and (len(words) < _FEW_WORDS or text.english_share(words) >= _ENGLISH_SHARE)
 
 
 def _nearest_cosines(space: Workspace, texts: Sequence[str], examples: tuple[str, ...]) -> list[float]:

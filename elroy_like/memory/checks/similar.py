@@ -85,7 +85,11 @@ class Neighbours:
 
     def _ranked(self, words: str, projects: list[str], without: Collection[str] = ()) -> list[tuple[Note, float]]:
         notes = [(self.notes[key], cosine) for key, cosine in self._cosines(words).items() if key not in without]
-        found = [(note, cosine + _overlap(words, note.body)) for note, cosine in notes if is_known_in(note, projects)]
+        found = [
+            (note, cosine + _nearness_by_words(words, note.body))
+            for note, cosine in notes
+            if is_known_in(note, projects)
+        ]
         return sorted((pair for pair in found if pair[1] > 0), key=lambda pair: (-pair[1], pair[0].id))
 
     def _not_secret(self, ranked: list[tuple[Note, float]]) -> list[tuple[Note, float]]:
@@ -109,7 +113,9 @@ def nearest_sentences(space: Workspace, note: Note, words: str) -> list[str]:
 
 def _ranked_sentences(space: Workspace, note: Note, words: str) -> list[tuple[float, str]]:
     parts = (_LIST_MARK.sub("", part) for part in text.sentences(note.body) if not part.startswith("#"))
-    overlaps = {part: _overlap(words, part) for part in parts if text.terms(part) and len(part) <= NOTE_CHARACTERS}
+    overlaps = {
+        part: _nearness_by_words(words, part) for part in parts if text.terms(part) and len(part) <= NOTE_CHARACTERS
+    }
     chosen = set(sorted(overlaps, key=lambda part: -overlaps[part])[:_EMBEDDED_SENTENCES])
     nearness = {part: overlap for part, overlap in overlaps.items() if part in chosen}
     with suppress(ElroyError):  # `Neighbours` has told the user that words alone are compared.
@@ -127,9 +133,8 @@ def _vectors(embedder: Embedder, sentences: tuple[str, ...]) -> Vectors:
     return embedder.embed(list(sentences))
 
 
-def _overlap(one: str, other: str) -> float:
-    terms, others = set(text.terms(one)), set(text.terms(other))
-    return _SHARED_WORDS * len(terms & others) / max(1, min(len(terms), len(others)))
+def _nearness_by_words(one: str, other: str) -> float:
+    return _SHARED_WORDS * max(text.overlap(one, other), text.overlap(other, one))
 
 
 def is_known_in(note: Note, projects: list[str]) -> bool:

@@ -9,7 +9,7 @@ import regex
 
 from elroy_like import text
 from elroy_like.memory import projects, store
-from elroy_like.memory.checks import names_and_numbers, repetition, screening
+from elroy_like.memory.checks import names_and_numbers, screening
 from elroy_like.memory.checks.judges import NOTE_CHARACTERS
 from elroy_like.memory.learn import dating, excerpts
 from elroy_like.memory.learn.excerpts import Excerpt
@@ -141,9 +141,9 @@ def find_quote(quote: str, messages: Sequence[Message]) -> tuple[Message, str]:
         if found := exact.search(excerpts.own_words(message)):
             return message, found[0]
     spans = [(message, span) for message in messages for span in _spans(excerpts.own_words(message))]
-    if not (spans and (wanted := set(text.terms(quote)))):
+    if not (spans and text.terms(quote)):
         return messages[-1], ""
-    shares = [len(wanted.intersection(text.terms(span))) / len(wanted) for _, span in spans]
+    shares = [text.overlap(quote, span) for _, span in spans]
     message, span = spans[shares.index(max(shares))]
     return message, span if max(shares) >= _QUOTED_SHARE else ""
 
@@ -159,7 +159,7 @@ def _reason_to_drop(proposal: Proposal, message: Message, transcript: Transcript
         call for call in transcript.of_type(ToolRecord) if call.kept_it_elsewhere and call.message == message.local_id
     ]
     words = " ".join(f"{call.name} {call.arguments}" for call in done)
-    is_restated = bool(done) and repetition.has_half_of(words, proposal.text) and proposal.priority != "high"
+    is_restated = text.overlap(proposal.text, words) >= 0.5 and proposal.priority != "high"
     return Result.ON_AGENDA if is_restated else None
 
 

@@ -46,7 +46,7 @@ def drafts(
 def _tells_again(happening: Happening, call: ToolRecord) -> bool:
     """Whether a tool has logged a thing of that name and that amount, for another message."""
     logged = str(json.loads(call.arguments or "{}"))
-    is_named = not set(text.terms(happening.text)).isdisjoint(text.terms(logged))
+    is_named = text.overlap(happening.text, logged) > 0
     numbers = _numbers(" ".join(happening.fields))
     return is_named and bool(numbers) and numbers <= _numbers(logged)
 

@@ -9,7 +9,7 @@ from datetime import datetime
 from elroy_like import text
 from elroy_like.memory import automatic_changes, profile, store, superseding
 from elroy_like.memory.automatic_changes import NoteChange
-from elroy_like.memory.checks import repetition, similar
+from elroy_like.memory.checks import similar
 from elroy_like.memory.checks.judges import Judges
 from elroy_like.memory.learn.evidence import Fact
 from elroy_like.memory.learn.outcomes import Result
@@ -193,11 +193,8 @@ class Planner:
 
     def _likely_repeated(self, draft: Note, siblings: Iterable[Note]) -> list[Note]:
         """Among the notes from the fact's own message, those that an earlier reading stored, or that are alike."""
-        terms = set(text.terms(draft.body))
-        found = [
-            note for note in siblings if note.id in self._original or repetition.has_half_of(note.body, draft.body)
-        ]
-        found.sort(key=lambda note: -len(terms.intersection(text.terms(note.body))))
+        found = [note for note in siblings if note.id in self._original or text.overlap(draft.body, note.body) >= 0.5]
+        found.sort(key=lambda note: -text.overlap(draft.body, note.body))
         return found[:_MOST_FROM_SAME_MESSAGE]
 
     def _copy_of(self, draft: Note, fact: Fact, from_same_message: Sequence[Note]) -> Note | None:

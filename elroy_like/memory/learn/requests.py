@@ -49,7 +49,7 @@ def check_remember(judges: Judges, proposal: Proposal, messages: Sequence[Messag
     excerpt = Excerpt(messages, list(dict.fromkeys([message, last])), excerpts.window_of(judges.space))
     proposal, fact = replace(proposal, quote=quote), None
     is_one_fact = len(words) <= NOTE_CHARACTERS and not text.is_bare_question(words)
-    if is_one_fact and not set(text.terms(words)).isdisjoint(text.terms(quote)):
+    if is_one_fact and text.overlap(words, quote):
         fact = evidence.as_fact(with_traits(judges, proposal), message, excerpt, known)
         if not fact.doubt and evidence.may_be_pasted(fact) and screening.holds_instruction(judges, words):
             return replace(fact, doubt=evidence.MAY_BE_PASTED)
@@ -104,10 +104,9 @@ def with_traits(judges: Judges, proposal: Proposal) -> Proposal:
 
 def _source(words: str, messages: Sequence[Message]) -> tuple[Message, str]:
     """The user's recent sentence that shares most with these words, and its message. The latest wins a tie."""
-    terms = set(text.terms(words))
     recent = [message for message in messages if message.role == "user"][-_LOOK_BACK:]
     sentences = [(turn, part) for turn in reversed(recent) for part in text.sentences(excerpts.own_words(turn))]
-    return max(sentences, key=lambda pair: len(terms.intersection(text.terms(pair[1]))), default=(messages[-1], ""))
+    return max(sentences, key=lambda pair: text.overlap(words, pair[1]), default=(messages[-1], ""))
 
 
 def _is_copied(words: str, source: str) -> bool:

@@ -18,8 +18,7 @@ _NAMED = 4.0  # the log odds that an entry belongs to a topic which it names
 
 def entries_about(space: Workspace, topic: str, labels: Iterable[str]) -> Iterator[str]:
     """The labels that belong to the topic, in their order. Equal labels are read once."""
-    distinct, wanted = list(dict.fromkeys(labels)), set(text.terms(topic))
-    size = _batch_size(space)
+    distinct, size = list(dict.fromkeys(labels)), _batch_size(space)
     with space.reporter.progress("Reading entries", len(distinct)) as advance:
         for start in range(0, len(distinct), size):
             if start >= _MOST_TEXTS:
@@ -27,7 +26,7 @@ def entries_about(space: Workspace, topic: str, labels: Iterable[str]) -> Iterat
                     f"Over {_MOST_TEXTS:,} different entries would have to be read. Name a shorter period."
                 )
             batch = distinct[start : start + size]
-            priors = [_NAMED if wanted and wanted <= set(text.terms(label)) else 0 for label in batch]
+            priors = [_NAMED if text.overlap(topic, label) == 1 else 0 for label in batch]
             yield from (label for label, fits in zip(batch, _judge(space, topic, batch, priors), strict=True) if fits)
             advance(len(batch))
 

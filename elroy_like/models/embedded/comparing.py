@@ -31,9 +31,8 @@ def compare(model: Questions, pair: Pair) -> Comparison:
 
 def _has_most_words(whole: str, part: str) -> bool:
     """The model takes what is only related for a repeat, and misses accents. A repeat that stays loses nothing."""
-    terms = set(text.terms(ADDED_DATE.sub("", part)))
     differs_in_accents = text.words(whole) == text.words(part) and _letters(whole) != _letters(part)
-    return 2 * len(terms.intersection(text.terms(whole))) >= len(terms) and not differs_in_accents
+    return text.overlap(ADDED_DATE.sub("", part), whole) >= 0.5 and not differs_in_accents
 
 
 def _letters(words: str) -> list[str]:

@@ -6,9 +6,10 @@ passes, the user's own sentence is kept.
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from elroy_like import text
 from elroy_like.models.embedded import intents, mending, state_maps
@@ -120,7 +121,7 @@ def _pieces(before: Sequence[Said], said: Said) -> list[_Piece]:
     reply = before[-1].text if before and before[-1].role == "assistant" else ""
     if user and user.done:  # A request that was carried out, and its receipt, are left out.
         user, reply = None, ""
-    questions = [sentence for sentence in text.sentences(reply) if _is_question(sentence)]
+    questions = [sentence for sentence in text.sentences(reply) if text.is_question(sentence)]
     is_short = len(text.words(said.text)) <= _FEW_WORDS
     asked = "".join(questions[-1:] or (text.sentences(reply)[-1:] if is_short else ()))
     earlier = [_earlier("user", user.text)] if user and not questions else []
@@ -171,15 +172,15 @@ def _notes(model: Questions, piece: _Piece, sentences: Mapping[str, float]) -> l
     names = f"\nNames: {', '.join(found)}" if (found := text.names(said)) else ""
     start = "notes" if max(sentences.values()) >= _SURELY_WORTH else '"none" | notes'
     written = list(_proposals(model.complete("note", conversation + names, f"start: {start}\n{NOTES_GRAMMAR}")))
-    quoted = [replace(each, quote=_source_of(each.text, sentences)) for each in written]
+    quoted = [replace(each, quote=max(sentences, key=partial(text.overlap, each.text))) for each in written]
     # Only an answer, a decision or a fix may take words from the assistant.
-    users = earlier if _is_question(piece.asked) else [row for row in earlier if row.startswith("Earlier, user")]
+    users = earlier if text.is_question(piece.asked) else [row for row in earlier if row.startswith("Earlier, user")]
     kept = [
         each for each in quoted if is_supported(model, each.text, said, earlier if each.type in AGREED_TYPES else users)
     ]
-    noted = {term for each in kept for term in text.terms(each.text)}
+    noted = " ".join(each.text for each in kept)
     for sentence in (each for each, chance in sentences.items() if chance >= _SURELY_WORTH):
-        if noted.isdisjoint(text.terms(sentence)) and not _is_question(sentence):
+        if not text.overlap(sentence, noted) and not text.is_question(sentence):
             traits = quoted[0] if quoted and len(sentences) == 1 else Proposal("")
             kept.append(Proposal(sentence, sentence, priority=traits.priority, cues=traits.cues))
     return [_with_checked_type(model, each) for each in kept]
@@ -189,11 +190,6 @@ def _left_out_before(piece: _Piece, kept: Mapping[str, float]) -> list[str]:
     """The line for the sentences before the first that is kept, which may name its subject."""
     before = piece.text.partition(next(iter(kept)))[0].strip()
     return [_earlier("user", before)] if text.names(before) else []
-
-
-def _source_of(note: str, sentences: Iterable[str]) -> str:
-    terms = set(text.terms(note))
-    return max(sentences, key=lambda sentence: len(terms.intersection(text.terms(sentence))))
 
 
 def is_supported(model: Questions, note: str, said: str, earlier: Sequence[str] = ()) -> bool:
@@ -211,12 +207,8 @@ def is_supported(model: Questions, note: str, said: str, earlier: Sequence[str] 
         return False
     if len(borrowed) > len(own) and not is_short:
         return False
-    least = _SUPPORTED_BY_A_QUESTION if _is_question(said) else _SUPPORTED
+    least = _SUPPORTED_BY_A_QUESTION if text.is_question(said) else _SUPPORTED
     return model.odds("support", "\n".join([*earlier, f"User: {said}", f"Note: {note}"])) >= least
-
-
-def _is_question(words: str) -> bool:
-    return words.endswith(("?", "？"))
 
 
 def _described(model: Questions, words: str) -> list[Proposal]:

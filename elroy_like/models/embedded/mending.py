@@ -57,7 +57,7 @@ def first_try(name: str, arguments: Mapping[str, Any], exchange: Exchange) -> To
         unit = arguments[key].partition(" ")[2].removesuffix("s")
         if len(said := [words for words in _spans_in(exchange.message) if unit and unit in words]) == 1:
             arguments = {**arguments, key: said[0]}
-    if name == "browse" and set(text.terms(arguments.get("words", ""))).isdisjoint(text.terms(exchange.message)):
+    if name == "browse" and not text.overlap(arguments.get("words", ""), exchange.message):
         arguments = {key: value for key, value in arguments.items() if key != "words"}  # It made them up.
     if name in _JOURNAL and text.fold(arguments.get("at", "")) not in text.fold(exchange.message):
         arguments = {**arguments, "at": " ".join(times_in(exchange))}

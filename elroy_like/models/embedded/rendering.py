@@ -120,7 +120,7 @@ def labels_of(entry: Entry) -> str:
 def _after_notes(message: str) -> str:
     """A small model heeds a line after a question better than its instructions. The examples show what it leaves be."""
     last_line = message.rstrip().rpartition("\n")[2]
-    is_one_question = last_line.endswith(("?", "？")) and len(text.sentences(last_line)) == 1
+    is_one_question = text.is_question(last_line) and len(text.sentences(last_line)) == 1
     return f"{message}\n{_BARE_FACT}" if is_one_question else message
 
 

@@ -222,8 +222,8 @@ def _named_memories(request: Request) -> dict[str, str]:
     found = [entry for entry in request.exchanges[-1].relevant if entry.kind == "memory"]
     own = [entry for entry in found if {"outside text", "no longer true"}.isdisjoint(entry.labels)]
     short = {entry.text: entry.id for entry in own if text.count_tokens(entry.text) <= _REWRITTEN_TOKENS}
-    said = [set(text.terms(f"{exchange.message} {_reply(exchange)}")) for exchange in request.exchanges[:-3:-1]]
-    shared = {words: [len(terms.intersection(text.terms(words))) for terms in said] for words in short}
+    said = [f"{exchange.message} {_reply(exchange)}" for exchange in request.exchanges[:-3:-1]]
+    shared = {words: [text.overlap(each, words) for each in said] for words in short}
     best = [words for words in short if shared[words] == max(shared.values())]
     return {words: short[words] for words in best[:_MOST_CANDIDATES]}
 
@@ -277,4 +277,4 @@ def _is_logged_again(fields: Sequence[str], exchanges: Sequence[Exchange]) -> bo
 def _is_from_an_example(stored: str, asked: str) -> bool:
     """Whether a text to store is that of one of the prompt's examples, and has nothing to do with the message."""
     is_copied = stored and any(text.fold(stored) == text.fold(each.get("text", "")) for _, each in _example_calls())
-    return bool(is_copied) and set(text.terms(stored)).isdisjoint(text.terms(asked))
+    return bool(is_copied) and not text.overlap(stored, asked)

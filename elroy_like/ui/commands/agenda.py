@@ -1,18 +1,22 @@
 """Commands for goals and reminders."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from elroy_like import text
 from elroy_like.ui import timer_offer
-from elroy_like.ui.shell import Json, Shell, shell_of
+from elroy_like.ui.command_groups import command
+from elroy_like.ui.results import Aside, Block, Result, plain
+from elroy_like.ui.shell import Shell
 
 if TYPE_CHECKING:
     from elroy_like.agenda.actions import ItemChange
 
-app = typer.Typer()
 _ITEM = "A goal or reminder: words of its title, its id or the start of that, or its path."
 _Alarms = Annotated[
     list[str] | None, typer.Option(metavar="SPAN", help='Ring this much earlier too, such as "15m". Repeatable.')
@@ -20,88 +24,76 @@ _Alarms = Annotated[
 _On = Annotated[str, typer.Option(metavar="DAY", help='Only the occurrence on this day, or "next".')]
 
 
-@app.command()
+@command()
 def remind(
-    context: typer.Context,
+    shell: Shell,
     words: Annotated[list[str], typer.Argument(metavar="TEXT", help='What to do, such as "call Ana tomorrow 9am".')],
     at: Annotated[str, typer.Option(metavar="WHEN", help='When: "tomorrow 9am", "3 March" or "in 2 hours".')] = "",
     every: Annotated[str, typer.Option(metavar="RULE", help='How often: "other Monday", or an RFC 5545 rule.')] = "",
     when: Annotated[str, typer.Option(metavar="CONTEXT", help='A cue in the chat, such as "I mention Ana".')] = "",
     step: Annotated[list[str] | None, typer.Option(metavar="TEXT", help="Add a step to tick off. Repeatable.")] = None,
     alarm: _Alarms = None,
-    as_json: Json = False,
-) -> None:
+) -> Result:
     """Add a reminder, or a goal if you give no time. TEXT may end in a time, unless a flag says when."""
     from elroy_like.agenda import actions, reminder_requests
 
-    shell = shell_of(context)
     if at or every or when:
         request = reminder_requests.ReminderRequest(" ".join(words), at, when)
     else:
         request = reminder_requests.from_command(" ".join(words), shell.space.now())
     added = actions.add(shell.space, request.what, request.at, every, request.cue, step or (), alarms=alarm or ())
-    _report(shell, added, as_json, in_full=True)
-    if not (added.due or request.cue or step or as_json):
-        shell.terminal.aside("It has no time, so it will not ring. A time goes at the end of the text, or after --at.")
+    result = _scheduled(shell, added)
+    if added.due or request.cue or step:
+        return result
+    hint = Aside("It has no time, so it will not ring. A time goes at the end of the text, or after --at.")
+    return replace(result, blocks=[*result.blocks, hint])
 
 
-@app.command()
+@command()
 def agenda(
-    context: typer.Context,
+    shell: Shell,
     first: Annotated[str, typer.Option("--from", metavar="DATE", help="The first day to list.")] = "",
     last: Annotated[str, typer.Option("--to", metavar="DATE", help="The last day to list.")] = "",
     finished: Annotated[bool, typer.Option("--done", help="List what was finished instead.")] = False,
-    as_json: Json = False,
-) -> None:
+) -> Result:
     """List open goals, reminders and events, by day."""
     from elroy_like.agenda import listing
     from elroy_like.times import periods
     from elroy_like.ui.views import agenda_table
 
-    shell = shell_of(context)
     read, now = periods.read_past if finished else periods.read, shell.space.now()
     start, end = read(first, now).first if first else None, read(last, now).last if last else None
-    brief = not (first or last or as_json)
+    brief = not (first or last or shell.terminal.as_json)
     if finished:
         rows = listing.finished(shell.space, start, end)
+        blocks: Iterable[Block] = agenda_table.finished(rows, now)
     else:
         rows = listing.agenda(shell.space, start, end, timedelta() if brief else listing.SOON)
-    if as_json:
-        shell.terminal.json([row.as_dict() for row in rows])
-    elif finished:
-        agenda_table.show_finished(shell.terminal, rows, now)
-    elif rows:
-        agenda_table.show(shell.terminal, rows, shell.space.now(), start, brief)
-    else:
-        shell.terminal.aside("Nothing is on the agenda. Add something with: elroy-like remind TEXT --at WHEN")
+        hint = Aside("Nothing is on the agenda. Add something with: elroy-like remind TEXT --at WHEN")
+        blocks = agenda_table.by_day(rows, now, start, brief) if rows else [hint]
+    return Result((row.as_dict() for row in rows), blocks)
 
 
-@app.command()
+@command()
 def due(
-    context: typer.Context,
+    shell: Shell,
     notify: Annotated[
         bool, typer.Option("--notify", help="Notify the desktop and notify_url, and list only what is new.")
     ] = False,
-    as_json: Json = False,
-) -> None:
+) -> Result:
     """List the reminders that are due now."""
     from elroy_like.agenda import listing
     from elroy_like.maintenance import reminder_timer
     from elroy_like.ui.views import agenda_table
 
-    shell = shell_of(context)
     rows = reminder_timer.tick(shell.space) if notify else listing.due(shell.space)
-    if as_json:
-        shell.terminal.json([row.as_dict() for row in rows])
-    elif rows:
-        agenda_table.show(shell.terminal, rows, shell.space.now())
-    elif not notify:  # cron mails whatever a timer prints
-        shell.terminal.aside("Nothing is due.")
+    hint = None if notify else Aside("Nothing is due.")  # Cron mails whatever a timer prints.
+    return Result((row.as_dict() for row in rows), agenda_table.by_day(rows, shell.space.now()) if rows else [hint])
 
 
-@app.command()
+@command()
 def done(
-    context: typer.Context,
+    shell: Shell,
     words: Annotated[list[str], typer.Argument(metavar="ID", help=_ITEM)],
     step: Annotated[
         list[str] | None, typer.Option(metavar="STEP", help="Tick only this step, by number or words. Repeatable.")
@@ -109,14 +101,12 @@ def done(
     cancel: Annotated[bool, typer.Option("--cancel", help="Cancel it instead, or with --on, skip that day.")] = False,
     on: _On = "",
     reopen: Annotated[bool, typer.Option("--reopen", help="Open it again instead.")] = False,
-    as_json: Json = False,
-) -> None:
+) -> Result:
     """Mark a goal or reminder as done. A repeating one moves on to its next time."""
     from elroy_like.agenda import actions, items
 
     if sum(map(bool, (step, cancel, reopen))) > 1 or (step and on):
         raise typer.BadParameter("Give only one of --step, --cancel and --reopen, and no --on with --step.")
-    shell = shell_of(context)
     space, wanted = shell.space, " ".join(words)
     if reopen:
         changed = actions.reopen(space, items.find(space, wanted, items.reopenable(space)), on)
@@ -124,12 +114,12 @@ def done(
         changed = actions.progress(space, items.find(space, wanted), step)
     else:
         changed = actions.finish(space, items.find(space, wanted), cancel, on=on)
-    _report(shell, changed, as_json)
+    return _changed(changed)
 
 
-@app.command()
+@command()
 def change(
-    context: typer.Context,
+    shell: Shell,
     words: Annotated[list[str], typer.Argument(metavar="ID", help=_ITEM)],
     at: Annotated[str, typer.Option(metavar="WHEN", help="A new day, time or both. What you leave out stays.")] = "",
     every: Annotated[str, typer.Option(metavar="RULE", help='A new repetition, or "never".')] = "",
@@ -138,42 +128,37 @@ def change(
         list[str] | None, typer.Option(metavar="SPAN", help='In place of its alarms, or "none". Repeatable.')
     ] = None,
     on: _On = "",
-    as_json: Json = False,
-) -> None:
+) -> Result:
     """Change an item's time, repetition, title or alarms, or those of one of its occurrences."""
     from elroy_like.agenda import actions, items
     from elroy_like.agenda.schedule_fields import NewTime
 
-    shell = shell_of(context)
     item = items.find(shell.space, " ".join(words))
     changed = actions.change(shell.space, item, title, NewTime(at, every), alarms=alarm or (), on=on)
-    _report(shell, changed, as_json, in_full=True)
+    return _scheduled(shell, changed)
 
 
-@app.command()
+@command()
 def snooze(
-    context: typer.Context,
+    shell: Shell,
     wanted: Annotated[str, typer.Argument(metavar="ID", help=_ITEM)],
     words: Annotated[list[str], typer.Argument(metavar="WHEN", help='Such as "10m", "tonight" or "Monday 9am".')],
-    as_json: Json = False,
-) -> None:
+) -> Result:
     """Put a reminder off until later. A title of several words needs quotation marks."""
     from elroy_like.agenda import actions, items
 
-    shell = shell_of(context)
-    _report(shell, actions.snooze(shell.space, items.find(shell.space, wanted), " ".join(words)), as_json)
+    return _changed(actions.snooze(shell.space, items.find(shell.space, wanted), " ".join(words)))
 
 
-@app.command()
+@command()
 def focus(
-    context: typer.Context,
+    shell: Shell,
     words: Annotated[list[str] | None, typer.Argument(metavar="ITEM", help=f"{_ITEM} `off` ends it.")] = None,
-) -> None:
+) -> Result:
     """Keep the chat on one task. The model always sees that task's goal, steps and decisions."""
     from elroy_like.agenda import actions, items
     from elroy_like.chat import task_card
 
-    shell = shell_of(context)
     conversation, space, wanted = shell.current_conversation, shell.space, " ".join(words or ())
     if wanted.lower() == "off":
         task_card.set_focus(conversation, None)
@@ -181,31 +166,28 @@ def focus(
         item = items.find(space, wanted)
         actions.require_open(item)
         task_card.set_focus(conversation, item.note)
-    if note := task_card.focused(space, conversation.transcript):
-        shell.terminal.say(f"Focused on {text.shorten(note.title, 80)}. /focus off ends that.", "green")
-        shell.terminal.say(text.clip_tokens(note.body.removeprefix(f"# {note.title}").strip(), 600), "dim")
-    else:
-        shell.terminal.aside("No task is in focus. Choose one with: /focus ITEM")
+    if not (note := task_card.focused(space, conversation.transcript)):
+        return Result(None, [Aside("No task is in focus. Choose one with: /focus ITEM")])
+    heading = plain(f"Focused on {text.shorten(note.title, 80)}. /focus off ends that.", "green")
+    card = plain(text.clip_tokens(note.body.removeprefix(f"# {note.title}").strip(), 600), "dim")
+    return Result({"id": note.id, "path": note.path}, [heading, card])
 
 
-def _report(shell: Shell, changed: "ItemChange", as_json: bool, in_full: bool = False) -> None:
+def _changed(changed: "ItemChange") -> Result:
+    clashes = {"clashes": [row.as_dict() for row in changed.clashes]} if changed.clashes else {}
+    data = {"id": changed.item.id, "path": changed.item.note.path, "due": changed.due}
+    return Result(data | clashes, [changed.receipt])
+
+
+def _scheduled(shell: Shell, changed: "ItemChange") -> Result:
+    """The result for an item that has a new time: it also tells how the item will ring, and what it clashes with."""
     from elroy_like.agenda import descriptions
 
-    item, terminal = changed.item, shell.terminal
-    if as_json:
-        clashes = {"clashes": [row.as_dict() for row in changed.clashes]} if changed.clashes else {}
-        terminal.json({"id": item.id, "path": item.note.path, "due": changed.due} | clashes)
-    else:
-        terminal.receipt(changed.receipt)
-    if in_full and not as_json:
-        details = (
-            descriptions.alarms(item.alarms),
-            item.cue and descriptions.situation(item.cue),
-            item.id,
-            item.note.path,
-        )
-        terminal.say("  " + " · ".join(filter(None, details)), "dim")
-        for line in changed.clash_lines(shell.space.settings.zone):
-            terminal.say(line, "yellow")
-    if in_full:
-        timer_offer.after(terminal, shell.space, [changed.receipt], may_ask=not as_json)
+    item = changed.item
+    details = (descriptions.alarms(item.alarms), item.cue and descriptions.situation(item.cue), item.id, item.note.path)
+    clashes = (plain(line, "yellow") for line in changed.clash_lines(shell.space.settings.zone))
+    return replace(
+        _changed(changed),
+        blocks=[changed.receipt, plain("  " + " · ".join(filter(None, details)), "dim"), *clashes],
+        afterwards=partial(timer_offer.after, shell.terminal, shell.space, [changed.receipt]),
+    )

@@ -9,11 +9,11 @@ import typer
 
 from elroy_like import config, text
 from elroy_like.errors import ElroyError, explain
-from elroy_like.text import redaction
-from elroy_like.ui.shell import Shell, Yes, shell_of
+from elroy_like.ui.command_groups import command
+from elroy_like.ui.results import Result, plain
+from elroy_like.ui.shell import Shell, Yes
 from elroy_like.workspace import require_vault
 
-app = typer.Typer()
 _RecallOnly = Annotated[bool, typer.Option("--recall-only", help="Give the agent memories, and store nothing.")]
 _All = Annotated[bool, typer.Option("--all", help="Let it see everything, not only its project and shared notes.")]
 _SEES_PROJECT = (
@@ -36,10 +36,9 @@ class Program(StrEnum):
     codex = "codex"
 
 
-@app.command()
-def mcp(context: typer.Context, sees_all: _All = False) -> None:
+@command()
+def mcp(shell: Shell, sees_all: _All = False) -> None:
     """Serve your memory to another assistant over MCP. That assistant runs this, and talks on stdin and stdout."""
-    shell = shell_of(context)
     if shell.conversation:
         raise ElroyError("An MCP client starts that by itself. Give it the command: elroy-like mcp")
     from elroy_like.agents import mcp_server
@@ -47,18 +46,18 @@ def mcp(context: typer.Context, sees_all: _All = False) -> None:
     mcp_server.build(shell.space, os.getcwd(), sees_all).run("stdio")
 
 
-@app.command(context_settings={"ignore_unknown_options": True, "allow_extra_args": True})
-def hook(context: typer.Context, recall_only: _RecallOnly = False, sees_all: _All = False) -> None:
+@command(context_settings={"ignore_unknown_options": True, "allow_extra_args": True})
+def hook(shell: Shell, recall_only: _RecallOnly = False, sees_all: _All = False) -> None:
     """Answer a coding agent's hook, which `connect` sets up. It reads a JSON event on stdin, and always exits 0."""
     from elroy_like.agents.hook import flags_for
     from elroy_like.ui import hook as command
 
-    command.run(flags_for(recall_only, sees_all), shell_of(context).vault)
+    command.run(flags_for(recall_only, sees_all), shell.vault)
 
 
-@app.command()
+@command()
 def connect(
-    context: typer.Context,
+    shell: Shell,
     program: Annotated[Program, typer.Argument(help="The coding agent.")],
     remove: Annotated[bool, typer.Option("--remove", help="Disconnect: take the hooks out again.")] = False,
     recall_only: _RecallOnly = False,
@@ -68,61 +67,44 @@ def connect(
         typer.Option(metavar="FOLDER", help="Store nothing that any agent is told there. Repeatable."),
     ] = None,
     yes: Yes = False,
-) -> None:
+) -> Result:
     """Share your memory with Claude Code or Codex. This adds hooks to its settings, which recall and remember."""
     from elroy_like.agents import connect as settings
 
-    shell = shell_of(context)
     terminal, vault = shell.terminal, config.load(vault=shell.vault).vault
     if not remove:
         require_vault(config.load(vault=vault))
     plan = settings.plan_removal(program) if remove else settings.plan_adding(program, vault, recall_only, sees_all)
-    if leave_out:
-        _leave_out(shell, leave_out)
+    for place in settings.leave_out(leave_out) if leave_out else ():
+        terminal.show(plain(f"✓ From now on, nothing that is said to an agent in {place} is stored.", "green"))
+    data = {"settings": str(plan.place), "connected": not remove, "changed": plan.after != plan.before}
     if plan.after == plan.before:
-        terminal.say(f"{plan.place} has {'no elroy-like hooks' if remove else 'these hooks already'}. They stay.")
-        return
+        return Result(
+            data, [f"{plan.place} has {'no elroy-like hooks' if remove else 'these hooks already'}. They stay."]
+        )
     if remove:
-        terminal.say(f"The elroy-like hooks will be taken out of {plan.place}. What was stored stays in the vault.")
+        terminal.show(f"The elroy-like hooks will be taken out of {plan.place}. What was stored stays in the vault.")
     else:
-        terminal.say(f"In {plan.place}, {', '.join(plan.events)} will each run:\n  {plan.command}")
-        terminal.say("Everything else in that file stays.\n")
-        terminal.say(_SEES_ALL if sees_all else _SEES_PROJECT)
-        terminal.say("Nothing will be stored." if recall_only else _STORED.format(vault=vault))
+        terminal.show(
+            f"In {plan.place}, {', '.join(plan.events)} will each run:\n  {plan.command}",
+            "Everything else in that file stays.\n",
+            _SEES_ALL if sees_all else _SEES_PROJECT,
+            "Nothing will be stored." if recall_only else _STORED.format(vault=vault),
+        )
     if not terminal.confirm("Go ahead?", yes):
         raise ElroyError("Nothing was changed.")
     settings.apply(plan)
     if remove:
-        terminal.say("✓ Disconnected, from the agent's next start.", "green")
-        return
+        return Result(data, [plain("✓ Disconnected, from the agent's next start.", "green")])
     try:
-        _prepare_for_hooks(shell)
+        settings.prepare_for_hooks(shell.space)
     except ElroyError as error:
         terminal.notice(f"The hooks cannot search until you have run: elroy-like reindex. {explain(error)}")
     else:
         if not sees_all:
             _offer_to_share(shell, may_ask=terminal.is_interactive and not yes)
     trust = " Codex will ask you to trust the new hooks." if program is Program.codex else ""
-    terminal.say(f"✓ Connected, from the agent's next start.{trust}", "green")
-
-
-def _leave_out(shell: Shell, folders: list[Path]) -> None:
-    from elroy_like.memory import projects
-
-    places = [folder.expanduser().resolve() for folder in folders]
-    if unusable := next((place for place in places if not place.is_dir() or os.pathsep in str(place)), None):
-        raise ElroyError(f"{unusable} is not a folder, or has a {os.pathsep} in its path. Nothing was changed.")
-    known = projects.unrecorded_folders(config.load(vault=shell.vault))
-    config.save("unrecorded_folders", os.pathsep.join(dict.fromkeys([*known, *map(str, places)])))
-    for place in places:
-        shell.terminal.say(f"✓ From now on, nothing that is said to an agent in {place} is stored.", "green")
-
-
-def _prepare_for_hooks(shell: Shell) -> None:
-    """Download the search models, index the vault and compile the rules for secrets now, since a hook has no time."""
-    redaction.scanner()
-    shell.space.vectors.refresh()
-    _ = shell.space.models.embedder, shell.space.models.reranker
+    return Result(data, [plain(f"✓ Connected, from the agent's next start.{trust}", "green")])
 
 
 def _offer_to_share(shell: Shell, may_ask: bool) -> None:
@@ -131,12 +113,12 @@ def _offer_to_share(shell: Shell, may_ask: bool) -> None:
 
     terminal, notes = shell.terminal, sharing.likely_notes(shell.space)
     if notes:
-        terminal.say("\nThese private notes seem to say how you like to work. Every agent gets those that you share.")
+        terminal.show("\nThese private notes seem to say how you like to work. Every agent gets those that you share.")
     for note in notes:
         words = f"“{text.shorten(note.body, 600)}” ({note.id})"
         if not may_ask:
-            terminal.say(f"  {words}")
+            terminal.show(f"  {words}")
         elif terminal.confirm(f"{words} Share it?", False):
-            terminal.receipt(sharing.share(shell.space, note))
+            terminal.show(sharing.share(shell.space, note))
     if notes and not may_ask:
-        terminal.say("To share one, add `shared: true` to its header: elroy-like edit ID")
+        terminal.show("To share one, add `shared: true` to its header: elroy-like edit ID")

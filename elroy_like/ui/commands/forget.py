@@ -2,23 +2,23 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from elroy_like.errors import ElroyError, UnknownIdError
-from elroy_like.ui.shell import Json, Shell, Yes, shell_of
+from elroy_like.ui.command_groups import command
+from elroy_like.ui.results import Result, plain
+from elroy_like.ui.shell import Shell, Yes
 
 if TYPE_CHECKING:
     from elroy_like.forget.plan import ForgetRequest, Removals
 
-app = typer.Typer()
 
-
-@app.command()
+@command()
 def forget(
-    context: typer.Context,
+    shell: Shell,
     ids: Annotated[
         list[str] | None,
         typer.Argument(metavar="ID", help="Notes, entries of the journal, conversations or messages."),
@@ -33,15 +33,13 @@ def forget(
     ] = False,
     purge: Annotated[bool, typer.Option("--purge", help="Erase it from git too. This cannot be undone.")] = False,
     yes: Yes = False,
-    as_json: Json = False,
-) -> None:
+) -> Result:
     """Forget something, and all that was derived from it. `undo` brings it back, unless it is purged."""
     from elroy_like.forget import off_the_record
     from elroy_like.forget.plan import ForgetRequest, PlanGrewError
 
     if [bool(ids), matching is not None, everything].count(True) != 1:
         raise typer.BadParameter("Give ids, or --matching TEXT, or --all. Put quotes around a text of several words.")
-    shell = shell_of(context)
     request = ForgetRequest(ids or (), matching, everything, related, inside_words)
     off_the_record.check_all(shell.space)  # For `undo` a conversation is committed first, with all that it holds.
     carry_out = _purge if purge else _forget
@@ -49,7 +47,7 @@ def forget(
         try:
             # Where nobody is asked, the lock keeps the plan from growing.
             with shell.space.vault.lock() if yes else nullcontext():
-                return carry_out(_Dialogue(shell, yes, as_json), request)
+                return carry_out(_Dialogue(shell, yes), request)
         except PlanGrewError as error:
             shell.terminal.notice(str(error))
         except UnknownIdError as error:
@@ -62,13 +60,10 @@ class _Dialogue:
 
     shell: Shell
     yes: bool
-    as_json: bool
 
     def show(self, lines: Sequence[str]) -> None:
-        if not self.as_json:
-            self.shell.terminal.say("\n".join(lines))
-        elif not self.yes:
-            self.shell.terminal.aside("\n".join(lines))
+        if not (self.shell.terminal.as_json and self.yes):
+            self.shell.terminal.show("\n".join(lines))
 
     def takes_related(self, removals: "Removals") -> bool:
         from elroy_like.forget import preview
@@ -85,12 +80,12 @@ class _Dialogue:
             raise ElroyError("Nothing was forgotten.")
 
 
-def _forget(dialogue: _Dialogue, request: "ForgetRequest") -> None:
+def _forget(dialogue: _Dialogue, request: "ForgetRequest") -> Result:
     from elroy_like.forget import plan as forgetting
     from elroy_like.forget import preview
     from elroy_like.ui.views import forgetting as view
 
-    space, terminal = dialogue.shell.space, dialogue.shell.terminal
+    space = dialogue.shell.space
     plan = forgetting.for_request(space, request)
     if not plan.removals:
         raise ElroyError("Nothing matches, so nothing was forgotten. If it may be in git's history, add --purge.")
@@ -100,34 +95,19 @@ def _forget(dialogue: _Dialogue, request: "ForgetRequest") -> None:
         dialogue.show(["To forget:", *preview.lines(plan.removals)])
     dialogue.confirm(f"Forget {plan.removals.summary}?")
     receipt = forgetting.apply(space, plan)
-    if dialogue.as_json:
-        terminal.json({"commit": receipt.commit, **view.as_dict(plan.removals)})
-    else:
-        terminal.receipt(receipt)
-        terminal.say("  `undo` brings it back. It stays in git's history unless you repeat this with --purge.", "dim")
+    step = plain("  `undo` brings it back. It stays in git's history unless you repeat this with --purge.", "dim")
+    return Result({"commit": receipt.commit, **view.as_dict(plan.removals)}, [receipt, step])
 
 
-def _purge(dialogue: _Dialogue, request: "ForgetRequest") -> None:
+def _purge(dialogue: _Dialogue, request: "ForgetRequest") -> Result:
     from elroy_like.forget.purge import apply, plan
     from elroy_like.ui.views import forgetting as view
 
-    space, terminal = dialogue.shell.space, dialogue.shell.terminal
+    space = dialogue.shell.space
     purge = plan.make(space, request)
     dialogue.show(view.purge_preview(purge))
     if not request.related and dialogue.takes_related(purge.removals):
         purge = plan.make(space, replace(request, related=True))
         dialogue.show(view.purge_preview(purge))
     dialogue.confirm("This cannot be undone. Purge?")
-    done = apply.apply(space, purge)
-    if dialogue.as_json:
-        proof = asdict(done.proof)
-        failures = [*view.OUT_OF_REACH, *done.failures]
-        beyond = {"remotes": done.remotes, "out_of_reach": failures, "unsearched": sorted(proof.pop("unread"))}
-        terminal.json({**view.as_dict(purge.removals), "commits": done.commits, "proof": proof, **beyond})
-    else:
-        view.show_proof(terminal, purge, done)
-    if done.proof.found:
-        raise ElroyError(
-            f"The text is still in {done.proof.found[0]}, which a purge does not change. "
-            "Remove it there, and run the purge again."
-        )
+    return view.purged(purge, apply.apply(space, purge))

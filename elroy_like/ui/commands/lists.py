@@ -1,23 +1,25 @@
 """The command for named lists, such as a shopping list."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from elroy_like import text
 from elroy_like.errors import ElroyError
-from elroy_like.ui.shell import Json, Shell, shell_of
+from elroy_like.ui.command_groups import command
+from elroy_like.ui.results import Aside, Block, Result, listing, plain
+from elroy_like.ui.shell import Shell
 
 if TYPE_CHECKING:
     from elroy_like.agenda.items import Item
 
-app = typer.Typer()
 _Words = list[str] | None
 
 
-@app.command("lists")
+@command("lists")
 def named_lists(
-    context: typer.Context,
+    shell: Shell,
     words: Annotated[_Words, typer.Argument(metavar="NAME", help="The list's name.")] = None,
     add: Annotated[_Words, typer.Option(metavar="TEXT", help="Add an entry, and the list if new. Repeatable.")] = None,
     tick: Annotated[
@@ -25,8 +27,7 @@ def named_lists(
     ] = None,
     remove: Annotated[_Words, typer.Option(metavar="ENTRY", help="Remove one, by number or words. Repeatable.")] = None,
     clear: Annotated[bool, typer.Option("--clear", help="Remove every entry, and keep the list.")] = False,
-    as_json: Json = False,
-) -> None:
+) -> Result:
     """Show or change checklists, such as a shopping list.
 
     With no NAME, all are shown. --tick and --remove need no NAME if only one list has the entry.
@@ -38,7 +39,6 @@ def named_lists(
         raise typer.BadParameter("Give only one of --add, --tick, --remove and --clear.")
     if (add or clear) and not name.strip():
         raise typer.BadParameter("Name the list, as in: lists shopping --add milk")
-    shell = shell_of(context)
     if add:
         # `lists shopping --add oat milk` would otherwise put "oat" on a new list called "shopping milk".
         if words and len(words) > 1 and not lists.find(shell.space, name):
@@ -50,54 +50,36 @@ def named_lists(
         change = lists.remove(shell.space, name, remove)
     elif clear:
         change = lists.clear(shell.space, name)
-    elif name.strip():
-        _show_one(shell, lists.require(shell.space, name), as_json)
-        return
     else:
-        _show_all(shell, lists.open_lists(shell.space), as_json)
-        return
-    if as_json:
-        shell.terminal.json({**_as_dict(change.item), "changed": change.entries})
-    else:
-        shell.terminal.receipt(change.receipt)
+        found = [lists.require(shell.space, name)] if name.strip() else lists.open_lists(shell.space)
+        shell.space.catalogue.warn({item.note.path: item.problem for item in found if item.problem})
+        return Result(_as_dict(found[0]), _entries(found[0])) if name.strip() else _overview(found)
+    return Result({**_as_dict(change.item), "changed": change.entries}, [change.receipt])
 
 
-def _show_all(shell: Shell, found: "list[Item]", as_json: bool) -> None:
+def _overview(found: "list[Item]") -> Result:
     from elroy_like.agenda import lists
 
-    _warn_of_damage(shell, found)
-    if as_json:
-        shell.terminal.json([_as_dict(item) for item in found])
-        return
-    if not found:
-        shell.terminal.aside("You have no lists yet. Start one with: elroy-like lists shopping --add milk")
     rows = []
     for item in found:
         steps = lists.entries(item)
         left = [step.text for step in steps if not step.done]
         count = f"{len(left)} of {len(steps)} left" if steps else "empty"
         rows.append((text.shorten(item.title, 40), count, text.shorten(", ".join(left))))
-    shell.terminal.table(rows, dim=(1,))
+    hint = "You have no lists yet. Start one with: elroy-like lists shopping --add milk"
+    return listing(map(_as_dict, found), rows, hint, dim=(1,))
 
 
-def _show_one(shell: Shell, item: "Item", as_json: bool) -> None:
+def _entries(item: "Item") -> Iterator[Block]:
     from elroy_like.agenda import lists
 
-    _warn_of_damage(shell, [item])
-    if as_json:
-        shell.terminal.json(_as_dict(item))
-        return
     steps = lists.entries(item)
-    shell.terminal.say(item.title, "bold")
+    yield plain(item.title, "bold")
     width = len(str(len(steps)))
     for number, step in enumerate(steps, 1):
-        shell.terminal.say(f"  {number:>{width}} [{'x' if step.done else ' '}] {step.text}", "dim" if step.done else "")
+        yield plain(f"  {number:>{width}} [{'x' if step.done else ' '}] {step.text}", "dim" if step.done else "")
     if not steps:
-        shell.terminal.aside(f"It is empty. Entries are the lines of {item.note.path} that start with - [ ]")
-
-
-def _warn_of_damage(shell: Shell, found: "list[Item]") -> None:
-    shell.space.catalogue.warn({item.note.path: item.problem for item in found if item.problem})
+        yield Aside(f"It is empty. Entries are the lines of {item.note.path} that start with - [ ]")
 
 
 def _as_dict(item: "Item") -> dict[str, Any]:

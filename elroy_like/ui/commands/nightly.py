@@ -2,7 +2,6 @@
 
 import difflib
 from collections.abc import Iterator
-from dataclasses import asdict
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,14 +9,15 @@ import typer
 
 from elroy_like import config
 from elroy_like.ui import timer_offer
-from elroy_like.ui.shell import Json, Shell, Yes, shell_of
+from elroy_like.ui.command_groups import command
+from elroy_like.ui.results import Aside, Block, Result, Table, plain
+from elroy_like.ui.shell import Shell, Yes
 from elroy_like.vault import notes
 from elroy_like.vault.changes import Change
 
 if TYPE_CHECKING:
     from elroy_like.maintenance.nightly import Digest
 
-app = typer.Typer()
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
 
 
@@ -27,77 +27,67 @@ class Action(StrEnum):
     remove = "remove"
 
 
-@app.command()
+@command()
 def nightly(
-    context: typer.Context,
+    shell: Shell,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")] = False,
     relearn: Annotated[bool, typer.Option("--relearn", help="Learn from the old conversations again too.")] = False,
     yes: Yes = False,
-    as_json: Json = False,
-) -> None:
+) -> Result:
     """Do the nightly tidying now. It learns from new conversations, merges duplicates and archives what expired."""
     from elroy_like.maintenance import nightly as night
 
-    shell = shell_of(context)
     if relearn and not _agrees_to_relearn(shell, yes):
-        return
+        raise typer.Exit
     digest = night.run(shell.space, dry_run, relearn=relearn)
-    if as_json:
-        listed = [
-            {"kind": step.kind, "subject": step.change.subject, "commit": step.receipt and step.receipt.commit}
-            | {"paths": [edit.path for edit in step.change.edits]}
-            | ({"diff": "\n".join(_diff(shell, step.change))} if dry_run else {})
-            for step in digest.steps
-        ]
-        rest = {"summarised": digest.summarised, "waiting": digest.waiting, "problems": digest.problems}
-        shell.terminal.json({"dry_run": dry_run, "changes": listed, **rest})
-    else:
-        _show(shell, digest)
-    if digest.has_failed:  # The cause was printed when it happened.
-        raise typer.Exit(1)
+    listed = (
+        {"kind": step.kind, "subject": step.change.subject, "commit": step.receipt and step.receipt.commit}
+        | {"paths": [edit.path for edit in step.change.edits]}
+        | ({"diff": "\n".join(_diff(shell, step.change))} if dry_run else {})
+        for step in digest.steps
+    )
+    rest = {"summarised": digest.summarised, "waiting": digest.waiting, "problems": digest.problems}
+    data = {"dry_run": dry_run, "changes": listed, **rest}
+    return Result(data, _report(shell, digest), failure="" if digest.has_failed else None)
 
 
-@app.command()
-def watch(context: typer.Context) -> None:
+@command()
+def watch(shell: Shell) -> None:
     """Keep running, to announce reminders, index edits and tidy. Ctrl-C stops it."""
     from elroy_like.ui import watching
 
-    watching.watch(shell_of(context))
+    watching.watch(shell)
 
 
-@app.command()
+@command()
 def schedule(
-    context: typer.Context,
+    shell: Shell,
     action: Annotated[Action | None, typer.Argument(help="Default: show, or offer to install.")] = None,
     at: Annotated[str | None, typer.Option(metavar="TIME", help="When the nightly run starts. Default: 03:30.")] = None,
     yes: Yes = False,
-    as_json: Json = False,
-) -> None:
+) -> Result:
     """Set up system timers for the nightly run and for reminders. It also shows or removes them."""
     from elroy_like.maintenance import timers
     from elroy_like.times import moments
 
-    shell = shell_of(context)
     terminal = shell.terminal
     settings = config.load(vault=shell.vault)  # the timers of a vault that is gone can still be removed
     start = moments.read_time_of_day(at) if at else timer_offer.NIGHTLY_AT
-    found = timers.remove(settings.vault) if action == Action.remove else timers.installed(settings.vault)
+    if action == Action.remove:
+        return Result([], ["Removed the timers." if timers.remove(settings.vault) else "No timers were installed."])
+    found = timers.installed(settings.vault)
     if action is None and (at or not found):
         question = f"Install timers for the nightly run, daily at {start:%H:%M}, and for reminders?"
-        if at or yes or (terminal.is_interactive and not as_json and terminal.confirm(question)):
+        if at or yes or (terminal.is_interactive and not terminal.as_json and terminal.confirm(question)):
             action = Action.install
     if action == Action.install:
         found = timers.install(shell.space.vault.root, start)
         if not settings.fast_or_chat_model.startswith(("local/", "ollama")):
             terminal.notice("No key is written into a timer. If your model needs one, see docs/nightly.md, Timers.")
-    if as_json:
-        terminal.json([] if action == Action.remove else [asdict(timer) for timer in found])
-    elif action == Action.remove:
-        terminal.say("Removed the timers." if found else "No timers were installed.")
-    elif found:
-        terminal.table([(timer.job, timer.when, f"{timer.scheduler}: {timer.name}") for timer in found], dim=(2,))
-    else:
-        terminal.say("No timers are installed. Install them with: elroy-like schedule install")
+    table = Table([(timer.job, timer.when, f"{timer.scheduler}: {timer.name}") for timer in found], dim=(2,))
+    return Result(
+        found, [table if found else "No timers are installed. Install them with: elroy-like schedule install"]
+    )
 
 
 def _agrees_to_relearn(shell: Shell, yes: bool) -> bool:
@@ -111,21 +101,18 @@ def _agrees_to_relearn(shell: Shell, yes: bool) -> bool:
     return not messages or shell.terminal.confirm("Go ahead?", yes)
 
 
-def _show(shell: Shell, digest: "Digest") -> None:
-    terminal = shell.terminal
-    for receipt in filter(None, (digest.edits, *digest.followed)):
-        terminal.receipt(receipt)
+def _report(shell: Shell, digest: "Digest") -> Iterator[Block]:
+    yield from (digest.edits, *digest.followed)
     for step in digest.steps:
         if step.receipt:
-            terminal.receipt(step.receipt)
-            continue
-        terminal.say(step.change.subject, "bold")
-        for line in _diff(shell, step.change):
-            terminal.say(line, _DIFF_STYLES.get(line[:1], ""))
-        terminal.say()
-    terminal.say(digest.line)
+            yield step.receipt
+        else:
+            yield plain(step.change.subject, "bold")
+            yield from (plain(line, _DIFF_STYLES.get(line[:1], "")) for line in _diff(shell, step.change))
+            yield ""
+    yield digest.line
     if (digest.counts["review"] or digest.asked) and not digest.dry_run:
-        terminal.aside("Some memories need your decision. See them with: elroy-like review")
+        yield Aside("Some memories need your decision. See them with: elroy-like review")
 
 
 def _diff(shell: Shell, change: Change) -> Iterator[str]:

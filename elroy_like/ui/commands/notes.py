@@ -5,6 +5,7 @@ import shlex
 import subprocess
 from dataclasses import asdict, replace
 from datetime import date
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -16,43 +17,39 @@ from elroy_like.index.hits import hit_of
 from elroy_like.memory import growing, projects, store
 from elroy_like.memory.recall import recalling, relevance
 from elroy_like.memory.recall.browsing import words_of
-from elroy_like.ui.shell import Id, Json, Shell, read_text_argument, shell_of
+from elroy_like.ui.command_groups import command
+from elroy_like.ui.results import Aside, Block, Result, listing, plain
+from elroy_like.ui.shell import Id, Shell, read_text_argument
 from elroy_like.ui.views import hits
 from elroy_like.vault import notes, transcripts
 from elroy_like.vault.notes import Note
 
-app = typer.Typer()
 _Folder = Annotated[str | None, typer.Option(metavar="PATH", help="Only this folder, such as work or memories/work.")]
 _Tag = Annotated[str | None, typer.Option(metavar="NAME", help="Only notes with this tag.")]
 _Period = Annotated[str | None, typer.Option(metavar="WHEN", help='Only this period: "last week", March or 2026-03.')]
 _Project = Annotated[str | None, typer.Option(metavar="NAME", help="Only this project's notes and the general ones.")]
 
 
-@app.command()
+@command()
 def remember(
-    context: typer.Context,
+    shell: Shell,
     words: Annotated[list[str] | None, typer.Argument(metavar="TEXT", help="What to keep, or - for stdin.")] = None,
     to: Annotated[str | None, typer.Option(metavar="TITLE", help="Add it to that note, made if it is new.")] = None,
     important: Annotated[bool, typer.Option("--important", help="Have every conversation start with it.")] = False,
     project: Annotated[str | None, typer.Option(metavar="NAME", help="The project that it belongs to.")] = None,
     shared: Annotated[bool, typer.Option("--shared", help="Let every connected program be given it.")] = False,
-    as_json: Json = False,
-) -> None:
+) -> Result:
     """Save a memory in exactly your words, with what is piped in. No model is called. Put -- before a leading dash."""
-    shell = shell_of(context)
     body = "\n\n".join(filter(None, read_text_argument(shell, words)))
     fields = {"priority": "high" if important else None, "shared": shared or None}
     saved = growing.remember(shell.space, body, to, fields | projects.fields_for(projects.named(shell.space, project)))
-    if as_json:
-        shell.terminal.json({"id": saved.note.id, "path": saved.note.path})
-    else:
-        shell.terminal.receipt(saved.receipt)
-        shell.terminal.say(f"  {saved.note.id} · {saved.note.path}", "dim")
+    note = saved.note
+    return Result({"id": note.id, "path": note.path}, [saved.receipt, plain(f"  {note.id} · {note.path}", "dim")])
 
 
-@app.command()
+@command()
 def recall(
-    context: typer.Context,
+    shell: Shell,
     words: Annotated[list[str], typer.Argument(metavar="QUERY", help="Words or a question.")],
     count: Annotated[int, typer.Option("-k", min=1, help="How many results to show.")] = 10,
     kind: Annotated[
@@ -65,95 +62,73 @@ def recall(
     tag: _Tag = None,
     period: _Period = None,
     project: _Project = None,
-    as_json: Json = False,
-) -> None:
+) -> Result:
     """Search memories, the agenda, documents and past messages."""
-    shell = shell_of(context)
     query = " ".join(words)
     scope = recalling.scope_of(shell.space, folder, tag, period, project)
     day = _day(shell, as_of) if as_of else None
     found = recalling.search(shell.space, query, count, kind, day, scope=scope, hurries=True)
     if filtered:
         found, _ = relevance.keep(shell.space, query, (), relevance.plausible(shell.space, found))
-    if as_json:
-        shell.terminal.json([hit.as_dict() | ({"signals": hit.ranking.signals} if explain else {}) for hit in found])
-    elif found:
-        hits.show(shell.terminal, found, explain)
-    else:
-        shell.terminal.aside("Nothing found.")
+    listed = (hit.as_dict() | ({"signals": hit.ranking.signals} if explain else {}) for hit in found)
+    return Result(listed, hits.listed(found, explain), afterwards=partial(_finish_embedding, shell))
+
+
+def _finish_embedding(shell: Shell) -> None:
     if shell.space.vectors.left_out and shell.terminal.is_interactive and not shell.conversation:
         shell.terminal.aside("Embedding goes on now. Ctrl-C leaves it to the background.")
         shell.space.vectors.finish_embedding()
 
 
-@app.command("list")
+@command("list")
 def list_memories(
-    context: typer.Context,
+    shell: Shell,
     folder: _Folder = None,
     tag: _Tag = None,
     period: _Period = None,
     project: _Project = None,
-    as_json: Json = False,
-) -> None:
+) -> Result:
     """List your current memories, oldest first."""
-    shell = shell_of(context)
     scope = recalling.scope_of(shell.space, folder, tag, period, project)
     with shell.space.catalogue.one_scan():
         live = sorted(store.live(shell.space, scope), key=lambda note: (note.day, note.get("created_at"), note.path))
         shell.space.catalogue.warn(shell.space.catalogue.problems())
-    if as_json:
-        shell.terminal.json([hits.note_as_dict(shell.space, note) for note in live])
-    elif live:
-        shell.terminal.table([(note.id, note.day, text.shorten(note.title, 100)) for note in live], dim=(0, 1))
-    elif folder or tag or period or project:
-        shell.terminal.aside("No memory matches.")
-    else:
-        shell.terminal.aside("No memories yet. Add one with: elroy-like remember TEXT")
+    rows = [(note.id, note.day, text.shorten(note.title, 100)) for note in live]
+    is_narrowed = folder or tag or period or project
+    hint = "No memory matches." if is_narrowed else "No memories yet. Add one with: elroy-like remember TEXT"
+    return listing((hits.note_as_dict(shell.space, note) for note in live), rows, hint, dim=(0, 1))
 
 
-@app.command()
-def show(context: typer.Context, wanted: Id, as_json: Json = False) -> None:
+@command()
+def show(shell: Shell, wanted: Id) -> Result:
     """Show a note, a message or a conversation."""
-    shell = shell_of(context)
     space = shell.space
     found = space.catalogue.resolve(wanted)
     if isinstance(found, ConversationRow):
-        _show_conversation(shell, found, as_json)
-        return
+        return _conversation(shell, found)
     hit = hit_of(found, space.today())
-    if isinstance(found, Note) and found.problem:
-        space.catalogue.warn({found.path: found.problem})
-    if as_json:
-        shell.terminal.json(hit.as_dict(scored=False) | ({"fields": found.fields} if isinstance(found, Note) else {}))
-    elif isinstance(found, Note):
-        shell.terminal.aside(found.path)
-        shell.terminal.say(notes.as_text((space.vault.root / found.path).read_bytes()).rstrip())
-    else:
-        shell.terminal.aside(f"{hit.id} · {hit.date} · {hit.speaker}")
-        shell.terminal.say(hit.text)
+    if not isinstance(found, Note):
+        return Result(hit.as_dict(scored=False), [Aside(f"{hit.id} · {hit.date} · {hit.speaker}"), hit.text])
+    space.catalogue.warn({found.path: found.problem} if found.problem else {})
+    content = notes.as_text((space.vault.root / found.path).read_bytes()).rstrip()
+    return Result(hit.as_dict(scored=False) | {"fields": found.fields}, [Aside(found.path), content])
 
 
-@app.command()
-def edit(context: typer.Context, wanted: Id) -> None:
+@command()
+def edit(shell: Shell, wanted: Id) -> None:
     """Open a note in your editor. `edit persona` opens the text that sets the assistant's manner."""
-    shell = shell_of(context)
     space = shell.space
     path = "persona.md" if wanted in ("persona", "persona.md") else space.catalogue.resolve_note(wanted).path
     open_in_editor(str(space.vault.locate(path)))
     space.catalogue.refresh()  # so that a mistake in the header is pointed out at once
 
 
-@app.command()
-def conversations(context: typer.Context, as_json: Json = False) -> None:
+@command()
+def conversations(shell: Shell) -> Result:
     """List past conversations, newest first."""
-    shell = shell_of(context)
-    rows = shell.space.catalogue.conversations()
-    if as_json:
-        shell.terminal.json([asdict(row) for row in rows])
-    elif rows:
-        shell.terminal.table([(row.id, text.counted(row.messages, "message"), row.title) for row in rows], dim=(0, 1))
-    else:
-        shell.terminal.aside("No conversations yet.")
+    found = shell.space.catalogue.conversations()
+    rows = [(row.id, text.counted(row.messages, "message"), row.title) for row in found]
+    return listing(found, rows, "No conversations yet.", dim=(0, 1))
 
 
 def open_in_editor(path: str) -> None:
@@ -163,7 +138,7 @@ def open_in_editor(path: str) -> None:
         raise ElroyError(f"The editor {shlex.quote(editor)} ended with status {status}. Check the EDITOR variable.")
 
 
-def _show_conversation(shell: Shell, row: ConversationRow, as_json: bool) -> None:
+def _conversation(shell: Shell, row: ConversationRow) -> Result:
     messages = [message for message in transcripts.read(shell.space.vault, row.path).messages if message.text.strip()]
     visible, hidden = shell.space.catalogue.items(message.id for message in messages), shell.space.catalogue.hidden()
     shown = [
@@ -171,17 +146,18 @@ def _show_conversation(shell: Shell, row: ConversationRow, as_json: bool) -> Non
         for message in messages
         if message.id in visible or message.id not in hidden
     ]
-    if as_json:
-        listed = [{key: getattr(message, key) for key in ("id", "role", "speaker", "at", "text")} for message in shown]
-        shell.terminal.json(asdict(row) | {"messages": listed})
-        return
+    blocks: list[Block] = []
     for message in shown:
         when = f"{message.at:%Y-%m-%d %H:%M}" if message.at else "undated"
-        shell.terminal.say(f"{message.speaker or message.role} · {when} · {message.local_id}", "dim")
-        shell.terminal.say(message.text + "\n")
+        blocks += [
+            plain(f"{message.speaker or message.role} · {when} · {message.local_id}", "dim"),
+            message.text + "\n",
+        ]
     if left_out := len(messages) - len(shown):
         count = text.counted(left_out, "message")
-        shell.terminal.aside(f"Not shown: {count} that stated something since changed or forgotten.")
+        blocks.append(Aside(f"Not shown: {count} that stated something since changed or forgotten."))
+    listed = [{key: getattr(message, key) for key in ("id", "role", "speaker", "at", "text")} for message in shown]
+    return Result(asdict(row) | {"messages": listed}, blocks)
 
 
 def _day(shell: Shell, words: str) -> date:

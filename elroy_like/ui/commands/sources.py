@@ -1,150 +1,127 @@
 """Commands that bring data in and take it out."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from elroy_like import text
-from elroy_like.errors import ElroyError
-from elroy_like.ui.shell import Json, Shell, Yes, shell_of
+from elroy_like.ui.command_groups import command
+from elroy_like.ui.results import Aside, Block, Result, listing, plain
+from elroy_like.ui.shell import Shell, Yes
 
 if TYPE_CHECKING:
     from elroy_like.sources.storing import Summary
 
-app = typer.Typer()
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would be added, and change nothing.")]
 _NAMES_SHOWN = 10
 _MANY_FILES = 200  # past which the first search takes a noticeable time
 
 
-@app.command()
+@command()
 def ingest(
-    context: typer.Context,
+    shell: Shell,
     wanted: Annotated[str, typer.Argument(metavar="PATH|URL", help="A file, a folder or a web address.")],
     dry_run: DryRun = False,
-    as_json: Json = False,
-) -> None:
+) -> Result:
     """Add files or web pages as searchable documents.
 
     It reads Markdown, text, PDF, HTML, docx, EPUB, CSV, e-mail and vCard. Run it again to update what changed.
     """
     from elroy_like.sources.documents import ingesting
 
-    shell = shell_of(context)
     summary = ingesting.ingest(shell.space, wanted, dry_run)
-    if as_json:
-        shell.terminal.json(_as_dict(summary, dry_run))
-    else:
-        _show(shell, summary, dry_run)
+    return Result(_as_dict(summary, dry_run), _report(summary, dry_run))
 
 
-@app.command("import")
+@command("import")
 def import_data(
-    context: typer.Context,
+    shell: Shell,
     path: Annotated[Path, typer.Argument(metavar="PATH", help="An export, a folder of notes or a calendar.")],
     dry_run: DryRun = False,
     learn: Annotated[bool, typer.Option("--learn", help="Also learn memories from its conversations.")] = False,
     yes: Yes = False,
-    as_json: Json = False,
-) -> None:
+) -> Result:
     """Import chats, notes or a calendar from another program.
 
     It reads ChatGPT, Claude, Claude Code, Codex, Elroy, Markdown notes, calendars and the archives of `export`.
     """
     from elroy_like.sources import importing
 
-    shell = shell_of(context)
     try:
         summary = importing.run(shell.space, path, dry_run)
     except KeyboardInterrupt:
         shell.terminal.notice("Stopped. Run the same command to go on from here.")
         raise
-    if not as_json:
-        _show(shell, summary, dry_run)
-    learning = _learn(shell, summary, dry_run, yes, as_json) if learn else {}
-    if as_json:
-        shell.terminal.json(_as_dict(summary, dry_run) | learning)
-    elif summary.added["conversation"] and not (learn or dry_run):
-        shell.terminal.aside("The conversations can be searched now. To learn memories from them too, add --learn.")
-    if failure := next((skipped for skipped in summary.skipped if skipped.failed), None):
-        raise ElroyError(f"{failure.what} was not imported whole: {failure.why}.")
+    data, blocks = _as_dict(summary, dry_run), list(_report(summary, dry_run))
+    if learn:
+        shell.terminal.show(*blocks)  # The question about learning follows what was imported.
+        data, blocks = data | _learn(shell, summary, dry_run, yes), []
+    elif summary.added["conversation"] and not dry_run:
+        blocks.append(Aside("The conversations can be searched now. To learn memories from them too, add --learn."))
+    failures = (f"{each.what} was not imported whole: {each.why}." for each in summary.skipped if each.failed)
+    return Result(data, blocks, failure=next(failures, None))
 
 
-@app.command()
+@command()
 def follow(
-    context: typer.Context,
+    shell: Shell,
     wanted: Annotated[
         str | None, typer.Argument(metavar="SOURCE", help="A calendar's URL or file, or a folder of notes.")
     ] = None,
     remove: Annotated[bool, typer.Option("--remove", help="Stop following it, by its address or id.")] = False,
-    as_json: Json = False,
-) -> None:
+) -> Result:
     """Keep a calendar or a folder imported. With no SOURCE, list those that are.
 
     Each is read at the nightly run, and calendars hourly where timers run. What left it is cancelled or archived.
     """
     from elroy_like.maintenance import following
 
-    shell = shell_of(context)
-    space, terminal = shell.space, shell.terminal
+    space = shell.space
     if remove and not wanted:
         raise typer.BadParameter("Name the source to remove.", param_hint="SOURCE")
     if wanted and not remove:
         summary = following.follow(space, source := following.source_of(wanted))
-        if as_json:
-            terminal.json({"id": source.id, "source": source.shown} | _as_dict(summary, dry_run=False))
-        else:
-            _show(shell, summary, dry_run=False)
-            terminal.say(f"Following {source.shown} ({source.id}).")
-        return
+        data = {"id": source.id, "source": source.shown} | _as_dict(summary, dry_run=False)
+        return Result(data, [*_report(summary, dry_run=False), f"Following {source.shown} ({source.id})."])
     sources = [following.stop(space, wanted)] if wanted else following.followed(space)
     rows = [{"id": each.id, "source": each.shown, "problem": following.problem_of(space, each)} for each in sources]
-    if as_json:
-        terminal.json(rows[0] if wanted else rows)
-    elif wanted:
-        terminal.say(f"No longer following {sources[0].shown}. What came from it stays.")
-    elif rows:
-        terminal.table([(row["id"], row["source"], row["problem"] or "") for row in rows])
-    else:
-        terminal.aside("You follow nothing yet. Start with: elroy-like follow URL")
+    if wanted:
+        return Result(rows[0], [f"No longer following {sources[0].shown}. What came from it stays."])
+    table = [(row["id"], row["source"], row["problem"] or "") for row in rows]
+    return listing(rows, table, "You follow nothing yet. Start with: elroy-like follow URL")
 
 
-@app.command()
+@command()
 def export(
-    context: typer.Context,
+    shell: Shell,
     path: Annotated[Path | None, typer.Argument(metavar="PATH", help="A .zip, or an .ics for the agenda.")] = None,
     yes: Yes = False,
-    as_json: Json = False,
-) -> None:
+) -> Result:
     """Export everything to a zip archive, or the agenda to a calendar. The archive holds Markdown and JSON."""
     from elroy_like.forget import off_the_record
     from elroy_like.sources import export as exporting
     from elroy_like.sources.storing import counted
 
-    shell = shell_of(context)
     space = shell.space
     off_the_record.check_all(space)
     target = (path or Path()).expanduser().absolute()
     if target.is_dir():
         target /= f"elroy-like-{space.now():%Y-%m-%d-%H%M%S}.zip"
     if target.is_file() and not shell.terminal.confirm(f"Replace {target}?", yes):
-        shell.terminal.aside("Nothing was exported.")
-        return
+        return Result(None, [Aside("Nothing was exported.")])
     if target.suffix.lower() == ".ics":
         exporting.to_calendar(space, target)
         what = "the agenda"
     else:
         what = counted(exporting.to_archive(space, target)) or "an empty vault"
         what += "" if target.suffix.lower() == ".zip" else ", as a zip archive,"
-    if as_json:
-        shell.terminal.json({"path": str(target)})
-    else:
-        shell.terminal.say(f"Exported {what} to {target}")
+    return Result({"path": str(target)}, [f"Exported {what} to {target}"])
 
 
-def _learn(shell: Shell, summary: "Summary", dry_run: bool, yes: bool, quiet: bool) -> dict[str, Any]:
+def _learn(shell: Shell, summary: "Summary", dry_run: bool, yes: bool) -> dict[str, Any]:
     from elroy_like.memory.learn import run
 
     space, terminal = shell.space, shell.terminal
@@ -159,8 +136,7 @@ def _learn(shell: Shell, summary: "Summary", dry_run: bool, yes: bool, quiet: bo
         return {"estimated_calls": calls, "learned": 0}
     with terminal.progress("Learning"):
         learned = run.learn(space, summary.conversations, run.Options(summary.run, retries=True))
-    for receipt in learned.receipts:
-        terminal.receipt(receipt, aside=quiet)
+    terminal.show(*learned.receipts)
     if not learned.finished:
         terminal.aside("Run the same command to learn from the rest.")
     return {"estimated_calls": calls, "learned": len(learned.receipts)}
@@ -179,12 +155,10 @@ def _as_dict(summary: "Summary", dry_run: bool) -> dict[str, Any]:
     }
 
 
-def _show(shell: Shell, summary: "Summary", dry_run: bool) -> None:
+def _report(summary: "Summary", dry_run: bool) -> Iterator[Block]:
     from elroy_like.sources.storing import counted
 
-    terminal = shell.terminal
-    for receipt in summary.receipts:
-        terminal.receipt(receipt)
+    yield from summary.receipts
     verbs = (
         ("Would add", "Would update", "Would close") if dry_run else ("Added", "Updated", "No longer at the source:")
     )
@@ -192,18 +166,18 @@ def _show(shell: Shell, summary: "Summary", dry_run: bool) -> None:
     parts = [f"{verb} {counted(kinds)}." for verb, kinds in changed if kinds] or ["Nothing is new."]
     if summary.unchanged:
         parts.append(f"Unchanged: {summary.unchanged:,}.")
-    terminal.say(" ".join(parts))
+    yield " ".join(parts)
     by_reason = defaultdict(list)
     for skipped in summary.skipped:
         by_reason[skipped.why].append(skipped.what)
     for why, names in by_reason.items():
-        terminal.say(f"Skipped, because {why}:")
+        yield f"Skipped, because {why}:"
         for name in names[:_NAMES_SHOWN]:
-            terminal.say(f"  {text.shorten(name, 200)}", "dim")
+            yield plain(f"  {text.shorten(name, 200)}", "dim")
         if len(names) > _NAMES_SHOWN:
-            terminal.say(f"  and {len(names) - _NAMES_SHOWN:,} more, which --json lists", "dim")
+            yield plain(f"  and {len(names) - _NAMES_SHOWN:,} more, which --json lists", "dim")
     if summary.left_out:
         listed = "; ".join(f"{what} ({count:,})" for what, count in summary.left_out.items())
-        terminal.say(f"Left out of conversations: {listed}.", "dim")
+        yield plain(f"Left out of conversations: {listed}.", "dim")
     if summary.added.total() > _MANY_FILES and not dry_run:
-        terminal.aside("The next search starts to index all this. To have that done now: elroy-like reindex")
+        yield Aside("The next search starts to index all this. To have that done now: elroy-like reindex")

@@ -1,38 +1,36 @@
 """The command that counts what the vault holds, and what the models cost."""
 
-from collections.abc import Mapping
-from dataclasses import asdict
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from elroy_like import text
-from elroy_like.ui.shell import Json, shell_of
+from elroy_like.ui.command_groups import command
+from elroy_like.ui.results import Block, Result, Table, plain
+from elroy_like.ui.shell import Shell
 
 if TYPE_CHECKING:
-    from elroy_like.maintenance.stats import ModelUsage, RecallCount
+    from elroy_like.maintenance.stats import ModelUsage, RecallCount, Stats
 
-app = typer.Typer()
 _SHOWN = 5
 _MONTHS_SHOWN = 12
 
 
-@app.command()
+@command()
 def stats(
-    context: typer.Context,
+    shell: Shell,
     everything: Annotated[bool, typer.Option("--all", help="Show how often every memory was recalled.")] = False,
-    as_json: Json = False,
-) -> None:
+) -> Result:
     """Show how much is stored, what gets recalled, and what models cost."""
     from elroy_like.maintenance import stats as counting
 
-    shell = shell_of(context)
-    terminal = shell.terminal
     found = counting.gather(shell.space)
-    if as_json:
-        terminal.json(asdict(found))
-        return
-    terminal.table(
+    return Result(found, _tables(found, everything))
+
+
+def _tables(found: "Stats", everything: bool) -> Iterator[Block]:
+    yield Table(
         [
             ("Memories", _by_status(found.memories)),
             ("Agenda", _by_status(found.agenda)),
@@ -56,8 +54,8 @@ def stats(
     }
     for heading, rows in sections.items():
         if rows:
-            terminal.say(f"\n{heading}", "bold")
-            terminal.table(rows)
+            yield plain(f"\n{heading}", "bold")
+            yield Table(rows)
 
 
 def _recall_row(row: "RecallCount") -> tuple[str, ...]:

@@ -1,19 +1,25 @@
 """The command that syncs the vault with a git remote."""
 
-from typing import Annotated
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from elroy_like.ui.shell import Json, Yes, shell_of
+from elroy_like.ui.command_groups import command
+from elroy_like.ui.results import Aside, Result
+from elroy_like.ui.shell import Shell, Yes
+from elroy_like.vault import writing
 
-app = typer.Typer()
+if TYPE_CHECKING:
+    from elroy_like.sync.exchange import Synced
+
 _OVERWRITE = "Replace the remote's history? What other clones pushed since your last sync stays only in them."
 _ADOPT = "Replace this clone's history? Files that only this clone has are set aside, next to the vault."
 
 
-@app.command()
+@command()
 def sync(
-    context: typer.Context,
+    shell: Shell,
     remote: Annotated[str | None, typer.Argument(help="A git URL, path or remote. Needed only once.")] = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite-remote", help="After a purge here: replace the remote's history.")
@@ -22,19 +28,15 @@ def sync(
         bool, typer.Option("--adopt-remote", help="After a purge elsewhere: replace this clone's history.")
     ] = False,
     yes: Yes = False,
-    as_json: Json = False,
-) -> None:
+) -> Result:
     """Sync the vault with other devices through a git remote. It commits your edits, pulls and pushes."""
     from elroy_like.sync import exchange
-    from elroy_like.vault import writing
 
     if overwrite and adopt:
         raise typer.BadParameter("Give only one of --overwrite-remote and --adopt-remote.")
-    shell = shell_of(context)
     terminal = shell.terminal
     if (overwrite or adopt) and not terminal.confirm(_OVERWRITE if overwrite else _ADOPT, yes):
-        terminal.aside("Nothing was changed.")
-        return
+        return Result(None, [Aside("Nothing was changed.")])
 
     def agrees_to_erase() -> bool:
         terminal.notice("What you forgot is still in git's history. It is erased there before any of that leaves.")
@@ -42,28 +44,26 @@ def sync(
 
     after_purge: exchange.AfterPurge | None = "overwrite" if overwrite else "adopt" if adopt else None
     done = exchange.sync(shell.space, remote, after_purge, agrees_to_erase)
-    if as_json:
-        counts = {"remote": done.remote, "pulled": done.pulled, "pushed": done.pushed}
-        left = {"set_aside": done.set_aside and str(done.set_aside), "left_out": [*done.left_out, *done.unchecked]}
-        terminal.json(counts | {"conflicts": done.conflicts} | left)
-    else:
-        if done.edits:
-            terminal.receipt(done.edits)
-        state = (
-            f"Synced with {done.remote}, but not all of it"
-            if done.left_out or done.unchecked
-            else f"In sync with {done.remote}"
-        )
-        terminal.say(f"{state}. Commits pulled: {done.pulled}, pushed: {done.pushed}.")
+    left_out = [*done.left_out, *done.unchecked]
+    data = {"remote": done.remote, "pulled": done.pulled, "pushed": done.pushed, "conflicts": done.conflicts}
+    state = f"Synced with {done.remote}, but not all of it" if left_out else f"In sync with {done.remote}"
+    return Result(
+        data | {"set_aside": done.set_aside and str(done.set_aside), "left_out": left_out},
+        [done.edits, f"{state}. Commits pulled: {done.pulled}, pushed: {done.pushed}."],
+        list(_notices(done)),
+    )
+
+
+def _notices(done: "Synced") -> Iterator[str]:
     for place, cause in done.left_out.items():
-        terminal.notice(writing.describe_untracked(place, cause))
+        yield writing.describe_untracked(place, cause)
     for path in done.unchecked:
-        terminal.notice(f"{path} waits here until it is checked for passwords. That is done by: elroy-like nightly")
+        yield f"{path} waits here until it is checked for passwords. That is done by: elroy-like nightly"
     for path in done.conflicts:
         step = "Settle it with: elroy-like review" if path.startswith("memories/") else "Delete what you do not want."
-        terminal.notice(f"Two clones disagreed, and nothing was dropped: see {path}. {step}")
+        yield f"Two clones disagreed, and nothing was dropped: see {path}. {step}"
     if done.set_aside:
-        terminal.notice(
+        yield (
             f"What only this clone had is in {done.set_aside}. It may repeat what was purged, so read it, "
             "copy into the vault what you want, and delete that folder."
         )

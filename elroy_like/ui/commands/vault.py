@@ -7,42 +7,40 @@ import typer
 from elroy_like import config as settings
 from elroy_like.errors import ElroyError, ModelError
 from elroy_like.text.redaction import redact
-from elroy_like.ui.shell import Json, Shell, shell_of
+from elroy_like.ui.command_groups import command
+from elroy_like.ui.results import Aside, Block, Result, Table
+from elroy_like.ui.shell import Shell
 from elroy_like.vault import sample as samples
 from elroy_like.vault import writing
 
-app = typer.Typer()
 
-
-@app.command()
+@command()
 def init(
-    context: typer.Context, sample: Annotated[bool, typer.Option("--sample", help="Add a few fictional notes.")] = False
-) -> None:
+    shell: Shell, sample: Annotated[bool, typer.Option("--sample", help="Add a few fictional notes.")] = False
+) -> Result:
     """Make a vault, the folder for your notes. The folder may hold notes already, and none is changed."""
-    shell = shell_of(context)
     space = shell.make_vault()
-    if space.made and (receipt := writing.record_edits(space.vault)):
-        shell.terminal.receipt(receipt)
+    blocks: list[Block] = [writing.record_edits(space.vault)] if space.made else []
     if sample and (change := samples.plan(space.vault)).edits:
-        shell.terminal.receipt(space.apply(change))
-    shell.terminal.say(f"The vault is {space.vault.root}. Notes in it: {len(space.catalogue.notes())}.")
+        blocks.append(space.apply(change))
+    count, notices = len(space.catalogue.notes()), []
     if outside := space.vault.outside_notes():
-        shell.terminal.notice(
+        notices.append(
             f"Markdown files outside memories/, agenda/ and documents/ are not read: {len(outside)}. "
             "Move them into memories/, or bring them in with: elroy-like import PATH"
         )
+    blocks.append(f"The vault is {space.vault.root}. Notes in it: {count}.")
+    return Result({"vault": str(space.vault.root), "notes": count}, blocks, notices)
 
 
-@app.command()
+@command()
 def config(
-    context: typer.Context,
+    shell: Shell,
     key: Annotated[str | None, typer.Argument(help="The setting to show or change.")] = None,
     value: Annotated[str | None, typer.Argument(help="Its new value.")] = None,
     unset: Annotated[bool, typer.Option("--unset", help="Reset the setting to its default.")] = False,
-    as_json: Json = False,
-) -> None:
+) -> Result:
     """Show the settings, or change one."""
-    shell = shell_of(context)
     if key == "notify_url" and value and not unset:
         from elroy_like.agenda import notifying
 
@@ -60,13 +58,10 @@ def config(
         _say_whom_the_address_leaves_out(shell, loaded)
     chosen = {name: current for name, current in values.items() if key in (None, name)}
     shown = {name: redact(current) if isinstance(current, str) else current for name, current in chosen.items()}
-    if as_json:
-        shell.terminal.json(shown)
-    elif key:
-        shell.terminal.say(str(shown[key] or ""))
-    else:
-        shell.terminal.aside(str(settings.settings_path()))
-        shell.terminal.table([(name, current or "") for name, current in shown.items()])
+    if key:
+        return Result(shown, [str(shown[key] or "")])
+    rows = [(name, current or "") for name, current in shown.items()]
+    return Result(shown, [Aside(str(settings.settings_path())), Table(rows)])
 
 
 def _say_whom_the_address_leaves_out(shell: Shell, loaded: settings.Settings) -> None:
@@ -80,18 +75,17 @@ def _say_whom_the_address_leaves_out(shell: Shell, loaded: settings.Settings) ->
             shell.terminal.notice(str(error))
 
 
-@app.command(hidden=True)
-def embed(context: typer.Context) -> None:
+@command(hidden=True)
+def embed(shell: Shell) -> None:
     """Embed what a search left waiting, unless another process is doing that."""
-    shell_of(context).space.vectors.finish_embedding()
+    shell.space.vectors.finish_embedding()
 
 
-@app.command()
-def reindex(context: typer.Context, as_json: Json = False) -> None:
+@command()
+def reindex(shell: Shell) -> Result:
     """Rebuild the search index from your files."""
     from elroy_like.vault.git.git_log import History
 
-    shell = shell_of(context)
     space = shell.space
     space.vectors.use_chroma()
     embedded = space.vectors.rebuild()
@@ -101,7 +95,5 @@ def reindex(context: typer.Context, as_json: Json = False) -> None:
     with space.catalogue.one_scan():
         space.catalogue.warn(space.catalogue.problems())
         notes, conversations = len(space.catalogue.notes()), len(space.catalogue.conversations())
-    if as_json:
-        shell.terminal.json({"notes": notes, "conversations": conversations, "embedded": embedded})
-    else:
-        shell.terminal.say(f"Indexed. Notes: {notes}, conversations: {conversations}, passages read anew: {embedded}.")
+    line = f"Indexed. Notes: {notes}, conversations: {conversations}, passages read anew: {embedded}."
+    return Result({"notes": notes, "conversations": conversations, "embedded": embedded}, [line])

@@ -142,7 +142,7 @@ class Background:
 
         lines = self._lines
         for receipt in run.learn(self._space).receipts:
-            self._shell.terminal.receipt(receipt, aside=True)
+            self._shell.terminal.receipt_aside(receipt)
         self._lines_learned = lines
 
     def _learn_if_enough_waits(self) -> None:

@@ -1,4 +1,4 @@
-"""Choosing the chat model: the question of the first chat, the offer of a newer default, and changing it later."""
+"""Choosing the chat model: the question of the first chat, and changing it later."""
 
 import os
 import shutil
@@ -8,8 +8,9 @@ from pathlib import Path
 
 from elroy_like import config, model_cache
 from elroy_like.models import converting, sizes
+from elroy_like.ui.results import plain
 from elroy_like.ui.shell import Shell
-from elroy_like.ui.terminal import YES_ANSWERS, Terminal, plain
+from elroy_like.ui.terminal import YES_ANSWERS, Terminal
 
 # A machine that is sold with 8 GB reports less, since the kernel and the graphics take their share first.
 _LITTLE_MEMORY = 7 * 2**30
@@ -20,11 +21,8 @@ _NO_ANSWERS = ("n", "no", "否")
 
 def offer_a_model(shell: Shell) -> None:
     """Ask which chat model to use, unless one is set or ready. Ctrl-C and Ctrl-D leave without deciding."""
-    if "chat_model" in config.given_values():
-        return
-    if config.default_chat_model() == config.SMALLER_MODEL:
-        _offer_the_upgrade(shell)
-    elif not converting.folder_for(config.EMBEDDED_MODEL.removeprefix("local/")).exists():
+    is_ready = converting.folder_for(config.EMBEDDED_MODEL.removeprefix("local/")).exists()
+    if not is_ready and "chat_model" not in config.given_values():
         _offer_the_first(shell)
 
 
@@ -43,41 +41,26 @@ def _save(shell: Shell, name: str) -> None:
         shell.terminal.notice("Saved, but ELROY_LIKE_CHAT_MODEL overrides the settings file. Unset it and start again.")
 
 
-def _offer_the_upgrade(shell: Shell) -> None:
-    """Offer the default model to a user of the smaller one. Either answer is saved, so this is asked once."""
-    terminal = shell.terminal
-    terminal.say("You have SmolLM2-1.7B. The default is now SmolLM3-3B, which understands more.")
-    terminal.say(f"  {_cost(config.EMBEDDED_MODEL)}")
-    if _memory() <= _LITTLE_MEMORY:
-        terminal.say("This machine has under 8 GB of memory, so SmolLM2 may suit it better.")
-    question = "Download SmolLM3-3B and switch to it? [y/N]"
-    while (answer := _ask(terminal, question).lower()) not in ("", *YES_ANSWERS, *_NO_ANSWERS):
-        terminal.notice("Answer y or n.")
-    _save(shell, config.EMBEDDED_MODEL if answer in YES_ANSWERS else config.SMALLER_MODEL)
-    if answer not in YES_ANSWERS:
-        terminal.aside("Keeping SmolLM2-1.7B. To switch later, type: /model embedded")
-
-
 def _offer_the_first(shell: Shell) -> None:
     terminal = shell.terminal
-    terminal.say("Choose a chat model. The default runs on this machine: it needs no key, and")
-    terminal.say("nothing you say leaves the machine. It comes from Hugging Face, with 0.2 GB")
-    terminal.say("more for search. Preparing it takes a few minutes, once.")
+    terminal.show("Choose a chat model. The default runs on this machine: it needs no key, and")
+    terminal.show("nothing you say leaves the machine. It comes from Hugging Face, with 0.2 GB")
+    terminal.show("more for search. Preparing it takes a few minutes, once.")
     names = [config.EMBEDDED_MODEL]
     if _memory() <= _LITTLE_MEMORY:
-        terminal.say("This machine has under 8 GB of memory, so the smaller model comes first.")
+        terminal.show("This machine has under 8 GB of memory, so the smaller model comes first.")
         names.insert(0, config.SMALLER_MODEL)
     options = [(name, f"{name.rpartition('/')[2].removesuffix('-Instruct')}: {_cost(name)}") for name in names]
     installed = _ollama_models()
     options += [(f"ollama/{name}", f"{name}: already in Ollama") for name in installed or ()]
-    terminal.say()
+    terminal.show("")
     for number, (_, description) in enumerate(options, 1):
-        terminal.say(f"  {number}. {description}")
-    terminal.say()
+        terminal.show(f"  {number}. {description}")
+    terminal.show("")
     if installed == []:
-        terminal.say("Ollama is installed, but listed no chat model. Start it, or pull one.")
-    terminal.say("Or name another, such as ollama/llama3.1, or openai/NAME with an address.")
-    terminal.say("You can change it later with /model.")
+        terminal.show("Ollama is installed, but listed no chat model. Start it, or pull one.")
+    terminal.show("Or name another, such as ollama/llama3.1, or openai/NAME with an address.")
+    terminal.show("You can change it later with /model.")
     numbered = {str(number): name for number, (name, _) in enumerate(options, 1)}
     while True:
         answer = _ask(terminal, "Press Enter for 1, or give a number or a name:")

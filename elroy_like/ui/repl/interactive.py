@@ -57,12 +57,10 @@ class InteractiveChat:
             hint = f"Resumed {shell.conversation.id}; /new starts afresh. {hint}"
         self._terminal.aside(hint)
         with shell.space.catalogue.one_scan():
-            for line in briefing.lines(shell.space):
-                self._terminal.say(line)
+            self._terminal.show(*briefing.lines(shell.space))
             if learned := announcements.take_line(shell.space):
                 self._terminal.aside(learned)
-            if waiting := reviewing.count_line(shell.space):
-                self._terminal.say(waiting)
+            self._terminal.show(reviewing.count_line(shell.space))
         self._background.start()
         unsent = last = ""
         while True:
@@ -107,7 +105,7 @@ class InteractiveChat:
             self._terminal.error(explain(error))
             return line if isinstance(error, OSError) else ""
         if line:
-            self._terminal.say()
+            self._terminal.show("")
         return ""
 
     def _prompt(self, last: str) -> PromptSession[str]:

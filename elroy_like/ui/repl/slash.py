@@ -4,20 +4,21 @@ import re
 import shlex
 from collections.abc import Callable, Sequence
 from difflib import get_close_matches
+from typing import Any
 
 import typer
 from rich.panel import Panel
 from rich.text import Text
 
-from elroy_like import config, text
+from elroy_like import text
 from elroy_like.chat import conversation
 from elroy_like.chat.conversation import Conversation
 from elroy_like.errors import ElroyError
 from elroy_like.index.hits import Hit, hit_of
 from elroy_like.ui.command_groups import GroupedCommands, summary, write_listing
 from elroy_like.ui.repl.first_run import choose_model
+from elroy_like.ui.results import Table, plain
 from elroy_like.ui.shell import Shell
-from elroy_like.ui.terminal import plain
 
 _NOT_IN_A_CHAT = ("mcp", "watch", "hook")  # They never return, or read standard input.
 _COMMAND = re.compile(r"/([A-Za-z-]+)(?:\s+(.*))?", re.DOTALL)
@@ -66,20 +67,20 @@ class SlashCommands:
             close = get_close_matches(f"/{name}", [f"/{known}" for known in self.summaries], n=1, cutoff=0.75)
             guess = f"Did you mean {close[0]}? " if close else ""
             raise ElroyError(f"/{name} is not a command here. {guess}/help lists the commands.")
-        return self._run(self._shell, [name, *_split(name, rest)])
+        return self._run(self._shell, [name, *_split(name, rest, self._cli.commands[name].params)])
 
     def _help(self, rest: str) -> None:
         """List the commands, or explain one: /help NAME."""
         name = rest.lstrip("/")
         if name in self._own:
-            self._terminal.say(f"/{name}: {self.own_help[name]}")
+            self._terminal.show(f"/{name}: {self.own_help[name]}")
         elif name in self.summaries:
             self._run(self._shell, [name, "--help"])
         else:
             formatter = typer.Context(self._cli).make_formatter()
             write_listing(formatter, self.summaries, prefix="/")
-            self._terminal.say(formatter.getvalue())
-            self._terminal.say("Alt-Enter adds a line. Ctrl-C stops a reply. Ctrl-D leaves.", "dim")
+            self._terminal.show(formatter.getvalue())
+            self._terminal.show(plain("Alt-Enter adds a line. Ctrl-C stops a reply. Ctrl-D leaves.", "dim"))
 
     def _new(self, rest: str) -> None:
         """Start a new conversation."""
@@ -105,7 +106,7 @@ class SlashCommands:
             latest = Window(self._shell.current_conversation).visible_messages()[-2:]
         for message in latest:
             speaker = "you" if message.role == "user" else message.role
-            self._terminal.say(f"{speaker}: {text.shorten(message.text, 200)}", "dim")
+            self._terminal.show(plain(f"{speaker}: {text.shorten(message.text, 200)}", "dim"))
 
     def _recalled(self, rest: str) -> None:
         """Show what was recalled for the last reply."""
@@ -135,8 +136,8 @@ class SlashCommands:
         with self._shell.space.catalogue.one_scan():
             parts = breakdown(Window(self._shell.current_conversation))
         budget = self._shell.space.models.context_tokens
-        self._terminal.table([(name, f"{tokens:>6,}") for name, tokens in parts.items()])
-        self._terminal.say(f"About {sum(parts.values()):,} of {budget:,} tokens. At 80% the older part is summarised.")
+        self._terminal.show(Table([(name, f"{tokens:>6,}") for name, tokens in parts.items()]))
+        self._terminal.show(f"About {sum(parts.values()):,} of {budget:,} tokens. At 80% the older part is summarised.")
 
     def _model(self, rest: str) -> None:
         """Show or change the chat model. Type /model NAME [API_BASE], or /model embedded for the built-in one."""
@@ -148,9 +149,7 @@ class SlashCommands:
             from elroy_like.models.hosted.addresses import api_base_of
 
             address = api_base_of(settings.chat_model, settings)
-        self._terminal.say(settings.chat_model + (f" at {address}" if address else ""))
-        if settings.chat_model == config.SMALLER_MODEL and not rest:
-            self._terminal.aside("/model embedded switches to SmolLM3-3B, which understands more and is larger.")
+        self._terminal.show(settings.chat_model + (f" at {address}" if address else ""))
 
     def _quit(self, rest: str) -> None:
         """Leave the chat."""
@@ -162,9 +161,10 @@ class SlashCommands:
         self._terminal.aside(announcement)
 
 
-def _split(name: str, rest: str) -> list[str]:
+def _split(name: str, rest: str, parameters: Sequence[Any]) -> list[str]:
     """Split arguments as a shell would, but keep apostrophes in words, and the text of /remember or /ask whole."""
-    if name in ("remember", "ask") and not re.search(r"(?:^|\s)--(?:json|important|project|shared|help)\b", rest):
+    flags = {"--help", *(flag for parameter in parameters for flag in parameter.opts if flag.startswith("--"))}
+    if name in ("remember", "ask") and flags.isdisjoint(word.partition("=")[0] for word in rest.split()):
         whole = re.fullmatch(r'"([^"]*)"', rest.strip())
         return ["--", whole[1] if whole else rest]
     try:

@@ -1,6 +1,6 @@
 """The agenda on the screen: a table grouped by day."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime
 
 from rich.cells import cell_len
@@ -12,7 +12,7 @@ from elroy_like.agenda import body, descriptions, listing
 from elroy_like.agenda.listing import Row
 from elroy_like.agenda.tasks import Task
 from elroy_like.times import dates
-from elroy_like.ui.terminal import Terminal
+from elroy_like.ui.results import Aside, Block, Table
 from elroy_like.vault.schedule import in_zone
 
 _LATER_SHOWN = 15
@@ -21,10 +21,8 @@ _DIM, _WARNING = Style(dim=True), Style(color="yellow")
 _HEADINGS = {"Overdue": Style(bold=True, color="red"), "Damaged": Style(bold=True, color="yellow")}
 
 
-def show(
-    terminal: Terminal, rows: Sequence[Row], now: datetime, start: date | None = None, brief: bool = False
-) -> None:
-    """Print rows by day. `brief` shows a repeating item once, and groups what is over two weeks off as "Later"."""
+def by_day(rows: Sequence[Row], now: datetime, start: date | None = None, brief: bool = False) -> Iterator[Block]:
+    """The rows by day. `brief` shows a repeating item once, and groups what is over two weeks off as "Later"."""
     groups: dict[str, list[tuple[str, Row]]] = {"Overdue": []}
     seen: set[str] = set()
     for row in sorted(rows, key=lambda row: bool(row.item.problem)):
@@ -42,16 +40,14 @@ def show(
             if len(shown) < len(entries):
                 more = f"  and {len(entries) - len(shown):,} more; see them with --to DATE"
                 segments += [Segment(more, _DIM), Segment("\n")]
-    terminal.out.print(Segments(segments), end="", crop=False)
+    yield Segments(segments)
 
 
-def show_finished(terminal: Terminal, rows: Sequence[Row], now: datetime) -> None:
+def finished(rows: Sequence[Row], now: datetime) -> Iterator[Block]:
     listed = [
         (descriptions.relative(row.done_at or now, now), row.item.id, text.shorten(row.item.title, 100)) for row in rows
     ]
-    terminal.table(listed, dim=(0, 1))
-    if not rows:
-        terminal.aside("Nothing was finished.")
+    yield Table(listed, dim=(0, 1)) if rows else Aside("Nothing was finished.")
 
 
 def _place(row: Row, now: datetime, start: date | None, brief: bool) -> tuple[str, str]:

@@ -1,47 +1,46 @@
 """Showing how notes changed, word by word."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from datetime import tzinfo
 from typing import TYPE_CHECKING
 
 from rich.text import Text
 
 from elroy_like import text
-from elroy_like.ui.terminal import Terminal, plain
+from elroy_like.ui.results import Aside, Block, plain
 
 if TYPE_CHECKING:
-    from elroy_like.history.timeline import Difference, DiffPiece
+    from elroy_like.history.timeline import Difference, DiffPiece, TimelineEntry
 
 _CONTEXT = 60  # characters of unchanged text on each side of a change
 _LONGEST = 600
 _MARKS = {"removed": ("[-", "-]", "red"), "added": ("{+", "+}", "green")}
 
 
-def show(terminal: Terminal, changes: Sequence["Difference"], more: int = 0, limit: int = 20) -> None:
-    """Print changes with git's marks for added and removed words, which can be read without colour too."""
+def of_timeline(entries: Sequence["TimelineEntry"], zone: tzinfo, limit: int) -> Iterator[Block]:
+    for entry in entries:
+        who = "you" if entry.actor == "user" else entry.actor
+        when = f"{entry.at.astimezone(zone):%Y-%m-%d %H:%M}" if entry.at else "not committed yet"
+        line = plain(f"{entry.commit or '·······'} ", "yellow") + plain(f"{when} · {who} · ", "dim")
+        yield line + plain(text.shorten(entry.subject, 120))
+        yield from of(entry.changes, entry.more, limit)
+    if not entries:
+        yield Aside("No changes yet.")
+
+
+def of(changes: Sequence["Difference"], more: int = 0, limit: int = 20) -> Iterator[Block]:
+    """Changes with git's marks for added and removed words, which can be read without colour too."""
     for change in changes[:limit]:
         place = f"{change.moved_from} → {change.path}" if change.moved_from else change.path
-        terminal.say(f"  {change.change} {place}", "dim")
+        yield plain(f"  {change.change} {place}", "dim")
         last = len(change.words) - 1
         words = Text().join(_piece(piece, n == 0, n == last) for n, piece in enumerate(change.words))
         lines = [line for line in words.split("\n") if line]
         for key, (old, new) in change.fields.items() if change.change in ("edited", "moved") else ():
             lines.append(plain(f"{key}: ", "dim") + _marked("removed", old or "") + _marked("added", new or ""))
-        for line in lines:
-            terminal.out.print(Text("    ") + line, soft_wrap=True)
+        yield from (Text("    ") + line for line in lines)
     if left := more + len(changes[limit:]):
-        terminal.say(f"  and {text.counted(left, 'more file')}", "dim")
-
-
-@contextmanager
-def on_stderr(terminal: Terminal, wanted: bool) -> Iterator[None]:
-    """If `wanted`, print results to stderr, for a preview that the user must see while stdout is kept for JSON."""
-    out = terminal.out
-    terminal.out = terminal.err if wanted else out
-    try:
-        yield
-    finally:
-        terminal.out = out
+        yield plain(f"  and {text.counted(left, 'more file')}", "dim")
 
 
 def _piece(piece: "DiffPiece", first: bool, last: bool) -> Text:

@@ -1,5 +1,7 @@
 """Showing what a purge will erase, and its proof."""
 
+from collections.abc import Iterator
+from dataclasses import asdict
 from typing import Any
 
 from rich import filesize
@@ -10,10 +12,10 @@ from elroy_like.forget.plan import Removals
 from elroy_like.forget.purge.apply import Purged
 from elroy_like.forget.purge.plan import Purge
 from elroy_like.text import counted
-from elroy_like.ui.terminal import Terminal
+from elroy_like.ui.results import Block, Notice, Result, plain
 
 _SHOWN = 12
-OUT_OF_REACH = (
+_OUT_OF_REACH = (
     "remotes and other clones of this vault",
     "backups, exports, and the files that you imported it from",
     "hosted models and MCP clients that were sent the text",
@@ -35,35 +37,45 @@ def purge_preview(purge: Purge) -> list[str]:
     return ["To erase for good:", *lines, f"{versions}Git's history will be rewritten, and its reflogs emptied."]
 
 
-def show_proof(terminal: Terminal, purge: Purge, done: Purged) -> None:
-    """Print what a purge changed, what the search afterwards found, and what no purge can reach."""
+def purged(purge: Purge, done: Purged) -> Result:
+    proof, failure = asdict(done.proof), None
+    out_of_reach = [*_OUT_OF_REACH, *done.failures]
+    beyond = {"remotes": done.remotes, "out_of_reach": out_of_reach, "unsearched": sorted(proof.pop("unread"))}
+    if done.proof.found:
+        step = "Remove it there, and run the purge again."
+        failure = f"The text is still in {done.proof.found[0]}, which a purge does not change. {step}"
+    data = {**as_dict(purge.removals), "commits": done.commits, "proof": proof, **beyond}
+    return Result(data, _proof(purge, done), failure=failure)
+
+
+def _proof(purge: Purge, done: Purged) -> Iterator[Block]:
+    """What a purge changed, what the search afterwards found, and what no purge can reach."""
     proof = done.proof
     kinds = ", ".join(counted(number, kind) for kind, number in sorted(proof.objects.items()))
     what = "the text" if purge.request.matching else f"the erased versions and {proof.texts:,} of their sentences"
-    terminal.say(f"Changed {counted(done.commits, 'commit')}, and deleted the index, which rebuilds itself.")
-    terminal.say(
+    yield f"Changed {counted(done.commits, 'commit')}, and deleted the index, which rebuilds itself."
+    yield (
         f"Scanned {counted(sum(proof.objects.values()), 'git object')} ({kinds}) and {counted(proof.files, 'file')}, "
         f"{filesize.decimal(proof.bytes)} in all, for {what}."
     )
     if not (proof.found or proof.unread):
-        terminal.say("✓ Found nowhere.", "green")
+        yield plain("✓ Found nowhere.", "green")
     for path, cause in list(proof.unread.items())[:_SHOWN]:
         step = "If it holds the text, purge it by its path or its name."
-        terminal.say(f"? {path} {cause}, so it could not be searched in full. {step}", "yellow")
+        yield plain(f"? {path} {cause}, so it could not be searched in full. {step}", "yellow")
     if len(proof.unread) > _SHOWN:
-        terminal.say(f"? Nor could {counted(len(proof.unread) - _SHOWN, 'more file')}, which --json lists.", "yellow")
+        yield plain(f"? Nor could {counted(len(proof.unread) - _SHOWN, 'more file')}, which --json lists.", "yellow")
     for place in proof.found[:_SHOWN]:
-        terminal.say(f"✗ Still in {place}", "red")
+        yield plain(f"✗ Still in {place}", "red")
     for word, number in list(purge.mentioned.items())[:_SHOWN]:
         others = counted(number, "other message")
-        terminal.say(f"“{word}” is also in {others}. Erase those with --matching and --purge.")
-    terminal.say("A purge cannot reach " + "; ".join(OUT_OF_REACH[:-1]) + f"; or {OUT_OF_REACH[-1]}.")
-    terminal.say("Start a new conversation in any connected agent, since an open one may still hold the words.")
+        yield f"“{word}” is also in {others}. Erase those with --matching and --purge."
+    yield "A purge cannot reach " + "; ".join(_OUT_OF_REACH[:-1]) + f"; or {_OUT_OF_REACH[-1]}."
+    yield "Start a new conversation in any connected agent, since an open one may still hold the words."
     if done.remotes:
         remote = done.remotes[0]
-        terminal.say(f"The remote {remote} keeps the old history until you run: elroy-like sync --overwrite-remote")
-    for line in done.failures:
-        terminal.notice(line)
+        yield f"The remote {remote} keeps the old history until you run: elroy-like sync --overwrite-remote"
+    yield from map(Notice, done.failures)
 
 
 def as_dict(removals: Removals) -> dict[str, Any]:

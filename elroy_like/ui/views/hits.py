@@ -1,13 +1,13 @@
 """Search results, on the screen and as JSON."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rich.cells import cell_len
 
 from elroy_like import text
 from elroy_like.index.hits import Hit, hit_of
-from elroy_like.ui.terminal import Terminal
+from elroy_like.ui.results import Aside, Block, plain
 from elroy_like.vault.notes import Note
 from elroy_like.workspace import Workspace
 
@@ -16,17 +16,19 @@ def note_as_dict(space: Workspace, note: Note) -> dict[str, Any]:
     return hit_of(note, space.today()).as_dict(scored=False)
 
 
-def show(terminal: Terminal, hits: Sequence[Hit], explain: bool = False) -> None:
+def listed(hits: Sequence[Hit], explain: bool) -> Iterator[Block]:
+    if not hits:
+        yield Aside("Nothing found.")
     for hit in hits:
         needs_title = hit.kind != "message" and hit.title.rstrip("…") not in " ".join(hit.text[:400].split())
         words = text.shorten(hit.text, 300) if hit.kind == "message" else text.flatten(hit.text, 300)
-        terminal.say(text.shorten(f"{hit.title}: {words}" if needs_title else words, 300))
+        yield text.shorten(f"{hit.title}: {words}" if needs_title else words, 300)
         status = None if hit.status in ("active", "open") else hit.status
         place = hit.speaker or hit.path
-        terminal.say("  " + " · ".join(part for part in (hit.id, hit.date, status, place, hit.section) if part), "dim")
+        yield plain("  " + " · ".join(part for part in (hit.id, hit.date, status, place, hit.section) if part), "dim")
         if explain:
             signals = [f"{name} {value:+.2f}" for name, value in hit.ranking.signals.items() if abs(value) >= 0.005]
-            terminal.say(f"  score {hit.score:.2f}: {', '.join(signals)}", "dim")
+            yield plain(f"  score {hit.score:.2f}: {', '.join(signals)}", "dim")
 
 
 def recalled_line(hits: Sequence[Hit], width: int) -> str:

@@ -1,12 +1,12 @@
 """The output of `why`: where a note came from, and what went into a reply."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date, datetime, tzinfo
 from typing import TYPE_CHECKING
 
 from elroy_like import text
 from elroy_like.history.why import Candidate, Explanation, Mention, NoteEvent, Provenance
-from elroy_like.ui.terminal import Terminal
+from elroy_like.ui.results import Block, Table, plain
 
 if TYPE_CHECKING:
     from elroy_like.chat.memory_effects import MemoryEffects
@@ -23,10 +23,10 @@ _FILTERS = {
 }
 
 
-def show_note(terminal: Terminal, why: Provenance, zone: tzinfo) -> None:
-    terminal.say(text.shorten(why.text, 600))
+def of_note(why: Provenance, zone: tzinfo) -> Iterator[Block]:
+    yield text.shorten(why.text, 600)
     in_profile = " · in the profile" if why.in_profile else ""
-    terminal.say(f"{why.id} · {why.path} · {why.status}{in_profile}\n", "dim")
+    yield plain(f"{why.id} · {why.path} · {why.status}{in_profile}\n", "dim")
     inferred = ", as its own inference" if why.origin == "inferred" else ""
     rows = [("Written", f"by {_WRITERS[why.written_by]}{inferred}: {_event(why.created, zone)}")]
     rows += _rows("Project", why.projects)
@@ -47,10 +47,10 @@ def show_note(terminal: Terminal, why: Provenance, zone: tzinfo) -> None:
         rows += _rows(label, [_mention(mention) for mention in mentions])
     rows += _rows("Changed", [_event(event, zone) for event in why.changed], _EVENTS_SHOWN)
     recalls = [f"{_when(recall.at, zone)}, for {_words(recall.text, 80)} ({recall.id})" for recall in why.recalled]
-    terminal.table(rows + _rows("Recalled", recalls or ["never"], _EVENTS_SHOWN))
+    yield Table(rows + _rows("Recalled", recalls or ["never"], _EVENTS_SHOWN))
 
 
-def show_reply(terminal: Terminal, why: Explanation) -> None:
+def of_reply(why: Explanation) -> Iterator[Block]:
     rows = [("You said", f"{_words(why.message.text)} ({why.message.id})"), ("Reply", _words(why.reply))]
     if why.searched is None:
         rows.append(("Searched", "nothing: this message needed no search"))
@@ -66,12 +66,12 @@ def show_reply(terminal: Terminal, why: Explanation) -> None:
         rows += _rows("Called", [f"{call.name} {text.shorten(call.arguments or '', 120)}", *map(_mention, call.found)])
         rows += _rows("Counted", list(map(_mention, call.counted)), _COUNTED_SHOWN)
     lessons = [f"{lesson.reason} {_mention(lesson.note)}" if lesson.note else lesson.reason for lesson in why.learned]
-    terminal.table(rows + _rows("Learned", lessons))
+    yield Table(rows + _rows("Learned", lessons))
 
 
-def show_comparison(terminal: Terminal, why: Explanation, comparison: "MemoryEffects") -> None:
+def of_comparison(why: Explanation, comparison: "MemoryEffects") -> Iterator[Block]:
     if not comparison.without:
-        terminal.say("Nothing was recalled for that reply, so there is nothing to compare.")
+        yield "Nothing was recalled for that reply, so there is nothing to compare."
         return
     rows = [("You said", _words(why.message.text)), ("With all", _words(comparison.reply))]
     for trial in comparison.without:
@@ -80,7 +80,7 @@ def show_comparison(terminal: Terminal, why: Explanation, comparison: "MemoryEff
             rows.append(("", f"Without it: {_words(trial.reply)}"))
     if comparison.not_compared:
         rows.append(("Not compared", f"{comparison.not_compared:,} more"))
-    terminal.table(rows)
+    yield Table(rows)
 
 
 def _rows(label: str, lines: Sequence[str], limit: int = 20) -> list[tuple[str, str]]:

@@ -19,22 +19,21 @@ from elroy_like.chat.conversation import Conversation
 from elroy_like.chat.events import Event, Retraction, reply_of
 from elroy_like.index.hits import Hit
 from elroy_like.ui import timer_offer
-from elroy_like.ui.terminal import Terminal, plain
+from elroy_like.ui.results import plain
+from elroy_like.ui.terminal import Terminal
 from elroy_like.ui.views import hits
 from elroy_like.vault.writing import Receipt
 
 _NUMBERED = re.compile(r"^\d+\.(?:\s|$)", re.MULTILINE)
 
 
-def take_turn(
-    terminal: Terminal, conversation: Conversation, words: str, quiet: bool = False, pasted: str = ""
-) -> Answer:
-    """Send a message and show the reply as it comes. With `quiet`, nothing goes to stdout."""
+def take_turn(terminal: Terminal, conversation: Conversation, words: str, pasted: str = "") -> Answer:
+    """Send a message and show the reply as it comes. With `--json`, nothing goes to stdout."""
     seen: list[Event] = []
     recalled: list[Hit] = []
     receipts: list[Receipt] = []
     # Only a server's reply can turn out to have begun with thinking, and what went into a pipe cannot be taken back.
-    view = _ReplyView(terminal, quiet, holds_back=not config.is_embedded(conversation.space.settings.chat_model))
+    view = _ReplyView(terminal, holds_back=not config.is_embedded(conversation.space.settings.chat_model))
 
     def confirm(question: str) -> bool:
         view.close()
@@ -55,22 +54,22 @@ def take_turn(
                 else:
                     recalled += event.hits
     finally:
-        if recalled and not quiet:
+        if recalled and not terminal.as_json:
             terminal.aside(hits.recalled_line(recalled, terminal.err.width))
         for receipt in receipts:
-            terminal.receipt(receipt, aside=True)
-    timer_offer.after(terminal, conversation.space, receipts, may_ask=not quiet)
+            terminal.receipt_aside(receipt)
+    timer_offer.after(terminal, conversation.space, receipts)
     return Answer(reply_of(seen), recalled)
 
 
 class _ReplyView:
     """Markdown that is redrawn as it grows, or plain text where the screen cannot be redrawn."""
 
-    def __init__(self, terminal: Terminal, quiet: bool, holds_back: bool) -> None:
+    def __init__(self, terminal: Terminal, holds_back: bool) -> None:
         self._holds_back = holds_back
         self._terminal = terminal
         self._console = terminal.out
-        self._quiet = quiet
+        self._quiet = terminal.as_json
         self._text = ""
         self._live: Live | None = None
         self._cleanup = ExitStack()

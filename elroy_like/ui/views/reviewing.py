@@ -1,7 +1,7 @@
 """Showing what waits for review, and settling each entry with one key."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from elroy_like.memory.recall.browsing import words_of
 from elroy_like.memory.recall.ratings import Doubted
 from elroy_like.memory.review import Pending, ProposedAction
 from elroy_like.ui.commands.notes import open_in_editor
+from elroy_like.ui.results import Block, Table, plain
 from elroy_like.ui.shell import Shell
 from elroy_like.ui.views import hits
 from elroy_like.vault.writing import Receipt
@@ -43,7 +44,7 @@ def go_through(shell: Shell, entries: Sequence[Entry]) -> None:
     for position, listed in enumerate(entries, 1):
         if not (entry := review_queue.still_waits(shell.space, listed)):
             continue
-        show(shell, entry, f"{position}/{len(entries)}")
+        shell.terminal.show(*card(shell.space, entry, f"{position}/{len(entries)}"))
         choices = _choices(entry) | {Key.SKIP: "[s]kip", Key.QUIT: "[q]uit"}
         shell.terminal.aside(", ".join(choices.values()))
         key = ""
@@ -53,21 +54,21 @@ def go_through(shell: Shell, entries: Sequence[Entry]) -> None:
             return
         try:
             if key != Key.SKIP:
-                shell.terminal.receipt(_apply(shell.space, entry, Key(key)))
+                shell.terminal.show(_apply(shell.space, entry, Key(key)))
         except ElroyError as error:
             shell.terminal.error(explain(error))
-        shell.terminal.say()
+        shell.terminal.show("")
 
 
-def show(shell: Shell, entry: Entry, label: str) -> None:
+def card(space: Workspace, entry: Entry, label: str) -> Iterator[Block]:
     note = entry.note
-    shell.terminal.say(f"{label}  {text.shorten(note.body or note.title, 600)}", "bold")
+    yield plain(f"{label}  {text.shorten(note.body or note.title, 600)}", "bold")
     rows = [("you said", f"“{note.get('quote')}” ({note.day})")] if note.get("quote") else []
     if isinstance(entry, Pending):
         verb = "would merge" if note.get_list("merged_from") and not entry.is_live else "would replace"
         rows += [(verb, f"{text.shorten(old.body or old.title, 300)} ({old.id}, {old.day})") for old in entry.conflicts]
-    rows += [("reason", because)] if (because := _because(shell.space, entry)) else []
-    shell.terminal.table([(f"  {name}", value) for name, value in rows])
+    rows += [("reason", because)] if (because := _because(space, entry)) else []
+    yield Table([(f"  {name}", value) for name, value in rows])
 
 
 def as_dict(space: Workspace, entry: Entry) -> dict[str, object]:

@@ -209,7 +209,7 @@ class History:
     def _cached_rows(self) -> dict[str, list[_Row]]:
         try:
             cached = dict(json.loads(self._cache.read_bytes()))
-            # An earlier release wrote shorter rows.
+            # A commit whose rows have another shape is read again.
             return {key: rows for key, rows in cached.items() if not rows or len(rows[0]) == _ROW_LENGTH}
         except (OSError, ValueError, TypeError):
             return {}
