@@ -19,6 +19,7 @@ With no command, `elroy-like` opens the chat; with piped input, each line is one
 and progress to stderr. The exit status is 0 on success, 1 for an expected error and 2 for wrong usage. `ID` is an id,
 enough of its start to be unique, or a path in the vault. `--vault PATH` goes before or after any command, and
 `NO_COLOR` is honoured. `--version` prints the version, and `--install-completion` sets up your shell.
+Every command but `edit`, `hook`, `mcp` and `watch` takes `--json`.
 
 In the chat, every command but `mcp`, `hook` and `watch` works after a slash. Those shown with a slash work only there.
 """
@@ -40,11 +41,12 @@ def render() -> str:
 def _describe(context: typer.Context) -> list[str]:
     """The paragraphs about one command: its heading, usage, help and flags."""
     name, command = context.info_name, context.command
-    records = [parameter.get_help_record(context) for parameter in command.params if parameter.name != "vault"]
+    own = [parameter for parameter in command.params if parameter.name not in ("vault", "as_json")]
+    records = [parameter.get_help_record(context) for parameter in own]
     flags = "".join(f"- `{flag}`: {help_text}\n" for flag, help_text in filter(None, records))
-    usage = " ".join(command.collect_usage_pieces(context))
+    usage = " ".join([f"elroy-like {name}", *command.collect_usage_pieces(context)[1:]])
     description = " ".join((command.help or "").split())
-    return [f"### {name}\n", f"`elroy-like {name} {usage}`\n", f"{description}\n", _TYPE_HINT.sub("", flags)]
+    return [f"### {name}\n", f"`{usage}`\n", f"{description}\n", _TYPE_HINT.sub("", flags)]
 
 
 if __name__ == "__main__":

@@ -1,11 +1,15 @@
 """Every test has a scratch home, and its chat model is a server on loopback. Only the model cache is shared."""
 
 import os
+import shutil
 import signal
+import ssl
 import subprocess
 from contextlib import closing
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from person import Person
@@ -13,11 +17,24 @@ from provider import Provider
 
 from elroy_like import config, environment, region
 from elroy_like.report import Reporter
-from elroy_like.workspace import Workspace
+from elroy_like.workspace import Workspace, note_that_there_is_a_vault
 
 environment.prepare()
 os.environ.setdefault("XDG_CACHE_HOME", str(config.cache_path().parent))
 os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def shared_work():
+    """What each command would do anew, to the same end: load the search models, embed a text, read certificates."""
+    from elroy_like.models.encoders import graph, loading
+
+    with (
+        mock.patch.object(loading, "Graph", cache(graph.Graph)),
+        mock.patch.object(graph.Graph, "_run", cache(graph.Graph._run)),
+        mock.patch("ssl.create_default_context", cache(ssl.create_default_context)),
+    ):
+        yield
 
 
 @pytest.fixture
@@ -53,10 +70,14 @@ def home(tmp_path, monkeypatch, provider):
 
 
 @pytest.fixture
-def me(home):
-    """The user, with a vault in the default place."""
-    person = Person(home / "elroy-like")
-    person.run("init")
+def me(home, tmp_path_factory):
+    """The user, with a vault in the default place. `init` runs once, and later tests get a copy of what it left."""
+    person, first = Person(home / "elroy-like"), tmp_path_factory.getbasetemp() / "first-vault"
+    if first.exists():
+        shutil.copytree(first, person.vault)
+        note_that_there_is_a_vault()
+    else:
+        shutil.copytree(person.with_a_vault().vault, first)
     return person
 
 

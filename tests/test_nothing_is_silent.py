@@ -76,14 +76,14 @@ def test_a_failed_nightly_run_is_reported_until_one_succeeds(me, provider):
 def test_a_failed_check_for_reminders_is_reported_until_one_succeeds(me, monkeypatch):
     me.write("agenda/bill.md", "---\ndue: 2020-01-06\n---\n# Pay the gas bill")
     (me.vault / ".elroy/rung.json").mkdir()
-    monkeypatch.setattr("elroy_like.agenda.notifying.to_desktop", lambda lines: True)
+    monkeypatch.setattr("elroy_like.agenda.ringing.to_desktop", lambda lines: True)
     me.run("due", "--notify", status=1)
     assert "last check for due reminders failed" in me.run("doctor", status=1).out
     (me.vault / ".elroy/rung.json").rmdir()
-    monkeypatch.setattr("elroy_like.agenda.notifying.to_desktop", lambda lines: False)
+    monkeypatch.setattr("elroy_like.agenda.ringing.to_desktop", lambda lines: False)
     me.run("due", "--notify")
     assert "reminders failed. No desktop notification" in me.chat("hello").err
-    monkeypatch.setattr("elroy_like.agenda.notifying.to_desktop", lambda lines: True)
+    monkeypatch.setattr("elroy_like.agenda.ringing.to_desktop", lambda lines: True)
     me.run("due", "--notify")
     assert "failed" not in me.chat("hello").err
     me.run("doctor")

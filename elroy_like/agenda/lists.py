@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from elroy_like import text
-from elroy_like.agenda import body, items, list_matching
-from elroy_like.agenda.body import Checkbox
+from elroy_like.agenda import body, items
+from elroy_like.agenda.body import Checkbox, one_line
 from elroy_like.agenda.items import Item
 from elroy_like.errors import ElroyError
 from elroy_like.memory.store import USER
@@ -16,9 +16,17 @@ from elroy_like.vault.changes import Change, Plan
 from elroy_like.vault.writing import Receipt
 from elroy_like.workspace import Workspace, with_one_scan
 
+# Not the stop words of search: those would make "vitamin A" and "vitamin D" one entry, and leave nothing of "to do".
+_DETERMINERS = ("a", "an", "the", "some", "my", "our")
 _TYPE = "list"  # in the header, so that a list with no entries is not taken for a goal
 _SUBJECT_WIDTH = 100
 _NAMED_IN_ERRORS = 8
+
+
+@dataclass(frozen=True)
+class EntryMatch:
+    distance: int  # 0 for an exact match, and more for each looser way of matching
+    steps: Sequence[Checkbox]  # the entries that match equally well
 
 
 @dataclass(frozen=True)
@@ -37,7 +45,7 @@ def find(space: Workspace, name: str) -> Item | None:
     """The list with this name or id. A name that tells nothing, such as "my list", means the only list."""
     candidates = _undated(space)
     found = _named(candidates, name)
-    if not found and list_matching.is_unspecific(name):
+    if not found and is_unspecific(name):
         found = [item for item in candidates if is_list(item)]
     if len(found) > 1:
         raise ElroyError(f"That could be {_titles(found, 'or')}. Which list do you mean?")
@@ -62,10 +70,10 @@ def add(space: Workspace, name: str, entries: Sequence[str], sources: Sequence[s
     """Add entries, making the list if there is none. A ticked entry is reopened. `sources` are message ids."""
     wanted = _cleaned(entries)
     item = find(space, name)
-    content = item.note.body if item else body.compose(list_matching.title_for(name))
+    content = item.note.body if item else body.compose(title_for(name))
     added, present = [], []
     for entry in wanted:
-        same = [step for step in body.read(content).steps if list_matching.is_same_entry(step.text, entry)]
+        same = [step for step in body.read(content).steps if is_same_entry(step.text, entry)]
         if still_open := [step.text for step in same if not step.done]:
             present.append(still_open[0])
         elif same:
@@ -126,10 +134,10 @@ def _named(candidates: Sequence[Item], name: str) -> list[Item]:
     name = body.one_line(name)
     if exact := [item for item in candidates if name in (item.id, item.note.path)]:
         return exact
-    similar = [item for item in candidates if list_matching.is_same_name(item.title, name)]
+    similar = [item for item in candidates if is_same_name(item.title, name)]
     # A hand-written file may have no title of its own, and then its first heading is only that of a section.
     in_files = (item for item in candidates if item.note.file_name)
-    similar = similar or [item for item in in_files if list_matching.is_same_name(item.note.file_name, name)]
+    similar = similar or [item for item in in_files if is_same_name(item.note.file_name, name)]
     similar = [item for item in similar if is_list(item)] or similar
     return [item for item in similar if text.fold(item.title) == text.fold(name)] or similar
 
@@ -139,12 +147,12 @@ def _choose(space: Workspace, name: str, given: Sequence[str], prefer_open: bool
     """The list and the entries that are meant. Numbers count in the list as it is before any change."""
     if not (wanted := _cleaned(given)):
         raise ElroyError("Which entry do you mean?")
-    is_unnamed = list_matching.is_unspecific(name) and not _named(_undated(space), name)
+    is_unnamed = is_unspecific(name) and not _named(_undated(space), name)
     item = _list_with(open_lists(space), wanted, prefer_open) if is_unnamed else require(space, name)
     items.require_sound(item)
     chosen = []
     for entry in wanted:
-        match = list_matching.closest(entries(item), entry, prefer_open)
+        match = closest(entries(item), entry, prefer_open)
         if not match:
             raise ElroyError(f"{_quoted([entry])} is not on {_title(item)}, so nothing was changed.")
         if len({text.fold(step.text) for step in match.steps}) > 1:
@@ -160,7 +168,7 @@ def _list_with(candidates: Sequence[Item], wanted: Sequence[str], prefer_open: b
     seen: set[str] = set()
     for item in candidates:
         steps = entries(item)
-        matches = {entry: match for entry in wanted if (match := list_matching.closest(steps, entry, prefer_open))}
+        matches = {entry: match for entry in wanted if (match := closest(steps, entry, prefer_open))}
         seen.update(matches)
         if len(matches) == len(wanted):
             is_all_ticked = prefer_open and all(match.steps[0].done for match in matches.values())
@@ -242,3 +250,68 @@ def _series(parts: Sequence[str], conjunction: str) -> str:
         parts = [*parts[:_NAMED_IN_ERRORS], text.counted(len(parts) - _NAMED_IN_ERRORS, "other")]
     *most, last = parts
     return f"{', '.join(most)} {conjunction} {last}" if most else last
+
+
+def title_for(name: str) -> str:
+    """The title of a new list: "my shopping list" gives "Shopping list"."""
+    words = one_line(text.printable(one_line(name))).removeprefix("我的").split()
+    title = " ".join(_without_determiner(words)) or "list"
+    return title[0].upper() + title[1:] if title.split()[0].islower() else title
+
+
+def is_unspecific(name: str) -> bool:
+    """Whether the name could be that of any list, as "my list" or an empty one could."""
+    return not _name_words(name)
+
+
+def is_same_name(title: str, name: str) -> bool:
+    """Whether a name fits a list's title, ignoring case, accents, plurals, hyphens, "my" and "list"."""
+    if not name.strip():
+        return False
+    one, other = _name_words(title), _name_words(name)
+    return _stems(one) == _stems(other) or text.stem("".join(one)) == text.stem("".join(other))
+
+
+def is_same_entry(one: str, other: str) -> bool:
+    """Whether two entries differ only in case, accents, a determiner or plurals, unlike "paint" and "painting"."""
+    ones, others = (_without_determiner(text.fold(entry).rstrip(".!。").split()) for entry in (one, other))
+    return len(ones) == len(others) and all(map(_is_same_noun, ones, others))
+
+
+def closest(steps: Sequence[Checkbox], wanted: str, prefer_open: bool) -> EntryMatch | None:
+    """Match entries by exact words, else by number, else by the same stems, else by containing all the stems."""
+    stems = _stems(_without_determiner(text.words(wanted)))
+    is_number = wanted.isdecimal()
+    ways = (
+        [step for step in steps if text.fold(one_line(step.text)) == text.fold(wanted)],
+        [step for number, step in enumerate(steps, 1) if str(number) == text.fold(wanted)],
+        [step for step in steps if is_same_entry(step.text, wanted)],
+        [step for step in steps if stems and stems == _stems(_without_determiner(text.words(step.text)))],
+        # A number that is too high is a mistake, and does not mean "12 eggs".
+        [step for step in steps if stems and not is_number and set(stems) <= set(_stems(text.words(step.text)))],
+    )
+    for distance, found in enumerate(ways):
+        if found:
+            still_open = [step for step in found if not step.done]
+            return EntryMatch(distance, still_open if prefer_open and still_open else found)
+    return None
+
+
+def _name_words(name: str) -> list[str]:
+    bare = one_line(name).removeprefix("我的").removesuffix("清单").removesuffix("列表")
+    words = _without_determiner(text.words(bare)) or bare.split()  # a name may be a symbol alone
+    if words[:2] == ["list", "of"]:
+        words = words[2:]
+    return [word for word in words if word not in ("list", "lists")]
+
+
+def _without_determiner(words: Sequence[str]) -> Sequence[str]:
+    return words[1:] if len(words) > 1 and words[0].lower() in _DETERMINERS else words
+
+
+def _stems(words: Sequence[str]) -> list[str]:
+    return [text.stem(word) for word in words]
+
+
+def _is_same_noun(one: str, other: str) -> bool:
+    return one == other or (one.endswith("s") != other.endswith("s") and text.stem(one) == text.stem(other))

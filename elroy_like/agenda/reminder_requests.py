@@ -7,7 +7,7 @@ from datetime import datetime
 from elroy_like import text
 from elroy_like.times import finding, moments, timing
 from elroy_like.times.errors import TimeError
-from elroy_like.times.phrases import Phrase
+from elroy_like.times.evidence import Phrase
 from elroy_like.times.vocabulary import MONTHS, WEEKDAYS
 
 _ASKING = re.compile(r"(?:please,? )?remind me,? (?:(?P<time>.{1,80}?),? )??to (?P<what>.+)", re.IGNORECASE)

@@ -5,6 +5,9 @@ What could not be delivered waits, and is tried again for as long as it is due.
 
 import json
 import os
+import shutil
+import subprocess
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,14 +16,18 @@ from functools import partial
 from weakref import WeakKeyDictionary
 
 from elroy_like import files, text
-from elroy_like.agenda import descriptions, items, listing, notifying
+from elroy_like.agenda import descriptions, items, listing
 from elroy_like.agenda.items import Item
 from elroy_like.agenda.listing import Row
+from elroy_like.errors import ElroyError
 from elroy_like.times import dates
 from elroy_like.times.dates import Moment
 from elroy_like.vault.schedule import SECOND, utc
 from elroy_like.workspace import Workspace, with_one_scan
 
+_DESKTOP_SECONDS = 10
+_APPRISE_SECONDS = 20
+_APPLESCRIPT = ("on run argv", 'display notification (item 1 of argv) with title "elroy-like"', "end run")
 _MAX_SHOWN = 10  # more than this at once is a backlog, and the agenda is the place to read it
 _LATE = timedelta(minutes=5)
 _MORNING = time(9)  # when an item with no time of day rings
@@ -105,7 +112,7 @@ def _send(space: Workspace, rows: Mapping[str, Row], waiting: dict[str, list[str
         return list({rows[key].item.id: rows[key] for key in keys}.values())
 
     url, unseen = space.settings.notify_url, waiting[SCREEN]
-    senders = {DESKTOP: notifying.to_desktop, PHONE: partial(notifying.to_url, url) if url else None}
+    senders = {DESKTOP: to_desktop, PHONE: partial(to_url, url) if url else None}
     arrived: list[str] = []
     for place, send in senders.items():
         if not send or (waiting[place] and send(lines_for(space, rows_for(waiting[place])))):
@@ -114,7 +121,7 @@ def _send(space: Workspace, rows: Mapping[str, Row], waiting: dict[str, list[str
     waiting[SCREEN] = [] if has_screen else [key for key in unseen if key not in arrived]
     # A machine with no desktop has not failed if the reminder was seen elsewhere.
     failed = [place for place, keys in ((DESKTOP, waiting[SCREEN]), (PHONE, waiting[PHONE])) if keys]
-    waits = bool(waiting[PHONE] or (waiting[DESKTOP] and notifying.has_desktop()))
+    waits = bool(waiting[PHONE] or (waiting[DESKTOP] and has_desktop()))
     return Rung(rows_for(unseen if has_screen else [*unseen, *arrived]), failed, waits)
 
 
@@ -170,3 +177,44 @@ def _agenda_stamp(space: Workspace) -> int:
                 stat = os.lstat(f"{folder}/{name}")
                 stamps.append((name, stat.st_ctime_ns, stat.st_size))
     return hash(tuple(stamps))
+
+
+def has_desktop() -> bool:
+    return bool(shutil.which(_desktop_command()[0]))
+
+
+def to_desktop(lines: Sequence[str]) -> bool:
+    """Show each line as a desktop notification, and return whether that worked."""
+    try:
+        for line in lines:
+            call = [*_desktop_command(), text.shorten(line, 300)]
+            subprocess.run(call, stdin=subprocess.DEVNULL, capture_output=True, timeout=_DESKTOP_SECONDS, check=True)
+    except (OSError, subprocess.SubprocessError):
+        return False
+    return True
+
+
+def to_url(url: str, lines: Sequence[str]) -> bool:
+    """Send the lines as one message of plain text, and return whether it was taken."""
+    import apprise
+
+    # A redirect can turn the message into a request without it, which would pass for a delivery.
+    service = apprise.Apprise(url, asset=apprise.AppriseAsset(http_redirects=False))
+    return bool(
+        service.notify("\n".join(lines), "elroy-like", body_format=apprise.NotifyFormat.TEXT, timeout=_APPRISE_SECONDS)
+    )
+
+
+def require_usable(url: str) -> None:
+    import apprise
+
+    if not apprise.Apprise().add(url):
+        raise ElroyError(
+            "notify_url should be an Apprise URL, such as ntfys://ntfy.sh/your-topic. Nothing was changed."
+        )
+
+
+def _desktop_command() -> list[str]:
+    if sys.platform == "darwin":
+        return ["osascript", *(part for line in _APPLESCRIPT for part in ("-e", line)), "--"]
+    return ["notify-send", "--app-name=elroy-like", "--"]  # as the summary, which unlike the body is never markup

@@ -1,4 +1,4 @@
-"""Adding our hooks to a coding agent's settings, and taking them out again. Everything else there stays."""
+"""Connecting a coding agent: adding our hooks to its settings, taking them out again, and finding notes to share."""
 
 import copy
 import json
@@ -15,11 +15,23 @@ from typing import Any
 from elroy_like import config, files
 from elroy_like.agents.hook import EVENTS, RECALL_EVENTS, flags_for
 from elroy_like.errors import ElroyError
-from elroy_like.memory import projects
+from elroy_like.memory import projects, store
+from elroy_like.memory.checks import similar
 from elroy_like.text import redaction
 from elroy_like.vault import changes
+from elroy_like.vault.notes import Note
+from elroy_like.vault.writing import Receipt
 from elroy_like.workspace import Workspace
 
+_EXAMPLES = (
+    "I prefer short answers.",
+    "I like small commits, with tests.",
+    "I write code in this language and style.",
+    "I use this editor, shell and these tools.",
+    "Explain the change before you make it.",
+)
+_ALIKE = 0.33  # the cosine with the nearest of those
+_MOST = 8
 # For each program: the variable that moves its folder, that folder, and the file.
 _SETTINGS_FILES = {
     "claude-code": ("CLAUDE_CONFIG_DIR", ".claude", "settings.json"),
@@ -170,3 +182,20 @@ def _serialised(settings: dict[str, Any], like: bytes | None) -> bytes:
     is_escaped = old.isascii() and "\\u" in old
     content = json.dumps(settings, indent=indent, ensure_ascii=is_escaped) + ("\n" if old.endswith("\n") else "")
     return changes.encode_like(like or b"", content)
+
+
+def likely_notes(space: Workspace) -> list[Note]:
+    """Standing instructions and the like, among the private notes of no project. The user decides on each."""
+    short = [note for note in store.live(space) if similar.is_comparable(note) and not similar.is_long(note)]
+    notes = [note for note in short if not (note.projects or note.is_shared)]
+    ids, vectors = space.vectors.of_items([note.id for note in notes])
+    if not ids:
+        return []
+    cosines = dict(zip(ids, (vectors @ space.models.embedder.embed(list(_EXAMPLES)).T).max(axis=1), strict=True))
+    likely = [note for note in notes if note.get("type").lower() == "instruction" or cosines.get(note.id, 0) >= _ALIKE]
+    return sorted(likely, key=lambda note: -cosines.get(note.id, 0))[:_MOST]
+
+
+def share(space: Workspace, note: Note) -> Receipt:
+    plan = changes.revise(space.vault.root, note, space.now(), {"shared": True})
+    return store.save(space, "update", "Share", plan).receipt

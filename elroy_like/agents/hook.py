@@ -13,7 +13,7 @@ from elroy_like.agents import faults
 from elroy_like.errors import ElroyError
 from elroy_like.memory import audience, projects
 from elroy_like.report import Reporter
-from elroy_like.sources import agent_log, agent_messages
+from elroy_like.sources import agent_log
 from elroy_like.vault import log_commits
 from elroy_like.vault.transcripts import Message
 from elroy_like.workspace import Workspace, open_own
@@ -56,7 +56,7 @@ def read_event(data: bytes) -> HookEvent:
         return HookEvent("")
     return HookEvent(
         name,
-        agent_messages.conversation_id(fields["session_id"]) if fields.get("session_id") else "",
+        agent_log.conversation_id(fields["session_id"]) if fields.get("session_id") else "",
         fields.get("cwd", "").replace("\0", ""),
         fields.get("last_assistant_message" if name == "Stop" else "prompt", ""),
         fields.get("source") in ("clear", "compact"),
@@ -76,10 +76,10 @@ def handle(event: HookEvent, vault: Path | None, logs: bool, sees_all: bool) -> 
         if event.name == "SessionEnd":
             _commit(space, event.conversation)
             return ""
-        if logs and agent_messages.loses_its_middle(event.words):
-            cause = f"It does not store {agent_messages.MIDDLES}, and {event.conversation} had one."
+        if logs and agent_log.loses_its_middle(event.words):
+            cause = f"It does not store {agent_log.MIDDLES}, and {event.conversation} had one."
             faults.record(ElroyError(f"{cause} To keep such a text, save it as a file and run: elroy-like ingest FILE"))
-        event = replace(event, words=agent_messages.cleaned(event.words))
+        event = replace(event, words=agent_log.cleaned(event.words))
         is_opening = event.name == "SessionStart" or not agent_log.path_of(space, event.conversation)
         project = projects.of_folder(event.folder) if event.folder else None
         logged = None

@@ -7,15 +7,19 @@ from elroy_like import text
 from elroy_like.agenda import items
 from elroy_like.chat import attachments, reminders
 from elroy_like.chat.conversation import Conversation
-from elroy_like.chat.events import Event
-from elroy_like.chat.steps import automatic_recall, replying, shortcuts
+from elroy_like.chat.events import Event, Recalled
+from elroy_like.chat.steps import replying, shortcuts
 from elroy_like.chat.steps.state import TurnState
 from elroy_like.chat.steps.tool_calls import ToolCalls
 from elroy_like.chat.tools.tool import Confirm
 from elroy_like.chat.window import Window
-from elroy_like.errors import ElroyError, ModelError
+from elroy_like.errors import ElroyError, ModelError, explain
+from elroy_like.memory.recall import recalling
 from elroy_like.models import interface
+from elroy_like.models.interface import new_call_id
+from elroy_like.vault.records import RecallRecord
 
+_NOTE_TOKENS = 35  # of a usual memory, with its labels
 MAX_MESSAGE_CHARACTERS = 1_000_000
 _ROUNDS = 6  # of tool calls, beside those in which the model reads a new page
 _MOST_PAGES = 40
@@ -49,7 +53,7 @@ def take(
                     yield from outcome.receipts
                 else:
                     turn.space.models.chat.load_ahead()
-                    yield from automatic_recall.recall(turn, window)
+                    yield from _recall(turn, window)
                     yield from _converse(turn)
         finally:
             turn.log_marks()
@@ -86,3 +90,33 @@ def warm(conversation: Conversation) -> None:
         models.fast.warm(interface.request(prompt, ""))
     models.chat.warm(replace(request, exchanges=[*request.exchanges, interface.Exchange("", (), notes, space.now())]))
     _ = models.embedder, models.reranker
+
+
+def _recall(turn: TurnState, window: Window) -> Iterator[Recalled]:
+    """Search, filter, and log what fits, which the model reads as a call of `recall`. A failure stops no turn."""
+    said = window.visible_messages()
+    recent = [message.text for message in said if message.id != turn.message.id]
+    without = frozenset(message.id for message in (*said, *window.summaries))
+    try:
+        found = recalling.recollect(turn.space, turn.message.text, recent, without, turn.recall_tokens // _NOTE_TOKENS)
+    except (ElroyError, OSError) as error:
+        turn.space.reporter.notice(f"Recall failed, so this reply is without it. {explain(error)}")
+        return
+    shown = turn.admit([*found.kept, *found.of_people])
+    known = window.in_context
+    record = RecallRecord(
+        message=turn.message.local_id,
+        call=new_call_id(),
+        ids=[key for key in shown.ids if key not in known],
+        again=[key for key in shown.ids if key in known],
+        passages=shown.passages,
+        former=shown.former,
+        candidates={hit.id: hit.score for hit in found.candidates},
+        kept=[hit.id for hit in found.kept],
+        filter=found.filtered_by,
+        widened=found.widened,
+        searched=not recalling.is_pleasantry(turn.message.text),
+    )
+    turn.conversation.log(record)
+    if shown.hits:
+        yield Recalled(shown.hits)

@@ -2,7 +2,7 @@
 
 from filelock import Timeout
 
-from elroy_like.agenda import notifying, ringing
+from elroy_like.agenda import ringing
 from elroy_like.agenda.listing import Row
 from elroy_like.maintenance import following, last_run, timers
 from elroy_like.workspace import Workspace
@@ -37,4 +37,4 @@ def is_running(space: Workspace) -> bool:
 
 
 def can_reach_the_user(space: Workspace) -> bool:
-    return bool(space.settings.notify_url) or notifying.has_desktop()
+    return bool(space.settings.notify_url) or ringing.has_desktop()

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
-from elroy_like import text
-from elroy_like.memory import essentials
+from elroy_like import prompts, text
+from elroy_like.errors import ElroyError
 from elroy_like.times import dates
 from elroy_like.vault.notes import Note
 from elroy_like.workspace import Workspace
 
+_LEAST_ALIKE = 0.35  # cosine with the nearest essential example. One in a hundred of LoCoMo's facts passes.
 _SHARE = 0.1  # of the context budget
 _MAX_TOKENS = 2000
 NOTE_TOKENS = 200
@@ -27,7 +28,7 @@ def choose(space: Workspace, tokens: int | None = None) -> Profile:
     Essential memories come first, and may fill its room. The others get what is left, and never less than half of it.
     The user's own notes come before those of projects.
     """
-    found, standing = essentials.find(space), _standing(space)
+    found, standing = essentials(space), _standing(space)
     if not (found or standing):
         return Profile([], [], [])
     room = tokens or min(_MAX_TOKENS, int(space.models.context_tokens * _SHARE))
@@ -66,3 +67,28 @@ def belongs(space: Workspace, note: Note) -> bool:
 def _last_written(space: Workspace, note: Note) -> float:
     moment = note.get_date("updated_at") or note.get_date("created_at") or note.day
     return dates.instant(moment, space.settings.zone).timestamp()
+
+
+def essentials(space: Workspace) -> list[Note]:
+    """The memories that a reply must always respect, the surest first: allergies, conditions, diets, the user's name.
+
+    A note that was typed or imported has no priority, so the embedder picks these out. A memory with `priority: low`,
+    or of outside text, is never one.
+    """
+    if not space.catalogue.has_memories():
+        return []
+    try:
+        space.vectors.refresh(may_put_off=("agenda", "document", "message"))  # An allergy is worth the wait.
+        ids, vectors = space.vectors.of_memories()
+        groups = [space.models.embedder.embed(lines.splitlines()) for _, lines in prompts.examples("essentials")]
+    except (ElroyError, OSError) as error:
+        space.reporter.notice(f"The profile holds only the memories with a high priority. {error}")
+        return []
+    if not ids:
+        return []
+    essential, other = ((vectors @ examples.T).max(axis=1) for examples in groups)
+    leads = {key: near - far for key, near, far in zip(ids, essential, other, strict=True) if near >= _LEAST_ALIKE}
+    chosen = sorted((key for key in leads if leads[key] > 0), key=lambda key: -leads[key])
+    notes = [note for note in map(space.catalogue.items(chosen).get, chosen) if isinstance(note, Note)]
+    own = [note for note in notes if note.origin != "external" and note.priority != "low" and not note.journal_day]
+    return [note for note in own if note.status_on(space.today()) == "active"]

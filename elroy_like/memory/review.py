@@ -136,7 +136,7 @@ def reject(space: Workspace, note: Note) -> Saved:
 
 def _activated(space: Workspace, note: Note, fields: dict[str, object], words: str | None) -> tuple[Plan, Note]:
     """The plan that makes a note active, and the note that then holds the fact."""
-    # Version 0.1.0 put a conflict to the user as a copy of the newer memory, which needs no second life.
+    # A stored vault may hold a pending copy of a live memory, which stands for a question about that one.
     original = next(
         (source for source in _live(space, note, "sources") if source.body == note.body and not words), None
     )

@@ -25,9 +25,7 @@ _COPIED_FIELDS = ("type", "origin", "entities", "quote", "project", "project_id"
 @dataclass(frozen=True)
 class Ending:
     old: Note
-    rests: Mapping[str, str] = field(
-        default_factory=dict
-    )  # by each sentence that ends, its new words; empty if all end
+    rests: Mapping[str, str] = field(default_factory=dict)  # by each ended sentence, its new words; empty if all end
     objection: str = ""  # why the user is asked first
 
     @property
@@ -78,9 +76,7 @@ def _trimming(space: Workspace, ending: Ending, retired: dict[str, object], sour
     copied["sources"] = old.get_list("sources") or [old.id]
     copy = changes.create(store.ARCHIVE, old.body, old.get_date("created_at") or old.day, copied | retired)
     fields: dict[str, object] = {"quote": None, **store.entities_left(old, ending.rest)}
-    if (
-        sources
-    ):  # With the copy among them, the note does not rest on the new message alone, and is not forgotten with it.
+    if sources:  # With the copy among them, the note is not forgotten along with the new message.
         fields["sources"] = [*(old.get_list("sources") or [copy.note.id]), *sources]
     revised = changes.revise(space.vault.root, old, space.now(), fields, ending.rest)
     return Plan(revised.note, (*copy.edits, *revised.edits))

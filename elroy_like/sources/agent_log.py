@@ -2,25 +2,43 @@
 
 import json
 import os
+import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from filelock import Timeout
 
-from elroy_like import files
+from elroy_like import files, text
 from elroy_like.errors import ElroyError
 from elroy_like.memory.checks import repetition
-from elroy_like.sources import agent_messages
+from elroy_like.text.redaction import redact
 from elroy_like.vault import transcripts, unchecked, visibility
 from elroy_like.vault.ids import is_message_id
 from elroy_like.vault.records import MarkRecord, MessageRecord, RecallRecord, Record
 from elroy_like.vault.transcripts import Message, Transcript
 from elroy_like.workspace import Workspace
 
+SOURCE = "agent"
+_MOST_CHARACTERS = 100_000
+MIDDLES = f"the middles of messages of over {_MOST_CHARACTERS:,} characters"
+# What an agent, an editor, a teammate or our own hook adds to a prompt.
+_TAGS = (
+    "system-reminder|command-message|local-command-[a-z]+|user-prompt-submit-hook|session-start-hook|task-notification"
+    "|bash-input|bash-stdout|bash-stderr|ide_[a-z_]+|environment_context|user_instructions|recalled"
+    "|teammate-message|cross-session-message|channel"
+)
+_ADDED = re.compile(
+    rf"<({_TAGS})(?: [^>]{{0,1000}})?>.*?</\1>|\A\[Request interrupted by user[^\]]*\]\Z"
+    r"|\A\s*# (?:Context from my IDE setup|Files mentioned by the user):.*^## My request(?: for \w+)?:",
+    re.DOTALL | re.MULTILINE,
+)
+_COMMAND = re.compile(r"<command-name>([^<]*)</command-name>\s*(?:<command-args>(.*?)</command-args>)?", re.DOTALL)
+_PASTED = re.compile(r"\s*<pasted_content\b[^>]{0,200}>(.*?)(?:</pasted_content\b[^>]{0,200}>\s*|\Z)", re.DOTALL)
 _LOCK_SECONDS = 1
 _GIVEN_KEPT_SECONDS = 60 * 24 * 3600
 
@@ -144,7 +162,7 @@ def _append(space: Workspace, conversation: str, fields: dict[str, Any]) -> _Log
     transcript = (
         transcripts.read(space.vault, path) if path else Transcript(f"conversations/{year}/{conversation}.jsonl")
     )
-    local_id = agent_messages.message_id(fields["role"], fields["text"], transcript.by_local_id)
+    local_id = message_id(fields["role"], fields["text"], transcript.by_local_id)
     record = MessageRecord(id=local_id, **fields)
     last = transcript.latest(MessageRecord)
     if record.role == "assistant" and last and (last.role, last.text) == (record.role, record.text):
@@ -176,3 +194,32 @@ def _marks(space: Workspace, transcript: Transcript, reply_id: str, reply: str) 
         in_context = [item for item in items.values() if not item.path.startswith("agenda/")]
         used, _ = repetition.basis_of_reply(asked, reply, in_context, set(recalled))
     return [MarkRecord(messages=[reply_id], used=used, given=[key for key in recalled if not is_message_id(key)])]
+
+
+def conversation_id(session: str) -> str:
+    return f"{SOURCE}-{files.digest(session)[:12]}"
+
+
+def loses_its_middle(words: str) -> bool:
+    return len(words) > _MOST_CHARACTERS
+
+
+def cleaned(words: str) -> str:
+    """A message without secrets, and without what others added to it. What the user pasted goes in a code block.
+
+    A huge message keeps its ends.
+    """
+    if loses_its_middle(words):
+        words = f"{words[: _MOST_CHARACTERS // 2]}\n[…]\n{words[-_MOST_CHARACTERS // 2 :]}"
+    words = _ADDED.sub("", words.encode(errors="replace").decode().replace("\r\n", "\n"))
+    words = _COMMAND.sub(lambda match: f"{match[1]} {match[2]}" if (match[2] or "").strip() else "", words)
+    return redact(_PASTED.sub(lambda match: f"\n\n{text.fenced(match[1])}\n\n", words).strip())
+
+
+def message_id(role: str, words: str, taken: Container[str]) -> str:
+    """An id made from the words, with too little of their hash to confirm a guess at a text that was purged.
+
+    A hook and an import agree on it, so that neither adds a message twice.
+    """
+    stem = f"{role[0]}{files.digest(' '.join(words.split()))[:4]}"
+    return next(key for number in count(1) if (key := f"{stem}-{number}") not in taken)

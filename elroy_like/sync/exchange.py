@@ -10,16 +10,27 @@ from typing import Literal
 
 from filelock import Timeout
 
-from elroy_like import files
+from elroy_like import files, text
 from elroy_like.errors import ElroyError
 from elroy_like.forget import off_the_record
+from elroy_like.forget.finding.matching import Facts
+from elroy_like.forget.finding.tracing import Traces
+from elroy_like.forget.finding.trimming import Trim
+from elroy_like.forget.plan import ForgetRequest
+from elroy_like.forget.purge import plan
+from elroy_like.forget.purge.plan import Purge
+from elroy_like.forget.purge.snapshot import Snapshot
+from elroy_like.history import forgets
+from elroy_like.memory.checks import repetition
 from elroy_like.sync import merge
 from elroy_like.sync.remote import PushRaceError, Remote, choose
-from elroy_like.vault import forgotten, unchecked, writing
+from elroy_like.vault import forgotten, unchecked, visibility, writing
 from elroy_like.vault.changes import Change
 from elroy_like.vault.git import checkout
+from elroy_like.vault.git.git_log import History
 from elroy_like.vault.git.repository import PURGE_CUT_OFF
 from elroy_like.vault.ignoring import IGNORE
+from elroy_like.vault.notes import Note
 from elroy_like.vault.vault import FORGOTTEN, FORMAT, KILLED_LOCK_SECONDS, SETTINGS_FILES, Vault, purges_in
 from elroy_like.vault.writing import Receipt
 from elroy_like.workspace import Workspace
@@ -76,11 +87,10 @@ def _erase_the_forgotten(
 ) -> None:
     """Before a history first goes to a remote, purge what was forgotten. A remote that has it already is left be."""
     from elroy_like.forget.purge import apply
-    from elroy_like.sync import first_push
 
     vault = space.vault
     _commit_pending(vault, result)
-    if not first_push.purge_of_the_forgotten(space):
+    if not purge_of_the_forgotten(space):
         return
     branch, theirs = remote.head(local)
     if theirs:
@@ -91,7 +101,7 @@ def _erase_the_forgotten(
     if not may_erase():
         raise ElroyError("Nothing was sent, and nothing was erased.")
     with vault.lock():
-        if purge := first_push.purge_of_the_forgotten(space):
+        if purge := purge_of_the_forgotten(space):
             apply.apply(space, purge, has_other_clones=_has_been_shared(vault))
 
 
@@ -204,3 +214,47 @@ def _pull(vault: Vault, theirs: str) -> list[str]:
     joined = merge.Merge(git, base, ours, theirs)
     checkout.move_to(vault, joined.commit(Change("sync", "Merge the changes of another clone", ()).message))
     return joined.conflicts
+
+
+def purge_of_the_forgotten(space: Workspace) -> Purge | None:
+    """The purge of all that is forgotten and still in git, or None. It follows no fact to anything of today's."""
+    listed, cuts = visibility.read_forgotten(space.vault), list(forgets.cut_notes(History(space.vault)))
+    if not (listed or cuts):
+        return None
+    snapshot = Snapshot(space)
+    live = {note.version for note in snapshot.live if note.id not in listed}
+    gone = {*listed, *(before.id for _, before, after in cuts if not after)}
+    past = [note for note in snapshot.notes if note.version not in live]
+    deleted = tuple(note for note in past if note.id in gone)
+    trims: dict[tuple[str, str], Trim] = {}
+    for _, before, after in cuts:
+        for note in (note for note in past if after and note.id == before.id and note.id not in gone):
+            earlier = trims.get(note.version)
+            if after and (trim := _without_what_was_cut(note, earlier, before, after)):
+                trims[note.version] = trim
+    messages = frozenset(
+        each.id for each in snapshot.messages() if each.text and visibility.is_forgotten(each.id, listed)
+    )
+    conversations = frozenset(each.id for each in snapshot.transcripts if visibility.original_of(each.id) in listed)
+    if not (deleted or trims or messages or conversations):
+        return None
+    facts = Facts(part for trim in trims.values() for part in text.sentences(trim.removed))
+    findings = Traces(deleted, tuple(trims.values()), messages, conversations, facts=facts)
+    return plan.of_findings(space, ForgetRequest(), snapshot, findings)
+
+
+def _without_what_was_cut(note: Note, earlier: Trim | None, before: Note, after: Note) -> Trim | None:
+    """Trim a past version of a note cut from `before` to `after`. If it had the cut text, it becomes `after`."""
+    lost = [part for part in text.sentences(before.body) if part not in text.sentences(after.body)]
+    changed = [key for key, value in before.fields.items() if value != after.fields.get(key)]
+    fields = {key: after.fields.get(key) for key in changed if note.fields.get(key) == before.fields[key]}
+    others = set(text.sentences(note.body)) - set(text.sentences(after.body))
+    has_it = any(part == other or repetition.repeats(part, other) for part in lost for other in others)
+    if not (has_it or fields):
+        return earlier
+    # The later forgets come first, and the latest has left the least.
+    body = earlier.body if earlier and earlier.removed else after.body if has_it else note.body
+    removed = "\n".join(
+        filter(None, [earlier.removed if earlier else "", *([*lost, *sorted(others)] if has_it else ())])
+    )
+    return Trim(note, body, {**fields, **(earlier.fields if earlier else {})}, removed)

@@ -4,11 +4,29 @@ The grammar reads "sun", "may" and "2 hours" as times, but in a sentence they of
 evidence, such as a preposition before the phrase or a number beside it. The less a phrase says, the more it needs.
 """
 
-from elroy_like import text
-from elroy_like.times import tokens, vocabulary
-from elroy_like.times.phrases import LEADING, Phrase
-from elroy_like.times.vocabulary import MONTHS, OTHER_LANGUAGES, PARTS_OF_DAY, SEASONS, STEPS, UNITS, WEEKDAYS
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
+from elroy_like import text
+from elroy_like.times import grammar, tokens, vocabulary
+from elroy_like.times.parts import Parts
+from elroy_like.times.tokens import Word
+from elroy_like.times.vocabulary import (
+    CONNECTIVES,
+    MONTHS,
+    OTHER_LANGUAGES,
+    PARTS_OF_DAY,
+    SEASONS,
+    STEPS,
+    UNITS,
+    WEEKDAYS,
+)
+
+MAX_WORDS = 20  # in one phrase
+LEADING = frozenset((*CONNECTIVES, "from", "starting", "until", "between", "before", "after"))
+_JOINING = frozenset(("", "to", "dash", "slash", "and"))  # the empty meaning is that of a comma or a full stop
+_NEVER_FIRST = _JOINING | {"subject", "done", "th", "time", "am", "pm", "plus"}
+_NEVER_LAST = _JOINING | (LEADING - {"before", "after"}) | {"a", "every", "other", "early", "late"}
 NAMES = frozenset((*MONTHS, *WEEKDAYS, *SEASONS))
 TIME_WORDS = NAMES | {*UNITS, *PARTS_OF_DAY, "today", "tomorrow", "yesterday", "weekend", "workday", "fortnight"}
 _EDGES = frozenset(("early", "late", "middle", "start", "end"))
@@ -20,6 +38,31 @@ _LOOKAHEAD = 30  # characters in which to find the word after a phrase
 _CHINESE_WORDS = {first + second for first in "晚早马线一" for second in "上下"} | {"如今", "过去"}
 _CHINESE_WORDS |= {first + second for first in "以之然目" for second in "前后"}
 _CHINESE_COUNTED = frozenset("线楼门床点儿房")  # after a number, these make it a line, a building, a gate and so on
+
+
+@dataclass(frozen=True)
+class Phrase:
+    """Words that read as a time. `start` and `end` are character positions in their sentence."""
+
+    start: int
+    end: int
+    parts: Parts
+    words: Sequence[Word]
+    language: str
+
+    @property
+    def opening(self) -> str:
+        """The first token, such as "on" or "for"."""
+        return _first_token(self.words[0])
+
+    @property
+    def tokens(self) -> set[str]:
+        """The tokens of all meanings of all the words."""
+        return {token for word in self.words for meaning in word.meanings for token in meaning.split()}
+
+    def shorter(self, is_wanted: Callable[["Phrase"], bool]) -> "Phrase | None":
+        """The longest stretch of this phrase, or all of it, that reads as a time and is wanted."""
+        return next(filter(is_wanted, readable(self.words, self.language)), None)
 
 
 def is_evident(phrase: Phrase, sentence: str, known: vocabulary.Vocabulary) -> bool:
@@ -166,3 +209,18 @@ def _is_evident_in_chinese(phrase: Phrase, sentence: str) -> bool:
     if parts.shift:
         return any(mark in written for mark in "前后过")
     return len(written) > 1 and (bool(parts.repeats) or not given <= {"year"} or "年" in written)
+
+
+def readable(run: Sequence[Word], language: str) -> Iterator[Phrase]:
+    """Every stretch of the run that reads as a time, the longest first."""
+    for length in range(min(len(run), MAX_WORDS), 0, -1):
+        for start in range(len(run) - length + 1):
+            words = run[start : start + length]
+            if _first_token(words[0]) in _NEVER_FIRST or words[-1].meaning in _NEVER_LAST:
+                continue
+            if parts := grammar.parse(words, language):
+                yield Phrase(words[0].start, words[-1].end, parts, words, language)
+
+
+def _first_token(word: Word) -> str:
+    return word.meaning.strip().partition(" ")[0]

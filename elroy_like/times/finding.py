@@ -11,9 +11,8 @@ from elroy_like import text
 from elroy_like.times import days, periods, tokens, vocabulary
 from elroy_like.times.days import Period
 from elroy_like.times.errors import TimeError
-from elroy_like.times.evidence import NAMES, TIME_WORDS, is_evident
+from elroy_like.times.evidence import MAX_WORDS, NAMES, TIME_WORDS, Phrase, is_evident, readable
 from elroy_like.times.parts import Parts
-from elroy_like.times.phrases import MAX_WORDS, Phrase, readable
 from elroy_like.times.tokens import Piece, Word
 from elroy_like.times.vocabulary import LANGUAGES, OTHER_LANGUAGES
 

@@ -14,8 +14,8 @@ import numpy as np
 from elroy_like import config
 from elroy_like.chat.tools import toolbox
 from elroy_like.models import hub, interface
-from elroy_like.models.embedded import learning, rendering, runtime
-from elroy_like.models.embedded.model import EmbeddedModel
+from elroy_like.models.embedded import learning, rendering
+from elroy_like.models.embedded.model import EmbeddedModel, load_runtime
 from elroy_like.report import Reporter
 
 _NAME = config.EMBEDDED_MODEL.removeprefix("local/")
@@ -35,7 +35,7 @@ _REQUESTS = (
 def write(engine: str, folder: Path) -> None:
     """In a process of its own. The second engine is fed the tokens that the first wrote, so the logits compare."""
     if engine == "onnxruntime":
-        model = runtime.load(_NAME, Reporter())
+        model = load_runtime(_NAME, Reporter())
     else:
         from elroy_like.models.embedded.transformers_runtime import TransformersRuntime
 

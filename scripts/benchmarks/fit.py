@@ -21,8 +21,8 @@ from recall import share
 from recall_sets import Case, Question
 
 from elroy_like import Assistant, Hit, files
-from elroy_like.index.ranking import weights
-from elroy_like.index.ranking.weights import WEIGHTS
+from elroy_like.index.ranking import matching
+from elroy_like.index.ranking.matching import WEIGHTS
 from elroy_like.models.encoders.loading import Reranker
 
 Table = NDArray[np.float64]
@@ -111,7 +111,7 @@ def main() -> None:
         tables = {name: examples(data, work, name) for name in _SETS}
         print(on_all := fit(list(tables.values())), flush=True)
         if options.write:
-            Path(weights.__file__).with_suffix(".json").write_text(json.dumps(on_all, indent=2) + "\n")
+            Path(matching.__file__).with_name("weights.json").write_text(json.dumps(on_all, indent=2) + "\n")
         for name in _SETS:
             without = fit([table for other, table in tables.items() if other.split()[0] != name.split()[0]])
             print(f"{name}: {score(data, work, name, without)} left out, {score(data, work, name, on_all)}", flush=True)

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from safetensors.numpy import save_file
 
 from elroy_like import files
-from elroy_like.models.embedded import intents, rendering, runtime, state_maps
+from elroy_like.models.embedded import intents, model, rendering, state_maps
 from elroy_like.models.embedded.prompt_cache import PromptCache
 from elroy_like.models.embedded.protocol import Turn
 from elroy_like.models.embedded.state_maps import StateMap, compare_question, worth_question
@@ -72,7 +72,7 @@ def read(state_map: StateMap, questions: list[str], work: Path) -> NDArray[np.fl
     prompt = rendering.fixed_prompt(state_map.prompt)
     places = {asked: work / f"{files.digest(state_map.stamp + asked)}.npy" for asked in questions}
     if missing := sorted(asked for asked, place in places.items() if not place.exists()):  # Neighbours share a start.
-        engine = runtime.load(state_maps.FITTED_MODEL, Reporter())
+        engine = model.load_runtime(state_maps.FITTED_MODEL, Reporter())
         engine.settle_in()
         state = PromptCache(engine, work / "states", Reporter()).state_for(prompt, 0)
         for asked in missing:

@@ -15,7 +15,7 @@ from elroy_like import config
 from elroy_like.errors import ModelError
 from elroy_like.index.ranking import searching
 from elroy_like.models import interface
-from elroy_like.models.hosted import failures, providers
+from elroy_like.models.hosted import failures, rendering
 
 # Root ignores permissions unless it gives up this capability.
 UNPRIVILEGED = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
@@ -236,12 +236,12 @@ def test_settings_come_from_the_file_then_the_environment(me, monkeypatch):
 def test_each_provider_gets_the_synthetic_call_in_its_own_form():
     call = {"role": "assistant", "content": None, "tool_calls": [{"id": "call_from_another_model"}]}
     messages = [{"role": "system", "content": "s"}, call, {"role": "tool", "tool_call_id": "call_from_another_model"}]
-    mistral = providers.render("mistral", "mistral/large", messages)
+    mistral = rendering.for_provider("mistral", "mistral/large", messages)
     assert mistral[1]["tool_calls"][0]["id"] == mistral[2]["tool_call_id"]
     assert len(mistral[2]["tool_call_id"]) == 9
-    assert "reasoning_content" in providers.render("deepseek", "deepseek/chat", messages)[1]
-    anthropic = providers.render("anthropic", "claude", messages)
+    assert "reasoning_content" in rendering.for_provider("deepseek", "deepseek/chat", messages)[1]
+    anthropic = rendering.for_provider("anthropic", "claude", messages)
     assert ["cache_control" in message for message in anthropic] == [True, False, True]
-    assert providers.render("openai", "gpt", messages) == messages
-    assert providers.takes_synthetic_calls("gemini/gemini-2.5-pro")
-    assert not providers.takes_synthetic_calls("gemini/gemini-3-pro")
+    assert rendering.for_provider("openai", "gpt", messages) == messages
+    assert rendering.takes_synthetic_calls("gemini/gemini-2.5-pro")
+    assert not rendering.takes_synthetic_calls("gemini/gemini-3-pro")

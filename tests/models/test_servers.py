@@ -17,7 +17,7 @@ from elroy_like import config
 from elroy_like.errors import ModelError
 from elroy_like.index import chroma
 from elroy_like.models import interface, streams
-from elroy_like.models.hosted import client, local_servers, model
+from elroy_like.models.hosted import addresses, client, model
 from elroy_like.ui.views import replies
 
 
@@ -85,7 +85,7 @@ def test_a_server_that_says_it_is_local_gets_recall_as_text(me, provider, monkey
     ],
 )
 def test_any_other_server_gets_recall_as_a_call(me, provider, monkeypatch, answer):
-    monkeypatch.setattr(local_servers, "ANSWER_SECONDS", 0.5)
+    monkeypatch.setattr(addresses, "ANSWER_SECONDS", 0.5)
     provider.listing = answer
     me.remember("Ana keeps bees.")
     me.chat("Who keeps bees?", "Does Ana keep bees?")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from elroy_like.models.embedded import comparing, learning
+from elroy_like.models.embedded import learning
 from elroy_like.models.learning import Comparison, Happening, KeepOut, Pair, Relation, Said, Stretch
 
 
@@ -131,7 +131,7 @@ OLD = "I live in Ghent with my wife Ana."
 )
 def test_only_a_sure_reading_ends_a_note(answers, source, expected):
     model = Scripted(compare=answers, rest={"": "I live with my wife Ana."})
-    assert comparing.compare(model, Pair("We moved to Porto.", OLD, source)) == expected
+    assert learning.compare(model, Pair("We moved to Porto.", OLD, source)) == expected
 
 
 @pytest.mark.parametrize(
@@ -146,7 +146,7 @@ def test_only_a_sure_reading_ends_a_note(answers, source, expected):
 )
 def test_only_a_sure_reading_drops_a_fact_as_a_repeat(newer, older, chances, expected):
     model = Scripted(compare={f"New: {newer}": chances, "": {"known": 1.0}})
-    assert comparing.compare(model, Pair(newer, older)).relation is expected
+    assert learning.compare(model, Pair(newer, older)).relation is expected
 
 
 def test_what_only_happened_becomes_an_entry_and_no_note():

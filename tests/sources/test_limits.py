@@ -67,6 +67,20 @@ def test_documents_that_swell_are_skipped(me, tmp_path):
     assert any("Two months." in path.read_text() for path in (me.vault / "documents").rglob("*.md"))
 
 
+def test_each_format_refuses_a_huge_or_damaged_file_and_the_others_come_in(me, tmp_path):
+    damaged = {f"damaged.{suffix}": b"PK\x03\x04\0\xff\xfe\0" * 99 for suffix in ("epub", "docx", "pdf", "vcf", "csv")}
+    swells = {"swells.epub": swelling("META-INF/container.xml")}
+    folder = write(tmp_path / "in", {**damaged, **swells, "lease.txt": "Two months."})
+    huge = {f"huge.{suffix}" for suffix in ("eml", "csv", "epub", "vcf")}
+    for name in huge:
+        with (folder / name).open("wb") as file:
+            file.truncate(5 * 10**9)
+    result = json.loads(me.spawn("ingest", folder, "--json", prefix=CAPPED).out)
+    assert {row["item"] for row in result["skipped"] if " MB" in row["reason"]} == {*huge, *swells}
+    assert {row["item"] for row in result["skipped"]} == {*huge, *swells, *damaged}
+    assert result["added"] == {"document": 1}
+
+
 @pytest.mark.parametrize(
     "name, make, cause",
     [

@@ -9,7 +9,7 @@ import icalendar
 
 from elroy_like import text
 from elroy_like.agenda import body, items
-from elroy_like.agenda.calendars import schedules
+from elroy_like.agenda.calendars import entries
 from elroy_like.agenda.items import Item
 from elroy_like.times import dates
 from elroy_like.times.dates import Moment
@@ -119,7 +119,7 @@ def _remaining(item: Item, now: datetime) -> Schedule | None:
             schedule = replace(schedule, first=item.current(now) or schedule.first)
         elif item.done_through and (following := next(item.unfinished(), None)):
             schedule = schedule.starting_at(schedule.instant(following))
-    return schedules.in_known_zone(schedule, now) if schedule and schedule.repeats else schedule
+    return entries.in_known_zone(schedule, now) if schedule and schedule.repeats else schedule
 
 
 def _add_times(component: icalendar.Component, item: Item, schedule: Schedule) -> None:

@@ -11,10 +11,44 @@ from typing import Protocol
 import regex
 
 from elroy_like import files, text
-from elroy_like.forget.finding import generated_names
 from elroy_like.memory.checks import repetition
 from elroy_like.times.vocabulary import MONTHS, WEEKDAYS
+from elroy_like.vault.fields import RESERVED
 
+_IMPORTERS = "claude|chatgpt|elroy|markdown|agent"
+_FOLDERS = "memories|agenda|documents|conversations"
+_SUBFOLDERS = "archive|anthropic|claude|elroy|undated"
+_RECORD_KEYS = (
+    "type|id|role|at|text|speaker|message|messages|call|name|arguments|result|refs|ids|passages|former|candidates|kept"
+    "|filter|widened|searched|parallel|stated|used|given|covers|through|summaries|outcomes|note|source|source_id|title"
+    "|on|forget|project|hook|rating|is_page|parts|opened|automatic"
+)
+_VALUES = (
+    "user|assistant|message|summary|mark|recall|tool|profile|agenda|focus|compaction|learned|relearn|import|rating"
+    "|fact|preference|event|decision|how-to|conclusion|thread|instruction|inferred|external|high|medium|low"
+    "|active|pending|superseded|archived|open|done|cancelled"
+)
+_GENERATED = re.compile(
+    "|".join(
+        (
+            # What imports make up: ids, titles, origins and commit subjects.
+            rf"\b(?:{_IMPORTERS})-[0-9a-f]{{12}}",
+            r"[Ww]hat[ -][Cc]laude[ -]remembered(?:[ -]of[ -]a[ -]project)?|Elroy's persona|elroys-persona",
+            rf'^source: "?(?:{_IMPORTERS})"?\r?$|"source": "(?:{_IMPORTERS})"',
+            r'^source_id: "?(?:memory|agenda|reminder|goal|name|persona) ',
+            r"\bImport [\d,]+ [\w, ]+ from (?:Claude Code|Codex|Claude|ChatGPT|Elroy|Markdown|iCalendar|a chat export)",
+            # Our folders: in a path, in a git tree, and in git's index.
+            rf"(?<![\w-])(?:{_FOLDERS})/(?:(?:{_SUBFOLDERS})(?:/|$))?",
+            rf"(?<=40000 )(?:{_FOLDERS}|{_SUBFOLDERS})$|(?:{_FOLDERS}|{_SUBFOLDERS})\0-?\d+ \d+\n",
+            # The frame of a header, of a record and of a commit message.
+            rf"^(?:type|status|origin|priority): (?:{_VALUES})\r?$|^(?:{'|'.join(sorted(RESERVED))}):",
+            rf'"(?:type|role)": "(?:{_VALUES})"|"(?:{_RECORD_KEYS})":|"model": "[^"]*"|"rating": "(?:good|bad)"',
+            r"^Elroy-(?:Operation|Actor): [\w-]+$|^Elroy-\w+:",
+            r"elroy-like(?:@localhost)?|\.elroy(?:ignore)?\b|elroy\.toml|elroy-(?:tmp|set)\b|forgotten\.jsonl",
+        )
+    ),
+    re.MULTILINE,
+)
 _ESCAPE = re.compile(r"\\+(?:u(d[89ab]..)\\+u(d[c-f]..)|u([0-9a-f]{4})|([nrt])|(?=[\"/]))", re.IGNORECASE)
 _NAME_OR_NUMBER = regex.compile(rf"{repetition.NAME}|\p{{N}}+")
 _FIRST_WORD = regex.compile(r"^\W*(\p{Lu}\p{L}+)")  # It may be a name, so it counts as one.
@@ -78,12 +112,12 @@ class ExactText:
         return any(self._occurs(phrase, found) for phrase in self.texts)
 
     def matches_path(self, path: str) -> bool:
-        return self._in_path(path) and self._in_path(generated_names.masked(path))
+        return self._in_path(path) and self._in_path(without_generated_names(path))
 
     def stored_in(self, data: bytes | str) -> bool:
         """Whether a whole file or git object holds one of the texts, also in its ids or behind escapes."""
         stored = data if isinstance(data, str) else files.decode(data)
-        return self._stored_in(stored) and (not self._is_short or self._stored_in(generated_names.masked(stored)))
+        return self._stored_in(stored) and (not self._is_short or self._stored_in(without_generated_names(stored)))
 
     def _occurs(self, phrase: str, found: str) -> bool:
         if marked_up := self._marked_up.get(phrase):
@@ -217,3 +251,12 @@ def _root(term: str) -> str:
 
 def _hyphenated(words: str) -> str:
     return _NO_LETTERS.sub("-", words.replace("'", "")).strip("-")
+
+
+def without_generated_names(stored: str) -> str:
+    """The text with a NUL in place of each name that this program made up. Nobody said those, so none matches."""
+    return _GENERATED.sub("\0", stored)
+
+
+def is_generated(stored: str) -> bool:
+    return not without_generated_names(stored).strip("\0")

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from elroy_like import text
 from elroy_like.errors import ElroyError
-from elroy_like.forget.finding import generated_names
+from elroy_like.forget.finding import matching
 from elroy_like.forget.finding.matching import Facts, TextMatcher, readable
 from elroy_like.forget.finding.trimming import Trim, lost_entries
 from elroy_like.history import lineage
@@ -109,7 +109,7 @@ def _stating(transcript: Transcript, lost: LostContent) -> Iterator[str]:
 
 def _has_fact(record: TextRecord | ToolRecord, lost: LostContent) -> bool:
     if isinstance(record, ToolRecord):
-        texts = [readable(generated_names.masked(part)) for part in (record.arguments, record.result)]
+        texts = [readable(matching.without_generated_names(part)) for part in (record.arguments, record.result)]
         if any(
             map(lost.includes, (*record.refs, *record.counted, *(word for part in texts for word in text.words(part))))
         ):

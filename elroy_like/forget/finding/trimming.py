@@ -9,7 +9,7 @@ from typing import Any
 
 from elroy_like import text
 from elroy_like.errors import ElroyError
-from elroy_like.forget.finding import generated_names
+from elroy_like.forget.finding import matching
 from elroy_like.forget.finding.matching import TextMatcher
 from elroy_like.vault import changes, header, notes
 from elroy_like.vault.fields import ROLES, holds_words
@@ -88,7 +88,7 @@ def fields_without(note: Note, matcher: TextMatcher, keys: Collection[str] | Non
         if holds_words(key) and (keys is None or key in keys):
             is_users = key not in ROLES
             left = None if is_users and matcher.matches(key) else _without(value, matcher)
-            if left != value and (is_users or matcher.matches(generated_names.masked(f"{key}: {value}"))):
+            if left != value and (is_users or matcher.matches(matching.without_generated_names(f"{key}: {value}"))):
                 found[key] = left
     if "project_id" in found:  # The bare name may be another repository's.
         found["project"] = None
@@ -108,7 +108,7 @@ def fresh_name(path: str, content: bytes, matcher: TextMatcher, taken: Collectio
     top, *folders, name = path.split("/")
     stem, suffix, slug = PurePosixPath(name).stem, _id_suffix(note), text.slug(note.get("title") or note.body)
     is_stale = stem.endswith(suffix) and not slug.startswith(stem.removesuffix(suffix))
-    kept = [sub for sub in folders if generated_names.is_generated(f"{top}/{sub}/") or not matcher.matches_path(sub)]
+    kept = [sub for sub in folders if matching.is_generated(f"{top}/{sub}/") or not matcher.matches_path(sub)]
     folder = "/".join([top, *kept])
     if not (is_stale or matcher.matches_path(name)) and (kept == folders or f"{folder}/{name}" not in taken):
         return f"{folder}/{name}"
@@ -121,7 +121,9 @@ def _is_named_after(note: Note, matcher: TextMatcher) -> bool:
     """Whether the note's title matches, or a file name that the user chose."""
     stem = PurePosixPath(note.path).stem
     is_users_name = not stem.endswith(_id_suffix(note))
-    return matcher.matches(generated_names.masked(note.name)) or (is_users_name and matcher.matches_path(f"{stem}."))
+    return matcher.matches(matching.without_generated_names(note.name)) or (
+        is_users_name and matcher.matches_path(f"{stem}.")
+    )
 
 
 def _id_suffix(note: Note) -> str:

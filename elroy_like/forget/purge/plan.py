@@ -11,7 +11,7 @@ from elroy_like import files, text
 from elroy_like.errors import ElroyError
 from elroy_like.forget import editing
 from elroy_like.forget import plan as forgetting
-from elroy_like.forget.finding import generated_names, tracing, trimming
+from elroy_like.forget.finding import matching, tracing, trimming
 from elroy_like.forget.finding.matching import ExactText, TextMatcher, plain
 from elroy_like.forget.finding.tracing import Targets, Traces
 from elroy_like.forget.plan import ForgetRequest, Removals
@@ -144,7 +144,7 @@ def _former_versions(entry: JournalEntry, snapshot: Snapshot) -> list[JournalEnt
 def _chosen_name(path: str) -> str:
     """A conversation's path without the dates and names that this program put in it."""
     name = PurePosixPath(path).relative_to("conversations").with_suffix("")
-    return re.sub(r"[\d-]{4,}", " ", generated_names.masked(str(name)))
+    return re.sub(r"[\d-]{4,}", " ", matching.without_generated_names(str(name)))
 
 
 def _identifying_sentences(findings: Traces, staying: Sequence[Note], snapshot: Snapshot) -> ExactText:

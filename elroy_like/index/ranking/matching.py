@@ -1,9 +1,11 @@
 """How well one note or message matches a query, by meaning and by words."""
 
+import json
 import math
 import sqlite3
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from importlib.resources import files
 
 import numpy as np
 
@@ -12,9 +14,10 @@ from elroy_like.index.nearest import stack
 from elroy_like.index.passages import CUES
 from elroy_like.index.ranking import candidates
 from elroy_like.index.ranking.query import Query
-from elroy_like.index.ranking.weights import WEIGHTS
 from elroy_like.models.encoders.graph import Vectors
 
+# How much each measure of a match counts, beside its meaning. scripts/benchmarks/fit.py fits them.
+WEIGHTS: dict[str, float] = json.loads(files(__package__).joinpath("weights.json").read_text(encoding="utf-8"))
 _MEAN_SAMPLE = 400
 _MEAN_DOUBT = 30  # the mean of a few vectors says little, so it is shrunk as if this many zeros were among them
 _NOTE_KEYWORDS, _MESSAGE_KEYWORDS = 0.45, 0.75  # how much keywords count in nearness; talk is looser than a note

@@ -7,9 +7,8 @@ from collections.abc import Collection, Iterable
 from datetime import date
 
 from elroy_like import text
-from elroy_like.index.ranking.matching import Match
+from elroy_like.index.ranking.matching import WEIGHTS, Match
 from elroy_like.index.ranking.query import Query
-from elroy_like.index.ranking.weights import WEIGHTS
 from elroy_like.vault.notes import Note
 
 # Each public set shows only some of these three, so their proportions are set by hand and their sum is weighed.

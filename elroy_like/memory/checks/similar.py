@@ -85,11 +85,7 @@ class Neighbours:
 
     def _ranked(self, words: str, projects: list[str], without: Collection[str] = ()) -> list[tuple[Note, float]]:
         notes = [(self.notes[key], cosine) for key, cosine in self._cosines(words).items() if key not in without]
-        found = [
-            (note, cosine + _nearness_by_words(words, note.body))
-            for note, cosine in notes
-            if is_known_in(note, projects)
-        ]
+        found = [(note, cosine + _by_words(words, note.body)) for note, cosine in notes if is_known_in(note, projects)]
         return sorted((pair for pair in found if pair[1] > 0), key=lambda pair: (-pair[1], pair[0].id))
 
     def _not_secret(self, ranked: list[tuple[Note, float]]) -> list[tuple[Note, float]]:
@@ -113,9 +109,7 @@ def nearest_sentences(space: Workspace, note: Note, words: str) -> list[str]:
 
 def _ranked_sentences(space: Workspace, note: Note, words: str) -> list[tuple[float, str]]:
     parts = (_LIST_MARK.sub("", part) for part in text.sentences(note.body) if not part.startswith("#"))
-    overlaps = {
-        part: _nearness_by_words(words, part) for part in parts if text.terms(part) and len(part) <= NOTE_CHARACTERS
-    }
+    overlaps = {part: _by_words(words, part) for part in parts if text.terms(part) and len(part) <= NOTE_CHARACTERS}
     chosen = set(sorted(overlaps, key=lambda part: -overlaps[part])[:_EMBEDDED_SENTENCES])
     nearness = {part: overlap for part, overlap in overlaps.items() if part in chosen}
     with suppress(ElroyError):  # `Neighbours` has told the user that words alone are compared.
@@ -133,7 +127,7 @@ def _vectors(embedder: Embedder, sentences: tuple[str, ...]) -> Vectors:
     return embedder.embed(list(sentences))
 
 
-def _nearness_by_words(one: str, other: str) -> float:
+def _by_words(one: str, other: str) -> float:
     return _SHARED_WORDS * max(text.overlap(one, other), text.overlap(other, one))
 
 

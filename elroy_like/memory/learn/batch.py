@@ -1,25 +1,82 @@
 """What happens to one batch of the user's messages: read, check, place, store and record."""
 
+import secrets
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from elroy_like.journal import totals
-from elroy_like.memory.checks import privacy
+from elroy_like.journal import recording, totals
+from elroy_like.journal.recording import EntryDraft
+from elroy_like.memory.checks import guard, privacy, repetition
 from elroy_like.memory.checks.guard import ForgottenError
-from elroy_like.memory.learn import evidence, excerpts, happenings, outcomes
+from elroy_like.memory.learn import announcements, evidence, excerpts, happenings, outcomes
 from elroy_like.memory.learn.backlog import Unread
+from elroy_like.memory.learn.evidence import Fact
 from elroy_like.memory.learn.excerpts import Excerpt
 from elroy_like.memory.learn.outcomes import MessageOutcome, Result
-from elroy_like.memory.learn.saving import Writer
+from elroy_like.memory.learn.placing import Placement
 from elroy_like.memory.learn.state import RunState
 from elroy_like.models.learning import Findings, Happening, KeepOut, Proposal
+from elroy_like.vault import transcripts
+from elroy_like.vault.changes import Change
 from elroy_like.vault.notes import Note, name_key
-from elroy_like.vault.transcripts import Message
+from elroy_like.vault.records import MarkRecord, Record
+from elroy_like.vault.transcripts import Mark, Message, Transcript
 
 _MOST_KNOWN = 12
 _WINDOW_WITHOUT_KNOWN = 8000  # A window of up to so many tokens gets no known memories,
 _WINDOW_FOR_A_KNOWN = 1000  # and a larger one gets one for every so many more.
+
+
+class Writer:
+    def __init__(self, run: RunState, transcript: Transcript) -> None:
+        self.transcript = transcript
+        self._run = run
+        self._run_id = run.options.run or f"learn-{secrets.token_hex(4)}"
+
+    def store(self, fact: Fact, placement: Placement) -> None:
+        """Commit a fact's note, and mark its messages. Raises ForgottenError if one was forgotten meanwhile."""
+        run, note, edits = self._run, placement.note, placement.edits
+        subject = placement.subject("Learn")
+        change = Change("learn", subject, edits, "learning", self._run_id, placement.trailers)
+        if run.options.dry_run:
+            run.planner.after_dry_run(placement)
+        else:
+            with guard.appending(run.space.vault, guard.Basis([fact.message, *fact.replies])):
+                # The note comes first: a kill before the marks must not hide a message whose fact is nowhere.
+                if edits:
+                    run.learned.receipts.append(run.space.apply(change))
+                    announcements.add(run.space, note)
+                if Mark(fact.message.id, "stated", placement.ref) not in self.transcript.marks:
+                    self._append(*marks(self.transcript, fact, placement.ref))
+            run.planner.after_saving(placement, fact)
+        if edits:
+            run.learned.changes.append(change)
+            run.learned.notes.append(note)
+
+    def log(self, message: Message, drafts: Sequence[EntryDraft]) -> str:
+        """Commit a message's entries to the journal, and mark it. Returns the id of their day's note."""
+        run = self._run
+        with guard.appending(run.space.vault, guard.Basis([message])):
+            change, entries = recording.plan(run.space, drafts, "learning", message.id)
+            change = replace(change, run=self._run_id)
+            if not run.options.dry_run:
+                run.learned.receipts.append(run.space.apply(change))
+                self._append(MarkRecord(messages=[message.local_id], stated=[entry.ref for entry in entries]))
+        run.learned.changes.append(change)
+        run.learned.notes.append(entries[0].note)
+        return entries[0].note.id
+
+    def record(self, found: Sequence[outcomes.MessageOutcome]) -> None:
+        """Append what came of some messages to the transcript, unless that was deleted meanwhile."""
+        vault = self._run.space.vault
+        with vault.lock():
+            if found and not self._run.options.dry_run and (vault.root / self.transcript.path).exists():
+                self._append(outcomes.record(found))
+
+    def _append(self, *records: Record) -> None:
+        transcripts.append(self._run.space.vault, self.transcript.path, *records)
+        self._run.has_appended = True
 
 
 class Reader:
@@ -110,3 +167,14 @@ class Reader:
                 self.writer.store(fact, placement)
                 found.append(MessageOutcome(fact.message.local_id, placement.result, placement.note.id))
         return found
+
+
+def marks(transcript: Transcript, fact: Fact, ref: str) -> list[Record]:
+    """The records that tie a note to the message that stated its fact, and to the replies that repeated it."""
+    position = [message.id for message in transcript.messages].index(fact.message.id)
+    later_replies = [message for message in transcript.messages[position:] if message.role == "assistant"]
+    replies = [reply.local_id for reply in later_replies if repetition.repeats(fact.proposal.text, reply.text)]
+    if fact.origin == "inferred":
+        replies += [reply.local_id for reply in fact.replies]
+    stated = MarkRecord(messages=[fact.message.local_id], stated=[ref])
+    return [stated, MarkRecord(messages=replies, used=[ref])] if replies else [stated]

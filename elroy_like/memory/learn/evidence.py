@@ -1,8 +1,10 @@
-"""Checking a model's proposals against what was said: code finds the quote, the names and the numbers."""
+"""Checking a model's proposals against what was said: code finds the quote, the names, the numbers and the dates."""
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from itertools import pairwise
 
 import regex
@@ -11,14 +13,19 @@ from elroy_like import text
 from elroy_like.memory import projects, store
 from elroy_like.memory.checks import names_and_numbers, screening
 from elroy_like.memory.checks.judges import NOTE_CHARACTERS
-from elroy_like.memory.learn import dating, excerpts
+from elroy_like.memory.learn import excerpts
 from elroy_like.memory.learn.excerpts import Excerpt
 from elroy_like.memory.learn.outcomes import MessageOutcome, Result
 from elroy_like.models.learning import AGREED_TYPES, TYPES, Proposal
+from elroy_like.times import days, finding, grammar, moments, periods
+from elroy_like.times.days import Period
+from elroy_like.times.errors import TimeError
+from elroy_like.times.parts import Parts
 from elroy_like.vault.notes import Note
 from elroy_like.vault.records import ToolRecord
 from elroy_like.vault.transcripts import Message, Transcript
 
+_LONGEST_PHRASE = 80  # characters
 INFERRED = "The model was not sure that you said this."
 MAY_BE_PASTED = "It is a standing instruction in a text that may have been pasted."
 _QUOTE_CHARACTERS = 300
@@ -26,6 +33,13 @@ _QUOTED_SHARE = 0.6  # how many of a loose quote's words must be in the user's s
 _TYPED_CHARACTERS = 600  # A longer message may hold pasted text.
 _MOST_CUES, _CUE_CHARACTERS = 12, 48
 _CONFIDENCE_BY_ORIGIN = {"user": 1.0, "external": 1.0, "inferred": 0.7}
+
+
+@dataclass(frozen=True)
+class Dated:
+    text: str
+    expires: date | None = None
+    due: date | datetime | None = None  # the time of a commitment that could go on the agenda
 
 
 @dataclass(frozen=True)
@@ -42,7 +56,7 @@ class Fact:
     is_shared: bool = False
 
     def body_and_fields(self, said_at: datetime) -> tuple[str, dict[str, object]]:
-        proposal, dated = self.proposal, dating.resolve(self.proposal, said_at)
+        proposal, dated = self.proposal, with_dates(self.proposal, said_at)
         kind = proposal.type if proposal.type in TYPES else "fact"
         priority = proposal.priority if proposal.priority in ("high", "low") else "medium"
         if self.origin != "user" and not self.doubt:  # Only the user's own words enter the profile unreviewed.
@@ -179,3 +193,76 @@ def _spans(words: str) -> list[str]:
 def _sentences_around(quote: str, message: Message) -> str:
     spans = _spans(excerpts.own_words(message))
     return text.shorten(next((span for span in spans if quote in span), quote), NOTE_CHARACTERS)
+
+
+def with_dates(proposal: Proposal, said_at: datetime) -> Dated:
+    """A proposal's text with dates added, its expiry and its due time. A date stands beside its words."""
+    today, words = said_at.date(), proposal.text
+    past, due, until = _parts(proposal.past), _parts(proposal.due), _parts(proposal.until)
+    lasts = _period(until, today)
+    for phrase, parts, period in (
+        (proposal.past, past, _period(past, today, looking_back=True)),
+        (proposal.due, due, _period(due, today)),
+        (proposal.until, until, lasts),
+    ):
+        if parts and period and not parts.year:
+            words = _with_date(words, phrase, period)
+    is_named = proposal.due.casefold() in proposal.text.casefold()
+    expires = lasts.last if lasts and lasts.last >= today else None
+    return Dated(words, expires, _due_moment(due, said_at) if is_named else None)
+
+
+def _parts(phrase: str) -> Parts | None:
+    if not phrase or len(phrase) > _LONGEST_PHRASE:
+        return None
+    try:
+        parts = grammar.read(phrase)
+    except TimeError:
+        found = finding.find(phrase)  # The model may have taken a word too many, as in "since last week".
+        if len(found) != 1:
+            return None
+        parts = found[0].parts
+    return None if parts.repeats else parts
+
+
+def _period(parts: Parts | None, today: date, looking_back: bool = False) -> Period | None:
+    if parts and (parts.names_day or parts.length):
+        with suppress(TimeError, ValueError, OverflowError):
+            period = periods.from_parts(parts, today, looking_back)
+            if looking_back and parts.shift and not parts.weekdays:  # "Three years ago" is no exact day.
+                period = days.around(period.first, parts.shift.unit)
+            return None if looking_back and period.first > today else period
+    return None
+
+
+def _due_moment(parts: Parts | None, said_at: datetime) -> date | datetime | None:
+    """When a commitment is due. Only a single day makes a commitment: "in March" does not."""
+    period = _period(parts, said_at.date())
+    if parts and period and period.first == period.last >= said_at.date():
+        with suppress(TimeError, ValueError, OverflowError):
+            return moments.from_parts(parts, said_at, guess=True)
+    return None
+
+
+def _with_date(words: str, phrase: str, period: Period) -> str:
+    found = re.search(re.escape(phrase.rstrip(".。")), words, re.IGNORECASE)
+    written = _in_digits(period)
+    if not found or written in words:
+        return words
+    end = found.end()
+    if words[end - 1 : end + 1].isascii():  # The date follows a whole word, also in "tomorrow's".
+        end += len(re.findall(r"^(?:'s\b|[A-Za-z]*)", words[end:])[0])
+    return f"{words[:end]} ({written}){words[end:]}"
+
+
+def _in_digits(period: Period) -> str:
+    """A period in digits, which read alike in every language."""
+    first, last = period.first, period.last
+    if first == last:
+        return str(first)
+    if first.day == 1 and (last + timedelta(1)).day == 1 and first.year == last.year:
+        if first.month == last.month:
+            return f"{first:%Y-%m}"
+        if (first.month, last.month) == (1, 12):
+            return str(first.year)
+    return f"{first} – {last}"

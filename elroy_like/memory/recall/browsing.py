@@ -12,7 +12,7 @@ from elroy_like.index.catalogue import ConversationRow
 from elroy_like.index.passages import cut
 from elroy_like.index.scope import Scope
 from elroy_like.memory import store
-from elroy_like.memory.recall import entities
+from elroy_like.memory.recall import overview
 from elroy_like.times import dates
 from elroy_like.vault import transcripts
 from elroy_like.vault.notes import Note
@@ -153,7 +153,7 @@ def require_page(number: int, pages: int) -> None:
 def _notes(space: Workspace, kind: str | None, entity: str, scope: Scope) -> list[Note]:
     """The notes that hold today. If the scope has a period, also those that have ended since."""
     today, notes = space.today(), space.catalogue.notes(kind, scope=scope)
-    named = {entry.note.id for entry in entities.timeline(space, entity)} if entity.strip() else None
+    named = {entry.note.id for entry in overview.timeline(space, entity)} if entity.strip() else None
 
     def is_wanted(note: Note) -> bool:
         status = note.status_on(today)

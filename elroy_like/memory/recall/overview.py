@@ -1,6 +1,9 @@
-"""What is known about the user, in groups. It is worked out from the notes each time, and never stored."""
+"""What is known about the user, or about one person, place or thing. It is worked out each time, and never stored."""
 
-from elroy_like import prompts
+from dataclasses import dataclass
+from datetime import date
+
+from elroy_like import prompts, text
 from elroy_like.errors import ElroyError
 from elroy_like.memory import store
 from elroy_like.vault.notes import Note, name_key
@@ -9,6 +12,13 @@ from elroy_like.workspace import Workspace, with_one_scan
 _INSTRUCTIONS, _PREFERENCES, _OTHER = "Instructions", "Preferences", "Other"
 _LEAST_ALIKE = 0.15
 _AVERAGED = 2  # A group is as near as the mean of its nearest examples.
+
+
+@dataclass(frozen=True)
+class KnownNote:
+    note: Note
+    status: str
+    until: date | None
 
 
 @with_one_scan
@@ -50,3 +60,28 @@ def _nearest_groups(space: Workspace, notes: list[Note], examples: dict[str, lis
     nearness = np.array([np.sort(group)[:, -_AVERAGED:].mean(axis=1) for group in cosines]).T
     names = list(examples)
     return {key: names[row.argmax()] for key, row in zip(ids, nearness, strict=True) if row.max() >= _LEAST_ALIKE}
+
+
+@with_one_scan
+def timeline(space: Workspace, name: str) -> list[KnownNote]:
+    """The notes that list or link a name, and the memories and agenda items that say it, oldest first."""
+    own = [*space.catalogue.notes("memory"), *space.catalogue.notes("agenda")]
+    found = {note.id: note for note in own if name_key(name) in map(name_key, _names_of(note))}
+    # Two people can share an alias, so the other names of an alias's other owners are not followed.
+    for spelling in {name, *(alias for note in found.values() for alias in _names_of(note))}:
+        found |= {note.id: note for note in space.catalogue.named(spelling)}
+        wanted = text.words(spelling)
+        for note in own if wanted else ():
+            content = text.fold(f"{note.name}\n{note.body}")
+            if wanted[0] in content and set(wanted) <= set(text.words(content)):
+                found[note.id] = note
+    shown = [note for note in found.values() if not note.get("merged_into") and note.status != "pending"]
+    return [
+        KnownNote(note, note.status_on(space.today()), note.get_day("valid_until") or note.get_day("expires"))
+        for note in sorted(shown, key=lambda note: (note.day, note.get("created_at"), note.path))
+    ]
+
+
+def _names_of(note: Note) -> list[str]:
+    """All the names of what a note with aliases is about."""
+    return [name for name in (note.name, note.file_name, *note.aliases) if name] if note.aliases else []

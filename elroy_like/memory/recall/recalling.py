@@ -6,14 +6,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
+import regex
+
 from elroy_like import debugging, text
 from elroy_like.errors import ElroyError
-from elroy_like.index.hits import KINDS, Hit
+from elroy_like.index.hits import KINDS, Hit, hit_of
 from elroy_like.index.scope import EVERYTHING, Scope
 from elroy_like.journal.entries import span_of
-from elroy_like.memory.recall import people, relevance
+from elroy_like.memory.recall import relevance
+from elroy_like.times.vocabulary import MONTHS, WEEKDAYS
 from elroy_like.workspace import Workspace, with_one_scan
 
+_CAPITALISED = regex.compile(r"\b\p{Lu}[\p{L}\p{M}]+")
+_NO_NAMES = text.STOP_WORDS | {*MONTHS, *WEEKDAYS}
+_SUBJECT_WORDS = 2  # at the start of a memory, among which it says whom it is about
+_LEAST_SUBJECT_LETTERS = 3
 _HITS_SEARCHED = 24
 _MAX_QUERY_CHARACTERS = 2000
 _PLEASANTRY = (
@@ -100,7 +107,7 @@ def recollect(
     offered = relevance.plausible(space, found)
     is_follow_up = bool(recent) and _is_follow_up(message)
     kept, filtered_by = relevance.keep(space, message, recent if is_follow_up else (), offered)
-    named = {hit.id: hit for hit in people.named_in(space, message[:_MAX_QUERY_CHARACTERS], found, most_of_a_person)}
+    named = {hit.id: hit for hit in of_people_named_in(space, message[:_MAX_QUERY_CHARACTERS], found, most_of_a_person)}
     others = [hit for key, hit in named.items() if key not in {each.id for each in kept}]
     return Recollection(offered, kept, is_follow_up, filtered_by, others)
 
@@ -146,3 +153,39 @@ def _distinct(space: Workspace, hits: Sequence[Hit]) -> list[Hit]:
         if hit.kind != "message" or not (only_repeats_note or text.is_bare_question(hit.text)):
             seen.setdefault(" ".join(text.words(hit.text)), hit)
     return list(seen.values())
+
+
+def of_people_named_in(space: Workspace, message: str, found: Sequence[Hit], most: int) -> list[Hit]:
+    """All the memories of each name in the message, unless it has over `most`, among which only a search can choose.
+
+    People type names in small letters, so it is the memories that show which words are names. `found` has the
+    message's hits, which suggest the words to try.
+    """
+    memories = [hit.text for hit in found if hit.kind == "memory"]
+    likely = {text.fold(word) for memory in memories for word in (*_CAPITALISED.findall(memory), *_subject(memory))}
+    hits = []
+    for word in dict.fromkeys(text.words(message)):
+        if word in likely and word not in _NO_NAMES:
+            notes = space.catalogue.memories_with_term(text.stem(word), most + 1)
+            notes = [note for note in notes if note.status_on(space.today()) == "active"]
+            is_a_subject = sum(word in _subject(note.body) for note in notes) > 1
+            if len(notes) <= most and (is_a_subject or _is_a_name(word, [message, *(note.body for note in notes)])):
+                hits += [hit_of(note, space.today()) for note in notes]
+    return hits
+
+
+def _subject(memory: str) -> list[str]:
+    """The words with which a memory opens. Where several open with "My mum", that is what someone is called."""
+    return [word for word in text.words(memory[:100])[:_SUBJECT_WORDS] if len(word) >= _LEAST_SUBJECT_LETTERS]
+
+
+def _is_a_name(word: str, passages: Sequence[str]) -> bool:
+    """Whether a word has a capital within a sentence, or opens several sentences with one."""
+    places = [
+        match.start()
+        for passage in passages
+        for sentence in text.sentences(passage)
+        for match in _CAPITALISED.finditer(sentence)
+        if text.fold(match[0]) == word
+    ]
+    return any(places) or len(places) > 1

@@ -24,14 +24,7 @@ from elroy_like.vault.changes import Edit
 from elroy_like.vault.fields import RESERVED
 from elroy_like.vault.notes import Note
 
-_UNITED_LISTS = (
-    "tags",
-    "entities",
-    "related_entities",
-    "aliases",
-    "cues",
-    "sources",
-)  # a merge keeps all their entries
+_UNITED_LISTS = ("tags", "entities", "related_entities", "aliases", "cues", "sources")  # A merge keeps every entry.
 _COPY_MARK = regex.compile(r" ?\(\d+\)$|\bcopy \d+$", regex.IGNORECASE)
 _DATED_CHARACTERS = 2000
 _PRIORITIES = ("low", "medium", "high")

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import suppress
@@ -11,17 +12,7 @@ from typing import TYPE_CHECKING
 from elroy_like import config, debugging, text
 from elroy_like.errors import ModelError
 from elroy_like.models import converting, streams
-from elroy_like.models.embedded import (
-    comparing,
-    intents,
-    judging,
-    learning,
-    mending,
-    rendering,
-    runtime,
-    state_maps,
-    tool_choice,
-)
+from elroy_like.models.embedded import intents, learning, mending, rendering, state_maps, tool_choice
 from elroy_like.models.embedded.decoding import Decoder
 from elroy_like.models.embedded.prompt_cache import Prompt, PromptCache, State
 from elroy_like.models.embedded.protocol import Logits, Runtime, Turn
@@ -33,6 +24,17 @@ from elroy_like.report import Reporter
 if TYPE_CHECKING:
     from llguidance import LLTokenizer
 
+
+# Priors and leans are log odds.
+DECISIVE_PRIOR = 3.0  # From here on, the model is not asked.
+ANSWER_LEAN = -3.5  # on a claim in a plain answer. The model takes a true one, such as "It is set for 9", for a claim.
+_NOTE_LEAN = 1.5  # A note that is missed costs more than one that is not needed.
+_URGENT_TOKENS = 100  # of questions, that are read while the user waits
+_JUDGED_NOTE_TOKENS = 35
+_KEPT_NOTE_TOKENS = 110
+Ask = Callable[[Question], float]
+_OUR_GRAPH = re.compile(r"HuggingFaceTB/(?:SmolLM2-[\w.]+-Instruct|SmolLM3-3B)")
+_ROOM = 8192  # tokens
 # On a CPU each thousand tokens take about twenty seconds to read, so most of the model's own window is of no use.
 WINDOW = 4096
 _REPLY_TOKENS = 600
@@ -80,17 +82,17 @@ class EmbeddedModel:
             return self.odds(prompt, f"{context}\n{question.text}".strip())
 
         if urgent and prompt == "filter":
-            odds = judging.of_notes(questions, ask)
+            odds = odds_of_notes(questions, ask)
         else:
-            lean = judging.ANSWER_LEAN * self._decision.only_words if prompt == "claim" else 0
-            odds = judging.of_questions(questions, ask, lean, urgent)
+            lean = ANSWER_LEAN * self._decision.only_words if prompt == "claim" else 0
+            odds = odds_of_questions(questions, ask, lean, urgent)
         return [(1 + math.tanh(each / 2)) / 2 for each in odds]  # the logistic function, in a form that cannot overflow
 
     def learn(self, stretch: Stretch) -> Findings:
         return learning.learn(self, stretch)
 
     def compare(self, pairs: Sequence[Pair]) -> list[Comparison]:
-        return [comparing.compare(self, pair) for pair in pairs]
+        return [learning.compare(self, pair) for pair in pairs]
 
     def chances(self, state_map: StateMap, question: str) -> dict[str, float]:
         """Asking the last question of a prompt again costs nothing, since its state still holds it."""
@@ -204,7 +206,7 @@ class EmbeddedModel:
 
     @cached_property
     def _runtime(self) -> Runtime:
-        return runtime.load(self.name.removeprefix("local/"), self._reporter)
+        return load_runtime(self.name.removeprefix("local/"), self._reporter)
 
     @cached_property
     def _states(self) -> PromptCache:
@@ -216,3 +218,45 @@ class EmbeddedModel:
         from elroy_like.models.embedded.grammar import tokenizer_of
 
         return tokenizer_of(self._runtime)
+
+
+def load_runtime(name: str, reporter: Reporter) -> Runtime:
+    """The engine for a model: our own ONNX graph for the SmolLM family, and transformers for any other."""
+    if _OUR_GRAPH.fullmatch(name):
+        from elroy_like.models.embedded.smollm import SmolLM
+
+        return SmolLM(converting.converted(name, "elroy_like.models.embedded.graph", reporter=reporter), _ROOM)
+    from elroy_like.models import hub
+    from elroy_like.models.embedded.transformers_runtime import TransformersRuntime
+
+    return TransformersRuntime(hub.fetch(name, reporter), _ROOM)
+
+
+def odds_of_questions(questions: Sequence[Question], ask: Ask, lean: float, urgent: bool) -> Iterator[float]:
+    """The odds of Yes for each question. If the user is waiting, the later ones are left to their priors."""
+    allowance = _URGENT_TOKENS if urgent else math.inf
+    for question in questions:
+        odds = question.prior + lean
+        if abs(odds) < DECISIVE_PRIOR and allowance > 0:
+            allowance -= text.count_tokens(question.text)
+            odds += ask(question)
+        yield odds
+
+
+def odds_of_notes(notes: Sequence[Question], ask: Ask) -> Iterator[float]:
+    """The odds that each recalled note is relevant, for notes in the order of their scores.
+
+    Reading notes is most of the wait for a reply, and judging one takes longer than reading it in the chat. So those
+    that the scores speak for are kept unasked while there is room, and only the best of the others are judged.
+    """
+    seen = kept = 0
+    for note in notes:
+        odds = note.prior if kept < _KEPT_NOTE_TOKENS else -DECISIVE_PRIOR
+        if odds <= 0 and seen < _JUDGED_NOTE_TOKENS:
+            odds += _NOTE_LEAN + ask(note)
+        elif odds <= 0 and notes[0].prior <= 0:  # With no clear answer among the notes, the next few may help.
+            odds += _NOTE_LEAN
+        seen += text.count_tokens(note.text)
+        if odds >= 0:
+            kept += text.count_tokens(note.text)
+        yield odds

@@ -2,6 +2,7 @@
 
 import os
 
+import httpx
 import litellm
 import openai
 
@@ -9,6 +10,9 @@ from elroy_like import config
 from elroy_like.config import Settings
 from elroy_like.errors import ModelError
 
+ANSWER_SECONDS = 2
+# Whom such servers give as their models' owner. `organization_owner` is LM Studio's word, and `library` is Ollama's.
+_OWNERS = ("llamacpp", "vllm", "sglang", "koboldcpp", "organization_owner", "library")
 _WITHOUT_DEFAULT_ADDRESS = ("lm_studio", "hosted_vllm", "oobabooga")
 
 
@@ -81,3 +85,17 @@ def _named_provider(name: str) -> str | None:
     if not slash or prefix not in litellm.provider_list:
         return None
     return "ollama_chat" if prefix == "ollama" else prefix  # litellm's `ollama` route has no chat template or tools
+
+
+def serves_open_models(api_base: str, key: str | None) -> bool | None:
+    """Whether a server's list of models shows it to be one of these. None if it is not up, and so was not asked."""
+    headers = {"Authorization": f"Bearer {key}"} if key else {}
+    try:
+        response = httpx.get(f"{api_base.rstrip('/')}/models", headers=headers, timeout=ANSWER_SECONDS)
+        if "llama.cpp" in response.headers.get("Server", ""):  # It says so even while it loads its model.
+            return True
+        return any(model.get("owned_by") in _OWNERS for model in response.json()["data"])
+    except httpx.ConnectError:
+        return None
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError, LookupError, TypeError, AttributeError):
+        return False

@@ -16,7 +16,7 @@ import litellm
 from elroy_like import config, debugging, files, text
 from elroy_like.config import Settings
 from elroy_like.errors import ModelError, RefusedError
-from elroy_like.models.hosted import addresses, failures, local_servers, providers
+from elroy_like.models.hosted import addresses, failures, rendering
 from elroy_like.models.hosted.rendering import ChatMessage
 from elroy_like.models.interface import DEFAULT_WINDOW, Request, ToolCall, Usage, new_call_id, raise_if_interrupted
 from elroy_like.report import Reporter
@@ -42,9 +42,9 @@ class Client:
         self._record = record
         self._model, self._provider = addresses.route(name, self._api_base)
         # By call id: the request that a call answered, and the reasoning that some providers want back with it.
-        self._reasoning: dict[str, tuple[str, providers.Reasoning]] = {}
+        self._reasoning: dict[str, tuple[str, rendering.Reasoning]] = {}
         self._is_self_hosted = bool(self._api_base) or self._provider == "ollama_chat"
-        self._least_reasoning = providers.least_reasoning(self._provider, self._model, self._info, self._is_self_hosted)
+        self._least_reasoning = rendering.least_reasoning(self._provider, self._model, self._info, self._is_self_hosted)
         self._is_local_server: bool | None = None  # None until the server has been asked
 
     @cached_property
@@ -71,14 +71,14 @@ class Client:
 
     @property
     def takes_synthetic_calls(self) -> bool:
-        return self.has_tools and providers.takes_synthetic_calls(self._model)
+        return self.has_tools and rendering.takes_synthetic_calls(self._model)
 
     def is_local_server(self) -> bool:
         """Whether a server such as llama.cpp or Ollama runs the model. One behind `openai/` is asked, once."""
         if not self._compatible_server:
             return self._provider in config.LOCAL_SERVERS
         if self._is_local_server is None:
-            self._is_local_server = local_servers.says_it_is_one(self._compatible_server, os.getenv("OPENAI_API_KEY"))
+            self._is_local_server = addresses.serves_open_models(self._compatible_server, os.getenv("OPENAI_API_KEY"))
         return bool(self._is_local_server)
 
     @property
@@ -132,7 +132,7 @@ class Client:
         ids = [call.id or new_call_id() for call in message.tool_calls or []]
         if ids:
             deltas = [chunk.choices[0].delta for chunk in chunks if chunk.choices]
-            self._reasoning[ids[0]] = (_fingerprint(messages), providers.Reasoning.of(message, deltas))
+            self._reasoning[ids[0]] = (_fingerprint(messages), rendering.Reasoning.of(message, deltas))
         for call_id, call in zip(ids, message.tool_calls or [], strict=True):
             yield ToolCall(call_id, call.function.name or "", call.function.arguments or "{}")
 
@@ -175,7 +175,9 @@ class Client:
         debugging.note(f"Asking the {self._provider} provider: {request.prompt}.")
         response = litellm.completion(
             model=self._model,
-            messages=providers.render(self._provider, self._model, self._with_reasoning(messages), "tools" in options),
+            messages=rendering.for_provider(
+                self._provider, self._model, self._with_reasoning(messages), "tools" in options
+            ),
             api_base=self._api_base,
             max_tokens=self._output_limit(request, messages),
             timeout=self._timeout or request.timeout,

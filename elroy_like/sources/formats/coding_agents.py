@@ -17,7 +17,7 @@ import webencodings
 
 from elroy_like.config import Settings
 from elroy_like.memory import projects
-from elroy_like.sources import agent_messages
+from elroy_like.sources import agent_log
 from elroy_like.sources.file_sets import FileSet, SourceError, SourceFile
 from elroy_like.sources.formats.json_lists import as_dict, as_dicts, as_str, as_time
 from elroy_like.sources.incoming import Chat, ChatMessage, Incoming, Skipped
@@ -51,10 +51,10 @@ class _Session:
     def add(self, role: str, raw: str, line: dict[str, Any]) -> None:
         if not projects.is_recorded(self.settings, self.folder):
             self.left_out["messages in folders that you left out"] += bool(raw)
-        elif words := agent_messages.cleaned(raw):
-            if agent_messages.loses_its_middle(raw):
-                self.left_out[agent_messages.MIDDLES] += 1
-            key = agent_messages.message_id(role, words, self.ids)
+        elif words := agent_log.cleaned(raw):
+            if agent_log.loses_its_middle(raw):
+                self.left_out[agent_log.MIDDLES] += 1
+            key = agent_log.message_id(role, words, self.ids)
             self.ids.add(key)
             project = projects.id_of_url(self.origins.get(self.folder, "")) or _project(self.folder)
             self.messages.append(ChatMessage("", role, words, as_time(line.get("timestamp")), project, key))
@@ -87,7 +87,7 @@ def read(file_set: FileSet, settings: Settings) -> Iterator[Incoming]:
         except SourceError as error:
             yield Skipped(file.name, str(error), failed=True)
         if session.messages and not session.is_subagent:
-            yield Chat(agent_messages.SOURCE, session.id, "", session.messages, session.left_out)
+            yield Chat(agent_log.SOURCE, session.id, "", session.messages, session.left_out)
         else:
             yield Skipped(file.name, "it holds no messages between you and the agent")
 

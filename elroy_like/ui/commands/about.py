@@ -7,7 +7,7 @@ import typer
 
 from elroy_like import text
 from elroy_like.memory import profile as profiles
-from elroy_like.memory.recall import entities, overview
+from elroy_like.memory.recall import overview
 from elroy_like.ui.command_groups import command
 from elroy_like.ui.results import Aside, Block, Notice, Result, Table, plain
 from elroy_like.ui.shell import Shell
@@ -29,7 +29,7 @@ def about(
     """Show what is known about you, or about one person, place or thing."""
     space = shell.space
     if words:
-        entries = entities.timeline(space, " ".join(words))
+        entries = overview.timeline(space, " ".join(words))
         listed = (hits.note_as_dict(space, entry.note) | {"until": entry.until} for entry in entries)
         return Result(listed, _timeline(entries))
     groups = overview.groups(space)
@@ -68,7 +68,7 @@ def _overview(groups: dict[str, list[Note]], everything: bool) -> Iterator[Block
         yield Aside("Nothing is known about you yet. Add something with: elroy-like remember TEXT")
 
 
-def _timeline(entries: list[entities.KnownNote]) -> Iterator[Block]:
+def _timeline(entries: list[overview.KnownNote]) -> Iterator[Block]:
     sections: dict[str, list[tuple[str, str, str]]] = {"Now": [], "Open": [], "Past": []}
     for entry in entries:
         note, section = entry.note, _SECTIONS.get(entry.status, "Past")

@@ -109,9 +109,9 @@ def connect(
 
 def _offer_to_share(shell: Shell, may_ask: bool) -> None:
     """Offer each note on how the user works. `--yes` shares none, since nobody would have read them."""
-    from elroy_like.agents import sharing
+    from elroy_like.agents import connect
 
-    terminal, notes = shell.terminal, sharing.likely_notes(shell.space)
+    terminal, notes = shell.terminal, connect.likely_notes(shell.space)
     if notes:
         terminal.show("\nThese private notes seem to say how you like to work. Every agent gets those that you share.")
     for note in notes:
@@ -119,6 +119,6 @@ def _offer_to_share(shell: Shell, may_ask: bool) -> None:
         if not may_ask:
             terminal.show(f"  {words}")
         elif terminal.confirm(f"{words} Share it?", False):
-            terminal.show(sharing.share(shell.space, note))
+            terminal.show(connect.share(shell.space, note))
     if notes and not may_ask:
         terminal.show("To share one, add `shared: true` to its header: elroy-like edit ID")

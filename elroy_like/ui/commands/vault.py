@@ -42,9 +42,9 @@ def config(
 ) -> Result:
     """Show the settings, or change one."""
     if key == "notify_url" and value and not unset:
-        from elroy_like.agenda import notifying
+        from elroy_like.agenda import ringing
 
-        notifying.require_usable(value)
+        ringing.require_usable(value)
     if key and (unset or value is not None):
         settings.save(key, None if unset else value)
         shell.reload_settings()

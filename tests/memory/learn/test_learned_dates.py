@@ -6,7 +6,7 @@ import pytest
 from learner import Learner, proposal
 
 from elroy_like import config
-from elroy_like.memory.learn import dating
+from elroy_like.memory.learn import evidence
 from elroy_like.models.learning import Proposal
 
 NOW = datetime.fromisoformat("2025-03-12T10:00:00+01:00")  # a Wednesday
@@ -36,7 +36,7 @@ NOW = datetime.fromisoformat("2025-03-12T10:00:00+01:00")  # a Wednesday
 def test_a_date_is_added_beside_the_words_and_changes_none(field, words, written):
     head, _, tail = written.partition(" (")
     said = head + tail.partition(")")[2]
-    assert dating.resolve(Proposal(said, **{field: words}), NOW).text == written
+    assert evidence.with_dates(Proposal(said, **{field: words}), NOW).text == written
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ def test_a_date_is_added_beside_the_words_and_changes_none(field, words, written
     ],
 )
 def test_a_note_expires_only_on_a_day_that_the_model_names(until, expires):
-    assert dating.resolve(Proposal(f"No climbing {until}", until=until), NOW).expires == expires
+    assert evidence.with_dates(Proposal(f"No climbing {until}", until=until), NOW).expires == expires
 
 
 @pytest.mark.parametrize("at", ["2025-12-24T21:40:00-07:00", "2025-12-25T04:40:00Z", "2025-12-24T21:40:00"])
