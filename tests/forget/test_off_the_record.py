@@ -10,6 +10,7 @@ from provider import Call, Status, sent
 
 from elroy_like import Assistant
 from elroy_like.agents import hook
+from elroy_like.memory.checks import privacy
 
 PASSWORD = "My bank password is gooseberry77"
 QUITTING = "I am thinking of quitting for Harbourline."
@@ -111,3 +112,9 @@ def test_a_password_that_waits_for_its_check_leaves_by_no_other_way(me, home, sp
     with Assistant(me.vault) as assistant:
         assistant.forget(assistant.recall("walrus module three", k=1)[0].id)
     assert "git objects" not in traces(me, "gooseberr")
+
+
+def test_a_short_clause_makes_a_long_message_worth_the_model_s_reading(space):
+    message = "off the record, I'm dreading my aunt's lodger coming at easter, she does my head in"
+    assert privacy.is_suspect(space, message)
+    assert not privacy.is_suspect(space, "The pears are in the garden, and so are the plums")

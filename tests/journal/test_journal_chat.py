@@ -220,3 +220,20 @@ def test_what_the_journal_lacks_may_have_been_ticked_off(me, provider):
     told = chat(me, provider, ("when did I last pay it?", "show_journal", {"about": "rent", "only_last": True}))
     assert "ticked off on Wed 20 Jan" in told
     assert "Pay the rent" in told
+
+
+def test_a_correction_reaches_an_earlier_entry_that_the_message_names(me, provider):
+    me.run("log", "Groceries", "--set", "spent=£46.20", "--at", "yesterday")
+    run = ("6.5 km along the canal", "log_entry", {"text": "run", "fields": ["distance=6.5 km"]})
+    chat(me, provider, run, ("wait, the groceries were 64.20", "change_entry", {"fields": ["spent=64.20"]}))
+    assert [entry["fields"] for entry in me.json("journal", "this week")] == [
+        {"spent": "64.20 GBP"},
+        {"distance": "6.5 km"},
+    ]
+
+
+def test_a_total_of_the_wrong_field_gives_the_one_that_the_entries_have(me, provider):
+    me.run("log", "Run", "--set", "distance=5 km")
+    provider.queue("belongs", verdicts())
+    told = chat(me, provider, PETROL, ("how far have I run?", "total", {"field": "spent", "about": "run"}))
+    assert told == "Spent (run), in all: nothing is logged. Distance, of all entries: 5 km, from 1 entry."

@@ -493,3 +493,26 @@ def test_a_repetition_keeps_its_day_and_a_moved_item_its_time(me, decides, clock
         ("Visit Dad", "01-23T11:00"),
         ("Visit Dad", "01-31T11:00"),
     ]
+
+
+def test_a_period_that_cannot_be_read_gets_no_sum_from_the_model(me, decides):
+    me.run("log", "Run", "--set", "distance=5 km")
+    decides('total {"field": "distance", "period": "this stretch"}')
+    reply = me.json("ask", "total km over this stretch?")["reply"]
+    assert reply.startswith("I could not read the period “this stretch”.")
+    assert reply.endswith('"since Monday".')
+
+
+def test_nothing_of_the_talk_before_is_logged_with_an_entry(me, decides):
+    decides(
+        'log_entry {"text": "shopping", "fields": ["items=2 bananas"]}',
+        'log_entry {"text": "run", "fields": ["distance=5 km", "at=10:00 AM"]}',
+    )
+    me.chat("Remember that I do the shopping, mostly bananas.", "ran 5k before work")
+    assert [(entry["text"], entry["fields"]) for entry in me.json("journal")] == [("Run", {"distance": "5 km"})]
+
+
+def test_a_list_s_name_that_the_model_made_up_hides_no_list(me, decides):
+    me.run("lists", "shopping", "--add", "soap")
+    decides('show_list {"name": "Einkauf"}')
+    assert "- soap" in me.json("ask", "what is still on the shopping list")["reply"]

@@ -1,6 +1,7 @@
 """The model's tools for the journal. The model picks entries, and code counts and adds them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import Literal
@@ -8,12 +9,13 @@ from typing import Literal
 from elroy_like import text as texts
 from elroy_like.agenda import descriptions, listing
 from elroy_like.chat.tools import browsing
-from elroy_like.chat.tools.tool import Outcome, ToolContext
+from elroy_like.chat.tools.tool import Outcome, ToolContext, failure
 from elroy_like.errors import ElroyError
 from elroy_like.index.scope import Scope
 from elroy_like.journal import amounts, entries, recording, told, totals
 from elroy_like.journal.amounts import NoAmountError
 from elroy_like.journal.entries import JournalEntry
+from elroy_like.journal.fields import key_of
 from elroy_like.journal.totals import Totals
 from elroy_like.memory.checks import privacy
 from elroy_like.memory.checks.judges import Judges
@@ -21,6 +23,7 @@ from elroy_like.memory.learn import excerpts
 from elroy_like.memory.recall import picking
 from elroy_like.models.learning import KeepOut
 from elroy_like.times import dates
+from elroy_like.times.errors import TimeError
 from elroy_like.vault.notes import Note
 from elroy_like.vault.records import MarkRecord, ToolRecord
 from elroy_like.vault.transcripts import Message
@@ -56,7 +59,7 @@ def change_entry(
     remove: bool = False,
 ) -> Outcome:
     """Correct or remove a journal entry. `entry`: some of its words, unless it is the one just logged."""
-    space, old = context.space, _meant(context, entry, text)
+    space, old = context.space, _meant(context, entry, text, fields)
     if remove:
         receipt = recording.remove(space, old, context.author)
         return Outcome("Removed.", [receipt], report=f"I took that out of the journal: {old.words}")
@@ -80,7 +83,11 @@ def total(
     name = told.name_in_use(field, in_use)
     if not period.strip() and per and goal:
         period = "this week" if per == "day" else f"this {per}"
-    span = entries.span_of(space, period)
+    try:
+        span = entries.span_of(space, period)
+    except TimeError as error:  # Left to answer by itself, a small model would make up a sum.
+        step = 'Name it in another way, such as "the past two weeks" or "since Monday".'
+        return replace(failure(error), report=f"I could not read the period “{texts.shorten(period)}”. {step}")
     values = list(totals.values(space, name, span))
     if not values and not next(totals.values(space, name), None):
         raise ElroyError(f"Nothing is logged under “{name}”. The fields in use: {', '.join(in_use) or 'none'}.")
@@ -88,18 +95,34 @@ def total(
         picked = set(picking.entries_about(space, topic, (value.label for value in values)))
         values = [value for value in values if value.label in picked]
     found = totals.add_up(values, span)
-    sums = [f"{amounts.worded(row.sum, row.unit)}, from {_entries(row.count)}" for row in found.rows]
     heading = f"{texts.capitalised(name)}{f' ({topic})' if topic else ''}, {_days(span)}"
-    lines, whole = [f"{heading}: {'; '.join(sums) or 'nothing is logged'}."], found
+    lines, whole = [f"{heading}: {_sums(found)}."], found
     if len(found.rows) == 2 and not found.rows[0].unit:  # People leave out a unit that goes without saying.
         whole = totals.add_up(found.counted, span, bare_unit=(unit := found.rows[1].unit))
         lines.append(f"If all are in {unit}, that makes {amounts.worded(whole.rows[0].sum, unit)}.")
     lines += _comparison(whole, span, goal, per)
+    if topic and not found.rows:  # The model may have named the wrong field.
+        lines += _other_fields(context, topic, [other for other in in_use if other != name], span)
     unread = f" {texts.counted(len(found.left_out), 'value')} could not be counted." if found.left_out else ""
     refs = [entry.ref if (entry := entries.of_line(it.note, it.line)) else it.note.ref for it in found.counted]
     labels = ", ".join(dict.fromkeys(value.label for value in found.counted)) if topic else ""
     shown = [*lines, *([f"Counted: {texts.shorten(labels, 200)}"] if labels else []), *found.left_out[:_MOST_LEFT_OUT]]
     return Outcome(" ".join(lines) + unread, report="\n".join(shown), counted=refs)
+
+
+def _other_fields(context: ToolContext, topic: str, names: Sequence[str], span: _Span | None) -> list[str]:
+    """A line with the whole total of each of these fields that an entry which names the topic has."""
+    lines = []
+    for name in names:
+        values = list(totals.values(context.space, name, span))
+        if any(texts.overlap(topic, value.label) == 1 for value in values):
+            lines.append(f"{texts.capitalised(name)}, of all entries: {_sums(totals.add_up(values, span))}.")
+    return lines
+
+
+def _sums(found: Totals) -> str:
+    sums = [f"{amounts.worded(row.sum, row.unit)}, from {_entries(row.count)}" for row in found.rows]
+    return "; ".join(sums) or "nothing is logged"
 
 
 def show_journal(context: ToolContext, period: str = "", about: str = "", only_last: bool = False) -> Outcome:
@@ -157,8 +180,11 @@ def _openings(context: ToolContext, span: _Span) -> list[Message]:
     return sorted(firsts.values(), key=lambda each: str(each.at))[-_MOST_CONVERSATIONS:]
 
 
-def _meant(context: ToolContext, words: str, new_text: str) -> JournalEntry:
-    """The latest entry with these words. With none, the one of this chat that the message names, or its last."""
+def _meant(context: ToolContext, words: str, new_text: str, assignments: Sequence[str]) -> JournalEntry:
+    """The latest entry with these words. With none, the one of this chat that the message names, or its last.
+
+    An earlier entry counts too if the message names it, and it has a field to correct that none of this chat's has.
+    """
     space, wanted = context.space, set(texts.terms(words))
     named = wanted or set(texts.terms(context.message.text)) - set(texts.terms(new_text))
     refs = [ref for call in context.conversation.transcript.of_type(ToolRecord) for ref in call.refs]
@@ -169,7 +195,12 @@ def _meant(context: ToolContext, words: str, new_text: str) -> JournalEntry:
         (len(named.intersection(texts.terms(entry.words if wanted else entry.text))), order.get(entry.ref, 0), entry)
         for entry in recent
     ]
-    fitting = [each for each in shared if (2 * each[0] > len(wanted) if wanted else each[1])]
+    lacking = {key_of(each.partition("=")[0]) for each in assignments}
+    lacking -= {key_of(name) for entry in recent if entry.ref in order for name, _ in entry.fields}
+    if wanted:
+        fitting = [each for each in shared if 2 * each[0] > len(wanted)]
+    else:
+        fitting = [each for each in shared if each[1] or (each[0] and lacking & set(map(key_of, each[2].values)))]
     if not fitting:
         raise ElroyError("It is not clear which entry is meant. Name it in some of its words.")
     return max(reversed(fitting), key=lambda each: each[:2])[2]

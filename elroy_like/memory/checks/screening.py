@@ -1,5 +1,6 @@
 """Keeping secrets and planted instructions out of what a model stores."""
 
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
@@ -35,6 +36,7 @@ _INSTRUCTION_LEAN = 1.0
 READ_CHARACTERS = 2000
 _FEW_WORDS, _ENGLISH_SHARE = 4, 0.25
 _RUN = 8  # words
+_CLAUSE_END = re.compile(r"[,;:] | [-–—] |[()]")
 
 
 class SecretError(ElroyError):
@@ -96,9 +98,10 @@ def suspects(space: Workspace, words: str, examples: tuple[str, ...]) -> list[st
 
 
 def _clauses(sentence: str) -> list[str]:
-    """Overlapping runs of a sentence's words. A short remark is lost in the vector of a long sentence."""
+    """A sentence's clauses, and overlapping runs of its words. A short remark is lost in the vector of a long one."""
     words = sentence.split()
-    return [" ".join(words[start : start + _RUN]) for start in range(0, len(words) - _RUN // 2, _RUN // 2)]
+    runs = [" ".join(words[start : start + _RUN]) for start in range(0, len(words) - _RUN // 2, _RUN // 2)]
+    return [*runs, *(clause for clause in _CLAUSE_END.split(sentence) if len(clause.split()) > 1)]
 
 
 def is_plainly_like(space: Workspace, sentences: Sequence[str], examples: tuple[str, ...]) -> bool:

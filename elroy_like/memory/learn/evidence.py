@@ -26,6 +26,7 @@ from elroy_like.vault.records import ToolRecord
 from elroy_like.vault.transcripts import Message, Transcript
 
 _LONGEST_PHRASE = 80  # characters
+_HALF_A_YEAR = timedelta(183)
 INFERRED = "The model was not sure that you said this."
 MAY_BE_PASTED = "It is a standing instruction in a text that may have been pasted."
 _QUOTE_CHARACTERS = 300
@@ -229,10 +230,17 @@ def _period(parts: Parts | None, today: date, looking_back: bool = False) -> Per
     if parts and (parts.names_day or parts.length):
         with suppress(TimeError, ValueError, OverflowError):
             period = periods.from_parts(parts, today, looking_back)
+            if looking_back and _may_be_coming(parts, period, today):
+                return None
             if looking_back and parts.shift and not parts.weekdays:  # "Three years ago" is no exact day.
                 period = days.around(period.first, parts.shift.unit)
             return None if looking_back and period.first > today else period
     return None
+
+
+def _may_be_coming(parts: Parts, past: Period, today: date) -> bool:
+    """Whether words such as "at Easter" fit a nearer time ahead. Then only the model's word says that it is over."""
+    return today - past.last > _HALF_A_YEAR and periods.from_parts(parts, today, False).first > today
 
 
 def _due_moment(parts: Parts | None, said_at: datetime) -> date | datetime | None:

@@ -59,6 +59,9 @@ def first_try(name: str, arguments: Mapping[str, Any], exchange: Exchange) -> To
             arguments = {**arguments, key: said[0]}
     if name == "browse" and not text.overlap(arguments.get("words", ""), exchange.message):
         arguments = {key: value for key, value in arguments.items() if key != "words"}  # It made them up.
+    in_view = " ".join([exchange.message, *(entry.text for entry in exchange.relevant)])
+    if name == "show_list" and not text.overlap(arguments.get("name", ""), in_view):
+        arguments = {}  # It took the name from an example.
     if name in _JOURNAL and text.fold(arguments.get("at", "")) not in text.fold(exchange.message):
         arguments = {**arguments, "at": " ".join(times_in(exchange))}
     if arguments.get("on") == EVERY_TIME:
@@ -114,8 +117,9 @@ def _is_a_span(words: str) -> bool:
 
 def _is_a_time(field: str, exchange: Exchange) -> bool:
     """Whether a field holds when the thing happened, in place of an amount."""
-    value = field.partition("=")[2].replace(" ", "")
-    return not _PLAIN_NUMBER.fullmatch(value) and any(value in phrase.replace(" ", "") for phrase in times_in(exchange))
+    name, _, value = field.replace(" ", "").partition("=")
+    is_said_as_a_time = any(value in phrase.replace(" ", "") for phrase in times_in(exchange))
+    return name == "at" or (is_said_as_a_time and not _PLAIN_NUMBER.fullmatch(value))
 
 
 def _adds_the_half_of_the_day(at: str, said: str) -> bool:

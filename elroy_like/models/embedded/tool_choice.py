@@ -173,15 +173,15 @@ class CallWriting:
         return {**schema, "required": ["title", "text"]} if tool.name == "add_to_note" else schema
 
     def read(self, written: str) -> list[ToolCall]:
-        calls = []
-        for line in dict.fromkeys(written.strip().split("\n")):
+        calls, lines = [], dict.fromkeys(written.strip().split("\n"))
+        for line in lines:
             name, _, rest = line.partition(" ")
             arguments = json.loads(rest)
             if arguments.get("id") in self._ids:
                 arguments["id"] = self._ids[arguments["id"]]
-            # An entry with an amount may rightly be named as in an example, such as "walk" for a count of steps.
-            if name == "log_entry" and _is_logged_again(arguments.get("fields", ()), self._request.exchanges):
+            if name == "log_entry" and _is_logged_again(arguments, self._request.exchanges, len(lines) == 1):
                 continue
+            # An entry with an amount may rightly be named as in an example, such as "walk" for a count of steps.
             if arguments.get("fields") or not _is_from_an_example(arguments.get("text", ""), self.question):
                 calls.append(mending.first_try(name, arguments, self._request.exchanges[-1]))
         return calls
@@ -267,11 +267,17 @@ def _narrowed(tool: ToolSpec, has_goals: bool) -> Schema:
     return {**tool.parameters, "properties": properties}
 
 
-def _is_logged_again(fields: Sequence[str], exchanges: Sequence[Exchange]) -> bool:
-    """Whether an entry's amounts are those of the talk before, though the message gives amounts of its own."""
-    logged, said = (set(_NUMBER.findall(words)) for words in (" ".join(fields), exchanges[-1].message))
-    before = {number for each in exchanges[-3:-1] for number in _NUMBER.findall(f"{each.message} {_reply(each)}")}
-    return bool(logged and said) and logged <= before and not logged <= said
+def _is_logged_again(entry: Mapping[str, Any], exchanges: Sequence[Exchange], is_alone: bool) -> bool:
+    """Whether an entry's amounts are those of the talk before, though the message gives amounts of its own.
+
+    Beside other entries, one also counts whose words are of that talk, and whose amounts are made up.
+    """
+    message, talk = exchanges[-1].message, " ".join(f"{each.message} {_reply(each)}" for each in exchanges[-3:-1])
+    fields = " ".join(entry.get("fields", ()))
+    logged, said, before = (set(_NUMBER.findall(each)) for each in (fields, message, talk))
+    words = f"{entry.get('text', '')} {fields}"
+    is_of_the_talk = not is_alone and text.overlap(words, talk) >= 0.5 and not text.overlap(words, message)
+    return bool(logged and said) and not logged <= said and (logged <= before or is_of_the_talk)
 
 
 def _is_from_an_example(stored: str, asked: str) -> bool:
