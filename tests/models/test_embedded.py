@@ -516,3 +516,10 @@ def test_a_list_s_name_that_the_model_made_up_hides_no_list(me, decides):
     me.run("lists", "shopping", "--add", "soap")
     decides('show_list {"name": "Einkauf"}')
     assert "- soap" in me.json("ask", "what is still on the shopping list")["reply"]
+
+
+def test_the_item_of_the_last_reply_is_not_cancelled_along_with_the_one_that_is_named(me, decides):
+    me.run("remind", "Lunch with Noor", "--at", "tomorrow 12:30")
+    decides('cancel_agenda_item {"id": "Lunch with Noor"}', 'cancel_agenda_item {"id": "Ring the plumber"}')
+    me.chat("remind me to ring the plumber tomorrow at 9am", "lunch with Noor is off")
+    assert [row["title"] for row in me.json("agenda")] == ["Ring the plumber"]

@@ -95,9 +95,8 @@ def learn(model: Questions, stretch: Stretch) -> Findings:
                 lasting = {
                     each: _worth(its) - (its["happened"] if each in events else 0) for each, its in sentences.items()
                 }
-                worth_writing.append(
-                    (piece, {each: chance for each, chance in lasting.items() if chance >= _ALSO_LASTING})
-                )
+                least = _SURELY_WORTH if said.done else _ALSO_LASTING  # A request's reasons seldom outlast it.
+                worth_writing.append((piece, {each: chance for each, chance in lasting.items() if chance >= least}))
     if keep_out:  # The stretch is read again without those messages.
         return Findings(keep_out=keep_out)
     proposals = [proposal for work in worth_writing for proposal in _notes(model, *work)]

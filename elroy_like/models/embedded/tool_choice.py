@@ -177,6 +177,8 @@ class CallWriting:
         for line in lines:
             name, _, rest = line.partition(" ")
             arguments = json.loads(rest)
+            if calls and self._is_left_over(arguments.get("id", "")):
+                continue
             if arguments.get("id") in self._ids:
                 arguments["id"] = self._ids[arguments["id"]]
             if name == "log_entry" and _is_logged_again(arguments, self._request.exchanges, len(lines) == 1):
@@ -185,6 +187,12 @@ class CallWriting:
             if arguments.get("fields") or not _is_from_an_example(arguments.get("text", ""), self.question):
                 calls.append(mending.first_try(name, arguments, self._request.exchanges[-1]))
         return calls
+
+    def _is_left_over(self, title: str) -> bool:
+        """Whether an item is that of the last reply, and not of the message. The model may act on it once more."""
+        *earlier, last = self._request.exchanges
+        was_named = bool(earlier) and text.overlap(title, _reply(earlier[-1])) == 1
+        return was_named and text.overlap(title, last.message) < 0.5
 
 
 def _reply(exchange: Exchange) -> str:
