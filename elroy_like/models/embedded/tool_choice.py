@@ -173,7 +173,8 @@ class CallWriting:
         return {**schema, "required": ["title", "text"]} if tool.name == "add_to_note" else schema
 
     def read(self, written: str) -> list[ToolCall]:
-        calls, lines = [], dict.fromkeys(written.strip().split("\n"))
+        calls: list[ToolCall] = []
+        lines = dict.fromkeys(written.strip().split("\n"))
         for line in lines:
             name, _, rest = line.partition(" ")
             arguments = json.loads(rest)
