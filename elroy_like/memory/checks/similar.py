@@ -128,7 +128,9 @@ def _vectors(embedder: Embedder, sentences: tuple[str, ...]) -> Vectors:
 
 
 def _by_words(one: str, other: str) -> float:
-    return _SHARED_WORDS * max(text.overlap(one, other), text.overlap(other, one))
+    """The larger of the two texts' overlaps. It runs for each sentence of a long note, so it reads each text once."""
+    terms, others = set(text.terms(one)), set(text.terms(other))
+    return _SHARED_WORDS * len(terms & others) / max(1, min(len(terms), len(others)))
 
 
 def is_known_in(note: Note, projects: list[str]) -> bool:

@@ -59,9 +59,10 @@ def first_try(name: str, arguments: Mapping[str, Any], exchange: Exchange) -> To
             arguments = {**arguments, key: said[0]}
     if name == "browse" and not text.overlap(arguments.get("words", ""), exchange.message):
         arguments = {key: value for key, value in arguments.items() if key != "words"}  # It made them up.
-    in_view = " ".join([exchange.message, *(entry.text for entry in exchange.relevant)])
-    if name == "show_list" and not text.overlap(arguments.get("name", ""), in_view):
-        arguments = {}  # It took the name from an example.
+    if name == "show_list":
+        in_view = " ".join([exchange.message, *(entry.text for entry in exchange.relevant)])
+        if not text.overlap(arguments.get("name", ""), in_view):
+            arguments = {}  # It took the name from an example.
     if name in _JOURNAL and text.fold(arguments.get("at", "")) not in text.fold(exchange.message):
         arguments = {**arguments, "at": " ".join(times_in(exchange))}
     if arguments.get("on") == EVERY_TIME:

@@ -22,26 +22,8 @@ _NO_ANSWERS = ("n", "no", "否")
 def offer_a_model(shell: Shell) -> None:
     """Ask which chat model to use, unless one is set or ready. Ctrl-C and Ctrl-D leave without deciding."""
     is_ready = converting.folder_for(config.EMBEDDED_MODEL.removeprefix("local/")).exists()
-    if not is_ready and "chat_model" not in config.given_values():
-        _offer_the_first(shell)
-
-
-def choose_model(shell: Shell, choice: str) -> None:
-    """Save `NAME [API_BASE]` as the chat model. The old address goes, unless a fast model may still need it."""
-    name, *address = choice.split()
-    if address or not shell.space.settings.fast_model:
-        config.save("api_base", address[0] if address else None, for_model=name)
-    _save(shell, config.EMBEDDED_MODEL if name == "embedded" else name)
-
-
-def _save(shell: Shell, name: str) -> None:
-    config.save("chat_model", name)
-    shell.reload_settings()
-    if shell.space.settings.chat_model != name:
-        shell.terminal.notice("Saved, but ELROY_LIKE_CHAT_MODEL overrides the settings file. Unset it and start again.")
-
-
-def _offer_the_first(shell: Shell) -> None:
+    if is_ready or "chat_model" in config.given_values():
+        return
     terminal = shell.terminal
     terminal.show("Choose a chat model. The default runs on this machine: it needs no key, and")
     terminal.show("nothing you say leaves the machine. It comes from Hugging Face, with 0.2 GB")
@@ -72,6 +54,21 @@ def _offer_the_first(shell: Shell) -> None:
         choose_model(shell, choice)
     elif choice != config.EMBEDDED_MODEL:
         _save(shell, choice)
+
+
+def choose_model(shell: Shell, choice: str) -> None:
+    """Save `NAME [API_BASE]` as the chat model. The old address goes, unless a fast model may still need it."""
+    name, *address = choice.split()
+    if address or not shell.space.settings.fast_model:
+        config.save("api_base", address[0] if address else None, for_model=name)
+    _save(shell, config.EMBEDDED_MODEL if name == "embedded" else name)
+
+
+def _save(shell: Shell, name: str) -> None:
+    config.save("chat_model", name)
+    shell.reload_settings()
+    if shell.space.settings.chat_model != name:
+        shell.terminal.notice("Saved, but ELROY_LIKE_CHAT_MODEL overrides the settings file. Unset it and start again.")
 
 
 def _ask(terminal: Terminal, question: str) -> str:
