@@ -27,11 +27,11 @@ os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
 @pytest.fixture(autouse=True, scope="session")
 def shared_work():
     """What each command would do anew, to the same end: load the search models, embed a text, read certificates."""
-    from elroy_like.models.encoders import graph, loading
+    from elroy_like.models.encoders import loading
 
     with (
-        mock.patch.object(loading, "Graph", cache(graph.Graph)),
-        mock.patch.object(graph.Graph, "_run", cache(graph.Graph._run)),
+        mock.patch.object(loading, "Graph", cache(loading.Graph)),
+        mock.patch.object(loading.Graph, "_run", cache(loading.Graph._run)),
         mock.patch("ssl.create_default_context", cache(ssl.create_default_context)),
     ):
         yield

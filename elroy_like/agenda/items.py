@@ -12,10 +12,19 @@ from elroy_like.agenda import tasks
 from elroy_like.agenda.tasks import Task
 from elroy_like.errors import ElroyError
 from elroy_like.times.dates import Moment
-from elroy_like.vault import changes, schedule_header
+from elroy_like.vault import changes
 from elroy_like.vault.notes import Note
-from elroy_like.vault.schedule import CLOCK_CHANGE, SECOND, Schedule, in_zone, last_instant, utc
-from elroy_like.vault.schedule_header import moment_in, moments_in
+from elroy_like.vault.schedule import (
+    CLOCK_CHANGE,
+    SECOND,
+    Schedule,
+    in_zone,
+    last_instant,
+    moment_in,
+    moments_in,
+    read_schedule,
+    utc,
+)
 from elroy_like.workspace import Workspace, with_one_scan
 
 MAX_ALARMS = 10
@@ -184,7 +193,7 @@ def _title_has(title: str, key: str) -> bool:
 
 
 def _read(note: Note, home: tzinfo) -> Item:
-    schedule, zone = schedule_header.read(note, home)
+    schedule, zone = read_schedule(note, home)
     done, snoozed = moment_in(note, "done_through"), moment_in(note, "snoozed_until")
     snoozed = snoozed and in_zone(snoozed, zone)
     if snoozed and not schedule and not note.get("when"):  # a goal that was put off comes back as a reminder

@@ -12,8 +12,7 @@ from elroy_like.memory.recall import recalling
 from elroy_like.workspace import Workspace
 
 if TYPE_CHECKING:
-    from elroy_like.models.encoders.graph import Vectors
-    from elroy_like.models.encoders.loading import Embedder
+    from elroy_like.models.encoders.loading import Embedder, Vectors
 
 _MIN_SIMILARITY = 0.5
 _LAST_SENTENCES = 12  # of a message, which are compared by meaning
@@ -47,8 +46,7 @@ def _subjects(cue: str) -> list[str]:
 
 
 def _is_named(subject: str, message_terms: set[str]) -> bool:
-    wanted = set(text.terms(subject))
-    return len(wanted & message_terms) >= (len(wanted) if len(wanted) < 3 else 2 * len(wanted) / 3)
+    return text.overlap(subject, message_terms) >= 2 / 3
 
 
 def _close_in_meaning(space: Workspace, subjects: list[str], message: str) -> set[str]:

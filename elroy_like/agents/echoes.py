@@ -4,7 +4,7 @@ from elroy_like import text
 from elroy_like.agents import faults
 from elroy_like.errors import ElroyError
 from elroy_like.forget.finding.matching import Facts
-from elroy_like.history import forgets
+from elroy_like.history import lineage
 from elroy_like.memory.checks import repetition
 from elroy_like.sources import agent_log
 from elroy_like.vault import transcripts, visibility
@@ -25,7 +25,7 @@ def without_the_forgotten(
     Git tells what those said. Nothing tells what a purged one said, so then a sentence is kept only if all its words
     are in the conversation already.
     """
-    lost = forgets.lost_sentences(History(space.vault))
+    lost = lineage.lost_sentences(History(space.vault))
     facts = [fact for key in forgotten | perhaps_cut for fact in lost.get(key, ())]
     parts = text.sentences(reply)
     kept = [part for part in parts if not any(repetition.repeats(fact, part) for fact in facts)]
@@ -45,6 +45,6 @@ def _terms_in(space: Workspace, conversation: str) -> set[str]:
 
 
 def refuse_the_forgotten(space: Workspace, words: str) -> None:
-    lost = forgets.lost_sentences(History(space.vault)) if visibility.read_forgotten(space.vault) else {}
+    lost = lineage.lost_sentences(History(space.vault)) if visibility.read_forgotten(space.vault) else {}
     if Facts(fact for facts in lost.values() for fact in facts).matches(words):
         raise ElroyError("That was not stored. If the user wants it kept, they can use: elroy-like remember")

@@ -25,7 +25,7 @@ from elroy_like.forget import plan as forgetting
 from elroy_like.index.hits import hit_of
 from elroy_like.journal import entries, recording, totals
 from elroy_like.memory import audience, growing, profile, projects, review, store
-from elroy_like.memory.checks import screening
+from elroy_like.memory.checks import privacy
 from elroy_like.memory.checks.judges import Judges
 from elroy_like.memory.projects import Project
 from elroy_like.memory.recall import browsing, recalling
@@ -265,7 +265,7 @@ class _Tools:
     def _screen(self, words: str) -> None:
         if not self._may_store:
             raise ElroyError("The user wants no record of this folder, so nothing was stored.")
-        screening.refuse_outside_text(Judges(self._space), words)
+        privacy.refuse_outside_text(Judges(self._space), words)
         echoes.refuse_the_forgotten(self._space, words)
 
     def _project_for(self, named: str) -> str | None:

@@ -8,7 +8,6 @@ from contextlib import suppress
 from datetime import timedelta
 
 from elroy_like import text
-from elroy_like.chat import budget
 from elroy_like.chat.conversation import Conversation
 from elroy_like.chat.window import LoggedExchange, Window
 from elroy_like.errors import ModelError
@@ -69,7 +68,7 @@ def _plan(window: Window, exchanges: Sequence[LoggedExchange]) -> tuple[Sequence
     while sum(text.count_tokens(old.text) for old in summaries) > limit * (_SUMMARIES_SHARE - _SUMMARY_SHARE):
         summaries.pop(0)
     count = len(_stale(window))
-    if (used := budget.used(window)) >= _FULL * limit:
+    if (used := window.tokens_used()) >= _FULL * limit:
         to_free = max(limit * _FREED, used - limit * (_FULL - _FREED)) + limit * _SUMMARY_SHARE + _HEADING_TOKENS
         for position, exchange in enumerate(exchanges, 1):
             count = max(count, position)

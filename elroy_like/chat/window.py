@@ -9,10 +9,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from elroy_like import files, text
+from elroy_like import files, prompts, text
 from elroy_like.agenda import tasks
 from elroy_like.chat import recalled, reminders
 from elroy_like.chat.conversation import Conversation
+from elroy_like.chat.tools import toolbox
 from elroy_like.memory import profile
 from elroy_like.memory.checks import guard
 from elroy_like.memory.recall import browsing
@@ -133,6 +134,25 @@ class Window:
 
     def profile_entries(self) -> list[Entry]:
         return [recalled.entry(note, 0, profile.NOTE_TOKENS) for note in self.profile]
+
+    def tokens_used(self) -> int:
+        return sum(self.token_breakdown().values())
+
+    def token_breakdown(self) -> dict[str, int]:
+        """Tokens, by what fills the self."""
+        tools = [tool.spec for tool in toolbox.offered(self.is_private)]
+        parts = (self.background(), self.background(with_summaries=False), self.profile_entries())
+        background, without_summaries, profile = (text.count_tokens(markup.join_lines(lines)) - 1 for lines in parts)
+        history = sum(map(self.space.models.chat.exchange_tokens, self.history()))
+        messages = min(history, sum(text.count_tokens(message.text) for message in self.visible_messages()))
+        return {
+            "instructions": text.count_tokens(prompts.instructions("chat")) + without_summaries - profile,
+            "tools": self.space.models.chat.tool_tokens(tools),
+            "profile": profile,
+            "summaries": background - without_summaries,
+            "messages": messages,
+            "recalled and tool results": history - messages,
+        }
 
     def render(self, exchange: LoggedExchange) -> interface.Exchange:
         asked = self._messages[exchange.message.id]

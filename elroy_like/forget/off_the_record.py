@@ -17,7 +17,7 @@ from elroy_like.memory.checks.judges import Judges
 from elroy_like.memory.learn import excerpts, outcomes
 from elroy_like.memory.learn.outcomes import MessageOutcome, Result
 from elroy_like.models.learning import KeepOut
-from elroy_like.vault import blanking, transcripts, unchecked
+from elroy_like.vault import transcripts, unchecked
 from elroy_like.vault.transcripts import Message, Transcript
 from elroy_like.vault.writing import Receipt
 from elroy_like.workspace import Workspace
@@ -84,7 +84,7 @@ def take_out(space: Workspace, message: Message, keep_out: KeepOut) -> TakenOut:
         committed = transcripts.parse(message.path, vault.git.run_bytes("show", f"HEAD:{message.path}", check=False))
         in_git = [each.id for each in committed.messages if each.id in gone and each.text and each.role == "user"]
 
-        files.write_atomically(place, blanking.blanked(message.path, place.read_bytes(), gone, keeps_marks=False))
+        files.write_atomically(place, transcripts.blanked(message.path, place.read_bytes(), gone, keeps_marks=False))
         results = [MessageOutcome(each.local_id, Result.BESIDE_OPT_OUT) for each in reached if each.id in earlier]
         results.append(MessageOutcome(message.local_id, outcomes.OF_KEEPING_OUT[keep_out]))
         transcripts.append(vault, message.path, outcomes.record(results))

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from elroy_like import files, text
 from elroy_like.errors import ConflictError, ElroyError
 from elroy_like.history import timeline
-from elroy_like.vault import forgotten, journal_merging, merging, notes, transcripts, visibility, writing
+from elroy_like.vault import forgotten, merging, notes, transcripts, visibility, writing
 from elroy_like.vault.changes import Change, Edit
 from elroy_like.vault.git import git_log
 from elroy_like.vault.git.git_log import Commit, History
@@ -49,7 +49,7 @@ def plan(space: Workspace, name: str | None = None) -> UndoPlan:
         commit = log.named(name)
         _require_reversible(commit)
         # An entry that was undone already may have an equal one, which must stay.
-        is_undone = commit.operation == journal_merging.OPERATION and commit not in standing
+        is_undone = commit.operation == merging.LOG_OPERATION and commit not in standing
         if not is_undone and (undoing := _reverse(space, log, [commit])):
             return undoing
         raise ElroyError(f"There is nothing left of {commit.short} to undo. See: elroy-like history")
@@ -182,7 +182,7 @@ class _Draft:
 
     def _reverse_journal(self, commit: Commit, path: str, old: bytes | None, new: bytes | None) -> None:
         now = self._read(path)
-        content = old or b"" if now == new else journal_merging.reverse(path, old or b"", new or b"", now or b"")
+        content = old or b"" if now == new else merging.reverse_in_journal(path, old or b"", new or b"", now or b"")
         if content is None and now != old:
             raise self._conflict(commit, path, "was changed in the same place")
         self.files[path] = old if content is None else content or None

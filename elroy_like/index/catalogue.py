@@ -148,12 +148,12 @@ class Catalogue:
 
     def happening(self, first: date, last: date, zone: tzinfo) -> frozenset[str]:
         """The ids of the agenda items that have an occurrence on one of these days."""
-        from elroy_like.vault import schedule_header
+        from elroy_like.vault import schedule
 
         is_near = "julianday(due) BETWEEN julianday(?) - 2 AND julianday(?) + 2"  # Its own zone may be another.
         has_more_days = " OR ".join(f"instr(fields, '\"{name}\"')" for name in ("repeat", "also", "ends"))
         found = self._visible_notes(f"kind = 'agenda' AND ({is_near} OR {has_more_days})", str(first), str(last))
-        return frozenset(note.id for note in found if schedule_header.happens_between(note, first, last, zone))
+        return frozenset(note.id for note in found if schedule.happens_between(note, first, last, zone))
 
     def project_ids(self) -> set[str]:
         """The ids and bare names of the projects that notes and messages belong to, whoever reads."""

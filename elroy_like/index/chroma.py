@@ -20,7 +20,7 @@ from pydantic_settings import DotEnvSettingsSource
 
 from elroy_like import files, text
 from elroy_like.errors import ElroyError
-from elroy_like.models.encoders.graph import Vectors
+from elroy_like.models.encoders.loading import Vectors
 
 with mock.patch.object(DotEnvSettingsSource, "_read_env_files", return_value={}):  # or the import reads ./.env
     import chromadb

@@ -10,7 +10,7 @@ import numpy as np
 
 from elroy_like.errors import ElroyError
 from elroy_like.index.database import JSON_LIST, get_meta, set_meta
-from elroy_like.models.encoders.graph import Vectors
+from elroy_like.models.encoders.loading import Vectors
 
 
 class ExactSearch:

@@ -22,7 +22,7 @@ from elroy_like.index.database import FILE_TABLES, JSON_LIST, get_meta, retry_if
 from elroy_like.index.nearest import ChromaSearch, ExactSearch, stack
 from elroy_like.index.passages import passages
 from elroy_like.index.storing import item_of
-from elroy_like.models.encoders.graph import Vectors
+from elroy_like.models.encoders.loading import Vectors
 from elroy_like.models.registry import ModelRegistry
 from elroy_like.report import Reporter
 from elroy_like.vault.vault import Vault

@@ -1,20 +1,21 @@
 """Adding, correcting and removing entries. Commands, the model's tools, learning and MCP all come here."""
 
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 
 from elroy_like import files, text
 from elroy_like.errors import ElroyError
-from elroy_like.journal import entries, fields
+from elroy_like.journal import amounts, entries, fields
+from elroy_like.journal.amounts import NoAmountError
 from elroy_like.journal.entries import JournalEntry
 from elroy_like.times import dates
 from elroy_like.times.dates import Moment
 from elroy_like.times.errors import TimeError
 from elroy_like.vault import changes, header, notes
 from elroy_like.vault.changes import Change, Edit
-from elroy_like.vault.journal_merging import OPERATION
+from elroy_like.vault.merging import LOG_OPERATION
 from elroy_like.vault.writing import Receipt
 from elroy_like.workspace import Workspace
 
@@ -90,7 +91,7 @@ def plan(
     more = f" and {len(added) - 1} more" if len(added) > 1 else ""
     subject = _subject("Log", added[0]) + more
     run = secrets.token_hex(4)  # Without it, two clones that log the same in one second would make the same commit.
-    return Change(OPERATION, subject, days.edits(), by, run, (("Message", message),)), added
+    return Change(LOG_OPERATION, subject, days.edits(), by, run, (("Message", message),)), added
 
 
 def has_logged(space: Workspace, message: str) -> bool:
@@ -198,3 +199,30 @@ class _Days:
         if not (entry := entries.of_line(note, line)):
             raise ElroyError("That would be read as a task, and not as an entry. Leave out the box at its start.")
         return entry
+
+
+def steady_fields(assignments: Iterable[str], in_use: Mapping[str, str | None]) -> list[tuple[str, str]]:
+    """Each `NAME=VALUE` under the name that is in use, with its amount in one plain form.
+
+    An amount without a unit takes that of the field's latest entry, as in "and 12.80 on lunch".
+    """
+    found = []
+    for offered, value in fields.typed(assignments):
+        name = name_in_use(offered, in_use)
+        try:
+            number, unit = amounts.read(value)
+        except NoAmountError:
+            found.append((name, value))
+            continue
+        if not unit or _stems(unit) == _stems(name):
+            unit = in_use.get(name)
+        found.append((name, amounts.worded(number, unit, grouped=False)))
+    return found
+
+
+def name_in_use(offered: str, in_use: Iterable[str]) -> str:
+    return next((name for name in in_use if _stems(name) == _stems(offered)), offered)
+
+
+def _stems(name: str) -> list[str]:
+    return [text.stem(word) for word in text.words(name)]

@@ -1,4 +1,4 @@
-"""Checking a vault and its surroundings, and repairing what is safe to repair. It calls no model and no network."""
+"""Checking a vault and its surroundings, and repairing what is safe to repair. Models are tried only on request."""
 
 import json
 import os
@@ -15,11 +15,14 @@ from typing import Literal
 
 from elroy_like import clock, config, model_cache, text
 from elroy_like.config import Settings
-from elroy_like.errors import ElroyError, explain
+from elroy_like.errors import ElroyError, ModelError, explain
 from elroy_like.index.database import DamagedError
 from elroy_like.index.watcher import Watcher
 from elroy_like.maintenance import last_run, timers
-from elroy_like.models import converting, sizes
+from elroy_like.models import converting, interface
+from elroy_like.models.converting import size_in_words
+from elroy_like.models.interface import Question, ToolSpec
+from elroy_like.models.learning import Said, Stretch
 from elroy_like.report import Reporter
 from elroy_like.vault import changes, writing
 from elroy_like.vault.git.repository import PURGE_CUT_OFF, Busy, Git, GitError, RepositoryError
@@ -40,6 +43,11 @@ _WAYS_OUT = {
     Busy.REVERT: ("commit", "revert --abort"),
 }
 Confirm = Callable[[str], bool]
+_TEXT = {"type": "string"}
+_ARGUMENTS = {"name": _TEXT, "entries": {"type": "array", "items": _TEXT}}
+_TOOL = ToolSpec(
+    "add_to_list", "Put entries on a named list.", {"type": "object", "properties": _ARGUMENTS, "required": ["name"]}
+)
 
 
 @dataclass(frozen=True)
@@ -278,14 +286,14 @@ def _models(settings: Settings) -> Iterator[Diagnosis]:
     chat_models = dict.fromkeys((settings.chat_model, settings.fast_or_chat_model))
     local = [name.removeprefix("local/") for name in chat_models if config.is_embedded(name)]
     for name in (settings.embedder, *local):
-        is_converted, known = converting.folder_for(name).exists(), sizes.of(name)
+        is_converted, known = converting.folder_for(name).exists(), converting.sizes_of(name)
         if not is_converted and not hub.find(name):
-            size, disk = (f" ({sizes.in_words(known.download)})", f" {known.disk_in_words()}") if known else ("", "")
+            size, disk = (f" ({size_in_words(known.download)})", f" {known.disk_in_words()}") if known else ("", "")
             cause = f"{name} is not downloaded yet{size}, so its first use needs the network."
             yield Diagnosis("models", "note", cause + disk)
         elif is_converted and known and (folder := model_cache.hub_folder(name, model_cache.hub_cache())).exists():
-            cause = f"{name} runs from its converted copy ({sizes.in_words(known.converted)})."
-            step = f"Unless another program uses its download, delete it to free up to {sizes.in_words(known.download)}"
+            cause = f"{name} runs from its converted copy ({size_in_words(known.converted)})."
+            step = f"Unless another program uses its download, delete it to free up to {size_in_words(known.download)}"
             yield Diagnosis("models", "note", f"{cause} {step}: {folder}")
 
 
@@ -295,3 +303,44 @@ def _clock(vault: Vault) -> Iterator[Diagnosis]:
     if ahead > _CLOCK_SLACK_SECONDS:
         cause = f"The clock is {ahead / 3600:,.1f} hours behind a recent commit, so it has jumped or was wrong then."
         yield Diagnosis("clock", "note", f"{cause} Check the system's time: reminders and expiry go by it.")
+
+
+def examine_models(space: Workspace) -> Iterator[Diagnosis]:
+    """Try each thing that the models must do, and yield a finding for each."""
+    models = space.models
+
+    def answers() -> None:
+        reply, _ = interface.collect_reply(models.chat.stream(interface.request("chat", "Say hello.")))
+        if not reply:
+            raise ModelError("Its reply was empty. Choose another model.")
+
+    def calls_tools() -> None:
+        request = interface.request("chat", "Put tea on my shopping list.", tools=[_TOOL])
+        _, calls = interface.collect_reply(models.chat.stream(request))
+        if _TOOL.name not in [call.name for call in calls]:
+            raise ModelError("It cannot act for you. For llama.cpp, add --jinja; otherwise choose another model.")
+
+    def learns() -> None:
+        if not models.fast.learn(Stretch([Said("m1", "user", "I love green tea.", is_new=True)])).proposals:
+            raise ModelError("It cannot learn. Set fast_model to another model.")
+
+    def filters() -> None:
+        models.fast.judge("filter", [Question("Note: I like tea.")], "Message: What should I drink?", urgent=True)
+
+    name, fast = space.settings.chat_model, space.settings.fast_or_chat_model
+    first = _tried(name, "answer", answers)
+    yield first
+    if first.state != "problem":
+        yield _tried(name, "call tools", calls_tools)
+    if first.state != "problem" or fast != name:
+        yield _tried(fast, "learn", learns)
+        yield _tried(fast, "filter what is recalled", filters)
+
+
+def _tried(name: str, ability: str, attempt: Callable[[], None]) -> Diagnosis:
+    started = time.monotonic()
+    try:
+        attempt()
+    except ElroyError as error:
+        return Diagnosis("model", "problem", f"{name} did not {ability}. {explain(error)}")
+    return Diagnosis("model", "note", f"{name} can {ability} ({time.monotonic() - started:.1f} s).")

@@ -4,9 +4,7 @@ from elroy_like.agenda import actions, items, offers
 from elroy_like.agenda.offers import Offer
 from elroy_like.errors import ElroyError
 from elroy_like.memory import review, store
-from elroy_like.memory.recall import ratings
-from elroy_like.memory.recall.ratings import Doubted
-from elroy_like.memory.review import Pending, ProposedAction
+from elroy_like.memory.review import Doubted, Pending, ProposedAction
 from elroy_like.vault import changes
 from elroy_like.vault.changes import Change
 from elroy_like.vault.writing import Receipt
@@ -17,7 +15,7 @@ Entry = Pending | ProposedAction | Offer | Doubted
 
 @with_one_scan
 def waiting(space: Workspace) -> list[Entry]:
-    return [*review.pending(space), *review.proposed_actions(space), *offers.waiting(space), *ratings.doubted(space)]
+    return [*review.pending(space), *review.proposed_actions(space), *offers.waiting(space), *review.doubted(space)]
 
 
 def still_waits(space: Workspace, entry: Entry) -> Entry | None:
@@ -40,7 +38,7 @@ def accept(space: Workspace, entry: Entry, new_body: str | None = None) -> Recei
     if isinstance(entry, ProposedAction):
         return _carry_out(space, entry)
     if isinstance(entry, Doubted):
-        return ratings.keep(space, entry, new_body).receipt
+        return review.keep_doubted(space, entry, new_body).receipt
     return review.accept(space, entry.note, new_body).receipt
 
 

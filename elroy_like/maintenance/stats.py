@@ -7,7 +7,7 @@ from datetime import datetime
 from pydantic import TypeAdapter
 
 from elroy_like.maintenance import last_run
-from elroy_like.memory.recall import ratings
+from elroy_like.memory import review
 from elroy_like.memory.tidy import ageing
 from elroy_like.models.interface import Usage
 from elroy_like.workspace import Workspace, with_one_scan
@@ -57,7 +57,7 @@ def gather(space: Workspace) -> Stats:
     for note in memories:
         times[note.merged_into] += times[note.id]
     live = sorted((note for note in memories if note.status_on(today) == "active"), key=lambda note: note.day)
-    rated = defaultdict(Counter, ratings.tally(space))
+    rated = defaultdict(Counter, review.ratings_by_note(space))
     recalled = [
         RecallCount(note.id, note.title, times[note.id], rated[note.id]["good"], rated[note.id]["bad"]) for note in live
     ]

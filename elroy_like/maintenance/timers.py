@@ -19,6 +19,7 @@ from elroy_like.config import Settings
 from elroy_like.errors import ElroyError
 from elroy_like.text.redaction import redact
 
+NIGHTLY_AT = time(3, 30)
 _COMMANDS = {"nightly": ("nightly",), "reminders": ("due", "--notify")}
 # A scheduler starts jobs with an almost empty environment, so these are passed on. No provider's key is among them.
 _FOLDER_VARIABLES = ("XDG_CONFIG_HOME", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE", "PYTHONPATH")
@@ -56,7 +57,7 @@ class Scheduler(Protocol):
         """When the job runs, if it is installed."""
 
 
-def install(vault: Path, at: time) -> list[Timer]:
+def install(vault: Path, at: time = NIGHTLY_AT) -> list[Timer]:
     """Install a vault's timers in the best scheduler, replacing any that it has. `at` is the nightly run's time."""
     if not (schedulers := _available()):
         raise ElroyError("There is no systemd user session, launchd or cron here. Keep this running: elroy-like watch")

@@ -1,5 +1,6 @@
-"""What waits for the user's word: pending memories, and live ones that may replace older ones."""
+"""What waits for the user's word: pending memories, live ones that may replace older ones, and badly rated ones."""
 
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -17,8 +18,18 @@ from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message
 from elroy_like.workspace import Workspace, with_one_scan
 
+_BAD_FOR_REVIEW = 2  # new bad ratings, if the memory also has over twice as many bad ones as good
 Action = Literal["forget", "finish"]
 _SETTLED: dict[str, object] = {"review_because": None, "conflicts_with": None}
+
+
+@dataclass(frozen=True)
+class Doubted:
+    """A memory that keeps appearing in bad replies."""
+
+    note: Note
+    good: int
+    bad: int
 
 
 @dataclass(frozen=True)
@@ -179,3 +190,32 @@ def _require_pending(space: Workspace, note: Note) -> Pending:
     if note.status != "pending" and not (entry.is_live and entry.conflicts):
         raise ElroyError(f"{note.id} is not pending. See what is with: elroy-like review")
     return entry
+
+
+@with_one_scan
+def ratings_by_note(space: Workspace) -> dict[str, Counter[str]]:
+    """By a note's id, how many `good` and `bad` replies it went into. A reply that is hidden no longer counts."""
+    rated = space.catalogue.ratings()
+    visible = space.catalogue.items(rated)
+    marks = [mark for mark in space.catalogue.marks() if mark.message in visible] if visible else []
+    found: dict[str, Counter[str]] = defaultdict(Counter)
+    for reply, key in {(mark.message, mark.note_id) for mark in marks if mark.note_id}:
+        found[key][rated[reply]] += 1
+    return dict(found)
+
+
+@with_one_scan
+def doubted(space: Workspace) -> list[Doubted]:
+    counts = ratings_by_note(space)
+    found = []
+    for note in space.catalogue.items(counts).values():
+        if isinstance(note, Note) and note.kind == "memory" and note.status == "active":
+            good, bad, seen = counts[note.id]["good"], counts[note.id]["bad"], note.get("bad_ratings_seen")
+            if bad > 2 * good and bad - (int(seen) if seen.isdecimal() else 0) >= _BAD_FOR_REVIEW:
+                found.append(Doubted(note, good, bad))
+    return found
+
+
+def keep_doubted(space: Workspace, entry: Doubted, words: str | None = None) -> Saved:
+    """Keep a doubted memory, perhaps in other words. It comes up again only after further bad replies."""
+    return store.update(space, entry.note, words, {"bad_ratings_seen": entry.bad})

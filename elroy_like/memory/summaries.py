@@ -104,7 +104,7 @@ def _grounded(summary: str, messages: Sequence[Message], known_share: float = _K
         names = [word for word in words[1:] if word.istitle()]  # Any first word has a capital.
         marked = [*names, *(word for word in words if any(map(str.isdigit, word)))]
         exact = {term for term in text.terms(" ".join(marked)) if not text.is_unspaced(term)} - _NARRATION
-        return exact <= mentioned and (not known_share or len(terms & mentioned) > known_share * len(terms))
+        return exact <= mentioned and (not known_share or text.overlap(terms, mentioned) > known_share)
 
     return " ".join(filter(is_grounded, text.sentences(summary)))
 

@@ -18,7 +18,7 @@ from huggingface_hub.utils.tqdm import tqdm
 
 from elroy_like import config, model_cache, text
 from elroy_like.errors import ModelError
-from elroy_like.models import sizes
+from elroy_like.models import converting
 from elroy_like.report import Advance, Reporter
 
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]
@@ -65,8 +65,8 @@ def _fetch_into(downloads: Path, name: str, reporter: Reporter, spare: int = 0) 
         return folder
     if Path(name).expanduser().is_dir():
         raise ModelError(f"{name} has only some of the model's .safetensors files. Copy the rest into it.")
-    if known := sizes.of(name):
-        memory = f"It needs about {sizes.in_words(known.memory)} of memory."
+    if known := converting.sizes_of(name):
+        memory = f"It needs about {converting.size_in_words(known.memory)} of memory."
         _tell_once(
             reporter,
             f"{_announcement(name, known.download)} {known.disk_in_words()} {memory} "
@@ -97,11 +97,11 @@ def _download(downloads: Path, name: str, reporter: Reporter, spare: int) -> Pat
         raise ModelError(f"{name} has no weights that we can load. Choose another model.")
     weights = _matching(listed, [pattern])
     total = sum(file.size for file in _matching(listed, [*_SMALL_FILES, pattern]))
-    if total >= _ANNOUNCED_FROM and not sizes.of(name):
+    if total >= _ANNOUNCED_FROM and not converting.sizes_of(name):
         _tell_once(reporter, _announcement(name, total))
     blobs = model_cache.hub_folder(name, downloads) / "blobs"
     blobs.mkdir(parents=True, exist_ok=True)
-    sizes.require_space(downloads, total - sum(_bytes_on_disk(blobs, file) for file in weights) + spare, name)
+    converting.require_space(downloads, total - sum(_bytes_on_disk(blobs, file) for file in weights) + spare, name)
     with reporter.progress(f"Downloading {name} ({total / _MB:,.0f} MB)", total // _MB + 1) as advance:
         snapshot = _snapshot(downloads, name, _SMALL_FILES, revision=commit)
         meter = _Meter(advance)
@@ -185,7 +185,7 @@ def _tell_once(reporter: Reporter, notice: str) -> None:
 
 
 def _announcement(name: str, size: int) -> str:
-    return f"{name} will be downloaded from Hugging Face, once: {sizes.in_words(size)}."
+    return f"{name} will be downloaded from Hugging Face, once: {converting.size_in_words(size)}."
 
 
 def _matching(listed: Sequence[RepoFile], patterns: list[str]) -> list[RepoFile]:

@@ -1,8 +1,9 @@
-"""Exporting the vault as one archive, with a JSON listing of its files, or the agenda as a calendar."""
+"""Exporting the vault as one archive or the agenda as a calendar, and reading such an archive or another vault."""
 
 import json
 import os
 import tempfile
+import tomllib
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
@@ -11,14 +12,20 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import IO, Any
 
+from elroy_like import files
 from elroy_like.errors import ElroyError
 from elroy_like.index.hits import hit_of
 from elroy_like.sources import storing
-from elroy_like.sources.formats import vault_archive
+from elroy_like.sources.file_sets import FileSet, SourceError, SourceFile
+from elroy_like.sources.incoming import Copy, Incoming, Skipped
 from elroy_like.vault import forgotten, visibility
 from elroy_like.vault.git import git_log
-from elroy_like.vault.vault import FORMAT
+from elroy_like.vault.vault import FORGOTTEN, FORMAT
 from elroy_like.workspace import Workspace, with_one_scan
+
+CONTENTS = "elroy-like-export.json"
+MAX_FILE_BYTES = 200_000_000
+_MANIFESTS = (CONTENTS, "elroy.toml")
 
 
 @with_one_scan
@@ -43,7 +50,7 @@ def to_archive(space: Workspace, target: Path) -> Counter[str]:
                     counts[storing.kind_of(path)] += 1
                 advance(1)
         listing = json.dumps(_listing(space), ensure_ascii=False, indent=1)
-        archive.writestr(vault_archive.CONTENTS, listing.encode(errors="replace"))
+        archive.writestr(CONTENTS, listing.encode(errors="replace"))
     del counts["file"]
     return counts
 
@@ -77,7 +84,7 @@ def _writing(space: Workspace, target: Path) -> Iterator[IO[bytes]]:
 def _files(space: Workspace, folder: Path) -> Iterator[str]:
     for place in folder.iterdir():
         path = place.relative_to(space.vault.root).as_posix()
-        if place.name.startswith(".") or path == vault_archive.CONTENTS:
+        if place.name.startswith(".") or path == CONTENTS:
             continue
         if place.is_symlink():
             space.reporter.notice(f"{path} is a symbolic link, so it is not exported.")
@@ -95,3 +102,36 @@ def _listing(space: Workspace) -> dict[str, Any]:
         "notes": [hit_of(note, today).as_dict(scored=False) | {"fields": note.fields} for note in stored],
         "conversations": [asdict(row) for row in space.catalogue.conversations()],
     }
+
+
+def manifest(file_set: FileSet) -> SourceFile | None:
+    """The file that marks a vault or its export: at the top, or in the one folder that repacking puts around it."""
+    tops = {file.path.parts[0] for file in file_set.files}
+    depth = 2 if len(tops) == 1 else 1
+    near_top = (file for file in file_set.files if len(file.path.parts) <= depth)
+    return next((file for file in near_top if file.path.name in _MANIFESTS), None)
+
+
+def read_archive(file_set: FileSet, found: SourceFile) -> Iterator[Incoming]:
+    _check_format(found)
+    top = found.name.removesuffix(found.path.name)
+    # What was forgotten goes in first, so that an import that is cut off never serves it.
+    file_set.files.sort(key=lambda file: (file.name != top + FORGOTTEN, "conversations" in file.path.parts))
+    for file in file_set.with_progress():
+        path = file.name.removeprefix(top)
+        try:
+            if path not in _MANIFESTS:
+                yield Copy(path, file.read(MAX_FILE_BYTES), file.modified)
+        except SourceError as error:
+            yield Skipped(file.name, str(error), failed=True)
+
+
+def _check_format(file: SourceFile) -> None:
+    try:
+        written = files.decode(file.read(MAX_FILE_BYTES))
+        fields = json.loads(written) if file.suffix == ".json" else tomllib.loads(written)
+        stated = int(fields.get("format", FORMAT))
+    except (ValueError, TypeError, AttributeError, RecursionError, SourceError) as error:
+        raise ElroyError(f"{file.place}: {error}. Export it again.") from None
+    if stated > FORMAT:
+        raise ElroyError(f"{file.place} has format {stated}, and this release reads {FORMAT}. Upgrade elroy-like.")

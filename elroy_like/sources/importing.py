@@ -10,9 +10,9 @@ from pathlib import Path
 from elroy_like import files
 from elroy_like.config import Settings
 from elroy_like.errors import ElroyError
-from elroy_like.sources import file_sets, storing
+from elroy_like.sources import export, file_sets, storing
 from elroy_like.sources.file_sets import FileSet, SourceFile
-from elroy_like.sources.formats import chat_exports, coding_agents, elroy, markdown, vault_archive
+from elroy_like.sources.formats import chat_exports, coding_agents, elroy, markdown
 from elroy_like.sources.incoming import Incoming, Skipped
 from elroy_like.sources.storing import Summary
 from elroy_like.workspace import Workspace
@@ -105,8 +105,8 @@ def _import_calendar(
 
 def _recognise(file_set: FileSet, settings: Settings) -> tuple[str, Iterator[Incoming]]:
     """The name of the format, and what its reader yields."""
-    if not file_set.is_one_file and (manifest := vault_archive.manifest(file_set)):
-        return "elroy-like", vault_archive.read(file_set, manifest)
+    if not file_set.is_one_file and (manifest := export.manifest(file_set)):
+        return "elroy-like", export.read_archive(file_set, manifest)
     if elroy.recognises(file_set):
         return "Elroy", elroy.read(file_set, settings.zone)
     if name := coding_agents.recognise(file_set):

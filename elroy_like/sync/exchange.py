@@ -20,7 +20,7 @@ from elroy_like.forget.plan import ForgetRequest
 from elroy_like.forget.purge import plan
 from elroy_like.forget.purge.plan import Purge
 from elroy_like.forget.purge.snapshot import Snapshot
-from elroy_like.history import forgets
+from elroy_like.history import lineage
 from elroy_like.memory.checks import repetition
 from elroy_like.sync import merge
 from elroy_like.sync.remote import PushRaceError, Remote, choose
@@ -218,7 +218,7 @@ def _pull(vault: Vault, theirs: str) -> list[str]:
 
 def purge_of_the_forgotten(space: Workspace) -> Purge | None:
     """The purge of all that is forgotten and still in git, or None. It follows no fact to anything of today's."""
-    listed, cuts = visibility.read_forgotten(space.vault), list(forgets.cut_notes(History(space.vault)))
+    listed, cuts = visibility.read_forgotten(space.vault), list(lineage.cut_notes(History(space.vault)))
     if not (listed or cuts):
         return None
     snapshot = Snapshot(space)

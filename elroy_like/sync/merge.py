@@ -13,7 +13,7 @@ from pathlib import PurePosixPath
 
 from elroy_like import files, text
 from elroy_like.memory.store import ARCHIVE
-from elroy_like.vault import header, journal_merging, merging, notes, visibility
+from elroy_like.vault import header, merging, notes, visibility
 from elroy_like.vault.fields import LATEST_WINS, PUBLISHED_WINS
 from elroy_like.vault.git.git_log import is_note
 from elroy_like.vault.git.repository import SUBMODULE, Entry, Git, Tree
@@ -131,10 +131,8 @@ class Merge:
         if not notes.journal_day(path):
             return False
         base, ours, theirs = (side.files.get(path, b"") for side in (self._base, self._ours, self._theirs))
-        mine, other = (
-            journal_merging.logged_lines(self._git, path, *pair) for pair in (self._commits, self._commits[::-1])
-        )
-        joined, rivals = journal_merging.join(path, base, ours, theirs, (mine, other))
+        mine, other = (merging.logged_lines(self._git, path, *pair) for pair in (self._commits, self._commits[::-1]))
+        joined, rivals = merging.join_journal(path, base, ours, theirs, (mine, other))
         if joined is not None:
             self._result[path] = joined or None
         if joined is not None and rivals:

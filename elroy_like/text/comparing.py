@@ -14,10 +14,10 @@ _ONLY_HAN = regex.compile(r"\p{Han}+")
 _NAME = regex.compile(r"(?<=[\p{L}\p{N},:] )\p{Lu}[\p{L}\p{M}]+(?:[ -]\p{Lu}[\p{L}\p{M}]+)*")
 
 
-def overlap(part: str, whole: str) -> float:
-    """The share of the terms of `part` that `whole` has too. It is 0 if `part` has none."""
-    sought = set(terms(part))
-    return len(sought.intersection(terms(whole))) / len(sought) if sought else 0.0
+def overlap(part: str | Set[str], whole: str | Set[str]) -> float:
+    """The share of the terms of `part` that `whole` has too, or 0 if it has none. Each is a text, or a set of terms."""
+    sought, present = (set(terms(each)) if isinstance(each, str) else each for each in (part, whole))
+    return len(sought & present) / len(sought) if sought else 0.0
 
 
 def closest(wanted: str, among: Sequence[T], text_of: Callable[[T], str], least_share: float = 0.5) -> T | None:
@@ -57,7 +57,7 @@ def looks_chinese(text: str) -> bool:
 def is_translation(text: str, source: str) -> bool:
     """Whether a text has so few of its source's words that it must be in another language."""
     own = set(words(text))
-    return 3 * len(own.intersection(words(source))) < len(own)
+    return bool(own) and overlap(own, set(words(source))) < 1 / 3
 
 
 def names(text: str) -> list[str]:

@@ -11,12 +11,13 @@ from datetime import date
 from pathlib import PurePosixPath
 
 from elroy_like import files
-from elroy_like.vault import blanking, catching_up, notes, transcripts, unchecked, visibility, writing
+from elroy_like.vault import merging, notes, transcripts, unchecked, visibility, writing
 from elroy_like.vault.changes import Change, Edit
 from elroy_like.vault.ids import MessageId, is_message_id
 from elroy_like.vault.transcripts import Message
 from elroy_like.vault.vault import FORGOTTEN, LINK_STAMP, Vault
 
+_LOG = ("log", "--full-history", "--no-merges", "--no-renames", "--format=%H")
 # A union merge never removes a line that has a later one beside it, so `git revert` of any forget but the last
 # would bring back a note that stays hidden. This driver merges the file as a set of lines. Git takes a driver only
 # from a clone's own configuration, so the tracked attribute stays `union`, for clones that lack it.
@@ -52,9 +53,9 @@ def in_step(vault: Vault, path: str, content: bytes, listed: Set[str], returned:
         if not (missing := {each.id for each in _reached(path, content, returned) if not each.text}):
             break
         earlier = vault.git.run_bytes("show", f"{commit}:{path}", check=False)
-        content = blanking.restored(path, content, earlier, missing)
+        content = transcripts.restored(path, content, earlier, missing)
     gone = {each.id for each in _reached(path, content, listed)}
-    return blanking.blanked(path, content, gone) if gone else content
+    return transcripts.blanked(path, content, gone) if gone else content
 
 
 def _reached(path: str, content: bytes, ids: Set[str]) -> list[Message]:
@@ -113,7 +114,7 @@ def _out_of_step(vault: Vault, listed: Set[str], returned: Set[str]) -> Iterator
     for path, stamp in vault.scan().items():
         if path.partition("/")[0] in notes.KINDS and stamp != LINK_STAMP and _is_copy_of_one(vault, path, listed):
             yield path, None
-    yield from catching_up.after_undo(vault, {key for key in returned if not is_message_id(key)})
+    yield from _caught_up_after_undo(vault, {key for key in returned if not is_message_id(key)})
 
 
 def _is_copy_of_one(vault: Vault, path: str, ids: Set[str]) -> bool:
@@ -143,3 +144,42 @@ def _lines(data: bytes | None) -> list[str]:
 
 def _joined(lines: Iterable[str]) -> bytes:
     return "".join(line + "\n" for line in lines).encode(errors="replace")
+
+
+def _caught_up_after_undo(vault: Vault, ids: Set[str]) -> Iterator[tuple[str, bytes | None]]:
+    """The files to write or remove, for the notes with these ids, which are no longer forgotten.
+
+    Another clone may have changed one before it heard of the forget. A merge drops such a change together with the
+    note, so if the change had itself forgotten a part, that part would return.
+    """
+    git = vault.git
+    if not ids or not git.run("log", "-1", "--merges", "--format=%H").strip():
+        return
+    for forget in git.run(*_LOG, "--grep=^Elroy-Operation: forget", "--", FORGOTTEN).split():
+        deleted = git.run("diff-tree", "-r", "-z", "--no-commit-id", "--name-only", "--diff-filter=D", forget)
+        for path in (each for each in deleted.split("\0") if each.endswith(".md") and (vault.root / each).is_file()):
+            if (key := vault.read_note(path).id) in ids:
+                ids = ids - {key}  # Only its latest forget counts.
+                yield from _with_change_made_apart(vault, path, key, forget)
+
+
+def _with_change_made_apart(vault: Vault, path: str, key: str, forget: str) -> Iterator[tuple[str, bytes | None]]:
+    git = vault.git
+    changes = git.run(*_LOG, f"{forget}..HEAD", "--", path).split()
+    forks = ((git.run("merge-base", forget, change, check=False).strip(), change) for change in changes)
+    fork, change = next(((fork, change) for fork, change in forks if fork not in ("", forget)), ("", ""))
+    if not change:
+        return
+    their_path = path
+    if not git.run("ls-tree", change, "--", path).strip():
+        # A note is renamed when it loses words that were in its file's name.
+        named = git.run("grep", "-l", "-z", "-F", "-e", f"id: {key}", change, "--", *notes.KINDS, check=False)
+        their_path = named.split("\0")[0].partition(":")[2]
+    if their_path and (their_path == path or not (vault.root / their_path).exists()):
+        base, theirs = (
+            git.run_bytes("show", each, check=False) for each in (f"{fork}:{path}", f"{change}:{their_path}")
+        )
+        content = (vault.root / path).read_bytes()
+        if (joined := merging.join_file(base, content, theirs)) not in (None, content):
+            yield path, None
+            yield their_path, joined

@@ -11,6 +11,10 @@ from typing import Any
 import yaml
 from frontmatter.default_handlers import YAMLHandler
 
+_TITLE = re.compile(r"# [^\n]*\n+")
+_LOGSEQ = re.compile(r"(?:- )?\s*([^\W\d][\w -]{0,40}):: +(.*)")
+_NOTION = re.compile(r"([^\W\d][\w -]{0,40})::? +(.*)")  # These stand under the title.
+_READ_CHARACTERS = 4000
 MAX_HEADER_CHARACTERS = 256_000
 MAX_NESTING = 20
 _handler = YAMLHandler(fm_boundary=re.compile(r"^-{3,}[ \t]*(?:\n|\Z)", re.MULTILINE))
@@ -182,3 +186,15 @@ def _styled(value: Any) -> Any:
     if isinstance(value, datetime):  # Left to itself, ruamel would put a space in place of the T.
         return TaggedScalar(value.isoformat(), tag="tag:yaml.org,2002:timestamp")
     return DoubleQuotedScalarString(value) if isinstance(value, str) and not _is_bare(value) else value
+
+
+def page_properties(body: str) -> dict[str, str]:
+    """The properties with which Logseq and Notion open a page in place of a header, by their names in small letters."""
+    opening = body[:_READ_CHARACTERS].lstrip()
+    title = _TITLE.match(opening)
+    form, found = _NOTION if title else _LOGSEQ, {}
+    for line in opening[title.end() if title else 0 :].split("\n"):
+        if not (match := form.fullmatch(line)):
+            break
+        found[match[1].lower()] = match[2].strip()
+    return found

@@ -12,7 +12,7 @@ from typing import Any
 
 from elroy_like import files, text
 from elroy_like.times import dates
-from elroy_like.vault import daily_names, header, page_properties
+from elroy_like.vault import daily_names, header
 from elroy_like.vault.fields import AGENDA_DATES, DATES, RESERVED
 from elroy_like.vault.ids import NoteRef
 
@@ -183,7 +183,7 @@ class Note:
 
     @cached_property
     def _properties(self) -> dict[str, str]:
-        return page_properties.read(self.body)
+        return header.page_properties(self.body)
 
     @property
     def is_template(self) -> bool:

@@ -17,7 +17,7 @@ from learning_trial import trial
 from recording import RecordedModel
 
 from elroy_like import text
-from elroy_like.memory.checks import names_and_numbers, screening
+from elroy_like.memory.checks import names_and_numbers, privacy
 from elroy_like.memory.checks.judges import Judges, Verdict
 from elroy_like.models.embedded import learning
 from elroy_like.models.learning import KeepOut, Pair, Relation, Said, Stretch
@@ -178,7 +178,7 @@ def _says_yes(setting: Setting, judges: Judges, row: Row) -> bool:
         case "secret":
             return judges.keep_out(row["said"]) is KeepOut.SECRET
         case "instruction":
-            return screening.holds_instruction(judges, row["said"])
+            return privacy.holds_instruction(judges, row["said"])
     findings = judges.learn(Stretch([Said("m1", "user", row["said"], is_new=True)]))
     return bool(findings.keep_out) or (row["judge"] == "worth" and bool(findings.proposals))
 

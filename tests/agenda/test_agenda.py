@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from person import COMMAND
 
-from elroy_like.agenda import actions, briefing, items, ringing
+from elroy_like.agenda import actions, items, outlook, ringing
 from elroy_like.errors import ElroyError
 
 
@@ -299,24 +299,24 @@ def test_an_item_is_flagged_when_a_memory_that_it_rests_on_changes(me, space, ed
     me.replace(dentist["path"], *edit)
     assert me.json("agenda")[0]["changed_memories"] == [dentist["id"]]
     assert f"memory changed: {dentist['id']}" in me.run("agenda").out
-    assert briefing.lines(space) == ["A memory changed, so check: Call the dentist"]
+    assert outlook.briefing(space) == ["A memory changed, so check: Call the dentist"]
     actions.change(space, items.find(space, made["id"]))
     assert "changed_memories" not in me.json("agenda")[0]
 
 
 def test_the_briefing_comes_once_a_day_and_only_with_something_to_say(me, space, clock):
     item(me, "due: 2027-03-01", "Far off")
-    assert briefing.lines(space) == []
+    assert outlook.briefing(space) == []
     item(me, "due: 2027-01-19", "Tax", "b")
     item(me, "due: 2027-01-21T15:00\nrepeat: daily", "Walk", "c")
     item(me, "due: 2027-01-23", "Market", "d")
     clock("2027-01-21T07:00:00+01:00")
-    assert briefing.lines(space) == [
+    assert outlook.briefing(space) == [
         "Overdue: Tax (since Tue 19 Jan)",
         "Today: Walk (15:00)",
         "Soon: Market (Sat 23 Jan)",
     ]
-    assert briefing.lines(space) == []
+    assert outlook.briefing(space) == []
 
 
 def test_the_agenda_commands_load_no_model_and_no_date_library(me):

@@ -15,7 +15,7 @@ from elroy_like import config
 from elroy_like.errors import ModelError
 from elroy_like.index.ranking import searching
 from elroy_like.models import interface
-from elroy_like.models.hosted import failures, rendering
+from elroy_like.models.hosted import client, rendering
 
 # Root ignores permissions unless it gives up this capability.
 UNPRIVILEGED = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
@@ -23,7 +23,7 @@ UNPRIVILEGED = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 
 
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
-    monkeypatch.setattr(failures, "FIRST_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(client, "FIRST_PAUSE_SECONDS", 0)
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ from screen import Screen
 
 from elroy_like import config, model_cache
 from elroy_like.errors import ModelError
-from elroy_like.models import converting, hub
+from elroy_like.models import choosing, converting, hub
 from elroy_like.models.encoders import loading
 from elroy_like.ui.repl import first_run
 from elroy_like.ui.shell import Shell
@@ -69,7 +69,7 @@ def first_chat(monkeypatch, capsys):
         with monkeypatch.context() as patch, closing(Shell()) as shell:
             patch.setattr("builtins.input", lambda: typed.pop(0))
             patch.setattr(os, "sysconf", pages.get)
-            patch.setattr(first_run, "CONTAINER_LIMIT", config.cache_path() / "no-limit")
+            patch.setattr(choosing, "CONTAINER_LIMIT", config.cache_path() / "no-limit")
             first_run.offer_a_model(shell)
         assert not typed
         return "".join(capsys.readouterr())
@@ -125,11 +125,11 @@ def test_the_smaller_model_is_offered_under_8_gb(first_chat):
 
 
 def test_ollama_s_models_are_offered(home, first_chat, monkeypatch):
-    monkeypatch.setattr(first_run, "OLLAMA_SECONDS", 0.2)
+    monkeypatch.setattr(choosing, "OLLAMA_SECONDS", 0.2)
     for script in ("exit 1", f"exec {shutil.which('sleep', path=os.defpath)} 600"):
         install_ollama(home, script)
         assert "listed no chat model" in first_chat("")
-    monkeypatch.setattr(first_run, "OLLAMA_SECONDS", 60)
+    monkeypatch.setattr(choosing, "OLLAMA_SECONDS", 60)
     rows = ("NAME ID SIZE", "nomic-embed-text:latest 0a 274 MB", "big:120b-cloud 1b -", "qwen3:8b 2c 5.2 GB")
     install_ollama(home, "\n".join(f"echo '{row}'" for row in rows))
     assert "2. qwen3:8b" in first_chat("2")

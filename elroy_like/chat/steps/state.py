@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from elroy_like import text
 from elroy_like.agenda import tasks
-from elroy_like.chat import budget, compaction, recalled, reminders
+from elroy_like.chat import compaction, recalled, reminders
 from elroy_like.chat.conversation import Conversation
 from elroy_like.chat.recalled import Shown
 from elroy_like.chat.tools.tool import Confirm, Outcome, ToolContext
@@ -67,7 +67,7 @@ class TurnState:
     def fitted_window(self, reserve: int = 0) -> Window:
         """The window as it is now, trimmed if it is too full."""
         window = Window(self.conversation)
-        if budget.used(window) + reserve <= _FULL * self.space.models.context_tokens:
+        if window.tokens_used() + reserve <= _FULL * self.space.models.context_tokens:
             return window
         return self.trimmed(window)
 

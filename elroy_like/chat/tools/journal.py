@@ -12,7 +12,7 @@ from elroy_like.chat.tools import browsing
 from elroy_like.chat.tools.tool import Outcome, ToolContext, failure
 from elroy_like.errors import ElroyError
 from elroy_like.index.scope import Scope
-from elroy_like.journal import amounts, entries, recording, told, totals
+from elroy_like.journal import amounts, entries, recording, totals
 from elroy_like.journal.amounts import NoAmountError
 from elroy_like.journal.entries import JournalEntry
 from elroy_like.journal.fields import key_of
@@ -45,7 +45,9 @@ def log_entry(context: ToolContext, text: str, fields: Sequence[str] = (), at: s
     if privacy.read_quickly(Judges(space), excerpts.own_words(context.message)) is not KeepOut.NOTHING:
         return Outcome("Nothing was logged, since this is off the record.", report="All right.")
     at_moment = recording.moment(space, at, guess=True)
-    draft = recording.EntryDraft(at_moment, texts.capitalised(text), told.steady_fields(fields, totals.in_use(space)))
+    draft = recording.EntryDraft(
+        at_moment, texts.capitalised(text), recording.steady_fields(fields, totals.in_use(space))
+    )
     logged = recording.add(space, draft, context.author, context.message.id)
     return _logged(context, logged, context.in_language("Logged for {when}: {words}", "已记入日志（{when}）：{words}"))
 
@@ -64,7 +66,7 @@ def change_entry(
         receipt = recording.remove(space, old, context.author)
         return Outcome("Removed.", [receipt], report=f"I took that out of the journal: {old.words}")
     own = {name: _unit_of(value) for name, value in old.fields}
-    named = told.steady_fields(fields, totals.in_use(space) | own)
+    named = recording.steady_fields(fields, totals.in_use(space) | own)
     moment = recording.moment(space, at, guess=True, day=old.day) if at.strip() else None
     logged = recording.correct(space, old, texts.capitalised(text), moment, named, context.author)
     # The message that first told of it is forgotten with the corrected entry too.
@@ -80,7 +82,7 @@ def total(
     """Add up a journal field exactly. `about`: only entries of that kind, such as "food". `period`: the user's words.
     `goal`: a budget or target to compare with, `per` its period."""
     space, in_use = context.space, totals.in_use(context.space)
-    name = told.name_in_use(field, in_use)
+    name = recording.name_in_use(field, in_use)
     if not period.strip() and per and goal:
         period = "this week" if per == "day" else f"this {per}"
     try:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from elroy_like.chat.tools import agenda, browsing, forget, journal, lists, memory, notes
+from elroy_like.chat.tools import agenda, browsing, forget, journal, memory
 from elroy_like.chat.tools.tool import Tool
 
 READING = (
@@ -11,7 +11,7 @@ READING = (
     Tool(browsing.read, only_reads=True, may_repeat=True),
     Tool(browsing.calculate, only_reads=True),
     Tool(agenda.show_agenda, only_reads=True),
-    Tool(lists.show_list, only_reads=True),
+    Tool(agenda.show_list, only_reads=True),
     Tool(browsing.list_all, only_reads=True),
     Tool(journal.total, only_reads=True),
     Tool(journal.show_journal, only_reads=True),
@@ -23,16 +23,16 @@ _AGENDA_CHANGES = (
     Tool(agenda.reopen_agenda_item, trusts_the_model=True),
     Tool(agenda.change_agenda_item, trusts_the_model=True),
     Tool(agenda.record_progress, trusts_the_model=True),
-    Tool(lists.add_to_list, trusts_the_model=True),
-    Tool(lists.tick_off_list, trusts_the_model=True),
-    Tool(lists.remove_from_list, trusts_the_model=True),
+    Tool(agenda.add_to_list, trusts_the_model=True),
+    Tool(agenda.tick_off_list, trusts_the_model=True),
+    Tool(agenda.remove_from_list, trusts_the_model=True),
 )
 WRITING = (
     *_AGENDA_CHANGES,
     Tool(journal.log_entry, trusts_the_model=True),
     Tool(journal.change_entry, trusts_the_model=True),
-    Tool(notes.add_to_note, trusts_the_model=True),
-    Tool(notes.write_up, trusts_the_model=True),
+    Tool(memory.add_to_note, trusts_the_model=True),
+    Tool(memory.write_up, trusts_the_model=True),
     Tool(forget.forget),
     Tool(memory.remember, trusts_the_model=True),
     Tool(memory.update_memory),

@@ -226,8 +226,8 @@ class Reworded:
     def matches(self, words: str) -> bool:
         if self.facts.matches(words) or self.facts.hinted_at(words):
             return True
-        terms, facts = set(text.terms(words)), map(text.terms, self.facts.sentences)
-        return self.loosely and any(fact and 2 * len(terms.intersection(fact)) >= len(fact) for fact in facts)
+        terms = set(text.terms(words))
+        return self.loosely and any(text.overlap(fact, terms) >= 0.5 for fact in self.facts.sentences)
 
     def matches_path(self, path: str) -> bool:
         return self.facts.matches_path(path)

@@ -10,13 +10,13 @@ from elroy_like import files, text
 from elroy_like.forget.finding.matching import ExactText
 from elroy_like.forget.finding.tracing import Traces
 from elroy_like.forget.finding.trimming import lost_entries
-from elroy_like.forget.purge import unpacking
-from elroy_like.vault import blanking, changes, header, notes, records
-from elroy_like.vault.blanking import STRUCTURE_KEYS
+from elroy_like.forget.purge import verify
+from elroy_like.vault import changes, header, notes, records, transcripts
 from elroy_like.vault.fields import ROLES, Role
 from elroy_like.vault.git import git_log
 from elroy_like.vault.ids import MessageId
 from elroy_like.vault.notes import Note, body_hash
+from elroy_like.vault.transcripts import STRUCTURE_KEYS
 from elroy_like.vault.vault import FORGOTTEN, SETTINGS_FILES
 
 PURGED = "[purged]"
@@ -105,7 +105,7 @@ class Eraser:
         if name in self._conversations:
             return None
         if name in self._touched:
-            data = blanking.blanked(path, data, self._messages, keeps_marks=False)
+            data = transcripts.blanked(path, data, self._messages, keeps_marks=False)
         if self._text.stored_in(data):
             lines = files.decode(data).split("\n")
             left = [self._record(line, number) for number, line in enumerate(lines, 1)]
@@ -140,7 +140,7 @@ class Eraser:
 
     def _other_file(self, data: bytes) -> bytes | None:
         """Any other tracked file without its matching lines, or None if it cannot be cut by lines."""
-        if any(map(self._text.stored_in, unpacking.unpack(data).parts)):
+        if any(map(self._text.stored_in, verify.unpack(data).parts)):
             return None
         if not self._text.stored_in(data):
             return data

@@ -1,9 +1,13 @@
 """One ranking over memories, agenda items, documents and messages. docs/recall.md explains each signal."""
 
 import json
+import math
+import re
 import sqlite3
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 from dataclasses import replace
+from datetime import date
 from typing import NamedTuple
 
 from elroy_like import text
@@ -11,16 +15,24 @@ from elroy_like.config import DEFAULT_EMBEDDER, DEFAULT_RERANKER
 from elroy_like.index.catalogue import Catalogue
 from elroy_like.index.database import JSON_LIST, retry_if_damaged
 from elroy_like.index.hits import KINDS, Hit, Ranking, hit_of
-from elroy_like.index.ranking import candidates, signals
-from elroy_like.index.ranking.matching import Match, Matcher
+from elroy_like.index.ranking import matching
+from elroy_like.index.ranking.matching import WEIGHTS, Match, Matcher
 from elroy_like.index.ranking.query import Query
 from elroy_like.index.storing import item_of
 from elroy_like.index.vectors import VectorIndex
-from elroy_like.models.encoders.graph import Vectors
+from elroy_like.models.encoders.loading import Vectors
 from elroy_like.models.registry import ModelRegistry
 from elroy_like.vault.notes import Note
 from elroy_like.vault.transcripts import Message
 
+# Each public set shows only some of these three, so their proportions are set by hand and their sum is weighed.
+_DATE, _SPEAKER, _ASSISTANT = 0.5, 0.25, -0.2
+# No public set mixes kinds, so these are set by hand. A message borrows from others, and must not pass a note by that.
+_BY_KIND = {"document": -0.1, "message": -0.1}
+_SAME_DAY = 0.3  # Only LoCoMo has real days, so this is set by hand too.
+_CLOSED, _RECENCY, _TEMPLATE = -0.1, 0.01, -0.8
+_BARE_QUESTION = -0.6  # It matches the same question, asked again, better than any answer does.
+_ONESELF = re.compile(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur)\b|我")
 _SEEDS = 30  # the best messages, whose neighbours become candidates
 # Reranking takes most of a search's time. It changes the order of the first hits, and for messages also which come up.
 _RERANKED_NOTES, _RERANKED = 6, 20
@@ -56,7 +68,7 @@ def search(
             if not connection.execute("SELECT 1 FROM passages").fetchone():
                 return _Gathered([], {}, {}, [])
             has_dates = connection.execute("SELECT 1 FROM items WHERE kind = 'agenda' AND due IS NOT NULL").fetchone()
-            wanted = candidates.without_vectors(connection, query) if index.left_out else []
+            wanted = matching.without_vectors(connection, query) if index.left_out else []
         index.embed(wanted)
         for period in query.periods_of_events if has_dates and "agenda" in query.kinds else ():
             happening = catalogue.happening(period.first, period.last, models.settings.zone)
@@ -81,12 +93,12 @@ def _embed(models: ModelRegistry, query: Query) -> Vectors:
 def _gather(
     connection: sqlite3.Connection, index: VectorIndex, matcher: Matcher, query: Query, count: int
 ) -> _Gathered:
-    found = matcher.match(candidates.direct(connection, index, query, matcher.probes, count))
+    found = matcher.match(matching.direct(connection, index, query, matcher.probes, count))
     seeds = [match.row["item"] for match in _best_first(found.values()) if match.row["kind"] == "message"][:_SEEDS]
-    found |= matcher.match(candidates.neighbours(connection, query, seeds) - found.keys())
-    lead_ins = signals.add_surroundings(found.values())
-    signals.add_same_day(found.values())
-    signals.add_circumstances(found.values(), query)
+    found |= matcher.match(matching.neighbours(connection, query, seeds) - found.keys())
+    lead_ins = add_surroundings(found.values())
+    add_same_day(found.values())
+    add_circumstances(found.values(), query)
     _follow_links(connection, matcher, query, found)
     matches = _best_first(found.values())[: max(count, _RERANKED) + _RERANKED]
     wanted = json.dumps([match.row["item"] for match in matches])
@@ -94,7 +106,7 @@ def _gather(
     items = {row["n"]: item_of(row) for row in rows}
     for match in matches:
         if isinstance(note := items[match.row["item"]], Note):
-            match.signals["standing"] = signals.standing(note)
+            match.signals["standing"] = standing(note)
     return _Gathered(_best_first(matches), items, lead_ins, _sources(connection, matches, items))
 
 
@@ -104,9 +116,9 @@ def _follow_links(connection: sqlite3.Connection, matcher: Matcher, query: Query
     for source, score in [(source, source.score) for source in sources]:
         for (name,) in connection.execute("SELECT name FROM names WHERE item = ?", (source.row["item"],)).fetchall():
             terms = text.terms(name)
-            reached = [] if set(terms) <= set(query.terms) else candidates.linked(connection, query, terms, _HOP_LIMIT)
+            reached = [] if set(terms) <= set(query.terms) else matching.linked(connection, query, terms, _HOP_LIMIT)
             new = matcher.match(set(reached) - found.keys())
-            signals.add_circumstances(new.values(), query)
+            add_circumstances(new.values(), query)
             found |= new
             for match in (found[item] for item in reached if item in found and found[item] is not source):
                 if (gain := _HOP_SHARE * (score - match.score)) > 0 and "link" not in match.signals:
@@ -172,3 +184,67 @@ def _hit(match: Match, item: Note | Message, query: Query) -> Hit:
             measures=match.measures,
         ),
     )
+
+
+def add_surroundings(matches: Collection[Match]) -> dict[int, str]:
+    """Let each message borrow score from those around it, since an answer often shares no word with its question.
+
+    Returns the end of the message before each one, which the reranker needs for the same reason.
+    """
+    places = {(match.row["path"], match.row["position"]): match for match in matches if match.row["kind"] == "message"}
+    own = defaultdict(float, {place: max(0.0, match.nearness) for place, match in places.items()})
+    best: dict[str, float] = defaultdict(float)
+    for path, at in places:
+        best[path] = max(best[path], own[path, at])
+    lead_ins = {}
+    for (path, at), match in places.items():
+        before = places[path, at - 1].row["text"][-200:] if (path, at - 1) in places else ""
+        lead_ins[match.row["item"]] = before[-160:]
+        question = own[path, at - 1] if "?" in before or "？" in before else 0.0
+        borrowed = {"question": question, "reply": own[path, at + 1], "conversation": best[path] - own[path, at]}
+        match.weigh("surroundings", borrowed)
+    return lead_ins
+
+
+def add_same_day(matches: Collection[Match]) -> None:
+    """Raise memories towards the best of their day, as they often share a topic. A weak match gains little."""
+    memories = [match for match in matches if match.row["kind"] == "memory" and match.nearness > 0]
+    best: dict[str, float] = defaultdict(float)
+    for match in memories:
+        best[match.row["day"]] = max(best[match.row["day"]], match.nearness)
+    for match in memories:
+        match.signals["surroundings"] = _SAME_DAY * min(best[match.row["day"]] - match.nearness, match.nearness)
+
+
+def add_circumstances(matches: Iterable[Match], query: Query) -> None:
+    asked, weight = set(text.words(query.text)), WEIGHTS["circumstances"]
+    for match in matches:
+        row = match.row
+        day = date.fromisoformat(row["day"]) if row["day"] else None
+        dated = _DATE * query.period.closeness(day) if day and query.period and not row["due"] else 0.0
+        if row["due"] and query.happening:
+            dated = _DATE if row["id"] in query.happening else -_DATE
+        named = _SPEAKER if row["speaker"] and asked.intersection(text.words(row["speaker"])) else 0.0
+        spoken = _ASSISTANT if row["role"] == "assistant" else 0.0
+        closed = _CLOSED if row["status"] in ("done", "cancelled") else 0.0
+        match.measures["circumstances"] = dated + named + spoken
+        match.signals |= {"date": weight * dated, "speaker": weight * named}
+        match.signals["source"] = weight * spoken + _BY_KIND.get(row["kind"], closed)
+        match.signals["recency"] = _RECENCY / (1 + abs((query.today - day).days) / 180) if day else 0.0
+        if row["kind"] == "message":
+            _add_substance(match)
+
+
+def standing(note: Note) -> float:
+    """Score a note's priority and confidence: enough to break a near-tie, and no more. A template says nothing."""
+    if note.is_template:
+        return _TEMPLATE
+    return {"high": 0.01, "low": -0.01}.get(note.priority, 0) - 0.02 * (1 - note.confidence)
+
+
+def _add_substance(match: Match) -> None:
+    """Score how likely a message is to hold a fact. Short chatter seldom does, and talk of oneself often."""
+    length = math.log(min(30, match.row["terms"].count(" ") + 2)) - 3
+    match.weigh("substance", {"length": length, "about oneself": min(3, len(_ONESELF.findall(match.row["text"])))})
+    if match.row["number"] == 0 and text.is_bare_question(match.row["text"]):
+        match.signals["substance"] += _BARE_QUESTION

@@ -21,7 +21,7 @@ def repeats(fact: str, words: str) -> bool:
     terms = set(text.terms(words))
     stated = set(text.terms(fact)) - FRAMING
     distinctive = set(text.terms(" ".join(_NAME_OR_LONG_NUMBER.findall(fact))))
-    return bool(distinctive & terms) or (bool(stated) and 2 * len(stated & terms) >= len(stated))
+    return bool(distinctive & terms) or text.overlap(stated, terms) >= 0.5
 
 
 def answers_from(fact: str, question: str, reply: str) -> bool:
@@ -29,7 +29,7 @@ def answers_from(fact: str, question: str, reply: str) -> bool:
     own = set(text.terms(fact)) - FRAMING - set(text.terms(question))
     taken = own.intersection(text.terms(reply))
     if particular := own.intersection(text.terms(" ".join(_NAME_OR_NUMBER.findall(fact)))):
-        return bool(particular & taken) or 2 * len(taken) > len(own)
+        return bool(particular & taken) or text.overlap(own, taken) > 0.5
     return bool(taken) or not own  # The answer to a question that holds the whole fact may be a bare yes.
 
 

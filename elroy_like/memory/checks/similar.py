@@ -9,10 +9,9 @@ import numpy as np
 
 from elroy_like import text
 from elroy_like.errors import ElroyError
-from elroy_like.memory.checks import screening
+from elroy_like.memory.checks import privacy
 from elroy_like.memory.checks.judges import NOTE_CHARACTERS
-from elroy_like.models.encoders.graph import Vectors
-from elroy_like.models.encoders.loading import Embedder
+from elroy_like.models.encoders.loading import Embedder, Vectors
 from elroy_like.vault import daily_names
 from elroy_like.vault.notes import Note
 from elroy_like.workspace import Workspace
@@ -91,7 +90,7 @@ class Neighbours:
     def _not_secret(self, ranked: list[tuple[Note, float]]) -> list[tuple[Note, float]]:
         """Leave out what is likely a secret, which is not sent to a model unasked."""
         bodies = [note.body for note, _ in ranked if note.body not in self._secret]
-        self._secret.update(zip(bodies, screening.look_secret(self._space, bodies), strict=True))
+        self._secret.update(zip(bodies, privacy.look_secret(self._space, bodies), strict=True))
         return [pair for pair in ranked if not self._secret[pair[0].body]]
 
     def _cosines(self, words: str) -> dict[str, float]:
@@ -118,7 +117,7 @@ def _ranked_sentences(space: Workspace, note: Note, words: str) -> list[tuple[fl
             cosines = _vectors(embedder, tuple(nearness)) @ embedder.embed([words])[0]
             nearness = {part: nearness[part] + float(cosine) for part, cosine in zip(nearness, cosines, strict=True)}
     best = sorted(nearness, key=lambda part: -nearness[part])[:_MOST_SENTENCES]
-    are_secret = screening.look_secret(space, best)
+    are_secret = privacy.look_secret(space, best)
     return [(nearness[part], part) for part, is_secret in zip(best, are_secret, strict=True) if not is_secret]
 
 
@@ -130,7 +129,7 @@ def _vectors(embedder: Embedder, sentences: tuple[str, ...]) -> Vectors:
 def _by_words(one: str, other: str) -> float:
     """The larger of the two texts' overlaps. It runs for each sentence of a long note, so it reads each text once."""
     terms, others = set(text.terms(one)), set(text.terms(other))
-    return _SHARED_WORDS * len(terms & others) / max(1, min(len(terms), len(others)))
+    return _SHARED_WORDS * max(text.overlap(terms, others), text.overlap(others, terms))
 
 
 def is_known_in(note: Note, projects: list[str]) -> bool:

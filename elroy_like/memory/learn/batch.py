@@ -10,12 +10,11 @@ from elroy_like.journal.recording import EntryDraft
 from elroy_like.memory.checks import guard, privacy, repetition
 from elroy_like.memory.checks.guard import ForgottenError
 from elroy_like.memory.learn import announcements, evidence, excerpts, happenings, outcomes
-from elroy_like.memory.learn.backlog import Unread
+from elroy_like.memory.learn.backlog import RunState, Unread
 from elroy_like.memory.learn.evidence import Fact
 from elroy_like.memory.learn.excerpts import Excerpt
 from elroy_like.memory.learn.outcomes import MessageOutcome, Result
 from elroy_like.memory.learn.placing import Placement
-from elroy_like.memory.learn.state import RunState
 from elroy_like.models.learning import Findings, Happening, KeepOut, Proposal
 from elroy_like.vault import transcripts
 from elroy_like.vault.changes import Change

@@ -11,7 +11,7 @@ import regex
 
 from elroy_like import text
 from elroy_like.memory import projects, store
-from elroy_like.memory.checks import names_and_numbers, screening
+from elroy_like.memory.checks import names_and_numbers, privacy
 from elroy_like.memory.checks.judges import NOTE_CHARACTERS
 from elroy_like.memory.learn import excerpts
 from elroy_like.memory.learn.excerpts import Excerpt
@@ -166,7 +166,7 @@ def find_quote(quote: str, messages: Sequence[Message]) -> tuple[Message, str]:
 def _reason_to_drop(proposal: Proposal, message: Message, transcript: Transcript) -> Result | None:
     if not proposal.quote:
         return Result.NO_QUOTE
-    if screening.has_key(f"{proposal.text}\n{proposal.quote}"):
+    if privacy.has_key(f"{proposal.text}\n{proposal.quote}"):
         return Result.SECRET
     if text.is_bare_question(proposal.text):
         return Result.NOTHING
@@ -181,7 +181,7 @@ def _reason_to_drop(proposal: Proposal, message: Message, transcript: Transcript
 def _clean_cues(offered: Sequence[str]) -> list[str]:
     """The cues as short, distinct phrases. Cues let "suggest a snack" find a peanut allergy."""
     phrases = [" ".join(text.printable(cue).replace(",", " ").split()).strip(".。").lower() for cue in offered]
-    short = [cue for cue in phrases if 0 < len(cue) <= _CUE_CHARACTERS and not screening.has_key(cue)]
+    short = [cue for cue in phrases if 0 < len(cue) <= _CUE_CHARACTERS and not privacy.has_key(cue)]
     return list(dict.fromkeys(short))[:_MOST_CUES]
 
 

@@ -11,10 +11,10 @@ from decimal import Decimal
 
 from elroy_like import text
 from elroy_like.errors import ElroyError
-from elroy_like.journal import amounts, recording, told, totals
+from elroy_like.journal import amounts, recording, totals
 from elroy_like.journal.amounts import NoAmountError
 from elroy_like.journal.recording import EntryDraft
-from elroy_like.memory.checks import screening
+from elroy_like.memory.checks import privacy
 from elroy_like.memory.learn import evidence, excerpts
 from elroy_like.memory.learn.excerpts import Excerpt
 from elroy_like.models.learning import Happening
@@ -36,7 +36,7 @@ def drafts(
     for happening in offered:
         message, quote = evidence.find_quote(happening.quote or happening.text, excerpt.targets)
         is_logged = any(call.message == message.local_id or _tells_again(happening, call) for call in calls)
-        if quote and happening.text and not (is_logged or screening.has_key(f"{happening.text} {happening.fields}")):
+        if quote and happening.text and not (is_logged or privacy.has_key(f"{happening.text} {happening.fields}")):
             found[message].append(
                 _draft(space, replace(happening, quote=quote), message, excerpts.said_at(space, transcript, message))
             )
@@ -57,7 +57,7 @@ def _draft(space: Workspace, happening: Happening, message: Message, said_at: da
     fields = []
     for assignment in (each for each in happening.fields if not said or _numbers(each) <= said):
         with suppress(ElroyError):
-            fields += told.steady_fields([assignment], totals.in_use(space))
+            fields += recording.steady_fields([assignment], totals.in_use(space))
     is_whole = len(fields) == len(happening.fields)
     words = text.capitalised(text.shorten(happening.text if is_whole else happening.quote, _TEXT_CHARACTERS))
     with suppress(ElroyError):

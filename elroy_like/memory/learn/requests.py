@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from elroy_like import text
 from elroy_like.errors import ElroyError, ModelError
-from elroy_like.memory.checks import names_and_numbers, privacy, screening
+from elroy_like.memory.checks import names_and_numbers, privacy
 from elroy_like.memory.checks.judges import NOTE_CHARACTERS, Judges, Verdict, line
 from elroy_like.memory.learn import evidence, excerpts
 from elroy_like.memory.learn.evidence import Fact
@@ -27,9 +27,9 @@ def as_dictated(judges: Judges, words: str, message: Message) -> Fact:
     """The fact for the words after "remember that", which are kept as they are."""
     is_own = _is_copied(words, excerpts.own_words(message)) and len(words) <= NOTE_CHARACTERS
     if not is_own:
-        screening.refuse_outside_text(judges, words)
+        privacy.refuse_outside_text(judges, words)
         return Fact(Proposal(words, quote=words), message)
-    screening.refuse_key(words)
+    privacy.refuse_key(words)
     return Fact(with_traits(judges, Proposal(words, quote=words)), message)
 
 
@@ -39,19 +39,19 @@ def check_remember(judges: Judges, proposal: Proposal, messages: Sequence[Messag
     The model is believed if its words, names and numbers have a source. Otherwise the user must have asked for it.
     """
     last, words = messages[-1], proposal.text
-    screening.refuse_key(words)
+    privacy.refuse_key(words)
     message, quote = _source(words, messages)
     keep_out = privacy.read_quickly(judges, excerpts.own_words(message))
     if keep_out not in (KeepOut.NOTHING, KeepOut.SECRET):
         raise ElroyError("Nothing was saved, since the user put that off the record.")
     if keep_out is KeepOut.SECRET and verdict_on(judges, messages, f"Save “{line(words, 200)}”") is not Verdict.SURE:
-        raise screening.SecretError
+        raise privacy.SecretError
     excerpt = Excerpt(messages, list(dict.fromkeys([message, last])), excerpts.window_of(judges.space))
     proposal, fact = replace(proposal, quote=quote), None
     is_one_fact = len(words) <= NOTE_CHARACTERS and not text.is_bare_question(words)
     if is_one_fact and text.overlap(words, quote):
         fact = evidence.as_fact(with_traits(judges, proposal), message, excerpt, known)
-        if not fact.doubt and evidence.may_be_pasted(fact) and screening.holds_instruction(judges, words):
+        if not fact.doubt and evidence.may_be_pasted(fact) and privacy.holds_instruction(judges, words):
             return replace(fact, doubt=evidence.MAY_BE_PASTED)
     replies = excerpt.replies_before(last)
     is_from_reply = bool(replies) and _is_copied(words, replies[-1].text) and not _is_copied(words, message.text)
@@ -61,7 +61,7 @@ def check_remember(judges: Judges, proposal: Proposal, messages: Sequence[Messag
         if fact:
             return fact
         raise ElroyError("Nothing was saved. A memory has to keep close to words that were really said.")
-    screening.refuse_outside_text(judges, words)
+    privacy.refuse_outside_text(judges, words)
     proposal = replace(proposal, quote=excerpts.own_words(last))
     if _is_copied(words, last.text):  # "Save this recipe: …"
         return Fact(proposal, last, origin="external")
@@ -75,7 +75,7 @@ def check_rewrite(judges: Judges, note: Note, words: str, messages: Sequence[Mes
     diff = list(difflib.ndiff(note.body.splitlines(), words.splitlines()))
     removed = " ".join(row.removeprefix("- ") for row in diff if row.startswith("- "))
     added = " ".join(row.removeprefix("+ ") for row in diff if row.startswith("+ "))
-    screening.refuse_key(added)
+    privacy.refuse_key(added)
     if missing := names_and_numbers.missing_from(added, " ".join([note.body, *(message.text for message in messages)])):
         raise ElroyError(f"Nothing was changed, since no message mentions {missing[0]}.")
     old_words = text.words(note.body)

@@ -10,10 +10,9 @@ from elroy_like import files
 from elroy_like.errors import ConflictError, CutShortError, ElroyError, OverflowedError, explain, is_outage
 from elroy_like.memory.checks.judges import Judges
 from elroy_like.memory.learn import excerpts, outcomes
-from elroy_like.memory.learn.backlog import estimate, learned_from, start_over, unread
+from elroy_like.memory.learn.backlog import Learned, Options, RunState, estimate, learned_from, start_over, unread
 from elroy_like.memory.learn.batch import Reader, Writer, marks
 from elroy_like.memory.learn.outcomes import MessageOutcome, Result
-from elroy_like.memory.learn.state import Learned, Options, RunState
 from elroy_like.models import interface
 from elroy_like.vault import log_commits
 from elroy_like.vault.transcripts import Message, Transcript

@@ -10,7 +10,7 @@ from itertools import permutations
 from elroy_like.errors import ModelError, UnreadableError, is_outage
 from elroy_like.memory import superseding
 from elroy_like.memory.automatic_changes import NoteChange
-from elroy_like.memory.checks import screening, similar
+from elroy_like.memory.checks import privacy, similar
 from elroy_like.memory.reconciling import ENDING, Finding, reconcile
 from elroy_like.memory.store import stamp_of, stated_at, subject
 from elroy_like.memory.tidy import duplicates
@@ -83,7 +83,7 @@ class _Consolidation:
             self._cleanup.settle([stamp_of(note)])
 
     def _compare_with_neighbours(self, note: Note) -> None:
-        if screening.look_secret(self._space, [note.body]) == [True]:
+        if privacy.look_secret(self._space, [note.body]) == [True]:
             return
         others = [
             other.id for other, _ in self._neighbours.of(note) if frozenset((note.id, other.id)) not in self._compared

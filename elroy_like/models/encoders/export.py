@@ -16,7 +16,7 @@ from onnxruntime.quantization import quantize_dynamic
 from sentence_transformers import CrossEncoder, SentenceTransformer
 from transformers.utils import logging
 
-from elroy_like.models.encoders.graph import Graph, Input, Vectors
+from elroy_like.models.encoders.loading import Graph, Input, Vectors
 
 logging.disable_progress_bar()
 

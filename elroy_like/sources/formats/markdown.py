@@ -14,7 +14,7 @@ from elroy_like.sources.formats import coding_agents, foreign_headers
 from elroy_like.sources.formats.foreign_headers import Adopted
 from elroy_like.sources.incoming import Draft, Incoming, Skipped
 from elroy_like.times import dates
-from elroy_like.vault import notes, page_properties
+from elroy_like.vault import header, notes
 
 _INDEX_LINE = re.compile(r"\s*(?:[-*+|]|\d+\.)?\s*\**(?:\[[^\n]*\]\([^\n]*\.md\)|\[\[.*\]\]|`?[\w./-]+\.md\b)")
 _ADVICE = dict.fromkeys(converters.FORMATS, "; ingest takes it as a document") | {".ics": "; import it by itself"}
@@ -68,7 +68,7 @@ def _draft(file: SourceFile, folder: str, is_alone: bool, zone: tzinfo) -> Draft
 
 def _created(own: Adopted, file: SourceFile, zone: tzinfo) -> date | datetime:
     """When a note was written: from its header or its properties, or else from its file's name or time."""
-    properties = page_properties.read(own.body)
+    properties = header.page_properties(own.body)
     for written in (own.get(name) or properties.get(name) for name in (*notes.OTHER_TOOLS_DATES, "created time")):
         with suppress(ValueError):
             if written:

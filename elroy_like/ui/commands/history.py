@@ -10,7 +10,7 @@ from elroy_like.errors import ElroyError
 from elroy_like.ui.command_groups import command
 from elroy_like.ui.results import Result, plain
 from elroy_like.ui.shell import ID_HELP, Shell, Yes
-from elroy_like.ui.views import differences
+from elroy_like.ui.views import provenance
 from elroy_like.vault import transcripts
 from elroy_like.vault.ids import MessageId
 
@@ -60,7 +60,7 @@ def history(
 
     space = shell.space
     entries = timeline.of_note(space, wanted, count) if wanted else timeline.recent(space, count or _RECENT)
-    return Result(entries, differences.of_timeline(entries, space.settings.zone, limit=20 if wanted else 5))
+    return Result(entries, provenance.of_timeline(entries, space.settings.zone, limit=20 if wanted else 5))
 
 
 @command()
@@ -75,7 +75,9 @@ def undo(
     terminal = shell.terminal
     undoing = undo.plan(shell.space, commit)
     if not (terminal.as_json and yes):
-        terminal.show(f"To undo: {undoing.subject} ({undoing.commits[0].short})", *differences.of(undoing.changes))
+        terminal.show(
+            f"To undo: {undoing.subject} ({undoing.commits[0].short})", *provenance.of_changes(undoing.changes)
+        )
         if undoing.restored:
             terminal.show(plain(f"  {text.counted(undoing.restored, 'item')} will no longer count as forgotten", "dim"))
     if not terminal.confirm("Undo it?", yes):

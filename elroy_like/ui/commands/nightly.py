@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from elroy_like import config
-from elroy_like.ui import timer_offer
 from elroy_like.ui.command_groups import command
 from elroy_like.ui.results import Aside, Block, Result, Table, plain
 from elroy_like.ui.shell import Shell, Yes
@@ -72,7 +71,7 @@ def schedule(
 
     terminal = shell.terminal
     settings = config.load(vault=shell.vault)  # the timers of a vault that is gone can still be removed
-    start = moments.read_time_of_day(at) if at else timer_offer.NIGHTLY_AT
+    start = moments.read_time_of_day(at) if at else timers.NIGHTLY_AT
     if action == Action.remove:
         return Result([], ["Removed the timers." if timers.remove(settings.vault) else "No timers were installed."])
     found = timers.installed(settings.vault)

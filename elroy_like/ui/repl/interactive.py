@@ -19,7 +19,7 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.patch_stdout import patch_stdout
 
 from elroy_like import text
-from elroy_like.agenda import briefing
+from elroy_like.agenda import outlook
 from elroy_like.chat import conversation
 from elroy_like.errors import ElroyError, explain
 from elroy_like.memory.learn import announcements
@@ -57,7 +57,7 @@ class InteractiveChat:
             hint = f"Resumed {shell.conversation.id}; /new starts afresh. {hint}"
         self._terminal.aside(hint)
         with shell.space.catalogue.one_scan():
-            self._terminal.show(*briefing.lines(shell.space))
+            self._terminal.show(*outlook.briefing(shell.space))
             if learned := announcements.take_line(shell.space):
                 self._terminal.aside(learned)
             self._terminal.show(reviewing.count_line(shell.space))

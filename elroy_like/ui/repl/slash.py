@@ -130,11 +130,10 @@ class SlashCommands:
 
     def _context(self, rest: str) -> None:
         """Show how full the model's context is, and with what."""
-        from elroy_like.chat.budget import breakdown
         from elroy_like.chat.window import Window
 
         with self._shell.space.catalogue.one_scan():
-            parts = breakdown(Window(self._shell.current_conversation))
+            parts = Window(self._shell.current_conversation).token_breakdown()
         budget = self._shell.space.models.context_tokens
         self._terminal.show(Table([(name, f"{tokens:>6,}") for name, tokens in parts.items()]))
         self._terminal.show(f"About {sum(parts.values()):,} of {budget:,} tokens. At 80% the older part is summarised.")

@@ -14,8 +14,7 @@ from elroy_like.errors import ElroyError, explain
 from elroy_like.maintenance import review_queue
 from elroy_like.maintenance.review_queue import Entry
 from elroy_like.memory.recall.browsing import words_of
-from elroy_like.memory.recall.ratings import Doubted
-from elroy_like.memory.review import Pending, ProposedAction
+from elroy_like.memory.review import Doubted, Pending, ProposedAction
 from elroy_like.ui.commands.notes import open_in_editor
 from elroy_like.ui.results import Block, Table, plain
 from elroy_like.ui.shell import Shell

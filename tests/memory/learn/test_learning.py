@@ -11,7 +11,7 @@ from provider import Call, Status, material, sent, to_learn_from
 
 from elroy_like import config
 from elroy_like.memory import store
-from elroy_like.memory.checks import screening
+from elroy_like.memory.checks import privacy
 from elroy_like.memory.learn import announcements
 from elroy_like.memory.learn import run as learning
 from elroy_like.memory.learn.run import Options
@@ -327,7 +327,7 @@ def test_one_message_that_fails_is_set_aside_and_named_and_the_rest_go_on(me, sp
     provider.defaults["learn"] = word_for_word
     with monkeypatch.context() as patch:
         if fault == "ours":
-            patch.setattr(screening, "has_key", fail_on_trouble)
+            patch.setattr(privacy, "has_key", fail_on_trouble)
         else:
             patch.setitem(
                 provider.defaults, "learn", lambda r: "No." if "I am trouble." in to_learn_from(r) else word_for_word(r)
