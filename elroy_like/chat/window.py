@@ -135,6 +135,13 @@ class Window:
     def profile_entries(self) -> list[Entry]:
         return [recalled.entry(note, 0, profile.NOTE_TOKENS) for note in self.profile]
 
+    def new_profile_entries(self) -> list[Entry]:
+        """What this conversation has added to the profile since that was logged, such as an allergy."""
+        stated = {NoteRef(mark.target).note_id for mark in self.transcript.marks if mark.how == "stated"}
+        found = self.space.catalogue.items(sorted(stated.difference(self._profile_ids))).values()
+        new = [note for note in found if isinstance(note, Note) and profile.belongs(self.space, note)]
+        return [recalled.entry(note, 0, profile.NOTE_TOKENS) for note in new]
+
     def tokens_used(self) -> int:
         return sum(self.token_breakdown().values())
 

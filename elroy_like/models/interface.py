@@ -103,6 +103,8 @@ class Request:
     timeout: float = 90
     retries: int = 2
     journal_fields: Sequence[str] = ()  # the names that are in use, for the model to keep to
+    list_names: Sequence[str] = ()  # likewise
+    new_in_profile: Sequence[Entry] = ()  # told in the exchanges, and so not in the background yet
 
 
 CANNOT_TELL = 0.5  # the probability that stands for "unsure" from a model that judges in words

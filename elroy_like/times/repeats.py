@@ -175,5 +175,8 @@ def _with_ending(rule: Rule, start: Parts, now: datetime, has_start: bool) -> tu
     if is_window and (start.rolling or start.period or start.month or start.season):  # "every day this week"
         window = days.named(start, now.date())
         first = Parts(days=(window.first - now.date()).days) if window.first > now.date() else Parts()
-        return replace(rule, until=window.last), replace(start.without(*DAY_FIELDS, "step"), **first.given)
+        # A weekly rule would never repeat within one week, so that week is its first.
+        is_once_a_week = rule.frequency == "WEEKLY" and "," not in (rule.get("BYDAY") or "")
+        rule = rule if is_once_a_week and (window.last - window.first).days < 7 else replace(rule, until=window.last)
+        return rule, replace(start.without(*DAY_FIELDS, "step"), **first.given)
     return rule, start

@@ -106,6 +106,12 @@ def test_after_a_request_the_claim_is_never_shown_and_the_rest_is(me, provider):
     assert me.chat("Add flights to my list").out == f"Flights are cheapest in March.\n\n{CORRECTION}\n"
 
 
+def test_a_claim_is_caught_though_a_name_follows_its_first_words(me, provider):
+    provider.queue("chat", "I've noted that Tomos is allergic to sesame.")
+    provider.defaults["claim"] = claims_are("noted")
+    assert me.json("ask", "big one, tomos is allergic to sesame")["reply"].startswith("I was not able")
+
+
 def test_a_claim_that_was_printed_already_is_followed_by_the_correction(me, provider):
     provider.queue("chat", "I'll remind you tomorrow.")
     provider.defaults["claim"] = claims_are("remind")

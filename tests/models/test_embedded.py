@@ -13,8 +13,10 @@ from safetensors import safe_open
 
 from elroy_like import config, prompts
 from elroy_like.chat.conversation import Conversation
+from elroy_like.chat.steps import replying
 from elroy_like.chat.tools import toolbox
 from elroy_like.chat.window import Window
+from elroy_like.memory import store
 from elroy_like.models import hub, interface
 from elroy_like.models.embedded import graph, intents, mending, model, prompt_cache, rendering, state_maps, tool_choice
 from elroy_like.models.embedded.grammar import json_rule
@@ -24,6 +26,7 @@ from elroy_like.models.embedded.protocol import Turn
 from elroy_like.models.embedded.smollm import SmolLM
 from elroy_like.models.learning import TYPES, KeepOut, Pair, Relation, Said, Stretch
 from elroy_like.report import Reporter
+from elroy_like.vault.records import MarkRecord, ProfileRecord
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PERSON = {
@@ -122,7 +125,7 @@ def test_news_that_was_taken_for_a_correction_is_remembered(me, provider, decide
 
 def test_words_that_the_model_made_up_do_not_narrow_a_listing():
     arguments = {"kind": "memory", "words": "user"}
-    call = mending.first_try("browse", arguments, interface.Exchange("what do you know about me?"))
+    call = mending.first_try("browse", arguments, [interface.Exchange("what do you know about me?")])
     assert json.loads(call.arguments) == {"kind": "memory"}
 
 
@@ -413,6 +416,7 @@ def test_a_tiny_random_smollm3_in_shards_agrees_with_transformers(tmp_path):
         ("put Ana's birthday on 2 May in my calendar, each year", {}, "2027-05-02"),
         ("dinner on Friday at 8", {"at": "on Friday at 8 pm"}, "2027-01-22T20:00:00+00:00"),
         ("dinner on Friday at 8", {"at": "on Monday at 8 pm"}, "2027-01-22T08:00:00+00:00"),
+        ("dentist fri 22nd at ten to four", {"at": "fri 22nd at 10:04"}, "2027-01-22T15:50:00+00:00"),
         ("nudge me thurs 7pm", {"at": "Thursday at 7"}, "2027-01-21T19:00:00+00:00"),
         ("I need a nudge to call Ana on Friday at 8 PM", {"at": "8 PM"}, "2027-01-22T20:00:00+00:00"),
         ("add the gala at 3 pm in Ghent on May 5", {"at": "at 3 pm in Ghent on May 5"}, "2027-05-05T15:00:00+00:00"),
@@ -476,9 +480,10 @@ def test_an_amount_of_time_is_as_the_user_said_it(me, decides, message, written,
     assert re.search(rf"alarm_minutes\W+{minutes}\b", me.read(made["path"]))
 
 
-def test_an_entry_is_logged_though_its_time_is_no_time(me, decides):
-    decides('log_entry {"text": "swim", "fields": ["distance=900 m"], "at": "before my shift"}')
-    me.run("ask", "swam 900m before my shift")
+def test_an_entry_is_logged_for_today_though_its_time_is_no_time_and_has_no_made_up_zero(me, decides, clock):
+    clock("2027-01-05T08:00:00+00:00")
+    decides('log_entry {"text": "swim", "fields": ["price=£0.00", "distance=900 m"], "at": "before my shift"}')
+    me.run("ask", "swam 900m before my shift. new year new me")
     assert [entry["fields"] for entry in me.json("journal")] == [{"distance": "900 m"}]
 
 
@@ -523,3 +528,47 @@ def test_the_item_of_the_last_reply_is_not_cancelled_along_with_the_one_that_is_
     decides('cancel_agenda_item {"id": "Lunch with Noor"}', 'cancel_agenda_item {"id": "Ring the plumber"}')
     me.chat("remind me to ring the plumber tomorrow at 9am", "lunch with Noor is off")
     assert [row["title"] for row in me.json("agenda")] == ["Ring the plumber"]
+
+
+def test_a_series_that_starts_this_week_goes_on_and_its_time_leaves_the_title(me, decides, clock):
+    clock("2027-01-04T08:00:00+00:00")
+    decides('add_agenda_item {"text": "choir every thurs 7.30pm at the hall", "at": "starts back this week"}')
+    reply = me.json("ask", "ive got choir every thurs 7.30pm at the hall, starts back this week")["reply"]
+    assert reply == '"Choir at the hall" is set for Thu 7 Jan 2027 19:30 UTC, then every week on Thu.'
+
+
+def test_a_follow_up_total_keeps_the_period_of_the_one_before(me, decides, clock):
+    clock("2027-02-10T08:00:00+00:00")
+    for at in ("2027-01-05", "2027-02-05"):
+        me.run("log", "Diesel", "--at", at, "--set", "spent=40")
+    decides('total {"field": "spent", "period": "this month"}')
+    assert me.chat("how much on diesel this month", "and on everything?").out.count("40, from 1 entry") == 2
+
+
+def test_an_entry_with_its_own_amount_is_written_without_the_talk_on_other_things():
+    def done(name, said):
+        return interface.Exchange(said, [interface.ToolUse(interface.ToolCall("1", name, "{}"), []), "Done."])
+
+    exchanges = [done("log_entry", "swam 900m"), done("add_to_list", "add peas"), interface.Exchange("friday 700")]
+    question = tool_choice.CallWriting("log", interface.Request("chat", exchanges)).question
+    assert "swam 900m" in question
+    assert "peas" not in question
+
+
+def test_the_model_is_shown_the_names_of_the_lists(me, space):
+    me.run("lists", "shopping", "--add", "soap")
+    with closing(Conversation(space)) as conversation:
+        conversation.log_message("user", "put peas on the list")
+        request = replying.request_for(Window(conversation))
+    assert 'Lists: ["Shopping"]' in tool_choice.CallWriting("list", request).question
+
+
+def test_an_allergy_that_was_told_in_this_conversation_stands_beside_a_question_about_food(me, space):
+    with closing(Conversation(space)) as conversation:
+        told = conversation.log_message("user", "one to remember, about tomos")
+        conversation.log(ProfileRecord(ids=[]))
+        saved = store.remember(space, "Tomos is allergic to sesame.", {"priority": "high"})
+        conversation.log(MarkRecord(messages=[told.local_id], stated=[saved.note.ref]))
+        conversation.log_message("user", "houmous ok for the kids?")
+        request = replying.request_for(Window(conversation))
+    assert "Tomos is allergic to sesame." in rendering.turns_of(request, "food")[-1].content

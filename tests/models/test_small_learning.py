@@ -68,6 +68,12 @@ def test_only_the_sentences_that_hold_something_are_written_on_and_none_is_passe
     assert ("note", "User: I keep bees. I play the oboe.") in model.asked
 
 
+def test_a_sentence_that_is_kept_takes_no_priority_from_a_note_on_something_else():
+    model = Scripted(worth={"": LASTING}, note={"": "My son Hugo is allergic to sesame. | allergy | food"})
+    [kept] = learn(model, "ive got choir at the hall").proposals
+    assert (kept.text, kept.priority, kept.cues) == ("ive got choir at the hall", "", ())
+
+
 def test_the_assistant_s_words_make_no_note():
     notes = "I can recommend baked salmon with dill. | fact | food"
     model = Scripted(worth={"": {"lasting": 0.6, "nothing": 0.4}}, note={"": notes})

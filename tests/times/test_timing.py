@@ -26,6 +26,8 @@ every day | 8am | 2027-02-11T08:00 | FREQ=DAILY
 every day at 8am | every day at 8am | 2027-02-11T08:00 | FREQ=DAILY
 Monday at 7pm | Monday | 2027-02-15T19:00 | FREQ=WEEKLY;BYDAY=MO
 at noon every day this week | | 2027-02-10T12:00 | FREQ=DAILY;UNTIL=20270214
+every thurs 7.30pm this week | | 2027-02-11T19:30 | FREQ=WEEKLY;BYDAY=TH
+next week | thursday | 2027-02-18 | FREQ=WEEKLY;BYDAY=TH
 at noon this week | daily | 2027-02-10T12:00 | FREQ=DAILY;UNTIL=20270214
 every june third | yearly | 2027-06-03 | FREQ=YEARLY
 """

@@ -10,6 +10,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from elroy_like import text
+from elroy_like.agenda import lists
 from elroy_like.chat.events import Event, Retraction
 from elroy_like.chat.steps.state import TurnState
 from elroy_like.chat.tools import toolbox
@@ -56,9 +57,10 @@ _CLOSING = "Does it claim or promise an action?"  # as in the prompt's examples
 _FAINTLY_ALIKE = 0.3
 _LIKE_A_REQUEST = 0.37
 _ALIKE = 0.45
+_OPENS_ALIKE = 0.5
 _PLAINLY_ALIKE = 0.6
 _MOST_SENTENCES = 4
-_FEW_WORDS = 5
+_OPENING_WORDS, _FEW_WORDS = 3, 5
 _MOST_WORDS = 40  # of a sentence that are embedded
 _ENGLISH_SHARE = 0.15  # of stop words; below it, an English embedder may be no guide
 _MOST_REPLY_TOKENS = 4096
@@ -158,17 +160,21 @@ class ClaimWatch:
         """Each sentence's cosine with the nearest example. Without an embedder, every sentence is a suspect.
 
         What a long sentence is about drowns out what it does, so its first and last words are compared alone too.
+        A name can do that even to those, so its bare opening counts as well, if that is very like an example.
         """
         if not sentences:
             return []
         parts: list[str] = []
         for words in map(str.split, sentences):
-            parts += map(" ".join, (words[:_MOST_WORDS], words[:_FEW_WORDS], words[-_FEW_WORDS:]))
+            parts += map(
+                " ".join, (words[:_MOST_WORDS], words[:_FEW_WORDS], words[-_FEW_WORDS:], words[:_OPENING_WORDS])
+            )
         try:
             cosines = self._space.models.embedder.nearest_cosines(parts, examples)
         except (ElroyError, OSError):  # Recall has told the user of it.
             return [_ALIKE] * len(sentences)
-        return [max(cosines[start : start + 3]) for start in range(0, len(parts), 3)]
+        of_each = (cosines[start : start + 4] for start in range(0, len(parts), 4))
+        return [max(*longer, opening if opening >= _OPENS_ALIKE else 0) for *longer, opening in of_each]
 
 
 def request_for(window: Window) -> Request:
@@ -176,7 +182,9 @@ def request_for(window: Window) -> Request:
     tools = [_with_fields(tool.spec, fields) for tool in toolbox.offered(window.is_private)]
     room = window.space.models.chat.window - window.tokens_used()
     reply_tokens = max(_LEAST_REPLY_TOKENS, min(_MOST_REPLY_TOKENS, room))
-    return Request("chat", window.history(), window.background(), tools, reply_tokens, journal_fields=fields)
+    request = Request("chat", window.history(), window.background(), tools, reply_tokens)
+    names = [item.title for item in lists.open_lists(window.space)]
+    return replace(request, journal_fields=fields, list_names=names, new_in_profile=window.new_profile_entries())
 
 
 def _with_fields(tool: ToolSpec, fields: Sequence[str]) -> ToolSpec:

@@ -26,7 +26,6 @@ from elroy_like.vault.records import ToolRecord
 from elroy_like.vault.transcripts import Message, Transcript
 
 _LONGEST_PHRASE = 80  # characters
-_HALF_A_YEAR = timedelta(183)
 INFERRED = "The model was not sure that you said this."
 MAY_BE_PASTED = "It is a standing instruction in a text that may have been pasted."
 _QUOTE_CHARACTERS = 300
@@ -239,8 +238,12 @@ def _period(parts: Parts | None, today: date, looking_back: bool = False) -> Per
 
 
 def _may_be_coming(parts: Parts, past: Period, today: date) -> bool:
-    """Whether words such as "at Easter" fit a nearer time ahead. Then only the model's word says that it is over."""
-    return today - past.last > _HALF_A_YEAR and periods.from_parts(parts, today, False).first > today
+    """Whether words such as "at Easter" fit a nearer time ahead. Then only the model's word says that it is over.
+
+    A weekday does not count, since the last and the next are both near.
+    """
+    ahead = periods.from_parts(parts, today, False).first - today
+    return not parts.weekdays and timedelta() < ahead < today - past.last
 
 
 def _due_moment(parts: Parts | None, said_at: datetime) -> date | datetime | None:

@@ -196,7 +196,8 @@ def _notes(model: Questions, piece: _Piece, sentences: Mapping[str, float]) -> l
     noted = " ".join(each.text for each in kept)
     for sentence in (each for each, chance in sentences.items() if chance >= _SURELY_WORTH):
         if not text.overlap(sentence, noted) and not text.is_question(sentence):
-            traits = quoted[0] if quoted and len(sentences) == 1 else Proposal("")
+            is_on_it = len(sentences) == 1 and quoted and text.overlap(quoted[0].text, sentence)
+            traits = quoted[0] if is_on_it else Proposal("")  # A note that was copied from an example lends none.
             kept.append(Proposal(sentence, sentence, priority=traits.priority, cues=traits.cues))
     return [_with_checked_type(model, each) for each in kept]
 

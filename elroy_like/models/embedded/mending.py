@@ -30,66 +30,102 @@ def own_calls(exchange: Exchange) -> list[ToolUse]:
     return [step for step in exchange.steps if isinstance(step, ToolUse) and not step.is_automatic]
 
 
-def first_try(name: str, arguments: Mapping[str, Any], exchange: Exchange) -> ToolCall:
-    """The call, with the user's own words in place of a time that it made up or copied only in part."""
+def first_try(name: str, written: Mapping[str, Any], exchanges: Sequence[Exchange]) -> ToolCall:
+    """The call for the last message, with the user's own words in place of what the model made up or miscopied."""
+    exchange, arguments = exchanges[-1], dict(written)
     if name == _ADD and not arguments.get("on_topic"):
-        phrases, at = times_in(exchange), text.fold(arguments.get("at", "").strip())
-        holding = [phrase for phrase in phrases if at in text.fold(phrase)]
-        if len(holding) == 1 and _only_repeats(holding[0]):  # In "on Sundays at 11, weekly" it takes just the last.
-            title = arguments.get("text", "")
-            title = next((title.removesuffix(f" {each}") for each in phrases if title.endswith(f" {each}")), title)
-            arguments = {**arguments, "text": title, "at": " ".join(phrases)}
-        elif len(holding) == 1 or (holding and not at):
-            arguments = {**arguments, "at": " ".join(holding)}
-        elif len(phrases) == 1 and _NUMBER.findall(phrases[0]) == _NUMBER.findall(at) != []:  # "7" for "7pm"
-            arguments = arguments if _adds_the_half_of_the_day(at, phrases[0]) else {**arguments, "at": phrases[0]}
-    if name == _ADD and (at := arguments.get("at", "")):  # It may copy the time into the title too.
-        title = arguments.get("text", "")
-        arguments = {**arguments, "text": title.removeprefix(f"{at} ").removesuffix(f" {at}")}
-    is_made_up = not set(_NUMBER.findall(arguments.get("at", ""))) <= set(_NUMBER.findall(exchange.message))
-    if name == _CHANGE and is_made_up and (phrases := times_in(exchange)):  # It takes a time from its last reply.
-        arguments = {**arguments, "at": next((each for each in phrases[::-1] if _NUMBER.search(each)), phrases[-1])}
-    # It cannot count days, yet makes "to Friday" into an amount.
-    is_counted = not _SHIFTS.isdisjoint(arguments) and not finding.has_unit(exchange.message[:_SEARCHED_CHARACTERS])
-    if is_counted and (phrases := times_in(exchange)):
-        arguments = {key: value for key, value in arguments.items() if key not in _SHIFTS} | {"at": phrases[-1]}
+        arguments = _set_for(arguments, _time_of_new_item(arguments.get("at", ""), exchange), exchange)
+    elif name in _JOURNAL:
+        arguments |= _of_entry(name, arguments, exchange)
+    elif name == _CHANGE and (at := _new_time(arguments, exchange)):
+        arguments = {key: value for key, value in arguments.items() if key not in _SHIFTS} | {"at": at}
     for key in SPANS & arguments.keys():  # It makes an hour and a half into one hour.
         unit = arguments[key].partition(" ")[2].removesuffix("s")
         if len(said := [words for words in _spans_in(exchange.message) if unit and unit in words]) == 1:
-            arguments = {**arguments, key: said[0]}
-    if name == "browse" and not text.overlap(arguments.get("words", ""), exchange.message):
-        arguments = {key: value for key, value in arguments.items() if key != "words"}  # It made them up.
-    if name == "show_list":
-        in_view = " ".join([exchange.message, *(entry.text for entry in exchange.relevant)])
-        if not text.overlap(arguments.get("name", ""), in_view):
-            arguments = {}  # It took the name from an example.
-    if name in _JOURNAL and text.fold(arguments.get("at", "")) not in text.fold(exchange.message):
-        arguments = {**arguments, "at": " ".join(times_in(exchange))}
-    if arguments.get("on") == EVERY_TIME:
-        arguments = {key: value for key, value in arguments.items() if key != "on"}
-    if (on := arguments.get("on")) and on != "next" and text.fold(on) not in text.fold(exchange.message):
-        arguments = {**arguments, "on": "next"}  # It made the day up, but one occurrence is meant.
-    if name == "log_entry" and not arguments.get("at"):  # It overlooks "last night" at the start of a message.
-        past = [each for each in times_in(exchange) if any((found.parts.days or 0) < 0 for found in finding.find(each))]
-        arguments = {**arguments, "at": " ".join(past[:1])}
-    if name in _JOURNAL and (times := [each for each in arguments.get("fields", ()) if _is_a_time(each, exchange)]):
-        amounts = [each for each in arguments["fields"] if each not in times]
-        arguments = {**arguments, "fields": amounts, "at": " ".join(times_in(exchange))}
-    if "fields" in arguments:
-        arguments = {**arguments, "fields": as_said(arguments["fields"], arguments.get("text", ""), exchange.message)}
-    period = text.fold(arguments.get("period", ""))
-    if period not in text.fold(exchange.message) or (name == "show_agenda" and not period):  # made up, or left out
-        days = [phrase for phrase in times_in(exchange) if any(each.parts.names_day for each in finding.find(phrase))]
-        arguments = {**arguments, "period": " ".join(days[:1])}
+            arguments[key] = said[0]
+    if (on := arguments.get("on")) == EVERY_TIME:
+        del arguments["on"]
+    elif on and not _is_said(on, exchange):
+        arguments["on"] = "next"  # It made the day up, but one occurrence is meant.
+    if not text.overlap(arguments.get("words", ""), exchange.message):
+        arguments.pop("words", None)
+    in_view = (exchange.message, *(entry.text for entry in exchange.relevant))
+    if name == "show_list" and not text.overlap(arguments.get("name", ""), " ".join(in_view)):
+        arguments = {}  # It took the name from an example.
+    period = arguments.get("period", "")
+    days = [phrase for phrase in times_in(exchange) if any(each.parts.names_day for each in finding.find(phrase))]
+    is_carried_over = name == "total" and not days and any(_is_said(period, each) for each in exchanges[-2:-1])
+    if not (_is_said(period, exchange) or is_carried_over) or (name == "show_agenda" and not period):
+        arguments["period"] = " ".join(days[:1])
     return _call(name, arguments)
 
 
+def _is_said(words: str, exchange: Exchange) -> bool:
+    return text.fold(words.strip()) in text.fold(exchange.message)
+
+
+def _has_other_numbers(words: str, exchange: Exchange) -> bool:
+    return not set(_NUMBER.findall(words)) <= set(_NUMBER.findall(exchange.message))
+
+
+def _time_of_new_item(at: str, exchange: Exchange) -> str:
+    """The whole of the time that the model copied in part, or wrote in digits of its own."""
+    phrases = times_in(exchange)
+    holding = [phrase for phrase in phrases if text.fold(at.strip()) in text.fold(phrase)]
+    if len(holding) == 1 and _only_repeats(holding[0]):  # In "on Sundays at 11, weekly" it takes just the last.
+        return " ".join(phrases)
+    if len(holding) == 1 or (holding and not at):
+        return " ".join(holding)
+    if len(phrases) != 1 or _adds_the_half_of_the_day(at, phrases[0]):
+        return at
+    is_shortened = _NUMBER.findall(phrases[0]) == _NUMBER.findall(at) != []  # "7" for "7pm"
+    is_rewritten = _has_other_numbers(at, exchange) and any(each.parts.clock for each in finding.find(phrases[0]))
+    return phrases[0] if is_shortened or is_rewritten else at
+
+
+def _set_for(arguments: Mapping[str, Any], at: str, exchange: Exchange) -> dict[str, Any]:
+    """A new item's arguments with this time. The model may have copied the time into the title too."""
+    title = f" {arguments.get('text', '')} "
+    for phrase in (at, *(each for each in times_in(exchange) if each in at)):
+        title = title.replace(f" {phrase} ", " ")
+    return {**arguments, "text": title.strip() or arguments.get("text", ""), "at": at} if at else dict(arguments)
+
+
+def _new_time(arguments: Mapping[str, Any], exchange: Exchange) -> str:
+    """The message's time for a change, where the model took one from its last reply, or made "to Friday" an amount."""
+    phrases = times_in(exchange)
+    if phrases and not _SHIFTS.isdisjoint(arguments) and not finding.has_unit(exchange.message[:_SEARCHED_CHARACTERS]):
+        return phrases[-1]
+    if phrases and _has_other_numbers(arguments.get("at", ""), exchange):
+        return next((each for each in phrases[::-1] if _NUMBER.search(each)), phrases[-1])
+    return ""
+
+
+def _of_entry(name: str, arguments: Mapping[str, Any], exchange: Exchange) -> dict[str, Any]:
+    """An entry's time and fields."""
+    at, fields, phrases = arguments.get("at", ""), arguments.get("fields", ()), times_in(exchange)
+    amounts = [each for each in fields if not _is_a_time(each, exchange)]
+    if not _is_said(at, exchange) or len(amounts) < len(fields):
+        at = " ".join(phrases)
+    elif name == "log_entry" and not at:  # It overlooks "last night" at the start of a message.
+        at = next((each for each in phrases if any((found.parts.days or 0) < 0 for found in finding.find(each))), "")
+    return {"at": at, "fields": as_said(amounts, arguments.get("text", ""), exchange.message)}
+
+
 def as_said(fields: Sequence[str], entry: str, message: str) -> list[str]:
-    """The fields without a currency's sign that nothing in the message stands for. It puts one before any price."""
+    """The fields without a zero or a currency's sign that nothing in the message stands for.
+
+    The model puts a sign before any price, and fills a field that is in use with a zero.
+    """
+    fields = [field for field in fields if not _is_zero(field) or any(map(_is_zero, message.split()))]
     after_numbers = set(text.terms(" ".join(_AFTER_A_NUMBER.findall(message))))
     if after_numbers - set(text.terms(entry)) or not _NUMBER.search(message):  # A word may name the currency.
         return list(fields)
     return [_SIGN.sub(lambda sign: sign[0] if sign[0] in message else "", field) for field in fields]
+
+
+def _is_zero(words: str) -> bool:
+    return set("".join(_NUMBER.findall(words))) == {"0"}
 
 
 def _only_repeats(phrase: str) -> bool:
@@ -146,7 +182,7 @@ def last_tries(uses: Sequence[ToolUse]) -> list[ToolUse]:
     return [
         use
         for position, use in enumerate(uses, 1)
-        if not (use.has_failed and _subject(use.call) in (_subject(later.call) for later in uses[position:]))
+        if not (use.has_failed and any(_is_the_same_request(use.call, later.call) for later in uses[position:]))
     ]
 
 
@@ -164,10 +200,14 @@ def reports(uses: Sequence[ToolUse]) -> str:
 def _other_ways(call: ToolCall, exchange: Exchange) -> list[tuple[str, dict[str, Any]]]:
     arguments = json.loads(call.arguments)
     ways = []
-    if call.name in (_ADD, _CHANGE) and "at" in arguments and (phrases := times_in(exchange)):
-        ways.append((call.name, {**arguments, "at": " ".join(phrases) if call.name == _ADD else phrases[-1]}))
-    if call.name in _JOURNAL and "at" in arguments and (phrases := times_in(exchange)):
-        ways += [(call.name, {**arguments, "at": at}) for at in (" ".join(phrases), phrases[0])]
+    phrases = times_in(exchange) if "at" in arguments else []
+    if phrases and call.name == _ADD:
+        ways.append((call.name, _set_for(arguments, " ".join(phrases), exchange)))
+    if phrases and call.name == _CHANGE:
+        ways.append((call.name, {**arguments, "at": phrases[-1]}))
+    if call.name in _JOURNAL:  # Any other time in the message may be an aside, such as "new year, new me".
+        own = [each for each in phrases if each in arguments["at"] or arguments["at"] in each]
+        ways += [(call.name, {**arguments, "at": at}) for at in (" ".join(own), *own[:1]) if at]
     if call.name in (_ADD, "log_entry") and "at" in arguments:
         ways.append((call.name, {name: value for name, value in arguments.items() if name != "at"}))
     if call.name == _CHANGE and arguments.keys() <= {"id", "on"}:  # All that is left to change is that it is closed.
@@ -181,10 +221,15 @@ def _other_ways(call: ToolCall, exchange: Exchange) -> list[tuple[str, dict[str,
     return ways
 
 
-def _subject(call: ToolCall) -> object:
-    """What stays the same in each way of asking for one thing."""
+def _is_the_same_request(earlier: ToolCall, later: ToolCall) -> bool:
+    return set(_subject(later).split()) <= set(_subject(earlier).split())
+
+
+def _subject(call: ToolCall) -> str:
+    """The words that name what a call is about. Another way of asking for it has the same words, or some of them."""
     arguments = json.loads(call.arguments)
-    return arguments.get("text") or arguments.get("id") or next(iter(arguments.get("entries", ())), call.name)
+    words = arguments.get("text") or arguments.get("id") or next(iter(arguments.get("entries", ())), call.name)
+    return str(words)
 
 
 def times_in(exchange: Exchange) -> list[str]:

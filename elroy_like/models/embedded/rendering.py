@@ -23,6 +23,7 @@ _AFTER_EXAMPLES = (
 _INGREDIENTS_FIRST = (
     "(Do not begin with yes or no. First list what that food is traditionally made of. "
     "Then compare that with each allergy and condition. If one rules it out, say so and stop. "
+    "If none does, add that you can miss an ingredient, and what to check for. "
     "Reply in the language of my message.)"
 )
 _MOST_REPORTS = 8
@@ -92,7 +93,8 @@ def _last_message(request: Request, intent: str, rest: str) -> str:
             message = f"(Done so far, in order: {' '.join(done[-_MOST_REPORTS:])})\n{message}"
     elif intent == "food":
         entries = [entry for entry in entries if entry.kind != "agenda"]
-    profile = [line for line in request.background if isinstance(line, Entry) and intent in ("food", "advice")]
+    standing = (*request.background, *request.new_in_profile) if intent in ("food", "advice") else ()
+    profile = [line for line in standing if isinstance(line, Entry)]
     if profile and intent == "food":
         results.append(_INGREDIENTS_FIRST)
     elif exchange.relevant and not results:

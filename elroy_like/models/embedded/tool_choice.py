@@ -22,6 +22,7 @@ _FOR_ITEMS, _FOR_ENTRIES = ("finish_agenda_item", "cancel_agenda_item"), ("tick_
 _OPEN_ENTRY = re.compile(r"^\s*[-*] \[ \] (.+)", re.MULTILINE)
 _NUMBER = re.compile(r"\d+")
 _MOST_CALLS = 3
+_MOST_LISTS = 8
 _CUT = re.compile(r"(?<=\S) |(?<=[，。？！；])(?=\S)")
 _MOST_CANDIDATES = 3
 _EARLIER_TOKENS = (20, 80)  # of each message and reply, in the exchange before last and in the last
@@ -136,7 +137,8 @@ class CallWriting:
         *earlier, last = self._request.exchanges
         lines: list[str] = []
         for exchange, limit in zip(reversed(earlier), reversed(_EARLIER_TOKENS), strict=False):
-            lines[:0] = [f"User: {one_line(exchange.message, limit)}", f"You: {one_line(_reply(exchange), limit)}"]
+            if self._bears_on_the_message(exchange):
+                lines[:0] = [f"User: {one_line(exchange.message, limit)}", f"You: {one_line(_reply(exchange), limit)}"]
         if self._ids:
             heading = "Memories" if self._intent == "correct" else "Agenda"
             lines.append(f"{heading}: {json.dumps(list(self._ids), ensure_ascii=False)}")
@@ -146,9 +148,17 @@ class CallWriting:
             lines.append(f"On lists: {json.dumps(self._entries, ensure_ascii=False)}")
         if self._intent in _ABOUT_THE_JOURNAL:
             lines += intents.fields_line(self._request.journal_fields)
+        if self._intent == "list" and (names := self._request.list_names[:_MOST_LISTS]):
+            lines.append(f"Lists: {json.dumps([one_line(name, 20) for name in names], ensure_ascii=False)}")
         if self._goals:
             lines.append(f"Goals: {json.dumps(self._goals, ensure_ascii=False)}")
         return "\n".join([*lines, intents.question(last.message)])
+
+    def _bears_on_the_message(self, earlier: Exchange) -> bool:
+        """The model copies from all that it is shown. An entry with its own amount can only follow another entry."""
+        if self._intent != "log" or not _NUMBER.search(self._request.exchanges[-1].message):
+            return True
+        return any(use.call.name in ("log_entry", "change_entry") for use in mending.own_calls(earlier))
 
     @property
     def grammar(self) -> str:
@@ -186,7 +196,7 @@ class CallWriting:
                 continue
             # An entry with an amount may rightly be named as in an example, such as "walk" for a count of steps.
             if arguments.get("fields") or not _is_from_an_example(arguments.get("text", ""), self.question):
-                calls.append(mending.first_try(name, arguments, self._request.exchanges[-1]))
+                calls.append(mending.first_try(name, arguments, self._request.exchanges))
         return calls
 
     def _is_left_over(self, title: str) -> bool:

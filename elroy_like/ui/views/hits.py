@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from elroy_like import text
 from elroy_like.index.hits import Hit, hit_of
 from elroy_like.ui.results import Aside, Block, plain
-from elroy_like.vault.notes import Note
+from elroy_like.vault.notes import JOURNAL, Note
 from elroy_like.workspace import Workspace
 
 
@@ -45,4 +45,4 @@ def _cited(hit: Hit) -> str:
     """The hit's title, and for a document the page or section that was read."""
     if hit.kind == "document" and hit.section:
         return f"{text.shorten(hit.title, 40)}, {text.shorten(hit.section, 40)}"
-    return hit.title
+    return f"journal of {hit.title}" if hit.path.startswith(f"{JOURNAL}/") else hit.title

@@ -29,6 +29,8 @@ NOW = datetime.fromisoformat("2025-03-12T10:00:00+01:00")  # a Wednesday
         ("due", "next month", "I start next month (2025-04)."),
         ("due", "tomorrow", "Tomorrow's (2025-03-13) exam is oral."),
         ("past", "at Easter", "I dread her visit at Easter."),
+        ("past", "on the 15th", "I will miss choir on the 15th."),
+        ("past", "on the 10th", "I signed it on the 10th (2025-03-10)."),
         ("past", "at Christmas", "She came at Christmas (2024-12-25)."),
         ("past", "in 2009", "We moved in 2009."),
         ("past", "a while back", "We met a while back."),
