@@ -1,5 +1,6 @@
 """Every test has a scratch home, and its chat model is a server on loopback. Only the model cache is shared."""
 
+import gc
 import os
 import shutil
 import signal
@@ -20,6 +21,7 @@ from elroy_like.report import Reporter
 from elroy_like.workspace import Workspace, note_that_there_is_a_vault
 
 environment.prepare()
+gc.set_threshold(500_000)  # as the command does
 os.environ.setdefault("XDG_CACHE_HOME", str(config.cache_path().parent))
 os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
 

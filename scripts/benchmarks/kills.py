@@ -29,19 +29,19 @@ _SIGNALS = (signal.SIGKILL, signal.SIGKILL, signal.SIGTERM, signal.SIGHUP)
 _FULL = "full disk"
 _PAGE, _MOST_PAGES = 4096, 200
 _PRELOADED = (
-    *(
-        "elroy_like.index.ranking.searching",
-        "elroy_like.models.hosted",
-        "elroy_like.ui.views.replies",
-        "elroy_like.ui.views.forgetting",
-    ),
-    *(
-        "elroy_like.maintenance.nightly",
-        "elroy_like.sync.exchange",
-        "elroy_like.history.undo",
-        "elroy_like.sources.importing",
-    ),
-    *("elroy_like.forget.purge.apply", "git", "ruamel.yaml", "tomlkit", "openai.resources"),
+    "elroy_like.forget.purge.apply",
+    "elroy_like.history.undo",
+    "elroy_like.index.ranking.searching",
+    "elroy_like.maintenance.nightly",
+    "elroy_like.models.hosted.model",
+    "elroy_like.sources.importing",
+    "elroy_like.sync.exchange",
+    "elroy_like.ui.views.forgetting",
+    "elroy_like.ui.views.replies",
+    "git",
+    "openai.resources",
+    "ruamel.yaml",
+    "tomlkit",
 )
 
 

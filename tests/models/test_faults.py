@@ -169,7 +169,9 @@ def test_a_missing_git_gives_one_line(me, home):
 def test_a_failed_download_is_explained_without_a_traceback(me, home, closed_port):
     me.remember("Ana keeps bees.")
     empty = {"XDG_CACHE_HOME": str(home / "cache"), "HF_HOME": str(home / "hub"), "HF_ENDPOINT": closed_port}
-    result = me.spawn("recall", "bees", status=1, env=empty)
+    me.write("../hasty/sitecustomize.py", "import time; time.sleep = lambda seconds: None")  # between the tries
+    hasty = {"PYTHONPATH": os.pathsep.join([os.environ["PYTHONPATH"], str(home / "hasty")])}
+    result = me.spawn("recall", "bees", status=1, env=empty | hasty)
     assert "Could not download" in result.err.splitlines()[-1]
     assert "Traceback" not in result.err
 

@@ -187,25 +187,27 @@ def _meant(context: ToolContext, words: str, new_text: str, assignments: Sequenc
 
     An earlier entry counts too if the message names it, and it has a field to correct that none of this chat's has.
     """
-    space, wanted = context.space, set(texts.terms(words))
-    named = wanted or set(texts.terms(context.message.text)) - set(texts.terms(new_text))
+    space, since = context.space, context.space.today() - _CORRECTED_WITHIN
     refs = [ref for call in context.conversation.transcript.of_type(ToolRecord) for ref in call.refs]
-    order = {ref: position for position, ref in enumerate(refs, 1)}
-    known = entries.between(space, None if refs else (space.today() - _CORRECTED_WITHIN, date.max))
-    recent = [entry for entry in known if entry.ref in order or entry.day >= space.today() - _CORRECTED_WITHIN]
-    shared = [
-        (len(named.intersection(texts.terms(entry.words if wanted else entry.text))), order.get(entry.ref, 0), entry)
-        for entry in recent
-    ]
+    order = {ref: position for position, ref in enumerate(refs, 1)}  # of the entries that this chat wrote
+    known = entries.between(space, None if refs else (since, date.max))
+    recent = [entry for entry in known if entry.ref in order or entry.day >= since]
+    wanted = set(texts.terms(words))
+    named = set(texts.terms(context.message.text)) - set(texts.terms(new_text))
     lacking = {key_of(each.partition("=")[0]) for each in assignments}
-    lacking -= {key_of(name) for entry in recent if entry.ref in order for name, _ in entry.fields}
-    if wanted:
-        fitting = [each for each in shared if 2 * each[0] > len(wanted)]
-    else:
-        fitting = [each for each in shared if each[1] or (each[0] and lacking & set(map(key_of, each[2].values)))]
-    if not fitting:
+    lacking -= {key_of(name) for entry in recent if entry.ref in order for name in entry.values}
+
+    def likeness(entry: JournalEntry) -> float:
+        return texts.overlap(wanted, entry.words) if wanted else texts.overlap(named, entry.text)
+
+    def may_be_meant(entry: JournalEntry) -> bool:
+        if wanted:
+            return likeness(entry) > 0.5
+        return entry.ref in order or (likeness(entry) > 0 and not lacking.isdisjoint(map(key_of, entry.values)))
+
+    if not (fitting := list(filter(may_be_meant, reversed(recent)))):
         raise ElroyError("It is not clear which entry is meant. Name it in some of its words.")
-    return max(reversed(fitting), key=lambda each: each[:2])[2]
+    return max(fitting, key=lambda entry: (likeness(entry), order.get(entry.ref, 0)))
 
 
 def _logged(context: ToolContext, logged: recording.Logged, report: str) -> Outcome:
