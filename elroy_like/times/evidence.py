@@ -99,6 +99,8 @@ def _has_evidence_for_its_kind(phrase: Phrase, sentence: str) -> bool:
         is_spelled = any(word.meaning.startswith("#") for word in phrase.words)
         is_ordinal = "the" in used and ("th" in used or opening == "on")
         return is_ordinal and _ends_clause(phrase, sentence) and (is_introduced or not is_spelled) and opening != "for"
+    if parts.days is not None and parts.day and not parts.month:  # not "yesterday, first ride of the year"
+        return "the" in used or not any(word.meaning.startswith("#") for word in phrase.words)
     if given <= {"clock", "end"} and not (parts.end and parts.end.am_pm):
         return _is_evident_hour(phrase, sentence)
     if given <= {"part_of_day"}:  # not "good morning" or "at lunch"

@@ -572,3 +572,27 @@ def test_an_allergy_that_was_told_in_this_conversation_stands_beside_a_question_
         conversation.log_message("user", "houmous ok for the kids?")
         request = replying.request_for(Window(conversation))
     assert "Tomos is allergic to sesame." in rendering.turns_of(request, "food")[-1].content
+
+
+@pytest.mark.parametrize(
+    ("said", "rings_earlier"),
+    [("bins friday this week at 9pm", False), ("bins friday at 9pm, and warn me the day before", True)],
+)
+def test_an_alarm_needs_an_amount_of_time_in_the_message(me, decides, clock, said, rings_earlier):
+    clock("2027-01-18T08:00:00+00:00")
+    decides('add_agenda_item {"text": "bins", "at": "friday at 9pm", "alarm": "1 day"}')
+    me.run("ask", said)
+    assert ("alarm_minutes" in me.read(me.json("agenda")[0]["path"])) is rings_earlier
+
+
+def test_an_entry_keeps_its_day_though_an_ordinal_and_a_holiday_follow(me, decides, clock):
+    clock("2027-01-18T08:00:00+00:00")
+    decides('log_entry {"text": "ride", "fields": ["distance=34 km"], "at": "yesterday, first ride since Christmas"}')
+    me.run("ask", "Cycled 34 km yesterday, first ride since Christmas")
+    assert [entry["at"] for entry in me.json("journal", "January")] == ["2027-01-17"]
+
+
+def test_the_item_of_the_last_reply_is_not_added_again(me, decides):
+    decides('add_agenda_item {"text": "ring the plumber"}', 'add_agenda_item {"text": "put out the bins"}')
+    me.chat("remind me to ring the plumber tomorrow at 9am", "also I must put out the bins")
+    assert [row["title"] for row in me.json("agenda")] == ["Ring the plumber", "Put out the bins"]

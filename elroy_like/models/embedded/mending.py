@@ -39,6 +39,8 @@ def first_try(name: str, written: Mapping[str, Any], exchanges: Sequence[Exchang
         arguments |= _of_entry(name, arguments, exchange)
     elif name == _CHANGE and (at := _new_time(arguments, exchange)):
         arguments = {key: value for key, value in arguments.items() if key not in _SHIFTS} | {"at": at}
+    if "alarm" in arguments and not _names_an_amount_of_time(exchange):
+        del arguments["alarm"]
     for key in SPANS & arguments.keys():  # It makes an hour and a half into one hour.
         unit = arguments[key].partition(" ")[2].removesuffix("s")
         if len(said := [words for words in _spans_in(exchange.message) if unit and unit in words]) == 1:
@@ -66,6 +68,14 @@ def _is_said(words: str, exchange: Exchange) -> bool:
 
 def _has_other_numbers(words: str, exchange: Exchange) -> bool:
     return not set(_NUMBER.findall(words)) <= set(_NUMBER.findall(exchange.message))
+
+
+def _names_an_amount_of_time(exchange: Exchange) -> bool:
+    """Whether the message has a span, or a unit such as "day" outside the words that say when."""
+    rest = exchange.message[:_SEARCHED_CHARACTERS]
+    for phrase in times_in(exchange):
+        rest = rest.replace(phrase, " ")
+    return bool(_spans_in(exchange.message)) or finding.has_unit(rest)
 
 
 def _time_of_new_item(at: str, exchange: Exchange) -> str:

@@ -190,6 +190,8 @@ class CallWriting:
             arguments = json.loads(rest)
             if calls and self._is_left_over(arguments.get("id", "")):
                 continue
+            if len(lines) > 1 and name == "add_agenda_item" and self._is_left_over(arguments["text"]):
+                continue
             if arguments.get("id") in self._ids:
                 arguments["id"] = self._ids[arguments["id"]]
             if name == "log_entry" and _is_logged_again(arguments, self._request.exchanges, len(lines) == 1):
