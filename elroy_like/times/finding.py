@@ -17,6 +17,8 @@ from elroy_like.times.tokens import Piece, Word
 from elroy_like.times.vocabulary import LANGUAGES, OTHER_LANGUAGES
 
 _SEARCHED_CHARACTERS = 2000  # of a question
+_PLAINLY_ENGLISH = 0.2  # the share of English function words
+_ABBREVIATION_LETTERS = 3
 _WORDS_FOR_AT = {"de": {"um"}, "es": {"las"}, "it": {"alle"}}  # with a number, each makes a time by itself
 
 
@@ -114,6 +116,8 @@ def _searched(parts: Parts, today: date) -> Period | None:
 def _languages(sentence: str, pieces: Sequence[Piece]) -> list[str]:
     """English, and each language that has one of its own time words in the text."""
     present = {piece.folded for piece in pieces}
+    if text.english_share(text.words(sentence)) >= _PLAINLY_ENGLISH:  # "Set a 7" is a date in Portuguese.
+        present = {word for word in present if len(word) > _ABBREVIATION_LETTERS or not word.isascii()}
     languages = ["en"]
     if text.is_unspaced(sentence):
         has_kana = any("\u3040" <= piece <= "\u30ff" for piece in present)

@@ -10,6 +10,7 @@ from elroy_like.times import finding
 SENTENCES = """
 Call me tonight at 8 PM please | tonight at 8 PM
 Book a table for 4 on Friday at 7pm | on Friday at 7pm
+Set a 7 AM reminder to listen to something for the soul | 7 AM
 Take pills at noon every day this week | at noon every day this week
 See you Monday. Tuesday is full | Monday; Tuesday
 Dinner with May on Sat | on Sat
