@@ -23,6 +23,12 @@ def test_two_clones_through_failing_writes():
     assert "6 sequences, 0 faults" in done.stdout, done.stdout + done.stderr
 
 
+def test_a_purge_that_ran_out_of_room_still_knows_what_it_shared_with_the_remote():
+    command = [sys.executable, SCRIPT.with_name("two_clones.py"), "--sequences", "1", "--seed", "20042"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert "1 sequences, 0 faults" in done.stdout, done.stdout + done.stderr
+
+
 @pytest.mark.parametrize("error", [KeyboardInterrupt(), OSError(28, "No space left on device")])
 def test_a_change_of_several_files_lands_whole_or_not_at_all(me, space, monkeypatch, error):
     note = space.catalogue.resolve_note(me.remember("Ana keeps bees.")["id"])

@@ -54,7 +54,10 @@ def keep_stamps(git: Git, shared: Mapping[str, str], new_hashes: Mapping[str, st
 
 def _former_stamps(git: Git) -> dict[str, str]:
     place = git.folder / FORMER_STAMPS
-    return dict(map(str.split, place.read_text().splitlines())) if place.exists() else {}
+    if not place.exists():
+        return {}
+    ours = set(git.run("rev-list", "HEAD").split())  # A purge that was cut off may have left hashes that are no more.
+    return {stamp: commit for stamp, commit in map(str.split, place.read_text().splitlines()) if commit in ours}
 
 
 def _last_synced(git: Git) -> str | None:
