@@ -146,16 +146,16 @@ class Window:
         return sum(self.token_breakdown().values())
 
     def token_breakdown(self) -> dict[str, int]:
-        """Tokens, by what fills the self."""
+        """Tokens, by what fills the window."""
         tools = [tool.spec for tool in toolbox.offered(self.is_private)]
         parts = (self.background(), self.background(with_summaries=False), self.profile_entries())
-        background, without_summaries, profile = (text.count_tokens(markup.join_lines(lines)) - 1 for lines in parts)
+        background, without_summaries, standing = (text.count_tokens(markup.join_lines(lines)) - 1 for lines in parts)
         history = sum(map(self.space.models.chat.exchange_tokens, self.history()))
         messages = min(history, sum(text.count_tokens(message.text) for message in self.visible_messages()))
         return {
-            "instructions": text.count_tokens(prompts.instructions("chat")) + without_summaries - profile,
+            "instructions": text.count_tokens(prompts.instructions("chat")) + without_summaries - standing,
             "tools": self.space.models.chat.tool_tokens(tools),
-            "profile": profile,
+            "profile": standing,
             "summaries": background - without_summaries,
             "messages": messages,
             "recalled and tool results": history - messages,

@@ -55,10 +55,10 @@ def first_try(name: str, written: Mapping[str, Any], exchanges: Sequence[Exchang
     if name == "show_list" and not text.overlap(arguments.get("name", ""), " ".join(in_view)):
         arguments = {}  # It took the name from an example.
     period = arguments.get("period", "")
-    days = [phrase for phrase in times_in(exchange) if any(each.parts.names_day for each in finding.find(phrase))]
-    is_carried_over = name == "total" and not days and any(_is_said(period, each) for each in exchanges[-2:-1])
-    if not (_is_said(period, exchange) or is_carried_over) or (name == "show_agenda" and not period):
-        arguments["period"] = " ".join(days[:1])
+    if not _is_said(period, exchange) or (name == "show_agenda" and not period):
+        days = [phrase for phrase in times_in(exchange) if any(each.parts.names_day for each in finding.find(phrase))]
+        is_carried_over = name == "total" and not days and any(_is_said(period, each) for each in exchanges[-2:-1])
+        arguments["period"] = period if is_carried_over else " ".join(days[:1])
     return _call(name, arguments)
 
 
