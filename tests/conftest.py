@@ -32,8 +32,8 @@ def shared_work():
     from elroy_like.models.encoders import loading
 
     with (
+        mock.patch.object(loading.Graph, "_run", cache(loading.Graph._run)),  # first, while `Graph` is the class
         mock.patch.object(loading, "Graph", cache(loading.Graph)),
-        mock.patch.object(loading.Graph, "_run", cache(loading.Graph._run)),
         mock.patch("ssl.create_default_context", cache(ssl.create_default_context)),
     ):
         yield
