@@ -32,6 +32,7 @@ def adopt(space: Workspace, theirs: str, their_purges: Sequence[str]) -> Path | 
         with git.purging():
             checkout.move_to(vault, target, overwrites=True)
             git.run("reset", "--quiet")  # What is staged would keep old versions alive.
+            (git.folder / purge_ids.FORMER_STAMPS).unlink(missing_ok=True)
             for line in cleanup.destroy_remains(space):
                 space.reporter.notice(line)
     except (ElroyError, OSError):

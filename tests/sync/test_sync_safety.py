@@ -2,8 +2,10 @@
 
 import errno
 import json
+import pkgutil
 import resource
 import subprocess
+from contextlib import closing
 from pathlib import Path
 from unittest import mock
 
@@ -13,9 +15,13 @@ from clones import clone, converge
 from learner import proposal
 from person import COMMAND, Person
 
-from elroy_like.forget.purge import cleanup
+from elroy_like import config
+from elroy_like.forget.finding.matching import ExactText
+from elroy_like.forget.purge import cleanup, verify
+from elroy_like.forget.purge.purge_ids import FORMER_STAMPS
 from elroy_like.vault import merging
 from elroy_like.vault.git.repository import Git
+from elroy_like.workspace import Workspace
 
 
 def files_of(person):
@@ -166,6 +172,30 @@ def test_a_clone_that_purged_too_sets_aside_only_its_own_work(me, apart, is_push
     aside = apart.vault.with_name(purge_and_adopt(me, apart).rpartition("/")[2])
     assert [path.read_text().splitlines()[-1] for path in aside.rglob("*.md")] == ["I row at dawn."]
     assert traces(apart, "Zebulon") == []
+
+
+@pytest.mark.parametrize("step", ["rewriting._move_refs", "cleanup.destroy_remains", "verify.prove"])
+def test_a_purge_that_was_cut_off_after_any_step_still_knows_what_it_shared(me, apart, step):
+    apart.remember("I row at dawn.")
+    whole = pkgutil.resolve_name(name := f"elroy_like.forget.purge.{step}")
+
+    def cut_off(*arguments):
+        whole(*arguments)
+        raise OSError(errno.ENOSPC, "No space left")
+
+    with mock.patch(name, cut_off):
+        apart.run("forget", "--matching", "plums", "--purge", "--yes", status=1)
+    apart.run("forget", "--matching", "plums", "--purge", "--yes")
+    aside = apart.vault.with_name(purge_and_adopt(me, apart).rpartition("/")[2])
+    assert [path.read_text().splitlines()[-1] for path in aside.rglob("*.md")] == ["I row at dawn."]
+
+
+def test_a_number_among_the_stamps_of_shared_commits_is_not_taken_for_purged_text(apart):
+    number = apart.git("log", "-1", "--format=%ct")
+    apart.run("forget", "--matching", "plums", "--purge", "--yes")
+    assert number in apart.read(f".git/{FORMER_STAMPS}")
+    with closing(Workspace(config.load(vault=apart.vault))) as space:
+        assert f".git/{FORMER_STAMPS}" not in verify.prove(space.vault, ExactText([number])).found
 
 
 def test_ticks_and_entries_of_two_clones_are_joined(me, remote):

@@ -45,17 +45,14 @@ def apply(space: Workspace, purge: Purge, has_other_clones: bool = True) -> Purg
                 raise PlanGrewError
         with vault.git.purging(), space.reporter.progress("Purging"):
             _clean_files(space, purge, has_other_clones)
-            shared = purge_ids.shared_commits(vault.git)
-            purge_ids.keep_stamps(vault.git, shared, {})  # Without the remote's refs, a second try could not tell.
+            purge_ids.record_shared_commits(vault.git)
             cleanup.drop_remote_refs(vault.git)
             past = Versions(vault)
             rewritten, erased = _clean_history(vault, past, purge)
-            purge_ids.keep_stamps(vault.git, shared, rewritten.hashes)
             with vault.lock("index"):
                 failures = cleanup.destroy_remains(space, purge.purged_text)
                 past.log.carry_over(rewritten.equivalent)
                 proof = verify.prove(vault, purge.purged_text, erased, {blob: path for path, blob in past.blobs})
-            purge_ids.keep_stamps(vault.git, shared, rewritten.hashes)  # The clean-up has deleted them.
     proof = replace(proof, unread={**_unsearchable_notes(purge), **proof.unread})
     return Purged(rewritten.commits, proof, vault.git.run("remote").split(), failures)
 

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from elroy_like.errors import ElroyError
 from elroy_like.forget.finding.matching import ExactText
-from elroy_like.forget.purge.purge_ids import FORMER_STAMPS
 from elroy_like.forget.purge.rewriting import STASH
 from elroy_like.vault.git.packs import LONGEST_CHAIN
 from elroy_like.vault.git.repository import Git
@@ -18,7 +17,7 @@ from elroy_like.workspace import Workspace
 _SPECIAL_HEADS = ("ORIG_HEAD", "REBASE_HEAD", "AUTO_MERGE")  # In a reftable these are refs.
 _LEFTOVERS = (
     *(*_SPECIAL_HEADS, "*_EDITMSG", "*_MSG", "FETCH_HEAD", "MERGE_RR", "next-index-*.lock", "rr-cache", "lost-found"),
-    *("filter-repo", "gitk.cache", "sharedindex.*", "fast_import_crash_*", "objects/pack/*.elroy-tmp", FORMER_STAMPS),
+    *("filter-repo", "gitk.cache", "sharedindex.*", "fast_import_crash_*", "objects/pack/*.elroy-tmp"),
     *("objects/info/commit-graph*", "objects/pack/*.keep", "objects/pack/.tmp-*", "objects/pack/multi-pack-index*"),
 )
 # These hold times, counts and ids. Whatever else is in .elroy/ is deleted, and so are these if they hold the text.

@@ -6,7 +6,8 @@ have new hashes, so a purge leaves a list of the stamps that the shared ones had
 """
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 
 from elroy_like import files
 from elroy_like.vault.changes import Edit
@@ -39,17 +40,27 @@ def last_shared(git: Git, purge_id: str) -> str | None:
     return (former | _stamps(git, "HEAD")).get(stamp) or _last_synced(git) or next(iter(former.values()), None)
 
 
-def shared_commits(git: Git) -> dict[str, str]:
-    """The commits shared with the remote, by stamp and latest first. Ask before the remote's refs are dropped."""
+def record_shared_commits(git: Git) -> None:
+    """List the commits shared with the remote, latest first. It outlasts the remote's refs."""
     shared = _last_synced(git)
-    return _stamps(git, f"-{_MOST_FORMER}", "--topo-order", shared) if shared else _former_stamps(git)
+    _record(git, (_stamps(git, f"-{_MOST_FORMER}", "--topo-order", shared) if shared else _former_stamps(git)).items())
 
 
-def keep_stamps(git: Git, shared: Mapping[str, str], new_hashes: Mapping[str, str]) -> None:
-    """Record the new hash of each shared commit under its old stamp."""
-    if shared:
-        rows = (f"{stamp} {new_hashes.get(commit, commit)}\n" for stamp, commit in shared.items())
-        files.write_atomically(git.folder / FORMER_STAMPS, "".join(rows).encode())
+@contextmanager
+def changing_hashes(git: Git, new_hashes: Mapping[str, str]) -> Iterator[None]:
+    """While the refs move, the list has each commit's old hash and its new one, so that a kill cannot outdate it."""
+    old = _former_stamps(git)
+    new = {stamp: new_hashes.get(commit, commit) for stamp, commit in old.items()}
+    _record(git, [(stamp, side[stamp]) for stamp in old for side in (old, new)])
+    yield
+    _record(git, new.items())
+
+
+def _record(git: Git, rows: Collection[tuple[str, str]]) -> None:
+    if rows:
+        files.write_atomically(
+            git.folder / FORMER_STAMPS, "".join(f"{stamp} {commit}\n" for stamp, commit in rows).encode()
+        )
 
 
 def _former_stamps(git: Git) -> dict[str, str]:

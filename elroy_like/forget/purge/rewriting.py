@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from elroy_like.errors import ElroyError
+from elroy_like.forget.purge import purge_ids
 from elroy_like.vault.git.git_log import History, HistoryStep
 from elroy_like.vault.git.packs import Folder, Pack
 from elroy_like.vault.git.repository import Entry, Git, GitError
@@ -36,8 +37,7 @@ class Rewrite:
 @dataclass(frozen=True)
 class Rewritten:
     commits: int  # how many changed in content, message or author
-    hashes: Mapping[str, str]  # from old hash to new, for each commit whose hash changed
-    equivalent: Mapping[str, str]  # the same for each commit that changes the files just as it did before
+    equivalent: Mapping[str, str]  # from old hash to new, for each commit that changes the files just as it did before
 
 
 def require_rewritable(git: Git) -> None:
@@ -91,9 +91,10 @@ def rewrite(git: Git, log: History, changes: Rewrite) -> Rewritten:
     new = {ref: _new_target(git, pack, key, hashes, changes) for ref, key in refs.items()}
     pack.save()
     if moving := {ref: key for ref, key in refs.items() if new[ref] != key}:
-        _move_refs(git, moving, new, changes)
+        with purge_ids.changing_hashes(git, hashes):
+            _move_refs(git, moving, new, changes)
     equivalent = {key: hashes.get(key, key) for key in log.commits.keys() - touched}
-    return Rewritten(len(changed & log.commits.keys()), hashes, equivalent)
+    return Rewritten(len(changed & log.commits.keys()), equivalent)
 
 
 def _make_commits(

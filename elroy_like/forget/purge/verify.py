@@ -19,6 +19,7 @@ from typing import Any
 
 from elroy_like import config
 from elroy_like.forget.finding.matching import ExactText
+from elroy_like.forget.purge.purge_ids import FORMER_STAMPS
 from elroy_like.vault.vault import Vault
 
 _MOST_BYTES = 200_000_000  # of one file, unpacked
@@ -138,13 +139,16 @@ def _files(vault: Vault, closed: list[str]) -> Iterator[tuple[Path, str, bool]]:
             links = [name for name in folders if Path(folder, name).is_symlink()]
             is_ours = f"{folder}/".startswith((f"{git}/", f"{vault.state}/")) or folder == str(vault.root / ".git")
             paths = [Path(folder, name) for name in (*names, *links)] or ([] if folders else [Path(folder)])
-            for path in (path for path in paths if not (is_ours and _was_read_through_git(git, path))):
+            for path in (path for path in paths if not (is_ours and _needs_no_reading(git, path))):
                 yield path, shown(path) + ("/" if path == Path(folder) else ""), not is_ours
     yield config.settings_path(), str(config.settings_path()), False
 
 
-def _was_read_through_git(git: Path, path: Path) -> bool:
+def _needs_no_reading(git: Path, path: Path) -> bool:
+    """Objects are read through git. The list of stamps has only times and hashes, in which any number may be found."""
     name = str(path).removeprefix(f"{git}/")
+    if name == FORMER_STAMPS:
+        return True
     return bool(_LOOSE_OBJECT.fullmatch(name) or (_PACK.fullmatch(name) and path.with_suffix(".idx").exists()))
 
 
