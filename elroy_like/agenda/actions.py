@@ -58,10 +58,12 @@ def add(
     guess: bool = False,
     project: str | None = None,
     alarms: Sequence[str] = (),
+    is_event: bool = False,
 ) -> ItemChange:
     """Add an item. `at` and `every` are the user's words; `rests_on` adds refs of memories to those found by title.
 
     With `guess`, an unclear time gets its likeliest meaning instead of a refusal. The receipt shows the result.
+    An event is over once its time has passed, where any other item is overdue. A range of time always makes one.
     """
     if not words.strip():
         raise ElroyError("There is nothing to be reminded of. Give the words.")
@@ -79,6 +81,8 @@ def add(
     }
     if fields["alarm_minutes"] and "due" not in fields:
         raise ElroyError("An alarm rings before a time, and this has none. Give it a time too.")
+    if is_event and "due" in fields and not fields["repeat_from"]:
+        fields["type"] = "event"
     plan = changes.create("agenda", content, space.now(), {**fields, "rests_on": refs, "sources": list(sources)})
     return _save(space, "remind", "Remind" if at or every or when else "Add goal", plan, by, is_moved=True)
 
@@ -99,7 +103,7 @@ def finish(space: Workspace, item: Item, cancel: bool = False, by: str = USER, o
     cancel = cancel and not (meant and schedule and schedule.after_done)  # Skipped, it returns as if it were done.
     fields: dict[str, Any] = {"status": "cancelled" if cancel else "done", "snoozed_until": None}
     content = None
-    first = item.current(now) if item.is_event else next(item.unfinished(), None)
+    first = _nearest_occurrence(item, now) if item.is_event else next(item.unfinished(), None)
     if schedule and schedule.after_done and not cancel:
         if following := schedule_fields.after_done(item, schedule, schedule.after_done, now):
             fields, content = {"snoozed_until": None, **following}, _unticked(item)
@@ -113,6 +117,15 @@ def finish(space: Workspace, item: Item, cancel: bool = False, by: str = USER, o
             content = _unticked(item)
     plan = changes.revise(space.vault.root, item.note, now, fields | ({} if cancel else {"done_at": now}), content)
     return _save(space, "done", "Cancel" if cancel else "Done", plan, by)
+
+
+def _nearest_occurrence(item: Item, now: datetime) -> Moment | None:
+    """An event's last or next open occurrence. "I went to choir", said the morning after, is not about next week's."""
+    if not (schedule := item.schedule):
+        return None
+    latest = schedule.latest(now)
+    around = islice(item.unfinished(schedule.instant(latest) if latest else now), 2)
+    return min(around, key=lambda at: max(schedule.instant(at) - now, now - schedule.end_of(at)), default=None)
 
 
 def _finish_only(space: Workspace, item: Item, meant: Sequence[Moment], cancel: bool, by: str) -> ItemChange:

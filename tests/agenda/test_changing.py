@@ -203,3 +203,31 @@ def test_an_export_has_the_agendas_occurrences_whichever_were_changed(space, see
 
 def plain(moment):
     return (moment.astimezone(UTC) if isinstance(moment, datetime) else moment).isoformat()
+
+
+@pytest.mark.parametrize(
+    ("kind", "left"),
+    [("event", [("01-28T19:30", "open")]), ("task", [("01-21T19:30", "overdue"), ("01-28T19:30", "open")])],
+)
+def test_an_event_from_the_chat_is_over_once_it_has_happened_and_a_task_is_overdue(me, provider, clock, kind, left):
+    provider.queue("chat", Call("add_agenda_item", {"text": "Choir", "at": "Thursdays 7.30pm", "kind": kind}), "Set.")
+    me.chat("choir is on thursdays at 7.30pm")
+    clock("2027-01-22T10:00:00+00:00")
+    assert [(row["due"][5:16], row["status"]) for row in me.json("agenda", "--to", "2027-01-31")] == left
+
+
+def test_an_event_with_no_time_is_still_to_be_arranged(me, provider, clock):
+    provider.queue("chat", Call("add_agenda_item", {"text": "Haircut", "kind": "event"}), "Set.")
+    me.chat("put a haircut on my agenda")
+    me.run("change", "Haircut", "--at", "tomorrow 9am")
+    clock("2027-01-22T10:00:00+00:00")
+    assert [row["status"] for row in me.json("agenda")] == ["overdue"]
+
+
+@pytest.mark.parametrize(
+    ("now", "following"), [("01-20T20:00", "01-27"), ("01-21T09:00", "01-27"), ("01-27T12:00", "02-03")]
+)
+def test_done_finishes_the_nearest_occurrence_of_an_event(me, choir, clock, now, following):
+    clock(f"2027-{now}:00+00:00")
+    me.run("done", choir)
+    assert dues(me)[0] == f"{following}T19:00"

@@ -596,3 +596,17 @@ def test_the_item_of_the_last_reply_is_not_added_again(me, decides):
     decides('add_agenda_item {"text": "ring the plumber"}', 'add_agenda_item {"text": "put out the bins"}')
     me.chat("remind me to ring the plumber tomorrow at 9am", "also I must put out the bins")
     assert [row["title"] for row in me.json("agenda")] == ["Ring the plumber", "Put out the bins"]
+
+
+def test_a_change_to_a_time_that_the_model_made_up_takes_the_message_s_time_and_no_shift(me, decides, clock):
+    clock("2027-01-18T08:00:00+00:00")
+    me.run("remind", "Vet", "--at", "tomorrow 2pm")
+    decides('change_agenda_item {"id": "Vet", "at": "14:00", "later_by": "1 hour"}')
+    me.run("ask", "the vet is an hour later, so tomorrow at 3pm")
+    assert [row["due"][:16] for row in me.json("agenda")] == ["2027-01-19T15:00"]
+
+
+def test_a_reminder_on_a_topic_keeps_a_time_in_its_title(me, decides):
+    decides('add_agenda_item {"text": "the bill is due on Friday", "on_topic": "I mention the bank", "kind": "task"}')
+    me.run("ask", "if the bank comes up, tell me the bill is due on Friday")
+    assert [(row["title"], row["due"]) for row in me.json("agenda")] == [("The bill is due on Friday", None)]

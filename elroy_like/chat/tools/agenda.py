@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
+from typing import Literal
 
 from elroy_like import text
 from elroy_like.agenda import actions, descriptions, items, listing, lists, schedule_fields
@@ -34,10 +35,11 @@ def add_agenda_item(
     steps: Sequence[str] = (),
     memory_ids: Sequence[str] = (),
     alarm: str = "",
+    kind: Literal["reminder", "task", "deadline", "event"] = "reminder",
 ) -> Outcome:
     """Add a reminder, event, to-do or goal. Give `at` (a time or a range) and `every` in the user's words; never work
     out dates. `on_topic`: ring when the user mentions this. `memory_ids`: memories that it relies on. `alarm`:
-    how long before to ring too."""
+    how long before to ring too. Only an event, which one attends, is never overdue."""
     cited = [context.in_context.get(key) for key in memory_ids]
     refs = [note.ref for note in cited if isinstance(note, Note) and note.kind == "memory"]
     if not (every or on_topic or steps or alarm) and (existing := _same_open_item(context, text, at)):
@@ -57,6 +59,7 @@ def add_agenda_item(
         context.author,
         guess=True,
         alarms=[alarm] if alarm else (),
+        is_event=kind == "event",
     )
     return _outcome(context, f"Added as {added.item.id}.", added, _confirmation(context, added))
 

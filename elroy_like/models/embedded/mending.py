@@ -3,6 +3,8 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 import regex
@@ -199,9 +201,7 @@ def last_tries(uses: Sequence[ToolUse]) -> list[ToolUse]:
 def reports(uses: Sequence[ToolUse]) -> str:
     """What the calls did, in words for the user. An item whose time could not be read is asked about."""
     lines = [use.report for use in uses if use.report]
-    without_time = [
-        _subject(use.call) for use in uses if use.report and json.loads(use.call.arguments).keys() == {"text"}
-    ]
+    without_time = [_subject(use.call) for use in uses if use.report and "at" not in json.loads(use.call.arguments)]
     if any(use.has_failed and use.call.name == _ADD and _subject(use.call) in without_time for use in uses):
         lines.append("When should it ring?")
     return "\n".join(lines)
@@ -242,9 +242,13 @@ def _subject(call: ToolCall) -> str:
     return str(words)
 
 
-def times_in(exchange: Exchange) -> list[str]:
-    message = exchange.message[:_SEARCHED_CHARACTERS]
-    return [message[start:end] for start, end in finding.phrases(message, exchange.sent)] if exchange.sent else []
+def times_in(exchange: Exchange) -> Sequence[str]:
+    return _phrases_of_time(exchange.message[:_SEARCHED_CHARACTERS], exchange.sent) if exchange.sent else ()
+
+
+@lru_cache(maxsize=8)
+def _phrases_of_time(message: str, sent: datetime) -> tuple[str, ...]:
+    return tuple(message[start:end] for start, end in finding.phrases(message, sent))
 
 
 def _call(name: str, arguments: Mapping[str, Any]) -> ToolCall:

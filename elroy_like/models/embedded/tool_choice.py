@@ -33,6 +33,7 @@ _PATTERNS = {
     **dict.fromkeys(mending.SPANS, _AMOUNT),
     "expression": r"^[-+*/(). 0-9]+$",
 }
+_REQUIRED = {"add_to_note": ["title", "text"], "add_agenda_item": ["text", "kind"]}
 _SHORT_WORD = 3  # letters
 
 
@@ -180,7 +181,7 @@ class CallWriting:
         if is_about_a_series and tool.name in ("change_agenda_item", "cancel_agenda_item"):
             first = {name: schema["properties"][name] for name in ("id", "on")}
             return {**schema, "properties": first | schema["properties"], "required": list(first)}
-        return {**schema, "required": ["title", "text"]} if tool.name == "add_to_note" else schema
+        return {**schema, "required": _REQUIRED[tool.name]} if tool.name in _REQUIRED else schema
 
     def read(self, written: str) -> list[ToolCall]:
         calls: list[ToolCall] = []
