@@ -6,7 +6,7 @@ from collections.abc import Sequence, Set
 from contextlib import suppress
 
 from elroy_like import text
-from elroy_like.errors import ModelError, OverflowedError, RefusedError
+from elroy_like.errors import OverflowedError, RefusedError
 from elroy_like.memory.checks import guard
 from elroy_like.memory.learn import excerpts
 from elroy_like.models import interface
@@ -32,9 +32,7 @@ _NARRATION = frozenset(
 
 def summarise(space: Workspace, messages: Sequence[Message], limit: int) -> str:
     """A summary within `limit` tokens. It takes one call, however long the messages are."""
-    if not (summary := _write(space, messages, limit)):
-        raise ModelError("The model's summary was empty.")
-    return _grounded(summary, messages, known_share=0) or _extract(messages, limit)
+    return _grounded(_write(space, messages, limit), messages, known_share=0) or _extract(messages, limit)
 
 
 def _write(space: Workspace, messages: Sequence[Message], limit: int) -> str:
@@ -110,7 +108,7 @@ def _grounded(summary: str, messages: Sequence[Message], known_share: float = _K
 
 
 def _extract(messages: Sequence[Message], limit: int) -> str:
-    """The user's statements with the most names and numbers, in order, to stand in for an unfounded summary."""
+    """The user's statements with the most names and numbers, in order, for an empty or unfounded summary."""
     parts = [part for message in messages if message.role == "user" for part in text.sentences(message.text)]
     statements = [part for part in dict.fromkeys(parts) if not text.is_question(part)]
     chosen = set()

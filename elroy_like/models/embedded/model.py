@@ -73,7 +73,8 @@ class EmbeddedModel:
         yield from calls
 
     def write(self, request: Request) -> str:
-        return collect_reply(self.stream(request))[0]
+        """Write a text, but no summary. A small model's either copies the conversation, or adds what was not said."""
+        return "" if request.prompt == "summary" else collect_reply(self.stream(request))[0]
 
     def judge(self, prompt: str, questions: Sequence[Question], context: str = "", urgent: bool = False) -> list[float]:
         """Judge from the logits of Yes and No, added to each prior. The context is read only once."""

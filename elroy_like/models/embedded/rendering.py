@@ -26,19 +26,17 @@ _INGREDIENTS_FIRST = (
     "If none does, add that you can miss an ingredient, and what to check for. "
     "Reply in the language of my message.)"
 )
-# These have examples that a larger model does not need. Without them, a summary is a copy of the conversation.
-_OWN_FILES = {"chat": "small_chat", "summary": "small_summary"}
 _MOST_REPORTS = 8
 _OVERHEAD_TOKENS = 20  # of an exchange
 
 
 def fixed_prompt(name: str) -> Prompt:
-    """A file in prompts/ as turns: its instructions, then its examples.
+    """A file in prompts/ as turns: its instructions, then its examples. The chat has a file of its own.
 
     `act_` and an intent is `act.md` with only the examples that call that intent's tools.
     """
     tools = intents.TOOLS[name.removeprefix("act_")] if name.startswith("act_") else ()
-    file = _OWN_FILES.get(name, "act" if tools else name)
+    file = "small_chat" if name == "chat" else "act" if tools else name
     turns = [Turn("system", prompts.instructions(file))]
     for message, answer in prompts.examples(file):
         if tools and answer.partition(" ")[0] not in tools:
