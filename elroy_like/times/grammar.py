@@ -241,13 +241,21 @@ def _settled(parts: Parts, language: str) -> Parts | None:
         day, month = map(int, parts.either.split(".")[:2])  # where dates have dots, the day comes first
         if month <= 12:
             parts = replace(parts, day=day, month=month, either=None)
-    if parts.either and parts.either.count(".") == 1 and parts.part_of_day:
-        return None  # "9.30 in the evening" is a time of day
+    if _is_a_time_with_a_dot(parts):
+        return None  # The search goes on, and reads it as a time of day.
     most_weekdays = len(WORKDAYS) if parts.nth else 1  # "the last workday" is one day
     if len(parts.weekdays or ()) > most_weekdays:
         return None
     says_enough = parts.names_day or parts.names_time or parts.is_now or parts.later
     return parts if says_enough and _is_coherent(parts) else None
+
+
+def _is_a_time_with_a_dot(parts: Parts) -> bool:
+    """Whether the words are like "9.30 in the evening" or "Friday 10.20". "Friday 10.05" may be the tenth of May."""
+    _, *minutes = (parts.either or "").split(".")
+    if len(minutes) != 1:
+        return False
+    return bool(parts.part_of_day or (parts.weekdays and (parts.step or not 1 <= int(minutes[0]) <= 12)))
 
 
 def _is_hour_or_date(parts: Parts, digits: str, language: str) -> bool:

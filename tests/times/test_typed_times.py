@@ -154,6 +154,14 @@ def test_a_zone_or_an_offset_is_kept():
     assert moments.resolve("tomorrow 9am UTC+5:30", NOW).isoformat() == "2027-02-11T09:00:00+05:30"
 
 
+@pytest.mark.parametrize(
+    ("typed", "right"),
+    [("this friday 10.20", "02-12T10:20"), ("Friday 16.45", "02-12T16:45"), ("this friday 10.05", "02-12T10:05")],
+)
+def test_a_number_with_a_dot_after_a_weekday_is_a_time_where_it_is_no_likely_date(typed, right):
+    assert plain(moments.resolve(typed, NOW, guess=True)) == f"2027-{right}"
+
+
 def test_hours_are_real_hours_across_a_clock_change():
     night = datetime(2027, 3, 28, 1, 30, tzinfo=NOW.tzinfo)
     assert moments.resolve("in 2 hours", night).isoformat() == "2027-03-28T04:30:00+02:00"
