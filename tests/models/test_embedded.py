@@ -16,7 +16,8 @@ from elroy_like.chat.conversation import Conversation
 from elroy_like.chat.steps import replying
 from elroy_like.chat.tools import toolbox
 from elroy_like.chat.window import Window
-from elroy_like.memory import store
+from elroy_like.index.scope import Scope
+from elroy_like.memory import store, summaries
 from elroy_like.models import hub, interface
 from elroy_like.models.embedded import graph, intents, mending, model, prompt_cache, rendering, state_maps, tool_choice
 from elroy_like.models.embedded.grammar import json_rule
@@ -610,3 +611,41 @@ def test_a_reminder_on_a_topic_keeps_a_time_in_its_title(me, decides):
     decides('add_agenda_item {"text": "the bill is due on Friday", "on_topic": "I mention the bank", "kind": "task"}')
     me.run("ask", "if the bank comes up, tell me the bill is due on Friday")
     assert [(row["title"], row["due"]) for row in me.json("agenda")] == [("The bill is due on Friday", None)]
+
+
+def test_a_list_s_name_that_the_model_added_to_gives_way_to_the_entries(me, decides):
+    me.run("lists", "Class", "--add", "hessian", "--add", "webbing")
+    decides('remove_from_list {"entries": ["hessian"], "name": "upholstery class"}')
+    assert me.json("ask", "take the hessian off the class list")["reply"] == 'I took hessian off "Class".'
+
+
+def test_the_agenda_of_two_days_is_shown_though_one_is_mistyped(me, decides, clock):
+    clock("2027-01-18T08:00:00+00:00")
+    for title, at in (("Bins", "today 6pm"), ("Vet", "tomorrow 2pm"), ("Bank", "Friday 2pm")):
+        me.run("remind", title, "--at", at)
+    decides('show_agenda {"period": "today and tomorrow"}')
+    assert me.json("ask", "whats on today and tomorow?")["reply"] == "- today 18:00: Bins\n- tomorrow 14:00: Vet"
+
+
+@pytest.mark.parametrize(
+    ("said", "fields"),
+    [("paid 14.50 for a lead", ["spent"]), ("paid 14.50 for two hours' parking", ["spent", "lasted"])],
+)
+def test_an_entry_has_a_length_of_time_only_if_the_message_names_one(me, decides, said, fields):
+    decides('log_entry {"text": "paid", "fields": ["spent=14.50", "lasted=2 hours"]}')
+    me.run("ask", said)
+    assert list(me.json("journal")[0]["fields"]) == fields
+
+
+def test_the_last_total_is_not_the_answer_to_another_question(me, decides, monkeypatch):
+    me.run("log", "Swim", "--set", "distance=900 m")
+    decides('total {"field": "distance"}')
+    monkeypatch.setattr(EmbeddedModel, "_write_reply", lambda *_: ["Nine hundred and twenty."])
+    shown = me.chat("what distance have I done?", "whats our rent now?", "that distance again?").out
+    assert shown.count("900 m") == 2
+    assert "Nine hundred and twenty." in shown
+
+
+def test_the_embedded_model_s_summary_is_in_the_user_s_own_words(me, space):
+    me.conversation("talk", "2026-03-01T10:00:00Z", "Our rent is 875.", "I see.", "Is that dear?", "A little.")
+    assert summaries.summarise(space, space.catalogue.messages(Scope()), 100) == "The user said: Our rent is 875."

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import date
+from datetime import date, datetime
 from typing import Literal
 
 from elroy_like import text
@@ -20,6 +20,7 @@ from elroy_like.memory import store
 from elroy_like.memory.checks.judges import line
 from elroy_like.text import capitalised
 from elroy_like.times import finding, periods
+from elroy_like.times.days import Period
 from elroy_like.times.errors import TimeError
 from elroy_like.vault.notes import Note
 
@@ -135,7 +136,7 @@ def record_progress(
 def show_agenda(context: ToolContext, period: str = "") -> Outcome:
     """List open reminders, events and to-dos, and dated memories. `period` is in the user's words."""
     space, today = context.space, context.space.today()
-    asked = periods.read(period, space.now()) if period.strip() else None
+    asked = _asked_about(period, space.now()) if period.strip() else None
     if asked and asked.last < today and not listing.agenda(space, None, asked.last):
         return journal.look_back(context, (asked.first, asked.last))
     # From today on, what is overdue is listed too.
@@ -166,6 +167,16 @@ def show_agenda(context: ToolContext, period: str = "") -> Outcome:
         quoted=dated,
         report="\n".join(report) or context.in_language(f"Nothing is on your agenda{span}.", "日程上没有安排。"),
     )
+
+
+def _asked_about(words: str, now: datetime) -> Period:
+    """One period, or the one that spans several, as in "today and tomorrow"."""
+    try:
+        return periods.read(words, now)
+    except TimeError:
+        if len(named := finding.days_named(words, now.date())) < 2:
+            raise
+        return Period(min(each.first for each in named), max(each.last for each in named))
 
 
 def _same_open_item(context: ToolContext, title: str, at: str) -> Note | None:

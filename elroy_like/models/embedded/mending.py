@@ -17,6 +17,7 @@ from elroy_like.times.errors import TimeError
 EVERY_TIME = "every time"  # in place of the day of one occurrence
 _ADD, _CHANGE = "add_agenda_item", "change_agenda_item"
 _JOURNAL = ("log_entry", "change_entry")
+_OFF_A_LIST = ("tick_off_list", "remove_from_list")
 _SHIFTS = {"later_by", "earlier_by"}
 SPANS = {*_SHIFTS, "lasts", "longer_by", "alarm"}
 _LONGEST_SPAN = 6  # words
@@ -56,8 +57,14 @@ def first_try(name: str, written: Mapping[str, Any], exchanges: Sequence[Exchang
     in_view = (exchange.message, *(entry.text for entry in exchange.relevant))
     if name == "show_list" and not text.overlap(arguments.get("name", ""), " ".join(in_view)):
         arguments = {}  # It took the name from an example.
+    if (
+        name in _OFF_A_LIST
+        and arguments.get("entries")
+        and text.overlap(arguments.get("name", ""), exchange.message) < 1
+    ):
+        arguments.pop("name", None)  # The entries tell which list is meant.
     period = arguments.get("period", "")
-    if not _is_said(period, exchange) or (name == "show_agenda" and not period):
+    if not _is_typed(period, exchange) or (name == "show_agenda" and not period):
         days = [phrase for phrase in times_in(exchange) if any(each.parts.names_day for each in finding.find(phrase))]
         is_carried_over = name == "total" and not days and any(_is_said(period, each) for each in exchanges[-2:-1])
         arguments["period"] = period if is_carried_over else " ".join(days[:1])
@@ -66,6 +73,12 @@ def first_try(name: str, written: Mapping[str, Any], exchanges: Sequence[Exchang
 
 def _is_said(words: str, exchange: Exchange) -> bool:
     return text.fold(words.strip()) in text.fold(exchange.message)
+
+
+def _is_typed(words: str, exchange: Exchange) -> bool:
+    """Whether the words were said, perhaps with a slip of the keyboard that the model has put right."""
+    typed = set(text.words(exchange.message))
+    return _is_said(words, exchange) or all(text.is_like_one_of(word, typed) for word in text.words(words))
 
 
 def _has_other_numbers(words: str, exchange: Exchange) -> bool:
@@ -117,10 +130,13 @@ def _of_entry(name: str, arguments: Mapping[str, Any], exchange: Exchange) -> di
     """An entry's time and fields."""
     at, fields, phrases = arguments.get("at", ""), arguments.get("fields", ()), times_in(exchange)
     amounts = [each for each in fields if not _is_a_time(each, exchange)]
+    lengths = [each for each in amounts if _is_a_span(each.partition("=")[2]) and _has_other_numbers(each, exchange)]
+    made_up = lengths if not _names_an_amount_of_time(exchange) and len(lengths) < len(amounts) else []
     if not _is_said(at, exchange) or len(amounts) < len(fields):
         at = " ".join(phrases)
     elif name == "log_entry" and not at:  # It overlooks "last night" at the start of a message.
         at = next((each for each in phrases if any((found.parts.days or 0) < 0 for found in finding.find(each))), "")
+    amounts = [each for each in amounts if each not in made_up]
     return {"at": at, "fields": as_said(amounts, arguments.get("text", ""), exchange.message)}
 
 

@@ -193,6 +193,8 @@ class CallWriting:
                 continue
             if len(lines) > 1 and name == "add_agenda_item" and self._is_left_over(arguments["text"]):
                 continue
+            if name == "total" and self._is_the_last_total(arguments):
+                continue
             if arguments.get("id") in self._ids:
                 arguments["id"] = self._ids[arguments["id"]]
             if name == "log_entry" and _is_logged_again(arguments, self._request.exchanges, len(lines) == 1):
@@ -207,6 +209,12 @@ class CallWriting:
         *earlier, last = self._request.exchanges
         was_named = bool(earlier) and text.overlap(title, _reply(earlier[-1])) == 1
         return was_named and text.overlap(title, last.message) < 0.5
+
+    def _is_the_last_total(self, arguments: Mapping[str, Any]) -> bool:
+        """Whether a total is the one just given, though the message has none of its words."""
+        *earlier, last = self._request.exchanges
+        given = [json.loads(use.call.arguments) for exchange in earlier[-1:] for use in mending.own_calls(exchange)]
+        return arguments in given and not text.overlap(" ".join(map(str, arguments.values())), last.message)
 
 
 def _reply(exchange: Exchange) -> str:
