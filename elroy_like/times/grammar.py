@@ -255,7 +255,8 @@ def _is_a_time_with_a_dot(parts: Parts) -> bool:
     _, *minutes = (parts.either or "").split(".")
     if len(minutes) != 1:
         return False
-    return bool(parts.part_of_day or (parts.weekdays and (parts.step or not 1 <= int(minutes[0]) <= 12)))
+    is_no_likely_date = len(minutes[0]) == 2 and (parts.step or not 1 <= int(minutes[0]) <= 12)
+    return bool(parts.part_of_day or (parts.weekdays and is_no_likely_date))
 
 
 def _is_hour_or_date(parts: Parts, digits: str, language: str) -> bool:

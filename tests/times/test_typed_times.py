@@ -162,6 +162,10 @@ def test_a_number_with_a_dot_after_a_weekday_is_a_time_where_it_is_no_likely_dat
     assert plain(moments.resolve(typed, NOW, guess=True)) == f"2027-{right}"
 
 
+def test_a_number_with_one_digit_after_its_dot_stays_a_date():
+    assert plain(moments.resolve("this friday 12.2", NOW, guess=True)) == "2027-02-12"
+
+
 def test_hours_are_real_hours_across_a_clock_change():
     night = datetime(2027, 3, 28, 1, 30, tzinfo=NOW.tzinfo)
     assert moments.resolve("in 2 hours", night).isoformat() == "2027-03-28T04:30:00+02:00"
