@@ -17,7 +17,7 @@ from elroy_like.times.errors import TimeError
 EVERY_TIME = "every time"  # in place of the day of one occurrence
 _ADD, _CHANGE = "add_agenda_item", "change_agenda_item"
 _JOURNAL = ("log_entry", "change_entry")
-_OFF_A_LIST = ("tick_off_list", "remove_from_list")
+OFF_A_LIST = ("tick_off_list", "remove_from_list")
 _SHIFTS = {"later_by", "earlier_by"}
 SPANS = {*_SHIFTS, "lasts", "longer_by", "alarm"}
 _LONGEST_SPAN = 6  # words
@@ -58,7 +58,7 @@ def first_try(name: str, written: Mapping[str, Any], exchanges: Sequence[Exchang
     if name == "show_list" and not text.overlap(arguments.get("name", ""), " ".join(in_view)):
         arguments = {}  # It took the name from an example.
     if (
-        name in _OFF_A_LIST
+        name in OFF_A_LIST
         and arguments.get("entries")
         and text.overlap(arguments.get("name", ""), exchange.message) < 1
     ):
@@ -131,7 +131,7 @@ def _of_entry(name: str, arguments: Mapping[str, Any], exchange: Exchange) -> di
     at, fields, phrases = arguments.get("at", ""), arguments.get("fields", ()), times_in(exchange)
     amounts = [each for each in fields if not _is_a_time(each, exchange)]
     lengths = [each for each in amounts if _is_a_span(each.partition("=")[2]) and _has_other_numbers(each, exchange)]
-    made_up = lengths if not _names_an_amount_of_time(exchange) and len(lengths) < len(amounts) else []
+    made_up = lengths if 0 < len(lengths) < len(amounts) and not _names_an_amount_of_time(exchange) else []
     if not _is_said(at, exchange) or len(amounts) < len(fields):
         at = " ".join(phrases)
     elif name == "log_entry" and not at:  # It overlooks "last night" at the start of a message.

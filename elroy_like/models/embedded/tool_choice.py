@@ -18,7 +18,7 @@ from elroy_like.models.interface import Entry, Exchange, Request, Schema, ToolCa
 
 _ABOUT_AN_ITEM = ("change", "finish", "cancel")
 _ABOUT_THE_JOURNAL = ("log", "amend", "total", "goal")
-_FOR_ITEMS, _FOR_ENTRIES = ("finish_agenda_item", "cancel_agenda_item"), ("tick_off_list", "remove_from_list")
+_FOR_ITEMS = ("finish_agenda_item", "cancel_agenda_item")
 _OPEN_ENTRY = re.compile(r"^\s*[-*] \[ \] (.+)", re.MULTILINE)
 _NUMBER = re.compile(r"\d+")
 _MOST_CALLS = 3
@@ -121,7 +121,7 @@ class CallWriting:
                 if any(item.id == key and ", every " in rendering.labels_of(item) for item in items)
             ]
             if named and not any(_OPEN_ENTRY.search(item.text) for item in named):
-                ruled_out = _FOR_ENTRIES
+                ruled_out = mending.OFF_A_LIST
             elif self._entries and not self._ids:
                 ruled_out = _FOR_ITEMS
         self._intent = intent
